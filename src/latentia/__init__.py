@@ -1,0 +1,18 @@
+"""Latentia finds the hidden structure in text and tables, and explains it."""
+
+from typing import TYPE_CHECKING
+
+from latentia.core.lazy import lazy_exports
+
+__version__ = "0.1.0"
+__all__ = ["LDA", "Corpus", "InputError", "load"]
+
+if TYPE_CHECKING:
+    from latentia.core.errors import InputError
+    from latentia.loading import load
+    from latentia.text.corpus import Corpus
+    from latentia.topics.estimator import LDA
+else:
+    __getattr__, __dir__ = lazy_exports(
+        __name__, LDA="topics.estimator", Corpus="text.corpus", InputError="core.errors", load="loading"
+    )

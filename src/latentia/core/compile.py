@@ -1,0 +1,67 @@
+"""The two decorators that all compiled code uses, and their disk cache."""
+
+import contextlib
+import functools
+import hashlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import caching, event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# No reference counting, so kernels cannot allocate; no division checks; no fastmath, which would
+# reorder sums and assume away infinities.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+@functools.cache
+def _digest() -> str:
+    """Hash every source file that holds compiled code."""
+    digest = hashlib.sha256()
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+        source = path.read_bytes()
+        if b"numba" in source or b"core.compile import" in source:
+            digest.update(source)
+    return digest.hexdigest()
+
+
+class _Cache(caching.FunctionCache):
+    """Numba's cache, made to notice a change to a callee in another file, and bounds checking."""
+
+    def _index_key(self, sig: Any, codegen: Any) -> Any:
+        return (*super()._index_key(sig, codegen), _digest(), numba.config.BOUNDSCHECK)
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with contextlib.suppress(OSError):  # a full disk costs the cache, not the run
+            super().save_overload(sig, data)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    compiled: Any = numba.njit(nogil=True, **_OPTIONS)(function)
+    with contextlib.suppress(RuntimeError):  # no folder is writable: compile in every process
+        compiled._cache = _Cache(function)
+    return cast(Function, compiled)
+
+
+def inline(function: Function) -> Function:
+    """Compile a helper into each kernel that calls it, where constant arguments fold away."""
+    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+@contextlib.contextmanager
+def on_compile(notify: Callable[[], None]) -> Iterator[None]:
+    """Call `notify` whenever a function has to be compiled because the cache lacks it."""
+
+    class Listener(event.Listener):
+        def on_start(self, event: Any) -> None:
+            notify()
+
+        def on_end(self, event: Any) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield

@@ -1,0 +1,33 @@
+"""The error for bad input, and checks of single arguments."""
+
+import difflib
+import math
+import numbers
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """The data or an argument is unusable. The message says where, why and what to do."""
+
+
+def whole_number(value: object, name: str, least: int, most: int | None = None) -> int:
+    """Return `value` if it is an integer within the bounds."""
+    if isinstance(value, numbers.Integral) and not isinstance(value, bool):
+        number = int(value)
+        if number >= least and (most is None or number <= most):
+            return number
+    bounds = f"of at least {least}" if most is None else f"from {least} to {most:,}"
+    raise InputError(f"{name} must be a whole number {bounds}, not {value!r}.")
+
+
+def fraction(value: object, name: str) -> float:
+    """Return `value` if it is a number from 0 to 1."""
+    if isinstance(value, numbers.Real) and math.isfinite(value) and 0 <= float(value) <= 1:
+        return float(value)
+    raise InputError(f"{name} must be a number from 0 to 1, not {value!r}.")
+
+
+def nearest(name: str, known: Iterable[str]) -> str:
+    """Return " Did you mean …?" for the closest known name, or nothing if none is close."""
+    close = difflib.get_close_matches(name, list(known), n=1)
+    return f" Did you mean {close[0]!r}?" if close else ""

@@ -1,0 +1,132 @@
+"""Threads for kernels that release the GIL, and a board on which they share out rounds of tasks.
+
+Going back to Python between rounds costs as much as a short round itself, so threads meet in
+compiled code. No round waits for a particular thread, only for its tasks: a thread that the system
+has put aside between tasks delays nobody.
+"""
+
+import numbers
+import os
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from latentia.core.arrays import IntArray
+from latentia.core.compile import inline
+from latentia.core.errors import InputError
+from latentia.core.vector import aligned_zeros
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_TAKEN, _FINISHED, _OPEN, _END, _PER_ROUND = range(5)  # the board's slots; all count tasks
+_PATIENCE = 400_000  # looks at the board before a thread goes to sleep: about 0.1 ms
+
+
+def resolve_threads(n_jobs: int | None) -> int:
+    """Read `n_jobs` as scikit-learn does: None is 1, -1 all processors, -2 all but one."""
+    if n_jobs is None:
+        return 1
+    if not isinstance(n_jobs, numbers.Integral) or n_jobs == 0 or n_jobs > 1024:
+        raise InputError(f"The number of threads must be from 1 to 1024, or -1 for all, not {n_jobs!r}.")
+    available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return int(n_jobs) if n_jobs > 0 else max(1, (available or 1) + 1 + int(n_jobs))
+
+
+def thread_map(function: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
+    """Return `[function(item) for item in items]`. Ctrl-C drops the items not yet started."""
+    if threads == 1:
+        return [function(item) for item in items]
+    pool = ThreadPoolExecutor(threads)
+    try:
+        return list(pool.map(function, items))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def run_rounds(
+    work: Callable[[IntArray, int], None], rounds: range, tasks_per_round: int, threads: int
+) -> None:
+    """Call `work(board, thread)` on each thread until every task of these rounds is finished.
+
+    `work` loops over `take_task` and `finish_task`; task t belongs to round t // tasks_per_round.
+    """
+    board = aligned_zeros(5, np.int64)
+    first = rounds.start * tasks_per_round
+    board[:] = first, first, first + tasks_per_round, rounds.stop * tasks_per_round, tasks_per_round
+
+    def keep_working(thread: int) -> None:
+        try:
+            work(board, thread)
+            while board[_TAKEN] < board[_END]:
+                time.sleep(1e-5)
+                work(board, thread)
+        except BaseException:
+            board[_END] = 0  # nobody should wait for the task that failed
+            raise
+
+    with ThreadPoolExecutor(threads) as pool:
+        helpers = [pool.submit(keep_working, thread) for thread in range(1, threads)]
+        keep_working(0)
+        for helper in helpers:
+            helper.result()
+
+
+def _slot(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.gep(context.make_array(signature.args[0])(context, builder, values[0]).data, [values[1]])
+
+
+@intrinsic
+def _read(typing: Any, board: Any, slot: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load_atomic(_slot(context, builder, signature, values), "acquire", 8)
+
+    return types.int64(board, types.intp), emit
+
+
+@intrinsic
+def _add(typing: Any, board: Any, slot: Any, amount: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.atomic_rmw("add", _slot(context, builder, signature, values), values[2], "seq_cst")
+
+    return types.int64(board, types.intp, types.int64), emit
+
+
+@intrinsic
+def _step_from(typing: Any, board: Any, slot: Any, seen: Any) -> Any:
+    """Add one to a slot if it still holds `seen`, and return whether it did."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address, following = _slot(context, builder, signature, values), builder.add(values[2], values[2].type(1))
+        return builder.extract_value(builder.cmpxchg(address, values[2], following, "seq_cst"), 1)
+
+    return types.boolean(board, types.intp, types.int64), emit
+
+
+@inline
+def take_task(board: IntArray) -> int:
+    """Return a task of the open round, or -1 if none is left or none opens soon."""
+    for _ in range(_PATIENCE):
+        task: int = _read(board, _TAKEN)
+        if task >= board[_END]:
+            break
+        if task < _read(board, _OPEN) and _step_from(board, _TAKEN, task):
+            return task
+    return -1
+
+
+@inline
+def finish_task(board: IntArray) -> bool:
+    """Count a task as done. If it ended its round, return True: the caller must `open_round`."""
+    return bool((_add(board, _FINISHED, 1) + 1) % board[_PER_ROUND] == 0)
+
+
+@inline
+def open_round(board: IntArray) -> None:
+    """Let the threads start on the next round."""
+    _add(board, _OPEN, board[_PER_ROUND])

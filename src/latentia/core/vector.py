@@ -1,0 +1,228 @@
+"""Vectors of 16 numbers as values inside kernels.
+
+They are LLVM's portable vector types: one register with AVX-512, two with AVX2, four with SSE or
+NEON. The lane count and the order of additions are the same on all of them, and nothing is fused,
+so every processor computes the same bits. Floats take `+` and `*`, integers `&`, and both
+`<` and `<=`, with a vector or a scalar on the right. Indices are flat offsets into a contiguous array.
+"""
+
+import operator
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import config, types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+from numpy.typing import DTypeLike, NDArray
+
+LANES = 16
+
+_I32, _I64 = ir.IntType(32), ir.IntType(64)
+
+
+def aligned_zeros(size: int, dtype: DTypeLike) -> NDArray[Any]:
+    """Return zeros that start on a cache line and share their last one with no other array."""
+    length = size * np.dtype(dtype).itemsize
+    raw = np.zeros(length + 128, np.uint8)
+    start = -raw.ctypes.data % 64
+    return raw[start : start + length].view(dtype)
+
+
+class Vector(types.Type):
+    """The Numba type of `LANES` numbers of one dtype."""
+
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(name=f"Vector({dtype})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        lane = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(lane, LANES))
+
+
+_FLOATS = Vector(types.float32)
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, span: int = 0) -> Any:
+    """Point at `array.flat[index]`; under NUMBA_BOUNDSCHECK, check `span` items from there."""
+    view = context.make_array(kind)(context, builder, array)
+    if config.BOUNDSCHECK and span:
+        for edge in (index, builder.add(index, index.type(span - 1))):
+            cgutils.do_boundscheck(context, builder, edge, view.nitems)
+    return builder.gep(view.data, [index])
+
+
+def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_I32, LANES), lanes))
+
+
+def _spread(builder: Any, scalar: Any) -> Any:
+    empty = ir.Constant(ir.VectorType(scalar.type, LANES), None)
+    return _shuffle(builder, builder.insert_element(empty, scalar, _I32(0)), empty, [0] * LANES)
+
+
+def _call(builder: Any, name: str, result: Any, arguments: list[Any]) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+@intrinsic
+def load(typing: Any, array: Any, index: Any) -> Any:
+    """Return `array.flat[index : index + LANES]`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, array, *values, span=LANES)
+        vector = context.get_value_type(signature.return_type)
+        return builder.load(builder.bitcast(address, vector.as_pointer()), align=1)
+
+    return Vector(array.dtype)(array, types.uintp), emit
+
+
+@intrinsic
+def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
+    """Set `array.flat[index : index + LANES]`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = _address(context, builder, array, *values[:2], span=LANES)
+        builder.store(values[2], builder.bitcast(address, values[2].type.as_pointer()), align=1)
+
+    return types.void(array, types.uintp, Vector(array.dtype)), emit
+
+
+@intrinsic
+def gather(typing: Any, array: Any, index: Any, keys: Any, key_index: Any) -> Any:
+    """Return `array.flat[index + (load(keys, key_index) >> 16)]`, for int32 keys.
+
+    Sixteen plain loads beat the processor's gather instruction, where there is one.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first_key = _address(context, builder, keys, *values[2:], span=LANES)
+        halves = builder.bitcast(first_key, ir.IntType(16).as_pointer())
+        result = ir.Constant(context.get_value_type(signature.return_type), None)
+        for lane in range(LANES):
+            high_half = builder.gep(halves, [_I32(2 * lane + (sys.byteorder == "little"))])
+            place = builder.add(values[1], builder.zext(builder.load(high_half), _I64))
+            item = builder.load(_address(context, builder, array, values[0], place, span=1))
+            result = builder.insert_element(result, item, _I32(lane))
+        return result
+
+    return Vector(array.dtype)(array, types.uintp, keys, types.uintp), emit
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start fetching the cache line of `array.flat[index]`, which need not exist."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = builder.bitcast(_address(context, builder, array, *values), cgutils.voidptr_t)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), [address, _I32(0), _I32(3), _I32(1)])
+
+    return types.void(array, types.uintp), emit
+
+
+@intrinsic
+def step_if(typing: Any, condition: Any, step: Any) -> Any:
+    """Return `step` or zero with no branch, for a condition that nobody could predict."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        chosen = builder.select(values[0], values[1], values[1].type(0))
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return step(types.boolean, step), emit
+
+
+@intrinsic
+def zeros(typing: Any) -> Any:
+    """Return a float32 vector of zeros."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return ir.Constant(context.get_value_type(_FLOATS), None)
+
+    return _FLOATS(), emit
+
+
+@intrinsic
+def floats(typing: Any, vector: Any) -> Any:
+    """Convert integers to float32."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        convert = builder.sitofp if vector.dtype.signed else builder.uitofp
+        return convert(values[0], context.get_value_type(_FLOATS))
+
+    return _FLOATS(vector), emit
+
+
+@intrinsic
+def prefix_sum(typing: Any, vector: Any) -> Any:
+    """Return the running sums across the lanes, in four shifts and additions."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        total, nothing = values[0], ir.Constant(values[0].type, None)
+        for shift in (1, 2, 4, 8):
+            lanes = list(range(LANES - shift, 2 * LANES - shift))
+            total = builder.fadd(total, _shuffle(builder, nothing, total, lanes))
+        return total
+
+    return _FLOATS(_FLOATS), emit
+
+
+@intrinsic
+def last(typing: Any, vector: Any) -> Any:
+    """Return the last lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.extract_element(values[0], _I32(LANES - 1))
+
+    return vector.dtype(vector), emit
+
+
+@intrinsic
+def count(typing: Any, mask: Any) -> Any:
+    """Return how many lanes are true."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = builder.zext(builder.bitcast(values[0], ir.IntType(LANES)), _I64)
+        return builder.ctpop(bits)
+
+    return types.uint64(Vector(types.boolean)), emit
+
+
+def _define(operation: Callable[[Any, Any], Any], symbol: str) -> None:
+    """Give vectors one binary operator."""
+    arithmetic = {"+": "fadd", "*": "fmul", "&": "and_"}.get(symbol)
+
+    @intrinsic
+    def apply(typing: Any, left: Any, right: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            first, second = values
+            if not isinstance(right, Vector):
+                second = _spread(builder, context.cast(builder, second, right, left.dtype))
+            if arithmetic:
+                return getattr(builder, arithmetic)(first, second)
+            if left == _FLOATS:
+                return builder.fcmp_ordered(symbol, first, second)
+            return builder.icmp_signed(symbol, first, second)
+
+        return (left if arithmetic else Vector(types.boolean))(left, right), emit
+
+    @overload(operation, jit_options={"_nrt": False, "forceinline": True})
+    def _(left, right):  # type: ignore[no-untyped-def]  # Numba compares it with the lambda
+        return (lambda left, right: apply(left, right)) if isinstance(left, Vector) else None
+
+
+for _operation, _symbol in (
+    (operator.add, "+"),
+    (operator.mul, "*"),
+    (operator.and_, "&"),
+    (operator.lt, "<"),
+    (operator.le, "<="),
+):
+    _define(_operation, _symbol)

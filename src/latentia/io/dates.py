@@ -1,0 +1,88 @@
+"""A column of years, numbers or dates, as numbers on one axis."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from latentia.core.arrays import FloatArray
+from latentia.core.errors import InputError
+from latentia.core.wording import listed
+from latentia.io.output import cell_text
+
+_NUMERIC_DATE = re.compile(r"(\d{1,2})([./-]) ?(\d{1,2})\2 ?(\d{4}|\d{2})(?!\d)(.*)")
+_NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
+_COMPACT_DATE = re.compile(r"(1[5-9]|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])")
+_GAPS = {"", "na", "n/a", "nan", "nat", "none", "null", "-", "?"}
+_EPOCH, _YEAR = pd.Timestamp(0, tz="UTC").as_unit("s"), pd.Timedelta(days=365.2425).as_unit("s")
+
+
+class Times(NamedTuple):
+    """Where each row stands in time."""
+
+    values: FloatArray  # NaN for a gap; dates are years with a fraction
+    are_dates: bool
+    unreadable: list[str]  # cells that were taken as gaps
+
+
+def to_date(years: float) -> pd.Timestamp:
+    """Return the date that a value of `Times` stands for."""
+    return (_EPOCH + pd.Timedelta(round((years - 1970) * _YEAR.total_seconds()), "s")).tz_localize(None)
+
+
+def _day_comes_first(dates: list[re.Match[str]], column: str, order: str | None) -> bool:
+    """Settle 01/02/2024 from the other dates of the column, or from `order`."""
+    if order not in (None, "dmy", "mdy"):
+        raise InputError(f"--date-order must be dmy or mdy, not {order!r}.")
+    day_first = next((date[0] for date in dates if int(date[1]) > 12), None)
+    month_first = next((date[0] for date in dates if int(date[3]) > 12), None)
+    if day_first and month_first:
+        raise InputError(
+            f"Column {column!r} has the day first in {day_first!r} and the month first in {month_first!r}. "
+            "Write its dates one way."
+        )
+    if order or day_first or month_first:
+        return order == "dmy" if order else bool(day_first)
+    unclear = next((date[0] for date in dates if int(date[1]) != int(date[3]) and date[2] != "."), None)
+    if unclear:
+        raise InputError(
+            f"Column {column!r}: {unclear!r} could have the day or the month first, and no other date "
+            "settles it. Pass --date-order dmy or --date-order mdy."
+        )
+    return True  # nobody writes month.day.year
+
+
+def _parse_dates(texts: list[str], column: str, order: str | None) -> FloatArray:
+    numeric = {text: match for text in texts if (match := _NUMERIC_DATE.fullmatch(text))}
+    day_first = _day_comes_first(list(numeric.values()), column, order)
+    template = r"\3/\1/\4\5" if day_first else r"\1/\3/\4\5"  # pandas takes the month first
+    texts = [numeric[text].expand(template) if text in numeric else text for text in texts]
+    dates = pd.to_datetime(pd.Series(texts, dtype=object), format="mixed", errors="coerce", utc=True)
+    years = ((dates.dt.as_unit("s") - _EPOCH) / _YEAR).to_numpy(float, na_value=np.nan) + 1970
+    # "May" or "10:30" alone would be given a year that the file does not hold.
+    has_year = [bool(re.search(r"\d{4}|[-/ .']\d\d(?![\d:])", text)) for text in texts]
+    return np.where(has_year, years, np.nan)
+
+
+def read_times(cells: pd.Series, column: str, date_order: str | None = None) -> Times:
+    """Read a column in any usual spelling. A few unreadable cells are gaps; many are an error."""
+    places, distinct = pd.factorize(cells.map(cell_text).str.strip())
+    present = [index for index, text in enumerate(distinct) if text.lower() not in _GAPS]
+    texts = [distinct[index] for index in present]
+    numbers = [bool(_NUMBER.fullmatch(text)) and not _COMPACT_DATE.fullmatch(text) for text in texts]
+    values = np.full(len(distinct), np.nan)
+    are_dates = not sum(numbers) or any(re.search(r"\d[-/. ]+\w+[-/., ]+\d|\d{4}-\d\d$", text) for text in texts)
+    if are_dates:
+        values[present] = _parse_dates(texts, column, date_order)
+    else:
+        values[present] = [
+            float(text.replace(",", ".")) if number else np.nan for text, number in zip(texts, numbers, strict=True)
+        ]
+    bad = [index for index in present if np.isnan(values[index])]
+    if np.isin(places, bad).sum() > 0.1 * np.isin(places, present).sum() or not present:
+        raise InputError(
+            f"Column {column!r} should hold years or dates, and holds {listed(distinct[bad], 3) or 'nothing'}. "
+            "Name another with --time, or write its dates like 2024-01-31."
+        )
+    return Times(values[places], are_dates, [distinct[index] for index in bad])

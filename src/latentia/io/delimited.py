@@ -1,0 +1,80 @@
+"""Delimited text to rows of cells.
+
+Tables of prose are full of commas, quotes and line breaks that mean nothing, and general sniffers
+answer a title row or one ragged line by reading them as a single column. So the separator is the
+one under which the rows agree on their width, and a quote that does not close is an error.
+"""
+
+import collections
+import csv
+import io
+import itertools
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from latentia.core.errors import InputError
+
+Row = tuple[int, list[Any]]  # the line on which a row starts, from 1, and its cells
+
+_SEPARATORS = ",;\t|"
+_NONE = "\x1f"  # stands for the separator of a file with one column
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t ]*(?:\r\n|\r|\n)', re.IGNORECASE)
+_SAMPLE = 300
+
+
+def _reader(text: str, separator: str, **dialect: Any) -> Any:
+    csv.field_size_limit(2**31 - 1)  # a cell may hold a book
+    return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, **dialect)
+
+
+def _agreement(text: str, separator: str) -> tuple[float, int]:
+    """Return the share of the first rows that have the usual width under `separator`, and that width."""
+    sample = text[: 1 << 22]
+    rows = list(itertools.islice((row for row in _reader(sample, separator) if any(row)), _SAMPLE))
+    widths = collections.Counter(len(row) for row in rows if len(row) > 1)
+    if not widths:
+        return 0.0, 1
+    width, agreeing = widths.most_common(1)[0]
+    if len(rows[0]) == 1:  # a title, or the name of the only column: commas in prose have spaces after them
+        below_title = list(itertools.dropwhile(lambda row: len(row) != width, rows))
+        if agreeing < 0.8 * len(below_title) or sample.count(separator + " ") > 0.98 * sample.count(separator):
+            return 0.0, 1
+    return agreeing / len(rows), width
+
+
+def _choose_separator(text: str) -> str:
+    scores = {separator: _agreement(text, separator) for separator in _SEPARATORS}
+    best = max(scores, key=scores.__getitem__)
+    return best if scores[best][0] else _NONE
+
+
+def _quoted_rows(text: str, separator: str, path: Path) -> Iterator[Row]:
+    reader, line = _reader(text, separator, strict=True), 1
+    try:
+        for cells in reader:
+            yield line, cells
+            line = reader.line_num + 1
+    except csv.Error:
+        raise InputError(
+            f'{path}, line {line}: a cell opens with a quote (") that does not close at the cell\'s end. '
+            'Close it, and double the quotes inside a quoted cell ("").'
+        ) from None
+
+
+def read_delimited(text: str, path: Path, separator: str | None = None) -> list[Row]:
+    """Return every row of a CSV or TSV file."""
+    if hint := _EXCEL_HINT.match(text):
+        separator, text = separator or hint[1], "\n" + text[hint.end() :]
+    separator = {"\\t": "\t", "tab": "\t"}.get(separator or "", separator) or _choose_separator(text)
+    if len(separator) != 1 or separator in '"\r\n':
+        raise InputError(f"--separator must be one character, or the word tab, not {separator!r}.")
+    if separator == "\t":
+        # Many programs write TSV with no quoting. If every line is a whole row, that is what this is.
+        plain = list(enumerate(_reader(text, separator, quoting=csv.QUOTE_NONE), 1))
+        widths = {len(cells) for _, cells in plain if cells}
+        quoted = (cell for _, cells in plain for cell in cells if cell.startswith('"'))
+        if len(widths) == 1 and widths != {1} and not all(re.fullmatch(r'("[^"]*")+', cell) for cell in quoted):
+            return plain
+    return list(_quoted_rows(text, separator, path))

@@ -1,0 +1,97 @@
+"""Writing files so that a failure leaves the old one whole, and users' text stays text."""
+
+import contextlib
+import csv
+import io
+import json
+import os
+import re
+import secrets
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+import pandas as pd
+
+from latentia.core.errors import InputError
+from latentia.io.source import PathLike
+
+_FORMULA = re.compile(r"\s*[=@]|\s*[+-](?![\d.,]*(?:[eE][+-]?\d+)?%?$)|[\t\r]")
+_ROWS_AT_ONCE = 4096
+
+
+def _unwritable(path: Path, error: OSError) -> InputError:
+    return InputError(f"{path}: cannot be written ({error.strerror}). Free some space or choose another place.")
+
+
+def prepare_folder(folder: Path) -> None:
+    """Make an output folder and check that it takes files, before any long work is done for it."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except FileExistsError:
+        raise InputError(f"{folder}: is a file, and the output must be a folder. Choose another name.") from None
+    except OSError as error:
+        raise _unwritable(folder, error) from None
+
+
+@contextlib.contextmanager
+def replacing(target: PathLike) -> Iterator[BinaryIO]:
+    """Open a temporary file that takes the target's place once it is complete and on disk."""
+    path = Path(target)
+    temporary = path.parent / f".{secrets.token_hex(6)}.part"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with temporary.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    except OSError as error:
+        raise _unwritable(path, error) from None
+    finally:
+        with contextlib.suppress(OSError):
+            temporary.unlink()
+
+
+def write_text(path: PathLike, text: str) -> None:
+    """Write UTF-8 text."""
+    with replacing(path) as file:
+        file.write(text.encode("utf-8", "replace"))
+
+
+def cell_text(value: object) -> str:
+    """Return a cell of any type as text: nothing for a gap, JSON for a list or an object."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return "" if pd.isna(value) is True else str(value)
+
+
+def _safe(value: object) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    text = cell_text(value)
+    return "'" + text if _FORMULA.match(text) else text
+
+
+def _column_text(column: pd.Series) -> list[str]:
+    if column.dtype.kind != "f":
+        return [_safe(value) for value in column.tolist()]
+    values, places = np.unique(column.to_numpy(), return_inverse=True)  # shares repeat a great deal
+    texts = ["" if value != value else repr(value) for value in values.tolist()]
+    return np.array(texts, object)[places].tolist()
+
+
+def write_csv(path: PathLike, table: pd.DataFrame) -> None:
+    """Write a table as UTF-8 CSV."""
+    with replacing(path) as file:
+        text = io.TextIOWrapper(file, "utf-8", "replace", newline="")
+        writer = csv.writer(text)
+        writer.writerow(map(_safe, table.columns))
+        for start in range(0, len(table), _ROWS_AT_ONCE):
+            columns = (_column_text(column) for _, column in table.iloc[start : start + _ROWS_AT_ONCE].items())
+            writer.writerows(zip(*columns, strict=True))
+        text.detach()

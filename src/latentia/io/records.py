@@ -1,0 +1,70 @@
+"""JSON Lines and JSON arrays to a table."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from latentia.core.errors import InputError
+from latentia.core.wording import listed
+
+MOST_FIELDS = 10_000
+_BETWEEN = re.compile(r"[\s,]*")
+
+
+def _values(text: str, path: Path) -> Iterator[Any]:
+    """Yield the JSON values that follow one another in the text, on a line each or spread over many."""
+    decoder, position = json.JSONDecoder(strict=False, parse_constant=lambda name: None), 0
+    while (position := _BETWEEN.match(text, position).end()) < len(text):  # type: ignore[union-attr]
+        try:
+            value, position = decoder.raw_decode(text, position)
+        except json.JSONDecodeError as error:
+            raise InputError(
+                f"{path}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}). "
+                "Mend or remove that record."
+            ) from None
+        except (RecursionError, ValueError):
+            line = text.count("\n", 0, position) + 1
+            raise InputError(f"{path}, line {line}: nested too deeply, or a number too long, to be a record.") from None
+        yield value
+
+
+def _unwrap(value: Any, path: Path) -> list[Any]:
+    """Return the records of a file that is a single JSON value."""
+    if isinstance(value, list):
+        return value
+    if not isinstance(value, dict):
+        return [value]
+    nested = [key for key, item in value.items() if isinstance(item, list) and item and isinstance(item[0], dict)]
+    if len(nested) > 1:
+        raise InputError(f"{path}: holds several lists of records ({listed(nested)}). Save one as its own file.")
+    if nested and not isinstance(value.get("text"), str):
+        return value[nested[0]]  # {"data": [{...}, ...]}
+    if all(isinstance(item, dict) for item in value.values()):
+        return pd.DataFrame(value, dtype=object).to_dict("records")  # pandas' default: column, row, cell
+    return [value]
+
+
+def _flatten(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in record.items():
+        if isinstance(value, dict) and value:
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key.strip(), value
+
+
+def read_records(text: str, path: Path) -> pd.DataFrame:
+    """Return a row for each record. Nested objects become dotted columns; a bare value is the `text`."""
+    values = list(_values(text, path))
+    records = _unwrap(values[0], path) if len(values) == 1 else values
+    try:
+        rows = [dict(_flatten(record)) if isinstance(record, dict) else {"text": record} for record in records]
+    except RecursionError:
+        raise InputError(f"{path}: nested too deeply to be a list of records.") from None
+    names = dict.fromkeys(name for row in rows for name in row)
+    if len(names) > MOST_FIELDS:
+        raise InputError(f"{path}: its records have over {MOST_FIELDS:,} different fields. Keep those you need.")
+    return pd.DataFrame({name: pd.Series([row.get(name) for row in rows], dtype=object) for name in names})

@@ -1,0 +1,1 @@
+"""The page frame and charts that every family's report uses."""

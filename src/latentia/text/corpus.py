@@ -1,0 +1,144 @@
+"""`Corpus`, the public face of prepared documents."""
+
+import dataclasses
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from latentia.core.errors import InputError, nearest
+from latentia.core.wording import counted
+from latentia.io.source import PathLike
+from latentia.text.bags import from_counts
+from latentia.text.documents import Documents, as_texts, as_tokens, blank_metadata, from_table
+from latentia.text.preparation import Options
+from latentia.text.prepared import Prepared
+from latentia.text.readers import Reading, read_documents
+
+
+class Corpus:
+    """Documents as word ids, ready for a model. Make one with `read` or a `from_` method.
+
+    Those methods share these keywords. Text gets the defaults shown; token lists and counts are
+    taken as they are unless a keyword says otherwise.
+
+    - `language`: a name or code, for stop words and stemming. English, unless the text is clearly not.
+    - `stop_words`: replaces the language's list. `extra_stop_words` adds to it.
+    - `min_df`: drop words found in fewer documents. From 1 to 5, by the size of the corpus.
+    - `min_length`: drop shorter words. 2.
+    - `stem`: count a stem's forms together, under the most frequent one.
+    - `phrases`: join words that belong together, as in `new_york`.
+    - `chunk`: model long texts as passages of about this many tokens. Results stay per document.
+    - `drop_duplicates`: keep only the first of identical documents.
+    """
+
+    def __init__(self, prepared: Prepared) -> None:
+        self._prepared = prepared
+
+    @classmethod
+    def read(cls, path: PathLike | Sequence[PathLike], **options: Any) -> "Corpus":
+        """Read a folder, table, JSON, text or bag-of-words file, or a list of them.
+
+        Further keywords settle what the file leaves open: `text_column`, `encoding`, `format`,
+        `separator`, `header_row`, `sheet` and `vocabulary`.
+        """
+        reading = {field.name: options.pop(field.name, None) for field in dataclasses.fields(Reading)}
+        paths = [path] if isinstance(path, str | os.PathLike) else path
+        return cls._make(read_documents(paths, Reading(**reading)), None, options)
+
+    @classmethod
+    def from_texts(cls, texts: Iterable[str | None], metadata: Any = None, **options: Any) -> "Corpus":
+        """Make a corpus of strings. `metadata` is a DataFrame, or a dictionary of columns."""
+        content = as_texts(texts)
+        return cls._make(Documents(content, blank_metadata(len(content))), metadata, options)
+
+    @classmethod
+    def from_tokens(cls, documents: Iterable[Sequence[str]], metadata: Any = None, **options: Any) -> "Corpus":
+        """Make a corpus of lists of words."""
+        content = as_tokens(documents)
+        return cls._make(Documents(content, blank_metadata(len(content.offsets) - 1)), metadata, options)
+
+    @classmethod
+    def from_counts(
+        cls, counts: Any, vocabulary: Sequence[str] | None = None, metadata: Any = None, **options: Any
+    ) -> "Corpus":
+        """Make a corpus of a document-term matrix, dense or sparse."""
+        return cls._make(from_counts(counts, vocabulary), metadata, options)
+
+    @classmethod
+    def from_frame(cls, frame: pd.DataFrame, text_column: str | None = None, **options: Any) -> "Corpus":
+        """Make a corpus of a DataFrame's text column; the other columns become its metadata."""
+        return cls._make(from_table(frame, "The DataFrame", text_column), None, options)
+
+    @classmethod
+    def _make(cls, documents: Documents, metadata: Any, options: dict[str, Any]) -> "Corpus":
+        known = [field.name for field in dataclasses.fields(Options)]
+        for name in options.keys() - known:
+            raise TypeError(f"Corpus has no option {name!r}.{nearest(name, known)}")
+        if metadata is not None:
+            table = pd.DataFrame(metadata).reset_index(drop=True)
+            if len(table) != len(documents.metadata):
+                raise InputError(f"The metadata has {len(table):,} rows for {len(documents.metadata):,} documents.")
+            documents = documents._replace(metadata=table)
+        return cls(Prepared.learn(documents, Options(**options)))
+
+    @property
+    def vocabulary(self) -> list[str]:
+        """The words, in the order of their ids."""
+        return list(self._prepared.tokens.vocabulary)
+
+    @property
+    def metadata(self) -> pd.DataFrame:
+        """The input's other columns, a row for each document. There is always an id column."""
+        return self._prepared.metadata
+
+    @property
+    def n_documents(self) -> int:
+        """The number of documents, empty ones included."""
+        return self._prepared.n_documents
+
+    @property
+    def n_tokens(self) -> int:
+        """The number of tokens that were kept."""
+        return len(self._prepared.tokens.words)
+
+    @property
+    def n_words(self) -> int:
+        """The size of the vocabulary."""
+        return len(self._prepared.tokens.vocabulary)
+
+    def tokens(self, document: int) -> list[str]:
+        """Return one document's words."""
+        one = self._prepared.tokens.select(np.array([range(len(self))[document]]))
+        return [one.vocabulary[word] for word in one.words]
+
+    def to_matrix(self) -> Any:
+        """Return the document-term counts as a sparse array."""
+        return self._prepared.tokens.matrix()
+
+    def summary(self) -> str:
+        """Say what was read, what was assumed and what was dropped."""
+        return "\n".join(self._prepared.describe())
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Documents by words. With it, scikit-learn's searches can split a corpus as they would a matrix."""
+        return self.n_documents, self.n_words
+
+    def __len__(self) -> int:
+        return self.n_documents
+
+    def __getitem__(self, rows: Any) -> "Corpus":
+        """Return the documents of a slice, a mask or a list of positions, under the same vocabulary."""
+        return Corpus(self._prepared.select(np.atleast_1d(np.arange(len(self))[rows])))
+
+    def __repr__(self) -> str:
+        sizes = counted(self.n_documents, "document"), counted(self.n_tokens, "token"), counted(self.n_words, "word")
+        return f"<Corpus: {', '.join(sizes)}>"
+
+
+def unwrap(corpus: Corpus) -> Prepared:
+    """Return what a corpus holds, for the model families."""
+    return corpus._prepared

@@ -1,0 +1,107 @@
+"""Documents as the user gave them, with their other columns, and finding them in a table."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from latentia.core.errors import InputError
+from latentia.core.wording import listed
+from latentia.io.output import cell_text
+from latentia.io.table import find_column, require_column
+from latentia.text.preparation import Content
+from latentia.text.tokens import Tokens, number_words
+
+_BY_FAR = 3  # times as many words as the next column
+
+
+class Documents(NamedTuple):
+    """Unprepared documents."""
+
+    content: Content
+    metadata: pd.DataFrame  # a row for each document
+    notes: tuple[str, ...] = ()  # what was assumed in reading them
+    text_column: str | None = None
+    numbered: bool = False  # counts whose columns have no names
+
+    def select(self, rows: Any) -> "Documents":
+        """Return the documents at these positions."""
+        content = self.content
+        content = content.select(rows) if isinstance(content, Tokens) else [content[row] for row in rows]
+        return self._replace(content=content, metadata=self.metadata.iloc[rows].reset_index(drop=True))
+
+
+def is_word_list(value: object) -> bool:
+    """Say whether a value is a sequence of strings, as opposed to one string."""
+    return isinstance(value, list | tuple | np.ndarray) and all(isinstance(word, str) for word in value)
+
+
+def as_texts(texts: Iterable[Any]) -> list[str]:
+    """Check that each item is a string; a gap is an empty document."""
+    if isinstance(texts, str | bytes):
+        raise InputError("Expected a list of texts, not one string. Use [text], or Corpus.read(path) for a file.")
+    texts = list(texts)
+    for number, text in enumerate(texts):
+        if not isinstance(text, str) and pd.isna(text) is not True:
+            raise InputError(f"Document {number} is of type {type(text).__name__}, not a string.")
+    return [cell_text(text) for text in texts]
+
+
+def as_tokens(lists: Iterable[Any]) -> Tokens:
+    """Check that each item is a list of words, and number them; a gap is an empty document."""
+    lists = [() if pd.isna(words) is True else words for words in lists]
+    for number, words in enumerate(lists):
+        if not is_word_list(words):
+            raise InputError(f"Document {number} is not a list of strings. For whole texts, use Corpus.from_texts.")
+    tokens = number_words(lists)
+    return tokens._replace(vocabulary=list(map(str, tokens.vocabulary)))
+
+
+def _count_words(cells: pd.Series) -> float:
+    """Count the words with letters in a sample of a column, allowing for scripts without spaces."""
+    total = 0.0
+    for cell in cells.iloc[:: max(1, len(cells) // 1000)]:
+        words = cell.split() if isinstance(cell, str) else cell if is_word_list(cell) else ()
+        total += sum(1 if word.isascii() else max(1, len(word) / 8) for word in words if any(map(str.isalpha, word)))
+    return total
+
+
+def _choose_text_column(table: pd.DataFrame, source: str, notes: list[str]) -> Any:
+    if (name := find_column(table.columns, "text")) is not None:
+        return name
+    words = {name: _count_words(cells) for name, cells in table.items()}
+    ranked = sorted((name for name in words if words[name]), key=lambda name: -words[name])
+    if not ranked:
+        raise InputError(f"{source}: no column holds text. Its columns are {listed(table.columns) or 'none'}.")
+    rivals = [name for name in ranked if words[name] * _BY_FAR > words[ranked[0]]]
+    if len(rivals) > 1:
+        raise InputError(
+            f"{source}: the text could be in any of the columns {listed(rivals)}. Name one with --text-column."
+        )
+    notes.append(f"The text is column {ranked[0]!r}, which has by far the most words (--text-column).")
+    return ranked[0]
+
+
+def from_table(
+    table: pd.DataFrame, source: str, text_column: str | None, notes: Sequence[str] = (), usual: str | None = None
+) -> Documents:
+    """Split a table into its text and its other columns. `usual` is where a model found its text."""
+    notes = list(notes)
+    if not len(table):
+        raise InputError(f"{source}: has no rows of data.")
+    if not table.columns.is_unique:
+        raise InputError(f"{source}: two columns are called {table.columns[table.columns.duplicated()][0]!r}.")
+    if text_column is not None:
+        name = require_column(table.columns, text_column, f"{source}: --text-column")
+    elif not usual or (name := find_column(table.columns, usual)) is None:
+        name = _choose_text_column(table, source, notes)
+    cells = table[name].tolist()
+    are_lists = any(isinstance(cell, list | tuple | np.ndarray) for cell in cells)
+    content = as_tokens(cells) if are_lists else [cell_text(cell) for cell in cells]
+    return Documents(content, table.drop(columns=name).reset_index(drop=True), tuple(notes), str(name))
+
+
+def blank_metadata(n_documents: int) -> pd.DataFrame:
+    """Return the metadata of documents that have none."""
+    return pd.DataFrame(index=pd.RangeIndex(n_documents))

@@ -1,0 +1,233 @@
+"""The rules that turn words into a model's vocabulary: learned once, saved, and applied to new text."""
+
+import dataclasses
+import functools
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import regex
+
+from latentia.core.arrays import IntArray, tally
+from latentia.core.errors import InputError, whole_number
+from latentia.text.languages import guess_language, resolve_language, stemmer_of, stop_words_of
+from latentia.text.phrases import JOINER, Pairs, find_pairs, join_pairs
+from latentia.text.tokens import Tokens, new_index, number_words
+from latentia.text.words import BREAK, normalize, split_words, unspaced_language, word_spans
+
+Content = Sequence[str] | Tokens  # running text, or words that the user has already split
+
+_PHRASE_PASSES = 2  # the second joins a phrase to a word or to another phrase
+_KANJI, _HIRAGANA = regex.compile(r"\p{Han}"), regex.compile(r"\p{Hiragana}{1,3}")
+
+
+@dataclasses.dataclass(frozen=True)
+class Options:
+    """What the user asks for. None leaves a choice to the kind and size of the input."""
+
+    language: str | None = None
+    stop_words: Iterable[str] | None = None
+    extra_stop_words: Iterable[str] = ()
+    min_df: int | None = None
+    min_length: int | None = None
+    stem: bool = False
+    phrases: bool = False
+    chunk: int | None = None
+    drop_duplicates: bool = False
+
+
+class Dropped(NamedTuple):
+    """What one rule took out."""
+
+    reason: str
+    n_tokens: int
+    n_words: int
+    examples: list[str]  # the most frequent
+
+
+@dataclasses.dataclass(frozen=True)
+class Preparation:
+    """Everything needed to treat new documents as the training documents were treated."""
+
+    vocabulary: list[str]
+    from_text: bool = False
+    language: str = "en"
+    unspaced: bool = False
+    stop_words: list[str] = dataclasses.field(default_factory=list)
+    min_length: int = 0
+    min_df: int = 0
+    stem: bool = False
+    phrases: list[Pairs] = dataclasses.field(default_factory=list)
+    chunk: int = 0  # the length of a passage in tokens; 0 leaves documents whole
+
+    @classmethod
+    def from_fields(cls, fields: dict[str, Any]) -> "Preparation":
+        """Rebuild the rules from a model file."""
+        phrases = [[(str(first), str(second)) for first, second in pairs] for pairs in fields["phrases"]]
+        texts = {name: [str(word) for word in fields[name]] for name in ("vocabulary", "stop_words")}
+        numbers = {name: whole_number(fields[name], name, 0) for name in ("min_length", "min_df", "chunk")}
+        language = resolve_language(fields["language"])
+        return cls(**fields | texts | numbers | {"phrases": phrases, "language": language})
+
+    def keys(self, words: Iterable[str]) -> list[str]:
+        """Return what each word is counted under: itself, or its stem."""
+        if not self.stem:
+            return list(words)
+        stem = stemmer_of(self.language)
+        return [JOINER.join(map(stem, word.split(JOINER))) for word in words]
+
+    @functools.cached_property
+    def _index(self) -> dict[str, int]:
+        index = {key: number for number, key in enumerate(self.keys(self.vocabulary))}
+        return {normalize(key): number for key, number in index.items()} | index
+
+    def lookup(self, words: Sequence[str]) -> IntArray:
+        """Return each word's id in the vocabulary, or -1."""
+        keys = self.keys(map(normalize, words) if self.from_text else words)
+        return np.array([self._index.get(key, -1) for key in keys], np.int32)
+
+    def reasons(self, words: Sequence[str]) -> list[str | None]:
+        """Return for each word why it is dropped whatever its frequency, or None."""
+        stop_words = set(self.stop_words)
+
+        def is_short(word: str) -> bool:
+            if self.unspaced and self.language == "ja":  # a kanji is often a noun, a few kana an ending
+                return bool(_HIRAGANA.fullmatch(word)) or (len(word) < self.min_length and not _KANJI.match(word))
+            return len(word) < self.min_length
+
+        return [
+            "stop words" if normalize(word) in stop_words else "short words" if is_short(word) else None
+            for word in words
+        ]
+
+    def blank(self, tokens: Tokens) -> Tokens:
+        """Return the tokens with a break in place of each stop word and short word."""
+        index = new_index()
+        reasons = self.reasons(tokens.vocabulary)
+        new_ids = [index[BREAK if reason else word] for word, reason in zip(tokens.vocabulary, reasons, strict=True)]
+        return tokens.rename(np.array(new_ids, np.int32), list(index))
+
+    def _split(self, content: Content) -> Tokens:
+        if not isinstance(content, Tokens):
+            return split_words(content, self.language, self.unspaced)
+        if not self.from_text:
+            return content
+        words = number_words([[normalize(word) for word in content.vocabulary]])
+        return content.rename(words.words, words.vocabulary)
+
+    def _trace(self, content: Content) -> tuple[Tokens, Tokens, IntArray]:
+        """Return the prepared tokens, those before unknown words went, and where each of those began."""
+        tokens = self.blank(self._split(content))
+        origins = np.arange(len(tokens.words))
+        for pairs in self.phrases:
+            tokens, starts = join_pairs(tokens, pairs)
+            origins = origins[starts]
+        return tokens.rename(self.lookup(tokens.vocabulary), self.vocabulary), tokens, origins
+
+    def apply(self, content: Content) -> tuple[Tokens, list[Dropped]]:
+        """Prepare new documents, each without regard to the others."""
+        if isinstance(content, Tokens) and content.vocabulary == self.vocabulary:
+            return content, []
+        prepared, tokens, _ = self._trace(content)
+        counts = tally(tokens.words, len(tokens.vocabulary))
+        return prepared, _dropped("unknown words", tokens.vocabulary, counts * (self.lookup(tokens.vocabulary) < 0))
+
+    def locate(self, text: str) -> list[tuple[int, int, int]]:
+        """Return the word id, start and end of each of a text's prepared tokens."""
+        _, tokens, origins = self._trace([text])
+        spans = word_spans(text, self.language, self.unspaced)
+        ends = np.append(origins[1:], len(spans)) - 1
+        words = self.lookup(tokens.vocabulary)[tokens.words]
+        return [(int(words[at]), spans[origins[at]][0], spans[ends[at]][1]) for at in np.flatnonzero(words >= 0)]
+
+
+def _dropped(reason: str, words: list[str], counts: IntArray) -> list[Dropped]:
+    order = [word for word in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)] if words[word] != BREAK]
+    return [Dropped(reason, int(counts[order].sum()), len(order), [words[word] for word in order[:30]])] if order else []
+
+
+def _word_list(words: Iterable[str], name: str) -> set[str]:
+    if isinstance(words, str):
+        raise InputError(f"{name} must be a list of words, not the string {words!r}. For a language, use language=.")
+    return {normalize(str(word).strip()) for word in words}
+
+
+def _default_min_df(n_documents: int) -> int:
+    return 1 if n_documents < 30 else 2 if n_documents < 1000 else 3 if n_documents < 10_000 else 5
+
+
+def _first_rules(content: Content, options: Options) -> tuple[Preparation, Tokens]:
+    """Settle the rules that do not depend on words' frequencies, and split the text by them."""
+    language = resolve_language(options.language) if options.language else None
+    from_text, unspaced = not isinstance(content, Tokens), False
+    if isinstance(content, Tokens):
+        tokens = content
+    else:
+        script = unspaced_language(content)
+        language, unspaced = language or script, script is not None
+        tokens = split_words(content, language or "en", unspaced)
+        if language is None and (language := guess_language(tokens)) != "en":
+            tokens = split_words(content, language, unspaced)
+    usual = stop_words_of(language) if language else ()
+    stop_words = _word_list(usual if options.stop_words is None else options.stop_words, "stop_words")
+    n_documents = int(np.count_nonzero(np.diff(tokens.offsets)))
+
+    def setting(value: int | None, name: str, for_text: int) -> int:
+        return whole_number(value, name, 0) if value is not None else for_text if from_text else 0
+
+    rules = Preparation(
+        vocabulary=[],
+        from_text=from_text,
+        language=language or "en",
+        unspaced=unspaced,
+        stop_words=sorted(stop_words | _word_list(options.extra_stop_words, "extra_stop_words")),
+        min_length=setting(options.min_length, "min_length (--min-length)", 2),
+        min_df=setting(options.min_df, "min_df (--min-df)", _default_min_df(n_documents)),
+        stem=bool(options.stem),
+        chunk=setting(options.chunk, "chunk (--chunk)", 0) if from_text else 0,
+    )
+    return rules, tokens
+
+
+def _merge_stems(rules: Preparation, tokens: Tokens) -> Tokens:
+    """Count the words of one stem together, under the most frequent of them."""
+    stems = number_words([rules.keys(tokens.vocabulary)])
+    counts = tally(tokens.words, len(tokens.vocabulary))
+    shown: dict[int, str] = {}
+    for _, word, stem in sorted(zip((-counts).tolist(), tokens.vocabulary, stems.words.tolist(), strict=True)):
+        shown.setdefault(stem, word)
+    return tokens.rename(stems.words, [shown[stem] for stem in range(len(shown))])
+
+
+def prepare(content: Content, options: Options) -> tuple[Preparation, Tokens, list[Dropped]]:
+    """Learn the rules from training documents; return them, the tokens and what was dropped."""
+    rules, tokens = _first_rules(content, options)
+    if not (rules.stop_words or rules.min_length or rules.min_df or rules.stem or options.phrases or rules.from_text):
+        return dataclasses.replace(rules, vocabulary=tokens.vocabulary), tokens, []
+
+    counts, reasons = tally(tokens.words, len(tokens.vocabulary)), np.array(rules.reasons(tokens.vocabulary))
+    dropped = [
+        entry
+        for reason in ("stop words", "short words")
+        for entry in _dropped(reason, tokens.vocabulary, counts * (reasons == reason))
+    ]
+    tokens = rules.blank(tokens)
+    phrases = []
+    for _ in range(_PHRASE_PASSES if options.phrases else 0):
+        phrases.append(find_pairs(tokens))
+        tokens, _ = join_pairs(tokens, phrases[-1])
+    if rules.stem:
+        tokens = _merge_stems(rules, tokens)
+
+    words = tokens.vocabulary
+    is_word = np.array([word != BREAK for word in words], bool)
+    tokens = tokens.keep(is_word[tokens.words])
+    common = is_word & (tally(tokens.matrix().indices, len(words)) >= max(rules.min_df, rules.from_text))
+    dropped += _dropped("rare words", words, tally(tokens.words, len(words)) * ~common)
+    kept = np.flatnonzero(common).tolist()
+    if rules.from_text:
+        kept.sort(key=words.__getitem__)
+    new_ids = np.full(len(words), -1)
+    new_ids[kept] = np.arange(len(kept))
+    tokens = tokens.rename(new_ids, [words[word] for word in kept])
+    return dataclasses.replace(rules, vocabulary=tokens.vocabulary, phrases=phrases), tokens, dropped

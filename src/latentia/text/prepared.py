@@ -1,0 +1,210 @@
+"""Prepared documents as the models see them, and as a model file stores them."""
+
+import dataclasses
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from latentia.core.arrays import IntArray, offsets_of, ranges
+from latentia.core.errors import InputError
+from latentia.core.wording import counted
+from latentia.io.archive import Archive
+from latentia.io.table import find_column
+from latentia.text.documents import Documents
+from latentia.text.languages import language_name
+from latentia.text.preparation import Content, Dropped, Options, Preparation, prepare
+from latentia.text.tokens import Tokens
+
+
+class Passages(NamedTuple):
+    """What a model treats as its documents. An input document that is not cut is one passage."""
+
+    offsets: IntArray  # (passages + 1,), in tokens
+    of_document: IntArray  # (documents + 1,): document d has passages of_document[d] to of_document[d + 1]
+
+    @property
+    def documents(self) -> IntArray:
+        """The document of each passage."""
+        return np.repeat(np.arange(len(self.of_document) - 1), np.diff(self.of_document))
+
+
+def cut_passages(offsets: IntArray, chunk: int) -> Passages:
+    """Cut each document of at least twice `chunk` tokens into equal parts of about `chunk`."""
+    lengths = np.diff(offsets)
+    if not chunk:
+        return Passages(offsets, np.arange(len(offsets)))
+    parts = np.maximum(lengths // chunk, 1)
+    starts = np.repeat(offsets[:-1], parts) + ranges(0 * parts, parts) * np.repeat(lengths, parts) // np.repeat(parts, parts)
+    return Passages(np.append(starts, offsets[-1]), offsets_of(parts))
+
+
+def first_copies(content: Content) -> IntArray:
+    """Return for each document the first one identical to it. An empty document is nobody's copy."""
+    keys: Any
+    if isinstance(content, Tokens):
+        keys = (content.words[start:end].tobytes() for start, end in zip(content.offsets, content.offsets[1:], strict=False))
+    else:
+        keys = map(str.strip, content)
+    first: dict[object, int] = {}
+    return np.array([first.setdefault(key, row) if key else row for row, key in enumerate(keys)], np.int64)
+
+
+def _with_ids(documents: Documents) -> Documents:
+    if find_column(documents.metadata.columns, "id") is not None:
+        return documents
+    metadata = documents.metadata.copy()
+    metadata.insert(0, "id", np.arange(len(metadata)))
+    return documents._replace(metadata=metadata)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Prepared:
+    """Tokens, the rules that made them, and what is known about where they came from."""
+
+    tokens: Tokens
+    rules: Preparation
+    metadata: pd.DataFrame
+    source: Documents | None = None  # a model file does not hold the text
+    dropped: tuple[Dropped, ...] = ()
+    notes: tuple[str, ...] = ()
+    text_column: str | None = None
+    numbered: bool = False  # the words are only column numbers
+    n_duplicates: int = 0  # among the documents as they were read
+    duplicates_dropped: bool = False
+
+    @classmethod
+    def learn(cls, documents: Documents, options: Options) -> "Prepared":
+        """Prepare training documents."""
+        documents = _with_ids(documents)
+        originals = np.flatnonzero(first_copies(documents.content) == np.arange(len(documents.metadata)))
+        n_duplicates = len(documents.metadata) - len(originals)
+        if options.drop_duplicates:
+            documents = documents.select(originals)
+        rules, tokens, dropped = prepare(documents.content, options)
+        _, metadata, notes, column, numbered = documents
+        return cls(
+            tokens, rules, metadata, documents, tuple(dropped), notes, column, numbered, n_duplicates, options.drop_duplicates
+        )
+
+    def alike(self, documents: Documents) -> "Prepared":
+        """Prepare new documents by this corpus's rules."""
+        documents, size = _with_ids(documents), len(self.rules.vocabulary)
+        content = documents.content
+        if documents.numbered and isinstance(content, Tokens):
+            if len(content.vocabulary) != size:
+                raise InputError(f"The counts have {len(content.vocabulary):,} columns, and the model has {size:,} words.")
+            content = content._replace(vocabulary=self.rules.vocabulary)
+        elif self.numbered:
+            raise InputError(
+                "The model was fitted on a matrix without words, so it takes only such matrices. "
+                "Fit it on Corpus.from_counts(matrix, vocabulary) to use it on text."
+            )
+        tokens, dropped = self.rules.apply(content)
+        rules = dataclasses.replace(self.rules, chunk=0) if isinstance(content, Tokens) else self.rules
+        return Prepared(tokens, rules, documents.metadata, documents, tuple(dropped), documents.notes)
+
+    def select(self, rows: IntArray) -> "Prepared":
+        """Return these documents, under the same rules."""
+        return dataclasses.replace(
+            self,
+            tokens=self.tokens.select(rows),
+            metadata=self.metadata.iloc[rows].reset_index(drop=True),
+            source=self.source and self.source.select(rows),
+        )
+
+    def with_source(self, documents: Documents) -> "Prepared":
+        """Give a loaded corpus its text back, checking that it is the same text."""
+        if self.duplicates_dropped:
+            documents = documents.select(np.unique(first_copies(documents.content)))
+        tokens = self.alike(documents).tokens
+        if not (np.array_equal(tokens.offsets, self.tokens.offsets) and np.array_equal(tokens.words, self.tokens.words)):
+            raise InputError(
+                f"These {len(documents.metadata):,} documents are not the {self.n_documents:,} that the model was "
+                "fitted on. Pass the same input in the same order, or use `apply` for new documents."
+            )
+        return dataclasses.replace(self, source=documents)
+
+    @property
+    def n_documents(self) -> int:
+        """The number of documents, empty ones included."""
+        return len(self.tokens.offsets) - 1
+
+    @property
+    def lengths(self) -> IntArray:
+        """Tokens in each document."""
+        return np.diff(self.tokens.offsets)
+
+    @property
+    def ids(self) -> pd.Series:
+        """Each document's id."""
+        return self.metadata[find_column(self.metadata.columns, "id")]
+
+    @functools.cached_property
+    def passages(self) -> Passages:
+        """The passages that the rules cut the documents into."""
+        return cut_passages(self.tokens.offsets, self.rules.chunk)
+
+    def describe_losses(self) -> str:
+        """Say what share of the tokens each rule dropped."""
+        total = len(self.tokens.words) + sum(entry.n_tokens for entry in self.dropped)
+        details = {
+            "stop words": f"{language_name(self.rules.language)} stop words",
+            "short words": "very short words",
+            "rare words": f"words in fewer than {self.rules.min_df} documents",
+            "unknown words": "words that the model does not know",
+        }
+        shares = ", ".join(f"{details[entry.reason]} {entry.n_tokens / total:.1%}" for entry in self.dropped)
+        return f"Dropped {1 - len(self.tokens.words) / total:.1%} of the tokens: {shares}." if shares else ""
+
+    def describe(self) -> list[str]:
+        """Say what was read, assumed and dropped, a sentence each."""
+        sizes = counted(len(self.tokens.words), "token"), counted(len(self.tokens.vocabulary), "distinct word")
+        lines = [f"{counted(self.n_documents, 'document')}, {', '.join(sizes)}.", *self.notes, self.describe_losses()]
+        if empty := int((self.lengths == 0).sum()):
+            lines.append(f"No words left in {counted(empty, 'document')}; each keeps its row.")
+        if self.n_duplicates:
+            fate = "dropped" if self.duplicates_dropped else "kept (--drop-duplicates drops them)"
+            lines.append(f"Found {counted(self.n_duplicates, 'exact duplicate')}: {fate}.")
+        if cut := int((np.diff(self.passages.of_document) > 1).sum()):
+            passages = len(self.passages.offsets) - 1 - (self.n_documents - cut)
+            lines.append(
+                f"Cut {counted(cut, 'long document')} into {passages:,} passages of about {self.rules.chunk} "
+                "tokens (--chunk); results are per document."
+            )
+        return [line for line in lines if line]
+
+    def require_tokens(self, source: str) -> None:
+        """Raise if nothing is left to model."""
+        if not len(self.tokens.words):
+            remedy = "Loosen --min-df, --min-length or the stop words." if self.dropped else "Check the input."
+            found = self.describe_losses() or f"There are no words in its {counted(self.n_documents, 'document')}."
+            raise InputError(f"{source}: no usable text. {found} {remedy}")
+
+    def to_archive(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Return the fields and arrays that a model file keeps."""
+        fields = {
+            "rules": {field.name: getattr(self.rules, field.name) for field in dataclasses.fields(self.rules)},
+            "metadata": [[str(name), cells.astype(object).where(cells.notna(), None).tolist()] for name, cells in self.metadata.items()],
+            **{name: getattr(self, name) for name in _PLAIN_FIELDS},
+        }
+        narrow = np.min_scalar_type(len(self.tokens.vocabulary))
+        return fields, {"words": self.tokens.words.astype(narrow), "lengths": self.lengths}
+
+    @classmethod
+    def from_archive(cls, archive: Archive) -> "Prepared":
+        """Rebuild a corpus from a model file."""
+        fields = archive.fields["corpus"]
+        rules = Preparation.from_fields(fields["rules"])
+        words = archive.array("words", "iu", (None,), len(rules.vocabulary)).astype(np.int32)
+        offsets = offsets_of(archive.array("lengths", "i", (None,), len(words) + 1))
+        metadata = pd.DataFrame({name: pd.Series(cells, dtype=object) for name, cells in fields["metadata"]})
+        if offsets[-1] != len(words) or len(metadata) != len(offsets) - 1 or find_column(metadata, "id") is None:
+            raise ValueError("its documents do not add up")
+        plain = {name: fields[name] for name in _PLAIN_FIELDS}
+        plain |= {"dropped": tuple(Dropped(*entry) for entry in plain["dropped"]), "notes": tuple(plain["notes"])}
+        return cls(Tokens(words, offsets, rules.vocabulary), rules, metadata, **plain)
+
+
+_PLAIN_FIELDS = ("dropped", "notes", "text_column", "numbered", "n_duplicates", "duplicates_dropped")

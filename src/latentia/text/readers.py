@@ -1,0 +1,139 @@
+"""From paths to documents: telling what kind of input each is, and calling its reader."""
+
+import dataclasses
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from latentia.core.arrays import offsets_of
+from latentia.core.errors import InputError, whole_number
+from latentia.core.wording import counted, listed
+from latentia.io.delimited import read_delimited
+from latentia.io.records import read_records
+from latentia.io.source import PathLike, decode, extension, read_bytes, read_text, split_lines
+from latentia.io.table import find_column, name_columns, read_workbook
+from latentia.text import bags
+from latentia.text.documents import Documents, blank_metadata, from_table
+from latentia.text.tokens import Tokens, new_index
+
+FORMATS = ("lines", "csv", "json", "workbook", "uci", "ldac", "mat")
+_BY_EXTENSION = {
+    **dict.fromkeys((".csv", ".tsv", ".tab"), "csv"),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "workbook"),
+    **dict.fromkeys((".ldac", ".lda-c"), "ldac"),
+    ".mat": "mat",
+}
+_PLAIN = re.compile(r"|\.(txt|text|md|markdown|rst|eml|\d+)")  # extensions of the files read in a folder
+_NOT_PLAIN = {".pdf", ".doc", ".docx", ".odt", ".rtf", ".html", ".htm", ".xml", ".zip", ".parquet", ".latentia"}
+
+
+@dataclasses.dataclass(frozen=True)
+class Reading:
+    """What the user says about the input. None leaves it to be worked out."""
+
+    text_column: str | None = None
+    encoding: str | None = None
+    format: str | None = None
+    separator: str | None = None
+    header_row: int | None = None
+    sheet: str | None = None
+    vocabulary: PathLike | None = None
+
+
+def _format_of_text(text: str, reading: Reading, usual_column: str | None) -> str:
+    """Tell the format of a file whose name does not give it."""
+    if bags.UCI.match(text):
+        return "uci"
+    if bags.LDAC.match(text):
+        return "ldac"
+    if re.match(r'\s*(\[\s*)?\{\s*"|\s*\[\s*"', text):
+        return "json"
+    names = [name.strip(' "') for name in re.split(r"[,;\t|]", re.split(r"[\r\n]", text[:4096].lstrip())[0])]
+    has_header = len(names) > 1 and find_column(names, usual_column or "text") is not None
+    is_table = has_header or reading.text_column or reading.separator or reading.header_row is not None
+    return "csv" if is_table else "lines"
+
+
+def _read_file(path: Path, reading: Reading, usual_column: str | None, alone: bool) -> Documents:
+    data, kind = read_bytes(path), reading.format or _BY_EXTENSION.get(extension(path))
+    notes: list[str] = []
+    if kind is None and extension(path) in _NOT_PLAIN:
+        raise InputError(f"{path}: {extension(path)} files are not read. Save the text as .txt, CSV or JSON Lines.")
+    if kind == "mat":
+        return bags.read_mat_corpus(data, path, reading.encoding)
+    if kind == "workbook":
+        rows = read_workbook(data, path, reading.sheet, notes)
+    else:
+        text = decode(data, path, reading.encoding)
+        kind = kind or _format_of_text(text, reading, usual_column)
+        if kind == "json":
+            return from_table(read_records(text, path), str(path), reading.text_column, usual=usual_column)
+        if kind in ("uci", "ldac"):
+            given = None if reading.vocabulary is None else Path(reading.vocabulary)
+            vocabulary = bags.read_vocabulary(path, given, reading.encoding, notes)
+            documents = (bags.read_uci if kind == "uci" else bags.read_ldac)(text, path, vocabulary)
+            return documents._replace(notes=tuple(notes))
+        if kind == "lines":
+            if not alone and reading.format is None:
+                return Documents([text], pd.DataFrame({"id": [path.as_posix()]}, dtype=object))
+            lines = split_lines(text)
+            return Documents(lines, blank_metadata(len(lines)), ("Each line is a document.",))
+        rows = read_delimited(text, path, reading.separator)
+    table = name_columns(rows, path, reading.header_row, notes)
+    return from_table(table, str(path), reading.text_column, notes, usual_column)
+
+
+def _read_folder(folder: Path, encoding: str | None) -> Documents:
+    names = sorted(
+        (path.relative_to(folder) for path in folder.rglob("*") if path.is_file()), key=lambda name: name.parts
+    )
+    names = [name for name in names if not any(part.startswith((".", "~$", "__MACOSX")) for part in name.parts)]
+    plain = [name for name in names if _PLAIN.fullmatch(extension(name))]
+    others = [name for name in names if not _PLAIN.fullmatch(extension(name))]
+    if not plain:
+        remedy = f" To read {listed(others, 3)}, name the files themselves." if others else ""
+        raise InputError(f"{folder}: has no text files (.txt, .md, .rst, .eml or no extension).{remedy}")
+    metadata = pd.DataFrame({"id": [name.as_posix() for name in plain]}, dtype=object)
+    if any(len(name.parts) > 1 for name in plain):
+        metadata["folder"] = [name.parent.as_posix() for name in plain]
+    notes = ["Each text file is a document."]
+    if others:
+        notes.append(f"Skipped {counted(len(others), 'file')} of other kinds: {listed(others, 3)}.")
+    return Documents([read_text(folder / name, encoding) for name in plain], metadata, tuple(notes))
+
+
+def _concatenate(parts: list[Documents], paths: list[Path]) -> Documents:
+    bagged = [part.content for part in parts if isinstance(part.content, Tokens)]
+    if 0 < len(bagged) < len(parts):
+        raise InputError("Some inputs are running text and others are counts or token lists. Pass one kind.")
+    metadata = pd.concat([part.metadata.astype(object) for part in parts], ignore_index=True)
+    if len(metadata) > len(parts) and "file" not in metadata:
+        metadata["file"] = np.repeat([path.as_posix() for path in paths], [len(part.metadata) for part in parts])
+    notes = tuple(dict.fromkeys(note for part in parts for note in part.notes))
+    if not bagged:
+        texts = [text for part in parts if not isinstance(part.content, Tokens) for text in part.content]
+        return Documents(texts, metadata, notes, parts[0].text_column)
+    index = new_index()
+    words = [np.array([index[word] for word in bag.vocabulary], np.int32)[bag.words] for bag in bagged]
+    offsets = offsets_of(np.concatenate([np.diff(bag.offsets) for bag in bagged]))
+    return Documents(Tokens(np.concatenate(words), offsets, list(index)), metadata, notes, parts[0].text_column)
+
+
+def read_documents(sources: Sequence[PathLike], reading: Reading, usual_column: str | None = None) -> Documents:
+    """Read files and folders as one collection. `usual_column` is where a model found its text."""
+    if reading.format not in (None, *FORMATS):
+        raise InputError(f"--format must be one of {', '.join(FORMATS)}, not {reading.format!r}.")
+    if reading.header_row is not None:
+        whole_number(reading.header_row, "header_row (--header-row)", 0)
+    paths = [Path(source) for source in sources]
+    if not paths:
+        raise InputError("Name at least one file or folder of documents.")
+    parts = [
+        _read_folder(path, reading.encoding) if path.is_dir() else _read_file(path, reading, usual_column, len(paths) == 1)
+        for path in paths
+    ]
+    return parts[0] if len(parts) == 1 else _concatenate(parts, paths)

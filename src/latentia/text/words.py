@@ -1,0 +1,108 @@
+"""Cutting text into words.
+
+A word starts with a letter and runs over letters, combining marks, digits and inner apostrophes;
+"U.S." is one word. Numbers, web addresses and punctuation leave a `BREAK`, which no phrase may
+span. Text is first split at white space, which is several times faster than any pattern, and the
+pattern then runs once for each distinct piece.
+"""
+
+import functools
+import itertools
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+import numpy as np
+import regex
+
+from latentia.core.arrays import offsets_of, ranges
+from latentia.core.errors import InputError
+from latentia.text.tokens import Tokens, number_words
+
+BREAK = ""
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_UNSPACED_LETTER = regex.compile(f"[{_UNSPACED}]")
+_UNSPACED_RUN = regex.compile(f"[{_UNSPACED}]{{5,}}")
+_PIECE = regex.compile(
+    r"""
+    (?: (?i:https?://|www\.)[!-~]+ | [-+.\w]{1,64}@[-\w]+\.[-.\w]+ | &(?:[a-z]{2,6}|\#\d+); )
+    | (?P<word> \p{Lu}(?:\.\p{Lu}(?![\p{L}\p{N}]))+ | \p{Ll}(?:\.\p{Ll}(?![\p{L}\p{N}]))+
+              | [\p{L}\p{N}][\p{L}\p{M}\p{N}\u00ad\u200c\u200d]* (?:['’]\p{L}[\p{L}\p{M}]*)* )
+    | [^\p{L}\p{N}\-‐‑]
+    """,
+    regex.VERBOSE,
+)
+_ELISION = regex.compile(r"^(?:[cdjlmnst]|\w*qu|un|[a-z]{1,3}ll)'")
+_ELIDING = {"fr", "it", "ca"}
+_SPELLING = str.maketrans({"’": "'", "\u00ad": None, "İ": "i"})
+
+
+def normalize(word: str) -> str:
+    """Return the one spelling under which a word is counted."""
+    if word.isascii():
+        return word.lower().removesuffix("'s")
+    return unicodedata.normalize("NFKC", word).translate(_SPELLING).lower().removesuffix("'s")
+
+
+def unspaced_language(texts: Sequence[str]) -> str | None:
+    """Return "zh", "ja" or "th" if much of the text is written without spaces between its words."""
+    sample = " ".join(text[:500] for text in texts[:: max(1, len(texts) // 400)])
+    runs = "" if sample.isascii() else "".join(_UNSPACED_RUN.findall(sample))
+    if len(runs) <= 0.05 * len(sample):
+        return None
+    if 2 * len(regex.findall(r"\p{Han}|\p{Hiragana}|\p{Katakana}", runs)) < len(runs):
+        return "th"
+    return "ja" if 10 * len(regex.findall(r"\p{Hiragana}", runs)) > len(runs) else "zh"
+
+
+@functools.cache
+def _dictionary_breaker() -> Callable[[str], Iterable[str]]:
+    try:
+        from icu4py.breakers import WordBreaker
+    except ImportError:
+        raise InputError(
+            "The text is in a script without spaces between words, such as Chinese or Japanese, and finding "
+            'its words needs the "cjk" extra: run `pip install icu4py`. Or pass text that is already split.'
+        ) from None
+    return lambda run: WordBreaker(run, "")
+
+
+def _scan(piece: str, language: str, unspaced: bool) -> Iterator[tuple[str, int, int]]:
+    """Yield each word or break of a piece that has no white space, with its start and end."""
+    for match in _PIECE.finditer(piece):
+        run, start = match["word"], match.start()
+        if run is None:
+            yield BREAK, start, match.end()
+            continue
+        for part in _dictionary_breaker()(run) if unspaced and _UNSPACED_LETTER.search(run) else (run,):
+            word = normalize(part) if part[0].isalpha() else BREAK
+            if "." in word:
+                word += "."
+            elif language in _ELIDING:
+                word = _ELISION.sub("", word)
+            yield word, start, start + len(part)
+            start += len(part)
+
+
+def split_words(texts: Sequence[str], language: str, unspaced: bool) -> Tokens:
+    """Return the words and breaks of each text."""
+    pieces = number_words(map(str.split, texts))
+    parts = number_words(
+        [piece.lower()]
+        if piece.isascii() and piece.isalpha()
+        else [word for word, _, _ in _scan(piece, language, unspaced)]
+        for piece in pieces.vocabulary
+    )
+    lengths = np.diff(parts.offsets)[pieces.words]
+    words = parts.words[ranges(parts.offsets[pieces.words], lengths)]
+    return Tokens(words, offsets_of(lengths)[pieces.offsets], parts.vocabulary)
+
+
+def word_spans(text: str, language: str, unspaced: bool) -> list[tuple[int, int]]:
+    """Return where in the text each token of `split_words` starts and ends."""
+    starts = itertools.accumulate(map(len, parts := regex.split(r"([\s\x1c-\x1f]+)", text)), initial=0)
+    return [
+        (at + start, at + end)
+        for at, piece in itertools.islice(zip(starts, parts, strict=False), 0, None, 2)
+        for _, start, end in _scan(piece, language, unspaced)
+    ]

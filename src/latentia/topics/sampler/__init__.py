@@ -1,0 +1,1 @@
+"""The collapsed Gibbs sampler: its memory layout, its two kernels and the chain that runs them."""

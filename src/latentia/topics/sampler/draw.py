@@ -1,0 +1,69 @@
+"""Drawing from a row of weights, in two stages that both kernels share.
+
+Weight j lies in lane j % 16. Scoring leaves a running sum down each lane. One random number picks
+a lane by the lanes' totals, and a second picks a place in that lane by bisection. Two numbers of
+24 bits each also resolve small probabilities better than one.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from latentia.core.arrays import FloatArray
+from latentia.core.compile import inline
+from latentia.core.random import high_uniform, low_uniform, random_bits
+from latentia.core.vector import count, last, prefetch, prefix_sum, step_if
+from latentia.topics.sampler.state import ONE, VECTOR, ZERO, Counts, Grid, Index, Streams
+
+_FAR = Index(64)
+
+
+@inline
+def pick_lane(totals: Any, uniform: np.float32, outside: np.float32) -> Any:
+    """Pick a lane in proportion to its total, or return 16 in proportion to `outside`."""
+    sums = prefix_sum(totals)
+    return count(sums <= (last(sums) + outside) * uniform)
+
+
+@inline
+def pick_place(running: FloatArray, start: Any, lane: Any, vectors: Any, uniform: np.float32) -> Any:
+    """Pick a weight in one lane of the row at `start`, and return its index in the row."""
+    start += lane
+    target = running[start + (vectors - ONE) * VECTOR] * uniform
+    found = ZERO
+    while vectors > ONE:  # no branch on the data, and unrolled where `vectors` is a constant
+        half = vectors >> ONE
+        found += step_if(running[start + (found + half - ONE) * VECTOR] <= target, half)
+        vectors -= half
+    return found * VECTOR + lane
+
+
+@inline
+def prepare_batch(grid: Grid, counts: Counts, streams: Streams, active: Any, key: Index) -> None:
+    """Make the random numbers for each stream's next 16 tokens, and fetch the tokens after those.
+
+    The processor's own prefetcher cannot follow three arrays for each of eight streams: without
+    these fetches a sweep takes 1.7 times as long.
+    """
+    for stream in range(active):
+        token = streams.cursors[stream]
+        prefetch(grid.rows, token + _FAR)
+        prefetch(grid.documents, token + _FAR)
+        prefetch(counts.assignments, token + _FAR)
+        start = (stream + stream) * VECTOR
+        for step in range(VECTOR):
+            bits = random_bits(key, token + step)
+            streams.uniforms[start + step] = high_uniform(bits)
+            streams.uniforms[start + VECTOR + step] = low_uniform(bits)
+
+
+@inline
+def lane_uniform(streams: Streams, stream: Any, step: Any) -> Any:
+    """Return the random number that picks this token's lane."""
+    return streams.uniforms[(stream + stream) * VECTOR + step]
+
+
+@inline
+def place_uniform(streams: Streams, stream: Any, step: Any) -> Any:
+    """Return the random number that picks this token's place in its lane."""
+    return streams.uniforms[(stream + stream + ONE) * VECTOR + step]

@@ -1,0 +1,125 @@
+"""The compiled loop that a thread runs: take a share of a round's cells, sample them, merge.
+
+Each cell works on its own copy of the topic totals, and the changes are added up when the round
+ends. That copy is the grid's only approximation; with one block there is none.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from latentia.core.arrays import IntArray
+from latentia.core.compile import inline, kernel
+from latentia.core.random import random_bits
+from latentia.core.threads import finish_task, open_round, take_task
+from latentia.core.vector import LANES, aligned_zeros
+from latentia.topics.sampler.dense import move_total, step_dense
+from latentia.topics.sampler.draw import prepare_batch
+from latentia.topics.sampler.sparse import step_sparse
+from latentia.topics.sampler.state import (
+    ONE,
+    STREAMS,
+    VECTOR,
+    ZERO,
+    Counts,
+    Grid,
+    Index,
+    Streams,
+    Weights,
+)
+
+
+def new_streams(width: int) -> Streams:
+    """Allocate one thread's working space."""
+    return Streams(
+        cursors=aligned_zeros(STREAMS, Index),
+        totals=aligned_zeros(STREAMS * width, np.int64),
+        inverses=aligned_zeros(STREAMS * width, np.float32),
+        running=aligned_zeros(STREAMS * width, np.float32),
+        uniforms=aligned_zeros(STREAMS * 2 * LANES, np.float32),
+        picks=aligned_zeros(STREAMS, Index),
+        factors=aligned_zeros(STREAMS * (width + LANES), np.float32),
+        factor_sums=aligned_zeros(STREAMS, np.float64),
+        documents=aligned_zeros(STREAMS, Index),
+        fetched=aligned_zeros(STREAMS, Index),
+        places=aligned_zeros(STREAMS, Index),
+        lengths=aligned_zeros(STREAMS, Index),
+    )
+
+
+@inline
+def _open_streams(grid: Grid, counts: Counts, weights: Weights, streams: Streams, cells: Any) -> None:
+    width = Index(len(counts.totals))
+    for stream in range(Index(len(cells))):
+        streams.cursors[stream] = grid.cell_starts[cells[stream]]
+        streams.documents[stream] = ~ZERO
+        streams.fetched[stream] = ZERO
+        for topic in range(width):
+            streams.totals[stream * width + topic] = counts.totals[topic]
+            move_total(streams, weights, stream * width + topic, 0)
+
+
+@inline
+def _note_changes(counts: Counts, streams: Streams, n_streams: int, changes: IntArray) -> None:
+    width = len(counts.totals)
+    for stream in range(n_streams):
+        for topic in range(width):
+            changes[topic] += streams.totals[stream * width + topic] - counts.totals[topic]
+
+
+@inline
+def _merge(counts: Counts, changes: IntArray) -> None:
+    for share in range(changes.shape[0]):
+        for topic in range(changes.shape[1]):
+            counts.totals[topic] += changes[share, topic]
+            changes[share, topic] = 0
+
+
+@functools.cache
+def round_kernel(n_vectors: int, sparse: bool) -> Callable[..., None]:
+    """Return the loop compiled for one row width, so that everything over topics is unrolled."""
+    vectors = Index(n_vectors)
+
+    def sample_rounds(
+        grid: Grid,
+        counts: Counts,
+        weights: Weights,
+        streams: Streams,
+        changes: IntArray,  # (tasks per round, width)
+        chain_key: Index,
+        board: IntArray,
+    ) -> None:
+        blocks, shares = len(grid.schedule), len(changes)
+        while True:
+            task = take_task(board)
+            if task < 0:
+                return
+            this_round, share = divmod(task, shares)
+            key = random_bits(chain_key, this_round // blocks)
+            cells = grid.schedule[this_round % blocks, share::shares]
+            _open_streams(grid, counts, weights, streams, cells)
+            active = Index(len(cells))
+            while active:  # cells come longest first, so the last active one ends first
+                left = grid.cell_starts[cells[active - ONE] + 1] - streams.cursors[active - ONE]
+                if left == ZERO:
+                    active -= ONE
+                    continue
+                steps = min(left, VECTOR)
+                prepare_batch(grid, counts, streams, active, key)
+                for step in range(steps):
+                    if sparse:
+                        step_sparse(grid, counts, weights, streams, active, step, vectors, key)
+                    else:
+                        step_dense(grid, counts, weights, streams, active, step, vectors)
+                for stream in range(active):
+                    streams.cursors[stream] += steps
+            _note_changes(counts, streams, len(cells), changes[share])
+            if finish_task(board):
+                _merge(counts, changes)
+                open_round(board)
+
+    # A cache file for each variant, so that two processes compiling different ones cannot collide.
+    sample_rounds.__qualname__ = f"sample_{'sparse' if sparse else 'dense'}_{n_vectors}"
+    return kernel(sample_rounds)
