@@ -2,7 +2,7 @@
 
 They are LLVM's portable vector types: one register with AVX-512, two with AVX2, four with SSE or
 NEON. The lane count and the order of additions are the same on all of them, and nothing is fused,
-so every processor computes the same bits. Floats take `+` and `*`, integers `&`, and both
+so every processor computes the same bits. Floats take `+`, `-` and `*`, integers `&`, and both
 `<` and `<=`, with a vector or a scalar on the right. Indices are flat offsets into a contiguous array.
 """
 
@@ -29,6 +29,11 @@ def aligned_zeros(size: int, dtype: DTypeLike) -> NDArray[Any]:
     raw = np.zeros(length + 128, np.uint8)
     start = -raw.ctypes.data % 64
     return raw[start : start + length].view(dtype)
+
+
+def padded(size: int) -> int:
+    """Return the length of the fewest whole vectors that hold `size` numbers."""
+    return -(-size // LANES) * LANES
 
 
 class Vector(types.Type):
@@ -161,6 +166,17 @@ def floats(typing: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def positive(typing: Any, vector: Any) -> Any:
+    """Return the floats with zero in place of each negative one."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        nothing = ir.Constant(values[0].type, None)
+        return builder.select(builder.fcmp_ordered(">", values[0], nothing), values[0], nothing)
+
+    return _FLOATS(_FLOATS), emit
+
+
+@intrinsic
 def prefix_sum(typing: Any, vector: Any) -> Any:
     """Return the running sums across the lanes, in four shifts and additions."""
 
@@ -197,7 +213,7 @@ def count(typing: Any, mask: Any) -> Any:
 
 def _define(operation: Callable[[Any, Any], Any], symbol: str) -> None:
     """Give vectors one binary operator."""
-    arithmetic = {"+": "fadd", "*": "fmul", "&": "and_"}.get(symbol)
+    arithmetic = {"+": "fadd", "-": "fsub", "*": "fmul", "&": "and_"}.get(symbol)
 
     @intrinsic
     def apply(typing: Any, left: Any, right: Any) -> Any:
@@ -220,6 +236,7 @@ def _define(operation: Callable[[Any, Any], Any], symbol: str) -> None:
 
 for _operation, _symbol in (
     (operator.add, "+"),
+    (operator.sub, "-"),
     (operator.mul, "*"),
     (operator.and_, "&"),
     (operator.lt, "<"),

@@ -146,6 +146,11 @@ class Prepared:
         """The passages that the rules cut the documents into."""
         return cut_passages(self.tokens.offsets, self.rules.chunk)
 
+    @property
+    def passage_tokens(self) -> Tokens:
+        """The tokens, with each passage as a document."""
+        return self.tokens._replace(offsets=self.passages.offsets)
+
     def describe_losses(self) -> str:
         """Say what share of the tokens each rule dropped."""
         total = len(self.tokens.words) + sum(entry.n_tokens for entry in self.dropped)

@@ -44,7 +44,9 @@ class Tokens(NamedTuple):
         shape = (len(self.offsets) - 1, len(self.vocabulary))
         ones = np.ones(len(self.words), np.int32)
         counts = scipy.sparse.csr_array((ones, self.words, self.offsets), shape, copy=True)
-        return counts.tocsc().tocsr().tocoo().tocsr()  # two transposes sort in linear time
+        counts = counts.tocsc()  # a transpose sorts in linear time
+        counts.sum_duplicates()
+        return counts.tocsr()
 
 
 def new_index() -> collections.defaultdict[str, int]:

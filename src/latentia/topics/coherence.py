@@ -1,0 +1,58 @@
+"""Coherence: whether a topic's top words turn up in the same documents.
+
+With p the share of documents that hold a word or a pair, each measure is a mean over pairs:
+
+    NPMI  = log((p(a, b) + ε) / (p(a) p(b))) / −log(p(a, b) + ε)      from −1 (never together) to 1
+    UMass = log((p(a, b) + ε) / p(a)), a ranked above b               at most 0
+
+These are the definitions, with ε = 1e-12, in Röder, Both and Hinneburg, "Exploring the space of
+topic coherence measures" (2015). A word's documents are a row of bits, so a pair costs one AND and
+one count of bits for every 64 documents.
+"""
+
+import numpy as np
+
+from latentia.core.arrays import FloatArray, IntArray
+from latentia.core.compile import kernel
+from latentia.core.errors import InputError
+from latentia.text.tokens import Tokens
+
+_EPSILON = 1e-12
+
+
+@kernel
+def _mark_documents(words: IntArray, offsets: IntArray, rows: IntArray, bits: IntArray) -> None:
+    for document in range(len(offsets) - 1):
+        column, bit = bits[document >> 6], np.uint64(1) << np.uint64(document & 63)
+        for token in range(offsets[document], offsets[document + 1]):
+            column[rows[words[token]]] |= bit
+
+
+def _shared_documents(top_words: IntArray, documents: Tokens) -> IntArray:
+    """Return, of shape (topics, n, n), how many documents hold each pair of a topic's words."""
+    needed = np.unique(top_words)
+    rows = np.full(len(documents.vocabulary), len(needed))  # all other words share one row, which saves a branch
+    rows[needed] = np.arange(len(needed))
+    bits = np.zeros((len(documents.offsets) // 64 + 1, len(needed) + 1), np.uint64)
+    _mark_documents(documents.words, documents.offsets, rows, bits)
+    by_word = np.ascontiguousarray(bits.T)
+    sets = (by_word[rows[words]] for words in top_words)
+    return np.array([np.bitwise_count(held[:, None] & held).sum(axis=2) for held in sets])
+
+
+def coherence(top_words: IntArray, documents: Tokens, measure: str = "npmi") -> FloatArray:
+    """Return each topic's coherence. A word that no document holds is never together with another."""
+    if measure not in ("npmi", "umass"):
+        raise InputError(f"The coherence measure must be 'npmi' or 'umass', not {measure!r}.")
+    n_documents = np.count_nonzero(np.diff(documents.offsets))
+    if not n_documents:
+        raise InputError("No document has a word that the model knows, so coherence cannot be measured.")
+    higher, lower = np.triu_indices(top_words.shape[1], 1)
+    if not len(higher):
+        return np.zeros(len(top_words))
+    shared = _shared_documents(top_words, documents) / n_documents
+    both, first, second = shared[:, higher, lower] + _EPSILON, shared[:, higher, higher], shared[:, lower, lower]
+    if measure == "umass":
+        return np.log(both / np.where(first > 0, first, 1)).mean(axis=1)
+    npmi = np.log(both / np.where(first * second > 0, first * second, 1)) / -np.log(both)
+    return np.where(both > 1, 1, npmi).mean(axis=1)  # a pair that is in every document

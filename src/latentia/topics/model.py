@@ -1,0 +1,160 @@
+"""A fitted topic model, and the estimates and intervals that follow from its samples."""
+
+import dataclasses
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import betaincinv
+
+from latentia.core.arrays import FloatArray, IntArray, tally
+from latentia.core.errors import InputError, whole_number
+from latentia.text.prepared import Prepared
+from latentia.topics.sampler.averages import Averages, Sums
+from latentia.topics.sampler.chain import Plan, State
+
+
+class Trial(NamedTuple):
+    """How one number of topics did on held-out documents."""
+
+    k: int
+    perplexity: float
+    error: float  # the standard error of its gap to the best perplexity, as a share of that
+    log_likelihood: float  # per held-out token, by the left-to-right estimator
+    npmi: float
+    exclusivity: float
+
+
+class Rival(NamedTuple):
+    """Another chain on the same corpus, with its topics matched to the model's."""
+
+    overlaps: FloatArray  # (topics,): the probability mass that each topic shares with its match
+    trace: FloatArray
+
+
+class Interval(NamedTuple):
+    """The bounds of a credible or confidence interval."""
+
+    low: FloatArray
+    high: FloatArray
+
+
+def tails(level: float) -> tuple[float, float]:
+    """Return the two quantiles that bound a central interval."""
+    if not isinstance(level, float) or not 0 < level < 1:
+        raise InputError(f"level must be a number between 0 and 1, such as 0.95, not {level!r}.")
+    return (1 - level) / 2, (1 + level) / 2
+
+
+def _dirichlet_interval(mean: FloatArray, count_variance: FloatArray, total: Any, level: float) -> Interval:
+    """Bound one part of a Dirichlet whose count varies between samples, by the Beta of equal mean and variance."""
+    between, most = count_variance / total**2, mean * (1 - mean)
+    variance = between + np.maximum(most - between, 0) / (total + 1)
+    size = np.maximum(most / np.maximum(variance, 1e-300) - 1, 1e-9)
+    low, high = (betaincinv(mean * size, np.maximum(1 - mean, 1e-300) * size, tail) for tail in tails(level))
+    return Interval(np.fmin(low, mean), np.fmax(high, mean))  # a very skewed Beta has its mean in the tail
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class TopicModel:
+    """A chain's state and samples, with the corpus that it runs on."""
+
+    corpus: Prepared
+    plan: Plan
+    state: State
+    averages: Averages
+    log_likelihood: float
+    trace: FloatArray  # (points, 2): sweep and log p(w, z)
+    first_priors: tuple[list[float], float]
+    names: Mapping[int, str] = dataclasses.field(default_factory=dict)
+    trials: tuple[Trial, ...] = ()
+    rivals: tuple[Rival, ...] = ()
+
+    @property
+    def n_topics(self) -> int:
+        """K."""
+        return self.plan.n_topics
+
+    @property
+    def sweeps(self) -> int:
+        """The number of whole sweeps that the chain has made."""
+        return self.state.rounds // self.plan.n_blocks
+
+    @property
+    def vocabulary(self) -> list[str]:
+        """The words, in the order of their ids."""
+        return self.corpus.tokens.vocabulary
+
+    @functools.cached_property
+    def word_counts(self) -> IntArray:
+        """How often each word occurs in the corpus."""
+        return tally(self.corpus.tokens.words, len(self.vocabulary))
+
+    def _mean(self, sums: Sums, n_rows: int) -> FloatArray:
+        return sums.table(sums.counts.astype(float) / len(self.averages.sweeps), n_rows, self.n_topics)
+
+    def _variance(self, sums: Sums, n_rows: int) -> FloatArray:
+        mean, square = (values.astype(float) / len(self.averages.sweeps) for values in (sums.counts, sums.squares))
+        return sums.table(np.maximum(square - mean**2, 0), n_rows, self.n_topics)
+
+    def document_counts(self) -> FloatArray:
+        """Return the mean number of tokens that each document has in each topic."""
+        return self._mean(self.averages.documents, self.corpus.n_documents)
+
+    @functools.cached_property
+    def phi(self) -> FloatArray:
+        """p(word | topic), of shape (topics, words)."""
+        weights = np.add(self._mean(self.averages.words, len(self.vocabulary)).T, self.state.beta, order="C")
+        weights /= weights.sum(axis=1, keepdims=True)
+        return weights
+
+    @functools.cached_property
+    def theta(self) -> FloatArray:
+        """p(topic | document), of shape (documents, topics)."""
+        return document_shares(self.document_counts(), self.state.alpha, self.corpus)
+
+    @functools.cached_property
+    def shares(self) -> FloatArray:
+        """Each topic's share of the tokens."""
+        return self.averages.totals.mean(axis=0) / len(self.state.assignments)
+
+    @property
+    def by_size(self) -> list[int]:
+        """The topics' numbers, largest topic first."""
+        return np.argsort(-self.shares, kind="stable").tolist()
+
+    def share_interval(self, level: float = 0.95) -> Interval:
+        """Bound each topic's share of the tokens by its quantiles over the samples."""
+        low, high = np.quantile(self.averages.totals / len(self.state.assignments), tails(level), axis=0)
+        return Interval(np.minimum(low, self.shares), np.maximum(high, self.shares))
+
+    def word_interval(self, words: IntArray, level: float = 0.95) -> Interval:
+        """Bound p(word | topic) for word ids of shape (topics, n)."""
+        size, anchors = len(self.vocabulary), self.plan.anchors
+        variance = np.take_along_axis(self._variance(self.averages.words, size).T, words, axis=1)
+        anchored = np.bincount(anchors[:, 1], anchors[:, 2], self.n_topics)
+        totals = self.averages.totals.mean(axis=0) + anchored + size * self.state.beta
+        return _dirichlet_interval(np.take_along_axis(self.phi, words, axis=1), variance, totals[:, None], level)
+
+    def document_interval(self, level: float = 0.95) -> Interval:
+        """Bound p(topic | document)."""
+        totals = self.corpus.lengths + np.diff(self.corpus.passages.of_document) * self.state.alpha.sum()
+        variance = self._variance(self.averages.documents, self.corpus.n_documents)
+        return _dirichlet_interval(self.theta, variance, totals[:, None], level)
+
+    def named(self, names: Mapping[int, str] | Sequence[str]) -> "TopicModel":
+        """Return the model with these names added. An empty name takes a topic's name away."""
+        if isinstance(names, str):
+            raise InputError("Give the topics' names as a list, or as a dictionary from topic number to name.")
+        pairs = names.items() if isinstance(names, Mapping) else enumerate(names)
+        last = self.n_topics - 1
+        given = {whole_number(topic, "A named topic", 0, last): " ".join(str(name).split()) for topic, name in pairs}
+        return dataclasses.replace(self, names={topic: name for topic, name in {**self.names, **given}.items() if name})
+
+
+def document_shares(counts: FloatArray, alpha: FloatArray, corpus: Prepared) -> FloatArray:
+    """Turn each document's tokens per topic into shares, in place. Each of its passages brings the prior."""
+    counts += np.diff(corpus.passages.of_document)[:, None] * alpha
+    counts /= counts.sum(axis=1, keepdims=True)
+    return counts
