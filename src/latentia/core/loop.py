@@ -4,7 +4,7 @@ import contextlib
 import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Progress(NamedTuple):
@@ -22,13 +22,13 @@ Watcher = Callable[[Progress], None]
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C stopped a method between two steps. `partial` is its result so far, whole and resumable."""
 
-    def __init__(self, partial: object) -> None:
+    def __init__(self, partial: Any) -> None:
         super().__init__()
         self.partial = partial
 
 
 @contextlib.contextmanager
-def _held_interrupt() -> Iterator[list[int]]:
+def held_interrupt() -> Iterator[list[int]]:
     """Note Ctrl-C in a list instead of raising it, unless the program handles it in its own way."""
     pressed: list[int] = []
     in_main_thread = threading.current_thread() is threading.main_thread()
@@ -44,7 +44,7 @@ def _held_interrupt() -> Iterator[list[int]]:
 
 def drive(steps: Iterable[Progress], watch: Watcher | None = None) -> bool:
     """Run the steps, each of which should be short. Return False if Ctrl-C ended them early."""
-    with _held_interrupt() as pressed, contextlib.suppress(KeyboardInterrupt):
+    with held_interrupt() as pressed, contextlib.suppress(KeyboardInterrupt):
         for progress in steps:
             if watch:
                 watch(progress)

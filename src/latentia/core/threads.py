@@ -49,9 +49,7 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item], thread
         pool.shutdown(cancel_futures=True)
 
 
-def run_rounds(
-    work: Callable[[IntArray, int], None], rounds: range, tasks_per_round: int, threads: int
-) -> None:
+def run_rounds(work: Callable[[IntArray, int], None], rounds: range, tasks_per_round: int, threads: int) -> None:
     """Call `work(board, thread)` on each thread until every task of these rounds is finished.
 
     `work` loops over `take_task` and `finish_task`; task t belongs to round t // tasks_per_round.

@@ -1,7 +1,8 @@
 """A column of years, numbers or dates, as numbers on one axis."""
 
+import datetime
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,9 @@ from latentia.core.arrays import FloatArray
 from latentia.core.errors import InputError
 from latentia.core.wording import listed
 from latentia.io.output import cell_text
+from latentia.io.table import NUMBER
 
 _NUMERIC_DATE = re.compile(r"(\d{1,2})([./-]) ?(\d{1,2})\2 ?(\d{4}|\d{2})(?!\d)(.*)")
-_NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
 _COMPACT_DATE = re.compile(r"(1[5-9]|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])")
 _GAPS = {"", "na", "n/a", "nan", "nat", "none", "null", "-", "?"}
 _EPOCH, _YEAR = pd.Timestamp(0, tz="UTC").as_unit("s"), pd.Timedelta(days=365.2425).as_unit("s")
@@ -21,14 +22,27 @@ _EPOCH, _YEAR = pd.Timestamp(0, tz="UTC").as_unit("s"), pd.Timedelta(days=365.24
 class Times(NamedTuple):
     """Where each row stands in time."""
 
+    column: str
     values: FloatArray  # NaN for a gap; dates are years with a fraction
     are_dates: bool
     unreadable: list[str]  # cells that were taken as gaps
+
+    def cells(self, values: FloatArray) -> list[Any]:
+        """Return points of the axis as a table would hold them."""
+        if not self.are_dates:
+            return [int(value) if value.is_integer() else round(value, 4) for value in values.tolist()]
+        daily = np.nanmax(self.values) - np.nanmin(self.values) > 0.25
+        return [to_date(value).strftime("%Y-%m-%d" if daily else "%Y-%m-%d %H:%M") for value in values.tolist()]
 
 
 def to_date(years: float) -> pd.Timestamp:
     """Return the date that a value of `Times` stands for."""
     return (_EPOCH + pd.Timedelta(round((years - 1970) * _YEAR.total_seconds()), "s")).tz_localize(None)
+
+
+def to_years(moment: datetime.datetime) -> float:
+    """Return the value of `Times` that stands for a date."""
+    return (pd.Timestamp(moment, tz="UTC").as_unit("s") - _EPOCH) / _YEAR + 1970
 
 
 def _day_comes_first(dates: list[re.Match[str]], column: str, order: str | None) -> bool:
@@ -70,7 +84,7 @@ def read_times(cells: pd.Series, column: str, date_order: str | None = None) -> 
     places, distinct = pd.factorize(cells.map(cell_text).str.strip())
     present = [index for index, text in enumerate(distinct) if text.lower() not in _GAPS]
     texts = [distinct[index] for index in present]
-    numbers = [bool(_NUMBER.fullmatch(text)) and not _COMPACT_DATE.fullmatch(text) for text in texts]
+    numbers = [bool(NUMBER.fullmatch(text)) and not _COMPACT_DATE.fullmatch(text) for text in texts]
     values = np.full(len(distinct), np.nan)
     are_dates = not sum(numbers) or any(re.search(r"\d[-/. ]+\w+[-/., ]+\d|\d{4}-\d\d$", text) for text in texts)
     if are_dates:
@@ -85,4 +99,4 @@ def read_times(cells: pd.Series, column: str, date_order: str | None = None) -> 
             f"Column {column!r} should hold years or dates, and holds {listed(distinct[bad], 3) or 'nothing'}. "
             "Name another with --time, or write its dates like 2024-01-31."
         )
-    return Times(values[places], are_dates, [distinct[index] for index in bad])
+    return Times(column, values[places], are_dates, [distinct[index] for index in bad])

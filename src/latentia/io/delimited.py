@@ -58,7 +58,7 @@ def _quoted_rows(text: str, separator: str, path: Path) -> Iterator[Row]:
             line = reader.line_num + 1
     except csv.Error:
         raise InputError(
-            f'{path}, line {line}: a cell opens with a quote (") that does not close at the cell\'s end. '
+            f"{path}, line {line}: a cell opens with a quote (\") that does not close at the cell's end. "
             'Close it, and double the quotes inside a quoted cell ("").'
         ) from None
 

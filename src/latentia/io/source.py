@@ -70,8 +70,7 @@ def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
     """Return bytes as text, in the encoding that they appear to have unless one is given."""
     era = chardet.EncodingEra.MODERN_WEB
     encoding = (
-        encoding
-        or chardet.detect(data, max_bytes=sys.maxsize, prefer_superset=True, encoding_era=era)["encoding"]
+        encoding or chardet.detect(data, max_bytes=sys.maxsize, prefer_superset=True, encoding_era=era)["encoding"]
     )
     if encoding is None:
         raise InputError(f"{path}: does not look like text. If it is, name its encoding with --encoding.")

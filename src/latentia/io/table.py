@@ -15,7 +15,7 @@ from latentia.core.errors import InputError, nearest
 from latentia.core.wording import counted, listed
 from latentia.io.delimited import Row
 
-_NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
+NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
 _SAMPLE = 200
 
 
@@ -89,7 +89,7 @@ def _is_data(first: list[str], rest: list[list[str]]) -> bool:
         return False
     rest = [cells for cells in rest if cells != first]
     recurs = any(cell and cells[at : at + 1] == [cell] for cells in rest for at, cell in enumerate(first))
-    return recurs or all(_NUMBER.fullmatch(cells[0]) for cells in [first, *rest])
+    return recurs or all(NUMBER.fullmatch(cells[0]) for cells in [first, *rest])
 
 
 def _unique_names(header: list[str]) -> list[str]:

@@ -122,7 +122,9 @@ def read_mat_corpus(data: bytes, path: Path, encoding: str | None) -> Documents:
     _check_ids(words, first, len(vocabulary), "word", path)
     _check_ids(documents, first, n_documents, "document", path)
     lengths = np.bincount(documents - first, minlength=n_documents)
-    tokens = Tokens((words - first)[np.argsort(documents, kind="stable")].astype(np.int32), offsets_of(lengths), vocabulary)
+    tokens = Tokens(
+        (words - first)[np.argsort(documents, kind="stable")].astype(np.int32), offsets_of(lengths), vocabulary
+    )
     metadata = pd.DataFrame({"id": np.arange(n_documents) + first})
     if len(titles) == n_documents:
         metadata["title"] = titles
@@ -136,7 +138,9 @@ def from_counts(counts: Any, vocabulary: Sequence[Any] | None = None) -> Documen
         vocabulary = list(counts.columns) if vocabulary is None else vocabulary
         metadata = pd.DataFrame({"id": counts.index.to_numpy()})
     try:
-        matrix = scipy.sparse.csr_array(counts if scipy.sparse.issparse(counts) else np.asarray(counts, float), dtype=float)
+        matrix = scipy.sparse.csr_array(
+            counts if scipy.sparse.issparse(counts) else np.asarray(counts, float), dtype=float
+        )
     except (ValueError, TypeError) as error:
         raise InputError(f"The counts must be a matrix of numbers, a row for each document ({error}).") from None
     if matrix.ndim != 2 or (vocabulary is not None and len(vocabulary) != matrix.shape[1]):

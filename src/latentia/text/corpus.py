@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from latentia.core.errors import InputError, nearest
 from latentia.core.wording import counted
 from latentia.io.source import PathLike
 from latentia.text.bags import from_counts
-from latentia.text.documents import Documents, as_texts, as_tokens, blank_metadata, from_table
+from latentia.text.documents import Documents, as_texts, as_tokens, blank_metadata, from_table, is_word_list
 from latentia.text.preparation import Options
 from latentia.text.prepared import Prepared
 from latentia.text.readers import Reading, read_documents
@@ -42,7 +42,7 @@ class Corpus:
         """Read a folder, table, JSON, text or bag-of-words file, or a list of them.
 
         Further keywords settle what the file leaves open: `text_column`, `encoding`, `format`,
-        `separator`, `header_row`, `sheet` and `vocabulary`.
+        `separator`, `header_row`, `sheet`, `vocabulary`, `columns` and `ignore`.
         """
         reading = {field.name: options.pop(field.name, None) for field in dataclasses.fields(Reading)}
         paths = [path] if isinstance(path, str | os.PathLike) else path
@@ -137,6 +137,30 @@ class Corpus:
     def __repr__(self) -> str:
         sizes = counted(self.n_documents, "document"), counted(self.n_tokens, "token"), counted(self.n_words, "word")
         return f"<Corpus: {', '.join(sizes)}>"
+
+
+def as_documents(data: Any, usual_column: str | None, paths: bool = False) -> Documents | None:
+    """Return the documents in whatever an estimator was given, or None if it should be a matrix of counts."""
+    if isinstance(data, Corpus):
+        prepared = data._prepared
+        return prepared.source or Documents(prepared.tokens, prepared.metadata, numbered=prepared.numbered)
+    if isinstance(data, str | os.PathLike):
+        if not paths:
+            raise InputError("Expected documents, not one string or path. Use [text], or Corpus.read(path) for a file.")
+        return read_documents([data], Reading(), usual_column)
+    if isinstance(data, pd.DataFrame):
+        cells = data.select_dtypes(exclude="number").head(1000).to_numpy().ravel()
+        has_text = any(isinstance(cell, str) or is_word_list(cell) for cell in cells)
+        return from_table(data, "The DataFrame", None, usual=usual_column) if has_text else None
+    is_column = isinstance(data, pd.Series | np.ndarray) and data.ndim == 1
+    if not (is_column or isinstance(data, list | tuple | Iterator)):
+        return None
+    items = list(data)
+    if any(isinstance(item, str) for item in items):
+        return Documents(as_texts(items), blank_metadata(len(items)))
+    if items and all(item is None or is_word_list(item) for item in items):
+        return Documents(as_tokens(items), blank_metadata(len(items)))
+    return None
 
 
 def unwrap(corpus: Corpus) -> Prepared:

@@ -15,7 +15,7 @@ FILLER = """
     return returns returned returning argument arguments arg args kwargs parameter parameters optional default
     defaults given specified value values true false self cls object objects instance instances class classes
     method methods function functions module modules name names use used uses using call called calls calling
-    raise raised raises set sets new first second last example see note e.g i.e following provided passed need
+    raise raised raises set sets new first second last example see note following provided passed need
     needs way case cases whether contains containing create creates created python def print foo bar spam int str
     list lists string strings type types number non current support supported available attribute attributes
     """.split()  # noqa: SIM905
@@ -43,6 +43,9 @@ def standard_library() -> Documents:
             if len(text) > 200:
                 texts[".".join(parts).removesuffix(".__init__")] = text
     if not texts:
-        raise InputError(f"{root}: this Python has no source files to read. Try `latentia topics fit` on your own text.")
+        raise InputError(
+            f"{root}: this Python has no source files to read. Try `latentia topics fit` on your own text."
+        )
     metadata = pd.DataFrame({"id": list(texts), "package": [name.partition(".")[0] for name in texts]})
-    return Documents(list(texts.values()), metadata, ("Each document is the docstrings of one standard module.",))
+    note = "Each document is the docstrings of one standard module."
+    return Documents(list(texts.values()), metadata, (note,), name="Python's standard library")

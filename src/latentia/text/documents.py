@@ -24,6 +24,7 @@ class Documents(NamedTuple):
     notes: tuple[str, ...] = ()  # what was assumed in reading them
     text_column: str | None = None
     numbered: bool = False  # counts whose columns have no names
+    name: str = ""  # of the file or folder
 
     def select(self, rows: Any) -> "Documents":
         """Return the documents at these positions."""
@@ -81,6 +82,18 @@ def _choose_text_column(table: pd.DataFrame, source: str, notes: list[str]) -> A
         )
     notes.append(f"The text is column {ranked[0]!r}, which has by far the most words (--text-column).")
     return ranked[0]
+
+
+def choose_columns(
+    table: pd.DataFrame, columns: Sequence[str] | None, ignore: Sequence[str] | None, text_column: str | None
+) -> pd.DataFrame:
+    """Apply --columns and --ignore. The text and the ids stay, unless they are ignored by name."""
+    kept = set(table.columns)
+    if columns is not None:
+        kept = {require_column(table.columns, name, "--columns") for name in columns}
+        kept |= {find_column(table.columns, name) for name in ("id", text_column or "text")}
+    kept -= {require_column(table.columns, name, "--ignore") for name in ignore or ()}
+    return table[[name for name in table.columns if name in kept]]
 
 
 def from_table(

@@ -34,7 +34,9 @@ def find_pairs(tokens: Tokens) -> Pairs:
     alone = tally(tokens.words, size) / max(total, 1)
     joint = together / max(total, 1)
     scores = np.log(joint / (alone[first] * alone[second])) / -np.log(joint)
-    chosen = np.flatnonzero((scores >= LEAST_SCORE) & (together >= max(LEAST_COUNT, total // 100_000)) & (first != second))
+    chosen = np.flatnonzero(
+        (scores >= LEAST_SCORE) & (together >= max(LEAST_COUNT, total // 100_000)) & (first != second)
+    )
     words = tokens.vocabulary
     return [pair for _, pair in sorted((-scores[at], (words[first[at]], words[second[at]])) for at in chosen)]
 

@@ -132,18 +132,21 @@ class Preparation:
         counts = tally(tokens.words, len(tokens.vocabulary))
         return prepared, _dropped("unknown words", tokens.vocabulary, counts * (self.lookup(tokens.vocabulary) < 0))
 
-    def locate(self, text: str) -> list[tuple[int, int, int]]:
-        """Return the word id, start and end of each of a text's prepared tokens."""
+    def locate(self, text: str) -> list[tuple[int, int]]:
+        """Return where in a text each of its prepared tokens starts and ends."""
         _, tokens, origins = self._trace([text])
         spans = word_spans(text, self.language, self.unspaced)
         ends = np.append(origins[1:], len(spans)) - 1
-        words = self.lookup(tokens.vocabulary)[tokens.words]
-        return [(int(words[at]), spans[origins[at]][0], spans[ends[at]][1]) for at in np.flatnonzero(words >= 0)]
+        known = self.lookup(tokens.vocabulary)[tokens.words] >= 0
+        pairs = zip(origins[known].tolist(), ends[known].tolist(), strict=True)
+        return [(spans[first][0], spans[last][1]) for first, last in pairs]
 
 
 def _dropped(reason: str, words: list[str], counts: IntArray) -> list[Dropped]:
     order = [word for word in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)] if words[word] != BREAK]
-    return [Dropped(reason, int(counts[order].sum()), len(order), [words[word] for word in order[:30]])] if order else []
+    return (
+        [Dropped(reason, int(counts[order].sum()), len(order), [words[word] for word in order[:30]])] if order else []
+    )
 
 
 def _word_list(words: Iterable[str], name: str) -> set[str]:

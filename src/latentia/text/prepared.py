@@ -13,7 +13,7 @@ from latentia.core.wording import counted
 from latentia.io.archive import Archive
 from latentia.io.table import find_column
 from latentia.text.documents import Documents
-from latentia.text.languages import language_name
+from latentia.text.languages import language_name, stop_words_of
 from latentia.text.preparation import Content, Dropped, Options, Preparation, prepare
 from latentia.text.tokens import Tokens
 
@@ -36,7 +36,9 @@ def cut_passages(offsets: IntArray, chunk: int) -> Passages:
     if not chunk:
         return Passages(offsets, np.arange(len(offsets)))
     parts = np.maximum(lengths // chunk, 1)
-    starts = np.repeat(offsets[:-1], parts) + ranges(0 * parts, parts) * np.repeat(lengths, parts) // np.repeat(parts, parts)
+    starts = np.repeat(offsets[:-1], parts) + ranges(0 * parts, parts) * np.repeat(lengths, parts) // np.repeat(
+        parts, parts
+    )
     return Passages(np.append(starts, offsets[-1]), offsets_of(parts))
 
 
@@ -44,7 +46,9 @@ def first_copies(content: Content) -> IntArray:
     """Return for each document the first one identical to it. An empty document is nobody's copy."""
     keys: Any
     if isinstance(content, Tokens):
-        keys = (content.words[start:end].tobytes() for start, end in zip(content.offsets, content.offsets[1:], strict=False))
+        keys = (
+            content.words[start:end].tobytes() for start, end in zip(content.offsets, content.offsets[1:], strict=False)
+        )
     else:
         keys = map(str.strip, content)
     first: dict[object, int] = {}
@@ -71,6 +75,7 @@ class Prepared:
     notes: tuple[str, ...] = ()
     text_column: str | None = None
     numbered: bool = False  # the words are only column numbers
+    name: str = ""  # of the file or folder
     n_duplicates: int = 0  # among the documents as they were read
     duplicates_dropped: bool = False
 
@@ -83,10 +88,8 @@ class Prepared:
         if options.drop_duplicates:
             documents = documents.select(originals)
         rules, tokens, dropped = prepare(documents.content, options)
-        _, metadata, notes, column, numbered = documents
-        return cls(
-            tokens, rules, metadata, documents, tuple(dropped), notes, column, numbered, n_duplicates, options.drop_duplicates
-        )
+        _, metadata, *facts = documents
+        return cls(tokens, rules, metadata, documents, tuple(dropped), *facts, n_duplicates, options.drop_duplicates)
 
     def alike(self, documents: Documents) -> "Prepared":
         """Prepare new documents by this corpus's rules."""
@@ -94,7 +97,9 @@ class Prepared:
         content = documents.content
         if documents.numbered and isinstance(content, Tokens):
             if len(content.vocabulary) != size:
-                raise InputError(f"The counts have {len(content.vocabulary):,} columns, and the model has {size:,} words.")
+                raise InputError(
+                    f"The counts have {len(content.vocabulary):,} columns, and the model has {size:,} words."
+                )
             content = content._replace(vocabulary=self.rules.vocabulary)
         elif self.numbered:
             raise InputError(
@@ -103,7 +108,9 @@ class Prepared:
             )
         tokens, dropped = self.rules.apply(content)
         rules = dataclasses.replace(self.rules, chunk=0) if isinstance(content, Tokens) else self.rules
-        return Prepared(tokens, rules, documents.metadata, documents, tuple(dropped), documents.notes)
+        return Prepared(
+            tokens, rules, documents.metadata, documents, tuple(dropped), documents.notes, name=documents.name
+        )
 
     def select(self, rows: IntArray) -> "Prepared":
         """Return these documents, under the same rules."""
@@ -114,12 +121,18 @@ class Prepared:
             source=self.source and self.source.select(rows),
         )
 
+    def noting(self, note: str) -> "Prepared":
+        """Return the corpus with one more thing said about it."""
+        return dataclasses.replace(self, notes=(*self.notes, note))
+
     def with_source(self, documents: Documents) -> "Prepared":
         """Give a loaded corpus its text back, checking that it is the same text."""
-        if self.duplicates_dropped:
+        if self.duplicates_dropped and len(documents.metadata) > self.n_documents:
             documents = documents.select(np.unique(first_copies(documents.content)))
         tokens = self.alike(documents).tokens
-        if not (np.array_equal(tokens.offsets, self.tokens.offsets) and np.array_equal(tokens.words, self.tokens.words)):
+        if not (
+            np.array_equal(tokens.offsets, self.tokens.offsets) and np.array_equal(tokens.words, self.tokens.words)
+        ):
             raise InputError(
                 f"These {len(documents.metadata):,} documents are not the {self.n_documents:,} that the model was "
                 "fitted on. Pass the same input in the same order, or use `apply` for new documents."
@@ -132,6 +145,11 @@ class Prepared:
         return len(self.tokens.offsets) - 1
 
     @property
+    def has_text(self) -> bool:
+        """Whether the running text is at hand."""
+        return self.source is not None and not isinstance(self.source.content, Tokens)
+
+    @functools.cached_property
     def lengths(self) -> IntArray:
         """Tokens in each document."""
         return np.diff(self.tokens.offsets)
@@ -154,8 +172,9 @@ class Prepared:
     def describe_losses(self) -> str:
         """Say what share of the tokens each rule dropped."""
         total = len(self.tokens.words) + sum(entry.n_tokens for entry in self.dropped)
+        usual = stop_words_of(self.rules.language) <= set(self.rules.stop_words)
         details = {
-            "stop words": f"{language_name(self.rules.language)} stop words",
+            "stop words": f"{language_name(self.rules.language) + ' ' if usual else ''}stop words",
             "short words": "very short words",
             "rare words": f"words in fewer than {self.rules.min_df} documents",
             "unknown words": "words that the model does not know",
@@ -180,18 +199,21 @@ class Prepared:
             )
         return [line for line in lines if line]
 
-    def require_tokens(self, source: str) -> None:
+    def require_tokens(self, remedy: str = "Loosen --min-df, --min-length or the stop words.") -> None:
         """Raise if nothing is left to model."""
         if not len(self.tokens.words):
-            remedy = "Loosen --min-df, --min-length or the stop words." if self.dropped else "Check the input."
+            remedy = remedy if self.dropped else "Check the input."
             found = self.describe_losses() or f"There are no words in its {counted(self.n_documents, 'document')}."
-            raise InputError(f"{source}: no usable text. {found} {remedy}")
+            raise InputError(f"{self.name or 'The corpus'}: no usable text. {found} {remedy}")
 
     def to_archive(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """Return the fields and arrays that a model file keeps."""
         fields = {
             "rules": {field.name: getattr(self.rules, field.name) for field in dataclasses.fields(self.rules)},
-            "metadata": [[str(name), cells.astype(object).where(cells.notna(), None).tolist()] for name, cells in self.metadata.items()],
+            "metadata": [
+                [str(name), cells.astype(object).where(cells.notna(), None).tolist()]
+                for name, cells in self.metadata.items()
+            ],
             **{name: getattr(self, name) for name in _PLAIN_FIELDS},
         }
         narrow = np.min_scalar_type(len(self.tokens.vocabulary))
@@ -212,4 +234,4 @@ class Prepared:
         return cls(Tokens(words, offsets, rules.vocabulary), rules, metadata, **plain)
 
 
-_PLAIN_FIELDS = ("dropped", "notes", "text_column", "numbered", "n_duplicates", "duplicates_dropped")
+_PLAIN_FIELDS = ("dropped", "notes", "text_column", "numbered", "name", "n_duplicates", "duplicates_dropped")

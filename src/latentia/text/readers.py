@@ -16,7 +16,7 @@ from latentia.io.records import read_records
 from latentia.io.source import PathLike, decode, extension, read_bytes, read_text, split_lines
 from latentia.io.table import find_column, name_columns, read_workbook
 from latentia.text import bags
-from latentia.text.documents import Documents, blank_metadata, from_table
+from latentia.text.documents import Documents, blank_metadata, choose_columns, from_table
 from latentia.text.tokens import Tokens, new_index
 
 FORMATS = ("lines", "csv", "json", "workbook", "uci", "ldac", "mat")
@@ -42,6 +42,8 @@ class Reading:
     header_row: int | None = None
     sheet: str | None = None
     vocabulary: PathLike | None = None
+    columns: Sequence[str] | None = None
+    ignore: Sequence[str] | None = None
 
 
 def _format_of_text(text: str, reading: Reading, usual_column: str | None) -> str:
@@ -61,6 +63,11 @@ def _format_of_text(text: str, reading: Reading, usual_column: str | None) -> st
 def _read_file(path: Path, reading: Reading, usual_column: str | None, alone: bool) -> Documents:
     data, kind = read_bytes(path), reading.format or _BY_EXTENSION.get(extension(path))
     notes: list[str] = []
+
+    def of_table(table: pd.DataFrame) -> Documents:
+        table = choose_columns(table, reading.columns, reading.ignore, reading.text_column or usual_column)
+        return from_table(table, str(path), reading.text_column, notes, usual_column)
+
     if kind is None and extension(path) in _NOT_PLAIN:
         raise InputError(f"{path}: {extension(path)} files are not read. Save the text as .txt, CSV or JSON Lines.")
     if kind == "mat":
@@ -71,7 +78,7 @@ def _read_file(path: Path, reading: Reading, usual_column: str | None, alone: bo
         text = decode(data, path, reading.encoding)
         kind = kind or _format_of_text(text, reading, usual_column)
         if kind == "json":
-            return from_table(read_records(text, path), str(path), reading.text_column, usual=usual_column)
+            return of_table(read_records(text, path))
         if kind in ("uci", "ldac"):
             given = None if reading.vocabulary is None else Path(reading.vocabulary)
             vocabulary = bags.read_vocabulary(path, given, reading.encoding, notes)
@@ -83,8 +90,7 @@ def _read_file(path: Path, reading: Reading, usual_column: str | None, alone: bo
             lines = split_lines(text)
             return Documents(lines, blank_metadata(len(lines)), ("Each line is a document.",))
         rows = read_delimited(text, path, reading.separator)
-    table = name_columns(rows, path, reading.header_row, notes)
-    return from_table(table, str(path), reading.text_column, notes, usual_column)
+    return of_table(name_columns(rows, path, reading.header_row, notes))
 
 
 def _read_folder(folder: Path, encoding: str | None) -> Documents:
@@ -133,7 +139,11 @@ def read_documents(sources: Sequence[PathLike], reading: Reading, usual_column: 
     if not paths:
         raise InputError("Name at least one file or folder of documents.")
     parts = [
-        _read_folder(path, reading.encoding) if path.is_dir() else _read_file(path, reading, usual_column, len(paths) == 1)
+        _read_folder(path, reading.encoding)
+        if path.is_dir()
+        else _read_file(path, reading, usual_column, len(paths) == 1)
         for path in paths
     ]
-    return parts[0] if len(parts) == 1 else _concatenate(parts, paths)
+    if len(parts) > 1:
+        return _concatenate(parts, paths)._replace(name=counted(len(paths), "input"))
+    return parts[0]._replace(name="standard input" if str(paths[0]) == "-" else paths[0].absolute().name)

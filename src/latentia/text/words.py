@@ -100,9 +100,10 @@ def split_words(texts: Sequence[str], language: str, unspaced: bool) -> Tokens:
 
 def word_spans(text: str, language: str, unspaced: bool) -> list[tuple[int, int]]:
     """Return where in the text each token of `split_words` starts and ends."""
+    scan = functools.cache(lambda piece: list(_scan(piece, language, unspaced)))
     starts = itertools.accumulate(map(len, parts := regex.split(r"([\s\x1c-\x1f]+)", text)), initial=0)
     return [
         (at + start, at + end)
         for at, piece in itertools.islice(zip(starts, parts, strict=False), 0, None, 2)
-        for _, start, end in _scan(piece, language, unspaced)
+        for _, start, end in scan(piece)
     ]

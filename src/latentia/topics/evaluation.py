@@ -165,7 +165,9 @@ def left_to_right(
 
     def score(batch: range) -> None:
         topics = np.zeros((size, lengths[batch.start : batch.stop].max()), np.uint16)
-        particles = _Particles(topics, np.zeros((size, len(phi))), np.zeros(size), np.zeros(size, np.int64), alpha.copy())
+        particles = _Particles(
+            topics, np.zeros((size, len(phi))), np.zeros(size), np.zeros(size, np.int64), alpha.copy()
+        )
         for passage in batch:
             words = passages.words[passages.offsets[passage] : passages.offsets[passage + 1]]
             scores[passage] = _filter(words, by_word, alpha, key ^ np.uint64(words.sum()), particles)

@@ -90,6 +90,7 @@ def sample(
     chain.log_likelihood()  # compiles what the first review needs, before Ctrl-C is held back
 
     def steps() -> Iterator[Progress]:
+        yield Progress(label, 0, sweeps)
         for stop in stops:
             for _ in chain.advance(stop):
                 status = f"log p(w, z) per token {chain.trace[-1][1] / n_tokens:.3f}" if chain.trace else ""
@@ -103,7 +104,7 @@ def sample(
 
 def fit(corpus: Prepared, n_topics: int, settings: Settings, run: Run, chain: int = 0, label: str = "") -> TopicModel:
     """Fit a model from a random start. Ctrl-C raises `Interrupted`, with the model so far."""
-    corpus.require_tokens("The corpus")
+    corpus.require_tokens()
     plan = plan_chain(corpus, n_topics, settings)._replace(chain=chain)
     alpha = check_alpha(ALPHA if settings.alpha is None else settings.alpha, n_topics, "doc_topic_prior (--alpha)")
     beta = check_prior(BETA if settings.beta is None else settings.beta, "topic_word_prior (--beta)")
@@ -124,9 +125,8 @@ def resume(model: TopicModel, sweeps: int, run: Run) -> TopicModel:
     label = f"Sampling {model.n_topics} topics"
     later, finished = sample(model.corpus, model.plan, model.state, sweeps, run, label, model.averages)
     trace = np.concatenate([model.trace, later.trace])
-    later = dataclasses.replace(
-        later, trace=trace, first_priors=model.first_priors, names=model.names, trials=model.trials
-    )
+    moved = {"state": later.state, "averages": later.averages, "log_likelihood": later.log_likelihood}
+    later = dataclasses.replace(model, trace=trace, rivals=(), **moved)
     if not finished:
         raise Interrupted(later)
     return later
@@ -146,7 +146,7 @@ def token_topics(model: TopicModel, documents: IntArray, n_samples: int, run: Ru
     for number in range(n_samples):
         for _ in chain.advance(chain.sweeps + REVIEW_EVERY):
             if run.watch:
-                run.watch(Progress("Sampling each token's topics", number + 1, n_samples))
+                run.watch(Progress("Sampling tokens' topics", chain.sweeps - model.sweeps, n_samples * REVIEW_EVERY))
         seen[:, number] = chain.state().assignments[tokens]
     layout = np.ones(seen.size, np.int32), seen.ravel(), np.arange(len(tokens) + 1) * n_samples
     counts = scipy.sparse.csr_array(layout, (len(tokens), model.n_topics))

@@ -39,7 +39,9 @@ def batches(offsets: IntArray, work_per_token: int) -> list[range]:
 
 
 @inline
-def _update(phi: FloatArray, word: Any, gamma: FloatArray, row: Any, context: FloatArray, count: Any, alpha: Any) -> None:
+def _update(
+    phi: FloatArray, word: Any, gamma: FloatArray, row: Any, context: FloatArray, count: Any, alpha: Any
+) -> None:
     """Set one word's γ from the expected counts in `context`, and those from it."""
     width, total = Index(len(alpha)), zeros()
     for at in range(ZERO, width, VECTOR):
@@ -69,7 +71,9 @@ def _infer(
             length += bags.counts[first + entry]
         for entry in range(size):
             for at in range(ZERO, width, VECTOR):
-                store(context, at, load(context, at) + load(gamma, Index(entry) * width + at) * bags.counts[first + entry])
+                store(
+                    context, at, load(context, at) + load(gamma, Index(entry) * width + at) * bags.counts[first + entry]
+                )
         for _ in range(_MOST_PASSES):
             for entry in range(size):
                 word = Index(bags.words[first + entry]) * width
@@ -89,7 +93,11 @@ def expected_counts(phi: FloatArray, alpha: FloatArray, passages: Tokens, thread
     by_word, prior = aligned_zeros(n_words * width, np.float32), aligned_zeros(width, np.float32)
     by_word.reshape(n_words, width)[:, :n_topics] = (phi / phi.max(axis=0)).T  # scaled clear of underflow
     prior[:n_topics] = alpha
-    starts, words, repeats = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data.astype(np.float32)
+    starts, words, repeats = (
+        matrix.indptr.astype(np.int64),
+        matrix.indices.astype(np.int32),
+        matrix.data.astype(np.float32),
+    )
     counts = np.zeros((matrix.shape[0], n_topics))
 
     def infer(batch: range) -> None:

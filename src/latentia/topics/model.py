@@ -11,6 +11,7 @@ from scipy.special import betaincinv
 from latentia.core.arrays import FloatArray, IntArray, tally
 from latentia.core.errors import InputError, whole_number
 from latentia.text.prepared import Prepared
+from latentia.text.tokens import Tokens
 from latentia.topics.sampler.averages import Averages, Sums
 from latentia.topics.sampler.chain import Plan, State
 
@@ -70,6 +71,7 @@ class TopicModel:
     names: Mapping[int, str] = dataclasses.field(default_factory=dict)
     trials: tuple[Trial, ...] = ()
     rivals: tuple[Rival, ...] = ()
+    commands: tuple[str, ...] = ()  # what would make it again
 
     @property
     def n_topics(self) -> int:
@@ -102,6 +104,11 @@ class TopicModel:
         """Return the mean number of tokens that each document has in each topic."""
         return self._mean(self.averages.documents, self.corpus.n_documents)
 
+    def passage_counts(self) -> Any:
+        """Return each passage's tokens per topic in the last state, as a sparse array of coordinates."""
+        passages = self.corpus.passages.offsets
+        return Tokens(self.state.assignments.astype(np.int32), passages, [""] * self.n_topics).matrix().tocoo()
+
     @functools.cached_property
     def phi(self) -> FloatArray:
         """p(word | topic), of shape (topics, words)."""
@@ -120,6 +127,20 @@ class TopicModel:
         return self.averages.totals.mean(axis=0) / len(self.state.assignments)
 
     @property
+    def topic_weights(self) -> FloatArray:
+        """What each row of φ was divided by: the topic's tokens and the sum of its prior."""
+        anchored = np.bincount(self.plan.anchors[:, 1], self.plan.anchors[:, 2], self.n_topics)
+        return self.averages.totals.mean(axis=0) + anchored + len(self.vocabulary) * self.state.beta
+
+    @property
+    def seed_words(self) -> dict[int, list[str]]:
+        """The words that anchor each seeded topic."""
+        seeds: dict[int, list[str]] = {}
+        for word, topic, _ in self.plan.anchors.tolist():
+            seeds.setdefault(topic, []).append(self.vocabulary[word])
+        return dict(sorted(seeds.items()))
+
+    @property
     def by_size(self) -> list[int]:
         """The topics' numbers, largest topic first."""
         return np.argsort(-self.shares, kind="stable").tolist()
@@ -131,11 +152,9 @@ class TopicModel:
 
     def word_interval(self, words: IntArray, level: float = 0.95) -> Interval:
         """Bound p(word | topic) for word ids of shape (topics, n)."""
-        size, anchors = len(self.vocabulary), self.plan.anchors
-        variance = np.take_along_axis(self._variance(self.averages.words, size).T, words, axis=1)
-        anchored = np.bincount(anchors[:, 1], anchors[:, 2], self.n_topics)
-        totals = self.averages.totals.mean(axis=0) + anchored + size * self.state.beta
-        return _dirichlet_interval(np.take_along_axis(self.phi, words, axis=1), variance, totals[:, None], level)
+        variance = np.take_along_axis(self._variance(self.averages.words, len(self.vocabulary)).T, words, axis=1)
+        mean = np.take_along_axis(self.phi, words, axis=1)
+        return _dirichlet_interval(mean, variance, self.topic_weights[:, None], level)
 
     def document_interval(self, level: float = 0.95) -> Interval:
         """Bound p(topic | document)."""
@@ -145,12 +164,20 @@ class TopicModel:
 
     def named(self, names: Mapping[int, str] | Sequence[str]) -> "TopicModel":
         """Return the model with these names added. An empty name takes a topic's name away."""
-        if isinstance(names, str):
-            raise InputError("Give the topics' names as a list, or as a dictionary from topic number to name.")
-        pairs = names.items() if isinstance(names, Mapping) else enumerate(names)
-        last = self.n_topics - 1
-        given = {whole_number(topic, "A named topic", 0, last): " ".join(str(name).split()) for topic, name in pairs}
-        return dataclasses.replace(self, names={topic: name for topic, name in {**self.names, **given}.items() if name})
+        merged = {**self.names, **check_names(names, self.n_topics)}
+        return dataclasses.replace(self, names={topic: name for topic, name in merged.items() if name})
+
+    def made_by(self, command: str) -> "TopicModel":
+        """Return the model with one more step in its history."""
+        return dataclasses.replace(self, commands=(*self.commands, command))
+
+
+def check_names(names: Mapping[int, str] | Sequence[str], n_topics: int) -> dict[int, str]:
+    """Return names by topic number, each on one line."""
+    if isinstance(names, str):
+        raise InputError("Give the topics' names as a list, or as a dictionary from topic number to name.")
+    pairs = names.items() if isinstance(names, Mapping) else enumerate(names)
+    return {whole_number(topic, "A named topic", 0, n_topics - 1): " ".join(str(name).split()) for topic, name in pairs}
 
 
 def document_shares(counts: FloatArray, alpha: FloatArray, corpus: Prepared) -> FloatArray:

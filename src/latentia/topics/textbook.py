@@ -20,7 +20,12 @@ from latentia.topics.sampler.priors import check_alpha, check_prior
 def _ids(values: ArrayLike, name: str) -> IntArray:
     array = np.asarray(values)
     is_vector = array.size == max(array.shape, default=-1)  # MATLAB's vectors are rows or columns
-    if not is_vector or array.dtype.kind not in "iuf" or not np.all((array >= 0) & (array < 2**31)) or (array % 1).any():
+    if (
+        not is_vector
+        or array.dtype.kind not in "iuf"
+        or not np.all((array >= 0) & (array < 2**31))
+        or (array % 1).any()
+    ):
         raise InputError(f"{name} must be a list of whole numbers from 0, one for each token.")
     return array.ravel().astype(np.int64)
 
@@ -29,11 +34,15 @@ def _tokens(w: ArrayLike, d: ArrayLike, z: ArrayLike, T: int) -> tuple[IntArray,
     whole_number(T, "T", 1, MOST_TOPICS)
     words, documents, topics = _ids(w, "w"), _ids(d, "d"), _ids(z, "z")
     if not len(words) == len(documents) == len(topics) > 0:
-        raise InputError(f"w, d and z need an entry for each token, and have {len(words)}, {len(documents)} and {len(topics)}.")
+        raise InputError(
+            f"w, d and z need an entry for each token, and have {len(words)}, {len(documents)} and {len(topics)}."
+        )
     if topics.max() >= T:
         raise InputError(f"z holds topic {topics.max()}, but with T = {T} the topics are 0 to {T - 1}.")
     rows = int(words.max() + documents.max())
-    require_memory(8 * rows * max(T, 16), f"Counts for {rows:,} ids", "Number words and documents from 0, with no gaps.")
+    require_memory(
+        8 * rows * max(T, 16), f"Counts for {rows:,} ids", "Number words and documents from 0, with no gaps."
+    )
     return words, documents, topics
 
 

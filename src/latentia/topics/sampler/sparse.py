@@ -88,9 +88,7 @@ def _fetch_documents(counts: Counts, streams: Streams, stream: Any, document: An
 
 
 @inline
-def _move(
-    counts: Counts, weights: Weights, streams: Streams, stream: Any, topic: Any, change: int, width: Any
-) -> None:
+def _move(counts: Counts, weights: Weights, streams: Streams, stream: Any, topic: Any, change: int, width: Any) -> None:
     """Add or remove a token in everything but its word's counts."""
     place = streams.documents[stream] * width + topic
     in_document = np.int32(counts.doc_topic[place]) + change

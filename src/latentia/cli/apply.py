@@ -1,0 +1,52 @@
+"""`latentia apply`: a saved model on new data."""
+
+from pathlib import Path
+
+from latentia.cli.options import Common, Input
+from latentia.cli.terminal import Terminal
+from latentia.cli.topics import Inputs
+
+_TABLE = "applied_topics.csv"
+_SHOWN = 10
+
+
+def apply(model: Path, inputs: Inputs, /, *, common: Common = Common(), reading: Input = Input()) -> None:
+    """Apply a saved model to new data, prepared as its training data was.
+
+    Parameters
+    ----------
+    model
+        A model file.
+    inputs
+        The new documents, in any form that `fit` reads.
+    """
+    from latentia.cli.files import model_path, open_output, read_input
+    from latentia.core.threads import resolve_threads
+    from latentia.io.output import cell_text, write_csv
+    from latentia.report.charts import shorten
+    from latentia.topics.inference import transform
+    from latentia.topics.rankings import spell, top_words
+    from latentia.topics.storage import load_model
+    from latentia.topics.tables import document_table
+
+    with Terminal(common).speaking() as terminal, open_output(common.output, [_TABLE], inputs):
+        threads, fitted = resolve_threads(common.threads), load_model(model_path(model))
+        corpus = fitted.corpus.alike(read_input(inputs, reading, fitted.corpus.text_column))
+        corpus.require_tokens("Check that this is the right column, in the model's language.")
+        shares, ids = transform(fitted, corpus, threads), list(map(cell_text, corpus.ids))
+        if common.output:
+            write_csv(common.output / _TABLE, document_table(corpus, shares))
+        words = spell(fitted, top_words(fitted, 5))
+        terminal.summary(*corpus.describe(), "", f"{'id':<24}  topic  share  words")
+        for name, row, length in zip(ids[:_SHOWN], shares, corpus.lengths, strict=False):
+            topic = int(row.argmax())
+            found = f"{topic:>5}  {row[topic]:>5.0%}  {fitted.names.get(topic) or ' '.join(words[topic])}"
+            terminal.summary(
+                f"{shorten(' '.join(name.split()), 24):<24}  {found if length else '    -         no known word'}"
+            )
+        more = [f"and {len(ids) - _SHOWN:,} more"] * (len(ids) > _SHOWN)
+        saved = f"Wrote {common.output / _TABLE}." if common.output else "Nothing was saved. Add -o FOLDER for a table."
+        terminal.summary(*more, "", saved)
+        if common.json:
+            sizes = {"n_documents": len(ids), "n_tokens": len(corpus.tokens.words)}
+            terminal.result({**sizes, "ids": ids, "doc_topic": shares.tolist(), "notes": corpus.describe()})

@@ -1,0 +1,57 @@
+"""The `latentia` command: its groups, and how a run ends."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+import latentia
+from latentia.cli import topics
+from latentia.cli.apply import apply
+from latentia.cli.terminal import say
+from latentia.core.errors import InputError
+
+app = App(
+    name="latentia",
+    help="Find the hidden structure in text and tables, and explain it.",
+    version=latentia.__version__,
+    help_format="plaintext",
+    default_parameter=Parameter(negative=(), show_default=False),
+    result_action="return_value",
+)
+app.command(topics.app)
+app.command(topics.demo)
+app.command(apply)
+
+
+def main(arguments: Sequence[str]) -> int:
+    """Run one command, and return its exit status."""
+    topics.COMMAND_LINE.set(("latentia", *arguments))
+    try:
+        command, bound, _ = app.parse_args(list(arguments), exit_on_error=False)
+        command(*bound.args, **bound.kwargs)
+    except CycloptsError:  # already shown
+        return 2
+    except InputError as error:
+        say(f"Error: {error}", sys.stderr)
+        return 2
+    except MemoryError:
+        say("Error: out of memory. Ask for fewer topics, raise --min-df, or take a sample of the input.", sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        say("Interrupted.", sys.stderr)
+        return 130
+    return 0
+
+
+def run() -> None:
+    """Be the program."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    try:
+        sys.exit(main(sys.argv[1:]))
+    except BrokenPipeError:  # as under `| head`; Python's last flush would fail too
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)

@@ -1,0 +1,64 @@
+"""The groups of flags that commands share. Nothing heavy is imported here, so that `--help` is quick."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Group, Parameter
+
+from latentia.core.errors import InputError
+
+_MOST_SIZES = 100
+
+
+@Parameter(name="*", group=Group("Output and running", sort_key=8))
+@dataclass(frozen=True)
+class Common:
+    output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None
+    """The folder to write into. Without it, nothing is saved."""
+    json: bool = False
+    """Print the result as one JSON object."""
+    quiet: Annotated[bool, Parameter(alias="-q")] = False
+    """Show no progress."""
+    threads: Annotated[int, Parameter(show_default=lambda _: "all")] = -1
+    """How many threads to use. The result is the same for any number."""
+    seed: int = 0
+    """The seed of the random numbers. A saved chain keeps its own."""
+
+
+@Parameter(name="*", group=Group("Reading the input", sort_key=9))
+@dataclass(frozen=True)
+class Input:
+    text_column: str | None = None
+    """The column that holds the text."""
+    columns: str | None = None
+    """Keep only these columns, as A,B."""
+    ignore: str | None = None
+    """Leave out these columns, as A,B."""
+    encoding: str | None = None
+    """The text encoding, such as utf-8 or cp1252."""
+    format: Literal["lines", "csv", "json", "workbook", "uci", "ldac", "mat"] | None = None
+    """The kind of file, where its name and content do not tell."""
+    separator: str | None = None
+    """The character between cells, or tab."""
+    header_row: int | None = None
+    """The line with the column names, from 1; 0 if there is none."""
+    sheet: str | None = None
+    """The sheet of a workbook."""
+    vocabulary: Path | None = None
+    """The words of a bag-of-words file, one a line."""
+
+
+def parse_sizes(text: str) -> list[int]:
+    """Read "20", "10,20,40" or "2..10"."""
+    sizes: set[int] = set()
+    for part in text.split(","):
+        match = re.fullmatch(r"\s*(-?\d{1,9})\s*(?:\.\.\s*(\d{1,9})\s*)?", part)
+        span = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
+        if not span or len(span) + len(sizes) > _MOST_SIZES:
+            raise InputError(
+                f"-k takes a number, a list like 10,20,40 or a range like 2..10, of at most {_MOST_SIZES} numbers; not {text!r}."
+            )
+        sizes.update(span)
+    return sorted(sizes)

@@ -1,0 +1,116 @@
+"""What a command says: its result on standard output; progress and warnings on standard error."""
+
+import contextlib
+import json
+import re
+import sys
+import time
+import warnings
+from collections.abc import Iterator
+from typing import Any, TextIO
+
+from latentia.cli.options import Common
+from latentia.core.loop import Progress
+
+_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+_LOG_SECONDS = 5  # between lines of progress, where standard error is not a terminal
+
+
+def say(text: str, stream: TextIO) -> None:
+    """Print a line. Control characters in users' text must not steer the terminal."""
+    print(_CONTROL.sub(" ", text), file=stream, flush=True)
+
+
+class Terminal:
+    """One command's voice."""
+
+    def __init__(self, common: Common) -> None:
+        self._common = common
+        self._bar: Any = None
+        self._label, self._started, self._logged = "", 0.0, 0.0
+        self._compiling = False
+
+    def note(self, text: str) -> None:
+        """Say what is going on."""
+        if not self._common.quiet:
+            say(text, sys.stderr)
+
+    def warn(self, text: str) -> None:
+        """Say what must be heard, even under --quiet."""
+        self._end()
+        say(text, sys.stderr)
+
+    def summary(self, *lines: str) -> None:
+        """Print lines of the readable result, unless JSON was asked for."""
+        if not self._common.json:
+            say("\n".join(lines), sys.stdout)
+
+    def result(self, value: dict[str, Any]) -> None:
+        """Print the JSON result, if it was asked for."""
+        if self._common.json:
+            print(json.dumps(value, allow_nan=False), flush=True)
+
+    def watch(self, progress: Progress) -> None:
+        """Show how far a method has come."""
+        if self._common.quiet:
+            return
+        label, done, total, status = progress
+        now = time.monotonic()
+        if label != self._label:
+            self._begin(label, total)
+        if done >= total:
+            self._end()
+            self.note(f"{label}: {total:,.0f} sweeps in {now - self._started:.1f} s. {status}".rstrip())
+        elif self._bar:
+            self._bar.update(self._bar.task_ids[0], completed=done, status=status)
+        elif now - self._logged > _LOG_SECONDS:
+            self._logged = now
+            self.note(f"{label}: {done:,.0f} of {total:,.0f} sweeps. {status}".rstrip())
+
+    def _begin(self, label: str, total: float) -> None:
+        self._end()
+        self._label, self._started, self._logged = label, time.monotonic(), -_LOG_SECONDS
+        if sys.stderr.isatty():
+            from rich import progress
+            from rich.console import Console
+
+            columns = progress.BarColumn(20), progress.MofNCompleteColumn(), progress.TimeRemainingColumn()
+            self._bar = progress.Progress(
+                label,
+                *columns,
+                "{task.fields[status]}",
+                console=Console(stderr=True),
+                transient=True,
+                redirect_stdout=False,
+            )
+            self._bar.add_task(label, total=total, status="")
+            self._bar.start()
+
+    def _end(self) -> None:
+        if self._bar:
+            self._bar.stop()
+        self._bar, self._label = None, ""
+
+    def _note_compiling(self) -> None:
+        if not self._compiling:
+            self._compiling = True
+            self.note("Compiling for this processor. It takes some seconds, once; the result is cached.")
+
+    @contextlib.contextmanager
+    def speaking(self) -> Iterator["Terminal"]:
+        """Announce compilation and word warnings plainly while a command runs; then clear the bar away."""
+        from latentia.core.compile import on_compile
+
+        with on_compile(self._note_compiling), warnings.catch_warnings():
+            said: set[str] = set()
+
+            def show(message: Warning | str, *_: Any, **__: Any) -> None:
+                if str(message) not in said:
+                    said.add(str(message))
+                    say(f"Warning: {message}", sys.stderr)
+
+            warnings.showwarning = show
+            try:
+                yield self
+            finally:
+                self._end()

@@ -1,0 +1,157 @@
+"""The flags and help of `latentia topics` and `latentia demo`. The work is in `topics_work`."""
+
+import contextvars
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import App, Group, Parameter
+
+from latentia.cli.options import Common, Input
+
+COMMAND_LINE: contextvars.ContextVar[tuple[str, ...]] = contextvars.ContextVar("command_line", default=())
+
+app = App(name="topics", help="Topic models of text.")
+
+Inputs = Annotated[list[Path], Parameter(name="INPUT", allow_leading_hyphen=False, required=True)]
+Data = Annotated[list[Path] | None, Parameter(consume_multiple=True)]
+
+
+@Parameter(name="*", group=Group("The model", sort_key=1))
+@dataclass(frozen=True)
+class Model:
+    k: Annotated[str, Parameter(name=["--topics", "-k"], allow_leading_hyphen=True)] = "20"
+    """The number of topics; or several to compare, as 10,20,40 or 2..10."""
+    iterations: int = 1000
+    """Sweeps over the corpus."""
+    alpha: float = 0.1
+    """The prior on a document's topics, per topic (MALLET's is the sum)."""
+    beta: float = 0.01
+    """The prior on a topic's words."""
+    fixed_priors: bool = False
+    """Keep alpha and beta as given, instead of learning them from there."""
+    chains: int = 1
+    """Run this many chains, and say how stable each topic is."""
+    seed_words: tuple[str, ...] = ()
+    """Anchor a topic, as "tax,budget" or "Money: tax,budget". Repeat it, or name a file with a topic a line."""
+    blocks: int | None = None
+    """The side of the sampler's grid; 1 is the exact serial chain."""
+
+
+@Parameter(name="*", group=Group("Preparing the text", sort_key=2))
+@dataclass(frozen=True)
+class Text:
+    language: str | None = None
+    """The language, for stop words and stemming. Recognised if not given."""
+    stop_words: tuple[str, ...] = ()
+    """More words to drop, as a,b,c or a file of them."""
+    keep_stop_words: bool = False
+    """Keep the language's usual stop words."""
+    min_df: int | None = None
+    """Drop words found in fewer documents. From 1 to 5 by the corpus's size if not given."""
+    min_length: int | None = None
+    """Drop words with fewer characters. 2 if not given."""
+    stem: bool = False
+    """Count the forms of a word together."""
+    phrases: bool = False
+    """Join words that belong together, as in new_york."""
+    chunk: int = 100
+    """Cut long running text into passages of about this many tokens; 0 never cuts."""
+    drop_duplicates: bool = False
+    """Keep only the first of identical documents."""
+
+
+@Parameter(name="*", group=Group("The report", sort_key=3))
+@dataclass(frozen=True)
+class Report:
+    time: str | None = None
+    """A column of years or dates: show how topics rise and fall."""
+    by: str | None = None
+    """A column of groups: test whether their topics differ."""
+    unit: str | None = None
+    """A column whose documents are not independent, such as the speaker."""
+    date_order: Literal["dmy", "mdy"] | None = None
+    """How to read 01/02/2024, where no other date settles it."""
+    names: tuple[str, ...] = ()
+    """Name topics, as "0=War,3=Tax", or by a file of such lines, or by an edited topics.csv."""
+    figures: Literal["svg", "png"] | None = None
+    """Also save every figure as a file."""
+    mallet: bool = False
+    """Also write MALLET's state, doc-topics and topic-keys files."""
+    token_topics: bool = False
+    """Also write each token's distribution over topics."""
+
+
+@app.command(sort_key=0)
+def fit(
+    inputs: Inputs,
+    /,
+    *,
+    model: Model = Model(),
+    text: Text = Text(),
+    report: Report = Report(),
+    common: Common = Common(),
+    reading: Input = Input(),
+) -> None:
+    """Find the topics of a collection of documents.
+
+    Example: latentia topics fit speeches.csv -k 10,20,40 --time year --by party -o out
+
+    Parameters
+    ----------
+    inputs
+        Folders of text files, tables, JSON, text with a document a line, or bag-of-words files.
+    """
+    from latentia.cli import topics_work
+
+    topics_work.fit(inputs, model, text, report, common, reading)
+
+
+@app.command(sort_key=1)
+def resume(
+    model: Path,
+    /,
+    *,
+    iterations: int = 1000,
+    data: Data = None,
+    report: Report = Report(),
+    common: Common = Common(),
+    reading: Input = Input(),
+) -> None:
+    """Continue a saved chain, or a MALLET run, exactly where it stopped.
+
+    Parameters
+    ----------
+    model
+        A model file, or a MALLET state file.
+    iterations
+        How many more sweeps to make.
+    data
+        The input that the model was fitted on, so that the report can quote it.
+    """
+    from latentia.cli import topics_work
+
+    topics_work.resume(model, iterations, data, report, common, reading)
+
+
+@app.command(name="report", sort_key=2)
+def report_on(
+    model: Path, /, *, data: Data = None, report: Report = Report(), common: Common = Common(), reading: Input = Input()
+) -> None:
+    """Report on a saved model or a MALLET run, with no more sampling.
+
+    Parameters
+    ----------
+    model
+        A model file, or a MALLET state file.
+    data
+        The input that the model was fitted on, so that the report can quote it.
+    """
+    resume(model, iterations=0, data=data, report=report, common=common, reading=reading)
+
+
+def demo(*, common: Common = Common()) -> None:
+    """Find the topics of Python's own documentation strings. Writes to latentia-demo unless -o is given."""
+    from latentia.cli import topics_work
+
+    topics_work.demo(replace(common, output=common.output or Path("latentia-demo")))

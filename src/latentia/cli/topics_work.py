@@ -1,0 +1,165 @@
+"""What the `topics` commands do: read, sample, save and say."""
+
+import contextlib
+import dataclasses
+import shlex
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from latentia.cli import word_lists
+from latentia.cli.files import MODEL_FILE, model_path, open_output, read_input
+from latentia.cli.options import Common, Input, parse_sizes
+from latentia.cli.terminal import Terminal
+from latentia.cli.topics import COMMAND_LINE, Model, Report, Text
+from latentia.cli.topics_summary import summarize
+from latentia.core.errors import InputError
+from latentia.core.loop import Interrupted, held_interrupt
+from latentia.core.random import resolve_seed
+from latentia.core.threads import resolve_threads
+from latentia.core.wording import counted
+from latentia.io.output import write_csv
+from latentia.text import docstrings
+from latentia.text.documents import Documents
+from latentia.text.preparation import Options
+from latentia.text.prepared import Prepared
+from latentia.topics import fitting, mallet, tables
+from latentia.topics.diagnostics import check_chains
+from latentia.topics.model import TopicModel, check_names
+from latentia.topics.prevalence import Questions, read_design
+from latentia.topics.report import write_report
+from latentia.topics.sampler.priors import check_prior
+from latentia.topics.storage import load_model, save_model
+from latentia.topics.study import Study, fit_best
+
+_REPORT, _TOKENS, _INTERRUPTED = "report.html", "token_topics.csv", "interrupted.latentia"
+_TOKEN_SAMPLES = 20
+
+
+@dataclasses.dataclass(frozen=True)
+class _Job:
+    """One run of a command."""
+
+    report: Report
+    common: Common
+    terminal: Terminal
+    run: fitting.Run
+    names: dict[int, str]
+
+    def carry_out(self, corpus: Prepared, sample: Callable[[], TopicModel], resumed: Path | None = None) -> None:
+        """Describe the corpus, sample, then save and print what was found."""
+        report, folder = self.report, self.common.output
+        design = read_design(corpus, Questions(report.time, report.by, report.unit, report.date_order))
+        self.terminal.summary(*corpus.describe(), *design.notes)
+        try:
+            model = self._stamp(sample())
+        except Interrupted as stop:
+            self._keep(self._stamp(stop.partial), resumed)
+            raise
+        study = Study(model, design)
+        if folder:
+            with held_interrupt() as pressed:
+                save_model(model, folder / MODEL_FILE)
+            if pressed:
+                raise KeyboardInterrupt
+            self._write(study, folder)
+        self.terminal.summary(*summarize(study), "")
+        if folder:
+            self.terminal.summary(f"The model and tables are in {folder}.", f"Open the report: {folder / _REPORT}")
+        else:
+            self.terminal.summary("Nothing was saved. Add -o FOLDER for the model, the tables and a report.")
+        self.terminal.result(study.as_json())
+
+    def _stamp(self, model: TopicModel) -> TopicModel:
+        names = {topic: name for topic, name in self.names.items() if topic < model.n_topics}
+        return model.named(names).made_by(shlex.join(COMMAND_LINE.get()))
+
+    def _keep(self, model: TopicModel, resumed: Path | None) -> None:
+        """Save an interrupted chain, but never over a model that it does not continue."""
+        stopped = f"Stopped after {counted(model.sweeps, 'sweep')}."
+        if self.common.output is None:
+            self.terminal.warn(f"{stopped} Nothing was saved, as there was no -o.")
+            return
+        path = self.common.output / MODEL_FILE
+        if path.exists() and not (resumed and path.samefile(resumed)):
+            path = path.with_name(_INTERRUPTED)
+        with held_interrupt():
+            save_model(model, path)
+        command = shlex.join(["latentia", "topics", "resume", str(path), "-o", str(path.parent)])
+        self.terminal.warn(f"{stopped} The chain is saved. To go on: {command}")
+
+    def _write(self, study: Study, folder: Path) -> None:
+        model = study.model
+        self.terminal.note("Writing the tables and the report.")
+        for name, table in tables.study_tables(study):
+            write_csv(folder / name, table)
+        write_report(study, folder / _REPORT, self.report.figures)
+        if self.report.mallet:
+            mallet.write_mallet(model, folder / "mallet")
+        if self.report.token_topics:
+            found = fitting.token_topics(model, np.arange(model.corpus.n_documents), _TOKEN_SAMPLES, self.run)
+            write_csv(folder / _TOKENS, tables.token_table(model, found))
+
+
+@contextlib.contextmanager
+def _job(inputs: Sequence[Path], report: Report, common: Common) -> Iterator[_Job]:
+    if common.output is None and (report.figures or report.mallet or report.token_topics):
+        raise InputError("--figures, --mallet and --token-topics write files. Say where with -o FOLDER.")
+    with Terminal(common).speaking() as terminal:
+        run, names = fitting.Run(resolve_threads(common.threads), terminal.watch), word_lists.topic_names(report.names)
+        with open_output(common.output, [*tables.FILES, _REPORT, _TOKENS], inputs):
+            yield _Job(report, common, terminal, run, names)
+
+
+def _fit(job: _Job, read: Callable[[], Documents], flags: Model, options: Options) -> None:
+    sizes = [fitting.check_topics(k) for k in parse_sizes(flags.k)]
+    seeds, seeded_names = word_lists.seed_words(flags.seed_words)
+    check_names(job.names, sizes[0])
+    settings = fitting.Settings(
+        check_prior(flags.alpha, "--alpha"),
+        check_prior(flags.beta, "--beta"),
+        fitting.check_sweeps(flags.iterations),
+        not flags.fixed_priors,
+        flags.blocks,
+        resolve_seed(job.common.seed),
+        seeds or None,
+    )
+    chains = check_chains(flags.chains)
+    corpus = Prepared.learn(read(), options)
+    corpus.require_tokens()
+    job = dataclasses.replace(job, names=seeded_names | job.names)
+    job.carry_out(corpus, lambda: fit_best(corpus, sizes, chains, settings, job.run))
+
+
+def fit(inputs: list[Path], flags: Model, text: Text, report: Report, common: Common, reading: Input) -> None:
+    """Run `topics fit`."""
+    fields = dataclasses.asdict(text) | {"extra_stop_words": word_lists.stop_words(text.stop_words)}
+    fields["stop_words"] = () if fields.pop("keep_stop_words") else None
+    with _job(inputs, report, common) as job:
+        _fit(job, lambda: read_input(inputs, reading), flags, Options(**fields))
+
+
+def demo(common: Common) -> None:
+    """Run `demo`."""
+    with _job([], Report(), common) as job:
+        options = Options(extra_stop_words=docstrings.FILLER, min_df=3, min_length=3, chunk=Text().chunk)
+        _fit(job, docstrings.standard_library, Model(), options)
+
+
+def resume(path: Path, sweeps: int, data: list[Path] | None, report: Report, common: Common, reading: Input) -> None:
+    """Run `topics resume` or, with no sweeps, `topics report`."""
+    path = model_path(path)
+    with _job(data or [], report, common) as job:
+        fitting.check_sweeps(sweeps, least=0)
+        if mallet.is_state(path):
+            model = mallet.read_state(path, fitting.Settings(seed=resolve_seed(common.seed)), reading.encoding)
+        else:
+            model = load_model(path)
+        check_names(job.names, model.n_topics)
+        if data:
+            documents = read_input(data, reading, model.corpus.text_column)
+            model = dataclasses.replace(model, corpus=model.corpus.with_source(documents))
+        elif common.output and model.corpus.rules.from_text:
+            job.terminal.note("A model holds no running text. Add --data INPUT to have the report quote passages.")
+        job.carry_out(model.corpus, lambda: fitting.resume(model, sweeps, job.run), path)

@@ -1,0 +1,153 @@
+"""Charts as plain data. `svg` draws one into a page, and `pictures` into a file."""
+
+import datetime
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from latentia.io.dates import Times, to_date, to_years
+
+# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
+PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+BLUE, RED = PALETTE[:2]
+INK, GREY, RULE = "#1d2530", "#69727d", "#e2e6ea"
+FONT_SIZE = 12
+
+
+class Axis(NamedTuple):
+    """A linear scale and its labels. `high` may lie below `low`."""
+
+    label: str
+    low: float
+    high: float
+    ticks: Sequence[tuple[float, str]] = ()
+
+
+class Line(NamedTuple):
+    """Points joined in order. NaN breaks the line."""
+
+    x: ArrayLike
+    y: ArrayLike
+    color: str = BLUE
+    width: float = 2
+    label: str = ""
+
+
+class Band(NamedTuple):
+    """A shaded range."""
+
+    x: ArrayLike
+    low: ArrayLike
+    high: ArrayLike
+    color: str = BLUE
+    opacity: float = 0.16
+
+
+class Dots(NamedTuple):
+    """Points of one size, in pixels."""
+
+    x: ArrayLike
+    y: ArrayLike
+    color: str = BLUE
+    size: float = 4
+    opacity: float = 1
+    label: str = ""
+
+
+class Bubble(NamedTuple):
+    """A numbered circle that leads to a part of the page."""
+
+    x: float
+    y: float
+    radius: float  # pixels
+    text: str
+    tip: str
+    target: str
+    color: str = BLUE
+
+
+Mark = Line | Band | Dots | Bubble
+
+
+class Chart(NamedTuple):
+    """One figure."""
+
+    name: str  # for its file
+    title: str
+    x: Axis
+    y: Axis
+    marks: Sequence[Mark]
+    width: int = 440
+    height: int = 250
+
+    @property
+    def legend(self) -> list[tuple[str, str]]:
+        """The label and colour of each mark that has a label."""
+        return [(mark.label, mark.color) for mark in self.marks if isinstance(mark, Line | Dots) and mark.label]
+
+
+def shorten(text: str, length: int) -> str:
+    """Cut text to a length, with an ellipsis."""
+    return text if len(text) <= length else text[: length - 1].rstrip() + "…"
+
+
+def percent(share: float) -> str:
+    """Write a share with as many decimals as it needs."""
+    return f"{share:.1%}" if share >= 0.00095 or share == 0 else "<0.1%"
+
+
+def _plain(value: float) -> str:
+    return f"{round(value, 9) + 0:,.10g}".replace("-", "−")
+
+
+def number_axis(label: str, values: ArrayLike, write: Callable[[float], str] = _plain, ticks: int = 5) -> Axis:
+    """Return an axis that holds the values, with round numbers on it."""
+    low, high = float(np.min(values)), float(np.max(values))
+    if high - low < 1e-9 * max(abs(high), 1e-3):
+        low, high = low - max(abs(low), 1) / 100, high + max(abs(high), 1) / 100
+    power = 10 ** math.floor(math.log10((high - low) / ticks))
+    step = next(step * power for step in (1, 2, 5, 10) if step * power * ticks >= high - low)
+    margin = 0.04 * (high - low)
+    low, high = low - margin * (low != 0), high + margin
+    return Axis(
+        label, low, high, [(n * step, write(n * step)) for n in range(math.ceil(low / step), int(high // step) + 1)]
+    )
+
+
+def share_axis(label: str, most: float, ticks: int = 5) -> Axis:
+    """Return an axis of percentages from zero."""
+    return number_axis(label, [0, max(most, 1e-4)], lambda share: f"{_plain(100 * share)}%", ticks)
+
+
+def time_axis(times: Times, values: ArrayLike, ticks: int = 6) -> Axis:
+    """Return an axis of years, months, days or hours, or of plain numbers."""
+    span = float(np.ptp(np.asarray(values)))
+    axis = number_axis(times.column, values, lambda value: _plain(value).replace(",", ""), ticks)
+    if not times.are_dates or span > 0.6 * ticks:
+        whole = [tick for tick in axis.ticks if float(tick[0]).is_integer()]
+        return axis._replace(ticks=whole) if len(whole) > 1 else axis
+    first, last = to_date(axis.low), to_date(axis.high)
+    if span > 0.2:
+        months = range(first.year * 12 + first.month, last.year * 12 + last.month)
+        moments, form = [datetime.datetime(month // 12, month % 12 + 1, 1) for month in months], "%b %Y"
+    else:
+        unit, form = (
+            (datetime.timedelta(days=1), "%d %b %Y") if span > 0.006 else (datetime.timedelta(hours=1), "%d %b %H:%M")
+        )
+        start = first.ceil(unit)
+        moments = [start + step * unit for step in range((last - start) // unit + 1)]
+    chosen = moments[:: len(moments) // max(ticks - 1, 2) + 1]
+    return axis._replace(ticks=[(to_years(moment), moment.strftime(form)) for moment in chosen])
+
+
+def row_axis(names: Sequence[str]) -> Axis:
+    """Return an axis with a row for each name, the first on top."""
+    return Axis("", len(names) - 0.4, -0.6, [(row, shorten(name, 22)) for row, name in enumerate(names)])
+
+
+def segments(starts: ArrayLike, ends: ArrayLike) -> ArrayLike:
+    """Return one coordinate of a `Line` made of separate strokes."""
+    return np.column_stack([starts, ends, np.full(np.shape(starts), np.nan)]).ravel()

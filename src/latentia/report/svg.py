@@ -1,0 +1,109 @@
+"""Drawing a chart as SVG that needs no style sheet, so that it can be saved from the page as it is."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from markupsafe import Markup, escape
+from numpy.typing import ArrayLike
+
+from latentia.core.arrays import FloatArray
+from latentia.report.charts import FONT_SIZE, GREY, INK, RULE, Axis, Band, Bubble, Chart, Dots, Line, Mark
+
+Scale = Callable[[ArrayLike], FloatArray]
+
+_ROW = FONT_SIZE + 5
+_NOT_XML = re.compile("[\x00-\x1f\ufffe\uffff]")
+
+
+def _width(text: str) -> float:
+    """Estimate the width of text, on the generous side."""
+    return FONT_SIZE * sum(1 if unicodedata.east_asian_width(letter) in "WF" else 0.58 for letter in text)
+
+
+def _safe(text: str) -> str:
+    return str(escape(_NOT_XML.sub(" ", text)))
+
+
+def _text(x: float, y: float, text: str, more: str = "") -> str:
+    return f'<text x="{x:.0f}" y="{y:.0f}"{more and " " + more}>{_safe(text)}</text>'
+
+
+def _scale(axis: Axis, start: float, end: float) -> Scale:
+    return lambda values: (
+        start + np.clip((np.asarray(values) - axis.low) / (axis.high - axis.low), 0, 1) * (end - start)
+    )
+
+
+def _runs(*columns: FloatArray) -> Iterator[FloatArray]:
+    """Yield the stretches between rows that have a NaN."""
+    rows = np.column_stack(columns).round(1)
+    for run in np.split(rows, np.flatnonzero(np.isnan(rows).any(axis=1))):
+        if len(run := run[~np.isnan(run).any(axis=1)]):
+            yield run
+
+
+def _through(points: FloatArray) -> str:
+    return "M" + " ".join(f"{number:g}" for number in points.ravel().tolist())
+
+
+def _draw(mark: Mark, x: Scale, y: Scale) -> str:
+    if isinstance(mark, Line):
+        path = "".join(map(_through, _runs(x(mark.x), y(mark.y))))
+        return f'<path d="{path}" fill="none" stroke="{mark.color}" stroke-width="{mark.width:g}" stroke-linejoin="round"/>'
+    if isinstance(mark, Band):
+        outlines = (np.vstack([run[:, :2], run[::-1, ::2]]) for run in _runs(x(mark.x), y(mark.low), y(mark.high)))
+        return f'<path d="{"".join(map(_through, outlines))}" fill="{mark.color}" opacity="{mark.opacity:g}"/>'
+    if isinstance(mark, Dots):  # strokes of no length with round ends: a third of the bytes of circles
+        path = "".join(f"M{across:.0f} {down:.0f}h.1" for across, down in zip(x(mark.x), y(mark.y), strict=True))
+        style = f'stroke="{mark.color}" stroke-width="{mark.size:g}" stroke-linecap="round" opacity="{mark.opacity:g}"'
+        return f'<path d="{path}" {style}/>'
+    return _bubble(mark, float(x(mark.x)), float(y(mark.y)))
+
+
+def _bubble(mark: Bubble, x: float, y: float) -> str:
+    circle = f'<circle cx="{x:.0f}" cy="{y:.0f}" r="{mark.radius:.1f}" fill="{mark.color}" fill-opacity=".2" stroke="{mark.color}"/>'
+    size = min(FONT_SIZE, max(8, 1.2 * mark.radius))
+    number = _text(x, y + 0.35 * size, mark.text, f'fill="{INK}" font-size="{size:.0f}"')
+    return f'<a href="#{_safe(mark.target)}"><title>{_safe(mark.tip)}</title>{circle}{number}</a>'
+
+
+def _legend(chart: Chart, left: float, top: float) -> tuple[list[str], float]:
+    """Lay the legend out in rows from `top`, and return where it ends."""
+    parts, x = [], left
+    for label, color in chart.legend:
+        if x > left and x + 12 + _width(label) > chart.width:
+            x, top = left, top + _ROW
+        parts.append(f'<circle cx="{x + 4:.0f}" cy="{top + 6:.0f}" r="4" fill="{color}"/>')
+        parts.append(_text(x + 12, top + 10, label, 'text-anchor="start"'))
+        x += 22 + _width(label)
+    return parts, top + _ROW * bool(parts)
+
+
+def to_svg(chart: Chart) -> Markup:
+    """Return the chart as an `<svg>` element."""
+    left = max((_width(text) + 10 for _, text in chart.y.ticks), default=2)
+    right, top = chart.width - (14 if chart.x.ticks else 2), _ROW * (bool(chart.title) + bool(chart.y.label)) + 8
+    bottom = chart.height - _ROW * (bool(chart.x.ticks) + bool(chart.x.label)) - 4
+    x, y = _scale(chart.x, left, right), _scale(chart.y, bottom, top)
+    rules = "".join(f"M{left:.0f} {y(value):.1f}H{right}" for value, _ in chart.y.ticks)
+    rules += "".join(f"M{x(value):.1f} {top}V{bottom + 3}" for value, _ in chart.x.ticks)
+    legend, end = _legend(chart, left, chart.height)
+    parts = [
+        _text(2, FONT_SIZE + 1, chart.title, f'text-anchor="start" font-weight="600" font-size="13" fill="{INK}"'),
+        _text(2, top - 11, chart.y.label, 'text-anchor="start"'),
+        _text((left + right) / 2, chart.height - 4, chart.x.label),
+        f'<path d="{rules}" stroke="{RULE}"/>',
+        *(_text(left - 6, float(y(value)) + 4, text, 'text-anchor="end"') for value, text in chart.y.ticks),
+        *(
+            _text(min(float(x(at)), chart.width - _width(text) / 2), bottom + _ROW - 1, text)
+            for at, text in chart.x.ticks
+        ),
+        *(_draw(mark, x, y) for mark in chart.marks),
+        *legend,
+    ]
+    return Markup(
+        f'<svg viewBox="0 0 {chart.width} {end:.0f}" role="group" aria-label="{_safe(chart.title or chart.name)}" '
+        f'font-family="sans-serif" font-size="{FONT_SIZE}" fill="{GREY}" text-anchor="middle">{"".join(parts)}</svg>'
+    )

@@ -1,0 +1,134 @@
+"""Whether to believe a model: convergence, agreement between chains, and topics that are not themes."""
+
+import dataclasses
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.special import entr
+
+from latentia.core.arrays import FloatArray, IntArray
+from latentia.core.errors import whole_number
+from latentia.core.loop import Interrupted
+from latentia.io.output import cell_text
+from latentia.text.grouping import Grouping
+from latentia.topics.fitting import Run, Settings, fit
+from latentia.topics.model import Rival, TopicModel
+
+MOST_CHAINS = 100
+STABLE, SHIFTING = 0.7, 0.45  # least overlaps
+_LEAST_POINTS = 10
+_DRIFT = 0.01  # in log p(w, z) per token, over a quarter of the chain; seeds differ by about as much
+
+
+class Verdict(NamedTuple):
+    """What the trace says."""
+
+    converged: bool
+    text: str
+
+
+class Flag(NamedTuple):
+    """A reason not to read a topic as a theme."""
+
+    kind: str
+    reason: str
+
+
+def check_chains(n_chains: object) -> int:
+    """Return the number of chains if it is a possible one."""
+    return whole_number(n_chains, "The number of chains (--chains, n_chains)", 1, MOST_CHAINS)
+
+
+def overlaps(phi: FloatArray, other: FloatArray) -> FloatArray:
+    """Match topics one to one, and return Σ_w min(φ_kw, φ'_kw) for each topic and its match."""
+    _, matches = linear_sum_assignment(np.sqrt(phi) @ np.sqrt(other).T, maximize=True)
+    return np.minimum(phi, other[matches]).sum(axis=1)
+
+
+def add_chains(model: TopicModel, n_chains: int, settings: Settings, run: Run) -> TopicModel:
+    """Run further chains from other starts, and note how well each finds the model's topics."""
+    for chain in range(1, n_chains):
+        try:
+            other = fit(model.corpus, model.n_topics, settings, run, chain, f"Chain {chain + 1} of {n_chains}")
+        except KeyboardInterrupt:
+            raise Interrupted(model) from None
+        model = dataclasses.replace(model, rivals=(*model.rivals, Rival(overlaps(model.phi, other.phi), other.trace)))
+    return model
+
+
+def stability(model: TopicModel) -> FloatArray | None:
+    """Return each topic's mean overlap with its matches in the other chains, if any were run."""
+    return np.mean([rival.overlaps for rival in model.rivals], axis=0) if model.rivals else None
+
+
+def stability_word(overlap: float) -> str:
+    """Name a degree of stability."""
+    return "stable" if overlap >= STABLE else "shifting" if overlap >= SHIFTING else "unstable"
+
+
+def _level_and_drift(trace: FloatArray) -> tuple[float, float, float]:
+    """Return the mean of a trace's last quarter, its gain over the quarter before, and the noise of a point."""
+    earlier, later = np.array_split(trace[len(trace) // 2 :], 2)
+    return later.mean(), later.mean() - earlier.mean(), np.diff(trace[len(trace) // 2 :]).std()
+
+
+def convergence(model: TopicModel) -> Verdict:
+    """Say whether the log-likelihood had stopped moving while the samples were taken."""
+    if len(model.trace) < _LEAST_POINTS:
+        return Verdict(False, "Too few sweeps to judge convergence: sample at least 100, and better 1,000.")
+    n_tokens = len(model.state.assignments)
+    traces = [model.trace, *(rival.trace for rival in model.rivals)]
+    levels, drifts, noises = np.array([_level_and_drift(trace[:, 1] / n_tokens) for trace in traces]).T
+    moving = np.abs(drifts) > np.maximum(_DRIFT, 2 * noises)
+    drift = drifts[np.argmax(np.abs(drifts) * (1 + 1e6 * moving))]
+    change = f"the log-likelihood {'rose' if drift > 0 else 'fell'} by {abs(drift):.3f} a token"
+    if moving.any():
+        return Verdict(
+            False,
+            f"Not yet converged: {change} over the last quarter of the sweeps. Resume for {model.sweeps:,} more.",
+        )
+    text = (
+        f"Converged, as far as the trace can show: {change} over the last quarter of the sweeps, which is negligible."
+    )
+    if model.rivals:
+        text += f" The {len(traces)} chains end within {np.ptp(levels):.3f} a token of each other."
+    return Verdict(True, text)
+
+
+def _sources(model: TopicModel, counts: FloatArray, codes: IntArray, names: list[str], noun: str) -> dict[int, Flag]:
+    """Flag topics that have most of their tokens from one source, which is a small part of the corpus."""
+    sizes = np.bincount(codes + 1, model.corpus.lengths)[1:] / model.corpus.lengths.sum()
+    flags = {}
+    for topic, column in enumerate(counts.T):
+        parts = np.bincount(codes + 1, column)[1:] / max(column.sum(), 1)
+        source = int(parts.argmax())
+        if parts[source] > max(0.5, 3 * sizes[source]):
+            flags[topic] = Flag("single source", f"{parts[source]:.0%} of it comes from one {noun}: {names[source]}.")
+    return flags
+
+
+def flag_topics(model: TopicModel, units: Grouping | None = None) -> dict[int, Flag]:
+    """Return the topics that are nearly empty, come from a single source, or are filler.
+
+    Filler is spread thinly over most of the corpus and dominates next to nothing. Its spread is the
+    effective number of documents that it lies in, exp(entropy), as a share of that of all tokens.
+    """
+    counts, lengths, flags = model.document_counts(), model.corpus.lengths, {}
+    totals = np.maximum(counts.sum(axis=0), 1e-9)
+    spread = np.exp(entr(counts / totals).sum(axis=0) - entr(lengths / lengths.sum()).sum())
+    passages = model.passage_counts()
+    sizes = np.diff(model.corpus.passages.offsets)
+    dominant = 2 * passages.data > sizes[passages.row]
+    led = np.bincount(passages.col, passages.data * dominant, model.n_topics) / totals
+    for topic in np.flatnonzero((spread > max(0.5, 1.5 * np.median(spread))) & (led < 0.2)).tolist():
+        reason = f"It is spread thinly over about {min(spread[topic], 1):.0%} of the corpus, and is rarely a text's main subject."
+        flags[topic] = Flag("filler", reason)
+    if units:
+        flags |= _sources(model, counts, units.codes, units.names, units.column)
+    flags |= _sources(model, counts, np.arange(len(counts)), list(map(cell_text, model.corpus.ids)), "document")
+    for topic in np.flatnonzero(model.shares * model.n_topics < 0.02).tolist():
+        flags[topic] = Flag(
+            "nearly empty", f"It holds about {totals[topic]:,.0f} tokens: the corpus needs fewer topics."
+        )
+    return flags

@@ -1,0 +1,395 @@
+"""`LDA`, the scikit-learn face of the topic model."""
+
+import dataclasses
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
+
+from latentia.core.arrays import FloatArray, IntArray
+from latentia.core.errors import InputError
+from latentia.core.loop import Interrupted
+from latentia.core.random import Seed, resolve_seed
+from latentia.core.threads import resolve_threads
+from latentia.io.source import PathLike
+from latentia.text.bags import from_counts
+from latentia.text.corpus import Corpus, as_documents, unwrap
+from latentia.text.documents import Documents
+from latentia.text.preparation import Options
+from latentia.text.prepared import Prepared
+from latentia.topics import diagnostics, evaluation, fitting, inference, mallet, rankings, tables
+from latentia.topics.coherence import coherence
+from latentia.topics.model import TopicModel
+from latentia.topics.prevalence import Prevalence, Questions, read_design
+from latentia.topics.seeds import SeedWords
+from latentia.topics.selection import recommend
+from latentia.topics.storage import save_model
+from latentia.topics.study import Study, fit_best
+
+
+class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """Latent Dirichlet allocation by collapsed Gibbs sampling.
+
+    Wherever documents are taken, they may be a `Corpus`, a document-term matrix, strings, token
+    lists, or a DataFrame with a text column.
+
+    - `n_components`: the number of topics, or a list of numbers to compare on held-out documents.
+    - `doc_topic_prior`: α for each topic (not their sum), one number or one for each. 0.1.
+    - `topic_word_prior`: β. 0.01.
+    - `max_iter`: sweeps over the corpus. All are made; the second half gives the samples.
+    - `optimize_priors`: learn α and β, starting from the values above.
+    - `n_blocks`: the side of the grid. 1 is the exact serial chain; None chooses by the corpus's size.
+    - `n_chains`: further chains, run to measure each topic's `stability_`.
+    - `seed_words`: word lists that anchor the first topics, or a dictionary from a topic's number or name.
+    - `random_state`: one seed gives one result, whatever `n_jobs` is.
+    """
+
+    def __init__(
+        self,
+        n_components: int | Sequence[int] = 10,
+        *,
+        doc_topic_prior: float | Sequence[float] | None = None,
+        topic_word_prior: float | None = None,
+        max_iter: int = 1000,
+        optimize_priors: bool = True,
+        n_blocks: int | None = None,
+        n_chains: int = 1,
+        seed_words: SeedWords | None = None,
+        random_state: Seed = None,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.n_components = n_components
+        self.doc_topic_prior = doc_topic_prior
+        self.topic_word_prior = topic_word_prior
+        self.max_iter = max_iter
+        self.optimize_priors = optimize_priors
+        self.n_blocks = n_blocks
+        self.n_chains = n_chains
+        self.seed_words = seed_words
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    # Fitting
+
+    def fit(self, X: Any, y: object = None) -> "LDA":
+        """Sample from a random start. After Ctrl-C the model holds what was sampled, and can be resumed."""
+        settings = fitting.Settings(
+            self.doc_topic_prior,
+            self.topic_word_prior,
+            self.max_iter,
+            self.optimize_priors,
+            self.n_blocks,
+            resolve_seed(self.random_state),
+            self.seed_words,
+        )
+        corpus = unwrap(X) if isinstance(X, Corpus) else Prepared.learn(self._documents(X, reset=True), Options())
+        given: Any = self.n_components
+        sizes = given if np.ndim(given) == 1 else [given]
+        arguments = self.get_params() | {"random_state": settings.seed}
+        call = ", ".join(
+            f"{name}={value!r}" for name, value in arguments.items() if value is not None and name != "n_jobs"
+        )
+        command = f"lda = LDA({call}).fit(corpus)"
+        return self._adopt(lambda: fit_best(corpus, sizes, self.n_chains, settings, self._run).made_by(command))
+
+    def resume(self, n_iter: int) -> "LDA":
+        """Continue the same chain for `n_iter` more sweeps, in place."""
+        return self._adopt(lambda: fitting.resume(self._fitted, n_iter, self._run).made_by(f"lda.resume({n_iter})"))
+
+    def _adopt(self, make: Callable[[], TopicModel]) -> "LDA":
+        try:
+            self._model = make()
+        except Interrupted as stop:
+            self._model = stop.partial
+            raise KeyboardInterrupt from None
+        finally:
+            if hasattr(self, "_model"):
+                self.n_features_in_ = len(self._model.vocabulary)
+        return self
+
+    def _documents(self, X: Any, reset: bool) -> Documents:
+        if (documents := as_documents(X, None if reset else self._fitted.corpus.text_column)) is not None:
+            return documents
+        if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns):
+            if reset:
+                self.feature_names_in_ = np.array(X.columns, object)
+            if reset or not self._fitted.corpus.numbered:
+                return from_counts(X)  # columns are matched by name
+        try:
+            X = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=np.float64)
+            check_non_negative(X, "LDA")
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        return from_counts(X)
+
+    def _prepare(self, X: Any) -> Prepared:
+        corpus = self._fitted.corpus
+        if isinstance(X, Corpus) and unwrap(X).rules == corpus.rules:
+            return unwrap(X)
+        return corpus.alike(self._documents(X, reset=False))
+
+    @property
+    def _fitted(self) -> TopicModel:
+        check_is_fitted(self)
+        return self._model
+
+    @property
+    def _run(self) -> fitting.Run:
+        return fitting.Run(resolve_threads(self.n_jobs))
+
+    # What was found
+
+    @property
+    def components_(self) -> FloatArray:
+        """p(word | topic), of shape (topics, words). Rows sum to 1."""
+        return self._fitted.phi
+
+    @property
+    def doc_topic_(self) -> FloatArray:
+        """p(topic | document) for the training documents, averaged over the samples."""
+        return self._fitted.theta
+
+    @property
+    def topic_shares_(self) -> FloatArray:
+        """Each topic's share of the training tokens."""
+        return self._fitted.shares
+
+    @property
+    def assignments_(self) -> IntArray:
+        """The chain's last topic for each token, in the input's order. A matrix row's tokens go by column."""
+        return self._fitted.state.assignments.astype(np.int32)
+
+    @property
+    def log_likelihood_(self) -> float:
+        """log p(w, z) of the chain's last state."""
+        return self._fitted.log_likelihood
+
+    @property
+    def doc_topic_prior_(self) -> FloatArray:
+        """α for each topic, as learned or given."""
+        return self._fitted.state.alpha.copy()
+
+    @property
+    def topic_word_prior_(self) -> float:
+        """β, as learned or given."""
+        return self._fitted.state.beta
+
+    @property
+    def n_components_(self) -> int:
+        """The number of topics: the recommended one, if several were compared."""
+        return self._fitted.n_topics
+
+    @property
+    def n_iter_(self) -> int:
+        """The sweeps that the chain has made in all."""
+        return self._fitted.sweeps
+
+    @property
+    def vocabulary_(self) -> list[str]:
+        """The word of each column of `components_`. A plain matrix's words are its column numbers."""
+        return list(self._fitted.vocabulary)
+
+    @property
+    def topic_names_(self) -> dict[int, str]:
+        """The names of the topics that have one."""
+        return dict(self._fitted.names)
+
+    @property
+    def trace_(self) -> pd.Series:
+        """log p(w, z) at every tenth sweep."""
+        sweeps, values = self._fitted.trace.T
+        return pd.Series(values, pd.Index(sweeps.astype(int), name="sweep"), name="log_likelihood")
+
+    @property
+    def convergence_(self) -> diagnostics.Verdict:
+        """Whether the trace has settled (`.converged`), and that in a sentence (`.text`)."""
+        return diagnostics.convergence(self._fitted)
+
+    @property
+    def stability_(self) -> FloatArray | None:
+        """The probability mass that each topic shares with its match in the other chains, if any were run."""
+        return diagnostics.stability(self._fitted)
+
+    @property
+    def comparison_(self) -> pd.DataFrame | None:
+        """How each number of topics did on held-out documents, if several were given."""
+        return tables.trial_table(self._fitted.trials) if self._fitted.trials else None
+
+    @property
+    def recommendation_(self) -> str | None:
+        """Why `n_components_` was chosen, if several were given."""
+        return recommend(self._fitted.trials)[1] if self._fitted.trials else None
+
+    def top_words(
+        self, n: int = 10, ranking: str = "probability", weight: float | None = None, *, vocabulary: Any = None
+    ) -> list[list[str]]:
+        """Return each topic's best words by "probability", "relevance" or "frex".
+
+        `weight` is relevance's λ (0.6) or FREX's weight on exclusivity (0.5). After a fit on a plain
+        matrix, pass its `vocabulary`, such as a vectorizer's `get_feature_names_out()`.
+        """
+        words = self.vocabulary_ if vocabulary is None else list(map(str, vocabulary))
+        if len(words) != self.n_features_in_:
+            raise InputError(f"The vocabulary has {len(words):,} words, and the model {self.n_features_in_:,}.")
+        return [[words[word] for word in row] for row in rankings.top_words(self._fitted, n, ranking, weight)]
+
+    def name_topics(self, names: Mapping[int, str] | Sequence[str]) -> "LDA":
+        """Name topics, in place. The names are saved with the model and shown in its report."""
+        return self._adopt(lambda: self._fitted.named(names))
+
+    def topic_table(self) -> pd.DataFrame:
+        """Return a row for each topic: words, share with its interval, coherence, exclusivity and flag."""
+        return self._study(Questions()).topics
+
+    def word_table(self, n: int = 10, level: float = 0.95) -> pd.DataFrame:
+        """Return each topic's top words, with their probabilities and credible intervals."""
+        return tables.word_table(self._fitted, rankings.top_words(self._fitted, n), level)
+
+    def doc_topic_interval(self, level: float = 0.95) -> tuple[FloatArray, FloatArray]:
+        """Return the lower and upper credible bounds of `doc_topic_`."""
+        return self._fitted.document_interval(level)
+
+    def token_topics(self, documents: int | Sequence[int] | None = None, n_samples: int = 20) -> Any:
+        """Return each token's distribution over topics, as a sparse (tokens, topics) array.
+
+        It covers the training documents at these positions, or all. A copy of the chain is run on
+        for ten sweeps a sample.
+        """
+        rows = np.arange(self._fitted.corpus.n_documents)
+        rows = rows if documents is None else np.atleast_1d(rows[np.asarray(documents, int)])
+        return fitting.token_topics(self._fitted, rows, n_samples, self._run)
+
+    # New documents, and evaluation
+
+    def transform(self, X: Any) -> FloatArray:
+        """Return the topic shares of any documents. Each one's result is the same in any batch."""
+        return inference.transform(self._fitted, self._prepare(X), self._run.threads)
+
+    def _problem(self, X: Any) -> tuple[Any, ...]:
+        model = self._fitted
+        return model.phi, model.state.alpha, self._prepare(X).passage_tokens, model.plan.seed, self._run.threads
+
+    def perplexity(self, X: Any) -> float:
+        """Return the perplexity of half of each document, given the other half. Lower is better."""
+        return evaluation.complete_documents(*self._problem(X)).perplexity
+
+    def score(self, X: Any, y: object = None, *, n_particles: int = evaluation.PARTICLES) -> float:
+        """Return the log-likelihood of the documents in all, by the left-to-right estimator."""
+        return float(evaluation.left_to_right(*self._problem(X), n_particles).log_likelihoods.sum())  # type: ignore[call-arg]
+
+    def coherence(self, X: Any = None, measure: str = "npmi", n_words: int = rankings.TOP) -> FloatArray:
+        """Return each topic's "npmi" or "umass" coherence in these documents, or in the training corpus."""
+        corpus = self._fitted.corpus if X is None else self._prepare(X)
+        return coherence(rankings.top_words(self._fitted, n_words), corpus.passage_tokens, measure)
+
+    def exclusivity(self, n_words: int = rankings.TOP) -> FloatArray:
+        """Return how much each topic has its top words to itself, from 0 to 1."""
+        return rankings.exclusivity(self._fitted, n_words)
+
+    # Time and groups
+
+    def _study(self, questions: Questions, data: Any = None) -> Study:
+        model = self._fitted
+        if data is not None:
+            documents = as_documents(data, model.corpus.text_column, paths=True)
+            model = dataclasses.replace(model, corpus=model.corpus.with_source(documents or from_counts(data)))
+        return Study(model, read_design(model.corpus, questions))
+
+    def _prevalence(self, *columns: str | None) -> Prevalence:
+        return self._study(Questions(*columns)).prevalence
+
+    def trends(self, time: str, *, unit: str | None = None, date_order: str | None = None) -> pd.DataFrame:
+        """Return each topic's smoothed share over a metadata column, with 95% bounds and a verdict."""
+        found = self._prevalence(time, None, unit, date_order)
+        return pd.merge(found.trend_table(), found.change_table(), on="topic")
+
+    def compare_groups(
+        self, by: str, *, time: str | None = None, unit: str | None = None, date_order: str | None = None
+    ) -> pd.DataFrame:
+        """Return each topic's share in each group, and whether the groups differ once time is allowed for."""
+        return self._prevalence(time, by, unit, date_order).group_table()
+
+    # Saving and exchange
+
+    def save(self, path: PathLike) -> None:
+        """Write a model file, which `latentia.load` opens."""
+        save_model(self._fitted, path)
+
+    def report(
+        self,
+        path: PathLike,
+        data: Any = None,
+        *,
+        time: str | None = None,
+        by: str | None = None,
+        unit: str | None = None,
+        date_order: str | None = None,
+        figures: str | None = None,
+    ) -> None:
+        """Write the report as one HTML file; with `figures="svg"` or `"png"`, also a folder `figures` beside it.
+
+        A model file holds no running text. After `load`, pass the training documents or their path as
+        `data` to have passages quoted.
+        """
+        from latentia.topics.report import write_report
+
+        write_report(self._study(Questions(time, by, unit, date_order), data), Path(path), figures)
+
+    def to_pyldavis(self) -> dict[str, Any]:
+        """Return the arguments of `pyLDAvis.prepare`, set so that it keeps the topics' numbers."""
+        model = self._fitted
+        return {
+            "topic_term_dists": model.phi,
+            "doc_topic_dists": model.theta,
+            "doc_lengths": model.corpus.lengths,
+            "vocab": self.vocabulary_,
+            "term_frequency": model.word_counts,
+            "sort_topics": False,
+            "start_index": 0,
+        }
+
+    def to_mallet(self, folder: PathLike) -> None:
+        """Write MALLET's state, doc-topics and topic-keys files into a folder, with the tokens."""
+        mallet.write_mallet(self._fitted, Path(folder))
+
+    @classmethod
+    def from_mallet(cls, path: PathLike, *, optimize_priors: bool = True, random_state: Seed = None) -> "LDA":
+        """Read the file that MALLET's `--output-state` writes, to report on it or `resume` it."""
+        settings = fitting.Settings(learn_priors=optimize_priors, seed=resolve_seed(random_state))
+        return wrap(mallet.read_state(Path(os.fspath(path)), settings))
+
+    # scikit-learn's hooks
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_components_
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = tags.input_tags.sparse = True
+        return tags
+
+
+def wrap(model: TopicModel) -> LDA:
+    """Return a fitted estimator whose parameters would fit this model again."""
+    plan, (alpha, beta) = model.plan, model.first_priors
+    estimator = LDA(
+        [trial.k for trial in model.trials] or plan.n_topics,
+        doc_topic_prior=alpha[0] if len(set(alpha)) == 1 else alpha,
+        topic_word_prior=beta,
+        max_iter=max(model.sweeps, 1),
+        optimize_priors=plan.learn_priors,
+        n_blocks=plan.n_blocks,
+        n_chains=len(model.rivals) + 1,
+        seed_words=model.seed_words or None,
+        random_state=plan.seed,
+    )
+    return estimator._adopt(lambda: model)

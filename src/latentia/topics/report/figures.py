@@ -1,0 +1,228 @@
+"""The charts of a topic study."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from latentia.core.arrays import FloatArray
+from latentia.io.dates import Times
+from latentia.report.charts import (
+    BLUE,
+    GREY,
+    INK,
+    PALETTE,
+    RED,
+    Axis,
+    Band,
+    Bubble,
+    Chart,
+    Dots,
+    Line,
+    Mark,
+    number_axis,
+    percent,
+    row_axis,
+    segments,
+    share_axis,
+    shorten,
+    time_axis,
+)
+from latentia.text.grouping import Grouping
+from latentia.topics.groups import Contrasts
+from latentia.topics.model import TopicModel
+from latentia.topics.report.explorer import BARS
+from latentia.topics.report.topic_map import place_topics
+from latentia.topics.selection import recommend
+from latentia.topics.study import Study
+from latentia.topics.trends import Trends
+
+_MOST_DOTS = 400  # in one chart
+_SLICES = 120  # of time, when there are too many documents to show each
+
+
+def _title(study: Study, topic: int, what: str) -> str:
+    return f"Topic {topic} ({shorten(study.label(topic), 30)}) {shorten(what, 22)}"
+
+
+def _map(study: Study, shown: list[int]) -> Chart:
+    width, height = 400, 300 if len(shown) <= 60 else 400
+    shares = study.model.shares[shown]
+    radii = np.maximum(np.sqrt(shares * min(0.25, 0.03 * len(shown)) * width * height / np.pi), 7)
+    points = place_topics(study.model.phi[shown], radii, width - 4, height - 30)
+    bubbles = [
+        Bubble(x, y, radius, str(topic), f"{study.label(topic, 5)}: {percent(share)}", f"topic-{topic}", color)
+        for topic, (x, y), radius, share in zip(shown, points.tolist(), radii.tolist(), shares.tolist(), strict=True)
+        for color in [GREY if topic in study.flags else BLUE]
+    ]
+    return Chart("map", "Map of topics", Axis("", 0, width - 4), Axis("", 0, height - 30), bubbles, width, height)
+
+
+def _trace(model: TopicModel) -> Chart | None:
+    if len(model.trace) < 2:
+        return None
+    traces = [trace / (1, len(model.state.assignments)) for trace in (model.trace, *(r.trace for r in model.rivals))]
+    traces = [trace[:: len(trace) // 300 + 1] for trace in traces]
+    settled = np.concatenate([trace[len(trace) // 20 :, 1] for trace in traces])
+    y, sampled = number_axis("log p(w, z) per token", settled), model.averages.sweeps[[0, -1]]
+    lines = [
+        Line(*trace[trace[:, 1] >= y.low].T, GREY if chain else BLUE, 1 if chain else 2, label)
+        for chain, trace in enumerate(traces)
+        for label in [{0: "this model", 1: "other chains"}.get(chain, "") if model.rivals else ""]
+    ]
+    marks: list[Mark] = [Band(sampled, [y.low] * 2, [y.high] * 2, BLUE, 0.08), *lines[::-1]]
+    return Chart("trace", "Log-likelihood trace", number_axis("sweep", [0, model.sweeps]), y, marks)
+
+
+def _comparison(model: TopicModel) -> list[Chart]:
+    if not model.trials:
+        return []
+    k, perplexity, error, _, npmi, _ = np.array(model.trials).T
+    chosen, x = k == recommend(model.trials)[0], number_axis("topics", k)
+    x = x._replace(ticks=[(value, f"{value:.0f}") for value in k[:: len(k) // 10 + 1]])
+
+    def chart(name: str, title: str, label: str, values: FloatArray, margin: FloatArray) -> Chart:
+        low, high = values - margin, values + margin
+        dots = Dots(k, values, size=7), Dots(k[chosen], values[chosen], RED, 11, label="recommended")
+        marks = [Line(k, values), Line(segments(k, k), segments(low, high), width=1.5), *dots]
+        return Chart(name, title, x, number_axis(label, [low, high]), marks)
+
+    return [
+        chart(
+            "perplexity",
+            "Prediction of held-out documents",
+            "perplexity (lower is better)",
+            perplexity,
+            perplexity * error,
+        ),
+        chart("coherence", "Coherence of the top words", "mean NPMI (higher is better)", npmi, 0 * npmi),
+    ]
+
+
+def _lengths(model: TopicModel) -> Chart:
+    counts, edges = np.histogram(np.log10(model.corpus.lengths[model.corpus.lengths > 0]), 24)
+    x = number_axis("tokens kept (log scale)", edges)
+    marks = (1, 2, 5) if x.high - x.low < 2.6 else (1,)
+    ticks = [(np.log10(n), f"{n:,}") for power in range(10) for n in np.multiply(marks, 10**power).tolist()]
+    x = x._replace(
+        ticks=[tick for tick in ticks if x.low <= tick[0] <= x.high] or [(edges[12], f"{10 ** edges[12]:,.0f}")]
+    )
+    bars = Band(np.repeat(edges, 2)[1:-1], np.zeros(2 * len(counts)), np.repeat(counts, 2), opacity=0.75)
+    return Chart("lengths", "Lengths of the documents", x, number_axis("documents", [0, max(counts.max(), 4)]), [bars])
+
+
+class _Points(NamedTuple):
+    """The raw points under the trends."""
+
+    times: FloatArray
+    shares: FloatArray  # (points, topics)
+    series: list[tuple[str, str, FloatArray]]  # label, colour and mask
+    caption: str
+
+
+def _points(study: Study, times: Times) -> _Points:
+    timed, groups = study.design.timed, study.design.groups
+    values, shares = times.values[timed], study.model.theta[timed]
+    if len(values) > _MOST_DOTS:
+        _, slices, sizes = np.unique(((values - values.min()) / np.ptp(values) * _SLICES).round(), False, True, True)
+        means = np.array([np.bincount(slices, column) / sizes for column in (values, *shares.T)]).T
+        series = [("", GREY, sizes > 0)]
+        return _Points(
+            means[:, 0], means[:, 1:], series, "A dot is the mean of the documents in a short stretch of time."
+        )
+    codes = groups.codes[timed] if groups else np.full(len(values), -1)
+    names = groups.names[: len(PALETTE) - (len(groups.names) > len(PALETTE))] if groups else []
+    series = [(shorten(name, 24), PALETTE[code], codes == code) for code, name in enumerate(names)]
+    if (rest := (codes < 0) | (codes >= len(names))).any():
+        series.append(("others" if groups else "", GREY, rest))
+    return _Points(values, shares, series, "A dot is a document.")
+
+
+def _curve(trends: Trends, topic: int) -> list[Mark]:
+    x, mean, low, high = trends.times, trends.mean[:, topic], trends.low[:, topic], trends.high[:, topic]
+    if not trends.bandwidth:
+        return [Line(x, mean, INK, 1), Line(segments(x, x), segments(low, high), INK, 1.5), Dots(x, mean, INK, 6)]
+    gaps = np.flatnonzero(np.diff(x) > 1.5 * np.diff(x).min()) + 1
+    x, mean, low, high = (np.insert(values, gaps, np.nan) for values in (x, mean, low, high))
+    return [Band(x, low, high, GREY, 0.2), Line(x, mean, INK)]
+
+
+def _trend(study: Study, trends: Trends, times: Times, points: _Points, topic: int) -> tuple[Chart, Chart]:
+    """Return a topic's chart, and a small one for the overview."""
+    shares, curve = points.shares[:, topic], _curve(trends, topic)
+    top = max(np.minimum(trends.high[:, topic], 1.5 * trends.mean[:, topic].max()).max(), np.quantile(shares, 0.995))
+    dots = [Dots(points.times[mask], shares[mask], color, 4, 0.7, label) for label, color, mask in points.series]
+    span, title = [*points.times, *trends.times], _title(study, topic, "over time")
+    large = Chart(
+        f"topic-{topic}-time", title, time_axis(times, span), share_axis("share of a document", top), [*dots, *curve]
+    )
+    small_x = time_axis(times, span, 3)._replace(label="")
+    return large, Chart(title, "", small_x, share_axis("", 1.3 * trends.mean[:, topic].max(), 3), curve, 230, 115)
+
+
+def _groups(study: Study, contrasts: Contrasts, groups: Grouping, topic: int) -> Chart:
+    rows = np.arange(len(groups.names))
+    members = (np.flatnonzero(contrasts.groups == group) for group in rows)
+    shown = np.concatenate([each[:: len(each) * len(rows) // _MOST_DOTS + 1] for each in members])
+    shares, jitter = contrasts.shares[shown, topic], np.arange(len(shown)) * 0.618 % 1 - 0.5
+    mean, low, high = (values[:, topic] for values in (contrasts.mean, contrasts.low, contrasts.high))
+    tested = contrasts.tested
+    marks: list[Mark] = [
+        Dots(shares, contrasts.groups[shown] + 0.5 * jitter, BLUE, 4, 0.45),
+        Line(segments(low[tested], high[tested]), segments(rows[tested], rows[tested]), INK),
+        Dots(mean, rows, INK, 8),
+    ]
+    x = share_axis("share of a document", max(np.quantile(shares, 0.98), 1.3 * mean.max()))
+    title = _title(study, topic, f"by {groups.column}")
+    return Chart(
+        f"topic-{topic}-groups",
+        title,
+        x,
+        row_axis(groups.names),
+        marks,
+        height=66 + max(16 * len(rows), min(34 * len(rows), 200)),
+    )
+
+
+def word_charts(study: Study, shown: list[int]) -> list[Chart]:
+    """Return a chart of each topic's top words. On the page the script draws these, to follow the slider."""
+    words = study.top_ids[:, :BARS]
+    (low, high), rows = study.model.word_interval(words), np.arange(words.shape[1])
+    charts = []
+    for topic in shown:
+        bars = Line(segments(0 * rows, study.model.phi[topic, words[topic]]), segments(rows, rows), BLUE, 11)
+        marks = [bars, Line(segments(low[topic], high[topic]), segments(rows, rows), INK, 1.5)]
+        axes = share_axis("share of the topic's tokens", high[topic].max()), row_axis(study.top_words[topic][:BARS])
+        charts.append(Chart(f"topic-{topic}-words", _title(study, topic, ""), *axes, marks, height=70 + 18 * len(rows)))
+    return charts
+
+
+class Figures(NamedTuple):
+    """The charts on the page."""
+
+    map: Chart
+    lengths: Chart
+    trace: Chart | None
+    comparison: list[Chart]
+    trends: dict[int, tuple[Chart, Chart]]
+    groups: dict[int, Chart]
+    dots: str  # what a dot in a trend stands for
+
+    @classmethod
+    def of(cls, study: Study, shown: list[int]) -> "Figures":
+        """Make the charts for these topics."""
+        model, (design, trends, contrasts) = study.model, study.prevalence
+        over_time, by_group, dots = {}, {}, ""
+        if trends and design.times:
+            points = _points(study, design.times)
+            over_time, dots = (
+                {topic: _trend(study, trends, design.times, points, topic) for topic in shown},
+                points.caption,
+            )
+        if contrasts and design.groups:
+            by_group = {topic: _groups(study, contrasts, design.groups, topic) for topic in shown}
+        return cls(_map(study, shown), _lengths(model), _trace(model), _comparison(model), over_time, by_group, dots)
+
+    def all(self) -> list[Chart]:
+        """Return the charts that are worth a file."""
+        single = [self.map, self.lengths, *filter(None, [self.trace]), *self.comparison]
+        return [*single, *(large for large, _ in self.trends.values()), *self.groups.values()]

@@ -1,0 +1,97 @@
+"""The methods paragraphs: every setting and count, in words that can go into a paper."""
+
+from latentia.core.wording import counted
+from latentia.text.languages import language_name
+from latentia.text.prepared import Prepared
+from latentia.topics.groups import LEAST_UNITS
+from latentia.topics.model import TopicModel
+from latentia.topics.prevalence import Prevalence
+from latentia.topics.sampler.chain import LEARN_FROM, REVIEW_EVERY
+from latentia.topics.selection import HELD_OUT, NEGLIGIBLE
+from latentia.topics.study import Study
+from latentia.topics.trends import SIGNIFICANT
+
+
+def _text(corpus: Prepared) -> list[str]:
+    rules, n_passages = corpus.rules, len(corpus.passages.offsets) - 1
+    splitting = "split into words with ICU's dictionaries" if rules.unspaced else "split into words"
+    removed = [
+        f"{counted(len(rules.stop_words), 'stop word')}" * bool(rules.stop_words),
+        f"words of fewer than {rules.min_length} characters" * (rules.min_length > 1),
+        f"words found in fewer than {rules.min_df} documents" * (rules.min_df > 1),
+    ]
+    return [
+        f"Of the input, {counted(corpus.n_duplicates, 'exact duplicate')} were dropped." * corpus.duplicates_dropped,
+        f"The text was read as {language_name(rules.language)}, {splitting} and put in lower case, without "
+        "numbers, addresses and punctuation."
+        if rules.from_text
+        else "The documents were given as tokens or counts.",
+        f"Removed were {', '.join(filter(None, removed))}." * any(removed),
+        f"{counted(sum(map(len, rules.phrases)), 'phrase')} were joined, chosen by their NPMI." * bool(rules.phrases),
+        "Words with one Snowball stem were counted together, under the most frequent form." * rules.stem,
+        f"This gave {counted(corpus.n_documents, 'document')} with {counted(len(corpus.tokens.words), 'token')} of "
+        f"{counted(len(rules.vocabulary), 'distinct word')}.",
+        f"Documents of {2 * rules.chunk} tokens or more were cut into passages of about {rules.chunk}, making "
+        f"{n_passages:,} units for the model; a document's shares pool its passages."
+        * (n_passages > corpus.n_documents),
+    ]
+
+
+def _range(values: list[float]) -> str:
+    return f"{values[0]:.3g}" if min(values) == max(values) else f"{min(values):.3g} to {max(values):.3g}"
+
+
+def _model(model: TopicModel) -> list[str]:
+    plan, samples, (alpha, beta) = model.plan, model.averages.sweeps, model.first_priors
+    grid = "the exact serial chain" if plan.n_blocks == 1 else f"a {plan.n_blocks} × {plan.n_blocks} grid of blocks"
+    start = f"α = {_range(alpha)} per topic and β = {beta:.3g}"
+    seeds = "; ".join(f"topic {topic}: {', '.join(words)}" for topic, words in model.seed_words.items())
+    return [
+        f"Latent Dirichlet allocation with {counted(model.n_topics, 'topic')} was fitted by collapsed Gibbs sampling "
+        f"for {counted(model.sweeps, 'sweep')} (seed {plan.seed}, {grid}, the {'sparse' if plan.sparse else 'dense'} kernel).",
+        f"The priors started at {start} and were updated by Minka's fixed-point iteration every {REVIEW_EVERY} sweeps "
+        f"from sweep {LEARN_FROM}, ending at α = {_range(model.state.alpha.tolist())} and β = {model.state.beta:.3g}."
+        if plan.learn_priors
+        else f"The priors were fixed at {start}.",
+        f"Seed words had their β raised by their frequency ({seeds})." * bool(seeds),
+        f"Estimates and 95% credible intervals come from {counted(len(samples), 'sample')} between sweeps "
+        f"{samples[0]:,} and {samples[-1]:,}.",
+        f"The last state has log p(w, z) = {model.log_likelihood:,.1f}.",
+        f"The number of topics was chosen among {', '.join(str(trial.k) for trial in model.trials)} by "
+        f"document-completion perplexity on a held-out {HELD_OUT:.0%} of the documents, as the smallest within "
+        f"{NEGLIGIBLE:.0%} or one standard error of the best; the model was then fitted to all documents."
+        * bool(model.trials),
+        f"Topics were matched one to one with those of {counted(len(model.rivals), 'further chain')}, by the "
+        "Hungarian method on Bhattacharyya coefficients." * bool(model.rivals),
+    ]
+
+
+def _prevalence(prevalence: Prevalence) -> list[str]:
+    (times, groups, *_), trends, unit = prevalence.design, prevalence.trends, prevalence.design.unit_name
+    sentences = []
+    if times and trends:
+        width = f"{trends.bandwidth:.3g}"
+        if times.are_dates:
+            width = f"{width} years" if trends.bandwidth > 1 else f"{trends.bandwidth * 365.25:.3g} days"
+        smoothing = f"in a Gaussian window (standard deviation {width})" if trends.bandwidth else "at each time"
+        sentences.append(
+            f"Trends are means of documents' shares over {times.column!r}, {smoothing}, with 95% intervals from "
+            f"standard errors clustered by {unit}. The earliest, middle and latest thirds of the documents were "
+            "compared by t-tests on such errors."
+        )
+    if groups:
+        adjusted = "after a piecewise-linear trend in time was removed, " if times else ""
+        sentences.append(
+            f"Groups of {groups.column!r} with at least {LEAST_UNITS} observations, one per {unit}, were compared "
+            f"{adjusted}by the more cautious of a cluster-robust score test and, where no {unit} is in two groups, "
+            "a permutation test."
+        )
+    if sentences:
+        sentences.append(f"The false discovery rate over topics was held at {SIGNIFICANT:.0%} (Benjamini–Hochberg).")
+    return sentences
+
+
+def describe(study: Study) -> list[str]:
+    """Return the paragraphs."""
+    paragraphs = _text(study.model.corpus), _model(study.model), _prevalence(study.prevalence)
+    return [" ".join(filter(None, sentences)) for sentences in paragraphs if sentences]

@@ -1,0 +1,45 @@
+"""Placing topics in the plane, so that those with similar words lie near each other."""
+
+import numpy as np
+from scipy.stats import rankdata
+
+from latentia.core.arrays import FloatArray
+
+_STEPS = 200
+
+
+def _distances(points: FloatArray) -> FloatArray:
+    return np.maximum(np.linalg.norm(points[:, None] - points, axis=2), 1e-9)
+
+
+def _scale_to_plane(phi: FloatArray) -> FloatArray:
+    """Scale Hellinger distances by stress majorisation, from the classical solution.
+
+    Nearly all pairs of topics are almost as far apart as they can be, so the distances' ranks are used.
+    """
+    size, roots = len(phi), np.sqrt(phi)
+    wanted = np.sqrt(rankdata((1 - roots @ roots.T).round(9), "dense").reshape(size, size) - 1.0)
+    centring = np.eye(size) - 1 / size
+    values, vectors = np.linalg.eigh(-centring @ wanted**2 @ centring / 2)
+    points = np.c_[np.cos(np.arange(size)), np.sin(np.arange(size))] / 100  # so that no two coincide
+    points[:, : min(size, 2)] += (vectors * np.sqrt(np.maximum(values, 0)))[:, :-3:-1]
+    for _ in range(_STEPS):
+        pulls = wanted / _distances(points)
+        points = (pulls.sum(axis=1)[:, None] * points - pulls @ points) / size
+    return points
+
+
+def place_topics(phi: FloatArray, radii: FloatArray, width: float, height: float) -> FloatArray:
+    """Return the centres of circles in a box, pushed apart where they would overlap."""
+    points, box = _scale_to_plane(phi), np.array([width, height])
+    low, high = radii[:, None] + 1, box - radii[:, None] - 1
+    points = (
+        box / 2
+        + (points - (points.max(axis=0) + points.min(axis=0)) / 2) / (np.ptp(points, axis=0) + 1e-9) * 0.84 * box
+    )
+    clearance = (radii[:, None] + radii + 2) * (1 - np.eye(len(radii)))
+    for _ in range(_STEPS):
+        distances = _distances(points)
+        pushes = np.maximum(clearance - distances, 0) / distances / 2
+        points = np.clip(points + pushes.sum(axis=1)[:, None] * points - pushes @ points, low, high)
+    return points

@@ -1,0 +1,140 @@
+"""A model with everything that is said about it. The terminal, the tables and the page all read this."""
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from latentia.core.arrays import FloatArray, IntArray
+from latentia.text.prepared import Prepared
+from latentia.topics import diagnostics, rankings
+from latentia.topics.coherence import coherence
+from latentia.topics.diagnostics import Flag, Verdict
+from latentia.topics.fitting import Run, Settings, fit
+from latentia.topics.model import TopicModel
+from latentia.topics.prevalence import Design, Prevalence
+from latentia.topics.selection import compare_sizes, recommend
+
+
+def fit_best(corpus: Prepared, sizes: Sequence[Any], n_chains: int, settings: Settings, run: Run) -> TopicModel:
+    """Fit the whole corpus with the one size given, or with the recommended one of several."""
+    diagnostics.check_chains(n_chains)
+    trials = compare_sizes(corpus, sizes, settings, run) if len(sizes) != 1 else ()
+    model = fit(corpus, recommend(trials)[0] if trials else sizes[0], settings, run)
+    return diagnostics.add_chains(dataclasses.replace(model, trials=trials), n_chains, settings, run)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Study:
+    """Each finding is worked out once, when it is first asked for."""
+
+    model: TopicModel
+    design: Design
+
+    @functools.cached_property
+    def top_ids(self) -> IntArray:
+        """Each topic's 20 most probable words."""
+        return rankings.top_words(self.model, 20)
+
+    @functools.cached_property
+    def top_words(self) -> list[list[str]]:
+        """The same, spelled out."""
+        return rankings.spell(self.model, self.top_ids)
+
+    @functools.cached_property
+    def frex_words(self) -> list[list[str]]:
+        """Each topic's words that are both frequent and exclusive."""
+        return rankings.spell(self.model, rankings.top_words(self.model, rankings.TOP, "frex"))
+
+    @functools.cached_property
+    def flags(self) -> dict[int, Flag]:
+        """The topics that are not to be read as themes."""
+        return diagnostics.flag_topics(self.model, self.design.units)
+
+    @property
+    def flagged(self) -> dict[str, list[int]]:
+        """The topics under each kind of flag, largest first."""
+        kinds: dict[str, list[int]] = {}
+        for topic in filter(self.flags.__contains__, self.model.by_size):
+            kinds.setdefault(self.flags[topic].kind, []).append(topic)
+        return kinds
+
+    @functools.cached_property
+    def prevalence(self) -> Prevalence:
+        """Trends and differences between groups."""
+        return Prevalence.of(self.model.theta, self.design, self.model.plan.seed)
+
+    @functools.cached_property
+    def convergence(self) -> Verdict:
+        """What the trace says."""
+        return diagnostics.convergence(self.model)
+
+    def label(self, topic: int, n_words: int = 3) -> str:
+        """Return a topic's name, or else its first words."""
+        return self.model.names.get(topic) or ", ".join(self.top_words[topic][:n_words])
+
+    def _coherence(self, measure: str) -> FloatArray:
+        return coherence(self.top_ids[:, : rankings.TOP], self.model.corpus.passage_tokens, measure)
+
+    @functools.cached_property
+    def topics(self) -> pd.DataFrame:
+        """A row for each topic."""
+        model, numbers = self.model, range(self.model.n_topics)
+        low, high = model.share_interval()
+        table = pd.DataFrame(
+            {
+                "topic": numbers,
+                "name": [model.names.get(topic, "") for topic in numbers],
+                "words": [" ".join(words[: rankings.TOP]) for words in self.top_words],
+                "share": model.shares,
+                "share_low": low,
+                "share_high": high,
+                "alpha": model.state.alpha,
+                "npmi": self._coherence("npmi"),
+                "umass": self._coherence("umass"),
+                "exclusivity": rankings.exclusivity(model),
+                "flag": [self.flags[topic].kind if topic in self.flags else "" for topic in numbers],
+            }
+        )
+        overlaps = diagnostics.stability(model)
+        return table if overlaps is None else table.assign(stability=overlaps)
+
+    def describe_stability(self) -> str:
+        """Say how many topics the other chains found too."""
+        overlaps = diagnostics.stability(self.model)
+        if overlaps is None:
+            return ""
+        words, counts = np.unique([diagnostics.stability_word(overlap) for overlap in overlaps], return_counts=True)
+        parts = ", ".join(f"{count} {word}" for count, word in sorted(zip(counts, words, strict=True), reverse=True))
+        return f"Topics matched across {len(self.model.rivals) + 1} chains: {parts}."
+
+    def as_json(self) -> dict[str, Any]:
+        """Return what `--json` prints. Topics are in the order of their numbers."""
+        model, trends, contrasts = self.model, self.prevalence.trends, self.prevalence.contrasts
+        topics = self.topics.to_dict("records")
+        for topic, entry in enumerate(topics):
+            entry["words"] = self.top_words[topic][: rankings.TOP]
+            if trends:
+                entry["trend"] = trends.verdicts[topic]
+            if contrasts and contrasts.q is not None:
+                entry["group_q"] = float(contrasts.q[topic])
+        result = {
+            "k": model.n_topics,
+            "n_documents": model.corpus.n_documents,
+            "n_tokens": len(model.state.assignments),
+            "n_words": len(model.vocabulary),
+            "iterations": model.sweeps,
+            "log_likelihood": model.log_likelihood,
+            "beta": model.state.beta,
+            "converged": self.convergence.converged,
+            "topics": topics,
+            "notes": model.corpus.describe() + self.design.notes,
+        }
+        if model.trials:
+            result |= {"comparison": [trial._asdict() for trial in model.trials], "reason": recommend(model.trials)[1]}
+        if contrasts:
+            result["differing_topics"] = self.prevalence.differing()
+        return result

@@ -1,0 +1,82 @@
+"""The tidy tables of a topic study."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from latentia.core.arrays import FloatArray, IntArray, ranges
+from latentia.text.prepared import Prepared
+from latentia.topics import rankings
+from latentia.topics.model import TopicModel, Trial
+from latentia.topics.study import Study
+
+
+def word_table(model: TopicModel, words: IntArray, level: float = 0.95) -> pd.DataFrame:
+    """Return a row for each topic and rank: the word, and its probability with an interval."""
+    n_topics, n_words = words.shape
+    low, high = model.word_interval(words, level)
+    return pd.DataFrame(
+        {
+            "topic": np.repeat(np.arange(n_topics), n_words),
+            "rank": np.tile(np.arange(n_words), n_topics),
+            "word": [word for row in rankings.spell(model, words) for word in row],
+            "probability": np.take_along_axis(model.phi, words, axis=1).ravel(),
+            "low": low.ravel(),
+            "high": high.ravel(),
+        }
+    )
+
+
+def document_table(corpus: Prepared, shares: FloatArray) -> pd.DataFrame:
+    """Return the input's other columns, then each document's length, top topic and shares.
+
+    A document with no words has the prior's shares, and no top topic.
+    """
+    top = pd.Series(shares.argmax(axis=1), dtype="Int64").where(corpus.lengths > 0)
+    own = pd.DataFrame(shares.round(8), columns=[f"topic_{topic}" for topic in range(shares.shape[1])])
+    own = pd.concat([pd.DataFrame({"n_tokens": corpus.lengths, "top_topic": top}), own], axis=1)
+    taken, names = {*own.columns, *corpus.metadata.columns}, {}
+    for name in own.columns.intersection(corpus.metadata.columns):
+        names[name] = f"input_{name}"
+        while names[name] in taken:
+            names[name] = f"input_{names[name]}"
+    return pd.concat([corpus.metadata.rename(columns=names), own], axis=1)
+
+
+def token_table(model: TopicModel, probabilities: Any) -> pd.DataFrame:
+    """Return a row for each token and each topic that it was sampled in."""
+    corpus, entries = model.corpus, probabilities.tocoo()
+    documents = np.repeat(np.arange(corpus.n_documents), corpus.lengths)[entries.row]
+    return pd.DataFrame(
+        {
+            "id": corpus.ids.to_numpy()[documents],
+            "position": ranges(0 * corpus.lengths, corpus.lengths)[entries.row],
+            "word": np.array(model.vocabulary, object)[corpus.tokens.words[entries.row]],
+            "topic": entries.col,
+            "probability": entries.data,
+        }
+    )
+
+
+def trial_table(trials: tuple[Trial, ...]) -> pd.DataFrame:
+    """Return a row for each number of topics that was tried."""
+    return pd.DataFrame(trials, columns=Trial._fields)
+
+
+_TABLES: dict[str, Callable[[Study], pd.DataFrame | None]] = {
+    "topics.csv": lambda study: study.topics.assign(frex_words=list(map(" ".join, study.frex_words))),
+    "top_words.csv": lambda study: word_table(study.model, study.top_ids),
+    "document_topics.csv": lambda study: document_table(study.model.corpus, study.model.theta),
+    "comparison.csv": lambda study: trial_table(study.model.trials) if study.model.trials else None,
+    "trends.csv": lambda study: study.prevalence.trend_table(),
+    "changes.csv": lambda study: study.prevalence.change_table(),
+    "groups.csv": lambda study: study.prevalence.group_table(),
+}
+FILES = tuple(_TABLES)
+
+
+def study_tables(study: Study) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Yield each table that the study has, with its file's name."""
+    return ((name, table) for name, make in _TABLES.items() if (table := make(study)) is not None)

@@ -1,0 +1,116 @@
+"""How topics' shares move over time.
+
+Every estimate is a weighted mean of documents' shares. Its variance is cluster-robust: residuals are
+added up within a unit (a speaker, say, or else the document) before they are squared, and the
+interval is Student's for the effective number of units behind the estimate.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse
+from scipy.special import stdtr, stdtrit
+
+from latentia.core.arrays import FloatArray, IntArray
+
+SIGNIFICANT = 0.05  # the false discovery rate
+_POINTS = 80
+_FEW_TIMES = 12  # up to so many distinct times, each gets its own mean and nothing is smoothed
+
+
+class Mean(NamedTuple):
+    """A weighted mean of each topic's share."""
+
+    value: FloatArray  # (topics,)
+    errors: FloatArray  # (units, topics): each unit's part in the estimate's error
+    units: IntArray
+    freedom: float
+
+    def interval(self) -> tuple[FloatArray, FloatArray]:
+        """Return 95% bounds, which with barely more than one unit are those of any share."""
+        margin = stdtrit(self.freedom, 0.975) * np.sqrt((self.errors**2).sum(axis=0)) if self.freedom >= 0.5 else 1
+        return self.value - margin, self.value + margin
+
+
+class Trends(NamedTuple):
+    """Smoothed shares, and a verdict for each topic."""
+
+    times: FloatArray  # (points,)
+    mean: FloatArray  # (points, topics)
+    low: FloatArray
+    high: FloatArray
+    bandwidth: float  # 0 if nothing was smoothed
+    periods: list[tuple[float, float]]  # the early, the middle (if any) and the late documents
+    period_means: FloatArray  # (periods, topics)
+    q: FloatArray  # (topics,): of the change from early to late, adjusted for the number of tests
+    verdicts: list[str]  # rose, fell, peaked, dipped, or "no clear change"
+
+
+def weighted_mean(shares: FloatArray, weights: FloatArray, units: IntArray) -> Mean:
+    """Return the mean of `shares` over the documents that have a weight."""
+    rows = np.flatnonzero(weights)
+    present, codes = np.unique(units[rows], return_inverse=True)
+    by_unit = scipy.sparse.csr_array((weights[rows] / weights.sum(), (codes, rows)), (len(present), len(weights)))
+    sums, mass = by_unit @ shares, by_unit.sum(axis=1)[:, None]
+    value = sums.sum(axis=0)
+    # A heavy unit pulls the mean towards itself, which shrinks its residual by about √(1 − mass).
+    errors = (sums - mass * value) / np.sqrt(np.maximum(1 - mass, 1e-12))
+    return Mean(value, errors, present, float(1 / (mass**2).sum() - 1))
+
+
+def false_discovery_rates(p: FloatArray) -> FloatArray:
+    """Adjust p-values for their number, after Benjamini and Hochberg (1995)."""
+    order = np.argsort(-p.ravel(), kind="stable")
+    q = np.empty(p.size)
+    q[order] = np.minimum.accumulate(p.ravel()[order] * p.size / np.arange(p.size, 0, -1))
+    return q.reshape(p.shape)
+
+
+def _difference_p(first: Mean, second: Mean) -> FloatArray:
+    """Test two means for equality. A unit that has documents in both counts once."""
+    freedom = min(first.freedom, second.freedom)
+    if freedom < 1:
+        return np.ones(len(first.value))
+    _, here, there = np.intersect1d(first.units, second.units, return_indices=True)
+    shared = (first.errors[here] * second.errors[there]).sum(axis=0)
+    variance = (first.errors**2).sum(axis=0) + (second.errors**2).sum(axis=0) - 2 * shared
+    return 2 * stdtr(freedom, -np.abs(first.value - second.value) / np.sqrt(np.maximum(variance, 1e-18)))
+
+
+def _thirds(times: FloatArray) -> IntArray:
+    """Number the documents' periods 0 to 2, or 0 and 1, never splitting one time between two."""
+    distinct, places, repeats = np.unique(times, return_inverse=True, return_counts=True)
+    thirds = (3 * (np.cumsum(repeats) - repeats / 2) / len(times)).astype(int)
+    thirds[0], thirds[-1] = 0, 2
+    return np.unique(thirds, return_inverse=True)[1][places]
+
+
+def _verdicts(means: list[Mean]) -> tuple[FloatArray, list[str]]:
+    early, middle, late = means[0], means[len(means) // 2], means[-1]
+    pairs = [(early, late), (early, middle), (middle, late)] if len(means) == 3 else [(early, late)]
+    q = false_discovery_rates(np.array([_difference_p(*pair) for pair in pairs]))
+    signs = np.sign([after.value - before.value for before, after in pairs]) * (q <= SIGNIFICANT)
+    turns = {(1, -1): "peaked", (-1, 1): "dipped"}
+    moves = {1: "rose", -1: "fell", 0: "no clear change"}
+    return q[0], [turns.get(tuple(column[1:]), moves[column[0]]) for column in signs.astype(int).T.tolist()]
+
+
+def find_trends(shares: FloatArray, times: FloatArray, units: IntArray) -> Trends:
+    """Smooth the shares with a Gaussian window, and compare the early, middle and late thirds of the documents."""
+    points, bandwidth = np.unique(times), 0.0
+    if len(points) > _FEW_TIMES:
+        bandwidth = float(np.ptp(times) * np.clip(1.5 / len(np.unique(units)), 1 / 50, 1 / 5))
+        grid = np.linspace(points[0], points[-1], _POINTS)
+        points = grid[[np.abs(points - time).min() <= bandwidth for time in grid]]  # no curve where there is no text
+
+    def window(time: float) -> FloatArray:
+        distances = (times - time) / (bandwidth or 1e-12)
+        return np.exp(-0.5 * np.minimum(distances**2, 100)) * (np.abs(distances) < 3)
+
+    curve = (weighted_mean(shares, window(time), units) for time in points)
+    mean, low, high = np.clip([(point.value, *point.interval()) for point in curve], 0, 1).transpose(1, 0, 2)
+    thirds = _thirds(times)
+    members = [thirds == period for period in range(thirds.max() + 1)]
+    means = [weighted_mean(shares, member.astype(float), units) for member in members]
+    periods = [(float(times[member].min()), float(times[member].max())) for member in members]
+    return Trends(points, mean, low, high, bandwidth, periods, np.array([m.value for m in means]), *_verdicts(means))
