@@ -22,8 +22,8 @@ def apply(model: Path, inputs: Inputs, /, *, common: Common = Common(), reading:
     """
     from latentia.cli.files import model_path, open_output, read_input
     from latentia.core.threads import resolve_threads
+    from latentia.core.wording import shorten
     from latentia.io.output import cell_text, write_csv
-    from latentia.report.charts import shorten
     from latentia.topics.inference import transform
     from latentia.topics.rankings import spell, top_words
     from latentia.topics.storage import load_model

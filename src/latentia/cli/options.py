@@ -21,10 +21,10 @@ class Common:
     """Print the result as one JSON object."""
     quiet: Annotated[bool, Parameter(alias="-q")] = False
     """Show no progress."""
-    threads: Annotated[int, Parameter(show_default=lambda _: "all")] = -1
-    """How many threads to use. The result is the same for any number."""
+    threads: int = -1
+    """How many threads to use; by default all. The result is the same for any number."""
     seed: int = 0
-    """The seed of the random numbers. A saved chain keeps its own."""
+    """The seed of the random numbers. Default 0. A saved chain keeps its own."""
 
 
 @Parameter(name="*", group=Group("Reading the input", sort_key=9))
@@ -58,7 +58,7 @@ def parse_sizes(text: str) -> list[int]:
         span = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
         if not span or len(span) + len(sizes) > _MOST_SIZES:
             raise InputError(
-                f"-k takes a number, a list like 10,20,40 or a range like 2..10, of at most {_MOST_SIZES} numbers; not {text!r}."
+                f"-k takes a number, or up to {_MOST_SIZES} as a list (10,20,40) or a range (2..10), not {text!r}."
             )
         sizes.update(span)
     return sorted(sizes)

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import re
 import sys
 import time
@@ -69,7 +70,7 @@ class Terminal:
 
     def _begin(self, label: str, total: float) -> None:
         self._end()
-        self._label, self._started, self._logged = label, time.monotonic(), -_LOG_SECONDS
+        self._label, self._started, self._logged = label, time.monotonic(), -math.inf
         if sys.stderr.isatty():
             from rich import progress
             from rich.console import Console

@@ -21,13 +21,13 @@ Data = Annotated[list[Path] | None, Parameter(consume_multiple=True)]
 @dataclass(frozen=True)
 class Model:
     k: Annotated[str, Parameter(name=["--topics", "-k"], allow_leading_hyphen=True)] = "20"
-    """The number of topics; or several to compare, as 10,20,40 or 2..10."""
+    """The number of topics; or several to compare, as 10,20,40 or 2..10. Default 20."""
     iterations: int = 1000
-    """Sweeps over the corpus."""
+    """Sweeps over the corpus. Default 1000."""
     alpha: float = 0.1
-    """The prior on a document's topics, per topic (MALLET's is the sum)."""
+    """The prior on a document's topics, per topic (MALLET's is the sum). Default 0.1."""
     beta: float = 0.01
-    """The prior on a topic's words."""
+    """The prior on a topic's words. Default 0.01."""
     fixed_priors: bool = False
     """Keep alpha and beta as given, instead of learning them from there."""
     chains: int = 1
@@ -56,7 +56,7 @@ class Text:
     phrases: bool = False
     """Join words that belong together, as in new_york."""
     chunk: int = 100
-    """Cut long running text into passages of about this many tokens; 0 never cuts."""
+    """Cut long running text into passages of about this many tokens; 0 never cuts. Default 100."""
     drop_duplicates: bool = False
     """Keep only the first of identical documents."""
 
@@ -125,7 +125,7 @@ def resume(
     model
         A model file, or a MALLET state file.
     iterations
-        How many more sweeps to make.
+        How many more sweeps to make. Default 1000.
     data
         The input that the model was fitted on, so that the report can quote it.
     """

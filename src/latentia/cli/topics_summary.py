@@ -1,6 +1,6 @@
 """A topic study in a screenful."""
 
-from latentia.report.charts import percent, shorten
+from latentia.core.wording import percent, shorten
 from latentia.topics.selection import recommend
 from latentia.topics.study import Study
 
@@ -36,12 +36,13 @@ def _some(study: Study, heading: str, topics: list[int]) -> str:
 def summarize(study: Study) -> list[str]:
     """Return the lines that follow the corpus's description."""
     model, prevalence = study.model, study.prevalence
-    moves = [_some(study, way.capitalize(), prevalence.moved(way)) for way in ("rose", "fell", "peaked", "dipped")]
+    moves = [_some(study, way.capitalize(), study.moved(way)) for way in ("rose", "fell", "peaked", "dipped")]
     findings = [
         *moves,
         "No topic changed over time by more than chance would explain." if prevalence.trends and not any(moves) else "",
         prevalence.describe_groups(),
         _some(study, "They differ in", prevalence.differing()),
+        study.describe_common_words(),
         study.describe_stability(),
         study.convergence.text,
     ]

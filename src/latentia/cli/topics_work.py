@@ -134,7 +134,8 @@ def _fit(job: _Job, read: Callable[[], Documents], flags: Model, options: Option
 
 def fit(inputs: list[Path], flags: Model, text: Text, report: Report, common: Common, reading: Input) -> None:
     """Run `topics fit`."""
-    fields = dataclasses.asdict(text) | {"extra_stop_words": word_lists.stop_words(text.stop_words)}
+    fields = dataclasses.asdict(text)
+    fields["extra_stop_words"] = word_lists.stop_words(text.stop_words)
     fields["stop_words"] = () if fields.pop("keep_stop_words") else None
     with _job(inputs, report, common) as job:
         _fit(job, lambda: read_input(inputs, reading), flags, Options(**fields))

@@ -82,7 +82,7 @@ def load(typing: Any, array: Any, index: Any) -> Any:
     """Return `array.flat[index : index + LANES]`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = _address(context, builder, array, *values, span=LANES)
+        address = _address(context, builder, array, values[0], values[1], LANES)
         vector = context.get_value_type(signature.return_type)
         return builder.load(builder.bitcast(address, vector.as_pointer()), align=1)
 
@@ -94,7 +94,7 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     """Set `array.flat[index : index + LANES]`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = _address(context, builder, array, *values[:2], span=LANES)
+        address = _address(context, builder, array, values[0], values[1], LANES)
         builder.store(values[2], builder.bitcast(address, values[2].type.as_pointer()), align=1)
 
     return types.void(array, types.uintp, Vector(array.dtype)), emit
@@ -108,7 +108,7 @@ def gather(typing: Any, array: Any, index: Any, keys: Any, key_index: Any) -> An
     """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        first_key = _address(context, builder, keys, *values[2:], span=LANES)
+        first_key = _address(context, builder, keys, values[2], values[3], LANES)
         halves = builder.bitcast(first_key, ir.IntType(16).as_pointer())
         result = ir.Constant(context.get_value_type(signature.return_type), None)
         for lane in range(LANES):

@@ -8,8 +8,18 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def shorten(text: str, length: int) -> str:
+    """Cut text to a length, with an ellipsis."""
+    return text if len(text) <= length else text[: length - 1].rstrip() + "…"
+
+
 def listed(items: Iterable[object], most: int = 8) -> str:
     """Return the first few items, quoted, shortened and joined by commas."""
     names = [str(item) for item in items]
-    shown = ", ".join(repr(name if len(name) <= 40 else name[:39] + "…") for name in names[:most])
+    shown = ", ".join(repr(shorten(name, 40)) for name in names[:most])
     return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def percent(share: float) -> str:
+    """Return "12.3%", and never "0.0%" for something that is there."""
+    return f"{share:.1%}" if share >= 0.00095 or share == 0 else "<0.1%"

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import scipy.io
 
 from latentia.core.errors import InputError
 from latentia.io.source import decode
@@ -47,6 +46,8 @@ def read_mat(data: bytes, path: Path, names: Collection[str], encoding: str | No
     if data.startswith((b"MATLAB 7.3", b"Octave-1-", b"\x89HDF")):
         raise InputError(f"{path}: this kind of .mat file is not supported. Save it again with `save -v7`.")
     if not re.match(rb"(\xef\xbb\xbf)?\s*#|\xff\xfe#|\xfe\xff\x00#", data):
+        import scipy.io  # slow to import, and few runs need it
+
         try:
             found = scipy.io.loadmat(io.BytesIO(data), variable_names=list(names))
             return {name: _matlab_value(found[name]) for name in names if name in found}

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from latentia.core.wording import shorten
 from latentia.io.dates import Times, to_date, to_years
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
@@ -87,16 +88,6 @@ class Chart(NamedTuple):
     def legend(self) -> list[tuple[str, str]]:
         """The label and colour of each mark that has a label."""
         return [(mark.label, mark.color) for mark in self.marks if isinstance(mark, Line | Dots) and mark.label]
-
-
-def shorten(text: str, length: int) -> str:
-    """Cut text to a length, with an ellipsis."""
-    return text if len(text) <= length else text[: length - 1].rstrip() + "…"
-
-
-def percent(share: float) -> str:
-    """Write a share with as many decimals as it needs."""
-    return f"{share:.1%}" if share >= 0.00095 or share == 0 else "<0.1%"
 
 
 def _plain(value: float) -> str:

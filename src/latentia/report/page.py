@@ -8,9 +8,8 @@ from typing import Any
 import jinja2
 
 import latentia
-from latentia.core.wording import counted
+from latentia.core.wording import counted, percent, shorten
 from latentia.io.output import write_text
-from latentia.report.charts import percent, shorten
 from latentia.report.svg import to_svg
 
 

@@ -32,7 +32,7 @@ def _draw(axes: Any, mark: Mark, chart: Chart) -> None:
     elif isinstance(mark, Band):
         axes.fill_between(mark.x, mark.low, mark.high, color=mark.color, alpha=mark.opacity, linewidth=0)
     elif isinstance(mark, Dots):
-        x, y = (np.clip(values, *sorted(axis[1:3])) for values, axis in ((mark.x, chart.x), (mark.y, chart.y)))
+        x, y = np.clip(np.column_stack([mark.x, mark.y]), *np.sort([chart.x[1:3], chart.y[1:3]]).T).T
         axes.plot(x, y, "o", color=mark.color, ms=mark.size, mew=0, alpha=mark.opacity, label=mark.label, clip_on=False)
     else:
         axes.plot(mark.x, mark.y, "o", ms=1.9 * mark.radius, mec=mark.color, mfc=mark.color + "33", clip_on=False)

@@ -51,7 +51,8 @@ def _through(points: FloatArray) -> str:
 def _draw(mark: Mark, x: Scale, y: Scale) -> str:
     if isinstance(mark, Line):
         path = "".join(map(_through, _runs(x(mark.x), y(mark.y))))
-        return f'<path d="{path}" fill="none" stroke="{mark.color}" stroke-width="{mark.width:g}" stroke-linejoin="round"/>'
+        style = f'fill="none" stroke="{mark.color}" stroke-width="{mark.width:g}" stroke-linejoin="round"'
+        return f'<path d="{path}" {style}/>'
     if isinstance(mark, Band):
         outlines = (np.vstack([run[:, :2], run[::-1, ::2]]) for run in _runs(x(mark.x), y(mark.low), y(mark.high)))
         return f'<path d="{"".join(map(_through, outlines))}" fill="{mark.color}" opacity="{mark.opacity:g}"/>'
@@ -63,7 +64,8 @@ def _draw(mark: Mark, x: Scale, y: Scale) -> str:
 
 
 def _bubble(mark: Bubble, x: float, y: float) -> str:
-    circle = f'<circle cx="{x:.0f}" cy="{y:.0f}" r="{mark.radius:.1f}" fill="{mark.color}" fill-opacity=".2" stroke="{mark.color}"/>'
+    style = f'fill="{mark.color}" fill-opacity=".2" stroke="{mark.color}"'
+    circle = f'<circle cx="{x:.0f}" cy="{y:.0f}" r="{mark.radius:.1f}" {style}/>'
     size = min(FONT_SIZE, max(8, 1.2 * mark.radius))
     number = _text(x, y + 0.35 * size, mark.text, f'fill="{INK}" font-size="{size:.0f}"')
     return f'<a href="#{_safe(mark.target)}"><title>{_safe(mark.tip)}</title>{circle}{number}</a>'

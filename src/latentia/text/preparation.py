@@ -13,7 +13,7 @@ from latentia.core.errors import InputError, whole_number
 from latentia.text.languages import guess_language, resolve_language, stemmer_of, stop_words_of
 from latentia.text.phrases import JOINER, Pairs, find_pairs, join_pairs
 from latentia.text.tokens import Tokens, new_index, number_words
-from latentia.text.words import BREAK, normalize, split_words, unspaced_language, word_spans
+from latentia.text.words import BREAK, ELIDING, normalize, split_words, unspaced_language, word_spans
 
 Content = Sequence[str] | Tokens  # running text, or words that the user has already split
 
@@ -67,7 +67,8 @@ class Preparation:
         texts = {name: [str(word) for word in fields[name]] for name in ("vocabulary", "stop_words")}
         numbers = {name: whole_number(fields[name], name, 0) for name in ("min_length", "min_df", "chunk")}
         language = resolve_language(fields["language"])
-        return cls(**fields | texts | numbers | {"phrases": phrases, "language": language})
+        checked: dict[str, Any] = {**texts, **numbers, "phrases": phrases, "language": language}
+        return cls(**fields | checked)
 
     def keys(self, words: Iterable[str]) -> list[str]:
         """Return what each word is counted under: itself, or its stem."""
@@ -132,14 +133,13 @@ class Preparation:
         counts = tally(tokens.words, len(tokens.vocabulary))
         return prepared, _dropped("unknown words", tokens.vocabulary, counts * (self.lookup(tokens.vocabulary) < 0))
 
-    def locate(self, text: str) -> list[tuple[int, int]]:
-        """Return where in a text each of its prepared tokens starts and ends."""
-        _, tokens, origins = self._trace([text])
-        spans = word_spans(text, self.language, self.unspaced)
+    def locate(self, texts: Sequence[str]) -> list[IntArray]:
+        """Return for each text where each of its prepared tokens starts and ends."""
+        prepared, tokens, origins = self._trace(texts)
+        spans = word_spans(texts, self.language, self.unspaced)
         ends = np.append(origins[1:], len(spans)) - 1
         known = self.lookup(tokens.vocabulary)[tokens.words] >= 0
-        pairs = zip(origins[known].tolist(), ends[known].tolist(), strict=True)
-        return [(spans[first][0], spans[last][1]) for first, last in pairs]
+        return np.split(np.c_[spans[origins[known], 0], spans[ends[known], 1]], prepared.offsets[1:-1])
 
 
 def _dropped(reason: str, words: list[str], counts: IntArray) -> list[Dropped]:
@@ -169,8 +169,9 @@ def _first_rules(content: Content, options: Options) -> tuple[Preparation, Token
         script = unspaced_language(content)
         language, unspaced = language or script, script is not None
         tokens = split_words(content, language or "en", unspaced)
-        if language is None and (language := guess_language(tokens)) != "en":
-            tokens = split_words(content, language, unspaced)
+        if language is None:
+            language = guess_language(tokens)
+            tokens = split_words(content, language, unspaced) if language in ELIDING else tokens
     usual = stop_words_of(language) if language else ()
     stop_words = _word_list(usual if options.stop_words is None else options.stop_words, "stop_words")
     n_documents = int(np.count_nonzero(np.diff(tokens.offsets)))

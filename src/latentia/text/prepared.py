@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 
 from latentia.core.arrays import IntArray, offsets_of, ranges
 from latentia.core.errors import InputError
-from latentia.core.wording import counted
+from latentia.core.wording import counted, percent
 from latentia.io.archive import Archive
 from latentia.io.table import find_column
 from latentia.text.documents import Documents
@@ -88,8 +89,9 @@ class Prepared:
         if options.drop_duplicates:
             documents = documents.select(originals)
         rules, tokens, dropped = prepare(documents.content, options)
-        _, metadata, *facts = documents
-        return cls(tokens, rules, metadata, documents, tuple(dropped), *facts, n_duplicates, options.drop_duplicates)
+        facts = documents.notes, documents.text_column, documents.numbered, documents.name
+        duplicates = n_duplicates, bool(options.drop_duplicates)
+        return cls(tokens, rules, documents.metadata, documents, tuple(dropped), *facts, *duplicates)
 
     def alike(self, documents: Documents) -> "Prepared":
         """Prepare new documents by this corpus's rules."""
@@ -145,9 +147,9 @@ class Prepared:
         return len(self.tokens.offsets) - 1
 
     @property
-    def has_text(self) -> bool:
-        """Whether the running text is at hand."""
-        return self.source is not None and not isinstance(self.source.content, Tokens)
+    def texts(self) -> Sequence[str]:
+        """The running text of the documents, or nothing if it is not at hand."""
+        return () if self.source is None or isinstance(self.source.content, Tokens) else self.source.content
 
     @functools.cached_property
     def lengths(self) -> IntArray:
@@ -179,7 +181,7 @@ class Prepared:
             "rare words": f"words in fewer than {self.rules.min_df} documents",
             "unknown words": "words that the model does not know",
         }
-        shares = ", ".join(f"{details[entry.reason]} {entry.n_tokens / total:.1%}" for entry in self.dropped)
+        shares = ", ".join(f"{details[entry.reason]} {percent(entry.n_tokens / total)}" for entry in self.dropped)
         return f"Dropped {1 - len(self.tokens.words) / total:.1%} of the tokens: {shares}." if shares else ""
 
     def describe(self) -> list[str]:

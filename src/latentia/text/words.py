@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import numpy as np
 import regex
 
-from latentia.core.arrays import offsets_of, ranges
+from latentia.core.arrays import IntArray, offsets_of, ranges
 from latentia.core.errors import InputError
 from latentia.text.tokens import Tokens, number_words
 
@@ -32,8 +32,9 @@ _PIECE = regex.compile(
     """,
     regex.VERBOSE,
 )
+_MARKS = "\"'()[]<>,.;:!?*"
 _ELISION = regex.compile(r"^(?:[cdjlmnst]|\w*qu|un|[a-z]{1,3}ll)'")
-_ELIDING = {"fr", "it", "ca"}
+ELIDING = {"fr", "it", "ca"}
 _SPELLING = str.maketrans({"’": "'", "\u00ad": None, "İ": "i"})
 
 
@@ -78,32 +79,51 @@ def _scan(piece: str, language: str, unspaced: bool) -> Iterator[tuple[str, int,
             word = normalize(part) if part[0].isalpha() else BREAK
             if "." in word:
                 word += "."
-            elif language in _ELIDING:
+            elif language in ELIDING:
                 word = _ELISION.sub("", word)
             yield word, start, start + len(part)
             start += len(part)
 
 
+def _parts(piece: str, language: str, unspaced: bool) -> list[tuple[str, int, int]]:
+    """Return what `_scan` finds, sparing the pattern nearly all pieces of Latin script."""
+    size = len(piece)
+    if piece.isascii():
+        if piece.isalpha():
+            return [(piece.lower(), 0, size)]
+        word = piece.strip(_MARKS)
+        if word.isalpha():
+            start = piece.index(word)
+            end, gap = start + len(word), [(BREAK, 0, 0)]
+            return [*gap[:start], (word.lower(), start, end), *gap[: size - end]]
+        if piece.lower() == piece.upper():  # no letters
+            return [(BREAK, 0, size)]
+    return list(_scan(piece, language, unspaced))
+
+
+def _spread(pieces: Tokens, offsets: IntArray) -> tuple[IntArray, IntArray]:
+    """Return the place of each token among the parts of the distinct pieces, and each piece's number of parts."""
+    lengths = np.diff(offsets)[pieces.words]
+    return ranges(offsets[pieces.words], lengths), lengths
+
+
 def split_words(texts: Sequence[str], language: str, unspaced: bool) -> Tokens:
     """Return the words and breaks of each text."""
     pieces = number_words(map(str.split, texts))
-    parts = number_words(
-        [piece.lower()]
-        if piece.isascii() and piece.isalpha()
-        else [word for word, _, _ in _scan(piece, language, unspaced)]
-        for piece in pieces.vocabulary
-    )
-    lengths = np.diff(parts.offsets)[pieces.words]
-    words = parts.words[ranges(parts.offsets[pieces.words], lengths)]
-    return Tokens(words, offsets_of(lengths)[pieces.offsets], parts.vocabulary)
+    parts = number_words([part[0] for part in _parts(piece, language, unspaced)] for piece in pieces.vocabulary)
+    places, lengths = _spread(pieces, parts.offsets)
+    return Tokens(parts.words[places], offsets_of(lengths)[pieces.offsets], parts.vocabulary)
 
 
-def word_spans(text: str, language: str, unspaced: bool) -> list[tuple[int, int]]:
-    """Return where in the text each token of `split_words` starts and ends."""
-    scan = functools.cache(lambda piece: list(_scan(piece, language, unspaced)))
-    starts = itertools.accumulate(map(len, parts := regex.split(r"([\s\x1c-\x1f]+)", text)), initial=0)
-    return [
-        (at + start, at + end)
-        for at, piece in itertools.islice(zip(starts, parts, strict=False), 0, None, 2)
-        for _, start, end in scan(piece)
-    ]
+def _piece_starts(text: str) -> IntArray:
+    is_space = np.strings.isspace(np.frombuffer(f" {text}".encode("utf-32-le", "surrogatepass"), "<U1"))
+    return np.flatnonzero(is_space[:-1] & ~is_space[1:])
+
+
+def word_spans(texts: Sequence[str], language: str, unspaced: bool) -> IntArray:
+    """Return where in its text each token of `split_words` starts and ends, of shape (tokens, 2)."""
+    pieces = number_words(map(str.split, texts))
+    scans = [[span for _, *span in _parts(piece, language, unspaced)] for piece in pieces.vocabulary]
+    places, lengths = _spread(pieces, offsets_of(list(map(len, scans))))
+    within = np.array(list(itertools.chain.from_iterable(scans)), np.int64).reshape(-1, 2)
+    return np.repeat(np.concatenate(list(map(_piece_starts, texts))), lengths)[:, None] + within[places]

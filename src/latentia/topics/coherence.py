@@ -55,4 +55,4 @@ def coherence(top_words: IntArray, documents: Tokens, measure: str = "npmi") -> 
     if measure == "umass":
         return np.log(both / np.where(first > 0, first, 1)).mean(axis=1)
     npmi = np.log(both / np.where(first * second > 0, first * second, 1)) / -np.log(both)
-    return np.where(both > 1, 1, npmi).mean(axis=1)  # a pair that is in every document
+    return np.where(both > 1, 0, npmi).mean(axis=1)  # words in every document say nothing about each other

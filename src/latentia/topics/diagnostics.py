@@ -4,7 +4,6 @@ import dataclasses
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 from scipy.special import entr
 
 from latentia.core.arrays import FloatArray, IntArray
@@ -42,6 +41,8 @@ def check_chains(n_chains: object) -> int:
 
 def overlaps(phi: FloatArray, other: FloatArray) -> FloatArray:
     """Match topics one to one, and return Σ_w min(φ_kw, φ'_kw) for each topic and its match."""
+    from scipy.optimize import linear_sum_assignment  # slow to import, and few runs need it
+
     _, matches = linear_sum_assignment(np.sqrt(phi) @ np.sqrt(other).T, maximize=True)
     return np.minimum(phi, other[matches]).sum(axis=1)
 
@@ -84,10 +85,9 @@ def convergence(model: TopicModel) -> Verdict:
     drift = drifts[np.argmax(np.abs(drifts) * (1 + 1e6 * moving))]
     change = f"the log-likelihood {'rose' if drift > 0 else 'fell'} by {abs(drift):.3f} a token"
     if moving.any():
-        return Verdict(
-            False,
-            f"Not yet converged: {change} over the last quarter of the sweeps. Resume for {model.sweeps:,} more.",
-        )
+        state = "Nearly" if abs(drift) < 3 * _DRIFT else "Not yet"
+        advice = f"Resume for {model.sweeps:,} more {'before publishing' if state == 'Nearly' else 'sweeps'}."
+        return Verdict(False, f"{state} converged: {change} over the last quarter of the sweeps. {advice}")
     text = (
         f"Converged, as far as the trace can show: {change} over the last quarter of the sweeps, which is negligible."
     )
@@ -108,27 +108,27 @@ def _sources(model: TopicModel, counts: FloatArray, codes: IntArray, names: list
     return flags
 
 
-def flag_topics(model: TopicModel, units: Grouping | None = None) -> dict[int, Flag]:
-    """Return the topics that are nearly empty, come from a single source, or are filler.
+def _filler(model: TopicModel, npmi: FloatArray) -> dict[int, Flag]:
+    """Flag topics that are spread far more widely than the others, and whose words have little to do with each other.
 
-    Filler is spread thinly over most of the corpus and dominates next to nothing. Its spread is the
-    effective number of documents that it lies in, exp(entropy), as a share of that of all tokens.
+    A topic's spread is the effective number of passages that it lies in, exp(entropy), as a share of the corpus's.
     """
-    counts, lengths, flags = model.document_counts(), model.corpus.lengths, {}
-    totals = np.maximum(counts.sum(axis=0), 1e-9)
-    spread = np.exp(entr(counts / totals).sum(axis=0) - entr(lengths / lengths.sum()).sum())
-    passages = model.passage_counts()
-    sizes = np.diff(model.corpus.passages.offsets)
-    dominant = 2 * passages.data > sizes[passages.row]
-    led = np.bincount(passages.col, passages.data * dominant, model.n_topics) / totals
-    for topic in np.flatnonzero((spread > max(0.5, 1.5 * np.median(spread))) & (led < 0.2)).tolist():
-        reason = f"It is spread thinly over about {min(spread[topic], 1):.0%} of the corpus, and is rarely a text's main subject."
-        flags[topic] = Flag("filler", reason)
+    counts, sizes = model.passage_counts(), np.diff(model.corpus.passages.offsets)
+    parts = counts.data / np.bincount(counts.col, counts.data)[counts.col]
+    spread = np.exp(np.bincount(counts.col, entr(parts), model.n_topics) - entr(sizes / sizes.sum()).sum())
+    found = (spread > min(2 * np.median(spread), 0.75)) & (npmi < np.median(npmi) / 2)
+    reason = "It is spread thinly over about {:.0%} of the corpus, and its words have little to do with each other."
+    return {topic: Flag("filler", reason.format(min(spread[topic], 1))) for topic in np.flatnonzero(found).tolist()}
+
+
+def flag_topics(model: TopicModel, npmi: FloatArray, units: Grouping | None = None) -> dict[int, Flag]:
+    """Return the topics that are nearly empty, come from a single source, or are filler."""
+    counts, flags = model.document_counts(), _filler(model, npmi)
     if units:
         flags |= _sources(model, counts, units.codes, units.names, units.column)
     flags |= _sources(model, counts, np.arange(len(counts)), list(map(cell_text, model.corpus.ids)), "document")
     for topic in np.flatnonzero(model.shares * model.n_topics < 0.02).tolist():
         flags[topic] = Flag(
-            "nearly empty", f"It holds about {totals[topic]:,.0f} tokens: the corpus needs fewer topics."
+            "nearly empty", f"It holds about {counts[:, topic].sum():,.0f} tokens: the corpus needs fewer topics."
         )
     return flags

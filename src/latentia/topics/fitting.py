@@ -125,7 +125,7 @@ def resume(model: TopicModel, sweeps: int, run: Run) -> TopicModel:
     label = f"Sampling {model.n_topics} topics"
     later, finished = sample(model.corpus, model.plan, model.state, sweeps, run, label, model.averages)
     trace = np.concatenate([model.trace, later.trace])
-    moved = {"state": later.state, "averages": later.averages, "log_likelihood": later.log_likelihood}
+    moved: dict[str, Any] = {"state": later.state, "averages": later.averages, "log_likelihood": later.log_likelihood}
     later = dataclasses.replace(model, trace=trace, rivals=(), **moved)
     if not finished:
         raise Interrupted(later)

@@ -7,6 +7,7 @@ models", 2009). It draws no random numbers and looks at one passage at a time, s
 result depends on nothing else. Cost: O(distinct words × topics) a pass.
 """
 
+import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,7 +36,7 @@ def batches(offsets: IntArray, work_per_token: int) -> list[range]:
     """Cut passages into runs that are short enough to share out, and to let Ctrl-C in between."""
     marks = np.arange(0, offsets[-1], max(1, _WORK_AT_ONCE // work_per_token))
     edges = np.unique([0, *np.searchsorted(offsets[:-1], marks), len(offsets) - 1]).tolist()
-    return [range(start, stop) for start, stop in zip(edges, edges[1:], strict=False)]
+    return [range(start, stop) for start, stop in itertools.pairwise(edges)]
 
 
 @inline

@@ -79,9 +79,9 @@ def read_state(path: Path, settings: Settings, encoding: str | None = None) -> T
     if not len(rows):
         raise InputError(f"{path}: has no tokens.")
     documents, types, topics = rows.T
-    indices, types = np.unique(types, return_inverse=True)
+    indices, ids = np.unique(types, return_inverse=True)
     by_index = {int(index): word for index, word in words.items()}
-    tokens = Tokens(types.astype(np.int32), offsets_of(np.bincount(documents)), [by_index[i] for i in indices.tolist()])
+    tokens = Tokens(ids.astype(np.int32), offsets_of(np.bincount(documents)), [by_index[i] for i in indices.tolist()])
     metadata = pd.DataFrame({"id": np.arange(previous[0] + 1)})
     if set(sources.values()) - {"NA", "null"}:
         metadata["source"] = [sources.get(document, "") for document in range(len(metadata))]

@@ -141,8 +141,8 @@ class Prevalence(NamedTuple):
             return f"The groups of {groups.column!r} could not be tested: all but one at most have {enough}."
         allowed = "time and for " if self.design.times else ""
         text = (
-            f"The groups of {groups.column!r} differ in {len(self.differing()) or 'none'} of {counted(len(contrasts.q), 'topic')}, "
-            f"tested per {unit} and allowing for {allowed}the number of topics."
+            f"The groups of {groups.column!r} differ in {len(self.differing()) or 'none'} of "
+            f"{counted(len(contrasts.q), 'topic')}, tested per {unit} and allowing for {allowed}the number of topics."
         )
         small = [name for name, tested in zip(groups.names, contrasts.tested, strict=True) if not tested]
         return text + (f" Not tested, with {enough}: {listed(small, 4)}." if small else "")
@@ -157,12 +157,12 @@ class Prevalence(NamedTuple):
         return pd.DataFrame(columns | {name: values.T.ravel() for name, values in curves.items()})
 
     def change_table(self) -> pd.DataFrame | None:
-        """Return each topic's share among the early and the late documents, and the verdict."""
+        """Return each topic's share among the early, the middle and the late documents, and the verdict."""
         if self.trends is None:
             return None
-        early, late = self.trends.period_means[[0, -1]]
-        columns = {"early": early, "late": late, "q": self.trends.q, "verdict": self.trends.verdicts}
-        return pd.DataFrame({"topic": np.arange(len(early)), **columns})
+        means = self.trends.period_means
+        table = pd.DataFrame(means.T, columns=["early", "middle", "late"][:: 4 - len(means)])
+        return table.assign(q=self.trends.q, verdict=self.trends.verdicts).rename_axis("topic").reset_index()
 
     def group_table(self) -> pd.DataFrame | None:
         """Return a row for each topic and group. `q` is empty where nothing was tested."""

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import shlex
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from latentia.core.arrays import FloatArray, IntArray
+from latentia.core.wording import listed
 from latentia.text.prepared import Prepared
 from latentia.topics import diagnostics, rankings
 from latentia.topics.coherence import coherence
@@ -52,7 +54,7 @@ class Study:
     @functools.cached_property
     def flags(self) -> dict[int, Flag]:
         """The topics that are not to be read as themes."""
-        return diagnostics.flag_topics(self.model, self.design.units)
+        return diagnostics.flag_topics(self.model, self.npmi, self.design.units)
 
     @property
     def flagged(self) -> dict[str, list[int]]:
@@ -72,9 +74,34 @@ class Study:
         """What the trace says."""
         return diagnostics.convergence(self.model)
 
+    @functools.cached_property
+    def _telling_words(self) -> list[list[str]]:
+        """Each topic's top words, those that say most about it first: by relevance, at λ = 0.5."""
+        ids = self.top_ids[:, : rankings.TOP]
+        scores = np.take_along_axis(self.model.phi, ids, axis=1) / np.sqrt(rankings.word_probabilities(self.model)[ids])
+        return rankings.spell(self.model, np.take_along_axis(ids, np.argsort(-scores, axis=1, kind="stable"), axis=1))
+
     def label(self, topic: int, n_words: int = 3) -> str:
-        """Return a topic's name, or else its first words."""
-        return self.model.names.get(topic) or ", ".join(self.top_words[topic][:n_words])
+        """Return a topic's name, or else the most telling of its top words."""
+        return self.model.names.get(topic) or ", ".join(self._telling_words[topic][:n_words])
+
+    def moved(self, verdict: str) -> list[int]:
+        """Return the topics with this verdict on their trend: themes first, and those that moved most."""
+        return sorted(self.prevalence.moved(verdict), key=self.flags.__contains__)
+
+    def describe_common_words(self) -> str:
+        """Point out words that head so many topics that they tell none of them apart."""
+        words, counts = np.unique([words[: rankings.TOP] for words in self.top_words], return_counts=True)
+        common = [str(words[at]) for at in np.argsort(-counts) if counts[at] >= max(5, self.model.n_topics / 3)][:5]
+        if not common or len(self.model.vocabulary) < 20 * rankings.TOP:
+            return ""
+        advice = f"To drop {'them' if common[1:] else 'it'}, add --stop-words {shlex.quote(','.join(common))}"
+        return f"A third of the topics or more have {listed(common)} among their top words. {advice}"
+
+    @functools.cached_property
+    def npmi(self) -> FloatArray:
+        """Each topic's coherence in the model's own passages."""
+        return self._coherence("npmi")
 
     def _coherence(self, measure: str) -> FloatArray:
         return coherence(self.top_ids[:, : rankings.TOP], self.model.corpus.passage_tokens, measure)
@@ -93,7 +120,7 @@ class Study:
                 "share_low": low,
                 "share_high": high,
                 "alpha": model.state.alpha,
-                "npmi": self._coherence("npmi"),
+                "npmi": self.npmi,
                 "umass": self._coherence("umass"),
                 "exclusivity": rankings.exclusivity(model),
                 "flag": [self.flags[topic].kind if topic in self.flags else "" for topic in numbers],

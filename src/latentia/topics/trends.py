@@ -5,6 +5,7 @@ added up within a unit (a speaker, say, or else the document) before they are sq
 interval is Student's for the effective number of units behind the estimate.
 """
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -42,7 +43,7 @@ class Trends(NamedTuple):
     bandwidth: float  # 0 if nothing was smoothed
     periods: list[tuple[float, float]]  # the early, the middle (if any) and the late documents
     period_means: FloatArray  # (periods, topics)
-    q: FloatArray  # (topics,): of the change from early to late, adjusted for the number of tests
+    q: FloatArray  # (topics,): of any difference between the periods, adjusted for the number of tests
     verdicts: list[str]  # rose, fell, peaked, dipped, or "no clear change"
 
 
@@ -79,27 +80,32 @@ def _difference_p(first: Mean, second: Mean) -> FloatArray:
 
 def _thirds(times: FloatArray) -> IntArray:
     """Number the documents' periods 0 to 2, or 0 and 1, never splitting one time between two."""
-    distinct, places, repeats = np.unique(times, return_inverse=True, return_counts=True)
+    _, places, repeats = np.unique(times, return_inverse=True, return_counts=True)
     thirds = (3 * (np.cumsum(repeats) - repeats / 2) / len(times)).astype(int)
     thirds[0], thirds[-1] = 0, 2
     return np.unique(thirds, return_inverse=True)[1][places]
 
 
+def _shape(levels: FloatArray) -> str:
+    """Name a change from the periods' means. The middle must stand well clear of both ends to be a turn."""
+    ends, middle, margin = levels[[0, -1]], levels[len(levels) // 2], np.ptp(levels) / 4
+    if middle > ends.max() + margin or middle < ends.min() - margin:
+        return "peaked" if middle > ends.max() else "dipped"
+    return "rose" if ends[1] > ends[0] else "fell"
+
+
 def _verdicts(means: list[Mean]) -> tuple[FloatArray, list[str]]:
-    early, middle, late = means[0], means[len(means) // 2], means[-1]
-    pairs = [(early, late), (early, middle), (middle, late)] if len(means) == 3 else [(early, late)]
-    q = false_discovery_rates(np.array([_difference_p(*pair) for pair in pairs]))
-    signs = np.sign([after.value - before.value for before, after in pairs]) * (q <= SIGNIFICANT)
-    turns = {(1, -1): "peaked", (-1, 1): "dipped"}
-    moves = {1: "rose", -1: "fell", 0: "no clear change"}
-    return q[0], [turns.get(tuple(column[1:]), moves[column[0]]) for column in signs.astype(int).T.tolist()]
+    p = np.array([_difference_p(*pair) for pair in itertools.combinations(means, 2)])
+    q = false_discovery_rates(np.minimum(p.min(axis=0) * len(p), 1))
+    levels = np.array([mean.value for mean in means]).T
+    return q, [_shape(own) if rate <= SIGNIFICANT else "no clear change" for own, rate in zip(levels, q, strict=True)]
 
 
 def find_trends(shares: FloatArray, times: FloatArray, units: IntArray) -> Trends:
     """Smooth the shares with a Gaussian window, and compare the early, middle and late thirds of the documents."""
     points, bandwidth = np.unique(times), 0.0
     if len(points) > _FEW_TIMES:
-        bandwidth = float(np.ptp(times) * np.clip(1.5 / len(np.unique(units)), 1 / 50, 1 / 5))
+        bandwidth = float(np.ptp(times) * np.clip(2 / len(np.unique(units)), 1 / 50, 1 / 5))
         grid = np.linspace(points[0], points[-1], _POINTS)
         points = grid[[np.abs(points - time).min() <= bandwidth for time in grid]]  # no curve where there is no text
 

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentia.core.arrays import FloatArray
+from latentia.core.arrays import BoolArray, FloatArray
+from latentia.core.wording import percent, shorten
 from latentia.io.dates import Times
 from latentia.report.charts import (
     BLUE,
@@ -20,11 +21,9 @@ from latentia.report.charts import (
     Line,
     Mark,
     number_axis,
-    percent,
     row_axis,
     segments,
     share_axis,
-    shorten,
     time_axis,
 )
 from latentia.text.grouping import Grouping
@@ -65,7 +64,13 @@ def _trace(model: TopicModel) -> Chart | None:
     settled = np.concatenate([trace[len(trace) // 20 :, 1] for trace in traces])
     y, sampled = number_axis("log p(w, z) per token", settled), model.averages.sweeps[[0, -1]]
     lines = [
-        Line(*trace[trace[:, 1] >= y.low].T, GREY if chain else BLUE, 1 if chain else 2, label)
+        Line(
+            trace[:, 0],
+            np.where(trace[:, 1] >= y.low, trace[:, 1], np.nan),
+            GREY if chain else BLUE,
+            1 if chain else 2,
+            label,
+        )
         for chain, trace in enumerate(traces)
         for label in [{0: "this model", 1: "other chains"}.get(chain, "") if model.rivals else ""]
     ]
@@ -83,7 +88,7 @@ def _comparison(model: TopicModel) -> list[Chart]:
     def chart(name: str, title: str, label: str, values: FloatArray, margin: FloatArray) -> Chart:
         low, high = values - margin, values + margin
         dots = Dots(k, values, size=7), Dots(k[chosen], values[chosen], RED, 11, label="recommended")
-        marks = [Line(k, values), Line(segments(k, k), segments(low, high), width=1.5), *dots]
+        marks: list[Mark] = [Line(k, values), Line(segments(k, k), segments(low, high), width=1.5), *dots]
         return Chart(name, title, x, number_axis(label, [low, high]), marks)
 
     return [
@@ -115,7 +120,7 @@ class _Points(NamedTuple):
 
     times: FloatArray
     shares: FloatArray  # (points, topics)
-    series: list[tuple[str, str, FloatArray]]  # label, colour and mask
+    series: list[tuple[str, str, BoolArray]]  # label, colour and mask
     caption: str
 
 
@@ -149,7 +154,9 @@ def _curve(trends: Trends, topic: int) -> list[Mark]:
 def _trend(study: Study, trends: Trends, times: Times, points: _Points, topic: int) -> tuple[Chart, Chart]:
     """Return a topic's chart, and a small one for the overview."""
     shares, curve = points.shares[:, topic], _curve(trends, topic)
-    top = max(np.minimum(trends.high[:, topic], 1.5 * trends.mean[:, topic].max()).max(), np.quantile(shares, 0.995))
+    top = max(
+        np.minimum(trends.high[:, topic], 1.5 * trends.mean[:, topic].max()).max(), float(np.quantile(shares, 0.995))
+    )
     dots = [Dots(points.times[mask], shares[mask], color, 4, 0.7, label) for label, color, mask in points.series]
     span, title = [*points.times, *trends.times], _title(study, topic, "over time")
     large = Chart(

@@ -44,11 +44,12 @@ def _range(values: list[float]) -> str:
 def _model(model: TopicModel) -> list[str]:
     plan, samples, (alpha, beta) = model.plan, model.averages.sweeps, model.first_priors
     grid = "the exact serial chain" if plan.n_blocks == 1 else f"a {plan.n_blocks} × {plan.n_blocks} grid of blocks"
+    kernel = "sparse" if plan.sparse else "dense"
     start = f"α = {_range(alpha)} per topic and β = {beta:.3g}"
     seeds = "; ".join(f"topic {topic}: {', '.join(words)}" for topic, words in model.seed_words.items())
     return [
         f"Latent Dirichlet allocation with {counted(model.n_topics, 'topic')} was fitted by collapsed Gibbs sampling "
-        f"for {counted(model.sweeps, 'sweep')} (seed {plan.seed}, {grid}, the {'sparse' if plan.sparse else 'dense'} kernel).",
+        f"for {counted(model.sweeps, 'sweep')} (seed {plan.seed}, {grid}, the {kernel} kernel).",
         f"The priors started at {start} and were updated by Minka's fixed-point iteration every {REVIEW_EVERY} sweeps "
         f"from sweep {LEARN_FROM}, ending at α = {_range(model.state.alpha.tolist())} and β = {model.state.beta:.3g}."
         if plan.learn_priors
@@ -77,7 +78,7 @@ def _prevalence(prevalence: Prevalence) -> list[str]:
         sentences.append(
             f"Trends are means of documents' shares over {times.column!r}, {smoothing}, with 95% intervals from "
             f"standard errors clustered by {unit}. The earliest, middle and latest thirds of the documents were "
-            "compared by t-tests on such errors."
+            "compared pairwise by t-tests on such errors, with Bonferroni's correction."
         )
     if groups:
         adjusted = "after a piecewise-linear trend in time was removed, " if times else ""

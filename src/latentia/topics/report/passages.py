@@ -1,16 +1,16 @@
 """Each topic's most typical passages, quoted with the topic's words marked."""
 
-import functools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from latentia.core.arrays import IntArray
+from latentia.core.wording import shorten
 from latentia.io.output import cell_text
 from latentia.io.table import find_column
-from latentia.report.charts import shorten
-from latentia.text.tokens import Tokens
+from latentia.topics.model import TopicModel
 from latentia.topics.rankings import best
 from latentia.topics.study import Study
 
@@ -55,46 +55,50 @@ def _quote(text: str, spans: Spans, marked: list[bool]) -> Pieces:
     return [*pieces, (after[: closing.end()] if closing else after if len(after) < _CONTEXT else " …", False)]
 
 
-def _quotes(study: Study, topic: int, passages: list[int], locate: Callable[[int], Spans]) -> Iterator[Quote]:
-    model, corpus = study.model, study.model.corpus
-    seen: list[tuple[int, set[int]]] = []
-    for passage in passages:
-        document = int(np.searchsorted(corpus.passages.of_document, passage, "right")) - 1
-        start, end = corpus.passages.offsets[passage : passage + 2]
-        words, in_topic = corpus.tokens.words[start:end], model.state.assignments[start:end] == topic
-        distinct = set(words.tolist())
-        if any(other == document or len(distinct & held) > 0.8 * len(distinct) for other, held in seen):
-            continue
-        seen.append((document, distinct))
-        if corpus.source is None or isinstance(corpus.source.content, Tokens):
-            own = np.unique(words[in_topic])
-            ranked = own[best(model.phi[topic, own] * np.bincount(words)[own], _WINDOW // 2)]
-            pieces = [piece for word in ranked for piece in ((model.vocabulary[word], True), (" ", False))]
-        else:
-            size = min(_WINDOW, len(words))
-            skipped = int(np.convolve(in_topic, np.ones(size), "valid").argmax())
-            first = start - corpus.tokens.offsets[document] + skipped
-            marked = in_topic[skipped : skipped + size].tolist()
-            pieces = _quote(corpus.source.content[document], locate(document)[first : first + size], marked)
-        yield Quote(_source(study, document), float(in_topic.mean()), pieces)
-        if len(seen) == _QUOTES:
-            return
+def _choose(model: TopicModel, ranked: IntArray) -> Iterator[tuple[int, slice]]:
+    """Yield the document and tokens of the first few passages that repeat neither a document nor a text."""
+    passages, seen = model.corpus.passages, dict[int, set[int]]()
+    for passage in ranked.tolist():
+        document = int(np.searchsorted(passages.of_document, passage, "right")) - 1
+        tokens = slice(*passages.offsets[passage : passage + 2])
+        words = set(model.corpus.tokens.words[tokens].tolist())
+        if document not in seen and all(len(words & other) <= 0.8 * len(words) for other in seen.values()):
+            seen[document] = words
+            yield document, tokens
+            if len(seen) == _QUOTES:
+                return
+
+
+def _word_list(model: TopicModel, topic: int, words: IntArray) -> Pieces:
+    """Stand in for a quotation where there is no running text."""
+    own, repeats = np.unique(words, return_counts=True)
+    ranked = own[best(model.phi[topic, own] * repeats, _WINDOW // 2)]
+    return [piece for word in ranked for piece in ((shorten(model.vocabulary[word], 40), True), (" ", False))]
 
 
 def typical_passages(study: Study, topics: list[int]) -> dict[int, list[Quote]]:
     """Return the passages that have most of their tokens in each topic, from different documents."""
-    corpus, counts = study.model.corpus, study.model.passage_counts().tocsc()
+    model, corpus, counts = study.model, study.model.corpus, study.model.passage_counts().tocsc()
     lengths = np.diff(corpus.passages.offsets)
     doubt = np.median(lengths[lengths > 0]) / 2  # three words on the topic are weaker evidence than thirty
-
-    @functools.lru_cache(16)
-    def locate(document: int) -> Spans:
-        return corpus.rules.locate(corpus.source.content[document])  # type: ignore[union-attr, arg-type]
-
-    quotes = {}
+    chosen = []
     for topic in topics:
         column = slice(*counts.indptr[topic : topic + 2])
         passages = counts.indices[column]
-        ranked = passages[np.argsort(-counts.data[column] / (lengths[passages] + doubt), kind="stable")[:200]]
-        quotes[topic] = list(_quotes(study, topic, ranked.tolist(), locate))
+        ranked = passages[np.argsort(-counts.data[column] / (lengths[passages] + doubt), kind="stable")]
+        chosen += [(topic, document, tokens) for document, tokens in _choose(model, ranked)]
+    texts = {document: corpus.texts[document] for _, document, _ in chosen} if corpus.texts else {}
+    spans = dict(zip(texts, corpus.rules.locate(list(texts.values())), strict=True)) if texts else {}
+
+    quotes: dict[int, list[Quote]] = {topic: [] for topic in topics}
+    for topic, document, tokens in chosen:
+        in_topic = model.state.assignments[tokens] == topic
+        if texts:
+            size = min(_WINDOW, len(in_topic))
+            skipped = int(np.convolve(in_topic, np.ones(size), "valid").argmax())
+            window = spans[document][tokens.start - corpus.tokens.offsets[document] + skipped :][:size]
+            pieces = _quote(texts[document], window.tolist(), in_topic[skipped:][:size].tolist())
+        else:
+            pieces = _word_list(model, topic, corpus.tokens.words[tokens][in_topic])
+        quotes[topic].append(Quote(_source(study, document), float(in_topic.mean()), pieces))
     return quotes

@@ -1,7 +1,6 @@
 """Placing topics in the plane, so that those with similar words lie near each other."""
 
 import numpy as np
-from scipy.stats import rankdata
 
 from latentia.core.arrays import FloatArray
 
@@ -18,7 +17,7 @@ def _scale_to_plane(phi: FloatArray) -> FloatArray:
     Nearly all pairs of topics are almost as far apart as they can be, so the distances' ranks are used.
     """
     size, roots = len(phi), np.sqrt(phi)
-    wanted = np.sqrt(rankdata((1 - roots @ roots.T).round(9), "dense").reshape(size, size) - 1.0)
+    wanted = np.sqrt(np.unique((1 - roots @ roots.T).round(9), return_inverse=True)[1].reshape(size, size))
     centring = np.eye(size) - 1 / size
     values, vectors = np.linalg.eigh(-centring @ wanted**2 @ centring / 2)
     points = np.c_[np.cos(np.arange(size)), np.sin(np.arange(size))] / 100  # so that no two coincide
