@@ -178,12 +178,15 @@ def positive(typing: Any, vector: Any) -> Any:
 
 @intrinsic
 def prefix_sum(typing: Any, vector: Any) -> Any:
-    """Return the running sums across the lanes, in four shifts and additions."""
+    """Return the running sums across the lanes, in four shuffles and additions."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         total, nothing = values[0], ir.Constant(values[0].type, None)
         for shift in (1, 2, 4, 8):
-            lanes = list(range(LANES - shift, 2 * LANES - shift))
+            if shift < 4:  # within each four lanes, which is cheap where a vector is several registers
+                lanes = [LANES + lane - shift if lane % 4 >= shift else lane for lane in range(LANES)]
+            else:  # the sum of the four, and then of the eight, that come before
+                lanes = [LANES + lane // shift * shift - 1 if lane & shift else lane for lane in range(LANES)]
             total = builder.fadd(total, _shuffle(builder, nothing, total, lanes))
         return total
 

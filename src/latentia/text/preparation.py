@@ -12,7 +12,7 @@ from latentia.core.arrays import IntArray, tally
 from latentia.core.errors import InputError, whole_number
 from latentia.text.languages import guess_language, resolve_language, stemmer_of, stop_words_of
 from latentia.text.phrases import JOINER, Pairs, find_pairs, join_pairs
-from latentia.text.tokens import Tokens, new_index, number_words
+from latentia.text.tokens import Tokens, number_words
 from latentia.text.words import BREAK, ELIDING, normalize, split_words, unspaced_language, word_spans
 
 Content = Sequence[str] | Tokens  # running text, or words that the user has already split
@@ -89,24 +89,17 @@ class Preparation:
 
     def reasons(self, words: Sequence[str]) -> list[str | None]:
         """Return for each word why it is dropped whatever its frequency, or None."""
-        stop_words = set(self.stop_words)
-
-        def is_short(word: str) -> bool:
-            if self.unspaced and self.language == "ja":  # a kanji is often a noun, a few kana an ending
-                return bool(_HIRAGANA.fullmatch(word)) or (len(word) < self.min_length and not _KANJI.match(word))
-            return len(word) < self.min_length
-
+        stop_words, least = set(self.stop_words), self.min_length
+        short = [len(word) < least for word in words]
+        if self.unspaced and self.language == "ja" and least > 1:  # a kanji is often a noun, a few kana an ending
+            short = [
+                bool(_HIRAGANA.fullmatch(word) or (len(word) < least and not _KANJI.match(word))) for word in words
+            ]
+        spellings = words if self.from_text else map(normalize, words)
         return [
-            "stop words" if normalize(word) in stop_words else "short words" if is_short(word) else None
-            for word in words
+            "stop words" if word in stop_words else "short words" if is_short else None
+            for word, is_short in zip(spellings, short, strict=True)
         ]
-
-    def blank(self, tokens: Tokens) -> Tokens:
-        """Return the tokens with a break in place of each stop word and short word."""
-        index = new_index()
-        reasons = self.reasons(tokens.vocabulary)
-        new_ids = [index[BREAK if reason else word] for word, reason in zip(tokens.vocabulary, reasons, strict=True)]
-        return tokens.rename(np.array(new_ids, np.int32), list(index))
 
     def _split(self, content: Content) -> Tokens:
         if not isinstance(content, Tokens):
@@ -118,7 +111,8 @@ class Preparation:
 
     def _trace(self, content: Content) -> tuple[Tokens, Tokens, IntArray]:
         """Return the prepared tokens, those before unknown words went, and where each of those began."""
-        tokens = self.blank(self._split(content))
+        tokens = self._split(content)
+        tokens = _blank(tokens, self.reasons(tokens.vocabulary))
         origins = np.arange(len(tokens.words))
         for pairs in self.phrases:
             tokens, starts = join_pairs(tokens, pairs)
@@ -142,8 +136,15 @@ class Preparation:
         return np.split(np.c_[spans[origins[known], 0], spans[ends[known], 1]], prepared.offsets[1:-1])
 
 
+def _blank(tokens: Tokens, reasons: Sequence[str | None]) -> Tokens:
+    """Return the tokens with a break in place of each word that there is a reason to drop."""
+    words = number_words([[BREAK if reason else word for word, reason in zip(tokens.vocabulary, reasons, strict=True)]])
+    return tokens.rename(words.words, words.vocabulary)
+
+
 def _dropped(reason: str, words: list[str], counts: IntArray) -> list[Dropped]:
-    order = [word for word in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)] if words[word] != BREAK]
+    ranked = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist()
+    order = [word for word in ranked if words[word] != BREAK]
     return (
         [Dropped(reason, int(counts[order].sum()), len(order), [words[word] for word in order[:30]])] if order else []
     )
@@ -209,13 +210,13 @@ def prepare(content: Content, options: Options) -> tuple[Preparation, Tokens, li
     if not (rules.stop_words or rules.min_length or rules.min_df or rules.stem or options.phrases or rules.from_text):
         return dataclasses.replace(rules, vocabulary=tokens.vocabulary), tokens, []
 
-    counts, reasons = tally(tokens.words, len(tokens.vocabulary)), np.array(rules.reasons(tokens.vocabulary))
+    counts, reasons = tally(tokens.words, len(tokens.vocabulary)), rules.reasons(tokens.vocabulary)
     dropped = [
         entry
         for reason in ("stop words", "short words")
-        for entry in _dropped(reason, tokens.vocabulary, counts * (reasons == reason))
+        for entry in _dropped(reason, tokens.vocabulary, counts * (np.array(reasons, object) == reason))
     ]
-    tokens = rules.blank(tokens)
+    tokens = _blank(tokens, reasons)
     phrases = []
     for _ in range(_PHRASE_PASSES if options.phrases else 0):
         phrases.append(find_pairs(tokens))

@@ -33,6 +33,7 @@ _PIECE = regex.compile(
     regex.VERBOSE,
 )
 _MARKS = "\"'()[]<>,.;:!?*"
+_FIGURES = _MARKS + "0123456789-+/%$"
 _ELISION = regex.compile(r"^(?:[cdjlmnst]|\w*qu|un|[a-z]{1,3}ll)'")
 ELIDING = {"fr", "it", "ca"}
 _SPELLING = str.maketrans({"’": "'", "\u00ad": None, "İ": "i"})
@@ -48,7 +49,9 @@ def normalize(word: str) -> str:
 def unspaced_language(texts: Sequence[str]) -> str | None:
     """Return "zh", "ja" or "th" if much of the text is written without spaces between its words."""
     sample = " ".join(text[:500] for text in texts[:: max(1, len(texts) // 400)])
-    runs = "" if sample.isascii() else "".join(_UNSPACED_RUN.findall(sample))
+    if len(sample.encode("ascii", "ignore")) >= 0.95 * len(sample):
+        return None
+    runs = "".join(_UNSPACED_RUN.findall(sample))
     if len(runs) <= 0.05 * len(sample):
         return None
     if 2 * len(regex.findall(r"\p{Han}|\p{Hiragana}|\p{Katakana}", runs)) < len(runs):
@@ -70,6 +73,9 @@ def _dictionary_breaker() -> Callable[[str], Iterable[str]]:
 
 def _scan(piece: str, language: str, unspaced: bool) -> Iterator[tuple[str, int, int]]:
     """Yield each word or break of a piece that has no white space, with its start and end."""
+    if not piece.strip(_FIGURES):
+        yield BREAK, 0, len(piece)
+        return
     for match in _PIECE.finditer(piece):
         run, start = match["word"], match.start()
         if run is None:
@@ -85,20 +91,18 @@ def _scan(piece: str, language: str, unspaced: bool) -> Iterator[tuple[str, int,
             start += len(part)
 
 
-def _parts(piece: str, language: str, unspaced: bool) -> list[tuple[str, int, int]]:
-    """Return what `_scan` finds, sparing the pattern nearly all pieces of Latin script."""
-    size = len(piece)
+def _words_of(piece: str, language: str, unspaced: bool) -> list[str]:
+    """Return the words and breaks that `_scan` finds, sparing the pattern the commonest kinds of piece."""
     if piece.isascii():
-        if piece.isalpha():
-            return [(piece.lower(), 0, size)]
-        word = piece.strip(_MARKS)
-        if word.isalpha():
-            start = piece.index(word)
-            end, gap = start + len(word), [(BREAK, 0, 0)]
-            return [*gap[:start], (word.lower(), start, end), *gap[: size - end]]
-        if piece.lower() == piece.upper():  # no letters
-            return [(BREAK, 0, size)]
-    return list(_scan(piece, language, unspaced))
+        lower = piece.lower()
+        if lower.isalpha():
+            return [lower]
+        core = lower.strip(_MARKS)
+        words = core.removesuffix("'s")
+        if words.replace("-", "").isalpha() and not words.endswith("-"):
+            start = lower.index(core)
+            return [BREAK] * start + words.replace("-", " ").split() + [BREAK] * (len(piece) - start - len(core))
+    return [word for word, _, _ in _scan(piece, language, unspaced)]
 
 
 def _spread(pieces: Tokens, offsets: IntArray) -> tuple[IntArray, IntArray]:
@@ -110,7 +114,7 @@ def _spread(pieces: Tokens, offsets: IntArray) -> tuple[IntArray, IntArray]:
 def split_words(texts: Sequence[str], language: str, unspaced: bool) -> Tokens:
     """Return the words and breaks of each text."""
     pieces = number_words(map(str.split, texts))
-    parts = number_words([part[0] for part in _parts(piece, language, unspaced)] for piece in pieces.vocabulary)
+    parts = number_words(_words_of(piece, language, unspaced) for piece in pieces.vocabulary)
     places, lengths = _spread(pieces, parts.offsets)
     return Tokens(parts.words[places], offsets_of(lengths)[pieces.offsets], parts.vocabulary)
 
@@ -123,7 +127,7 @@ def _piece_starts(text: str) -> IntArray:
 def word_spans(texts: Sequence[str], language: str, unspaced: bool) -> IntArray:
     """Return where in its text each token of `split_words` starts and ends, of shape (tokens, 2)."""
     pieces = number_words(map(str.split, texts))
-    scans = [[span for _, *span in _parts(piece, language, unspaced)] for piece in pieces.vocabulary]
+    scans = [[span for _, *span in _scan(piece, language, unspaced)] for piece in pieces.vocabulary]
     places, lengths = _spread(pieces, offsets_of(list(map(len, scans))))
     within = np.array(list(itertools.chain.from_iterable(scans)), np.int64).reshape(-1, 2)
     return np.repeat(np.concatenate(list(map(_piece_starts, texts))), lengths)[:, None] + within[places]

@@ -22,7 +22,7 @@ from latentia.topics.sampler.sparse import add_listed
 from latentia.topics.sampler.state import COUNT_MASK, STREAMS, TOPIC_SHIFT, VECTOR, Counts, Grid, Index, Weights
 
 MOST_TOPICS = 10_000
-SPARSE_FROM = 257  # topics
+SPARSE_FROM = 161  # topics; the kernels break even near 120 with AVX2, and near 220 with AVX-512
 REVIEW_EVERY = 10  # sweeps between points of the trace, and between updates of the priors
 LEARN_FROM = 50  # before this sweep the topics are too unformed to say anything about the priors
 NO_ANCHORS = np.zeros((0, 3), np.int64)

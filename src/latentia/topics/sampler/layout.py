@@ -17,7 +17,7 @@ from latentia.core.vector import LANES
 from latentia.topics.sampler.state import AHEAD, COUNT_MASK, Grid, Index
 
 MOST_BLOCKS = 256
-FULL_FROM = 12  # tokens per topic from which a word's list is no quicker to score than a full row
+FULL_FROM = 24  # tokens per topic from which a word's list is no quicker to score than a full row
 
 
 class Layout(NamedTuple):

@@ -1,0 +1,68 @@
+"""The kernels under other compiler settings, each in a process and a cache of its own."""
+
+import os
+import platform
+import subprocess
+import sys
+
+import pytest
+
+SCRIPT = """
+import hashlib
+import numpy as np
+from latentia.text.bags import from_counts
+from latentia.text.preparation import Options
+from latentia.text.prepared import Prepared
+from latentia.topics import coherence, evaluation, fitting, inference, rankings
+
+generator = np.random.default_rng(0)
+counts = generator.poisson(generator.pareto(0.8, 60).clip(0, 90) / 3, (70, 60))
+counts[[0, 9, -1]] = 0
+corpus, digest = Prepared.learn(from_counts(counts), Options()), hashlib.sha256()
+for k in 19, 170:
+    model = fitting.fit(corpus, k, fitting.Settings(sweeps=60, n_blocks=9, seed_words=[["3"]]), fitting.Run(2))
+    digest.update(model.state.assignments.tobytes() + inference.transform(model, corpus, 2).tobytes())
+problem = model.phi, model.state.alpha, corpus.select(np.arange(3)).tokens, 0, 2
+evaluation.complete_documents(*problem), evaluation.left_to_right(*problem)
+coherence.coherence(rankings.top_words(model, 5), corpus.tokens)
+print(digest.hexdigest())
+"""
+
+
+def start(**environment):
+    return subprocess.Popen([sys.executable, "-c", SCRIPT], env=os.environ | environment, stdout=subprocess.PIPE)
+
+
+def test_no_index_is_out_of_bounds_and_every_processor_gives_the_same_bits(tmp_path):
+    settings = [{"NUMBA_BOUNDSCHECK": "1"}, {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}]
+    if platform.machine() == "x86_64" and _has_avx2():
+        settings.append({"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""})
+    runs = [start(), *(start(NUMBA_CACHE_DIR=str(tmp_path / str(at)), **each) for at, each in enumerate(settings))]
+    digests = {run.communicate()[0] for run in runs}
+    assert [run.returncode for run in runs] == [0] * len(runs)
+    assert len(digests) == 1
+
+
+def _has_avx2():
+    from llvmlite import binding
+
+    return binding.get_host_cpu_features().get("avx2", False)
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["topics", "fit", "--help"]])
+def test_help_imports_nothing_heavy(arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "latentia", *arguments]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert "cyclopts" in imported
+    assert not imported & {"numpy", "numba", "pandas", "sklearn", "scipy"}
+
+
+def test_kernels_run_where_no_cache_can_be_written():
+    script = """
+from numba.core import caching
+caching.CacheImpl._locator_classes = []
+from latentia.topics.sampler.priors import np, tally_table
+print(tally_table(np.array([[3, 0], [3, 0]]), 6).repeats)
+"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[2]\n"

@@ -1,0 +1,52 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from latentia.core import vector
+from latentia.core.compile import kernel
+from latentia.core.random import high_uniform, low_uniform, random_bits, stream_key, uniform
+
+
+@kernel
+def _exercise(numbers, keys, out):
+    start = np.uint64(0)
+    values = vector.floats(vector.load(numbers, start))
+    vector.store(out, start, vector.prefix_sum(values))
+    vector.store(out, np.uint64(16), vector.positive(values * values - values * np.float32(9)) + np.float32(1))
+    vector.store(out, np.uint64(32), vector.floats(vector.gather(numbers, start, keys, start)))
+    return vector.count(values <= np.float32(5)) + vector.last(values)
+
+
+@given(st.lists(st.integers(-999, 999), min_size=16, max_size=16), st.permutations(range(16)))
+def test_vector_operations_match_numpy(numbers, order):
+    numbers, out = np.array(numbers, np.int32), np.zeros(48, np.float32)
+    result = _exercise(numbers, np.array(order, np.int32) << 16 | 7, out)
+    expected = [np.cumsum(numbers), np.maximum(numbers * (numbers - 9), 0) + 1, numbers[list(order)]]
+    assert out.tolist() == np.concatenate(expected).tolist()
+    assert result == (numbers <= 5).sum() + numbers[-1]
+
+
+def test_aligned_zeros_start_on_a_cache_line():
+    assert all(vector.aligned_zeros(size, np.uint16).ctypes.data % 64 == 0 for size in range(1, 40))
+
+
+@kernel
+def _draw(key, bits, out):
+    for counter in range(len(bits)):
+        bits[counter] = random_bits(key, counter)
+        out[counter, 0], out[counter, 1] = high_uniform(bits[counter]), low_uniform(bits[counter])
+        out[counter, 2] = uniform(bits[counter])
+
+
+def test_random_bits_are_splitmix64():
+    bits = np.zeros(3, np.uint64)
+    _draw(np.uint64(0), bits, np.zeros((3, 3)))
+    assert bits[1:].tolist() == [0xE220A8397B1DCDAF, 0x6E789E6AA1B965F4]
+
+
+def test_the_two_halves_are_uniform_and_independent():
+    out = np.zeros((100_000, 3))
+    _draw(stream_key(0, 1), np.zeros(len(out), np.uint64), out)
+    assert 0 <= out.min() < out.max() < 1
+    assert np.abs(np.histogram2d(*out.T[:2], bins=10)[0] - 1000).max() < 130
+    assert np.allclose(out[:, 0], out[:, 2], atol=1e-7)

@@ -1,0 +1,53 @@
+import datetime
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from latentia import InputError
+from latentia.io.dates import read_times
+
+DAYS = [datetime.date(1987, 2, 26), datetime.date(1999, 12, 3), datetime.date(2024, 1, 2)]
+
+
+def read(cells, order=None):
+    return read_times(pd.Series(cells, dtype=object), "when", order)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "%Y-%m-%d",
+        "%d/%m/%Y",
+        "%m/%d/%Y",
+        "%d.%m.%Y",
+        "%d-%b-%Y 00:00:00.00",
+        "%B %d, %Y",
+        "%Y%m%d",
+        "%Y/%m/%d",
+        "%d/%m/%y",
+    ],
+)
+def test_every_spelling_gives_the_same_days(form):
+    times = read([day.strftime(form) for day in DAYS])
+    assert times.cells(times.values) == [day.isoformat() for day in DAYS]
+
+
+def test_years_are_numbers_and_gaps_are_gaps():
+    times = read([1790, "1800", " 1810.0 ", None, "n/a"])
+    assert not times.are_dates
+    np.testing.assert_array_equal(times.values, [1790, 1800, 1810, np.nan, np.nan])
+
+
+def test_an_ambiguous_order_is_asked_for():
+    with pytest.raises(InputError, match="--date-order"):
+        read(["01/02/2024", "03/04/2024"])
+    assert read(["01/02/2024"], "dmy").values > read(["01/02/2024"], "mdy").values
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"), [(["13/01/2024", "01/13/2024"], "one way"), (["red", "May"], "years or dates")]
+)
+def test_what_is_not_a_time_is_refused(cells, message):
+    with pytest.raises(InputError, match=message):
+        read(cells)

@@ -1,0 +1,34 @@
+"""Made-up corpora whose right answers are known."""
+
+import numpy as np
+import pandas as pd
+
+THEMES = {
+    "sea": ["ship", "harbour", "sail", "anchor", "tide", "mast", "crew", "voyage", "storm", "deck"],
+    "farm": ["wheat", "barn", "plough", "harvest", "cattle", "field", "orchard", "tractor", "hay", "soil"],
+    "music": ["violin", "melody", "chord", "piano", "rhythm", "choir", "tempo", "flute", "drum", "song"],
+}
+
+
+def themed_table(n_documents=90, length=30, seed=0):
+    """Return documents on one theme each. The sea gives way to music over the years; farming stays."""
+    generator, rows = np.random.default_rng(seed), []
+    for number in range(n_documents):
+        theme = "farm" if number % 3 == 0 else "sea" if number < n_documents / 2 else "music"
+        words = generator.choice(THEMES[theme], length, p=np.arange(10, 0, -1) / 55)
+        text = " ".join(f"The {first} and {second}." for first, second in words.reshape(-1, 2))
+        rows.append({"id": f"d{number}", "year": 1900 + number, "theme": theme, "text": text})
+    return pd.DataFrame(rows)
+
+
+def generated_counts(n_topics, n_documents=600, n_words=400, length=80, alpha=0.1, beta=0.05, seed=0):
+    """Return a document-term matrix drawn from LDA, with its θ and φ."""
+    generator = np.random.default_rng(seed)
+    phi = generator.dirichlet(np.full(n_words, beta), n_topics)
+    theta = generator.dirichlet(np.zeros(n_topics) + alpha, n_documents)
+    return np.array([generator.multinomial(length, row / row.sum()) for row in theta @ phi]), theta, phi
+
+
+def theme_of(words):
+    """Return the theme that all these words belong to, or None."""
+    return next((theme for theme, own in THEMES.items() if set(words) <= set(own)), None)
