@@ -16,7 +16,7 @@ QUICK = ("-k", 3, "--iterations", 100)
 def test_fit_prints_topics_and_writes_nothing_without_an_output(latentia, themed_csv):
     status, out, err = latentia("topics", "fit", themed_csv, *QUICK)
     assert status == 0
-    assert {theme_of(line.split()[2:]) for line in out.splitlines() if "% " in line[:15]} == set(THEMES)
+    assert {theme_of(line.split()[2:]) for line in out.splitlines() if line[:5].strip().isdigit()} == set(THEMES)
     assert "Dropped 50.0% of the tokens" in out
     assert "Add -o" in out
     assert "100 sweeps" in err

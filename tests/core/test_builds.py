@@ -20,7 +20,8 @@ counts = generator.poisson(generator.pareto(0.8, 60).clip(0, 90) / 3, (70, 60))
 counts[[0, 9, -1]] = 0
 corpus, digest = Prepared.learn(from_counts(counts), Options()), hashlib.sha256()
 for k in 19, 170:
-    model = fitting.fit(corpus, k, fitting.Settings(sweeps=60, n_blocks=9, seed_words=[["3"]]), fitting.Run(2))
+    settings = fitting.Settings(sweeps=60, n_blocks=9, seed_words=[[counts.sum(axis=0).argmax()]])
+    model = fitting.fit(corpus, k, settings, fitting.Run(2))
     digest.update(model.state.assignments.tobytes() + inference.transform(model, corpus, 2).tobytes())
 problem = model.phi, model.state.alpha, corpus.select(np.arange(3)).tokens, 0, 2
 evaluation.complete_documents(*problem), evaluation.left_to_right(*problem)

@@ -78,7 +78,7 @@ def test_a_documents_result_does_not_depend_on_its_batch():
 
 def test_passages_are_pooled_per_document():
     texts = themed_table(30, length=40)["text"]
-    corpus = Corpus.from_texts([*texts, f"{texts[0]} {texts[1]} {texts[2]} {texts[4]}"], chunk=20)
+    corpus = Corpus.from_texts([*texts, f"{texts[0]} {texts[1]} {texts[2]} {texts[5]}"], chunk=20)
     lda = LDA(3, max_iter=200, random_state=0).fit(corpus)
     for shares in lda.doc_topic_, lda.transform(corpus):
         assert len(shares) == 31
@@ -134,17 +134,18 @@ def test_extreme_priors_give_numbers(themed_corpus, prior, n_topics):
     assert all(np.isfinite(result).all() for result in results)
 
 
-def test_ctrl_c_leaves_a_model_that_resumes_exactly(themed_corpus, monkeypatch):
+@pytest.mark.parametrize(("stage", "done", "sweeps"), [("Finding", 10, 0), ("Sampling", 0, 0), ("Sampling", 60, 60)])
+def test_ctrl_c_leaves_a_model_that_resumes_exactly(themed_corpus, monkeypatch, stage, done, sweeps):
     def press(progress):
-        if progress.done == 60:
+        if progress.label.startswith(stage) and progress.done == done:
             signal.raise_signal(signal.SIGINT)
 
     whole, lda = (LDA(3, max_iter=300, n_blocks=4, random_state=0) for _ in range(2))
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(LDA, "_run", fitting.Run(1, press))
         lda.fit(themed_corpus)
-    assert lda.n_iter_ == 60
-    np.testing.assert_array_equal(lda.resume(240).trace_, whole.fit(themed_corpus).trace_)
+    assert lda.n_iter_ == sweeps
+    np.testing.assert_array_equal(lda.resume(300 - sweeps).trace_, whole.fit(themed_corpus).trace_)
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 

@@ -1,4 +1,4 @@
-"""`tests/files/mallet` is what MALLET 2.0.8 wrote for `themed_table(12, 8)`, with an empty document put second."""
+"""`tests/files/mallet` is what MALLET 2.0.8 wrote for `themed_table(12, 8)`."""
 
 import gzip
 import shutil
@@ -24,7 +24,7 @@ def state_lines(path):
 
 def test_a_real_state_gives_mallets_own_results(tmp_path):
     lda = LDA.from_mallet(FILES / "state.gz")
-    assert lda.log_likelihood_ / len(lda.assignments_) == pytest.approx(-3.18876, abs=1e-5)
+    assert lda.log_likelihood_ / len(lda.assignments_) == pytest.approx(-3.14441, abs=1e-5)
     lda.to_mallet(tmp_path)
     assert state_lines(tmp_path / "state.gz")[:3] == state_lines(FILES / "state.gz")[:3]
     ours, theirs = (
@@ -45,16 +45,16 @@ def test_a_mallet_run_can_be_continued_and_reported(latentia):
     result = latentia(
         "topics", "resume", FILES / "state.gz", "--iterations", 30, "--mallet", "-o", "out", "--json"
     ).json
-    assert (result["n_documents"], result["iterations"]) == (13, 30)
+    assert (result["n_documents"], result["iterations"]) == (12, 30)
     assert LDA.from_mallet("out/mallet/state.gz").log_likelihood_ == pytest.approx(result["log_likelihood"])
     assert Path("out/report.html").exists()
 
 
-def test_sources_may_hold_spaces_and_numbers(tmp_path):
-    lines = ["#doc source pos typeindex type topic", "#alpha : 0.5 0.5 ", "#beta : 0.1", "0 my 2 3 notes.txt 0 0 sea 1"]
+def test_sources_may_hold_spaces_and_an_empty_document_keeps_its_row(tmp_path):
+    lines = ["#doc source pos typeindex type topic", "#alpha : 0.5 0.5 ", "#beta : 0.1", "1 my 2 3 notes.txt 0 0 sea 1"]
     (tmp_path / "state").write_text("\n".join(lines))
     lda = LDA.from_mallet(tmp_path / "state")
-    assert (lda.vocabulary_, lda.assignments_.tolist()) == (["sea"], [1])
+    assert (lda.vocabulary_, lda.assignments_.tolist(), len(lda.doc_topic_)) == (["sea"], [1], 2)
 
 
 @pytest.mark.parametrize(
@@ -81,7 +81,8 @@ def test_mallet_takes_up_our_state(tmp_path):
     lda.to_mallet(tmp_path)
     for arguments in (
         r"import-file --input tokens.txt --output tokens.mallet --keep-sequence --preserve-case --token-regex [^\s]+",
-        "train-topics --input tokens.mallet --num-topics 3 --input-state state.gz --num-iterations 0 --output-state back.gz",
+        "train-topics --input tokens.mallet --num-topics 3 --input-state state.gz --num-iterations 0 "
+        "--output-state back.gz",
     ):
         subprocess.run(["mallet", *arguments.split()], cwd=tmp_path, check=True, capture_output=True)
     assert LDA.from_mallet(tmp_path / "back.gz").log_likelihood_ == pytest.approx(lda.log_likelihood_)

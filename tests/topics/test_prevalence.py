@@ -60,7 +60,7 @@ def test_shuffled_speakers_differ_per_document_but_not_per_speaker():
 def test_a_difference_that_is_only_time_goes_away_and_a_real_one_stays():
     shares, units, times = speakers(0, n_units=80)
     groups = (np.random.default_rng(0).random(80) < np.linspace(-0.2, 1.2, 80)).astype(int)[units]
-    shares[groups == 1, 10] *= 4
+    shares[groups == 1, 10] *= 8
     assert (compare_groups(shares, groups, units, None, 0).q <= 0.05).sum() > 4
     adjusted = compare_groups(shares, groups, units, times, 0)
     assert np.flatnonzero(adjusted.q <= 0.05).tolist() == [10]

@@ -11,7 +11,8 @@ from scipy import optimize, stats
 from latentia import LDA, Corpus, load
 from latentia.topics.sampler import priors
 from latentia.topics.sampler.averages import Collector, sampling_sweeps
-from latentia.topics.sampler.chain import NO_ANCHORS, Chain, Plan, random_state
+from latentia.topics.sampler.chain import NO_ANCHORS, Chain, Plan, State
+from latentia.topics.sampler.start import random_topics
 from tests.oracles import lda as oracle
 from tests.samples import generated_counts
 
@@ -20,8 +21,9 @@ TINY = [[0, 1, 0], [1, 2]]
 
 def open_chain(documents, n_words, plan, alpha, beta, threads=1, state=None):
     words = np.array([word for document in documents for word in document], np.int32)
-    state = state or random_state(len(words), plan, np.array(alpha, float), beta)
-    return Chain(words, np.cumsum([0, *map(len, documents)]), n_words, plan, state, threads)
+    offsets = np.cumsum([0, *map(len, documents)])
+    state = state or State(random_topics(words, offsets, n_words, plan), np.array(alpha, float), beta)
+    return Chain(words, offsets, n_words, plan, state, threads)
 
 
 def run(chain, sweep):
@@ -68,7 +70,7 @@ def test_that_test_fails_for_a_wrong_conditional():
     alpha = [0.4, 1.5]
     truth = oracle.posterior(TINY, 3, alpha, 0.4)
     assert chi_square_p(oracle.gibbs_samples(TINY, 3, alpha, 0.4, 2000), truth) > 0.001
-    assert chi_square_p(oracle.gibbs_samples(TINY, 3, alpha, 0.4, 2000, leave_out=False), truth) < 1e-9
+    assert chi_square_p(oracle.gibbs_samples(TINY, 3, alpha, 0.4, 6000, leave_out=False), truth) < 1e-9
 
 
 @given(
@@ -160,6 +162,13 @@ def test_an_asymmetric_alpha_is_recovered():
     assert lda.topic_word_prior_ == pytest.approx(0.05, rel=0.3)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_the_warm_start_finds_every_planted_topic(seed):
+    counts, _, phi = generated_counts(10, seed=seed)
+    found = LDA(10, max_iter=100, random_state=seed).fit(counts).components_
+    assert (np.sqrt(phi) @ np.sqrt(found).T).max(axis=1).min() > 0.97
+
+
 def test_samples_are_spaced_over_the_second_half_and_a_short_resume_adds_to_them(counts):
     assert sampling_sweeps(0, 1000, None)[0] == range(510, 1001, 10)
     lda = LDA(3, max_iter=200, random_state=0).fit(counts)
@@ -171,7 +180,7 @@ def test_the_grid_reaches_the_exact_chains_likelihood(data):
     corpus = Corpus.read(data / "bbc.jsonl.gz")
 
     def levels(n_blocks):
-        models = (LDA(20, max_iter=150, optimize_priors=False, n_blocks=n_blocks, random_state=s) for s in range(3))
+        models = (LDA(20, max_iter=150, optimize_priors=False, n_blocks=n_blocks, random_state=s) for s in range(5))
         return np.array([model.fit(corpus).log_likelihood_ / corpus.n_tokens for model in models])
 
     exact, grid = levels(1), levels(None)

@@ -30,9 +30,9 @@ def test_a_saved_model_comes_back_whole(tmp_path):
 
 def test_a_file_of_format_1_opens_whole(tmp_path):
     lda = load(RELEASED)
-    assert [theme_of(words) for words in lda.top_words(3)] == [None, "farm", "sea"]
+    assert [theme_of(words) for words in lda.top_words(3)] == ["sea", "farm", "music"]
     assert (lda.n_iter_, lda.topic_names_, lda.comparison_["k"].tolist()) == (110, {0: "Boats"}, [2, 3])
-    assert lda.log_likelihood_ == pytest.approx(-2290.9522)
+    assert lda.log_likelihood_ == pytest.approx(-2225.0054)
     assert lda.stability_.min() > 0.9
     assert lda.transform(["Sailing ships"]).argmax() == 0
     assert lda.compare_groups("theme")["differs"].all()

@@ -55,13 +55,15 @@ class Terminal:
         """Show how far a method has come."""
         if self._common.quiet:
             return
-        label, done, total, status = progress
+        label, done, total, status, minor = progress
         now = time.monotonic()
         if label != self._label:
             self._begin(label, total)
+            self._logged = now if minor else -math.inf
         if done >= total:
             self._end()
-            self.note(f"{label}: {total:,.0f} sweeps in {now - self._started:.1f} s. {status}".rstrip())
+            if not minor:
+                self.note(f"{label}: {total:,.0f} sweeps in {now - self._started:.1f} s. {status}".rstrip())
         elif self._bar:
             self._bar.update(self._bar.task_ids[0], completed=done, status=status)
         elif now - self._logged > _LOG_SECONDS:
@@ -70,7 +72,7 @@ class Terminal:
 
     def _begin(self, label: str, total: float) -> None:
         self._end()
-        self._label, self._started, self._logged = label, time.monotonic(), -math.inf
+        self._label, self._started = label, time.monotonic()
         if sys.stderr.isatty():
             from rich import progress
             from rich.console import Console

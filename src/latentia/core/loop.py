@@ -14,6 +14,7 @@ class Progress(NamedTuple):
     done: float
     total: float
     status: str = ""
+    minor: bool = False  # a brief stage, not worth a line of its own when it is done
 
 
 Watcher = Callable[[Progress], None]

@@ -53,6 +53,7 @@ _NAMES = dict(
     th:Thai tr:Turkish uk:Ukrainian ur:Urdu vi:Vietnamese zh:Chinese
     """.split()  # noqa: SIM905
 )
+_LEAST_STOP_WORDS = 8  # different ones; "word" and "die" alone do not make a text Dutch
 
 
 def language_name(code: str) -> str:
@@ -85,7 +86,8 @@ def guess_language(tokens: Tokens) -> str:
 
     def coverage(language: str) -> int:
         # Single letters are in most lists, and in text that is in no language at all.
-        return sum(common[word] for word in stop_words_of(language) & common.keys() if len(word) > 1)
+        found = [common[word] for word in stop_words_of(language) & common.keys() if len(word) > 1]
+        return sum(found) if len(found) >= _LEAST_STOP_WORDS or language == "en" else 0
 
     english = coverage("en")
     if english >= 0.25 * total:

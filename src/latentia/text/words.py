@@ -99,7 +99,7 @@ def _words_of(piece: str, language: str, unspaced: bool) -> list[str]:
             return [lower]
         core = lower.strip(_MARKS)
         words = core.removesuffix("'s")
-        if words.replace("-", "").isalpha() and not words.endswith("-"):
+        if words.replace("-", "").isalpha() and not words.endswith("-") and "www." not in lower:
             start = lower.index(core)
             return [BREAK] * start + words.replace("-", " ").split() + [BREAK] * (len(piece) - start - len(core))
     return [word for word, _, _ in _scan(piece, language, unspaced)]

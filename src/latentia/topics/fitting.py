@@ -15,9 +15,10 @@ from latentia.core.vector import padded
 from latentia.text.prepared import Prepared
 from latentia.topics.model import TopicModel
 from latentia.topics.sampler.averages import Averages, Collector, sampling_sweeps
-from latentia.topics.sampler.chain import MOST_TOPICS, REVIEW_EVERY, SPARSE_FROM, Chain, Plan, State, random_state
+from latentia.topics.sampler.chain import MOST_TOPICS, REVIEW_EVERY, SPARSE_FROM, Chain, Plan, State
 from latentia.topics.sampler.layout import MOST_BLOCKS, choose_blocks
 from latentia.topics.sampler.priors import check_alpha, check_prior
+from latentia.topics.sampler.start import WARM_SWEEPS, WARM_UP_TO, merged_topics, random_topics, roomy_chain
 from latentia.topics.seeds import SeedWords, anchors_of
 
 ALPHA, BETA = 0.1, 0.01
@@ -72,22 +73,34 @@ def plan_chain(corpus: Prepared, n_topics: int, settings: Settings) -> Plan:
         n_blocks = choose_blocks(len(corpus.tokens.words), sparse)
     n_blocks = whole_number(n_blocks, "n_blocks (--blocks)", 1, MOST_BLOCKS)
     anchors = anchors_of(settings.seed_words, corpus, n_topics)
-    return Plan(n_topics, n_blocks, sparse, settings.seed, bool(settings.learn_priors), anchors)
+    learn = bool(settings.learn_priors)
+    return Plan(n_topics, n_blocks, sparse, settings.seed, learn, anchors, learn and 1 < n_topics <= WARM_UP_TO)
 
 
-def _open_chain(corpus: Prepared, plan: Plan, state: State, run: Run) -> Chain:
-    return Chain(corpus.tokens.words, corpus.passages.offsets, len(corpus.tokens.vocabulary), plan, state, run.threads)
+def _tokens(corpus: Prepared) -> tuple[IntArray, IntArray, int]:
+    return corpus.tokens.words, corpus.passages.offsets, len(corpus.tokens.vocabulary)
+
+
+def _warm_start(corpus: Prepared, plan: Plan, state: State, run: Run) -> State | None:
+    """Return the state to sample from, or None after Ctrl-C. It depends on the seed, not on the state's topics."""
+    chain = roomy_chain(*_tokens(corpus), plan, state, run.threads)
+    chain.compile()
+    steps = (Progress("Finding a start", chain.sweeps, WARM_SWEEPS, minor=True) for _ in chain.advance(WARM_SWEEPS))
+    return state._replace(assignments=merged_topics(chain, plan.n_topics)) if drive(steps, run.watch) else None
 
 
 def sample(
     corpus: Prepared, plan: Plan, state: State, sweeps: int, run: Run, label: str, earlier: Averages | None = None
 ) -> tuple[TopicModel, bool]:
     """Run a chain for so many more sweeps. Return the model, and False if Ctrl-C cut it short."""
-    chain = _open_chain(corpus, plan, state, run)
+    first = _warm_start(corpus, plan, state, run) if plan.warm_start and sweeps and not state.rounds else state
+    chain, sweeps = Chain(*_tokens(corpus), plan, first or state, run.threads), sweeps if first else 0
     start, n_tokens = chain.sweeps, len(state.assignments)
     stops, earlier = sampling_sweeps(start, start + sweeps, earlier)
     collector = Collector(chain, corpus.passages.of_document, earlier)
-    chain.log_likelihood()  # compiles what the first review needs, before Ctrl-C is held back
+    if sweeps:
+        chain.compile()
+        collector.compile()
 
     def steps() -> Iterator[Progress]:
         yield Progress(label, 0, sweeps)
@@ -97,7 +110,7 @@ def sample(
                 yield Progress(label, chain.sweeps - start, sweeps, status)
             collector.add()
 
-    finished = drive(steps(), run.watch)
+    finished = drive(steps(), run.watch) if sweeps else first is not None
     trace, priors = np.array(chain.trace).reshape(-1, 2), (state.alpha.tolist(), state.beta)
     return TopicModel(corpus, plan, chain.state(), collector.result(), chain.log_likelihood(), trace, priors), finished
 
@@ -108,7 +121,7 @@ def fit(corpus: Prepared, n_topics: int, settings: Settings, run: Run, chain: in
     plan = plan_chain(corpus, n_topics, settings)._replace(chain=chain)
     alpha = check_alpha(ALPHA if settings.alpha is None else settings.alpha, n_topics, "doc_topic_prior (--alpha)")
     beta = check_prior(BETA if settings.beta is None else settings.beta, "topic_word_prior (--beta)")
-    state = random_state(len(corpus.tokens.words), plan, alpha, beta)
+    state = State(random_topics(*_tokens(corpus), plan), alpha, beta)
     label = label or f"Sampling {n_topics} topics"
     model, finished = sample(corpus, plan, state, check_sweeps(settings.sweeps), run, label)
     if isinstance(settings.seed_words, dict):
@@ -142,7 +155,10 @@ def token_topics(model: TopicModel, documents: IntArray, n_samples: int, run: Ru
         raise InputError("Name at least one document.")
     tokens = ranges(model.corpus.tokens.offsets[documents], model.corpus.lengths[documents])
     require_memory(16 * len(tokens) * n_samples, f"{n_samples} samples of {len(tokens):,} tokens", "Ask for fewer.")
-    chain, seen = _open_chain(model.corpus, model.plan, model.state, run), np.empty((len(tokens), n_samples), np.int32)
+    chain, seen = (
+        Chain(*_tokens(model.corpus), model.plan, model.state, run.threads),
+        np.empty((len(tokens), n_samples), np.int32),
+    )
     for number in range(n_samples):
         for _ in chain.advance(chain.sweeps + REVIEW_EVERY):
             if run.watch:

@@ -88,7 +88,7 @@ def read_state(path: Path, settings: Settings, encoding: str | None = None) -> T
     notes = ("The tokens and their topics come from MALLET.",)
     corpus = Prepared.learn(Documents(tokens, metadata, notes, name=path.name), Options())
     state = State(topics.astype(np.uint16), np.array(alpha), beta)
-    return sample(corpus, plan_chain(corpus, len(alpha), settings), state, 0, Run(), "")[0]
+    return sample(corpus, plan_chain(corpus, len(alpha), settings)._replace(warm_start=False), state, 0, Run(), "")[0]
 
 
 def _field(text: str) -> str:

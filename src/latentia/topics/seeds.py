@@ -45,9 +45,10 @@ def anchors_of(seed_words: SeedWords | None, corpus: Prepared, n_topics: int) ->
         ids = corpus.rules.lookup(words).tolist()
         missing = [word for word, found in zip(words, ids, strict=True) if found < 0 or not counts[found]]
         if missing and len(missing) == len(words):
+            known = np.array(corpus.tokens.vocabulary, object)[counts > 0]
             raise InputError(
                 f"No seed word of topic {topic} is in the vocabulary: {listed(missing)}."
-                f"{nearest(missing[0], corpus.tokens.vocabulary)} Stop words and rare words cannot be seeds."
+                f"{nearest(missing[0], known)} Stop words and rare words cannot be seeds."
             )
         if missing:
             warnings.warn(f"Left out seed words that are not in the vocabulary: {listed(missing)}.", stacklevel=2)

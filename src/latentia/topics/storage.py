@@ -15,6 +15,7 @@ from latentia.topics.sampler.averages import Averages, Sums
 from latentia.topics.sampler.chain import Plan, State
 from latentia.topics.sampler.layout import MOST_BLOCKS
 from latentia.topics.sampler.priors import check_alpha, check_prior
+from latentia.topics.sampler.start import WARM_UP_TO
 
 KIND = "lda"
 
@@ -71,6 +72,8 @@ def _plan(archive: Archive, corpus: Prepared) -> Plan:
         raise ValueError("its seed words are out of range")
     whole_number(plan.n_blocks, "n_blocks", 1, MOST_BLOCKS)
     whole_number(plan.chain, "chain", 0)
+    if plan.warm_start and plan.n_topics > WARM_UP_TO:
+        raise ValueError("its plan is not a possible one")
     return plan._replace(seed=resolve_seed(plan.seed), sparse=bool(plan.sparse))
 
 

@@ -7,6 +7,7 @@ from latentia.topics.groups import LEAST_UNITS
 from latentia.topics.model import TopicModel
 from latentia.topics.prevalence import Prevalence
 from latentia.topics.sampler.chain import LEARN_FROM, REVIEW_EVERY
+from latentia.topics.sampler.start import WARM_SWEEPS
 from latentia.topics.selection import HELD_OUT, NEGLIGIBLE
 from latentia.topics.study import Study
 from latentia.topics.trends import SIGNIFICANT
@@ -50,6 +51,8 @@ def _model(model: TopicModel) -> list[str]:
     return [
         f"Latent Dirichlet allocation with {counted(model.n_topics, 'topic')} was fitted by collapsed Gibbs sampling "
         f"for {counted(model.sweeps, 'sweep')} (seed {plan.seed}, {grid}, the {kernel} kernel).",
+        f"It started from {WARM_SWEEPS} sweeps with extra topics, of which the most similar were merged."
+        * plan.warm_start,
         f"The priors started at {start} and were updated by Minka's fixed-point iteration every {REVIEW_EVERY} sweeps "
         f"from sweep {LEARN_FROM}, ending at α = {_range(model.state.alpha.tolist())} and β = {model.state.beta:.3g}."
         if plan.learn_priors

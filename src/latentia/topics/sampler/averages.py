@@ -103,12 +103,20 @@ class Collector:
             for tables, sums in (self._words, earlier.words), (self._documents, earlier.documents):
                 tables.reshape(2, -1)[:, sums.cells] = sums.counts, sums.squares
 
+    def _add_to(self, words: FloatArray, documents: FloatArray) -> None:
+        chain = self._chain
+        _add_words(chain.layout, chain.counts.word_topic, words)
+        passages = chain.counts.doc_topic.reshape(-1, chain.width)
+        _add_documents(passages, self._of_document, np.zeros(chain.width, np.float32), documents)
+
+    def compile(self) -> None:
+        """Have the kernels ready, by adding to tables with no rows."""
+        self._add_to(*np.zeros((2, 2, 0, 1), np.float32))
+
     def add(self) -> None:
         """Take the chain's present state as a sample."""
         chain = self._chain
-        _add_words(chain.layout, chain.counts.word_topic, self._words)
-        passages = chain.counts.doc_topic.reshape(-1, chain.width)
-        _add_documents(passages, self._of_document, np.zeros(chain.width, np.float32), self._documents)
+        self._add_to(self._words, self._documents)
         self._sweeps.append(chain.sweeps)
         self._totals.append((chain.counts.totals - chain.anchored)[: chain.plan.n_topics])
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray, tally
 from latentia.core.compile import kernel
-from latentia.core.random import random_bits, stream_key, uniform
+from latentia.core.random import stream_key
 from latentia.core.threads import run_rounds
 from latentia.core.vector import LANES, aligned_zeros, padded
 from latentia.topics.sampler.layout import build_grid, plan_layout, reorder
@@ -29,7 +29,7 @@ NO_ANCHORS = np.zeros((0, 3), np.int64)
 
 _SPARSE_STREAMS = 4  # each has several rows in use, and more of them would overflow the first cache
 _STEP_SECONDS = 0.1
-_START, _DRAWS = range(2)  # what a random stream is for
+_DRAWS = 1  # what the random stream is for
 
 
 class Plan(NamedTuple):
@@ -41,6 +41,7 @@ class Plan(NamedTuple):
     seed: int
     learn_priors: bool = False
     anchors: IntArray = NO_ANCHORS  # rows of word, topic and a count that is added to β there
+    warm_start: bool = False
     chain: int = 0  # which of a seed's independent chains this is
 
 
@@ -51,19 +52,6 @@ class State(NamedTuple):
     alpha: FloatArray
     beta: float
     rounds: int = 0  # a sweep is `n_blocks` of them
-
-
-@kernel
-def _draw_uniformly(key: Index, n_topics: int, assignments: IntArray) -> None:
-    for token in range(len(assignments)):
-        assignments[token] = int(uniform(random_bits(key, token)) * n_topics)
-
-
-def random_state(n_tokens: int, plan: Plan, alpha: FloatArray, beta: float) -> State:
-    """Return a chain's first state."""
-    assignments = np.empty(n_tokens, np.uint16)
-    _draw_uniformly(stream_key(plan.seed, _START, plan.chain), plan.n_topics, assignments)
-    return State(assignments, alpha, beta)
 
 
 @kernel
@@ -115,9 +103,13 @@ class Chain:
         self._streams = [new_streams(self.width) for _ in range(self._threads)]
         shares = -(-plan.n_blocks // (_SPARSE_STREAMS if plan.sparse else STREAMS))
         self._changes = np.zeros((max(shares, self._threads), self.width), np.int64)
-        self._key = stream_key(plan.seed, _DRAWS, plan.chain)
+        self._key = stream_key(plan.seed, _DRAWS, plan.chain, plan.n_topics)
         self._step = 1  # rounds between two chances to stop
-        self._run(0, threads=1)  # compiles, while Ctrl-C can still end the program at once
+
+    def compile(self) -> None:
+        """Have everything ready that `advance` calls, while Ctrl-C can still end the program at once."""
+        self._run(0, threads=1)
+        self._statistics()
 
     @property
     def sweeps(self) -> int:

@@ -1,0 +1,88 @@
+"""Where a chain starts.
+
+From a random start, a chain often puts two themes into one topic and splits a third between two,
+and no number of sweeps mends that. The *warm start* samples more topics than are wanted for a few
+sweeps, so that every theme has room, and then merges the most similar until the number is right.
+"""
+
+import numpy as np
+
+from latentia.core.arrays import FloatArray, IntArray, tally
+from latentia.core.compile import kernel
+from latentia.core.random import random_bits, stream_key, uniform
+from latentia.topics.sampler.chain import Chain, Plan, State
+from latentia.topics.sampler.state import VECTOR, Index
+
+WARM_UP_TO = 100  # topics; with more, one misplaced topic matters little
+WARM_SWEEPS = 30
+_MOST_EXTRA = 60  # topics
+_COMPARED = 10_000  # the most words, and the most passages, by which topics are compared
+_SCALE = 2.0**20
+_START = 0  # what the random stream is for
+
+
+@kernel
+def _draw(key: Index, words: IntArray, offsets: IntArray, seeded: IntArray, n_topics: int, topics: IntArray) -> None:
+    for passage in range(len(offsets) - 1):
+        start, length = offsets[passage], offsets[passage + 1] - offsets[passage]
+        chosen, n_seeds = start, 0
+        for token in range(start, start + length):
+            if seeded[words[token]] >= 0:
+                n_seeds += 1
+                if uniform(random_bits(~key, token)) * n_seeds < 1:  # any of them, with equal chance
+                    chosen = token
+        for token in range(start, start + length):
+            draw = uniform(random_bits(key, token)) * (2 if n_seeds else 1)
+            topics[token] = int(draw * n_topics) if draw < 1 else seeded[words[chosen]]
+
+
+def random_topics(words: IntArray, offsets: IntArray, n_words: int, plan: Plan) -> IntArray:
+    """Return a random topic for each token. Half of a passage that has a seed word goes to that word's topic."""
+    seeded, topics = np.full(n_words, -1), np.empty(len(words), np.uint16)
+    seeded[plan.anchors[:, 0]] = plan.anchors[:, 1]
+    _draw(stream_key(plan.seed, _START, plan.chain), words, offsets, seeded, plan.n_topics, topics)
+    return topics
+
+
+def roomy_chain(words: IntArray, offsets: IntArray, n_words: int, plan: Plan, state: State, threads: int) -> Chain:
+    """Return the chain with extra topics that the warm start runs."""
+    n_topics = plan.n_topics + min(plan.n_topics, _MOST_EXTRA)
+    roomy = plan._replace(n_topics=n_topics, sparse=False, learn_priors=False)
+    first = State(random_topics(words, offsets, n_words, roomy), np.full(n_topics, state.alpha.mean()), state.beta)
+    return Chain(words, offsets, n_words, roomy, first, threads)
+
+
+def _profiles(in_words: IntArray, in_passages: IntArray) -> FloatArray:
+    """Return the roots of topics' shares as whole numbers, whose products add up the same in any order."""
+    shares = [counts / np.maximum(counts.sum(axis=-1, keepdims=True), 1) for counts in (in_words, in_passages)]
+    return np.rint(_SCALE * np.sqrt(np.concatenate(shares, axis=-1)))
+
+
+def merged_topics(chain: Chain, n_topics: int) -> IntArray:
+    """Return the chain's assignments with its topics merged, the cheapest pair first.
+
+    Merging costs n_i n_j / (n_i + n_j) × (1 − overlap in words − overlap in passages), with overlaps as
+    Bhattacharyya coefficients: it loses likelihood on the words' side and gains some on the passages'.
+    Seeded topics keep their numbers, and are never merged with each other.
+    """
+    size, layout = chain.plan.n_topics, chain.layout
+    frequent = np.argsort(-tally(layout.words, chain.n_words), kind="stable")[:_COMPARED]
+    in_words = chain.counts.word_topic[layout.word_rows[frequent] * int(VECTOR) + np.arange(size)[:, None]]
+    rows = chain.counts.doc_topic.reshape(-1, chain.width)
+    in_passages = rows[:: len(rows) // _COMPARED + 1, :size].T.astype(np.int32, order="C")
+    profiles, masses = _profiles(in_words, in_passages), chain.counts.totals[:size] + 1.0
+    alike, seeded, into = profiles @ profiles.T, np.isin(np.arange(size), chain.plan.anchors[:, 1]), np.arange(size)
+    barred = np.outer(seeded, seeded) | np.eye(size, dtype=bool)
+    for _ in range(size - n_topics):
+        costs = (_SCALE**2 - alike) * np.outer(masses, masses) / np.add.outer(masses, masses)
+        pair = divmod(int(np.where(barred, np.inf, costs).argmin()), size)
+        kept, gone = pair[::-1] if seeded[pair[1]] else pair
+        for table in in_words, in_passages, masses:
+            table[kept] += table[gone]
+        profiles[kept] = _profiles(in_words[kept], in_passages[kept])
+        alike[kept] = alike[:, kept] = profiles @ profiles[kept]
+        barred[gone] = barred[:, gone] = True
+        into[into == gone] = kept
+    numbers = np.arange(size, dtype=np.uint16)
+    numbers[np.unique(into[into >= n_topics])] = np.setdiff1d(np.arange(n_topics), into)
+    return numbers[into][chain.state().assignments]
