@@ -52,17 +52,16 @@ def roomy_chain(words: IntArray, offsets: IntArray, n_words: int, plan: Plan, st
     return Chain(words, offsets, n_words, roomy, first, threads)
 
 
-def _profiles(in_words: IntArray, in_passages: IntArray) -> FloatArray:
+def _profiles(counts: IntArray) -> FloatArray:
     """Return the roots of topics' shares as whole numbers, whose products add up the same in any order."""
-    shares = [counts / np.maximum(counts.sum(axis=-1, keepdims=True), 1) for counts in (in_words, in_passages)]
-    return np.rint(_SCALE * np.sqrt(np.concatenate(shares, axis=-1)))
+    return np.rint(_SCALE * np.sqrt(counts / np.maximum(counts.sum(axis=-1, keepdims=True), 1)))
 
 
 def merged_topics(chain: Chain, n_topics: int) -> IntArray:
     """Return the chain's assignments with its topics merged, the cheapest pair first.
 
-    Merging costs n_i n_j / (n_i + n_j) × (1 − overlap in words − overlap in passages), with overlaps as
-    Bhattacharyya coefficients: it loses likelihood on the words' side and gains some on the passages'.
+    Merging costs n_i n_j / (n_i + n_j) × (1 − overlap in words) × (1 − overlap in passages), with
+    overlaps as Bhattacharyya coefficients: small topics go first, and those alike on either side.
     Seeded topics keep their numbers, and are never merged with each other.
     """
     size, layout = chain.plan.n_topics, chain.layout
@@ -70,17 +69,20 @@ def merged_topics(chain: Chain, n_topics: int) -> IntArray:
     in_words = chain.counts.word_topic[layout.word_rows[frequent] * int(VECTOR) + np.arange(size)[:, None]]
     rows = chain.counts.doc_topic.reshape(-1, chain.width)
     in_passages = rows[:: len(rows) // _COMPARED + 1, :size].T.astype(np.int32, order="C")
-    profiles, masses = _profiles(in_words, in_passages), chain.counts.totals[:size] + 1.0
-    alike, seeded, into = profiles @ profiles.T, np.isin(np.arange(size), chain.plan.anchors[:, 1]), np.arange(size)
+    sides, masses = (in_words, in_passages), chain.counts.totals[:size] + 1.0
+    profiles = list(map(_profiles, sides))
+    apart = _SCALE**2 - np.array([profile @ profile.T for profile in profiles])
+    seeded, into = np.isin(np.arange(size), chain.plan.anchors[:, 1]), np.arange(size)
     barred = np.outer(seeded, seeded) | np.eye(size, dtype=bool)
     for _ in range(size - n_topics):
-        costs = (_SCALE**2 - alike) * np.outer(masses, masses) / np.add.outer(masses, masses)
+        costs = apart[0] * apart[1] * np.outer(masses, masses) / np.add.outer(masses, masses)
         pair = divmod(int(np.where(barred, np.inf, costs).argmin()), size)
         kept, gone = pair[::-1] if seeded[pair[1]] else pair
-        for table in in_words, in_passages, masses:
-            table[kept] += table[gone]
-        profiles[kept] = _profiles(in_words[kept], in_passages[kept])
-        alike[kept] = alike[:, kept] = profiles @ profiles[kept]
+        masses[kept] += masses[gone]
+        for counts, profile, distances in zip(sides, profiles, apart, strict=True):
+            counts[kept] += counts[gone]
+            profile[kept] = _profiles(counts[kept])
+            distances[kept] = distances[:, kept] = _SCALE**2 - profile @ profile[kept]
         barred[gone] = barred[:, gone] = True
         into[into == gone] = kept
     numbers = np.arange(size, dtype=np.uint16)
