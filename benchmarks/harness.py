@@ -1,0 +1,50 @@
+"""What all benchmarks share: the data, alternating runs, and tables with a verdict on each target."""
+
+import importlib.metadata
+import os
+import platform
+import statistics
+import sys
+import time
+from pathlib import Path
+
+from llvmlite import binding
+
+DATA = Path(os.environ.get("LATENTIA_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+def timed(work):
+    """Return the seconds that a call takes, and its result."""
+    started = time.perf_counter()
+    result = work()
+    return time.perf_counter() - started, result
+
+
+def alternate(contestants, rounds=5):
+    """Return each call's median seconds. They take turns, so that noise falls on all alike; round 0 only warms up."""
+    seconds = [[timed(work)[0] for work in contestants] for _ in range(rounds + 1)]
+    return [statistics.median(column) for column in zip(*seconds[1:], strict=True)]
+
+
+def verdict(met):
+    return "met" if met else "**missed**"
+
+
+def table(title, header, rows):
+    """Print a Markdown table, each row as soon as it is measured."""
+    print(f"\n### {title}\n\n| {' | '.join(header)} |\n|{' --- |' * len(header)}", flush=True)
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
+
+
+def run(parts, packages):
+    """Run the parts named on the command line, or all."""
+    chosen = sys.argv[1:] or list(parts)
+    if not set(chosen) <= set(parts):
+        sys.exit(f"The parts are {', '.join(parts)}.")
+    if not DATA.is_dir():
+        sys.exit(f"The reference data is not in {DATA}. Set LATENTIA_DATA; docs/performance.md lists the files.")
+    versions = ", ".join(f"{name} {importlib.metadata.version(name)}" for name in ["latentia", "numba", *packages])
+    print(f"{binding.get_host_cpu_name()}, {os.cpu_count()} cores, Python {platform.python_version()}; {versions}")
+    for name in chosen:
+        parts[name]()

@@ -1,0 +1,15 @@
+"""`python -m benchmarks.topics [PART...]`"""
+
+from benchmarks import harness
+from benchmarks.topics import commands, quality, steps, sweeps
+
+PARTS = {
+    "sweeps": sweeps.report,
+    "quality": quality.report_defaults,
+    "equal-quality": quality.report_time_to_quality,
+    "sections": quality.report_sections,
+    "steps": steps.report,
+    "commands": commands.report,
+}
+
+harness.run(PARTS, ["tomotopy", "lda", "gensim", "scikit-learn"])
