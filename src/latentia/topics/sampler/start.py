@@ -16,6 +16,7 @@ from latentia.topics.sampler.state import VECTOR, Index
 WARM_UP_TO = 100  # topics; with more, one misplaced topic matters little
 WARM_SWEEPS = 30
 _MOST_EXTRA = 60  # topics
+_LEAST_BETA = 0.1  # a small β ties each word to its first topics, before they mean anything
 _COMPARED = 10_000  # the most words, and the most passages, by which topics are compared
 _SCALE = 2.0**20
 _START = 0  # what the random stream is for
@@ -48,7 +49,8 @@ def roomy_chain(words: IntArray, offsets: IntArray, n_words: int, plan: Plan, st
     """Return the chain with extra topics that the warm start runs."""
     n_topics = plan.n_topics + min(plan.n_topics, _MOST_EXTRA)
     roomy = plan._replace(n_topics=n_topics, sparse=False, learn_priors=False)
-    first = State(random_topics(words, offsets, n_words, roomy), np.full(n_topics, state.alpha.mean()), state.beta)
+    priors = np.full(n_topics, state.alpha.mean()), max(state.beta, _LEAST_BETA)
+    first = State(random_topics(words, offsets, n_words, roomy), *priors)
     return Chain(words, offsets, n_words, roomy, first, threads)
 
 
