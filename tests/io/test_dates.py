@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from latentia import InputError
-from latentia.io.dates import read_times
+from latentia.io.dates import read_times, to_date
 
 DAYS = [datetime.date(1987, 2, 26), datetime.date(1999, 12, 3), datetime.date(2024, 1, 2)]
 
@@ -51,3 +51,10 @@ def test_an_ambiguous_order_is_asked_for():
 def test_what_is_not_a_time_is_refused(cells, message):
     with pytest.raises(InputError, match=message):
         read(cells)
+
+
+@pytest.mark.parametrize("cells", [["43847", "43870"], [1579219200, 1581206400], [1579219200000, 1581206400000]])
+def test_counted_days_and_seconds_are_dates_only_in_a_column_so_named(cells):
+    times = read_times(pd.Series(cells), "Created")
+    assert [to_date(value).date().isoformat() for value in times.values] == ["2020-01-17", "2020-02-09"]
+    assert read_times(pd.Series(cells), "rank").values.tolist() == list(map(float, cells))

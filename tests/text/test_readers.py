@@ -8,6 +8,7 @@ import pytest
 import scipy.io
 
 from latentia import Corpus, InputError
+from latentia.text.grouping import read_grouping
 
 TEXTS = [
     'The café sold "crème" cakes, mostly; warm',
@@ -165,3 +166,14 @@ def test_a_missing_file_suggests_its_neighbour(tmp_path):
 def test_published_sizes(data, name, sizes):
     corpus = Corpus.read(data / name)
     assert (*corpus.shape, corpus.n_tokens) == sizes
+
+
+@pytest.mark.parametrize("form", ["{}Total,6,\n", "```csv\n{}```\n"])
+def test_totals_and_fences_are_not_documents(tmp_path, form):
+    (tmp_path / "a.csv").write_text(form.format("id,likes,text\na,1,ships sail\nb,2,total\nc,3,cattle graze\n"))
+    assert Corpus.read(tmp_path / "a.csv").metadata["id"].tolist() == ["a", "b", "c"]
+
+
+def test_a_group_typed_in_other_ways_is_one_group():
+    metadata = pd.DataFrame({"Café": ["Thé", "Thé", "the\u0301", "THÉ.", "Ｔhé ", "the"]})
+    assert read_grouping(metadata, "cafe\u0301", "--by")[1:] == (pytest.approx([0, 0, 0, 0, 0, 1]), ["Thé", "the"])

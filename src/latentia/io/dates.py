@@ -16,6 +16,11 @@ from latentia.io.table import NUMBER
 _NUMERIC_DATE = re.compile(r"(\d{1,2})([./-]) ?(\d{1,2})\2 ?(\d{4}|\d{2})(?!\d)(.*)")
 _COMPACT_DATE = re.compile(r"(1[5-9]|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])")
 _GAPS = {"", "na", "n/a", "nan", "nat", "none", "null", "-", "?"}
+_COUNTED_DATES = (  # the range of the numbers, the number of 1970, and how many make a day
+    ("a spreadsheet's day numbers", 10_000, 73_000, 25_569, 1),
+    ("Unix seconds", 1e8, 4e9, 0, 86_400),
+    ("Unix milliseconds", 1e11, 4e12, 0, 86_400_000),
+)
 _EPOCH, _YEAR = pd.Timestamp(0, tz="UTC").as_unit("s"), pd.Timedelta(days=365.2425).as_unit("s")
 
 
@@ -26,6 +31,7 @@ class Times(NamedTuple):
     values: FloatArray  # NaN for a gap; dates are years with a fraction
     are_dates: bool
     unreadable: list[str]  # cells that were taken as gaps
+    counted_as: str = ""  # what numbers were taken for, if they stood for dates
 
     def cells(self, values: FloatArray) -> list[Any]:
         """Return points of the axis as a table would hold them."""
@@ -99,4 +105,10 @@ def read_times(cells: pd.Series, column: str, date_order: str | None = None) -> 
             f"Column {column!r} should hold years or dates, and holds {listed(distinct[bad], 3) or 'nothing'}. "
             "Name another with --time, or write its dates like 2024-01-31."
         )
-    return Times(column, values[places], are_dates, [distinct[index] for index in bad])
+    unreadable = [distinct[index] for index in bad]
+    if not are_dates and re.search("dat[eu]|time|created|posted|published", column, re.IGNORECASE):
+        for name, least, most, epoch, per_day in _COUNTED_DATES:
+            if least <= np.nanmin(values) and np.nanmax(values) <= most:
+                years = 1970 + (values - epoch) / per_day / (_YEAR / pd.Timedelta(days=1))
+                return Times(column, years[places], True, unreadable, name)
+    return Times(column, values[places], are_dates, unreadable)

@@ -4,6 +4,7 @@ import datetime
 import io
 import re
 import statistics
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,14 @@ from latentia.io.delimited import Row
 
 NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
 _SAMPLE = 200
+_TOTAL = re.compile(
+    r"(grand )?(totals?|totale|totaal|sum|summe|gesamt|average|mean|合計|合计|итого) ?:?", re.IGNORECASE
+)
+
+
+def loose(text: str) -> str:
+    """Return what is left of a name or a category without the ways in which one may be typed."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
 
 
 def find_column(names: Iterable[Any], wanted: str) -> Any:
@@ -24,7 +33,7 @@ def find_column(names: Iterable[Any], wanted: str) -> Any:
     names = list(names)
     if wanted in names:
         return wanted
-    return next((name for name in names if str(name).strip().casefold() == wanted.strip().casefold()), None)
+    return next((name for name in names if loose(str(name)) == loose(wanted)), None)
 
 
 def require_column(names: Iterable[Any], wanted: str, flag: str) -> Any:
@@ -92,6 +101,13 @@ def _is_data(first: list[str], rest: list[list[str]]) -> bool:
     return recurs or all(NUMBER.fullmatch(cells[0]) for cells in [first, *rest])
 
 
+def _ends_in_total(body: list[list[str]]) -> bool:
+    """Tell a row of totals from data: it has such a label, which no other row has, and otherwise only numbers."""
+    labels = [cell for cell in body[-1] if any(map(str.isalpha, cell))]
+    is_total = len(labels) == 1 and _TOTAL.fullmatch(labels[0]) and len(_filled(body[-1])) > 1
+    return bool(is_total) and not any(labels[0] in cells for cells in body[:-1])
+
+
 def _unique_names(header: list[str]) -> list[str]:
     names: dict[str, None] = {}
     for column, cell in enumerate(header):
@@ -104,6 +120,8 @@ def name_columns(rows: list[Row], path: Path, header_row: int | None, notes: lis
     """Return the rows below the header as a table of text cells, without empty rows and columns."""
     rows = [(line, [cell.strip() for cell in cells]) for line, cells in rows]
     rows = [(line, cells) for line, cells in rows if any(cells) and line >= (header_row or 0)]
+    if len(rows) > 2 and all(re.fullmatch(r"```\w*", "".join(cells)) for _, cells in (rows[0], rows[-1])):
+        rows = rows[1:-1]  # copied from Markdown
     if not rows:
         raise InputError(f"{path}: has no rows{f' from line {header_row} on' if header_row else ''}.")
     if header_row is None:
@@ -124,6 +142,8 @@ def name_columns(rows: list[Row], path: Path, header_row: int | None, notes: lis
     body = [(cells + [""] * width)[:width] for _, cells in rows if width == 1 or cells != header]
     if len(body) < len(rows):
         notes.append(f"Skipped {counted(len(rows) - len(body), 'repeat')} of the header row.")
+    if len(body) > 2 and _ends_in_total(body):
+        notes.append(f"Skipped the last row, which holds totals: {listed(filter(None, body.pop()), 3)}.")
     used = [column for column in range(width) if header[column] or any(cells[column] for cells in body)]
     names = _unique_names([header[column] for column in used])
     return pd.DataFrame([[cells[column] for column in used] for cells in body], columns=names, dtype=object)

@@ -17,7 +17,7 @@ FILLER = """
     method methods function functions module modules name names use used uses using call called calls calling
     raise raised raises set sets new first second last example see note following provided passed need
     needs way case cases whether contains containing create creates created python def print foo bar spam int str
-    list lists string strings type types number non current support supported available attribute attributes
+    list lists string strings type types number non current support supported available attribute attributes x00
     """.split()  # noqa: SIM905
 
 _LEFT_OUT = {"test", "tests", "idlelib", "lib2to3", "turtledemo", "encodings", "pydoc_data", "this", "antigravity"}

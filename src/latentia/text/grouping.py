@@ -8,7 +8,7 @@ import pandas as pd
 from latentia.core.arrays import IntArray
 from latentia.core.errors import InputError
 from latentia.io.output import cell_text
-from latentia.io.table import require_column
+from latentia.io.table import loose, require_column
 
 
 class Grouping(NamedTuple):
@@ -33,15 +33,15 @@ def _label(cell: object) -> str:
 
 
 def read_grouping(metadata: pd.DataFrame, column: str, flag: str) -> Grouping:
-    """Group documents by a column. Cells that differ only in letter case or spacing are one group."""
+    """Group documents by a column. Cells that differ only in how they were typed are one group."""
     name = require_column(metadata.columns, column, flag)
     labels = pd.Series([_label(cell) for cell in metadata[name]], dtype=object)
     spellings: dict[str, str] = {}
     for label in labels[labels != ""].value_counts(sort=False).sort_values(ascending=False, kind="stable").index:
-        spellings.setdefault(label.casefold(), label)
+        spellings.setdefault(loose(label), label)
     if not spellings:
         raise InputError(f"{flag}: column {name!r} is empty. Name another.")
-    keys = labels.map(str.casefold)
+    keys = labels.map(loose)
     sizes = keys.value_counts().to_dict()
     order = {key: code for code, key in enumerate(sorted(spellings, key=lambda key: (-sizes[key], key)))}
     return Grouping(str(name), np.array([order.get(key, -1) for key in keys]), [spellings[key] for key in order])
