@@ -38,6 +38,13 @@ def test_trends_are_named_by_their_shape():
     assert found.verdicts == ["rose", "fell", "peaked", "dipped", "no clear change"]
 
 
+def test_a_topic_that_came_and_went_within_the_last_third_peaked():
+    x = np.linspace(0, 1, 150)
+    shapes = np.array([np.exp(-(((x - 0.8) / 0.1) ** 2)), np.exp(-(((x - 0.95) / 0.15) ** 2))]).T
+    found = find_trends(0.1 + shapes / 5 + np.random.default_rng(0).normal(0, 0.02, shapes.shape), x, np.arange(150))
+    assert found.verdicts == ["peaked", "rose"]
+
+
 def test_the_band_covers_a_flat_truth_although_documents_come_in_clusters():
     generator, units = np.random.default_rng(0), np.repeat(np.arange(40), 6)
     shares = 0.3 + generator.normal(0, 0.03, (40, 200))[units] + generator.normal(0, 0.01, (240, 200))

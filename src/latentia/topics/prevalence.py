@@ -52,6 +52,8 @@ def _read_times(corpus: Prepared, questions: Questions, notes: list[str]) -> tup
     timed = has_words & np.isfinite(times.values)
     if len(np.unique(times.values[timed])) < 2:
         raise InputError(f"--time: column {column!r} has the same time for every document with words. Name another.")
+    if times.counted_as:
+        notes.append(f"The numbers in {column!r} were read as dates: {times.counted_as}.")
     if missing := int((has_words & ~timed).sum()):
         examples = f" ({listed(times.unreadable, 3)})" if times.unreadable else ""
         notes.append(
@@ -124,6 +126,16 @@ class Prevalence(NamedTuple):
             return ""
         return " to ".join(map(str, dict.fromkeys(self.design.times.cells(np.array(self.trends.periods[place])))))
 
+    def turn(self, topic: int) -> str:
+        """Return when a topic peaked or dipped, or nothing if it did neither."""
+        trends, times = self.trends, self.design.times
+        if trends is None or times is None or trends.verdicts[topic] not in ("peaked", "dipped"):
+            return ""
+        time = trends.times[(np.argmax if trends.verdicts[topic] == "peaked" else np.argmin)(trends.mean[:, topic])]
+        if trends.bandwidth >= 1:  # no finer than the window can tell
+            return f"{time:.0f}"
+        return str(times.cells(np.array([time]))[0])
+
     def differing(self) -> list[int]:
         """Return the topics in which the groups differ, those that differ most first."""
         if self.contrasts is None or self.contrasts.q is None:
@@ -162,7 +174,8 @@ class Prevalence(NamedTuple):
             return None
         means = self.trends.period_means
         table = pd.DataFrame(means.T, columns=["early", "middle", "late"][:: 4 - len(means)])
-        return table.assign(q=self.trends.q, verdict=self.trends.verdicts).rename_axis("topic").reset_index()
+        table = table.assign(q=self.trends.q, verdict=self.trends.verdicts, turn=list(map(self.turn, table.index)))
+        return table.rename_axis("topic").reset_index()
 
     def group_table(self) -> pd.DataFrame | None:
         """Return a row for each topic and group. `q` is empty where nothing was tested."""

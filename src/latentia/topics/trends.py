@@ -94,11 +94,19 @@ def _shape(levels: FloatArray) -> str:
     return "rose" if ends[1] > ends[0] else "fell"
 
 
-def _verdicts(means: list[Mean]) -> tuple[FloatArray, list[str]]:
+def _verdict(levels: FloatArray, mean: FloatArray, low: FloatArray, high: FloatArray) -> str:
+    """Name a change. A turn within one third shows only on the curve, where it must undo half of the way there."""
+    ends = mean[[0, -1]]
+    if low[mean.argmax()] > ends.max() and 2 * (mean.max() - ends.max()) > mean.max() - ends.min():
+        return "peaked"
+    if high[mean.argmin()] < ends.min() and 2 * (ends.min() - mean.min()) > ends.max() - mean.min():
+        return "dipped"
+    return _shape(levels)
+
+
+def _change_q(means: list[Mean]) -> FloatArray:
     p = np.array([_difference_p(*pair) for pair in itertools.combinations(means, 2)])
-    q = false_discovery_rates(np.minimum(p.min(axis=0) * len(p), 1))
-    levels = np.array([mean.value for mean in means]).T
-    return q, [_shape(own) if rate <= SIGNIFICANT else "no clear change" for own, rate in zip(levels, q, strict=True)]
+    return false_discovery_rates(np.minimum(p.min(axis=0) * len(p), 1))
 
 
 def find_trends(shares: FloatArray, times: FloatArray, units: IntArray) -> Trends:
@@ -119,4 +127,7 @@ def find_trends(shares: FloatArray, times: FloatArray, units: IntArray) -> Trend
     members = [thirds == period for period in range(thirds.max() + 1)]
     means = [weighted_mean(shares, member.astype(float), units) for member in members]
     periods = [(float(times[member].min()), float(times[member].max())) for member in members]
-    return Trends(points, mean, low, high, bandwidth, periods, np.array([m.value for m in means]), *_verdicts(means))
+    levels, q = np.array([each.value for each in means]), _change_q(means)
+    by_topic = zip(q, levels.T, mean.T, low.T, high.T, strict=True)
+    verdicts = [_verdict(*own) if rate <= SIGNIFICANT else "no clear change" for rate, *own in by_topic]
+    return Trends(points, mean, low, high, bandwidth, periods, levels, q, verdicts)

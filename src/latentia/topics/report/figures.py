@@ -163,7 +163,7 @@ def _trend(study: Study, trends: Trends, times: Times, points: _Points, topic: i
         f"topic-{topic}-time", title, time_axis(times, span), share_axis("share of a document", top), [*dots, *curve]
     )
     small_x = time_axis(times, span, 3)._replace(label="")
-    return large, Chart(title, "", small_x, share_axis("", 1.3 * trends.mean[:, topic].max(), 3), curve, 230, 115)
+    return large, Chart(title, "", small_x, share_axis("", 1.3 * trends.mean[:, topic].max(), 3), curve, 205, 108)
 
 
 def _groups(study: Study, contrasts: Contrasts, groups: Grouping, topic: int) -> Chart:

@@ -102,5 +102,5 @@ addEventListener("hashchange", followAddress);
 addEventListener("beforeprint", () => [...articles.keys()].forEach(drawWords));
 [...articles.keys()].forEach(drawWords);
 details.classList.add("choosing");
-choose(items[0].dataset.topic);
+choose((items.find((item) => !item.querySelector(".tag")) ?? items[0]).dataset.topic);
 followAddress();
