@@ -1,0 +1,49 @@
+"""The manual's examples run, in order, in a folder that has the `speeches.csv` which they read."""
+
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+SUBJECTS = "tax budget debt revenue trade", "war army navy peace treaty", "schools teachers pupils books science"
+
+
+def examples(page):
+    """Return each Python block and each `latentia` command. Lines that install or build are left to CI."""
+    found = []
+    for kind, block in re.findall(r"^```(python|sh)\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL):
+        commands = (shlex.split(line, comments=True) for line in block.replace("\\\n", "").splitlines())
+        found += [block] if kind == "python" else [words[1:] for words in commands if words[:1] == ["latentia"]]
+    return found
+
+
+def write_speeches():
+    generator = np.random.default_rng(0)
+    texts = [" and ".join(generator.choice(SUBJECTS[number % 3].split(), 40)) for number in range(60)]
+    speakers = np.arange(60) // 4
+    columns = {"year": 1900 + np.arange(60), "speaker": speakers, "party": np.where(speakers % 2, "Left", "Right")}
+    pd.DataFrame(columns | {"text": texts}).to_csv("speeches.csv", index=False)
+
+
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+def test_the_examples_run(page, latentia):
+    write_speeches()
+    names = {}
+    for example in examples(page):
+        if isinstance(example, str):
+            exec(example, names)
+        else:
+            outcome = latentia(*example)
+            assert outcome.status == 0, outcome.err
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        text = (page.parent / (name or page.name)).read_text("utf-8")
+        assert not anchor or anchor in [title.lower().replace(" ", "-") for title in re.findall(r"#+ (.*)", text)]
