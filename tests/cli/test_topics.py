@@ -197,3 +197,18 @@ def test_the_classroom_corpus(latentia, data):
     result = latentia("topics", "fit", data / "reuters.mat", *flags).json
     assert (result["n_words"], result["beta"], {topic["alpha"] for topic in result["topics"]}) == (4258, 1, {1})
     assert [len(topic["words"]) for topic in result["topics"]] == [10] * 20
+
+
+def test_a_model_remembers_its_questions_and_can_be_asked_about_new_columns(latentia, themed_csv):
+    latentia("topics", "fit", themed_csv, *QUICK, "--time", "year", "-o", "out")
+    assert "trend" in latentia("topics", "resume", "out", "--iterations", 10, "--json").json["topics"][0]
+    assert "trend" not in latentia("topics", "report", "out", "--time", "", "--json").json["topics"][0]
+    themed_table().assign(side=["a", "b"] * 45).to_csv("more.csv", index=False)
+    latentia("topics", "report", "out", "--data", "more.csv", "--by", "side", "--ignore", "theme", "-o", "new")
+    assert list(pd.read_csv("new/document_topics.csv"))[:4] == ["id", "year", "side", "n_tokens"]
+
+
+def test_files_about_an_earlier_model_are_named(latentia, themed_csv):
+    assert "earlier" not in latentia("topics", "fit", themed_csv, *QUICK, "--by", "theme", "--mallet", "-o", "out").err
+    assert "earlier" not in latentia("topics", "report", "out", "-o", "out").err
+    assert "model: 'groups.csv', 'mallet/" in latentia("topics", "fit", themed_csv, *QUICK, "-o", "out").err

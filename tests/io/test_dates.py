@@ -58,3 +58,24 @@ def test_counted_days_and_seconds_are_dates_only_in_a_column_so_named(cells):
     times = read_times(pd.Series(cells), "Created")
     assert [to_date(value).date().isoformat() for value in times.values] == ["2020-01-17", "2020-02-09"]
     assert read_times(pd.Series(cells), "rank").values.tolist() == list(map(float, cells))
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["Jan-22", "Dec-23"], ["2022-01-01", "2023-12-01"]),
+        (["202201", "202312"], ["2022-01-01", "2023-12-01"]),
+        (["1/20/70", "1/20/21"], ["1970-01-20", "2021-01-20"]),
+        (["2009-10", "2010/11", "2011-2012"], [2009, 2010, 2011]),
+        (["2009-10", "2010-10"], ["2009-10-01", "2010-10-01"]),
+        (["27-MAR-1987 00:02:59.13RM", "19-OCT-1987"], ["1987-03-27", "1987-10-19"]),
+    ],
+)
+def test_months_short_years_and_damaged_times(cells, expected):
+    times = read(cells)
+    assert times.cells(times.values) == expected
+
+
+def test_a_day_with_no_year_is_not_a_date():
+    with pytest.raises(InputError, match="years or dates"):
+        read(["22-Jan", "Feb 23"])

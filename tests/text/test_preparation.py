@@ -117,3 +117,17 @@ def test_real_corpora_in_other_languages(data, name, language):
     corpus = Corpus.read(data / f"{name}.jsonl.gz")
     assert f"{language} stop words" in corpus.summary()
     assert corpus.n_tokens > 15 * len(corpus)
+
+
+def test_own_stop_words_take_their_stems_and_phrases_with_them():
+    texts = [f"New York ships {word}. A ship. Years, year." for word in ("sail", "sink", "turn", "dock", "wait")]
+    with pytest.warns(UserWarning, match="not among the text's words: 'e-mail'"):
+        corpus = Corpus.from_texts(texts, stem=True, extra_stop_words=["year", "e-mail"])
+    assert corpus.tokens(0) == ["new", "york", "ship", "sail", "ship"]
+    texts = [f"New York. {word}" for word in ("sail", "sink", "turn", "dock", "wait")]
+    assert Corpus.from_texts(texts, phrases=True, extra_stop_words=["new_york"]).tokens(0) == ["sail"]
+
+
+def test_counts_have_no_phrases():
+    with pytest.raises(InputError, match="in their order"):
+        Corpus.from_counts([[1, 1]] * 9, ["new", "york"], phrases=True)

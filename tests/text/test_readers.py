@@ -177,3 +177,41 @@ def test_totals_and_fences_are_not_documents(tmp_path, form):
 def test_a_group_typed_in_other_ways_is_one_group():
     metadata = pd.DataFrame({"Café": ["Thé", "Thé", "the\u0301", "THÉ.", "Ｔhé ", "the"]})
     assert read_grouping(metadata, "cafe\u0301", "--by")[1:] == (pytest.approx([0, 0, 0, 0, 0, 1]), ["Thé", "the"])
+
+
+SENTENCES = ["Ships sail the wide sea", "Cattle graze the green field", "Choirs sing the old song"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.json", json.dumps({"label": [1, 2, 3], "text": SENTENCES})),
+        ("a.json", json.dumps({"documents": SENTENCES})),
+        ("a.json", pd.DataFrame({"text": SENTENCES}).to_json(orient="split")),
+        ("a.json", json.dumps([{"text": [sentence, "and so it is"]} for sentence in SENTENCES])),
+        ("a.csv", "\n".join(SENTENCES)),
+        ("a.txt", "label\treview\n" + "".join(f"good\t{sentence}\n" for sentence in SENTENCES)),
+    ],
+)
+def test_other_layouts_give_the_same_documents(tmp_path, name, content):
+    (tmp_path / name).write_text(content)
+    corpus, expected = Corpus.read(tmp_path / name), Corpus.from_texts(SENTENCES)
+    assert list(map(corpus.tokens, range(len(corpus)))) == list(map(expected.tokens, range(3)))
+
+
+def test_choosing_columns_keeps_the_text(tmp_path):
+    pd.DataFrame({"label": list("abc"), "other": 1, "body": SENTENCES}).to_csv(tmp_path / "a.csv", index=False)
+    corpus = Corpus.read(tmp_path / "a.csv", columns="label")
+    assert (corpus.n_tokens, list(corpus.metadata)) == (12, ["id", "label"])
+
+
+def test_a_folder_is_read_without_its_output_and_its_binary_files(tmp_path):
+    (tmp_path / "out").mkdir()
+    for name, data in (
+        ("a.txt", b"ships"),
+        ("out/model.latentia", b""),
+        ("out/b.txt", b"x"),
+        ("c", bytes(range(32)) * 9),
+    ):
+        (tmp_path / name).write_bytes(data)
+    assert Corpus.read(tmp_path).metadata["id"].tolist() == ["a.txt"]

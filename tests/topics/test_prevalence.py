@@ -43,6 +43,13 @@ def test_a_topic_that_came_and_went_within_the_last_third_peaked():
     shapes = np.array([np.exp(-(((x - 0.8) / 0.1) ** 2)), np.exp(-(((x - 0.95) / 0.15) ** 2))]).T
     found = find_trends(0.1 + shapes / 5 + np.random.default_rng(0).normal(0, 0.02, shapes.shape), x, np.arange(150))
     assert found.verdicts == ["peaked", "rose"]
+    assert found.turns == [pytest.approx(0.8, abs=0.03), None]
+
+
+def test_a_few_stray_documents_make_no_turn():
+    x = np.r_[np.linspace(0, 0.4, 300), 0.5, 0.501, 0.502, np.linspace(0.6, 1, 300)]
+    shares = 0.1 + x / 10 + 0.5 * (np.abs(x - 0.5) < 0.05)
+    assert find_trends(shares[:, None], x, np.arange(len(x))).verdicts == ["rose"]
 
 
 def test_the_band_covers_a_flat_truth_although_documents_come_in_clusters():

@@ -20,7 +20,7 @@ def apply(model: Path, inputs: Inputs, /, *, common: Common = Common(), reading:
     inputs
         The new documents, in any form that `fit` reads.
     """
-    from latentia.cli.files import model_path, open_output, read_input
+    from latentia.cli.files import open_output, read_input
     from latentia.core.threads import resolve_threads
     from latentia.core.wording import shorten
     from latentia.io.output import cell_text, write_csv
@@ -30,9 +30,11 @@ def apply(model: Path, inputs: Inputs, /, *, common: Common = Common(), reading:
     from latentia.topics.tables import document_table
 
     with Terminal(common).speaking() as terminal, open_output(common.output, [_TABLE], inputs):
-        threads, fitted = resolve_threads(common.threads), load_model(model_path(model))
+        threads, fitted = resolve_threads(common.threads), load_model(model)
         corpus = fitted.corpus.alike(read_input(inputs, reading, fitted.corpus.text_column))
         corpus.require_tokens("Check that this is the right column, in the model's language.")
+        if (known := len(corpus.tokens.words)) * 2 < sum(entry.n_tokens for entry in corpus.dropped):
+            terminal.warn(f"Warning: the model knows only {known:,} of the tokens. Is this its kind of text?")
         shares, ids = transform(fitted, corpus, threads), list(map(cell_text, corpus.ids))
         if common.output:
             write_csv(common.output / _TABLE, document_table(corpus, shares))

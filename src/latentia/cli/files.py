@@ -7,23 +7,23 @@ from pathlib import Path
 
 from latentia.cli.options import Input
 from latentia.core.errors import InputError
+from latentia.core.wording import listed
 from latentia.io.output import prepare_folder
 from latentia.text.documents import Documents
 from latentia.text.readers import Reading, read_documents
 
-MODEL_FILE = "model.latentia"
-
 
 def read_input(paths: Sequence[Path], flags: Input, usual_column: str | None = None) -> Documents:
     """Read documents as the flags say."""
-    fields = dataclasses.asdict(flags)
-    lists = {name: fields[name].split(",") for name in ("columns", "ignore") if fields[name] is not None}
-    return read_documents(paths, Reading(**fields | lists), usual_column)
+    return read_documents(paths, Reading(**dataclasses.asdict(flags)), usual_column)
 
 
-def model_path(path: Path) -> Path:
-    """Let an output folder stand for the model in it."""
-    return path / MODEL_FILE if path.is_dir() else path
+def left_over(folder: Path, patterns: Iterable[str], model: Path) -> str:
+    """Name the outputs in a folder that are older than its model, and so describe another."""
+    saved = model.stat().st_mtime_ns
+    found = (path for pattern in patterns for path in folder.glob(pattern) if path.stat().st_mtime_ns < saved)
+    names = sorted({path.relative_to(folder).as_posix() for path in found})
+    return f"Warning: left from an earlier run, and not about this model: {listed(names)}." if names else ""
 
 
 @contextlib.contextmanager

@@ -4,6 +4,7 @@ import contextlib
 import json
 import math
 import re
+import shutil
 import sys
 import time
 import warnings
@@ -81,7 +82,7 @@ class Terminal:
             self._bar = progress.Progress(
                 label,
                 *columns,
-                "{task.fields[status]}",
+                "{task.fields[status]}" * (shutil.get_terminal_size().columns >= 100),
                 console=Console(stderr=True),
                 transient=True,
                 redirect_stdout=False,

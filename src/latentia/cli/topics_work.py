@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from latentia.cli import word_lists
-from latentia.cli.files import MODEL_FILE, model_path, open_output, read_input
+from latentia.cli.files import left_over, open_output, read_input
 from latentia.cli.options import Common, Input, parse_sizes
 from latentia.cli.terminal import Terminal
 from latentia.cli.topics import COMMAND_LINE, Model, Report, Text
@@ -19,6 +19,7 @@ from latentia.core.loop import Interrupted, held_interrupt
 from latentia.core.random import resolve_seed
 from latentia.core.threads import resolve_threads
 from latentia.core.wording import counted
+from latentia.io.archive import MODEL_FILE, model_path
 from latentia.io.output import write_csv
 from latentia.text import docstrings
 from latentia.text.documents import Documents
@@ -26,14 +27,15 @@ from latentia.text.preparation import Options
 from latentia.text.prepared import Prepared
 from latentia.topics import fitting, mallet, tables
 from latentia.topics.diagnostics import check_chains
-from latentia.topics.model import TopicModel, check_names
-from latentia.topics.prevalence import Questions, read_design
+from latentia.topics.model import Questions, TopicModel, check_names
+from latentia.topics.prevalence import read_design
 from latentia.topics.report import write_report
 from latentia.topics.sampler.priors import check_prior
 from latentia.topics.storage import load_model, save_model
 from latentia.topics.study import Study, fit_best
 
 _REPORT, _TOKENS, _INTERRUPTED = "report.html", "token_topics.csv", "interrupted.latentia"
+_OUTPUTS = *tables.FILES, _TOKENS, "applied_topics.csv", "mallet/*", "figures/topic-*"
 _TOKEN_SAMPLES = 20
 
 
@@ -46,24 +48,30 @@ class _Job:
     terminal: Terminal
     run: fitting.Run
     names: dict[int, str]
+    questions: Questions
+    inputs: Sequence[Path]
+    samples: bool = True  # False if the model is only reported on
 
-    def carry_out(self, corpus: Prepared, sample: Callable[[], TopicModel], resumed: Path | None = None) -> None:
-        """Describe the corpus, sample, then save and print what was found."""
-        report, folder = self.report, self.common.output
-        design = read_design(corpus, Questions(report.time, report.by, report.unit, report.date_order))
+    def carry_out(self, corpus: Prepared, sample: Callable[[], TopicModel], goal: int, resumed: Path | None) -> None:
+        """Describe the corpus, sample until `goal` sweeps are done, then save and print what was found."""
+        folder, design = self.common.output, read_design(corpus, self.questions)
         self.terminal.summary(*corpus.describe(), *design.notes)
         try:
             model = self._stamp(sample())
         except Interrupted as stop:
-            self._keep(self._stamp(stop.partial), resumed)
+            stopped = self._stamp(stop.partial, f"  # stopped by Ctrl-C at sweep {stop.partial.sweeps}")
+            self._keep(stopped, goal, resumed, is_trial=stopped.corpus.n_documents < corpus.n_documents)
             raise
         study = Study(model, design)
         if folder:
+            same = resumed and resumed.parent.samefile(folder) and not self.samples
             with held_interrupt() as pressed:
                 save_model(model, folder / MODEL_FILE)
             if pressed:
                 raise KeyboardInterrupt
             self._write(study, folder)
+            if not same and (warning := left_over(folder, _OUTPUTS, folder / MODEL_FILE)):
+                self.terminal.warn(warning)
         self.terminal.summary(*summarize(study), "")
         if folder:
             self.terminal.summary(f"The model and tables are in {folder}.", f"Open the report: {folder / _REPORT}")
@@ -71,11 +79,12 @@ class _Job:
             self.terminal.summary("Nothing was saved. Add -o FOLDER for the model, the tables and a report.")
         self.terminal.result(study.as_json())
 
-    def _stamp(self, model: TopicModel) -> TopicModel:
+    def _stamp(self, model: TopicModel, remark: str = "") -> TopicModel:
         names = {topic: name for topic, name in self.names.items() if topic < model.n_topics}
-        return model.named(names).made_by(shlex.join(COMMAND_LINE.get()))
+        model = dataclasses.replace(model, questions=self.questions)
+        return model.named(names).made_by(shlex.join(COMMAND_LINE.get()) + remark)
 
-    def _keep(self, model: TopicModel, resumed: Path | None) -> None:
+    def _keep(self, model: TopicModel, goal: int, resumed: Path | None, is_trial: bool) -> None:
         """Save an interrupted chain, but never over a model that it does not continue."""
         stopped = f"Stopped after {counted(model.sweeps, 'sweep')}."
         if self.common.output is None:
@@ -86,8 +95,12 @@ class _Job:
             path = path.with_name(_INTERRUPTED)
         with held_interrupt():
             save_model(model, path)
-        command = shlex.join(["latentia", "topics", "resume", str(path), "-o", str(path.parent)])
+        data = ["--data", *map(str, self.inputs)] if self.inputs and model.corpus.texts and not is_trial else []
+        left = ["--iterations", str(max(goal - model.sweeps, 0))]
+        command = shlex.join(["latentia", "topics", "resume", str(path), *left, *data, "-o", str(path.parent)])
         self.terminal.warn(f"{stopped} The chain is saved. To go on: {command}")
+        if is_trial:
+            self.terminal.warn("It is one trial, without the held-out documents. For the whole comparison, fit again.")
 
     def _write(self, study: Study, folder: Path) -> None:
         model = study.model
@@ -109,7 +122,8 @@ def _job(inputs: Sequence[Path], report: Report, common: Common) -> Iterator[_Jo
     with Terminal(common).speaking() as terminal:
         run, names = fitting.Run(resolve_threads(common.threads), terminal.watch), word_lists.topic_names(report.names)
         with open_output(common.output, [*tables.FILES, _REPORT, _TOKENS], inputs):
-            yield _Job(report, common, terminal, run, names)
+            questions = Questions(report.time, report.by, report.unit, report.date_order)
+            yield _Job(report, common, terminal, run, names, questions, inputs)
 
 
 def _fit(job: _Job, read: Callable[[], Documents], flags: Model, options: Options) -> None:
@@ -129,7 +143,7 @@ def _fit(job: _Job, read: Callable[[], Documents], flags: Model, options: Option
     corpus = Prepared.learn(read(), options)
     corpus.require_tokens()
     job = dataclasses.replace(job, names=seeded_names | job.names)
-    job.carry_out(corpus, lambda: fit_best(corpus, sizes, chains, settings, job.run))
+    job.carry_out(corpus, lambda: fit_best(corpus, sizes, chains, settings, job.run), settings.sweeps, None)
 
 
 def fit(inputs: list[Path], flags: Model, text: Text, report: Report, common: Common, reading: Input) -> None:
@@ -154,13 +168,17 @@ def resume(path: Path, sweeps: int, data: list[Path] | None, report: Report, com
     with _job(data or [], report, common) as job:
         fitting.check_sweeps(sweeps, least=0)
         if mallet.is_state(path):
-            model = mallet.read_state(path, fitting.Settings(seed=resolve_seed(common.seed)), reading.encoding)
+            model = mallet.read_state(path, resolve_seed(common.seed), encoding=reading.encoding)
         else:
             model = load_model(path)
         check_names(job.names, model.n_topics)
+        job = dataclasses.replace(job, questions=job.questions.after(model.questions), samples=sweeps > 0)
+        corpus = model.corpus
         if data:
-            documents = read_input(data, reading, model.corpus.text_column)
-            model = dataclasses.replace(model, corpus=model.corpus.with_source(documents))
-        elif common.output and model.corpus.rules.from_text:
+            corpus = corpus.with_source(read_input(data, reading, corpus.text_column), job.questions)
+        elif common.output and corpus.rules.from_text:
             job.terminal.note("A model holds no running text. Add --data INPUT to have the report quote passages.")
-        job.carry_out(model.corpus, lambda: fitting.resume(model, sweeps, job.run), path)
+        if sweeps and model.rivals:
+            job.terminal.note("Only the first chain goes on, so the topics' stability is no longer known.")
+        model = dataclasses.replace(model, corpus=corpus.with_columns(reading.columns, reading.ignore))
+        job.carry_out(model.corpus, lambda: fitting.resume(model, sweeps, job.run), model.sweeps + sweeps, path)

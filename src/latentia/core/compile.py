@@ -10,6 +10,8 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import caching, event
 
+from latentia.core.loop import held_interrupt
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # No reference counting, so kernels cannot allocate; no division checks; no fastmath, which would
@@ -54,14 +56,23 @@ def inline(function: Function) -> Function:
 
 @contextlib.contextmanager
 def on_compile(notify: Callable[[], None]) -> Iterator[None]:
-    """Call `notify` whenever a function has to be compiled because the cache lacks it."""
+    """Call `notify` whenever a function has to be compiled because the cache lacks it.
+
+    Ctrl-C waits for the next function to be done: LLVM's finalisers would swallow it, or break on it.
+    """
+    held: list[tuple[Any, list[int]]] = []
 
     class Listener(event.Listener):
         def on_start(self, event: Any) -> None:
             notify()
+            hold = held_interrupt()
+            held.append((hold, hold.__enter__()))
 
         def on_end(self, event: Any) -> None:
-            pass
+            pressed = held[0][1]
+            held.pop()[0].__exit__(None, None, None)
+            if pressed:
+                raise KeyboardInterrupt
 
     with event.install_listener("numba:compile", Listener()):
         yield

@@ -128,3 +128,9 @@ def finish_task(board: IntArray) -> bool:
 def open_round(board: IntArray) -> None:
     """Let the threads start on the next round."""
     _add(board, _OPEN, board[_PER_ROUND])
+
+
+@inline
+def end_rounds(board: IntArray) -> None:
+    """Send the threads home, in place of `open_round`."""
+    board[_END] = 0

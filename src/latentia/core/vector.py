@@ -1,9 +1,10 @@
 """Vectors of 16 numbers as values inside kernels.
 
 They are LLVM's portable vector types: one register with AVX-512, two with AVX2, four with SSE or
-NEON. The lane count and the order of additions are the same on all of them, and nothing is fused,
-so every processor computes the same bits. Floats take `+`, `-` and `*`, integers `&`, and both
-`<` and `<=`, with a vector or a scalar on the right. Indices are flat offsets into a contiguous array.
+NEON. The lane count and the order of additions are the same on all of them, and only `multiply_add`
+is fused, so without it every processor computes the same bits. Floats take `+`, `-` and `*`,
+integers `&`, and both `<` and `<=`, with a vector or a scalar on the right. Indices are flat offsets
+into a contiguous array.
 """
 
 import operator
@@ -19,6 +20,10 @@ from numba.extending import intrinsic, models, overload, register_model
 from numpy.typing import DTypeLike, NDArray
 
 LANES = 16
+
+# Numba turns a sum of signed and unsigned integers into a float, so constants are unsigned too.
+Index = np.uint64
+ZERO, ONE, VECTOR = Index(0), Index(1), Index(LANES)
 
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 
@@ -174,6 +179,49 @@ def positive(typing: Any, vector: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", values[0], nothing), values[0], nothing)
 
     return _FLOATS(_FLOATS), emit
+
+
+@intrinsic
+def filled(typing: Any, number: Any) -> Any:
+    """Return a float32 vector with this number in every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _spread(builder, values[0])
+
+    return _FLOATS(types.float32), emit
+
+
+@intrinsic
+def where(typing: Any, mask: Any, if_true: Any, if_false: Any) -> Any:
+    """Choose lane by lane between two vectors."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.select(*values)
+
+    return _FLOATS(Vector(types.boolean), _FLOATS, _FLOATS), emit
+
+
+def _math(name: str) -> Any:
+    """Return the code of one of LLVM's functions of float32 vectors."""
+    return lambda context, builder, _, values: _call(builder, f"llvm.{name}.v{LANES}f32", values[0].type, values)
+
+
+@intrinsic
+def multiply_add(typing: Any, first: Any, second: Any, addend: Any) -> Any:
+    """Return `first * second + addend`, rounded once or twice as the processor prefers."""
+    return _FLOATS(_FLOATS, _FLOATS, _FLOATS), _math("fmuladd")
+
+
+@intrinsic
+def absolute(typing: Any, vector: Any) -> Any:
+    """Return the floats without their signs."""
+    return _FLOATS(_FLOATS), _math("fabs")
+
+
+@intrinsic
+def root(typing: Any, vector: Any) -> Any:
+    """Return the square roots."""
+    return _FLOATS(_FLOATS), _math("sqrt")
 
 
 @intrinsic

@@ -19,6 +19,7 @@ from latentia.io.output import cell_text, replacing
 from latentia.io.source import PathLike, unpacked_limit, unreadable
 
 FORMAT_VERSION = 1
+MODEL_FILE = "model.latentia"  # in an output folder
 _MANIFEST = "manifest.json"
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
@@ -42,6 +43,11 @@ class Archive(NamedTuple):
         if array.size and not (array.min() >= 0 and array.max() < below):
             raise ValueError(f"{name} holds values out of range")
         return array
+
+
+def model_path(source: PathLike) -> Path:
+    """Let an output folder stand for the model in it."""
+    return Path(source, MODEL_FILE) if Path(source).is_dir() else Path(source)
 
 
 def _plain(value: object) -> object:
@@ -72,7 +78,7 @@ def _parse_array(data: bytes) -> NDArray[Any]:
 @contextlib.contextmanager
 def open_archive(source: PathLike) -> Iterator[Archive]:
     """Read a model file. Whatever goes wrong while the caller takes it apart is reported as damage."""
-    path = Path(source)
+    path = model_path(source)
     try:
         file = path.open("rb")
     except OSError as error:

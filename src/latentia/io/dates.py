@@ -15,6 +15,9 @@ from latentia.io.table import NUMBER
 
 _NUMERIC_DATE = re.compile(r"(\d{1,2})([./-]) ?(\d{1,2})\2 ?(\d{4}|\d{2})(?!\d)(.*)")
 _COMPACT_DATE = re.compile(r"(1[5-9]|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])")
+_COMPACT_MONTH = re.compile(r"((?:1[5-9]|20)\d\d)(0[1-9]|1[0-2])")
+_MONTH_YEAR = re.compile(r"[A-Za-z]{3,9}(?:[-/]| ?')\d\d")  # as spreadsheets show a month: Jan-22
+_TWO_YEARS = re.compile(r"(\d{4}) ?[-/–] ?(?:\d\d)?(\d\d)")
 _GAPS = {"", "na", "n/a", "nan", "nat", "none", "null", "-", "?"}
 _COUNTED_DATES = (  # the range of the numbers, the number of 1970, and how many make a day
     ("a spreadsheet's day numbers", 10_000, 73_000, 25_569, 1),
@@ -30,7 +33,6 @@ class Times(NamedTuple):
     column: str
     values: FloatArray  # NaN for a gap; dates are years with a fraction
     are_dates: bool
-    unreadable: list[str]  # cells that were taken as gaps
     counted_as: str = ""  # what numbers were taken for, if they stood for dates
 
     def cells(self, values: FloatArray) -> list[Any]:
@@ -73,23 +75,40 @@ def _day_comes_first(dates: list[re.Match[str]], column: str, order: str | None)
     return True  # nobody writes month.day.year
 
 
+def _to_dates(texts: list[str]) -> pd.Series:
+    return pd.to_datetime(pd.Series(texts, dtype=object), format="mixed", errors="coerce", utc=True).dt.as_unit("s")
+
+
 def _parse_dates(texts: list[str], column: str, order: str | None) -> FloatArray:
     numeric = {text: match for text in texts if (match := _NUMERIC_DATE.fullmatch(text))}
     day_first = _day_comes_first(list(numeric.values()), column, order)
     template = r"\3/\1/\4\5" if day_first else r"\1/\3/\4\5"  # pandas takes the month first
     texts = [numeric[text].expand(template) if text in numeric else text for text in texts]
-    dates = pd.to_datetime(pd.Series(texts, dtype=object), format="mixed", errors="coerce", utc=True)
-    years = ((dates.dt.as_unit("s") - _EPOCH) / _YEAR).to_numpy(float, na_value=np.nan) + 1970
-    # "May" or "10:30" alone would be given a year that the file does not hold.
-    has_year = [bool(re.search(r"\d{4}|[-/ .']\d\d(?![\d:])", text)) for text in texts]
-    return np.where(has_year, years, np.nan)
+    texts = [f"1 {text[:3]} {text[-2:]}" if _MONTH_YEAR.fullmatch(text) else text for text in texts]
+    dates = _to_dates(texts)
+    failed = np.flatnonzero(dates.isna() | (dates.dt.year == 1))  # "May" or "10:30" is given the year 1, or this one
+    dates.iloc[failed] = _to_dates([texts[at].split()[0] for at in failed])  # a date before a damaged time of day
+    short = np.array([not re.search(r"\d{4}", text) for text in texts], bool)
+    future = short & (dates > pd.Timestamp.now("UTC") + _YEAR)
+    dates[future] -= pd.DateOffset(years=100)
+    has_year = np.array([bool(re.search(r"\d{4}|[-/ .']\d\d(?![\d:])", text)) for text in texts])
+    return np.where(has_year & (dates.dt.year > 1), ((dates - _EPOCH) / _YEAR).to_numpy(float, na_value=np.nan) + 1970, np.nan)
+
+
+def _plainly(texts: list[str]) -> list[str]:
+    """Respell a whole column of 202312 as months, and one of 2009-10, 2010-11 as the years in which they begin."""
+    if all(map(_COMPACT_MONTH.fullmatch, texts)):
+        return [f"{text[:4]}-{text[4:]}" for text in texts]
+    if all((span := _TWO_YEARS.fullmatch(text)) and (int(span[1]) + 1) % 100 == int(span[2]) for text in texts):
+        return [text[:4] for text in texts]
+    return texts
 
 
 def read_times(cells: pd.Series, column: str, date_order: str | None = None) -> Times:
     """Read a column in any usual spelling. A few unreadable cells are gaps; many are an error."""
     places, distinct = pd.factorize(cells.map(cell_text).str.strip())
     present = [index for index, text in enumerate(distinct) if text.lower() not in _GAPS]
-    texts = [distinct[index] for index in present]
+    texts = _plainly([distinct[index] for index in present])
     numbers = [bool(NUMBER.fullmatch(text)) and not _COMPACT_DATE.fullmatch(text) for text in texts]
     values = np.full(len(distinct), np.nan)
     are_dates = not sum(numbers) or any(re.search(r"\d[-/. ]+\w+[-/., ]+\d|\d{4}-\d\d$", text) for text in texts)
@@ -105,10 +124,9 @@ def read_times(cells: pd.Series, column: str, date_order: str | None = None) -> 
             f"Column {column!r} should hold years or dates, and holds {listed(distinct[bad], 3) or 'nothing'}. "
             "Name another with --time, or write its dates like 2024-01-31."
         )
-    unreadable = [distinct[index] for index in bad]
     if not are_dates and re.search("dat[eu]|time|created|posted|published", column, re.IGNORECASE):
         for name, least, most, epoch, per_day in _COUNTED_DATES:
             if least <= np.nanmin(values) and np.nanmax(values) <= most:
                 years = 1970 + (values - epoch) / per_day / (_YEAR / pd.Timedelta(days=1))
-                return Times(column, years[places], True, unreadable, name)
-    return Times(column, values[places], are_dates, unreadable)
+                return Times(column, years[places], True, name)
+    return Times(column, values[places], are_dates)

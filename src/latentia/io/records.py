@@ -43,6 +43,12 @@ def _unwrap(value: Any, path: Path) -> list[Any]:
         raise InputError(f"{path}: holds several lists of records ({listed(nested)}). Save one as its own file.")
     if nested and not isinstance(value.get("text"), str):
         return value[nested[0]]  # {"data": [{...}, ...]}
+    if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):  # pandas' orient="split"
+        return [dict(zip(map(str, value["columns"]), row, strict=False)) for row in value["data"] if type(row) is list]
+    if all(isinstance(item, list) for item in value.values()):  # a list for each column
+        if len(set(map(len, value.values()))) > 1:
+            raise InputError(f"{path}: its lists {listed(value)} differ in length, so they are not a table's columns.")
+        return [dict(zip(value, row, strict=True)) for row in zip(*value.values(), strict=True)]
     if all(isinstance(item, dict) for item in value.values()):
         return pd.DataFrame(value, dtype=object).to_dict("records")  # pandas' default: column, row, cell
     return [value]

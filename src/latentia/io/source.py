@@ -20,6 +20,10 @@ _ALWAYS_FINE = 256 << 20
 _LINE_END = re.compile(r"\r\n|\r|\n")
 
 
+class NotText(InputError):
+    """A file has no encoding."""
+
+
 def extension(path: Path) -> str:
     """Return the lower-case extension, looking past `.gz`."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
@@ -73,7 +77,7 @@ def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
         encoding or chardet.detect(data, max_bytes=sys.maxsize, prefer_superset=True, encoding_era=era)["encoding"]
     )
     if encoding is None:
-        raise InputError(f"{path}: does not look like text. If it is, name its encoding with --encoding.")
+        raise NotText(f"{path}: does not look like text. If it is, name its encoding with --encoding.")
     try:
         return data.decode(encoding).removeprefix("\ufeff")
     except LookupError:

@@ -47,6 +47,11 @@ def require_column(names: Iterable[Any], wanted: str, flag: str) -> Any:
     return name
 
 
+def name_list(names: str | Iterable[str]) -> list[str]:
+    """Return the columns that a flag names as A,B, or a keyword as a list."""
+    return [name for name in names.split(",") if name.strip()] if isinstance(names, str) else list(names)
+
+
 def _workbook_cell(value: Any) -> str:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
@@ -96,6 +101,8 @@ def _is_data(first: list[str], rest: list[list[str]]) -> bool:
     """Tell a first row of data from a header: its cells recur below it, or it starts with an id."""
     if find_column(first, "text") is not None or not rest:
         return False
+    if len(first) == 1 and len(first[0].split()) > 4 and not first[0].endswith(("?", ":")):
+        return True  # a sentence, and not a survey's question
     rest = [cells for cells in rest if cells != first]
     recurs = any(cell and cells[at : at + 1] == [cell] for cells in rest for at, cell in enumerate(first))
     return recurs or all(NUMBER.fullmatch(cells[0]) for cells in [first, *rest])

@@ -84,7 +84,7 @@ def read_uci(text: str, path: Path, vocabulary: list[str]) -> Documents:
     if counts.min() < 0:
         raise InputError(f"{path}: has the negative count {counts.min()}.")
     tokens = _bag(documents - 1, words - 1, counts, n_documents, vocabulary, path)
-    return Documents(tokens, pd.DataFrame({"id": np.arange(1, n_documents + 1)}))
+    return Documents(tokens, pd.DataFrame({"id": np.arange(1, n_documents + 1)}), ordered=False)
 
 
 def read_ldac(text: str, path: Path, vocabulary: list[str]) -> Documents:
@@ -99,7 +99,9 @@ def read_ldac(text: str, path: Path, vocabulary: list[str]) -> Documents:
     words, counts = np.concatenate([np.zeros(0, np.int64), *rows]).reshape(-1, 2).T
     _check_ids(words, 0, len(vocabulary), "word", path)
     documents = np.repeat(np.arange(len(rows)), [len(row) // 2 for row in rows])
-    return Documents(_bag(documents, words, counts, len(rows), vocabulary, path), blank_metadata(len(rows)))
+    return Documents(
+        _bag(documents, words, counts, len(rows), vocabulary, path), blank_metadata(len(rows)), ordered=False
+    )
 
 
 def _whole(values: Any, name: str, path: Path) -> IntArray:
@@ -153,4 +155,4 @@ def from_counts(counts: Any, vocabulary: Sequence[Any] | None = None) -> Documen
     matrix = scipy.sparse.csr_array((rounded, matrix.indices, matrix.indptr), matrix.shape)
     words = [str(word) for word in (range(matrix.shape[1]) if vocabulary is None else vocabulary)]
     metadata = blank_metadata(matrix.shape[0]) if metadata is None else metadata
-    return Documents(expand_counts(matrix, words, "The matrix"), metadata, numbered=vocabulary is None)
+    return Documents(expand_counts(matrix, words, "The matrix"), metadata, numbered=vocabulary is None, ordered=False)

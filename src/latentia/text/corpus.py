@@ -155,10 +155,11 @@ def as_documents(data: Any, usual_column: str | None, paths: bool = False) -> Do
     is_column = isinstance(data, pd.Series | np.ndarray) and data.ndim == 1
     if not (is_column or isinstance(data, list | tuple | Iterator)):
         return None
-    items = list(data)
+    if not (items := list(data)):
+        raise InputError("There are no documents.")
     if any(isinstance(item, str) for item in items):
         return Documents(as_texts(items), blank_metadata(len(items)))
-    if items and all(item is None or is_word_list(item) for item in items):
+    if all(item is None or is_word_list(item) for item in items):
         return Documents(as_tokens(items), blank_metadata(len(items)))
     return None
 

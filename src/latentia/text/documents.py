@@ -9,7 +9,7 @@ import pandas as pd
 from latentia.core.errors import InputError
 from latentia.core.wording import listed
 from latentia.io.output import cell_text
-from latentia.io.table import find_column, require_column
+from latentia.io.table import find_column, name_list, require_column
 from latentia.text.preparation import Content
 from latentia.text.tokens import Tokens, number_words
 
@@ -25,6 +25,7 @@ class Documents(NamedTuple):
     text_column: str | None = None
     numbered: bool = False  # counts whose columns have no names
     name: str = ""  # of the file or folder
+    ordered: bool = True  # False for counts
 
     def select(self, rows: Any) -> "Documents":
         """Return the documents at these positions."""
@@ -90,10 +91,25 @@ def choose_columns(
     """Apply --columns and --ignore. The text and the ids stay, unless they are ignored by name."""
     kept = set(table.columns)
     if columns is not None:
-        kept = {require_column(table.columns, name, "--columns") for name in columns}
-        kept |= {find_column(table.columns, name) for name in ("id", text_column or "text")}
-    kept -= {require_column(table.columns, name, "--ignore") for name in ignore or ()}
+        kept = {require_column(table.columns, name, "--columns") for name in name_list(columns)}
+        text = find_column(table.columns, text_column or "text")
+        if text is None:  # unless it is among those named, the text is the column with the most words
+            words = {name: _count_words(cells) for name, cells in table.items()}
+            most = max(words, key=words.__getitem__)
+            text = most if words[most] > _BY_FAR * max((words[name] for name in kept), default=0) else None
+        kept |= {text, find_column(table.columns, "id")}
+    kept -= {require_column(table.columns, name, "--ignore") for name in name_list(ignore or ())}
     return table[[name for name in table.columns if name in kept]]
+
+
+def _content(cells: list[Any], notes: list[str]) -> Content:
+    if not any(isinstance(cell, list | tuple | np.ndarray) for cell in cells):
+        return [cell_text(cell) for cell in cells]
+    tokens = as_tokens(cells)
+    if sum(word.count(" ") for word in tokens.vocabulary) < 2 * max(len(tokens.vocabulary), 1):
+        return tokens
+    notes.append("Each document is a list of sentences or paragraphs, which were joined.")
+    return ["\n".join(cell) if is_word_list(cell) else "" for cell in cells]
 
 
 def from_table(
@@ -109,10 +125,10 @@ def from_table(
         name = require_column(table.columns, text_column, f"{source}: --text-column")
     elif not usual or (name := find_column(table.columns, usual)) is None:
         name = _choose_text_column(table, source, notes)
-    cells = table[name].tolist()
-    are_lists = any(isinstance(cell, list | tuple | np.ndarray) for cell in cells)
-    content = as_tokens(cells) if are_lists else [cell_text(cell) for cell in cells]
-    return Documents(content, table.drop(columns=name).reset_index(drop=True), tuple(notes), str(name))
+    content = _content(table[name].tolist(), notes)
+    metadata = table.drop(columns=name)
+    named_index = all(table.index.names) and not metadata.columns.isin(table.index.names).any()
+    return Documents(content, metadata.reset_index(drop=not named_index), tuple(notes), str(name))
 
 
 def blank_metadata(n_documents: int) -> pd.DataFrame:

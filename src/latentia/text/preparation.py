@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ import regex
 
 from latentia.core.arrays import IntArray, tally
 from latentia.core.errors import InputError, whole_number
+from latentia.core.wording import listed
 from latentia.text.languages import guess_language, resolve_language, stemmer_of, stop_words_of
 from latentia.text.phrases import JOINER, Pairs, find_pairs, join_pairs
 from latentia.text.tokens import Tokens, number_words
@@ -18,6 +20,7 @@ from latentia.text.words import BREAK, ELIDING, normalize, split_words, unspaced
 Content = Sequence[str] | Tokens  # running text, or words that the user has already split
 
 _PHRASE_PASSES = 2  # the second joins a phrase to a word or to another phrase
+_TYPED = 20  # so few stop words were chosen for this text, and one that it lacks is likely a mistake
 _KANJI, _HIRAGANA = regex.compile(r"\p{Han}"), regex.compile(r"\p{Hiragana}{1,3}")
 
 
@@ -160,7 +163,7 @@ def _default_min_df(n_documents: int) -> int:
     return 1 if n_documents < 30 else 2 if n_documents < 1000 else 3 if n_documents < 10_000 else 5
 
 
-def _first_rules(content: Content, options: Options) -> tuple[Preparation, Tokens]:
+def _first_rules(content: Content, options: Options, own: set[str]) -> tuple[Preparation, Tokens]:
     """Settle the rules that do not depend on words' frequencies, and split the text by them."""
     language = resolve_language(options.language) if options.language else None
     from_text, unspaced = not isinstance(content, Tokens), False
@@ -185,7 +188,7 @@ def _first_rules(content: Content, options: Options) -> tuple[Preparation, Token
         from_text=from_text,
         language=language or "en",
         unspaced=unspaced,
-        stop_words=sorted(stop_words | _word_list(options.extra_stop_words, "extra_stop_words")),
+        stop_words=sorted(stop_words | own),
         min_length=setting(options.min_length, "min_length (--min-length)", 2),
         min_df=setting(options.min_df, "min_df (--min-df)", _default_min_df(n_documents)),
         stem=bool(options.stem),
@@ -206,7 +209,9 @@ def _merge_stems(rules: Preparation, tokens: Tokens) -> Tokens:
 
 def prepare(content: Content, options: Options) -> tuple[Preparation, Tokens, list[Dropped]]:
     """Learn the rules from training documents; return them, the tokens and what was dropped."""
-    rules, tokens = _first_rules(content, options)
+    own = _word_list(options.extra_stop_words, "extra_stop_words")
+    rules, tokens = _first_rules(content, options, own)
+    met = set(map(normalize, tokens.vocabulary)) if 0 < len(own) <= _TYPED else own
     if not (rules.stop_words or rules.min_length or rules.min_df or rules.stem or options.phrases or rules.from_text):
         return dataclasses.replace(rules, vocabulary=tokens.vocabulary), tokens, []
 
@@ -224,8 +229,15 @@ def prepare(content: Content, options: Options) -> tuple[Preparation, Tokens, li
     if rules.stem:
         tokens = _merge_stems(rules, tokens)
 
-    words = tokens.vocabulary
-    is_word = np.array([word != BREAK for word in words], bool)
+    words, own_keys = tokens.vocabulary, set(rules.keys(own))
+    keys = rules.keys(words) if own else words
+    unwanted = np.array([key in own_keys for key in keys], bool)  # the user's stop words as phrases and stems
+    if unwanted.any():
+        dropped += _dropped("your stop words", words, tally(tokens.words, len(words)) * unwanted)
+    if unmet := sorted(word for word in own - met if word and rules.keys([word])[0] not in keys):
+        advice = "A hyphen splits words, and a phrase needs --phrases."
+        warnings.warn(f"These stop words are not among the text's words: {listed(unmet)}. {advice}", stacklevel=2)
+    is_word = np.array([word != BREAK for word in words], bool) & ~unwanted
     tokens = tokens.keep(is_word[tokens.words])
     common = is_word & (tally(tokens.matrix().indices, len(words)) >= max(rules.min_df, rules.from_text))
     dropped += _dropped("rare words", words, tally(tokens.words, len(words)) * ~common)

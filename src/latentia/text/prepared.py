@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from latentia.core.arrays import IntArray, offsets_of, ranges
 from latentia.core.errors import InputError
 from latentia.core.wording import counted, percent
 from latentia.io.archive import Archive
-from latentia.io.table import find_column
+from latentia.io.table import find_column, name_list, require_column
 from latentia.text.documents import Documents
 from latentia.text.languages import language_name, stop_words_of
 from latentia.text.preparation import Content, Dropped, Options, Preparation, prepare
@@ -83,6 +83,8 @@ class Prepared:
     @classmethod
     def learn(cls, documents: Documents, options: Options) -> "Prepared":
         """Prepare training documents."""
+        if options.phrases and not documents.ordered:
+            raise InputError("--phrases needs the words in their order, which counts do not have. Leave it out.")
         documents = _with_ids(documents)
         originals = np.flatnonzero(first_copies(documents.content) == np.arange(len(documents.metadata)))
         n_duplicates = len(documents.metadata) - len(originals)
@@ -123,12 +125,20 @@ class Prepared:
             source=self.source and self.source.select(rows),
         )
 
+    def with_columns(self, columns: str | None, ignore: str | None) -> "Prepared":
+        """Return the corpus with only these of its other columns, and without those. It keeps an id."""
+        present = self.metadata.columns
+        kept = present if columns is None else [find_column(present, name) for name in ["id", *name_list(columns)]]
+        gone = [require_column(present, name, "--ignore") for name in name_list(ignore or ())]
+        metadata = self.metadata[[name for name in present if name in kept and name not in gone]]
+        return dataclasses.replace(self, metadata=_with_ids(Documents(self.tokens, metadata)).metadata)
+
     def noting(self, note: str) -> "Prepared":
         """Return the corpus with one more thing said about it."""
         return dataclasses.replace(self, notes=(*self.notes, note))
 
-    def with_source(self, documents: Documents) -> "Prepared":
-        """Give a loaded corpus its text back, checking that it is the same text."""
+    def with_source(self, documents: Documents, wanted: Iterable[str | None] = ()) -> "Prepared":
+        """Give a loaded corpus its text back, checking that it is the same text, and any wanted columns."""
         if self.duplicates_dropped and len(documents.metadata) > self.n_documents:
             documents = documents.select(np.unique(first_copies(documents.content)))
         tokens = self.alike(documents).tokens
@@ -139,7 +149,10 @@ class Prepared:
                 f"These {len(documents.metadata):,} documents are not the {self.n_documents:,} that the model was "
                 "fitted on. Pass the same input in the same order, or use `apply` for new documents."
             )
-        return dataclasses.replace(self, source=documents)
+        metadata = self.metadata.copy()
+        for name in filter(None, (find_column(documents.metadata.columns, name) for name in wanted if name)):
+            metadata[name] = documents.metadata[name]
+        return dataclasses.replace(self, source=documents, metadata=metadata)
 
     @property
     def n_documents(self) -> int:
@@ -177,6 +190,7 @@ class Prepared:
         usual = stop_words_of(self.rules.language) <= set(self.rules.stop_words)
         details = {
             "stop words": f"{language_name(self.rules.language) + ' ' if usual else ''}stop words",
+            "your stop words": "phrases and forms of your stop words",
             "short words": "very short words",
             "rare words": f"words in fewer than {self.rules.min_df} documents",
             "unknown words": "words that the model does not know",

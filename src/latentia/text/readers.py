@@ -11,9 +11,10 @@ import pandas as pd
 from latentia.core.arrays import offsets_of
 from latentia.core.errors import InputError, whole_number
 from latentia.core.wording import counted, listed
+from latentia.io.archive import MODEL_FILE
 from latentia.io.delimited import read_delimited
 from latentia.io.records import read_records
-from latentia.io.source import PathLike, decode, extension, read_bytes, read_text, split_lines
+from latentia.io.source import NotText, PathLike, decode, extension, read_bytes, read_text, split_lines
 from latentia.io.table import find_column, name_columns, read_workbook
 from latentia.text import bags
 from latentia.text.documents import Documents, blank_metadata, choose_columns, from_table
@@ -54,8 +55,11 @@ def _format_of_text(text: str, reading: Reading, usual_column: str | None) -> st
         return "ldac"
     if re.match(r'\s*(\[\s*)?\{\s*"|\s*\[\s*"', text):
         return "json"
-    names = [name.strip(' "') for name in re.split(r"[,;\t|]", re.split(r"[\r\n]", text[:4096].lstrip())[0])]
-    has_header = len(names) > 1 and find_column(names, usual_column or "text") is not None
+    lines = [line for line in split_lines(text[:100_000]) if line.strip()][:50] or [""]
+    names = [name.strip(' "') for name in re.split(r"[,;\t|]", lines[0])]
+    named = len(names) > 1 and find_column(names, usual_column or "text") is not None
+    tabs = {line.strip().count("\t") for line in lines[:-1]}
+    has_header = (named and all(len(name.split()) < 4 for name in names)) or (len(tabs) == 1 and tabs != {0})
     is_table = has_header or reading.text_column or reading.separator or reading.header_row is not None
     return "csv" if is_table else "lines"
 
@@ -93,13 +97,25 @@ def _read_file(path: Path, reading: Reading, usual_column: str | None, alone: bo
     return of_table(name_columns(rows, path, reading.header_row, notes))
 
 
+def _plain_text(path: Path, encoding: str | None) -> str | None:
+    """Return a file's text, or None if its name, or lacking an extension its content, says that it is not text."""
+    try:
+        return read_text(path, encoding) if _PLAIN.fullmatch(extension(path)) else None
+    except NotText:
+        if extension(path):
+            raise
+        return None
+
+
 def _read_folder(folder: Path, encoding: str | None) -> Documents:
     names = sorted(
         (path.relative_to(folder) for path in folder.rglob("*") if path.is_file()), key=lambda name: name.parts
     )
     names = [name for name in names if not any(part.startswith((".", "~$", "__MACOSX")) for part in name.parts)]
-    plain = [name for name in names if _PLAIN.fullmatch(extension(name))]
-    others = [name for name in names if not _PLAIN.fullmatch(extension(name))]
+    outputs = {name.parent for name in names if name.name == MODEL_FILE} - {Path()}
+    names = [name for name in names if outputs.isdisjoint(name.parents)]
+    plain = {name: text for name in names if (text := _plain_text(folder / name, encoding)) is not None}
+    others = [name for name in names if name not in plain]
     if not plain:
         remedy = f" To read {listed(others, 3)}, name the files themselves." if others else ""
         raise InputError(f"{folder}: has no text files (.txt, .md, .rst, .eml or no extension).{remedy}")
@@ -109,7 +125,7 @@ def _read_folder(folder: Path, encoding: str | None) -> Documents:
     notes = ["Each text file is a document."]
     if others:
         notes.append(f"Skipped {counted(len(others), 'file')} of other kinds: {listed(others, 3)}.")
-    return Documents([read_text(folder / name, encoding) for name in plain], metadata, tuple(notes))
+    return Documents(list(plain.values()), metadata, tuple(notes))
 
 
 def _concatenate(parts: list[Documents], paths: list[Path]) -> Documents:
@@ -126,7 +142,8 @@ def _concatenate(parts: list[Documents], paths: list[Path]) -> Documents:
     index = new_index()
     words = [np.array([index[word] for word in bag.vocabulary], np.int32)[bag.words] for bag in bagged]
     offsets = offsets_of(np.concatenate([np.diff(bag.offsets) for bag in bagged]))
-    return Documents(Tokens(np.concatenate(words), offsets, list(index)), metadata, notes, parts[0].text_column)
+    tokens, ordered = Tokens(np.concatenate(words), offsets, list(index)), all(part.ordered for part in parts)
+    return Documents(tokens, metadata, notes, parts[0].text_column, ordered=ordered)
 
 
 def read_documents(sources: Sequence[PathLike], reading: Reading, usual_column: str | None = None) -> Documents:

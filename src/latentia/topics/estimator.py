@@ -1,7 +1,6 @@
 """`LDA`, the scikit-learn face of the topic model."""
 
 import dataclasses
-import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -24,8 +23,8 @@ from latentia.text.preparation import Options
 from latentia.text.prepared import Prepared
 from latentia.topics import diagnostics, evaluation, fitting, inference, mallet, rankings, tables
 from latentia.topics.coherence import coherence
-from latentia.topics.model import TopicModel
-from latentia.topics.prevalence import Prevalence, Questions, read_design
+from latentia.topics.model import Questions, TopicModel
+from latentia.topics.prevalence import Prevalence, read_design
 from latentia.topics.seeds import SeedWords
 from latentia.topics.selection import recommend
 from latentia.topics.storage import save_model
@@ -87,6 +86,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             resolve_seed(self.random_state),
             self.seed_words,
         )
+        self.__dict__.pop("feature_names_in_", None)
         corpus = unwrap(X) if isinstance(X, Corpus) else Prepared.learn(self._documents(X, reset=True), Options())
         given: Any = self.n_components
         sizes = given if np.ndim(given) == 1 else [given]
@@ -98,7 +98,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return self._adopt(lambda: fit_best(corpus, sizes, self.n_chains, settings, self._run).made_by(command))
 
     def resume(self, n_iter: int) -> "LDA":
-        """Continue the same chain for `n_iter` more sweeps, in place."""
+        """Continue the same chain for `n_iter` more sweeps, in place, with the settings that it was fitted with."""
         return self._adopt(lambda: fitting.resume(self._fitted, n_iter, self._run).made_by(f"lda.resume({n_iter})"))
 
     def _adopt(self, make: Callable[[], TopicModel]) -> "LDA":
@@ -261,7 +261,10 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         for ten sweeps a sample.
         """
         rows = np.arange(self._fitted.corpus.n_documents)
-        rows = rows if documents is None else np.atleast_1d(rows[np.asarray(documents, int)])
+        try:
+            rows = rows if documents is None else np.atleast_1d(rows[np.asarray(documents, int)])
+        except IndexError:
+            raise InputError(f"The training documents are numbered 0 to {len(rows) - 1}, not {documents!r}.") from None
         return fitting.token_topics(self._fitted, rows, n_samples, self._run)
 
     # New documents, and evaluation
@@ -297,7 +300,9 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         model = self._fitted
         if data is not None:
             documents = as_documents(data, model.corpus.text_column, paths=True)
-            model = dataclasses.replace(model, corpus=model.corpus.with_source(documents or from_counts(data)))
+            model = dataclasses.replace(
+                model, corpus=model.corpus.with_source(documents or from_counts(data), questions)
+            )
         return Study(model, read_design(model.corpus, questions))
 
     def _prevalence(self, *columns: str | None) -> Prevalence:
@@ -338,7 +343,8 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """
         from latentia.topics.report import write_report
 
-        write_report(self._study(Questions(time, by, unit, date_order), data), Path(path), figures)
+        questions = Questions(time, by, unit, date_order).after(self._fitted.questions)
+        write_report(self._study(questions, data), Path(path), figures)
 
     def to_pyldavis(self) -> dict[str, Any]:
         """Return the arguments of `pyLDAvis.prepare`, set so that it keeps the topics' numbers."""
@@ -358,10 +364,9 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         mallet.write_mallet(self._fitted, Path(folder))
 
     @classmethod
-    def from_mallet(cls, path: PathLike, *, optimize_priors: bool = True, random_state: Seed = None) -> "LDA":
-        """Read the file that MALLET's `--output-state` writes, to report on it or `resume` it."""
-        settings = fitting.Settings(learn_priors=optimize_priors, seed=resolve_seed(random_state))
-        return wrap(mallet.read_state(Path(os.fspath(path)), settings))
+    def from_mallet(cls, path: PathLike, *, optimize_priors: bool | None = None, random_state: Seed = None) -> "LDA":
+        """Read the file that MALLET's `--output-state` writes. By default priors are learned if MALLET learned them."""
+        return wrap(mallet.read_state(Path(path), resolve_seed(random_state), optimize_priors))
 
     # scikit-learn's hooks
 

@@ -15,11 +15,22 @@ import numpy as np
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.compile import inline, kernel
 from latentia.core.threads import thread_map
-from latentia.core.vector import aligned_zeros, last, load, padded, positive, prefix_sum, store, zeros
+from latentia.core.vector import (
+    VECTOR,
+    ZERO,
+    Index,
+    aligned_zeros,
+    last,
+    load,
+    padded,
+    positive,
+    prefix_sum,
+    store,
+    zeros,
+)
 from latentia.text.prepared import Prepared
 from latentia.text.tokens import Tokens
 from latentia.topics.model import TopicModel, document_shares
-from latentia.topics.sampler.state import VECTOR, ZERO, Index
 
 _MOST_PASSES = 200
 _SETTLED = 2e-4  # the change in a passage's shares over one pass

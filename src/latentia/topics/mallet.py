@@ -54,8 +54,11 @@ def _priors(lines: list[str], path: Path) -> tuple[list[float], float]:
     return check_alpha(alpha, len(alpha), f"{path}: #alpha").tolist(), check_prior(beta, f"{path}: #beta")
 
 
-def read_state(path: Path, settings: Settings, encoding: str | None = None) -> TopicModel:
-    """Return the model that stands where a MALLET run stopped, with that one state as its only sample."""
+def read_state(path: Path, seed: int, learn_priors: bool | None = None, encoding: str | None = None) -> TopicModel:
+    """Return the model that stands where a MALLET run stopped, with that one state as its only sample.
+
+    Unless told otherwise, priors go on being learned if MALLET learned them, which leaves α asymmetric.
+    """
     lines = split_lines(read_text(path, encoding))
     alpha, beta = _priors(lines[:3], path)
     words: dict[str, str] = {}
@@ -85,7 +88,9 @@ def read_state(path: Path, settings: Settings, encoding: str | None = None) -> T
     metadata = pd.DataFrame({"id": np.arange(previous[0] + 1)})
     if set(sources.values()) - {"NA", "null"}:
         metadata["source"] = [sources.get(document, "") for document in range(len(metadata))]
-    notes = ("The tokens and their topics come from MALLET.",)
+    settings = Settings(seed=seed, learn_priors=len(set(alpha)) > 1 if learn_priors is None else learn_priors)
+    priors = "go on being learned" if settings.learn_priors else "stay fixed"
+    notes = (f"The tokens and their topics come from MALLET. Its priors {priors}.",)
     corpus = Prepared.learn(Documents(tokens, metadata, notes, name=path.name), Options())
     state = State(topics.astype(np.uint16), np.array(alpha), beta)
     return sample(corpus, plan_chain(corpus, len(alpha), settings)._replace(warm_start=False), state, 0, Run(), "")[0]

@@ -34,6 +34,19 @@ class Rival(NamedTuple):
     trace: FloatArray
 
 
+class Questions(NamedTuple):
+    """The columns that the user asks about."""
+
+    time: str | None = None
+    by: str | None = None
+    unit: str | None = None
+    date_order: str | None = None
+
+    def after(self, earlier: "Questions") -> "Questions":
+        """Keep each earlier question that is not asked anew. An empty name withdraws one."""
+        return Questions(*(old if new is None else new or None for new, old in zip(self, earlier, strict=True)))
+
+
 class Interval(NamedTuple):
     """The bounds of a credible or confidence interval."""
 
@@ -72,6 +85,7 @@ class TopicModel:
     trials: tuple[Trial, ...] = ()
     rivals: tuple[Rival, ...] = ()
     commands: tuple[str, ...] = ()  # what would make it again
+    questions: Questions = dataclasses.field(default_factory=Questions)  # those of its last report
 
     @property
     def n_topics(self) -> int:

@@ -1,6 +1,5 @@
 """Topic prevalence against the documents' other columns: which documents take part, and as what."""
 
-import dataclasses
 from typing import NamedTuple
 
 import numpy as np
@@ -10,23 +9,15 @@ from latentia.core.arrays import BoolArray, FloatArray, IntArray
 from latentia.core.errors import InputError
 from latentia.core.wording import counted, listed
 from latentia.io.dates import Times, read_times
+from latentia.io.output import cell_text
 from latentia.io.table import require_column
 from latentia.text.grouping import Grouping, read_grouping
 from latentia.text.prepared import Prepared
 from latentia.topics.groups import LEAST_UNITS, Contrasts, compare_groups
+from latentia.topics.model import Questions
 from latentia.topics.trends import SIGNIFICANT, Trends, find_trends
 
 MOST_GROUPS = 30
-
-
-@dataclasses.dataclass(frozen=True)
-class Questions:
-    """The columns that the user asks about."""
-
-    time: str | None = None
-    by: str | None = None
-    unit: str | None = None
-    date_order: str | None = None
 
 
 class Design(NamedTuple):
@@ -52,10 +43,11 @@ def _read_times(corpus: Prepared, questions: Questions, notes: list[str]) -> tup
     timed = has_words & np.isfinite(times.values)
     if len(np.unique(times.values[timed])) < 2:
         raise InputError(f"--time: column {column!r} has the same time for every document with words. Name another.")
-    if times.counted_as:
-        notes.append(f"The numbers in {column!r} were read as dates: {times.counted_as}.")
+    first, last = times.cells(np.sort(times.values[timed])[[0, -1]])
+    notes.append(f"{column!r} runs from {first} to {last}{times.counted_as and ', read as ' + times.counted_as}.")
     if missing := int((has_words & ~timed).sum()):
-        examples = f" ({listed(times.unreadable, 3)})" if times.unreadable else ""
+        unreadable = set(map(cell_text, corpus.metadata[column][has_words & ~timed])) - {""}
+        examples = f" ({listed(sorted(unreadable), 3)})" if unreadable else ""
         notes.append(
             f"Left {counted(missing, 'document')} with no readable {column!r}{examples} out of the prevalence."
         )
@@ -92,6 +84,8 @@ def read_design(corpus: Prepared, questions: Questions) -> Design:
         unit_codes = np.where(units.codes >= 0, units.codes, unit_codes + len(units.names))
         if alone := int((has_words & (units.codes < 0)).sum()):
             notes.append(f"{counted(alone, 'document')} with no {units.column!r} count as a unit each.")
+    if times and len(np.unique(unit_codes[timed])) < 2 * LEAST_UNITS:
+        notes.append("There are too few independent documents or units for a change over time to be shown.")
     return Design(times, groups, units, unit_codes, timed, grouped, notes)
 
 
@@ -129,11 +123,10 @@ class Prevalence(NamedTuple):
     def turn(self, topic: int) -> str:
         """Return when a topic peaked or dipped, or nothing if it did neither."""
         trends, times = self.trends, self.design.times
-        if trends is None or times is None or trends.verdicts[topic] not in ("peaked", "dipped"):
+        if trends is None or times is None or (time := trends.turns[topic]) is None:
             return ""
-        time = trends.times[(np.argmax if trends.verdicts[topic] == "peaked" else np.argmin)(trends.mean[:, topic])]
         if trends.bandwidth >= 1:  # no finer than the window can tell
-            return f"{time:.0f}"
+            return f"{time // 1:.0f}"
         return str(times.cells(np.array([time]))[0])
 
     def differing(self) -> list[int]:

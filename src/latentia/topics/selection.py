@@ -54,7 +54,7 @@ def compare_sizes(corpus: Prepared, sizes: Sequence[int], settings: Settings, ru
     sizes = sorted({plan_chain(corpus, k, settings).n_topics for k in sizes})  # refuses before any is fitted
     held = hold_out(corpus, settings.seed)
     test = corpus.select(np.flatnonzero(held))
-    note = f"Held out {counted(test.n_documents, 'document')} to compare numbers of topics."
+    note = f"This is a trial from an unfinished comparison of k. It lacks {counted(test.n_documents, 'document')}."
     training = corpus.select(np.flatnonzero(~held)).noting(note)
     trials, completions = [], []
     for k in sizes:

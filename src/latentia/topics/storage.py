@@ -10,7 +10,7 @@ from latentia.io.archive import Archive, open_archive, write_archive
 from latentia.io.source import PathLike
 from latentia.text.prepared import Prepared
 from latentia.topics.fitting import MOST_SWEEPS, check_topics, require_room
-from latentia.topics.model import Rival, TopicModel, Trial
+from latentia.topics.model import Questions, Rival, TopicModel, Trial
 from latentia.topics.sampler.averages import Averages, Sums
 from latentia.topics.sampler.chain import Plan, State
 from latentia.topics.sampler.layout import MOST_BLOCKS
@@ -35,6 +35,7 @@ def save_model(model: TopicModel, path: PathLike) -> None:
         "first_priors": model.first_priors,
         "names": sorted(model.names.items()),
         "commands": model.commands,
+        "questions": model.questions._asdict(),
         "trials": [trial._asdict() for trial in model.trials],
         "rivals": [rival._asdict() for rival in model.rivals],
     }
@@ -105,6 +106,7 @@ def from_archive(archive: Archive) -> TopicModel:
         _numbers(fields["trace"], -1, 2),
         (_numbers(first_alpha, n_topics).tolist(), check_prior(first_beta, "beta")),
         commands=tuple(map(str, fields["commands"])),
+        questions=Questions(**{name: value and str(value) for name, value in fields["questions"].items()}),
         trials=tuple(
             Trial(check_topics(trial["k"]), *_numbers([trial[name] for name in Trial._fields[1:]], -1).tolist())
             for trial in fields["trials"]

@@ -12,10 +12,11 @@ import numpy as np
 import scipy.sparse
 from scipy.special import stdtr, stdtrit
 
-from latentia.core.arrays import FloatArray, IntArray
+from latentia.core.arrays import BoolArray, FloatArray, IntArray
 
 SIGNIFICANT = 0.05  # the false discovery rate
 _POINTS = 80
+_THIN = 0.3  # of the usual weight in the window: where there is less, the curve cannot show a turn
 _FEW_TIMES = 12  # up to so many distinct times, each gets its own mean and nothing is smoothed
 
 
@@ -45,6 +46,7 @@ class Trends(NamedTuple):
     period_means: FloatArray  # (periods, topics)
     q: FloatArray  # (topics,): of any difference between the periods, adjusted for the number of tests
     verdicts: list[str]  # rose, fell, peaked, dipped, or "no clear change"
+    turns: list[float | None]  # when each topic peaked or dipped
 
 
 def weighted_mean(shares: FloatArray, weights: FloatArray, units: IntArray) -> Mean:
@@ -94,14 +96,20 @@ def _shape(levels: FloatArray) -> str:
     return "rose" if ends[1] > ends[0] else "fell"
 
 
-def _verdict(levels: FloatArray, mean: FloatArray, low: FloatArray, high: FloatArray) -> str:
-    """Name a change. A turn within one third shows only on the curve, where it must undo half of the way there."""
-    ends = mean[[0, -1]]
-    if low[mean.argmax()] > ends.max() and 2 * (mean.max() - ends.max()) > mean.max() - ends.min():
-        return "peaked"
-    if high[mean.argmin()] < ends.min() and 2 * (ends.min() - mean.min()) > ends.max() - mean.min():
-        return "dipped"
-    return _shape(levels)
+def _verdict(levels: FloatArray, times: FloatArray, curve: FloatArray, middle: BoolArray) -> tuple[str, float | None]:
+    """Name a change and the time of its turn, from the periods' means and the curve's mean, low and high.
+
+    A turn within the first or last third shows only on the curve, where it must undo half of the way there.
+    """
+    shape = _shape(levels)
+    for name, sign, bound in ("peaked", 1, curve[1]), ("dipped", -1, curve[2]):
+        mean = sign * curve[0]
+        at, (far, near) = mean.argmax(), np.sort(mean[[0, -1]])
+        if shape == name:
+            return name, float(times[np.where(middle, mean, -np.inf).argmax() if middle.any() else at])
+        if shape in ("rose", "fell") and sign * bound[at] > near and 2 * (mean[at] - near) > mean[at] - far:
+            return name, float(times[at])
+    return shape, None
 
 
 def _change_q(means: list[Mean]) -> FloatArray:
@@ -121,13 +129,19 @@ def find_trends(shares: FloatArray, times: FloatArray, units: IntArray) -> Trend
         distances = (times - time) / (bandwidth or 1e-12)
         return np.exp(-0.5 * np.minimum(distances**2, 100)) * (np.abs(distances) < 3)
 
-    curve = (weighted_mean(shares, window(time), units) for time in points)
-    mean, low, high = np.clip([(point.value, *point.interval()) for point in curve], 0, 1).transpose(1, 0, 2)
+    estimates = (weighted_mean(shares, window(time), units) for time in points)
+    mean, low, high = np.clip([(point.value, *point.interval()) for point in estimates], 0, 1).transpose(1, 0, 2)
     thirds = _thirds(times)
     members = [thirds == period for period in range(thirds.max() + 1)]
     means = [weighted_mean(shares, member.astype(float), units) for member in members]
     periods = [(float(times[member].min()), float(times[member].max())) for member in members]
     levels, q = np.array([each.value for each in means]), _change_q(means)
-    by_topic = zip(q, levels.T, mean.T, low.T, high.T, strict=True)
-    verdicts = [_verdict(*own) if rate <= SIGNIFICANT else "no clear change" for rate, *own in by_topic]
-    return Trends(points, mean, low, high, bandwidth, periods, levels, q, verdicts)
+    support = np.array([window(time).sum() for time in points])
+    firm = support >= _THIN * np.median(support)
+    middle = (points > periods[0][1]) & (points < periods[-1][0])
+    found = [
+        _verdict(own, points[firm], curve, middle[firm]) if rate <= SIGNIFICANT else ("no clear change", None)
+        for rate, own, curve in zip(q, levels.T, np.array([mean, low, high])[:, firm].transpose(2, 0, 1), strict=True)
+    ]
+    turns = [turn and float(times[np.abs(times - turn).argmin()]) for _, turn in found]  # a time that has documents
+    return Trends(points, mean, low, high, bandwidth, periods, levels, q, [verdict for verdict, _ in found], turns)

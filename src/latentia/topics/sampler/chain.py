@@ -14,12 +14,12 @@ from latentia.core.arrays import FloatArray, IntArray, tally
 from latentia.core.compile import kernel
 from latentia.core.random import stream_key
 from latentia.core.threads import run_rounds
-from latentia.core.vector import LANES, aligned_zeros, padded
+from latentia.core.vector import LANES, VECTOR, Index, aligned_zeros, padded
 from latentia.topics.sampler.layout import build_grid, plan_layout, reorder
 from latentia.topics.sampler.priors import Statistics, Tally, learn_priors, log_likelihood, tally_table
 from latentia.topics.sampler.rounds import new_streams, round_kernel
 from latentia.topics.sampler.sparse import add_listed
-from latentia.topics.sampler.state import COUNT_MASK, STREAMS, TOPIC_SHIFT, VECTOR, Counts, Grid, Index, Weights
+from latentia.topics.sampler.state import COUNT_MASK, STREAMS, TOPIC_SHIFT, Counts, Grid, Weights
 
 MOST_TOPICS = 10_000
 SPARSE_FROM = 161  # topics; the kernels break even near 120 with AVX2, and near 220 with AVX-512

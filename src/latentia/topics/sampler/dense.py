@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from latentia.core.compile import inline
-from latentia.core.vector import floats, load, prefetch, store, zeros
+from latentia.core.vector import ONE, VECTOR, Index, floats, load, prefetch, store, zeros
 from latentia.topics.sampler.draw import lane_uniform, pick_lane, pick_place, place_uniform
-from latentia.topics.sampler.state import AHEAD, ONE, VECTOR, Counts, Grid, Index, Streams, Weights
+from latentia.topics.sampler.state import AHEAD, Counts, Grid, Streams, Weights
 
 
 @inline

@@ -12,8 +12,8 @@ import numpy as np
 from latentia.core.arrays import FloatArray
 from latentia.core.compile import inline
 from latentia.core.random import high_uniform, low_uniform, random_bits
-from latentia.core.vector import count, last, prefetch, prefix_sum, step_if
-from latentia.topics.sampler.state import ONE, VECTOR, ZERO, Counts, Grid, Index, Streams
+from latentia.core.vector import ONE, VECTOR, ZERO, Index, count, last, prefetch, prefix_sum, step_if
+from latentia.topics.sampler.state import Counts, Grid, Streams
 
 _FAR = Index(64)
 

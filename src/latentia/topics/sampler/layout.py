@@ -13,8 +13,8 @@ import numpy as np
 
 from latentia.core.arrays import IntArray, offsets_of
 from latentia.core.compile import kernel
-from latentia.core.vector import LANES
-from latentia.topics.sampler.state import AHEAD, COUNT_MASK, Grid, Index
+from latentia.core.vector import LANES, Index
+from latentia.topics.sampler.state import AHEAD, COUNT_MASK, Grid
 
 MOST_BLOCKS = 256
 FULL_FROM = 24  # tokens per topic from which a word's list is no quicker to score than a full row

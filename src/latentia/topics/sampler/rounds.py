@@ -14,21 +14,11 @@ from latentia.core.arrays import IntArray
 from latentia.core.compile import inline, kernel
 from latentia.core.random import random_bits
 from latentia.core.threads import finish_task, open_round, take_task
-from latentia.core.vector import LANES, aligned_zeros
+from latentia.core.vector import LANES, ONE, VECTOR, ZERO, Index, aligned_zeros
 from latentia.topics.sampler.dense import move_total, step_dense
 from latentia.topics.sampler.draw import prepare_batch
 from latentia.topics.sampler.sparse import step_sparse
-from latentia.topics.sampler.state import (
-    ONE,
-    STREAMS,
-    VECTOR,
-    ZERO,
-    Counts,
-    Grid,
-    Index,
-    Streams,
-    Weights,
-)
+from latentia.topics.sampler.state import STREAMS, Counts, Grid, Streams, Weights
 
 
 def new_streams(width: int) -> Streams:

@@ -19,22 +19,24 @@ import numpy as np
 from latentia.core.arrays import IntArray
 from latentia.core.compile import inline
 from latentia.core.random import high_uniform, random_bits
-from latentia.core.vector import count, floats, gather, last, load, prefetch, prefix_sum, store, zeros
-from latentia.topics.sampler.dense import move_total
-from latentia.topics.sampler.draw import lane_uniform, pick_lane, pick_place, place_uniform
-from latentia.topics.sampler.state import (
-    AHEAD,
-    COUNT_MASK,
+from latentia.core.vector import (
     ONE,
-    TOPIC_SHIFT,
     VECTOR,
     ZERO,
-    Counts,
-    Grid,
     Index,
-    Streams,
-    Weights,
+    count,
+    floats,
+    gather,
+    last,
+    load,
+    prefetch,
+    prefix_sum,
+    store,
+    zeros,
 )
+from latentia.topics.sampler.dense import move_total
+from latentia.topics.sampler.draw import lane_uniform, pick_lane, pick_place, place_uniform
+from latentia.topics.sampler.state import AHEAD, COUNT_MASK, TOPIC_SHIFT, Counts, Grid, Streams, Weights
 
 
 @inline

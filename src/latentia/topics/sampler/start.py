@@ -10,8 +10,8 @@ import numpy as np
 from latentia.core.arrays import FloatArray, IntArray, tally
 from latentia.core.compile import kernel
 from latentia.core.random import random_bits, stream_key, uniform
+from latentia.core.vector import VECTOR, Index
 from latentia.topics.sampler.chain import Chain, Plan, State
-from latentia.topics.sampler.state import VECTOR, Index
 
 WARM_UP_TO = 100  # topics; with more, one misplaced topic matters little
 WARM_SWEEPS = 30

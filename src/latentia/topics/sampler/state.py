@@ -10,11 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray
-from latentia.core.vector import LANES
-
-# Numba turns a sum of signed and unsigned integers into a float, so constants are unsigned too.
-Index = np.uint64
-ZERO, ONE, VECTOR = Index(0), Index(1), Index(LANES)
+from latentia.core.vector import Index
 
 STREAMS = 8  # cells that a thread steps together; more gain little, fewer leave the pipeline idle
 AHEAD = Index(4)  # how many tokens early a word's row is fetched; token arrays have this much slack
