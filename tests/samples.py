@@ -32,3 +32,26 @@ def generated_counts(n_topics, n_documents=600, n_words=400, length=80, alpha=0.
 def theme_of(words):
     """Return the theme that all these words belong to, or None."""
     return next((theme for theme, own in THEMES.items() if set(words) <= set(own)), None)
+
+
+def blobs(k, size=60, width=2, spread=0.05, seed=0):
+    """Return rows about k corners of a grid, and each row's corner."""
+    generator, truth = np.random.default_rng(seed), np.repeat(np.arange(k), size)
+    corners = np.zeros((k, width))
+    corners[:, :2] = np.transpose(np.divmod(np.arange(k), int(np.ceil(np.sqrt(k)))))
+    return corners[truth] + generator.normal(0, spread, (len(truth), width)), truth
+
+
+def customers():
+    """Return three kinds of customer, told apart by age and by visits, and not by income."""
+    rows, truth = blobs(3, 20)
+    return pd.DataFrame(
+        {
+            "id": np.arange(60) + 1,
+            "region": ["None", "NA", "east"] * 20,
+            "age": (30 + 30 * rows[:, 0]).round(1),
+            "visits": (5 + 20 * rows[:, 1]).round(2),
+            "income": np.random.default_rng(0).integers(20_000, 90_000, 60),
+            "label": truth,
+        }
+    )

@@ -5,14 +5,21 @@ from typing import TYPE_CHECKING
 from latentia.core.lazy import lazy_exports
 
 __version__ = "0.1.0"
-__all__ = ["LDA", "Corpus", "InputError", "load"]
+__all__ = ["LDA", "Corpus", "InputError", "KMeans", "KMedians", "load"]
 
 if TYPE_CHECKING:
+    from latentia.cluster.estimator import KMeans, KMedians
     from latentia.core.errors import InputError
     from latentia.loading import load
     from latentia.text.corpus import Corpus
     from latentia.topics.estimator import LDA
 else:
     __getattr__, __dir__ = lazy_exports(
-        __name__, LDA="topics.estimator", Corpus="text.corpus", InputError="core.errors", load="loading"
+        __name__,
+        LDA="topics.estimator",
+        Corpus="text.corpus",
+        InputError="core.errors",
+        KMeans="cluster.estimator",
+        KMedians="cluster.estimator",
+        load="loading",
     )

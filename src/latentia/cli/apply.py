@@ -2,15 +2,12 @@
 
 from pathlib import Path
 
-from latentia.cli.options import Common, Input
-from latentia.cli.terminal import Terminal
-from latentia.cli.topics import Inputs
-
-_TABLE = "applied_topics.csv"
-_SHOWN = 10
+from latentia.cli.options import Common, Input, Inputs, Types
 
 
-def apply(model: Path, inputs: Inputs, /, *, common: Common = Common(), reading: Input = Input()) -> None:
+def apply(
+    model: Path, inputs: Inputs, /, *, common: Common = Common(), reading: Input = Input(), types: Types = Types()
+) -> None:
     """Apply a saved model to new data, prepared as its training data was.
 
     Parameters
@@ -18,37 +15,14 @@ def apply(model: Path, inputs: Inputs, /, *, common: Common = Common(), reading:
     model
         A model file.
     inputs
-        The new documents, in any form that `fit` reads.
+        The new documents or table, in any form that `fit` reads. Columns are matched by name.
     """
-    from latentia.cli.files import open_output, read_input
-    from latentia.core.threads import resolve_threads
-    from latentia.core.wording import shorten
-    from latentia.io.output import cell_text, write_csv
-    from latentia.topics.inference import transform
-    from latentia.topics.rankings import spell, top_words
-    from latentia.topics.storage import load_model
-    from latentia.topics.tables import document_table
+    from latentia.cli import cluster_work, topics_apply
+    from latentia.cluster.model import Clustering
+    from latentia.loading import load_any
 
-    with Terminal(common).speaking() as terminal, open_output(common.output, [_TABLE], inputs):
-        threads, fitted = resolve_threads(common.threads), load_model(model)
-        corpus = fitted.corpus.alike(read_input(inputs, reading, fitted.corpus.text_column))
-        corpus.require_tokens("Check that this is the right column, in the model's language.")
-        if (known := len(corpus.tokens.words)) * 2 < sum(entry.n_tokens for entry in corpus.dropped):
-            terminal.warn(f"Warning: the model knows only {known:,} of the tokens. Is this its kind of text?")
-        shares, ids = transform(fitted, corpus, threads), list(map(cell_text, corpus.ids))
-        if common.output:
-            write_csv(common.output / _TABLE, document_table(corpus, shares))
-        words = spell(fitted, top_words(fitted, 5))
-        terminal.summary(*corpus.describe(), "", f"{'id':<24}  topic  share  words")
-        for name, row, length in zip(ids[:_SHOWN], shares, corpus.lengths, strict=False):
-            topic = int(row.argmax())
-            found = f"{topic:>5}  {row[topic]:>5.0%}  {fitted.names.get(topic) or ' '.join(words[topic])}"
-            terminal.summary(
-                f"{shorten(' '.join(name.split()), 24):<24}  {found if length else '    -         no known word'}"
-            )
-        more = [f"and {len(ids) - _SHOWN:,} more"] * (len(ids) > _SHOWN)
-        saved = f"Wrote {common.output / _TABLE}." if common.output else "Nothing was saved. Add -o FOLDER for a table."
-        terminal.summary(*more, "", saved)
-        if common.json:
-            sizes = {"n_documents": len(ids), "n_tokens": len(corpus.tokens.words)}
-            terminal.result({**sizes, "ids": ids, "doc_topic": shares.tolist(), "notes": corpus.describe()})
+    fitted = load_any(model)
+    if isinstance(fitted, Clustering):
+        cluster_work.apply(fitted, inputs, common, reading, types)
+    else:
+        topics_apply.apply(fitted, inputs, common, reading)

@@ -5,25 +5,39 @@ import dataclasses
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from latentia.cli.options import Input
+from latentia.cli.options import Input, Types
+from latentia.cli.terminal import Terminal
 from latentia.core.errors import InputError
 from latentia.core.wording import listed
+from latentia.io.archive import MODEL_FILE
+from latentia.io.columns import Typing
+from latentia.io.formats import Reading
 from latentia.io.output import prepare_folder
 from latentia.text.documents import Documents
-from latentia.text.readers import Reading, read_documents
+from latentia.text.readers import read_documents
+
+
+def reading_of(flags: Input) -> Reading:
+    """Return what the flags say about the file."""
+    return Reading(**dataclasses.asdict(flags))
+
+
+def typing_of(flags: Input, types: Types) -> Typing:
+    """Return what the flags say about a table's columns."""
+    return Typing(flags.columns, flags.ignore, types.numeric, types.categorical, types.decimal)
 
 
 def read_input(paths: Sequence[Path], flags: Input, usual_column: str | None = None) -> Documents:
     """Read documents as the flags say."""
-    return read_documents(paths, Reading(**dataclasses.asdict(flags)), usual_column)
+    return read_documents(paths, reading_of(flags), usual_column)
 
 
-def left_over(folder: Path, patterns: Iterable[str], model: Path) -> str:
+def warn_of_leftovers(terminal: Terminal, folder: Path, patterns: Iterable[str]) -> None:
     """Name the outputs in a folder that are older than its model, and so describe another."""
-    saved = model.stat().st_mtime_ns
+    saved = (folder / MODEL_FILE).stat().st_mtime_ns
     found = (path for pattern in patterns for path in folder.glob(pattern) if path.stat().st_mtime_ns < saved)
-    names = sorted({path.relative_to(folder).as_posix() for path in found})
-    return f"Warning: left from an earlier run, and not about this model: {listed(names)}." if names else ""
+    if names := sorted({path.relative_to(folder).as_posix() for path in found}):
+        terminal.warn(f"Warning: left from an earlier run, and not about this model: {listed(names)}.")
 
 
 @contextlib.contextmanager

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 import latentia
-from latentia.cli import topics
+from latentia.cli import cluster, topics
 from latentia.cli.apply import apply
+from latentia.cli.options import COMMAND_LINE
 from latentia.cli.terminal import say
 from latentia.core.errors import InputError
 
@@ -22,13 +23,14 @@ app = App(
     result_action="return_value",
 )
 app.command(topics.app)
+app.command(cluster.app)
 app.command(topics.demo)
 app.command(apply)
 
 
 def main(arguments: Sequence[str]) -> int:
     """Run one command, and return its exit status."""
-    topics.COMMAND_LINE.set(("latentia", *arguments))
+    COMMAND_LINE.set(("latentia", *arguments))
     try:
         command, bound, _ = app.parse_args(list(arguments), exit_on_error=False)
         command(*bound.args, **bound.kwargs)
@@ -38,7 +40,7 @@ def main(arguments: Sequence[str]) -> int:
         say(f"Error: {error}", sys.stderr)
         return 2
     except MemoryError:
-        say("Error: out of memory. Ask for fewer topics, raise --min-df, or take a sample of the input.", sys.stderr)
+        say("Error: out of memory. Ask for a smaller -k, or take a sample of the input.", sys.stderr)
         return 2
     except KeyboardInterrupt:
         say("Interrupted.", sys.stderr)

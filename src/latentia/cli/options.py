@@ -1,5 +1,6 @@
 """The groups of flags that commands share. Nothing heavy is imported here, so that `--help` is quick."""
 
+import contextvars
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,11 @@ from cyclopts import Group, Parameter
 
 from latentia.core.errors import InputError
 
+COMMAND_LINE: contextvars.ContextVar[tuple[str, ...]] = contextvars.ContextVar("command_line", default=())
+REPORT = "report.html"
 _MOST_SIZES = 100
+
+Inputs = Annotated[list[Path], Parameter(name="INPUT", allow_leading_hyphen=False, required=True)]
 
 
 @Parameter(name="*", group=Group("Output and running", sort_key=8))
@@ -33,12 +38,12 @@ class Input:
     text_column: str | None = None
     """The column that holds the text."""
     columns: str | None = None
-    """Keep only these columns, as A,B."""
+    """Use only these columns, as A,B."""
     ignore: str | None = None
     """Leave out these columns, as A,B."""
     encoding: str | None = None
     """The text encoding, such as utf-8 or cp1252."""
-    format: Literal["lines", "csv", "json", "workbook", "uci", "ldac", "mat"] | None = None
+    format: Literal["lines", "csv", "json", "workbook", "parquet", "uci", "ldac", "mat"] | None = None
     """The kind of file, where its name and content do not tell."""
     separator: str | None = None
     """The character between cells, or tab."""
@@ -48,6 +53,17 @@ class Input:
     """The sheet of a workbook."""
     vocabulary: Path | None = None
     """The words of a bag-of-words file, one a line."""
+
+
+@Parameter(name="*", group=Group("Types of a table's columns", sort_key=10))
+@dataclass(frozen=True)
+class Types:
+    numeric: str | None = None
+    """Take these columns as numbers, as A,B. Their other cells are gaps."""
+    categorical: str | None = None
+    """Take these columns as categories, as A,B."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal sign, where a cell like 1,234 leaves it open."""
 
 
 def parse_sizes(text: str) -> list[int]:

@@ -9,9 +9,10 @@ import sys
 import time
 import warnings
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, TextIO
 
-from latentia.cli.options import Common
+from latentia.cli.options import REPORT, Common
 from latentia.core.loop import Progress
 
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f]")
@@ -21,6 +22,12 @@ _LOG_SECONDS = 5  # between lines of progress, where standard error is not a ter
 def say(text: str, stream: TextIO) -> None:
     """Print a line. Control characters in users' text must not steer the terminal."""
     print(_CONTROL.sub(" ", text), file=stream, flush=True)
+
+
+def aligned(rows: list[list[str]]) -> list[str]:
+    """Return the lines of a table whose columns are right-aligned, but for the last."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join([*map(str.rjust, row[:-1], widths), row[-1]]).rstrip() for row in rows]
 
 
 class Terminal:
@@ -47,6 +54,13 @@ class Terminal:
         if not self._common.json:
             say("\n".join(lines), sys.stdout)
 
+    def conclude(self, folder: Path | None) -> None:
+        """End a fit's summary with where its results are."""
+        if folder:
+            self.summary("", f"The model and tables are in {folder}.", f"Open the report: {folder / REPORT}")
+        else:
+            self.summary("", "Nothing was saved. Add -o FOLDER for the model, the tables and a report.")
+
     def result(self, value: dict[str, Any]) -> None:
         """Print the JSON result, if it was asked for."""
         if self._common.json:
@@ -56,7 +70,7 @@ class Terminal:
         """Show how far a method has come."""
         if self._common.quiet:
             return
-        label, done, total, status, minor = progress
+        label, done, total, status, minor, unit = progress
         now = time.monotonic()
         if label != self._label:
             self._begin(label, total)
@@ -64,12 +78,12 @@ class Terminal:
         if done >= total:
             self._end()
             if not minor:
-                self.note(f"{label}: {total:,.0f} sweeps in {now - self._started:.1f} s. {status}".rstrip())
+                self.note(f"{label}: {total:,.0f} {unit} in {now - self._started:.1f} s. {status}".rstrip())
         elif self._bar:
             self._bar.update(self._bar.task_ids[0], completed=done, status=status)
         elif now - self._logged > _LOG_SECONDS:
             self._logged = now
-            self.note(f"{label}: {done:,.0f} of {total:,.0f} sweeps. {status}".rstrip())
+            self.note(f"{label}: {done:,.0f} of {total:,.0f} {unit}. {status}".rstrip())
 
     def _begin(self, label: str, total: float) -> None:
         self._end()

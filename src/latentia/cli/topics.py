@@ -1,19 +1,15 @@
 """The flags and help of `latentia topics` and `latentia demo`. The work is in `topics_work`."""
 
-import contextvars
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import App, Group, Parameter
 
-from latentia.cli.options import Common, Input
-
-COMMAND_LINE: contextvars.ContextVar[tuple[str, ...]] = contextvars.ContextVar("command_line", default=())
+from latentia.cli.options import Common, Input, Inputs
 
 app = App(name="topics", help="Topic models of text.")
 
-Inputs = Annotated[list[Path], Parameter(name="INPUT", allow_leading_hyphen=False, required=True)]
 Data = Annotated[list[Path] | None, Parameter(consume_multiple=True)]
 
 

@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from latentia.cli import word_lists
-from latentia.cli.files import left_over, open_output, read_input
-from latentia.cli.options import Common, Input, parse_sizes
+from latentia.cli.files import open_output, read_input, warn_of_leftovers
+from latentia.cli.options import COMMAND_LINE, REPORT, Common, Input, parse_sizes
 from latentia.cli.terminal import Terminal
-from latentia.cli.topics import COMMAND_LINE, Model, Report, Text
+from latentia.cli.topics import Model, Report, Text
+from latentia.cli.topics_apply import APPLIED
 from latentia.cli.topics_summary import summarize
 from latentia.core.errors import InputError
 from latentia.core.loop import Interrupted, held_interrupt
@@ -34,8 +35,8 @@ from latentia.topics.sampler.priors import check_prior
 from latentia.topics.storage import load_model, save_model
 from latentia.topics.study import Study, fit_best
 
-_REPORT, _TOKENS, _INTERRUPTED = "report.html", "token_topics.csv", "interrupted.latentia"
-_OUTPUTS = *tables.FILES, _TOKENS, "applied_topics.csv", "mallet/*", "figures/topic-*"
+_TOKENS, _INTERRUPTED = "token_topics.csv", "interrupted.latentia"
+_OUTPUTS = *tables.FILES, _TOKENS, APPLIED, "mallet/*", "figures/topic-*"
 _TOKEN_SAMPLES = 20
 
 
@@ -70,13 +71,10 @@ class _Job:
             if pressed:
                 raise KeyboardInterrupt
             self._write(study, folder)
-            if not same and (warning := left_over(folder, _OUTPUTS, folder / MODEL_FILE)):
-                self.terminal.warn(warning)
-        self.terminal.summary(*summarize(study), "")
-        if folder:
-            self.terminal.summary(f"The model and tables are in {folder}.", f"Open the report: {folder / _REPORT}")
-        else:
-            self.terminal.summary("Nothing was saved. Add -o FOLDER for the model, the tables and a report.")
+            if not same:
+                warn_of_leftovers(self.terminal, folder, _OUTPUTS)
+        self.terminal.summary(*summarize(study))
+        self.terminal.conclude(folder)
         self.terminal.result(study.as_json())
 
     def _stamp(self, model: TopicModel, remark: str = "") -> TopicModel:
@@ -107,7 +105,7 @@ class _Job:
         self.terminal.note("Writing the tables and the report.")
         for name, table in tables.study_tables(study):
             write_csv(folder / name, table)
-        write_report(study, folder / _REPORT, self.report.figures)
+        write_report(study, folder / REPORT, self.report.figures)
         if self.report.mallet:
             mallet.write_mallet(model, folder / "mallet")
         if self.report.token_topics:
@@ -121,7 +119,7 @@ def _job(inputs: Sequence[Path], report: Report, common: Common) -> Iterator[_Jo
         raise InputError("--figures, --mallet and --token-topics write files. Say where with -o FOLDER.")
     with Terminal(common).speaking() as terminal:
         run, names = fitting.Run(resolve_threads(common.threads), terminal.watch), word_lists.topic_names(report.names)
-        with open_output(common.output, [*tables.FILES, _REPORT, _TOKENS], inputs):
+        with open_output(common.output, [*tables.FILES, REPORT, _TOKENS], inputs):
             questions = Questions(report.time, report.by, report.unit, report.date_order)
             yield _Job(report, common, terminal, run, names, questions, inputs)
 

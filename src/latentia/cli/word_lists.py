@@ -47,7 +47,7 @@ def _names_in_table(path: Path) -> dict[int, str] | None:
     text = read_text(path)
     if not re.search(r"(?im)^\W*topic\W+name\b", text):
         return None
-    table = name_columns(read_delimited(text, path), path, None, [])
+    table = name_columns(read_delimited(text, path)[0], path, None, [])
     topics, names = (find_column(table.columns, name) for name in ("topic", "name"))
     if topics is None or names is None or not table[topics].str.fullmatch("[0-9]{1,9}").all():
         raise InputError(f"{path}: needs a column 'topic' of numbers, and a column 'name'.")

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from latentia.core.errors import InputError
+
 FloatArray = NDArray[np.floating[Any]]
 IntArray = NDArray[np.integer[Any]]
 BoolArray = NDArray[np.bool_]
@@ -28,3 +30,16 @@ def tally(ids: IntArray, size: int) -> IntArray:
     for start in range(0, len(ids), step):
         counts += np.bincount(ids[start : start + step], minlength=size)
     return counts
+
+
+def sample_weights(given: Any, n_rows: int) -> FloatArray:
+    """Return a weight for each row, given None, one number or a number for each."""
+    try:
+        weights = np.asarray(1 if given is None else given, float)
+    except (TypeError, ValueError):
+        raise InputError("sample_weight must hold numbers.") from None
+    if weights.shape not in ((), (n_rows,)):
+        raise InputError(f"sample_weight has the shape {weights.shape}; it needs a number for each of {n_rows:,} rows.")
+    if not (weights.min() >= 0 and 0 < weights.max() <= 1e18):
+        raise InputError("sample_weight must hold numbers from 0 to 1e18, and not all weights can be zero.")
+    return np.full(n_rows, weights)

@@ -31,3 +31,10 @@ def nearest(name: str, known: Iterable[str]) -> str:
     """Return " Did you mean …?" for the closest known name, or nothing if none is close."""
     close = difflib.get_close_matches(name, list(known), n=1)
     return f" Did you mean {close[0]!r}?" if close else ""
+
+
+def one_of(value: object, name: str, choices: Iterable[str]) -> str:
+    """Return `value` if it is one of the choices."""
+    if isinstance(value, str) and value in choices:
+        return value
+    raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")

@@ -15,6 +15,7 @@ class Progress(NamedTuple):
     total: float
     status: str = ""
     minor: bool = False  # a brief stage, not worth a line of its own when it is done
+    unit: str = "sweeps"
 
 
 Watcher = Callable[[Progress], None]

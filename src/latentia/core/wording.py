@@ -23,3 +23,10 @@ def listed(items: Iterable[object], most: int = 8) -> str:
 def percent(share: float) -> str:
     """Return "12.3%", and never "0.0%" for something that is there."""
     return f"{share:.1%}" if share >= 0.00095 or share == 0 else "<0.1%"
+
+
+def figure(value: float, digits: int = 4) -> str:
+    """Return a number with at least so many significant digits, and an exponent only if it is huge or tiny."""
+    if 10 ** (digits - 1) <= abs(value) < 1e10:
+        return f"{value:,.0f}"
+    return f"{value + 0:,.{digits}g}"

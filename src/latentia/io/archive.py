@@ -34,15 +34,25 @@ class Archive(NamedTuple):
     fields: dict[str, Any]
     arrays: dict[str, NDArray[Any]]
 
-    def array(self, name: str, kinds: str, shape: tuple[int | None, ...], below: float = np.inf) -> Any:
-        """Return an array whose values lie in [0, below). Kernels trust what passes this check."""
+    def array(
+        self, name: str, kinds: str, shape: tuple[int | None, ...], below: float = np.inf, least: float = 0
+    ) -> Any:
+        """Return an array whose values lie in [least, below). Kernels trust what passes this check."""
         array = self.arrays[name]
         sizes = zip(array.shape, shape, strict=True)
         if array.dtype.kind not in kinds or any(wanted not in (None, size) for size, wanted in sizes):
             raise ValueError(f"{name} has the wrong type or shape")
-        if array.size and not (array.min() >= 0 and array.max() < below):
+        if array.size and not (array.min() >= least and array.max() < below):
             raise ValueError(f"{name} holds values out of range")
         return array
+
+
+def finite(values: Any, *shape: int) -> Any:
+    """Return numbers of the manifest as an array of this shape."""
+    array = np.array(values, float).reshape(shape)
+    if not np.isfinite(array).all():
+        raise ValueError("it holds a number that is not finite")
+    return array
 
 
 def model_path(source: PathLike) -> Path:

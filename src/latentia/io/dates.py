@@ -10,6 +10,7 @@ import pandas as pd
 from latentia.core.arrays import FloatArray
 from latentia.core.errors import InputError
 from latentia.core.wording import listed
+from latentia.io.numbers import GAPS
 from latentia.io.output import cell_text
 from latentia.io.table import NUMBER
 
@@ -18,7 +19,6 @@ _COMPACT_DATE = re.compile(r"(1[5-9]|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])")
 _COMPACT_MONTH = re.compile(r"((?:1[5-9]|20)\d\d)(0[1-9]|1[0-2])")
 _MONTH_YEAR = re.compile(r"[A-Za-z]{3,9}(?:[-/]| ?')\d\d")  # as spreadsheets show a month: Jan-22
 _TWO_YEARS = re.compile(r"(\d{4}) ?[-/–] ?(?:\d\d)?(\d\d)")
-_GAPS = {"", "na", "n/a", "nan", "nat", "none", "null", "-", "?"}
 _COUNTED_DATES = (  # the range of the numbers, the number of 1970, and how many make a day
     ("a spreadsheet's day numbers", 10_000, 73_000, 25_569, 1),
     ("Unix seconds", 1e8, 4e9, 0, 86_400),
@@ -92,7 +92,9 @@ def _parse_dates(texts: list[str], column: str, order: str | None) -> FloatArray
     future = short & (dates > pd.Timestamp.now("UTC") + _YEAR)
     dates[future] -= pd.DateOffset(years=100)
     has_year = np.array([bool(re.search(r"\d{4}|[-/ .']\d\d(?![\d:])", text)) for text in texts])
-    return np.where(has_year & (dates.dt.year > 1), ((dates - _EPOCH) / _YEAR).to_numpy(float, na_value=np.nan) + 1970, np.nan)
+    return np.where(
+        has_year & (dates.dt.year > 1), ((dates - _EPOCH) / _YEAR).to_numpy(float, na_value=np.nan) + 1970, np.nan
+    )
 
 
 def _plainly(texts: list[str]) -> list[str]:
@@ -107,7 +109,7 @@ def _plainly(texts: list[str]) -> list[str]:
 def read_times(cells: pd.Series, column: str, date_order: str | None = None) -> Times:
     """Read a column in any usual spelling. A few unreadable cells are gaps; many are an error."""
     places, distinct = pd.factorize(cells.map(cell_text).str.strip())
-    present = [index for index, text in enumerate(distinct) if text.lower() not in _GAPS]
+    present = [index for index, text in enumerate(distinct) if text.lower() not in GAPS]
     texts = _plainly([distinct[index] for index in present])
     numbers = [bool(NUMBER.fullmatch(text)) and not _COMPACT_DATE.fullmatch(text) for text in texts]
     values = np.full(len(distinct), np.nan)

@@ -18,9 +18,11 @@ from latentia.core.errors import InputError
 
 Row = tuple[int, list[Any]]  # the line on which a row starts, from 1, and its cells
 
-_SEPARATORS = ",;\t|"
+_SEPARATORS = "\t;|,"  # of two that fit equally, the first: commas may be decimal ones
 _NONE = "\x1f"  # stands for the separator of a file with one column
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t ]*(?:\r\n|\r|\n)', re.IGNORECASE)
+_NUMERAL = r"[-+]?[0-9.]+(?:[eE][-+]?[0-9]+)?"
+_SPACED_NUMBERS = re.compile(rf" *{_NUMERAL}(?: +{_NUMERAL})+ *")
 _SAMPLE = 300
 
 
@@ -45,9 +47,15 @@ def _agreement(text: str, separator: str) -> tuple[float, int]:
 
 
 def _choose_separator(text: str) -> str:
+    first, *rest = [line for line in text[:20_000].splitlines()[:_SAMPLE] if line.strip()] or [""]
+    if rest and not re.search(r"[,;\t|]", first) and all(re.fullmatch(r"-?\d+(,\d+)?", line) for line in rest[:100]):
+        return _NONE  # a name above numbers with decimal commas
     scores = {separator: _agreement(text, separator) for separator in _SEPARATORS}
-    best = max(scores, key=scores.__getitem__)
-    return best if scores[best][0] else _NONE
+    best = max(scores, key=lambda separator: scores[separator][0])
+    if scores[best][0]:
+        return best
+    spaced = rest and all(map(_SPACED_NUMBERS.fullmatch, rest[:20])) and len(first.split()) == len(rest[0].split())
+    return " " if spaced else _NONE
 
 
 def _quoted_rows(text: str, separator: str, path: Path) -> Iterator[Row]:
@@ -63,8 +71,8 @@ def _quoted_rows(text: str, separator: str, path: Path) -> Iterator[Row]:
         ) from None
 
 
-def read_delimited(text: str, path: Path, separator: str | None = None) -> list[Row]:
-    """Return every row of a CSV or TSV file."""
+def read_delimited(text: str, path: Path, separator: str | None = None) -> tuple[list[Row], str]:
+    """Return every row of a CSV or TSV file, and its separator."""
     if hint := _EXCEL_HINT.match(text):
         separator, text = separator or hint[1], "\n" + text[hint.end() :]
     separator = {"\\t": "\t", "tab": "\t"}.get(separator or "", separator) or _choose_separator(text)
@@ -76,5 +84,5 @@ def read_delimited(text: str, path: Path, separator: str | None = None) -> list[
         widths = {len(cells) for _, cells in plain if cells}
         quoted = (cell for _, cells in plain for cell in cells if cell.startswith('"'))
         if len(widths) == 1 and widths != {1} and not all(re.fullmatch(r'("[^"]*")+', cell) for cell in quoted):
-            return plain
-    return list(_quoted_rows(text, separator, path))
+            return plain, separator
+    return list(_quoted_rows(text, separator, path)), separator

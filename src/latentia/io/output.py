@@ -85,6 +85,16 @@ def _column_text(column: pd.Series) -> list[str]:
     return np.array(texts, object)[places].tolist()
 
 
+def beside(theirs: pd.DataFrame, own: pd.DataFrame, own_first: bool = False) -> pd.DataFrame:
+    """Join the input's columns and a result's. One of the input's gets a prefix if its name is taken."""
+    taken, names = {*own.columns, *theirs.columns}, {}
+    for name in own.columns.intersection(theirs.columns):
+        names[name] = f"input_{name}"
+        while names[name] in taken:
+            names[name] = f"input_{names[name]}"
+    return pd.concat([theirs.rename(columns=names), own][:: -1 if own_first else 1], axis=1)
+
+
 def write_csv(path: PathLike, table: pd.DataFrame) -> None:
     """Write a table as UTF-8 CSV."""
     with replacing(path) as file:

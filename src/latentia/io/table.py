@@ -17,6 +17,7 @@ from latentia.core.wording import counted, listed
 from latentia.io.delimited import Row
 
 NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
+_NUMERAL = re.compile(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?")
 _SAMPLE = 200
 _TOTAL = re.compile(
     r"(grand )?(totals?|totale|totaal|sum|summe|gesamt|average|mean|合計|合计|итого) ?:?", re.IGNORECASE
@@ -103,9 +104,11 @@ def _is_data(first: list[str], rest: list[list[str]]) -> bool:
         return False
     if len(first) == 1 and len(first[0].split()) > 4 and not first[0].endswith(("?", ":")):
         return True  # a sentence, and not a survey's question
+    if len(first) > 1 and first == list(map(str, range(len(first)))) and not "".join(rest[0]).isdigit():
+        return False  # pandas' names for unnamed columns
     rest = [cells for cells in rest if cells != first]
     recurs = any(cell and cells[at : at + 1] == [cell] for cells in rest for at, cell in enumerate(first))
-    return recurs or all(NUMBER.fullmatch(cells[0]) for cells in [first, *rest])
+    return recurs or all(_NUMERAL.fullmatch(cells[0]) for cells in [first, *rest] if cells is first or cells[0])
 
 
 def _ends_in_total(body: list[list[str]]) -> bool:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from latentia.core.arrays import FloatArray
 from latentia.core.wording import shorten
 from latentia.io.dates import Times, to_date, to_years
 
@@ -68,6 +69,7 @@ class Bubble(NamedTuple):
     tip: str
     target: str
     color: str = BLUE
+    solid: bool = False  # white inside, to be read on top of dots
 
 
 Mark = Line | Band | Dots | Bubble
@@ -91,13 +93,13 @@ class Chart(NamedTuple):
 
 
 def _plain(value: float) -> str:
-    return f"{round(value, 9) + 0:,.10g}".replace("-", "−")
+    return f"{value + 0:,.10g}".replace("-", "−")
 
 
 def number_axis(label: str, values: ArrayLike, write: Callable[[float], str] = _plain, ticks: int = 5) -> Axis:
     """Return an axis that holds the values, with round numbers on it."""
     low, high = float(np.min(values)), float(np.max(values))
-    if high - low < 1e-9 * max(abs(high), 1e-3):
+    if high - low < 1e-9 * max(abs(high), 1e-200):
         low, high = low - max(abs(low), 1) / 100, high + max(abs(high), 1) / 100
     power = 10 ** math.floor(math.log10((high - low) / ticks))
     step = next(step * power for step in (1, 2, 5, 10) if step * power * ticks >= high - low)
@@ -142,3 +144,14 @@ def row_axis(names: Sequence[str]) -> Axis:
 def segments(starts: ArrayLike, ends: ArrayLike) -> ArrayLike:
     """Return one coordinate of a `Line` made of separate strokes."""
     return np.column_stack([starts, ends, np.full(np.shape(starts), np.nan)]).ravel()
+
+
+def choice_chart(
+    name: str, title: str, labels: tuple[str, str], k: FloatArray, values: FloatArray, margins: FloatArray, chosen: int
+) -> Chart:
+    """Return a measure against a model's size, with whiskers, and the recommended size marked."""
+    x = number_axis(labels[0], k)._replace(ticks=[(size, f"{size:.0f}") for size in k[:: len(k) // 11 + 1]])
+    low, high, best = values - margins, values + margins, k == chosen
+    dots = Dots(k, values, size=7), Dots(k[best], values[best], RED, 11, label="recommended")
+    marks: list[Mark] = [Line(k, values), Line(segments(k, k), segments(low, high), width=1.5), *dots]
+    return Chart(name, title, x, number_axis(labels[1], [low, high]), marks)

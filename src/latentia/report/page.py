@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 
 import latentia
-from latentia.core.wording import counted, percent, shorten
+from latentia.core.wording import counted, figure, percent, shorten
 from latentia.io.output import write_text
 from latentia.report.svg import to_svg
 
@@ -34,6 +34,7 @@ def write_page(path: Path, package: str, template: str, **context: Any) -> None:
         "percent": percent,
         "shorten": shorten,
         "counted": counted,
+        "figure": figure,
         "number": lambda value, decimals=0: f"{value:,.{decimals}f}".replace("-", "−"),
     }
     write_text(path, environment.get_template(template).render(context, versions=versions()))

@@ -35,7 +35,8 @@ def _draw(axes: Any, mark: Mark, chart: Chart) -> None:
         x, y = np.clip(np.column_stack([mark.x, mark.y]), *np.sort([chart.x[1:3], chart.y[1:3]]).T).T
         axes.plot(x, y, "o", color=mark.color, ms=mark.size, mew=0, alpha=mark.opacity, label=mark.label, clip_on=False)
     else:
-        axes.plot(mark.x, mark.y, "o", ms=1.9 * mark.radius, mec=mark.color, mfc=mark.color + "33", clip_on=False)
+        fill = "#ffffffd9" if mark.solid else mark.color + "33"
+        axes.plot(mark.x, mark.y, "o", ms=1.9 * mark.radius, mec=mark.color, mfc=fill, clip_on=False)
         axes.text(mark.x, mark.y, mark.text, ha="center", va="center", size=min(FONT_SIZE, max(7, mark.radius)))
 
 

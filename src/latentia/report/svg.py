@@ -64,7 +64,8 @@ def _draw(mark: Mark, x: Scale, y: Scale) -> str:
 
 
 def _bubble(mark: Bubble, x: float, y: float) -> str:
-    style = f'fill="{mark.color}" fill-opacity=".2" stroke="{mark.color}"'
+    fill = 'fill="#fff" fill-opacity=".85"' if mark.solid else f'fill="{mark.color}" fill-opacity=".2"'
+    style = f'{fill} stroke="{mark.color}"'
     circle = f'<circle cx="{x:.0f}" cy="{y:.0f}" r="{mark.radius:.1f}" {style}/>'
     size = min(FONT_SIZE, max(8, 1.2 * mark.radius))
     number = _text(x, y + 0.35 * size, mark.text, f'fill="{INK}" font-size="{size:.0f}"')

@@ -10,12 +10,13 @@ import pandas as pd
 
 from latentia.core.errors import InputError, nearest
 from latentia.core.wording import counted
+from latentia.io.formats import Reading
 from latentia.io.source import PathLike
 from latentia.text.bags import from_counts
 from latentia.text.documents import Documents, as_texts, as_tokens, blank_metadata, from_table, is_word_list
 from latentia.text.preparation import Options
 from latentia.text.prepared import Prepared
-from latentia.text.readers import Reading, read_documents
+from latentia.text.readers import read_documents
 
 
 class Corpus:

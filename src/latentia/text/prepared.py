@@ -97,8 +97,7 @@ class Prepared:
 
     def alike(self, documents: Documents) -> "Prepared":
         """Prepare new documents by this corpus's rules."""
-        documents, size = _with_ids(documents), len(self.rules.vocabulary)
-        content = documents.content
+        content, size = documents.content, len(self.rules.vocabulary)
         if documents.numbered and isinstance(content, Tokens):
             if len(content.vocabulary) != size:
                 raise InputError(
@@ -110,11 +109,14 @@ class Prepared:
                 "The model was fitted on a matrix without words, so it takes only such matrices. "
                 "Fit it on Corpus.from_counts(matrix, vocabulary) to use it on text."
             )
-        tokens, dropped = self.rules.apply(content)
-        rules = dataclasses.replace(self.rules, chunk=0) if isinstance(content, Tokens) else self.rules
-        return Prepared(
-            tokens, rules, documents.metadata, documents, tuple(dropped), documents.notes, name=documents.name
-        )
+        return Prepared.by_rules(self.rules, documents._replace(content=content))
+
+    @classmethod
+    def by_rules(cls, rules: Preparation, documents: Documents) -> "Prepared":
+        """Prepare new documents by saved rules."""
+        documents, (tokens, dropped) = _with_ids(documents), rules.apply(documents.content)
+        rules = dataclasses.replace(rules, chunk=0) if isinstance(documents.content, Tokens) else rules
+        return cls(tokens, rules, documents.metadata, documents, tuple(dropped), documents.notes, name=documents.name)
 
     def select(self, rows: IntArray) -> "Prepared":
         """Return these documents, under the same rules."""

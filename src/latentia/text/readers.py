@@ -1,6 +1,5 @@
 """From paths to documents: telling what kind of input each is, and calling its reader."""
 
-import dataclasses
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,42 +8,17 @@ import numpy as np
 import pandas as pd
 
 from latentia.core.arrays import offsets_of
-from latentia.core.errors import InputError, whole_number
+from latentia.core.errors import InputError
 from latentia.core.wording import counted, listed
 from latentia.io.archive import MODEL_FILE
-from latentia.io.delimited import read_delimited
-from latentia.io.records import read_records
-from latentia.io.source import NotText, PathLike, decode, extension, read_bytes, read_text, split_lines
-from latentia.io.table import find_column, name_columns, read_workbook
+from latentia.io.formats import JSON_START, TABLE_FORMATS, Reading, Table, read_table, text_table
+from latentia.io.source import NotText, PathLike, extension, read_bytes, read_text, split_lines
+from latentia.io.table import find_column
 from latentia.text import bags
 from latentia.text.documents import Documents, blank_metadata, choose_columns, from_table
 from latentia.text.tokens import Tokens, new_index
 
-FORMATS = ("lines", "csv", "json", "workbook", "uci", "ldac", "mat")
-_BY_EXTENSION = {
-    **dict.fromkeys((".csv", ".tsv", ".tab"), "csv"),
-    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "workbook"),
-    **dict.fromkeys((".ldac", ".lda-c"), "ldac"),
-    ".mat": "mat",
-}
 _PLAIN = re.compile(r"|\.(txt|text|md|markdown|rst|eml|\d+)")  # extensions of the files read in a folder
-_NOT_PLAIN = {".pdf", ".doc", ".docx", ".odt", ".rtf", ".html", ".htm", ".xml", ".zip", ".parquet", ".latentia"}
-
-
-@dataclasses.dataclass(frozen=True)
-class Reading:
-    """What the user says about the input. None leaves it to be worked out."""
-
-    text_column: str | None = None
-    encoding: str | None = None
-    format: str | None = None
-    separator: str | None = None
-    header_row: int | None = None
-    sheet: str | None = None
-    vocabulary: PathLike | None = None
-    columns: Sequence[str] | None = None
-    ignore: Sequence[str] | None = None
 
 
 def _format_of_text(text: str, reading: Reading, usual_column: str | None) -> str:
@@ -53,7 +27,7 @@ def _format_of_text(text: str, reading: Reading, usual_column: str | None) -> st
         return "uci"
     if bags.LDAC.match(text):
         return "ldac"
-    if re.match(r'\s*(\[\s*)?\{\s*"|\s*\[\s*"', text):
+    if JSON_START.match(text):
         return "json"
     lines = [line for line in split_lines(text[:100_000]) if line.strip()][:50] or [""]
     names = [name.strip(' "') for name in re.split(r"[,;\t|]", lines[0])]
@@ -65,36 +39,28 @@ def _format_of_text(text: str, reading: Reading, usual_column: str | None) -> st
 
 
 def _read_file(path: Path, reading: Reading, usual_column: str | None, alone: bool) -> Documents:
-    data, kind = read_bytes(path), reading.format or _BY_EXTENSION.get(extension(path))
-    notes: list[str] = []
+    def of_table(table: Table) -> Documents:
+        cells = choose_columns(table.cells, reading.columns, reading.ignore, reading.text_column or usual_column)
+        return from_table(cells, table.source, reading.text_column, table.notes, usual_column)
 
-    def of_table(table: pd.DataFrame) -> Documents:
-        table = choose_columns(table, reading.columns, reading.ignore, reading.text_column or usual_column)
-        return from_table(table, str(path), reading.text_column, notes, usual_column)
-
-    if kind is None and extension(path) in _NOT_PLAIN:
-        raise InputError(f"{path}: {extension(path)} files are not read. Save the text as .txt, CSV or JSON Lines.")
+    kind = reading.format_of(path)
+    if kind in TABLE_FORMATS:
+        return of_table(read_table(path, reading))
     if kind == "mat":
-        return bags.read_mat_corpus(data, path, reading.encoding)
-    if kind == "workbook":
-        rows = read_workbook(data, path, reading.sheet, notes)
-    else:
-        text = decode(data, path, reading.encoding)
-        kind = kind or _format_of_text(text, reading, usual_column)
-        if kind == "json":
-            return of_table(read_records(text, path))
-        if kind in ("uci", "ldac"):
-            given = None if reading.vocabulary is None else Path(reading.vocabulary)
-            vocabulary = bags.read_vocabulary(path, given, reading.encoding, notes)
-            documents = (bags.read_uci if kind == "uci" else bags.read_ldac)(text, path, vocabulary)
-            return documents._replace(notes=tuple(notes))
-        if kind == "lines":
-            if not alone and reading.format is None:
-                return Documents([text], pd.DataFrame({"id": [path.as_posix()]}, dtype=object))
-            lines = split_lines(text)
-            return Documents(lines, blank_metadata(len(lines)), ("Each line is a document.",))
-        rows = read_delimited(text, path, reading.separator)
-    return of_table(name_columns(rows, path, reading.header_row, notes))
+        return bags.read_mat_corpus(read_bytes(path), path, reading.encoding)
+    text, notes = read_text(path, reading.encoding), list[str]()
+    kind = kind or _format_of_text(text, reading, usual_column)
+    if kind in TABLE_FORMATS:
+        return of_table(text_table(text, path, kind, reading))
+    if kind in ("uci", "ldac"):
+        given = None if reading.vocabulary is None else Path(reading.vocabulary)
+        vocabulary = bags.read_vocabulary(path, given, reading.encoding, notes)
+        documents = (bags.read_uci if kind == "uci" else bags.read_ldac)(text, path, vocabulary)
+        return documents._replace(notes=tuple(notes))
+    if not alone and reading.format is None:
+        return Documents([text], pd.DataFrame({"id": [path.as_posix()]}, dtype=object))
+    lines = split_lines(text)
+    return Documents(lines, blank_metadata(len(lines)), ("Each line is a document.",))
 
 
 def _plain_text(path: Path, encoding: str | None) -> str | None:
@@ -148,10 +114,6 @@ def _concatenate(parts: list[Documents], paths: list[Path]) -> Documents:
 
 def read_documents(sources: Sequence[PathLike], reading: Reading, usual_column: str | None = None) -> Documents:
     """Read files and folders as one collection. `usual_column` is where a model found its text."""
-    if reading.format not in (None, *FORMATS):
-        raise InputError(f"--format must be one of {', '.join(FORMATS)}, not {reading.format!r}.")
-    if reading.header_row is not None:
-        whole_number(reading.header_row, "header_row (--header-row)", 0)
     paths = [Path(source) for source in sources]
     if not paths:
         raise InputError("Name at least one file or folder of documents.")

@@ -1,12 +1,10 @@
 """A topic model in a model file. docs/model-files.md lists what is kept."""
 
-from typing import Any
-
 import numpy as np
 
-from latentia.core.errors import whole_number
+from latentia.core.errors import InputError, whole_number
 from latentia.core.random import resolve_seed
-from latentia.io.archive import Archive, open_archive, write_archive
+from latentia.io.archive import Archive, finite, open_archive, write_archive
 from latentia.io.source import PathLike
 from latentia.text.prepared import Prepared
 from latentia.topics.fitting import MOST_SWEEPS, check_topics, require_room
@@ -52,13 +50,6 @@ def save_model(model: TopicModel, path: PathLike) -> None:
     write_archive(path, Archive(KIND, fields, arrays))
 
 
-def _numbers(values: Any, *shape: int) -> Any:
-    array = np.array(values, float).reshape(shape)
-    if not np.isfinite(array).all():
-        raise ValueError("it holds a number that is not finite")
-    return array
-
-
 def _sums(archive: Archive, name: str, size: int) -> Sums:
     cells = np.cumsum(archive.array(f"{name}_steps", "u", (None,), size), dtype=np.int64)
     if cells[-1] >= size:
@@ -81,7 +72,7 @@ def _plan(archive: Archive, corpus: Prepared) -> Plan:
 def from_archive(archive: Archive) -> TopicModel:
     """Rebuild a model, checking everything that a kernel would take on trust."""
     if archive.kind != KIND:
-        raise ValueError(f"it holds a model of the kind {archive.kind!r}, not topics")
+        raise ValueError(f"it holds a model of the kind {archive.kind!r}, which this release does not know")
     fields, corpus = archive.fields, Prepared.from_archive(archive)
     plan, n_tokens = _plan(archive, corpus), len(corpus.tokens.words)
     n_topics = plan.n_topics
@@ -102,16 +93,16 @@ def from_archive(archive: Archive) -> TopicModel:
         plan,
         state,
         Averages(sweeps, totals, words, _sums(archive, "document", corpus.n_documents * n_topics)),
-        float(_numbers(fields["log_likelihood"])),
-        _numbers(fields["trace"], -1, 2),
-        (_numbers(first_alpha, n_topics).tolist(), check_prior(first_beta, "beta")),
+        float(finite(fields["log_likelihood"])),
+        finite(fields["trace"], -1, 2),
+        (finite(first_alpha, n_topics).tolist(), check_prior(first_beta, "beta")),
         commands=tuple(map(str, fields["commands"])),
         questions=Questions(**{name: value and str(value) for name, value in fields["questions"].items()}),
         trials=tuple(
-            Trial(check_topics(trial["k"]), *_numbers([trial[name] for name in Trial._fields[1:]], -1).tolist())
+            Trial(check_topics(trial["k"]), *finite([trial[name] for name in Trial._fields[1:]], -1).tolist())
             for trial in fields["trials"]
         ),
-        rivals=tuple(Rival(_numbers(r["overlaps"], n_topics), _numbers(r["trace"], -1, 2)) for r in fields["rivals"]),
+        rivals=tuple(Rival(finite(r["overlaps"], n_topics), finite(r["trace"], -1, 2)) for r in fields["rivals"]),
     )
     return model.named(dict(fields["names"]))
 
@@ -119,6 +110,8 @@ def from_archive(archive: Archive) -> TopicModel:
 def load_model(path: PathLike) -> TopicModel:
     """Read a model file."""
     with open_archive(path) as archive:
-        model = from_archive(archive)
+        model = from_archive(archive) if archive.kind == KIND else None
+    if model is None:
+        raise InputError(f"{path}: holds a model of the kind {archive.kind!r}, not topics. `latentia apply` takes it.")
     require_room(model.corpus, model.n_topics)
     return model

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from latentia.core.arrays import FloatArray, IntArray, ranges
+from latentia.io.output import beside
 from latentia.text.prepared import Prepared
 from latentia.topics import rankings
 from latentia.topics.model import TopicModel, Trial
@@ -37,12 +38,7 @@ def document_table(corpus: Prepared, shares: FloatArray) -> pd.DataFrame:
     top = pd.Series(shares.argmax(axis=1), dtype="Int64").where(corpus.lengths > 0)
     own = pd.DataFrame(shares.round(8), columns=[f"topic_{topic}" for topic in range(shares.shape[1])])
     own = pd.concat([pd.DataFrame({"n_tokens": corpus.lengths, "top_topic": top}), own], axis=1)
-    taken, names = {*own.columns, *corpus.metadata.columns}, {}
-    for name in own.columns.intersection(corpus.metadata.columns):
-        names[name] = f"input_{name}"
-        while names[name] in taken:
-            names[name] = f"input_{names[name]}"
-    return pd.concat([corpus.metadata.rename(columns=names), own], axis=1)
+    return beside(corpus.metadata, own)
 
 
 def token_table(model: TopicModel, probabilities: Any) -> pd.DataFrame:

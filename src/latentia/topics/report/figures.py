@@ -12,7 +12,6 @@ from latentia.report.charts import (
     GREY,
     INK,
     PALETTE,
-    RED,
     Axis,
     Band,
     Bubble,
@@ -20,6 +19,7 @@ from latentia.report.charts import (
     Dots,
     Line,
     Mark,
+    choice_chart,
     number_axis,
     row_axis,
     segments,
@@ -82,24 +82,13 @@ def _comparison(model: TopicModel) -> list[Chart]:
     if not model.trials:
         return []
     k, perplexity, error, _, npmi, _ = np.array(model.trials).T
-    chosen, x = k == recommend(model.trials)[0], number_axis("topics", k)
-    x = x._replace(ticks=[(value, f"{value:.0f}") for value in k[:: len(k) // 10 + 1]])
-
-    def chart(name: str, title: str, label: str, values: FloatArray, margin: FloatArray) -> Chart:
-        low, high = values - margin, values + margin
-        dots = Dots(k, values, size=7), Dots(k[chosen], values[chosen], RED, 11, label="recommended")
-        marks: list[Mark] = [Line(k, values), Line(segments(k, k), segments(low, high), width=1.5), *dots]
-        return Chart(name, title, x, number_axis(label, [low, high]), marks)
-
+    measures = [
+        ("perplexity", "Prediction of held-out documents", "perplexity (lower", perplexity, perplexity * error),
+        ("coherence", "Coherence of the top words", "mean NPMI (higher", npmi, 0 * npmi),
+    ]
     return [
-        chart(
-            "perplexity",
-            "Prediction of held-out documents",
-            "perplexity (lower is better)",
-            perplexity,
-            perplexity * error,
-        ),
-        chart("coherence", "Coherence of the top words", "mean NPMI (higher is better)", npmi, 0 * npmi),
+        choice_chart(name, title, ("topics", f"{label} is better)"), k, values, margins, recommend(model.trials)[0])
+        for name, title, label, values, margins in measures
     ]
 
 

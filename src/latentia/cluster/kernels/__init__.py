@@ -1,0 +1,1 @@
+"""The compiled parts of Lloyd's iteration and of its seeding."""

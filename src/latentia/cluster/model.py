@@ -1,0 +1,137 @@
+"""A fitted clustering: making one from rows, and placing new rows in it."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from latentia.cluster.deviation import Deviation
+from latentia.cluster.features import Features, Rows, scale_warning
+from latentia.cluster.fitting import Settings, check_centres, check_clusters, fit, reported_costs, to_points
+from latentia.cluster.kernels.points import Points
+from latentia.cluster.lloyd import nearest
+from latentia.cluster.selection import Trial, compare_sizes, recommend
+from latentia.core.arrays import FloatArray, IntArray
+from latentia.core.loop import Watcher
+from latentia.core.wording import counted
+
+
+class Placed(NamedTuple):
+    """Rows in a model's clusters."""
+
+    rows: Rows
+    points: Points
+    labels: IntArray  # of the rows that could be used
+    costs: FloatArray
+
+    @property
+    def distances(self) -> FloatArray:
+        """Each row's distance from its centre."""
+        return self.costs if self.points.metric else np.sqrt(self.costs)
+
+
+def in_input_order(values: Any, used: Any, gap: float) -> Any:
+    """Return values of the rows that could be used, with `gap` in the places of the others."""
+    if len(values) == len(used):
+        return values
+    spread = np.full(len(used), gap, values.dtype)
+    spread[used] = values
+    return spread
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Clustering:
+    """Centres, with what is known about the rows that they were fitted on."""
+
+    features: Features
+    settings: Settings
+    asked: int  # clusters; there are fewer if some were dropped
+    centres: FloatArray  # in the working units
+    labels: IntArray  # for each of the input's rows; −1 for one that could not be used
+    inertia: float
+    deviation: Deviation
+    steps: int
+    converged: bool
+    trials: tuple[Trial, ...] = ()
+    notes: tuple[str, ...] = ()
+    types: tuple[tuple[str, ...], ...] = ()
+    name: str = ""
+    command: str = ""
+
+    @property
+    def k(self) -> int:
+        """The number of clusters."""
+        return len(self.centres)
+
+    @property
+    def sizes(self) -> IntArray:
+        """The number of rows in each cluster."""
+        return np.bincount(self.labels + 1, minlength=self.k + 1)[1:]
+
+    @property
+    def shortfall(self) -> str:
+        """Why there are fewer clusters than were asked for, if that was not by choice."""
+        if self.k == self.asked or (self.settings.empty == "drop" and self.inertia > 0):
+            return ""
+        return f"Found {counted(self.k, 'cluster')}, not {self.asked:,}: there are no more distinct rows than that."
+
+    @property
+    def warnings(self) -> list[str]:
+        """What a reader must be told."""
+        scale = "" if self.settings.metric == "cosine" else scale_warning(self.features, self.deviation.total_by_column)
+        moving = f"Rows were still changing clusters after {counted(self.steps, 'step')}. Raise --iterations."
+        lacking = float((self.labels < 0).mean())
+        few = f"{lacking:.0%} of the rows have gaps or no words, and got no cluster." * (lacking > 0.1)
+        return list(filter(None, [self.shortfall, few, scale, moving * (not self.converged and not self.settings.tol)]))
+
+    def points(self, rows: Rows, weights: FloatArray | None = None) -> Points:
+        """Prepare rows as the training rows were prepared."""
+        return to_points(self.features.working(rows.matrix), weights, self.settings.metric, self.centres)
+
+    def place(self, rows: Rows, threads: int, weights: FloatArray | None = None) -> Placed:
+        """Give each row its nearest centre."""
+        points = self.points(rows, weights)
+        labels = nearest(points, self.centres, threads)[0]
+        return Placed(rows, points, labels, reported_costs(points, self.centres, labels))
+
+
+def fit_rows(
+    features: Features,
+    rows: Rows,
+    sizes: Sequence[Any],
+    settings: Settings,
+    threads: int,
+    weights: FloatArray | None = None,
+    watch: Watcher | None = None,
+) -> Clustering:
+    """Fit the one number of clusters given, or the recommended one of several."""
+    given, init = None, settings.init
+    if not isinstance(init, str) and len(sizes) == 1:
+        k, width = check_clusters(sizes[0]), len(features.names)
+
+        def centres() -> FloatArray:
+            original = check_centres(init() if callable(init) else init, k, width, "euclidean")
+            return check_centres(features.working(original), k, width, settings.metric)
+
+        given = centres()
+        settings = dataclasses.replace(settings, init=centres if callable(init) and settings.n_init > 1 else given)
+    points = to_points(features.working(rows.matrix), weights, settings.metric, given)
+    trials = compare_sizes(points, sizes, settings, threads, watch) if len(sizes) != 1 else ()
+    k = recommend(trials).k if trials else check_clusters(sizes[0])
+    solution, deviation, inertia = fit(points, k, settings, threads)
+    return Clustering(
+        features,
+        settings if given is None else dataclasses.replace(settings, init=given),
+        k,
+        solution.centres,
+        in_input_order(solution.labels, rows.used, -1),
+        inertia,
+        deviation,
+        solution.steps,
+        solution.converged,
+        trials,
+        tuple(rows.notes),
+        tuple(rows.types),
+        rows.name,
+    )

@@ -1,0 +1,50 @@
+"""The report of a clustering."""
+
+from pathlib import Path
+
+from latentia.cluster import tables
+from latentia.cluster.model import Clustering, Placed
+from latentia.cluster.report import figures, methods
+from latentia.cluster.report.examples import example_rows, shown_columns
+from latentia.cluster.selection import recommend
+from latentia.report.page import write_page
+from latentia.report.pictures import check_picture_format, save_picture
+
+MOST_SHOWN = 100  # clusters; the tables have them all
+
+
+def write_report(model: Clustering, placed: Placed | None, path: Path, picture_format: str | None = None) -> None:
+    """Write the page and, if a format is given, each of its figures into a folder beside it."""
+    check_picture_format(picture_format)
+    shown, columns = (
+        sorted((-model.deviation.weights).argsort(kind="stable")[:MOST_SHOWN].tolist()),
+        shown_columns(model),
+    )
+    scatter, comparison = placed and figures.scatter(model, placed, shown), figures.comparison(model)
+    profiles = figures.profiles(model, shown)
+    sections = [("findings", "Findings"), ("clusters", "Clusters"), ("profiles", "Profiles")]
+    sections += [*[("size", "Number of clusters")] * bool(model.trials), ("data", "Data"), ("methods", "Methods")]
+    write_page(
+        path,
+        __name__,
+        "clusters.html",
+        title=f"Clusters of {model.name}" if model.name else "Clusters",
+        sections=sections,
+        model=model,
+        shown=shown,
+        columns=columns,
+        sizes=model.sizes,
+        within=model.deviation.within_by_cluster,
+        centres=model.features.original(model.centres),
+        scores=tables.scores(model),
+        separation=tables.separation(model),
+        descriptions=tables.descriptions(model),
+        advice=recommend(model.trials) if model.trials else None,
+        scatter=scatter,
+        profiles=profiles,
+        comparison=comparison,
+        examples=placed and example_rows(model, placed, shown),
+        methods=methods.describe(model),
+    )
+    for chart in [*(scatter or ())[:1], *profiles.values(), *comparison] if picture_format else ():
+        save_picture(chart, path.parent / "figures", str(picture_format))

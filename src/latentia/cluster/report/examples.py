@@ -1,0 +1,57 @@
+"""Each cluster's most typical and most outlying rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from latentia.cluster.model import Clustering, Placed
+from latentia.cluster.tables import separation
+from latentia.core.wording import figure, shorten
+from latentia.io import columns as kinds
+from latentia.io.output import cell_text
+from latentia.io.table import find_column
+
+_EACH, _COLUMNS = 3, 8
+
+
+class Examples(NamedTuple):
+    """Rows of text cells under one header: for each cluster, the typical ones and the outlying ones."""
+
+    header: list[str]
+    n_words: int  # of the first columns, which are not numbers
+    rows: dict[int, tuple[list[list[str]], list[list[str]]]]
+
+
+def shown_columns(model: Clustering) -> list[int]:
+    """Return the columns that separate the clusters best, in their own order; for text, none."""
+    return [] if model.features.rules else sorted(np.argsort(-separation(model), kind="stable")[:_COLUMNS].tolist())
+
+
+def example_rows(model: Clustering, placed: Placed, shown: list[int]) -> Examples:
+    """Return the rows nearest to each centre, and those farthest from it."""
+    rows, columns, distances = placed.rows, shown_columns(model), placed.distances
+    places, table = np.flatnonzero(rows.used), rows.table
+    wanted = [
+        "id",
+        "title",
+        *(name for kind in (kinds.ID, kinds.CATEGORY) for name, own, _ in model.types if own == kind),
+    ]
+    found = () if table is None else (find_column(table.columns, name) for name in wanted)
+    labels = [name for name in dict.fromkeys(found) if name is not None and name not in model.features.names][:2]
+
+    def cells(row: int) -> list[str]:
+        place = int(places[row])
+        own = [shorten(cell_text(table[name].iloc[place]), 60) for name in labels] if table is not None else []
+        text = [shorten(" ".join(rows.texts[place][:600].split()), 160)] if rows.texts else []
+        numbers = [figure(rows.matrix[row, column]) for column in columns]
+        return [f"{place + 1:,}", *own, *text, *numbers, figure(distances[row], 3)]
+
+    order = np.lexsort((distances, placed.labels))
+    members = np.split(order, np.searchsorted(placed.labels[order], np.arange(1, model.k)))
+    chosen = {k: (members[k][:_EACH], members[k][_EACH:][::-1][:_EACH]) for k in shown}
+    words = ["Row", *map(str, labels), *["Text"] * bool(rows.texts)]
+    return Examples(
+        [*words, *(model.features.names[column] for column in columns), "Distance"],
+        len(words),
+        {k: (list(map(cells, near)), list(map(cells, far))) for k, (near, far) in chosen.items()},
+    )

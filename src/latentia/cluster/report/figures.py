@@ -1,0 +1,126 @@
+"""The charts of a clustering."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from latentia.cluster import tables
+from latentia.cluster.model import Clustering, Placed
+from latentia.cluster.selection import recommend
+from latentia.core.arrays import FloatArray
+from latentia.core.wording import counted, shorten
+from latentia.report.charts import (
+    BLUE,
+    GREY,
+    INK,
+    PALETTE,
+    Axis,
+    Bubble,
+    Chart,
+    Dots,
+    Line,
+    Mark,
+    choice_chart,
+    number_axis,
+    row_axis,
+    segments,
+)
+
+_MOST_DOTS = 5000
+_BARS = 10
+
+
+def _components(matrix: Any) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """Return the rows' mean, their first two principal axes, and the share of the variance along each."""
+    mean = np.asarray(matrix.mean(axis=0, dtype=float))
+    matrix, offset = (matrix, mean) if scipy.sparse.issparse(matrix) else (matrix - mean, 0 * mean)
+    axes = np.random.default_rng(0).normal(size=(matrix.shape[1], min(12, matrix.shape[1])))
+    for _ in range(20):  # subspace iteration, which never makes sparse rows dense
+        axes = np.linalg.qr(matrix.T @ (matrix @ axes - offset @ axes))[0]
+    turned = matrix @ axes - offset @ axes
+    variances, turn = np.linalg.eigh(turned.T @ turned)
+    axes, total = axes @ turn[:, :-3:-1], (matrix**2).sum() - matrix.shape[0] * offset @ offset
+    axes *= np.sign(axes[np.abs(axes).argmax(axis=0), [0, 1]])
+    return mean, axes, np.maximum(variances[:-3:-1], 0) / (total if total > 0 else 1)
+
+
+def _colours(centres: FloatArray) -> list[str]:
+    """Give each cluster the colour that is farthest away among those before it."""
+    colours: list[int] = []
+    for centre in (unit := centres / (np.ptp(centres, axis=0) + 1e-300)):
+        apart = np.linalg.norm(unit[: len(colours)] - centre, axis=1)
+        colours.append(max(range(len(PALETTE)), key=lambda own: apart[np.equal(colours, own)].min(initial=np.inf)))
+    return [PALETTE[colour] for colour in colours]
+
+
+def scatter(model: Clustering, placed: Placed, shown: list[int]) -> tuple[Chart, str]:
+    """Return the rows in the plane, with a caption."""
+    n_rows, names = len(placed.labels), [shorten(name, 50) for name in model.features.names]
+    keys = np.random.default_rng(0).random(n_rows)
+    rows = np.flatnonzero(keys < _MOST_DOTS / n_rows + 5 / np.bincount(placed.labels)[placed.labels])  # small ones too
+    matrix, labels, caption = placed.points.matrix[rows], placed.labels[rows], ""
+    centres = model.deviation.means if model.settings.metric == "cosine" else model.centres
+    if len(names) > 2:
+        mean, axes, shares = _components(matrix)
+        points, centres = matrix @ axes - mean @ axes, (centres - mean) @ axes
+        titles = [f"principal component {number + 1} ({share:.0%})" for number, share in enumerate(shares)]
+        caption = f" The plane holds {shares.sum():.0%} of the variance: clusters that overlap here may lie apart."
+    else:
+        matrix = matrix.toarray() if scipy.sparse.issparse(matrix) else matrix
+        points, centres, titles = model.features.original(matrix), model.features.original(centres), [*names, ""]
+    if len(names) == 1:
+        points, centres = np.c_[points, keys[::-1][rows]], np.c_[centres, np.full(len(centres), 0.5)]
+        caption = " The rows are spread upwards at random, so that they can be seen."
+    colours, descriptions = dict(zip(shown, _colours(centres[shown]), strict=True)), tables.descriptions(model)
+    painted, size = np.array([colours.get(k, GREY) for k in range(model.k)])[labels], 5 if len(rows) < 600 else 3
+    groups = ((colour, points[painted == colour]) for colour in (GREY, *PALETTE))
+    marks: list[Mark] = [Dots(own[:, 0], own[:, 1], colour, size, 0.65) for colour, own in groups]
+    for k, (across, up) in zip(shown, centres[shown].tolist(), strict=True):
+        radius = 10 if len(shown) <= 30 else 8
+        marks.append(Bubble(across, up, radius, str(k), descriptions[k], f"cluster-{k}", colours[k], solid=True))
+    x, y = (number_axis(titles[at], np.append(points[:, at], centres[shown, at])) for at in (0, 1))
+    chart = Chart("scatter", "The rows by cluster", x, y if len(names) > 1 else Axis("", -0.1, 1.1), marks, 560, 460)
+    sample = f" {counted(len(rows), 'row')} of the {n_rows:,} are shown." * (len(rows) < n_rows)
+    return chart, "Numbered circles are the centres." + " Colours repeat." * (model.k > len(PALETTE)) + caption + sample
+
+
+def profiles(model: Clustering, shown: list[int]) -> dict[int, Chart]:
+    """Return for each cluster the columns in which it stands out, or its words."""
+    names, deviation, scores = model.features.names, model.deviation, tables.scores(model)
+    telling, charts = tables.telling_columns(model, _BARS), {}
+    spreads = np.sqrt(deviation.variances / np.where(scores.any(axis=0), deviation.total_by_column, np.inf))
+    reach = np.take_along_axis(np.abs(scores) + spreads, telling, axis=1)[shown].max(axis=1)
+    for k, own in zip(shown, reach, strict=True):
+        columns = telling[k] if len(names) > _BARS else np.arange(len(names))
+        rows, marks = np.arange(len(columns)), list[Mark]()
+        if model.features.rules:
+            values = model.centres[k, columns]
+            x = number_axis("weight in the centre", [0, values.max()])
+            marks += [Line(segments(0 * rows, values), segments(rows, rows), BLUE, 11)]
+        else:
+            values, spread, edge = scores[k, columns], spreads[k, columns], max(own, np.quantile(reach, 0.8), 1)
+            x = number_axis("standard deviations from the overall mean", [-edge, edge], ticks=7)
+            whiskers = Line(segments(values - spread, values + spread), segments(rows, rows), BLUE)
+            marks += [Line([0, 0], [-0.6, len(rows) - 0.4], INK, 1), whiskers, Dots(values, rows, BLUE, 9)]
+        y = row_axis([names[column] for column in columns])
+        charts[k] = Chart(f"cluster-{k}", f"Cluster {k}", x, y, marks, 400, 68 + 19 * len(rows))
+    return charts
+
+
+def comparison(model: Clustering) -> list[Chart]:
+    """Return a chart of each measure against the number of clusters."""
+    if not model.trials:
+        return []
+    (k, inertia, silhouette, harabasz, gap, error), best = np.array(model.trials, float).T, recommend(model.trials).k
+    measures = [
+        ("inertia", "J, which can only fall", "J", inertia, 0 * k),
+        ("silhouette", "Silhouette", "higher is better", silhouette, 0 * k),
+        ("calinski-harabasz", "Calinski–Harabasz", "higher is better", harabasz, 0 * k),
+        ("gap", "Gap statistic", "above one cluster's; higher is better", gap, error),
+    ]
+    return [
+        choice_chart(name, title, ("clusters", label), k[defined], values[defined], margins[defined], best)
+        for name, title, label, values, margins in measures
+        if (defined := ~np.isnan(values)).any()
+    ]

@@ -1,0 +1,166 @@
+"""Choosing the number of clusters. The least J never rises with k, so three other measures vote.
+
+- The *silhouette* (Rousseeuw 1987) is the mean of (b − a) / max(a, b), where a is a row's mean distance
+  from the rest of its cluster and b that from the nearest other cluster.
+- *Calinski–Harabasz* (1974) is B / (k − 1) over W / (n − k).
+- The *gap* (Tibshirani, Walther and Hastie 2001) is how far log J lies below that of data without
+  clusters. It alone is defined for k = 1, and so can say that there are none.
+"""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse
+
+from latentia.cluster.fitting import Fit, Settings, check_clusters, fit, to_points
+from latentia.cluster.kernels.points import COSINE, L1, Points
+from latentia.cluster.lloyd import with_order
+from latentia.core.arrays import FloatArray, IntArray
+from latentia.core.errors import InputError
+from latentia.core.loop import Progress, Watcher
+from latentia.core.random import stream_key
+
+MOST_SIZES = 100
+SILHOUETTE_ROWS, GAP_ROWS, REFERENCES = 5000, 2000, 8
+_BLOCK = 250  # rows whose distances are held at once
+_SAMPLING = 21  # what the random stream is for
+
+
+class Trial(NamedTuple):
+    """How one number of clusters did. A measure is None where it is not defined."""
+
+    k: int
+    inertia: float
+    silhouette: float | None
+    calinski_harabasz: float | None
+    gap: float  # above that of one cluster
+    gap_error: float
+
+
+class Advice(NamedTuple):
+    """The recommended number."""
+
+    k: int
+    clustered: bool
+    reason: str
+
+
+def distances(rows: Any, others: Any, metric: int) -> FloatArray:
+    """Return the distance of each row from each other one. Under the cosine metric both have unit length."""
+    if scipy.sparse.issparse(rows):
+        products = rows @ others.T
+        products = products.toarray() if scipy.sparse.issparse(products) else products
+        squares = np.maximum((rows**2).sum(axis=1)[:, None] + (others**2).sum(axis=1) - 2 * products, 0)
+        return squares / 2 if metric == COSINE else np.sqrt(squares)
+    from scipy.spatial.distance import cdist  # slow to import, and few runs need it
+
+    found = cdist(rows, others, {L1: "cityblock", COSINE: "sqeuclidean"}.get(metric, "euclidean"))
+    return found / 2 if metric == COSINE else found
+
+
+def sample_rows(weights: FloatArray, size: int, generator: np.random.Generator) -> IntArray:
+    """Return rows that can stand, unweighted, for all."""
+    rows = np.flatnonzero(weights)
+    if np.ptp(weights[rows]):
+        return np.sort(generator.choice(len(weights), size, p=weights / weights.sum()))
+    return rows if len(rows) <= size else np.sort(generator.choice(rows, size, replace=False))
+
+
+def silhouettes(matrix: Any, labelings: Sequence[IntArray], metric: int) -> list[float | None]:
+    """Return the mean silhouette of each labeling of the rows. A row that is alone in its cluster scores 0."""
+    n_rows, totals = matrix.shape[0], np.zeros(len(labelings))
+    codes = [np.unique(labels, return_inverse=True)[1] for labels in labelings]
+    members = [scipy.sparse.csr_array((np.ones(n_rows), (own, np.arange(n_rows)))) for own in codes]
+    for start in range(0, n_rows, _BLOCK):
+        block = np.ascontiguousarray(distances(matrix, matrix[start : start + _BLOCK], metric))
+        for number, (own, summing) in enumerate(zip(codes, members, strict=True)):
+            sizes, sums, here = np.bincount(own), summing @ block, (own[start : start + _BLOCK], range(block.shape[1]))
+            inside, means = sums[here] / np.maximum(sizes[here[0]] - 1, 1), sums / sizes[:, None]
+            means[here] = np.inf if len(sizes) > 1 else 0
+            outside = means.min(axis=0)
+            scores = (outside - inside) / np.maximum(np.maximum(outside, inside), 1e-300)
+            totals[number] += scores[sizes[here[0]] > 1].sum()
+    return [float(total / n_rows) if own.max() else None for total, own in zip(totals, codes, strict=True)]
+
+
+def _calinski_harabasz(found: Fit, n_rows: int) -> float | None:
+    k, deviation = len(found.solution.centres), found.deviation
+    defined = 1 < k < n_rows and deviation.within > 1e-20 * deviation.total
+    return deviation.between / (k - 1) / (deviation.within / (n_rows - k)) if defined else None
+
+
+def _reference(matrix: Any, metric: int, generator: np.random.Generator) -> Any:
+    """Return as many rows with no clusters: uniform in the data's box, or for directions with each column shuffled."""
+    if scipy.sparse.issparse(matrix):
+        by_column = matrix.tocsc()
+        rows = [generator.choice(matrix.shape[0], size, replace=False) for size in np.diff(by_column.indptr)]
+        return scipy.sparse.csc_array((by_column.data, np.concatenate(rows), by_column.indptr), matrix.shape).tocsr()
+    if metric == COSINE:
+        return generator.permuted(matrix, axis=0)
+    centred = matrix - matrix.mean(axis=0, dtype=float)
+    axes = np.linalg.svd(centred, full_matrices=False)[2]
+    turned = centred @ axes.T
+    return generator.uniform(turned.min(axis=0), turned.max(axis=0), turned.shape) @ axes
+
+
+def compare_sizes(
+    points: Points, sizes: Sequence[int], settings: Settings, threads: int, watch: Watcher | None = None
+) -> tuple[Trial, ...]:
+    """Fit and measure each number of clusters."""
+    if not 0 < len(sizes) <= MOST_SIZES or not isinstance(settings.init, str):
+        raise InputError(f"Compare from 1 to {MOST_SIZES} numbers of clusters, and give no starting centres with them.")
+    n_rows, points = int(np.count_nonzero(points.weights)), with_order(points, threads)
+    sizes = sorted({check_clusters(k, n_rows) for k in sizes})
+    generator = np.random.default_rng(int(stream_key(settings.seed, _SAMPLING)))
+    measured = sample_rows(points.weights, SILHOUETTE_ROWS, generator)
+    sample = points.matrix[sample_rows(points.weights, max(GAP_ROWS, 20 * sizes[-1]), generator)]
+    sets = [sample, *(_reference(sample, points.metric, generator) for _ in range(REFERENCES))]
+    others = [with_order(to_points(each, None, settings.metric), threads) for each in sets]
+    once = dataclasses.replace(settings, n_init=1)
+
+    def log_costs(k: int) -> FloatArray:
+        possible = ((each, min(k, int(np.count_nonzero(each.weights)))) for each in others)
+        return np.log([max(fit(each, size, once, threads).inertia, 1e-300) for each, size in possible])
+
+    whole, trials, labelings = log_costs(1), [], []
+    for done, k in enumerate(sizes):
+        if watch:
+            watch(Progress("Comparing numbers of clusters", done, len(sizes), unit="sizes"))
+        found, logs = fit(points, k, settings, threads), np.maximum(log_costs(k) - whole, -30)
+        error = float(logs[1:].std(ddof=1)) * math.sqrt(1 + 1 / REFERENCES)
+        gap = float(logs[1:].mean() - logs[0])
+        trials.append(Trial(k, found.inertia, None, _calinski_harabasz(found, n_rows), gap, error))
+        labelings.append(found.solution.labels[measured])
+    scores = silhouettes(points.matrix[measured], labelings, points.metric)
+    if watch:
+        watch(Progress("Comparing numbers of clusters", len(sizes), len(sizes), unit="sizes"))
+    return tuple(trial._replace(silhouette=score) for trial, score in zip(trials, scores, strict=True))
+
+
+def votes(trials: Sequence[Trial]) -> dict[str, int]:
+    """Return the number that each measure prefers. The gap takes the fewest within a standard error of its best."""
+    several, found = [trial for trial in trials if trial.k > 1], {}
+    for name, field in ("the silhouette", "silhouette"), ("Calinski–Harabasz", "calinski_harabasz"):
+        if defined := [trial for trial in several if getattr(trial, field) is not None]:
+            found[name] = max(defined, key=lambda trial: getattr(trial, field)).k
+    widest = max(several or trials, key=lambda trial: trial.gap)
+    return found | {"the gap": next(t.k for t in several or trials if t.gap >= widest.gap - widest.gap_error)}
+
+
+def recommend(trials: Sequence[Trial]) -> Advice:
+    """Return the middle one of the votes, and the reason."""
+    cast = votes(trials)
+    k = sorted(cast.values())[len(cast) // 2]
+    if not any(trial.gap > 3.5 * trial.gap_error + 1e-9 for trial in trials):
+        k = 1 if trials[0].k == 1 else k
+        reason = "There seem to be no clusters: at no number tried do the rows group better than data without any."
+        return Advice(k, False, reason + f" The {k} shown only cut one cloud into parts." * (k > 1))
+    if len(set(cast.values())) == 1:
+        reason = f"Every measure prefers {k} clusters."
+    else:
+        said = ", ".join(f"{name} {size}" for name, size in cast.items())
+        reason = f"The measures prefer different numbers ({said}), and {k} is the middle one."
+    return Advice(k, True, reason + " It is the largest tried, so more may be better." * (k == trials[-1].k))

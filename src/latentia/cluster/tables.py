@@ -1,0 +1,120 @@
+"""What is said about a clustering: its tidy tables, its JSON, and each cluster in a few words."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from latentia.cluster.model import Clustering, Placed, in_input_order
+from latentia.cluster.selection import Trial, recommend
+from latentia.core.arrays import FloatArray, IntArray
+from latentia.core.wording import shorten
+from latentia.io.output import beside
+
+_MARKED = 0.5  # standard deviations from the mean of all rows
+
+
+def scores(model: Clustering) -> FloatArray:
+    """Return how many standard deviations each centre lies from the mean of all rows, in each column."""
+    deviation = model.deviation
+    spread = np.sqrt(deviation.total_by_column)
+    varies = spread > 1e-12 * np.abs(deviation.mean)
+    points = model.centres if model.settings.metric == "l1" else deviation.means
+    return np.where(varies, points - deviation.mean, 0) / np.where(varies, spread, 1)
+
+
+def separation(model: Clustering) -> FloatArray:
+    """Return the share of each column's variance that lies between the clusters."""
+    total = model.deviation.total_by_column
+    return np.where(scores(model).any(axis=0), model.deviation.between_by_column / np.where(total > 0, total, 1), 0)
+
+
+def telling_columns(model: Clustering, n: int) -> IntArray:
+    """Return for each cluster the columns in which it stands out most, or the words that it has most in excess."""
+    if model.settings.metric == "cosine":
+        standing = model.deviation.means - model.deviation.mean * (model.k > 1)
+    else:
+        standing = np.abs(scores(model))
+    return np.argsort(-standing, axis=1, kind="stable")[:, :n]
+
+
+def descriptions(model: Clustering, n: int = 3) -> list[str]:
+    """Describe each cluster by its words, or by the columns in which it is high or low."""
+    names, standing = [shorten(name, 30) for name in model.features.names], scores(model)
+    if model.features.rules:
+        return [", ".join(names[word] for word in words) for words in telling_columns(model, 2 * n)]
+    return [
+        ", ".join(f"{'high' if own[at] > 0 else 'low'} {names[at]}" for at in columns if abs(own[at]) >= _MARKED)
+        or "near the average"
+        for own, columns in zip(standing, telling_columns(model, n), strict=True)
+    ]
+
+
+def cluster_table(model: Clustering) -> pd.DataFrame:
+    """Return a row for each cluster, with its centre in the original units; for text, without."""
+    own = pd.DataFrame(
+        {
+            "cluster": range(model.k),
+            "size": model.sizes,
+            "share": model.deviation.shares,
+            "within": model.deviation.within_by_cluster,
+            "description": descriptions(model),
+        }
+    )
+    if model.features.rules:
+        return own
+    centres = pd.DataFrame(model.features.original(model.centres), columns=model.features.names)
+    return beside(centres, own, own_first=True)
+
+
+def word_table(model: Clustering, n: int = 20) -> pd.DataFrame:
+    """Return each cluster's most telling words, with their weights in its centre."""
+    words = telling_columns(model, n)
+    clusters, ranks = np.indices(words.shape).reshape(2, -1)
+    spelled = np.array(model.features.names, object)[words.ravel()]
+    weights = model.centres[clusters, words.ravel()]
+    return pd.DataFrame({"cluster": clusters, "rank": ranks, "word": spelled, "weight": weights})
+
+
+def row_table(placed: Placed) -> pd.DataFrame:
+    """Return the input's columns, then each row's cluster and distance from its centre; both empty if it has none."""
+    used = placed.rows.used
+    own = pd.DataFrame(
+        {
+            "cluster": pd.Series(in_input_order(placed.labels, used, -1), dtype="Int64").where(used),
+            "distance": in_input_order(placed.distances, used, np.nan),
+        }
+    )
+    return own if placed.rows.table is None else beside(placed.rows.table, own)
+
+
+def trial_table(trials: tuple[Trial, ...]) -> pd.DataFrame:
+    """Return a row for each number of clusters that was tried."""
+    return pd.DataFrame(trials, columns=Trial._fields).astype({"silhouette": "Float64", "calinski_harabasz": "Float64"})
+
+
+def as_json(model: Clustering) -> dict[str, Any]:
+    """Return what `--json` prints."""
+    deviation = model.deviation
+    result = {
+        "k": model.k,
+        "n_rows": int(model.sizes.sum()),
+        "n_rows_left_out": int((model.labels < 0).sum()),
+        "metric": model.settings.metric,
+        "columns": model.features.names,
+        "inertia": model.inertia,
+        "centers": model.features.original(model.centres).tolist(),
+        "sizes": model.sizes.tolist(),
+        "descriptions": descriptions(model),
+        "total": deviation.total,
+        "within": deviation.within,
+        "between": deviation.between,
+        "within_by_cluster": deviation.within_by_cluster.tolist(),
+        "converged": model.converged,
+        "column_types": {name: kind for name, kind, _ in model.types},
+        "notes": [*model.notes, *model.warnings],
+    }
+    if not model.trials:
+        return result
+    advice, comparison = recommend(model.trials), [trial._asdict() for trial in model.trials]
+    return result | {"comparison": comparison, "reason": advice.reason, "has_clusters": advice.clustered}

@@ -1,0 +1,161 @@
+"""Giving each column of a table a type, once, for every kind of file and every model."""
+
+import dataclasses
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from latentia.core.arrays import BoolArray, FloatArray
+from latentia.core.errors import InputError
+from latentia.core.wording import counted, listed, shorten
+from latentia.io.formats import Table
+from latentia.io.numbers import DECIMALS, Readings, read_numbers
+from latentia.io.output import cell_text
+from latentia.io.table import name_list, require_column
+
+NUMBER, CATEGORY, TEXT, DATE, ID, EMPTY, IGNORED = "number", "category", "text", "date", "id", "empty", "ignored"
+_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*|index|idx|row|no\.?|nr\.?|#|unnamed: 0)|.*[a-z]I[Dd]")
+_DATE = re.compile(
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?\b|\d\d?[-/. ]+(\d\d?|[A-Za-z]{3,9})[-/. ]+\d\d|[A-Za-z]{3,9}\.? \d\d?, \d{4}"
+)
+_SAMPLE = 500
+
+
+@dataclasses.dataclass(frozen=True)
+class Typing:
+    """What the user says about the columns. Lists of names may be typed as A,B."""
+
+    columns: Sequence[str] | None = None
+    ignore: Sequence[str] | None = None
+    numeric: Sequence[str] | None = None  # cells of these that are not numbers are gaps
+    categorical: Sequence[str] | None = None
+    decimal: str | None = None
+
+
+class Column(NamedTuple):
+    """A column and its type. Only an empty cell is a gap in a category, so that None and NA can be levels."""
+
+    name: Any
+    kind: str
+    numbers: FloatArray | None = None  # NaN for a gap
+    remark: str = ""  # what was assumed
+
+
+class _Cells(NamedTuple):
+    name: Any
+    texts: list[str]  # empty for a column that came as numbers
+    readings: Readings
+
+    @classmethod
+    def of(cls, name: Any, cells: pd.Series) -> "_Cells":
+        if cells.dtype.kind in "iuf":
+            values = cells.to_numpy(float, na_value=np.nan)
+            if not np.isinf(values).any():
+                return cls(name, [], Readings(np.array([values, values]), np.isnan(values)))
+        texts = [cell.strip() if type(cell) is str else cell_text(cell) for cell in cells.tolist()]
+        sample = read_numbers(texts[:: len(texts) // _SAMPLE + 1])
+        if len(texts) > _SAMPLE and np.isnan(sample.values).all() and (~sample.gaps).sum() > _SAMPLE / 10:
+            return cls(name, texts, Readings(np.full((2, len(texts)), np.nan), np.array([not text for text in texts])))
+        return cls(name, texts, read_numbers(texts))
+
+    def name_cells(self, which: BoolArray) -> str:
+        rows = np.flatnonzero(which).tolist()
+        shown = ", ".join(f"{shorten(self.texts[row], 30)!r} in row {row + 1:,}" for row in rows[:5])
+        return shown + (f" and {len(rows) - 5:,} more" if len(rows) > 5 else "")
+
+
+def _decimal(cells: _Cells, table: Table, in_table: list[int]) -> int | None:
+    """Return 0 if the column has a decimal point and 1 if a comma, or None if that matters and nothing tells."""
+    votes, two_faced = cells.readings.votes, cells.readings.two_faced
+    if any(votes) or not two_faced.any():
+        return int(votes[1] > votes[0])
+    has_comma = any("," in cells.texts[row] for row in np.flatnonzero(two_faced))
+    if not table.separator and not has_comma:  # a workbook's or JSON's own number
+        return 0
+    if bool(in_table[0]) != bool(in_table[1]):
+        return int(bool(in_table[1]))
+    return 0 if table.separator == "," or (table.separator != ";" and not has_comma) else None
+
+
+def _is_id(name: Any, numbers: FloatArray) -> bool:
+    """Tell an id by its name, or by its counting the rows."""
+    present = numbers[~np.isnan(numbers)]
+    if (present % 1).any():
+        return False
+    counts_rows = (np.diff(present) == 1).all() and len(present) >= (8 if present[0] in (0, 1) else 20)
+    return bool(counts_rows or _ID_NAME.fullmatch(str(name)))
+
+
+def _word_kind(name: Any, texts: list[str]) -> str:
+    filled = [text for text in texts if text]
+    sample = filled[:: len(filled) // _SAMPLE + 1]
+    if sum(bool(_DATE.match(text)) for text in sample) > 0.9 * len(sample):
+        return DATE
+    if sum(text.count(" ") + (0 if text.isascii() else len(text) / 8) for text in sample) > 5 * len(sample):
+        return TEXT
+    return ID if len(set(filled)) == len(filled) and (len(filled) >= 20 or _ID_NAME.fullmatch(str(name))) else CATEGORY
+
+
+def _type_column(cells: _Cells, decimal: int | None, source: str, forced: bool, chosen: bool) -> Column:
+    (name, texts, (values, gaps)), place = cells, f"{source}: column {cells.name!r}"
+    numbers = values[decimal or 0]
+    strays, n_numbers = np.isnan(numbers) & ~gaps, int(np.isfinite(numbers).sum())
+    if not forced:
+        if gaps.all():
+            return Column(name, CATEGORY if len(set(texts) - {""}) > 1 else EMPTY)
+        if not n_numbers or (strays.any() and _ID_NAME.fullmatch(str(name))):
+            return Column(name, _word_kind(name, texts))
+        n_kinds, share = len({texts[row] for row in np.flatnonzero(strays)}), strays.sum() / (~gaps).sum()
+        if share > (0.34 if n_kinds <= 3 else 0.1):
+            return Column(name, CATEGORY, remark=f"it mixes numbers with {cells.name_cells(strays)}")
+        if code := next((text for text in texts if text[:1] == "0" and text[1:].isdigit()), None):
+            return Column(name, ID if _is_id(name, numbers) else CATEGORY, remark=f"{code!r} is a code, by its zero")
+        if strays.any():
+            raise InputError(
+                f"{place} holds numbers, but for {cells.name_cells(strays)} (rows of data, from 1). Mend those cells, "
+                "or name the column in --numeric to take them as gaps, in --categorical or in --ignore."
+            )
+        if not chosen and _is_id(name, numbers):
+            return Column(name, ID, numbers, "it looks like an id")
+    if decimal is None:
+        raise InputError(
+            f"{place} has {cells.name_cells(cells.readings.two_faced)}, where the sign could mark decimals or "
+            "thousands, and no other cell tells which. Pass --decimal . or --decimal ,"
+        )
+    remarks = [
+        "it has decimal commas" * decimal,
+        f"{counted(int(strays.sum()), 'cell')} taken as gaps: {cells.name_cells(strays)}" if strays.any() else "",
+    ]
+    return Column(name, NUMBER, numbers, "; ".join(filter(None, remarks)))
+
+
+def type_columns(table: Table, typing: Typing) -> list[Column]:
+    """Return every column with its type."""
+    frame = table.cells
+    if not len(frame):
+        raise InputError(f"{table.source}: has no rows of data.")
+    if not frame.columns.is_unique:
+        raise InputError(f"{table.source}: two columns are called {frame.columns[frame.columns.duplicated()][0]!r}.")
+    if typing.decimal not in (None, *DECIMALS):
+        raise InputError(f"--decimal must be . or , and not {typing.decimal!r}.")
+    chosen, ignored, numeric, categorical = (
+        {require_column(frame.columns, name, f"--{flag}") for name in name_list(getattr(typing, flag) or ())}
+        for flag in ("columns", "ignore", "numeric", "categorical")
+    )
+    if both := numeric & categorical:
+        raise InputError(f"Both --numeric and --categorical name {listed(both)}. Choose one.")
+    ignored |= set(frame.columns) - chosen - numeric if chosen else set()
+    read = {name: _Cells.of(name, cells) for name, cells in frame.items() if name not in ignored | categorical}
+    numbers = (cells.readings for cells in read.values() if np.isfinite(cells.readings.values).any(axis=0).mean() > 0.5)
+    in_table = np.sum([[0, 0], *(readings.votes for readings in numbers)], axis=0).tolist()
+
+    def typed(name: Any) -> Column:
+        if name not in read:
+            return Column(name, IGNORED if name in ignored else CATEGORY)
+        decimal = DECIMALS.index(typing.decimal) if typing.decimal else _decimal(read[name], table, in_table)
+        return _type_column(read[name], decimal, table.source, name in numeric, name in chosen)
+
+    return list(map(typed, frame.columns))

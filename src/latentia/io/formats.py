@@ -1,0 +1,97 @@
+"""The one reader of tables: from a file of any usual kind to named columns of untyped cells."""
+
+import dataclasses
+import io
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from latentia.core.errors import InputError, whole_number
+from latentia.io.delimited import read_delimited
+from latentia.io.records import read_records
+from latentia.io.source import PathLike, decode, extension, read_bytes
+from latentia.io.table import name_columns, read_workbook
+
+TABLE_FORMATS = "csv", "json", "workbook", "parquet"
+FORMATS = "lines", *TABLE_FORMATS, "uci", "ldac", "mat"
+JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"|\s*\[\s*"')
+_BY_EXTENSION = {
+    **dict.fromkeys((".csv", ".tsv", ".tab"), "csv"),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "workbook"),
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    **dict.fromkeys((".ldac", ".lda-c"), "ldac"),
+    ".mat": "mat",
+}
+_NOT_READ = {".pdf", ".doc", ".docx", ".odt", ".rtf", ".html", ".htm", ".xml", ".zip", ".latentia"}
+
+
+@dataclasses.dataclass(frozen=True)
+class Reading:
+    """What the user says about the input. None leaves it to be worked out."""
+
+    text_column: str | None = None
+    encoding: str | None = None
+    format: str | None = None
+    separator: str | None = None
+    header_row: int | None = None
+    sheet: str | None = None
+    vocabulary: PathLike | None = None
+    columns: Sequence[str] | None = None
+    ignore: Sequence[str] | None = None
+
+    def __post_init__(self) -> None:
+        if self.format not in (None, *FORMATS):
+            raise InputError(f"--format must be one of {', '.join(FORMATS)}, not {self.format!r}.")
+        if self.header_row is not None:
+            whole_number(self.header_row, "header_row (--header-row)", 0)
+
+    def format_of(self, path: Path) -> str | None:
+        """Return the format that the user or the file's name gives, if either does."""
+        if self.format is None and extension(path) in _NOT_READ:
+            raise InputError(f"{path}: {extension(path)} files are not read. Save it as .txt, CSV or JSON Lines.")
+        return self.format or _BY_EXTENSION.get(extension(path))
+
+
+class Table(NamedTuple):
+    """A table as it was read."""
+
+    cells: pd.DataFrame  # text, but for formats that have types of their own
+    source: str
+    notes: list[str]
+    separator: str = ""  # of delimited text, where it hints at the decimal sign
+
+
+def _read_parquet(data: bytes, path: Path) -> pd.DataFrame:
+    try:
+        frame = pd.read_parquet(io.BytesIO(data), engine="pyarrow")
+    except ImportError:
+        raise InputError(f"{path}: reading Parquet needs pyarrow. Run `pip install pyarrow`, or save as CSV.") from None
+    except (ValueError, OSError, NotImplementedError) as error:
+        raise InputError(f"{path}: is damaged, or is not a Parquet file ({error}).") from None
+    return frame.reset_index(drop=not all(frame.index.names) or frame.columns.isin(frame.index.names).any())
+
+
+def text_table(text: str, path: Path, kind: str, reading: Reading) -> Table:
+    """Read "json" or "csv" text."""
+    if kind == "json":
+        return Table(read_records(text, path), str(path), [])
+    (rows, separator), notes = read_delimited(text, path, reading.separator), list[str]()
+    return Table(name_columns(rows, path, reading.header_row, notes), str(path), notes, separator)
+
+
+def read_table(path: Path, reading: Reading) -> Table:
+    """Read a table. A file whose name does not tell its format is JSON or delimited text."""
+    kind, data, notes = reading.format_of(path), read_bytes(path), list[str]()
+    if kind == "parquet":
+        return Table(_read_parquet(data, path), str(path), notes)
+    if kind == "workbook":
+        rows = read_workbook(data, path, reading.sheet, notes)
+        return Table(name_columns(rows, path, reading.header_row, notes), str(path), notes)
+    if kind not in (None, *TABLE_FORMATS):
+        raise InputError(f"{path}: holds documents, and a table is needed here.")
+    text = decode(data, path, reading.encoding)
+    return text_table(text, path, kind or ("json" if JSON_START.match(text) else "csv"), reading)
