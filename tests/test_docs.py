@@ -1,4 +1,4 @@
-"""The manual's examples run, in order, in a folder that has the `speeches.csv` which they read."""
+"""The manual's examples run, in order, in a folder that has the tables which they read."""
 
 import re
 import shlex
@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+
+from tests.samples import customers
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -33,6 +35,7 @@ def write_speeches():
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_the_examples_run(page, latentia):
     write_speeches()
+    customers().drop(columns="label").to_csv("customers.csv", index=False)
     names = {}
     for example in examples(page):
         if isinstance(example, str):

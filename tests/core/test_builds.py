@@ -10,6 +10,8 @@ import pytest
 SCRIPT = """
 import hashlib
 import numpy as np
+import scipy.sparse
+from latentia.cluster import fitting as clusters
 from latentia.text.bags import from_counts
 from latentia.text.preparation import Options
 from latentia.text.prepared import Prepared
@@ -18,6 +20,8 @@ from latentia.topics import coherence, evaluation, fitting, inference, rankings
 generator = np.random.default_rng(0)
 counts = generator.poisson(generator.pareto(0.8, 60).clip(0, 90) / 3, (70, 60))
 counts[[0, 9, -1]] = 0
+sparse = scipy.sparse.hstack([counts + 0.0, scipy.sparse.csr_array((70, 900))], "csr")
+sparse = scipy.sparse.csr_array(sparse)
 corpus, digest = Prepared.learn(from_counts(counts), Options()), hashlib.sha256()
 for k in 19, 170:
     settings = fitting.Settings(sweeps=60, n_blocks=9, seed_words=[[counts.sum(axis=0).argmax()]])
@@ -26,6 +30,11 @@ for k in 19, 170:
 problem = model.phi, model.state.alpha, corpus.select(np.arange(3)).tokens, 0, 2
 evaluation.complete_documents(*problem), evaluation.left_to_right(*problem)
 coherence.coherence(rankings.top_words(model, 5), corpus.tokens)
+for metric, rows in ("l1", counts[:, :3] + 0.0), ("euclidean", counts[:, :19] + 0.0), ("cosine", sparse):
+    points = clusters.to_points(rows, None, metric)
+    clusters.fit(points, 7, clusters.Settings(metric), 2)
+    given = clusters.fit(points, 19, clusters.Settings(metric, points.rows(np.arange(1, 20))), 2)
+    digest.update(given.solution.labels.tobytes())
 print(digest.hexdigest())
 """
 

@@ -16,7 +16,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from latentia.cluster import tables
 from latentia.cluster.features import Features, Rows, document_rows, learn_table, learn_text, table_rows
-from latentia.cluster.fitting import Settings, require_finite
+from latentia.cluster.fitting import Settings
+from latentia.cluster.kernels.points import finite_range
 from latentia.cluster.model import Clustering, Placed, fit_rows, in_input_order
 from latentia.cluster.selection import distances, recommend
 from latentia.cluster.sources import read_rows
@@ -95,7 +96,7 @@ class _Centres(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         """Cluster the rows of an array, a sparse matrix, a DataFrame or a `Corpus`."""
         features, rows = self._rows(X, None)
         if self.standardize:
-            require_finite(rows.matrix)
+            finite_range(rows.matrix)
             features = features.standardized(rows.matrix)
         weights, settings = sample_weights(sample_weight, len(rows.used))[rows.used], self._settings(rows)
         sizes = self.n_clusters if np.ndim(self.n_clusters) == 1 else [self.n_clusters]
@@ -124,7 +125,7 @@ class _Centres(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         if self._model.features.shift is not None or self.cluster_centers_ is self._model.centres:
             return self._model
         centres = np.array(self.cluster_centers_, float).reshape(-1, self.n_features_in_)  # set by the user
-        require_finite(centres, "cluster_centers_")
+        finite_range(centres, "cluster_centers_")
         return dataclasses.replace(self._model, centres=centres)
 
     def _place(self, X: Any, sample_weight: Any = None) -> Placed:

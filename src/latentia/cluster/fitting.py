@@ -8,7 +8,16 @@ import numpy as np
 import scipy.sparse
 
 from latentia.cluster.deviation import Deviation, deviation_of
-from latentia.cluster.kernels.points import COSINE, EUCLIDEAN, L1, LARGEST, METRICS, Points, costs, make_points
+from latentia.cluster.kernels.points import (
+    COSINE,
+    EUCLIDEAN,
+    L1,
+    METRICS,
+    Points,
+    costs,
+    finite_range,
+    make_points,
+)
 from latentia.cluster.kernels.state import Limits
 from latentia.cluster.lloyd import Solution, lloyd, with_order
 from latentia.cluster.search import search, starting_rows
@@ -62,18 +71,6 @@ def check_clusters(k: object, n_rows: int | None = None) -> int:
     return k
 
 
-def require_finite(matrix: Any, name: str = "The data") -> None:
-    """Raise, naming the place, if a value is NaN, infinite or too large to square."""
-    values = matrix.data if scipy.sparse.issparse(matrix) else matrix
-    if not values.size or (float(values.min()) >= -LARGEST and float(values.max()) <= LARGEST):
-        return
-    cells = scipy.sparse.coo_array(matrix)
-    at = int(np.argmin(np.abs(cells.data, dtype=float) <= LARGEST))
-    value = float(cells.data[at])
-    found = "NaN" if np.isnan(value) else "infinity" if np.isinf(value) else f"{value:g}, which is too large to square,"
-    raise InputError(f"{name} has {found} at row {cells.row[at]}, column {cells.col[at]}. Fill it in, or drop the row.")
-
-
 def unit_rows(matrix: Any) -> tuple[Any, FloatArray]:
     """Return the rows at length one, and which of them have a length."""
     sparse = scipy.sparse.issparse(matrix)
@@ -96,8 +93,8 @@ def to_points(matrix: Any, weights: FloatArray | None, metric: str, centres: Flo
         elif not matrix.has_canonical_format:
             matrix = matrix.copy()
             matrix.sum_duplicates()
-    require_finite(matrix)
     if metric == "cosine":
+        finite_range(matrix)
         matrix, pointing = unit_rows(matrix)
         weights = weights * pointing
     return make_points(matrix, weights, METRICS.index(metric), centres)
@@ -117,7 +114,7 @@ def check_centres(centres: Any, k: int, width: int, metric: str) -> FloatArray:
         raise InputError("init must be 'k-means++', 'random' or an array of centres.") from None
     if centres.shape != (k, width):
         raise InputError(f"init has the shape {centres.shape}; it needs {counted(k, 'row')} of {width} columns.")
-    require_finite(centres, "init")
+    finite_range(centres, "init")
     return unit_rows(centres)[0] if metric == "cosine" else centres
 
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from latentia.cluster.deviation import Deviation
 from latentia.cluster.features import Features
-from latentia.cluster.fitting import Settings, check_clusters, require_finite
+from latentia.cluster.fitting import Settings, check_clusters
+from latentia.cluster.kernels.points import finite_range
 from latentia.cluster.model import Clustering
 from latentia.cluster.selection import Trial
 from latentia.core.errors import whole_number
@@ -39,7 +40,7 @@ def _signed(archive: Archive, name: str, *shape: int | None) -> Any:
     if name not in archive.arrays and name in ("shift", "scale"):
         return None
     array = archive.array(name, "f", shape, least=-np.inf)
-    require_finite(np.atleast_2d(array), name)
+    finite_range(np.atleast_2d(array), name)
     return array if array.dtype == np.float32 else array.astype(float)
 
 

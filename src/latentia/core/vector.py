@@ -127,6 +127,30 @@ def gather(typing: Any, array: Any, index: Any, keys: Any, key_index: Any) -> An
 
 
 @intrinsic
+def transpose(typing: Any, source: Any, starts: Any, shift: Any, target: Any, index: Any) -> Any:
+    """Load a vector from each of sixteen `starts + shift`, and store their lanes 0, then 1… from `index` on."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        pointer = context.get_value_type(_FLOATS).as_pointer()
+
+        def at(kind: Any, array: Any, place: Any) -> Any:
+            return builder.bitcast(_address(context, builder, kind, array, place, LANES), pointer)
+
+        places = (builder.load(_address(context, builder, starts, values[1], _I64(row), 1)) for row in range(LANES))
+        rows = [builder.load(at(source, values[0], builder.add(place, values[2])), align=1) for place in places]
+        for bit in (1, 2, 4, 8):  # swap this bit of the row's number with the same bit of the lane's
+            low = [LANES + lane - bit if lane & bit else lane for lane in range(LANES)]
+            rows = [
+                _shuffle(builder, rows[row & ~bit], rows[row | bit], [lane + (row & bit) for lane in low])
+                for row in range(LANES)
+            ]
+        for row, vector in enumerate(rows):
+            builder.store(vector, at(target, values[3], builder.add(values[4], _I64(row * LANES))), align=1)
+
+    return types.void(source, starts, types.uintp, target, types.uintp), emit
+
+
+@intrinsic
 def prefetch(typing: Any, array: Any, index: Any) -> Any:
     """Start fetching the cache line of `array.flat[index]`, which need not exist."""
 

@@ -12,7 +12,8 @@ import scipy.sparse
 
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.compile import inline, kernel
-from latentia.core.vector import ONE, Index
+from latentia.core.errors import InputError
+from latentia.core.vector import ONE, VECTOR, Index, absolute, last, load, prefix_sum, zeros
 
 EUCLIDEAN, COSINE, L1 = range(3)
 METRICS = "euclidean", "cosine", "l1"
@@ -95,9 +96,28 @@ def _roughen(points: Points) -> None:
         else:
             for column in range(stop - start):
                 points.rough[start + column] = (points.values[start + column] - points.origin[column]) * points.scale
+        if stop - start >= VECTOR:  # sixteen running sums, as one would wait for itself
+            sums = zeros()
+            while start + VECTOR <= stop:
+                values, start = load(points.rough, start), start + VECTOR
+                sums = sums + (absolute(values) if points.metric == L1 else values * values)
+            norm = last(prefix_sum(sums))
         for at in range(start, stop):
             norm += abs(points.rough[at]) if points.metric == L1 else points.rough[at] * points.rough[at]
         points.norms[row] = norm
+
+
+def finite_range(matrix: Any, name: str = "The data") -> tuple[float, float]:
+    """Return the least and the largest value. Raise, naming the place, if one is NaN, infinite or too large."""
+    values = np.append(matrix.data, 0) if scipy.sparse.issparse(matrix) else matrix
+    low, high = float(values.min()), float(values.max())
+    if low >= -LARGEST and high <= LARGEST:
+        return low, high
+    cells = scipy.sparse.coo_array(matrix)
+    at = int(np.argmin(np.abs(cells.data, dtype=float) <= LARGEST))
+    value = float(cells.data[at])
+    found = "NaN" if np.isnan(value) else "infinity" if np.isinf(value) else f"{value:g}, too large to square,"
+    raise InputError(f"{name} has {found} at row {cells.row[at]}, column {cells.col[at]}. Fill it in, or drop the row.")
 
 
 def make_points(matrix: Any, weights: FloatArray, metric: int, centres: FloatArray | None = None) -> Points:
@@ -110,8 +130,8 @@ def make_points(matrix: Any, weights: FloatArray, metric: int, centres: FloatArr
     else:
         sample = np.sort(matrix[:: n_rows // 64 + 1], axis=0)
         starts, columns, origin = np.zeros(0, np.int64), np.zeros(0, np.int32), sample[len(sample) // 2].astype(float)
-    ends = [end(array) for array in (values, centres) if array is not None and array.size for end in (np.min, np.max)]
-    low, high = float(np.min(ends or [0])), float(np.max(ends or [0]))
+    bounds = [*finite_range(matrix), *(() if centres is None else finite_range(centres))]
+    low, high = min(bounds), max(bounds)
     reach = max(high - origin.min(), origin.max() - low, 1 / LARGEST)
     scale, terms = 2.0 ** -math.ceil(math.log2(reach)), int(np.diff(starts).max()) if sparse else width
     rough, norms = np.empty(len(values), np.float32), np.zeros(n_rows, np.float32)

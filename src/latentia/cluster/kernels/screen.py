@@ -24,7 +24,9 @@ from latentia.core.vector import (
     filled,
     load,
     multiply_add,
+    prefetch,
     store,
+    transpose,
 )
 
 AT_ONCE = Index(6)
@@ -37,12 +39,14 @@ class Scratch(NamedTuple):
     table: FloatArray  # a vector for each centre: rough costs, less the row's norm if they are squared
     norms: FloatArray
     found: FloatArray  # two vectors
+    starts: IntArray  # where each lane's row starts
 
 
 def new_scratch(points: Points, k: int) -> Scratch:
     """Allocate a thread's working space."""
     vectors = 1 if len(points.starts) else len(points.origin), k + LANES, 1, 2
-    return Scratch(*(aligned_zeros(LANES * size, np.float32) for size in vectors))
+    tile, table, norms, found = (aligned_zeros(LANES * size, np.float32) for size in vectors)
+    return Scratch(tile, table, norms, found, aligned_zeros(LANES, Index))
 
 
 def new_screen(points: Points, k: int) -> FloatArray:
@@ -108,18 +112,33 @@ def _score_sparse(points: Points, screen: FloatArray, row: Any, lane: Any, scrat
 
 
 @inline
-def score(points: Points, screen: FloatArray, rows: IntArray, scratch: Scratch) -> None:
-    """Fill `table` and `norms` for up to sixteen rows."""
+def _fill_tile(points: Points, rows: IntArray, size: Any, scratch: Scratch) -> None:
     width = Index(len(points.origin))
-    for lane in range(Index(len(rows))):
+    for lane in range(size):
+        scratch.starts[lane] = Index(rows[lane]) * width
+    if width < VECTOR:
+        for column in range(width):
+            for lane in range(VECTOR):  # lanes past `size` keep an earlier row
+                scratch.tile[column * VECTOR + lane] = points.rough[scratch.starts[lane] + column]
+        return
+    for column in range(ZERO, width, VECTOR):
+        first = min(column, width - VECTOR)  # the last sixteen may overlap those before
+        transpose(points.rough, scratch.starts, first, scratch.tile, first * VECTOR)
+        for lane in range(VECTOR, min(VECTOR + VECTOR, Index(len(rows)))):
+            prefetch(points.rough, Index(rows[lane]) * width + first)
+
+
+@inline
+def score(points: Points, screen: FloatArray, rows: IntArray, scratch: Scratch) -> None:
+    """Fill `table` and `norms` for the first sixteen of these rows."""
+    size = min(VECTOR, Index(len(rows)))
+    for lane in range(size):
         scratch.norms[lane] = points.norms[Index(rows[lane])]
     if len(points.starts):
-        for lane in range(Index(len(rows))):
+        for lane in range(size):
             _score_sparse(points, screen, rows[lane], lane, scratch)
         return
-    for column in range(width):
-        for lane in range(Index(len(rows))):
-            scratch.tile[column * VECTOR + lane] = points.rough[Index(rows[lane]) * width + column]
+    _fill_tile(points, rows, size, scratch)
     if points.metric == L1:
         _score_dense(screen, scratch, True)
     else:

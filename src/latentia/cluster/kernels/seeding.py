@@ -65,7 +65,7 @@ def _add_centres(points: Points, work: _Work, uniforms: FloatArray, chosen: IntA
             work.candidates[trial] = _draw(work, uniforms[number, trial if number else 0])
             _stage(points, work, trial)
         for at in range(Index(0), size, VECTOR):
-            score(points, work.screen, work.rows[at : at + VECTOR], work.scratch)
+            score(points, work.screen, work.rows[at:], work.scratch)
             nearest = load(work.nearest, at)
             for place in range(AT_ONCE):
                 costs = positive(rough_cost(points, work.scratch, load(work.scratch.table, place * VECTOR)))
