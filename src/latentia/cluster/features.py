@@ -23,6 +23,7 @@ from latentia.text.prepared import Prepared
 
 _ANSWER = re.compile(r"(true[ _]?)?(labels?|class|cluster|target|truth)", re.IGNORECASE)
 _TOPIC = re.compile(r"topic_\d+")
+_LISTED = 30
 _DOMINANT = 0.9  # of the variance
 
 
@@ -104,9 +105,10 @@ def _choose(columns: list[Column], typing: Typing) -> list[Column]:
 
 def _describe(columns: list[Column]) -> list[str]:
     used = [column.name for column in columns if column.kind == kinds.NUMBER]
-    lines = [f"Numbers, used: {listed(used, 12)}."]
+    lines = [f"Numbers, used: {listed(used, _LISTED)}."]
     for kind in dict.fromkeys(column.kind for column in columns if column.kind != kinds.NUMBER):
-        lines.append(f"{kind.capitalize()}, carried along: {listed(c.name for c in columns if c.kind == kind)}.")
+        names = (column.name for column in columns if column.kind == kind)
+        lines.append(f"{kind.capitalize()}, carried along: {listed(names, _LISTED)}.")
     for remark in dict.fromkeys(column.remark for column in columns if column.remark):
         own = [column for column in columns if column.remark == remark]
         flag = "" if own[0].kind == kinds.NUMBER else " (--numeric uses it)"

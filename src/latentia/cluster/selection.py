@@ -25,6 +25,7 @@ from latentia.core.random import stream_key
 
 MOST_SIZES = 100
 SILHOUETTE_ROWS, GAP_ROWS, REFERENCES = 5000, 2000, 8
+_OVERLAPPING = 0.25
 _BLOCK = 250  # rows whose distances are held at once
 _SAMPLING = 21  # what the random stream is for
 
@@ -163,4 +164,7 @@ def recommend(trials: Sequence[Trial]) -> Advice:
     else:
         said = ", ".join(f"{name} {size}" for name, size in cast.items())
         reason = f"The measures prefer different numbers ({said}), and {k} is the middle one."
-    return Advice(k, True, reason + " It is the largest tried, so more may be better." * (k == trials[-1].k))
+    silhouette = next(trial.silhouette for trial in trials if trial.k == k)
+    if silhouette is not None and silhouette < _OVERLAPPING:
+        reason += f" The clusters overlap a good deal: their silhouette is {silhouette:.2f}."
+    return Advice(k, True, reason + " No larger number was tried, and one may be better." * (k == trials[-1].k))

@@ -29,12 +29,14 @@ def separation(model: Clustering) -> FloatArray:
     return np.where(scores(model).any(axis=0), model.deviation.between_by_column / np.where(total > 0, total, 1), 0)
 
 
+def excess(model: Clustering) -> FloatArray:
+    """Return each cluster's means less those of all rows; of a single cluster, its means."""
+    return model.deviation.means - model.deviation.mean * (model.k > 1)
+
+
 def telling_columns(model: Clustering, n: int) -> IntArray:
     """Return for each cluster the columns in which it stands out most, or the words that it has most in excess."""
-    if model.settings.metric == "cosine":
-        standing = model.deviation.means - model.deviation.mean * (model.k > 1)
-    else:
-        standing = np.abs(scores(model))
+    standing = excess(model) if model.settings.metric == "cosine" else np.abs(scores(model))
     return np.argsort(-standing, axis=1, kind="stable")[:, :n]
 
 

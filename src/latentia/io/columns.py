@@ -11,6 +11,7 @@ import pandas as pd
 from latentia.core.arrays import BoolArray, FloatArray
 from latentia.core.errors import InputError
 from latentia.core.wording import counted, listed, shorten
+from latentia.io.dates import counted_dates
 from latentia.io.formats import Table
 from latentia.io.numbers import DECIMALS, Readings, read_numbers
 from latentia.io.output import cell_text
@@ -67,14 +68,16 @@ class _Cells(NamedTuple):
         return shown + (f" and {len(rows) - 5:,} more" if len(rows) > 5 else "")
 
 
-def _decimal(cells: _Cells, table: Table, in_table: list[int]) -> int | None:
+def _decimal(cells: _Cells, table: Table, in_table: list[int], given: str | None) -> int | None:
     """Return 0 if the column has a decimal point and 1 if a comma, or None if that matters and nothing tells."""
     votes, two_faced = cells.readings.votes, cells.readings.two_faced
     if any(votes) or not two_faced.any():
         return int(votes[1] > votes[0])
+    if given:
+        return DECIMALS.index(given)
     has_comma = any("," in cells.texts[row] for row in np.flatnonzero(two_faced))
-    if not table.separator and not has_comma:  # a workbook's or JSON's own number
-        return 0
+    if not table.separator and not has_comma:  # a workbook's or JSON's own number, unless numbers are text there
+        return None if in_table[1] else 0
     if bool(in_table[0]) != bool(in_table[1]):
         return int(bool(in_table[1]))
     return 0 if table.separator == "," or (table.separator != ";" and not has_comma) else None
@@ -118,6 +121,8 @@ def _type_column(cells: _Cells, decimal: int | None, source: str, forced: bool, 
                 f"{place} holds numbers, but for {cells.name_cells(strays)} (rows of data, from 1). Mend those cells, "
                 "or name the column in --numeric to take them as gaps, in --categorical or in --ignore."
             )
+        if not chosen and (dates := counted_dates(numbers, str(name))):
+            return Column(name, DATE, numbers, f"it looks like {dates[1]}")
         if not chosen and _is_id(name, numbers):
             return Column(name, ID, numbers, "it looks like an id")
     if decimal is None:
@@ -155,7 +160,7 @@ def type_columns(table: Table, typing: Typing) -> list[Column]:
     def typed(name: Any) -> Column:
         if name not in read:
             return Column(name, IGNORED if name in ignored else CATEGORY)
-        decimal = DECIMALS.index(typing.decimal) if typing.decimal else _decimal(read[name], table, in_table)
+        decimal = _decimal(read[name], table, in_table, typing.decimal)
         return _type_column(read[name], decimal, table.source, name in numeric, name in chosen)
 
     return list(map(typed, frame.columns))

@@ -19,6 +19,7 @@ _COMPACT_DATE = re.compile(r"(1[5-9]|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])")
 _COMPACT_MONTH = re.compile(r"((?:1[5-9]|20)\d\d)(0[1-9]|1[0-2])")
 _MONTH_YEAR = re.compile(r"[A-Za-z]{3,9}(?:[-/]| ?')\d\d")  # as spreadsheets show a month: Jan-22
 _TWO_YEARS = re.compile(r"(\d{4}) ?[-/–] ?(?:\d\d)?(\d\d)")
+_DATE_NAME = re.compile(r"(?i:(?<![a-z])(date|datum|time$|timestamp|created|posted|published|joined))|[a-z]Date")
 _COUNTED_DATES = (  # the range of the numbers, the number of 1970, and how many make a day
     ("a spreadsheet's day numbers", 10_000, 73_000, 25_569, 1),
     ("Unix seconds", 1e8, 4e9, 0, 86_400),
@@ -97,6 +98,14 @@ def _parse_dates(texts: list[str], column: str, order: str | None) -> FloatArray
     )
 
 
+def counted_dates(numbers: FloatArray, column: str) -> tuple[FloatArray, str] | None:
+    """If a column's name and range say that its numbers stand for dates, return those and how they are counted."""
+    for name, least, most, epoch, per_day in _COUNTED_DATES if _DATE_NAME.search(column) else ():
+        if least <= np.nanmin(numbers) and np.nanmax(numbers) <= most:
+            return 1970 + (numbers - epoch) / per_day / (_YEAR / pd.Timedelta(days=1)), name
+    return None
+
+
 def _plainly(texts: list[str]) -> list[str]:
     """Respell a whole column of 202312 as months, and one of 2009-10, 2010-11 as the years in which they begin."""
     if all(map(_COMPACT_MONTH.fullmatch, texts)):
@@ -126,9 +135,6 @@ def read_times(cells: pd.Series, column: str, date_order: str | None = None) -> 
             f"Column {column!r} should hold years or dates, and holds {listed(distinct[bad], 3) or 'nothing'}. "
             "Name another with --time, or write its dates like 2024-01-31."
         )
-    if not are_dates and re.search("dat[eu]|time|created|posted|published", column, re.IGNORECASE):
-        for name, least, most, epoch, per_day in _COUNTED_DATES:
-            if least <= np.nanmin(values) and np.nanmax(values) <= most:
-                years = 1970 + (values - epoch) / per_day / (_YEAR / pd.Timedelta(days=1))
-                return Times(column, years[places], True, name)
+    if not are_dates and (dates := counted_dates(values, column)):
+        return Times(column, dates[0][places], True, dates[1])
     return Times(column, values[places], are_dates)

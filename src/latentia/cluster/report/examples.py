@@ -37,7 +37,8 @@ def example_rows(model: Clustering, placed: Placed, shown: list[int]) -> Example
         *(name for kind in (kinds.ID, kinds.CATEGORY) for name, own, _ in model.types if own == kind),
     ]
     found = () if table is None else (find_column(table.columns, name) for name in wanted)
-    labels = [name for name in dict.fromkeys(found) if name is not None and name not in model.features.names][:2]
+    used = {None, *(() if model.features.rules else model.features.names)}
+    labels = [name for name in dict.fromkeys(found) if name not in used][:2]
 
     def cells(row: int) -> list[str]:
         place = int(places[row])

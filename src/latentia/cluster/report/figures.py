@@ -80,7 +80,7 @@ def scatter(model: Clustering, placed: Placed, shown: list[int]) -> tuple[Chart,
         radius = 10 if len(shown) <= 30 else 8
         marks.append(Bubble(across, up, radius, str(k), descriptions[k], f"cluster-{k}", colours[k], solid=True))
     x, y = (number_axis(titles[at], np.append(points[:, at], centres[shown, at])) for at in (0, 1))
-    chart = Chart("scatter", "The rows by cluster", x, y if len(names) > 1 else Axis("", -0.1, 1.1), marks, 560, 460)
+    chart = Chart("scatter", "The rows by cluster", x, y if len(names) > 1 else Axis("", -0.1, 1.1), marks, 620, 480)
     sample = f" {counted(len(rows), 'row')} of the {n_rows:,} are shown." * (len(rows) < n_rows)
     return chart, "Numbered circles are the centres." + " Colours repeat." * (model.k > len(PALETTE)) + caption + sample
 
@@ -88,18 +88,18 @@ def scatter(model: Clustering, placed: Placed, shown: list[int]) -> tuple[Chart,
 def profiles(model: Clustering, shown: list[int]) -> dict[int, Chart]:
     """Return for each cluster the columns in which it stands out, or its words."""
     names, deviation, scores = model.features.names, model.deviation, tables.scores(model)
-    telling, charts = tables.telling_columns(model, _BARS), {}
+    telling, excess, charts = tables.telling_columns(model, _BARS), tables.excess(model), {}
     spreads = np.sqrt(deviation.variances / np.where(scores.any(axis=0), deviation.total_by_column, np.inf))
     reach = np.take_along_axis(np.abs(scores) + spreads, telling, axis=1)[shown].max(axis=1)
     for k, own in zip(shown, reach, strict=True):
-        columns = telling[k] if len(names) > _BARS else np.arange(len(names))
+        columns = telling[k] if len(names) > _BARS or model.features.rules else np.arange(len(names))
         rows, marks = np.arange(len(columns)), list[Mark]()
         if model.features.rules:
-            values = model.centres[k, columns]
-            x = number_axis("weight in the centre", [0, values.max()])
+            values = np.maximum(excess[k, columns], 0)
+            x = number_axis("mean weight, above that in all documents", [0, values.max()])
             marks += [Line(segments(0 * rows, values), segments(rows, rows), BLUE, 11)]
         else:
-            values, spread, edge = scores[k, columns], spreads[k, columns], max(own, np.quantile(reach, 0.8), 1)
+            values, spread, edge = scores[k, columns], spreads[k, columns], max(own, np.median(reach), 1)
             x = number_axis("standard deviations from the overall mean", [-edge, edge], ticks=7)
             whiskers = Line(segments(values - spread, values + spread), segments(rows, rows), BLUE)
             marks += [Line([0, 0], [-0.6, len(rows) - 0.4], INK, 1), whiskers, Dots(values, rows, BLUE, 9)]
