@@ -94,3 +94,11 @@ def test_bad_usage_gets_a_message_and_status_2(latentia, table, flags, message):
     outcome = latentia("cluster", "fit", table, *flags.split())
     assert outcome.status == 2
     assert message in outcome.err
+
+
+def test_apply_remembers_the_decimal_sign(latentia):
+    Path("old.tsv").write_text("size\tincome\n1,5\t1.250\n2,5\t1.500\n9,1\t31.000\n")
+    Path("new.tsv").write_text("size\tincome\n09\t30.750\n")
+    latentia("cluster", "fit", "old.tsv", "-k", 2, "-o", "out")
+    assert latentia("apply", "out", "new.tsv", "--json").json["labels"] == [1]
+    assert pd.read_csv("out/rows.csv")["income"].tolist() == [1250, 1500, 31000]

@@ -115,3 +115,24 @@ def test_a_damaged_file_is_refused(tmp_path, change):
             damaged.writestr(name, json.dumps(manifest) if name == "manifest.json" else whole.read(name))
     with pytest.raises(InputError, match="damaged"):
         load(tmp_path / "model")
+
+
+def test_dummies_are_numbers_and_a_batch_may_be_all_gaps():
+    frame = pd.get_dummies(customers()[["region", "age"]])
+    model = KMeans(3, random_state=0).fit(frame)
+    assert model.inertia_ == KMeans(3, random_state=0).fit(frame.to_numpy(float)).inertia_
+    with pytest.warns(UserWarning, match="gaps"):
+        assert model.predict(frame[:1].assign(age=np.nan)).tolist() == [-1]
+
+
+def test_a_row_without_weight_or_direction_takes_no_part():
+    rows = blobs(3)[0] + 1
+    far = KMeans(3, standardize=True, random_state=0).fit(np.r_[rows, [[1e6, 0]]], sample_weight=[1] * 180 + [0])
+    assert far.inertia_ == pytest.approx(KMeans(3, standardize=True, random_state=0).fit(rows).inertia_)
+    assert KMeans(2, metric="cosine").fit_predict([[0, 0], [1, 0], [0, 1], [2, 0]]).tolist() == [-1, 0, 1, 0]
+
+
+def test_centres_that_the_user_sets_are_used():
+    model = KMeans(2, standardize=True).fit([[0], [1], [10]])
+    model.cluster_centers_ = np.array([[1], [0]])
+    assert model.predict([[0], [10]]).tolist() == [1, 0]

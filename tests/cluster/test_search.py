@@ -88,3 +88,13 @@ def test_five_clusters_are_bbcs_sections(data):
     corpus = Corpus.read(data / "bbc.jsonl.gz")
     labels = KMeans(5, metric="cosine", random_state=0).fit_predict(corpus)
     assert normalized_mutual_info_score(corpus.metadata["label"], labels) > 0.85
+
+
+def test_weights_and_short_scales_make_no_clusters():
+    generator = np.random.default_rng(0)
+    weighted = KMeans(range(1, 8), random_state=0).fit(generator.random((100, 10)), sample_weight=generator.random(100))
+    assert (
+        weighted.n_clusters_
+        == KMeans(range(1, 8), random_state=0).fit(generator.integers(0, 2, (300, 4))).n_clusters_
+        == 1
+    )

@@ -46,6 +46,10 @@ def test_a_table_saved_any_way_has_the_same_numbers(typed, name, content):
         ("1,5;2,5\n3,5;4,5\n", [[1.5, 3.5], [2.5, 4.5]]),
         ("  1.5e0   2.5\n 3.5  4.5\n", [[1.5, 3.5], [2.5, 4.5]]),
         ("0,1\n1.5,2.5\n3.5,4.5\n", [[1.5, 3.5], [2.5, 4.5]]),
+        ("# x y\n100 200\n300 400\n", [[100, 300], [200, 400]]),
+        ("x\n100 200\n300 400\n", [[100200, 300400]]),
+        ("2015,2016\n2015,7\n3,4\n", [[2015, 3], [7, 4]]),
+        ("0,1,2\n5,6,9\n7,8,9\n", [[5, 7], [6, 8], [9, 9]]),
         ("x\n1,5\n3,5\n", [[1.5, 3.5]]),
         ("x,y\n1.234,2\n3.456,2\n", [[1.234, 3.456], [2, 2]]),
         ("x;y\n1.234;2,5\n3.456;2\n", [[1234, 3456], [2.5, 2]]),
@@ -91,3 +95,31 @@ def test_stray_cells_are_named(typed, stray):
         typed(content)
     np.testing.assert_array_equal(typed(content, numeric="x")["x"].numbers, [1.5, 2.5, np.nan, 4])
     assert typed(content, ignore="x")["x"].kind == "ignored"
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("ann,1.5\nbob,3\ncy,4.5\n", [1.5, 3, 4.5]),
+        ("who,x\na,1.5\nb,3\nc,4.5\nTotal,9\nAverage,3\n", [1.5, 3, 4.5]),
+        ("who,x\npoor,1.5\ngood,3\naverage,4.5\n", [1.5, 3, 4.5]),
+    ],
+)
+def test_the_first_and_last_rows_are_data_unless_they_are_not(typed, content, expected):
+    assert list(typed(content).values())[1].numbers.tolist() == expected
+
+
+@pytest.mark.parametrize("name", ["a.xlsx", "a.json"])
+def test_a_files_own_numbers_are_never_read_as_thousands(typed, name):
+    frame = pd.DataFrame({"own": [1.125, 2.375], "typed": ["1.125", "2.375"], "comma": ["1,5", "2,5"]})
+    save = {"a.xlsx": lambda path: frame.to_excel(path, index=False), "a.json": frame.to_json}[name]
+    found = [column.numbers.tolist() for column in typed(save, name, decimal=",").values()]
+    assert found == [[1.125, 2.375], [1125, 2375], [1.5, 2.5]]
+
+
+def test_ids_are_told_from_measurements(typed):
+    rows = np.arange(10)
+    frame = pd.DataFrame(
+        {"shuffled": rows * 3 % 10, "Customer No": rows**2, "NO": rows % 3, "acid": rows % 4}, rows * 5
+    )
+    assert [column.kind for column in typed(frame.to_csv()).values()] == ["id", "id", "id", "number", "number"]

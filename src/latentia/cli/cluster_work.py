@@ -44,7 +44,7 @@ def _comparison(model: Clustering) -> list[str]:
             "-" if trial.silhouette is None else f"{trial.silhouette:.3f}",
             "-" if trial.calinski_harabasz is None else figure(trial.calinski_harabasz),
             f"{trial.gap:.3f}",
-            "<- recommended" * (trial.k == advice.k),
+            ("<- recommended" if advice.clustered else "<- shown") * (trial.k == advice.k),
         ]
         for trial in model.trials
     ]
@@ -58,9 +58,17 @@ def _summary(model: Clustering) -> list[str]:
         model.deviation,
         tables.descriptions(model),
     )
+    digits = tables.digits(model)[columns].tolist()
     header = ["cluster", "rows", "share", "within", *(shorten(model.features.names[at], 16) for at in columns), ""]
     rows = [
-        [str(k), f"{size:,}", percent(share), figure(within, 3), *map(figure, centres[k, columns]), descriptions[k]]
+        [
+            str(k),
+            f"{size:,}",
+            percent(share),
+            figure(within, 3),
+            *map(figure, centres[k, columns], digits),
+            descriptions[k],
+        ]
         for k, size, share, within in zip(
             range(_MOST_LISTED), model.sizes, deviation.shares, deviation.within_by_cluster, strict=False
         )
@@ -90,8 +98,9 @@ def fit(path: Path, flags: Model, text: Text, common: Common, reading: Input, ty
         features, rows = learn_rows(path, reading_of(reading), typing_of(reading, types), options, cosine)
         features = features.standardized(rows.matrix) if flags.standardize else features
         settings = dataclasses.replace(settings, metric=flags.metric or ("cosine" if features.rules else "euclidean"))
+        rows = rows.pointing(features) if settings.metric == "cosine" else rows
         terminal.summary(*[f"{counted(len(rows.used), 'row')}."] * (not features.rules), *rows.notes, "")
-        sizes = sizes or list(range(1 + (rows.matrix.shape[0] > 1), min(10, rows.matrix.shape[0]) + 1))
+        sizes = sizes or list(range(2, min(10, rows.matrix.shape[0] // 3) + 1)) or [min(2, rows.matrix.shape[0])]
         model = fit_rows(features, rows, sizes, settings, threads, watch=terminal.watch)
         model = dataclasses.replace(model, command=shlex.join(COMMAND_LINE.get()))
         if folder := common.output:
@@ -126,8 +135,10 @@ def apply(model: Clustering, inputs: list[Path], common: Common, reading: Input,
         saved = (
             f"Wrote {common.output / _APPLIED}." if common.output else "Nothing was saved. Add -o FOLDER for a table."
         )
-        terminal.summary(f"{counted(len(rows.used), 'row')}.", *rows.notes, "")
+        terminal.summary(f"{counted(len(rows.used), 'row')}.", *placed.rows.notes, "")
         terminal.summary(*aligned([["cluster", "rows", ""], *lines]), "", saved)
-        labels = [label if label >= 0 else None for label in in_input_order(placed.labels, rows.used, -1).tolist()]
+        labels = [
+            label if label >= 0 else None for label in in_input_order(placed.labels, placed.rows.used, -1).tolist()
+        ]
         found = {"n_rows": len(placed.labels), "labels": labels, "sizes": sizes.tolist()}
-        terminal.result(found | {"inertia": float(placed.costs.sum()), "notes": list(rows.notes)})
+        terminal.result(found | {"inertia": float(placed.costs.sum()), "notes": list(placed.rows.notes)})

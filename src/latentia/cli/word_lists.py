@@ -7,8 +7,9 @@ from pathlib import Path
 
 from latentia.core.errors import InputError
 from latentia.io.delimited import read_delimited
+from latentia.io.headers import name_columns
 from latentia.io.source import read_text, split_lines
-from latentia.io.table import find_column, name_columns
+from latentia.io.table import find_column
 
 _NAMED = re.compile(r"\s*(?:topic[ _]?)?([0-9]{1,9})\s*[=:,;\t]\s*(.*)", re.IGNORECASE)
 

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from latentia.cluster import tables
 from latentia.cluster.features import Features, Rows, document_rows, learn_table, learn_text, table_rows
-from latentia.cluster.fitting import Settings
+from latentia.cluster.fitting import Settings, check_centres
 from latentia.cluster.kernels.points import finite_range
 from latentia.cluster.model import Clustering, Placed, fit_rows, in_input_order
 from latentia.cluster.selection import distances, recommend
@@ -95,10 +95,10 @@ class _Centres(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
     def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of an array, a sparse matrix, a DataFrame or a `Corpus`."""
         features, rows = self._rows(X, None)
+        weights, settings = sample_weights(sample_weight, len(rows.used)), self._settings(rows)
         if self.standardize:
             finite_range(rows.matrix)
-            features = features.standardized(rows.matrix)
-        weights, settings = sample_weights(sample_weight, len(rows.used))[rows.used], self._settings(rows)
+            features = features.standardized(rows.matrix, weights[rows.used])
         sizes = self.n_clusters if np.ndim(self.n_clusters) == 1 else [self.n_clusters]
         model = fit_rows(features, rows, sizes, settings, resolve_threads(self.n_jobs), weights)
         if model.shortfall:
@@ -122,16 +122,17 @@ class _Centres(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
     @property
     def _fitted(self) -> Clustering:
         check_is_fitted(self)
-        if self._model.features.shift is not None or self.cluster_centers_ is self._model.centres:
-            return self._model
-        centres = np.array(self.cluster_centers_, float).reshape(-1, self.n_features_in_)  # set by the user
-        finite_range(centres, "cluster_centers_")
-        return dataclasses.replace(self._model, centres=centres)
+        model, features = self._model, self._model.features
+        if np.array_equal(self.cluster_centers_, features.original(model.centres)):
+            return model
+        given = check_centres(self.cluster_centers_, model.k, len(features.names), "euclidean")  # the user has set them
+        centres = check_centres(features.working(given), model.k, len(features.names), model.settings.metric)
+        return dataclasses.replace(model, centres=centres)
 
     def _place(self, X: Any, sample_weight: Any = None) -> Placed:
         model = self._fitted
         rows = self._rows(X, model.features)[1]
-        weights = sample_weights(sample_weight, len(rows.used))[rows.used]
+        weights = sample_weights(sample_weight, len(rows.used))
         return model.place(rows, resolve_threads(self.n_jobs), weights)
 
     def predict(self, X: Any) -> IntArray:
@@ -151,7 +152,7 @@ class _Centres(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
     def score(self, X: Any, y: object = None, sample_weight: Any = None) -> float:
         """Return minus the J of these rows."""
         placed = self._place(X, sample_weight)
-        return -float((placed.costs * placed.points.weights).sum())
+        return -float((placed.costs * placed.points.weights[: len(placed.costs)]).sum())
 
     def cluster_table(self) -> pd.DataFrame:
         """Return a row for each cluster: its size, its W_j, a description and its centre."""

@@ -43,6 +43,15 @@ class Rows(NamedTuple):
         """Take a plain matrix."""
         return cls(matrix, np.ones(matrix.shape[0], bool))
 
+    def pointing(self, features: "Features") -> "Rows":
+        """Leave out the rows of zeros, which have no direction."""
+        kept = np.asarray((features.working(self.matrix) != 0).sum(axis=1) > 0)
+        if kept.all():
+            return self
+        used, note = self.used.copy(), f"{counted(int((~kept).sum()), 'row')} of zeros got no cluster."
+        used[self.used] = kept
+        return self._replace(matrix=self.matrix[np.flatnonzero(kept)], used=used, notes=[*self.notes, note])
+
 
 @dataclasses.dataclass(frozen=True)
 class Features:
@@ -54,13 +63,15 @@ class Features:
     scale: FloatArray | None = None  # a divisor; for words, one over the inverse document frequency
     rules: Preparation | None = None
     text_column: str | None = None
+    decimal: str = "."
 
-    def standardized(self, matrix: Any) -> "Features":
+    def standardized(self, matrix: Any, weights: FloatArray | None = None) -> "Features":
         """Return the rules that give these rows' columns a mean of 0 and a standard deviation of 1."""
         if scipy.sparse.issparse(matrix):
             raise InputError("Sparse counts and text cannot be standardized. Leave that out, or make the data dense.")
-        spread = np.where(np.ptp(matrix, axis=0) > 0, matrix.std(axis=0, dtype=float), 0)
-        return dataclasses.replace(self, shift=matrix.mean(axis=0, dtype=float), scale=np.where(spread > 0, spread, 1))
+        mean = np.average(matrix.astype(float), axis=0, weights=weights)
+        spread = np.sqrt(np.average((matrix - mean) ** 2, axis=0, weights=weights))
+        return dataclasses.replace(self, shift=mean, scale=np.where(spread > 1e-13 * np.abs(mean), spread, 1))
 
     def working(self, matrix: Any) -> Any:
         """Return rows in the units in which distances are measured."""
@@ -78,8 +89,8 @@ class Features:
 
 def _choose(columns: list[Column], typing: Typing) -> list[Column]:
     """Leave out numbers that are not measurements, unless the user has named them."""
-    names, named = [column.name for column in columns], name_list(typing.numeric or ())
-    named = [find_column(names, name) for name in named]
+    names = [column.name for column in columns]
+    named = [find_column(names, name) for name in name_list(typing.numeric or (), names)]
     numbers = [column for column in columns if column.kind == kinds.NUMBER]
     if typing.columns is not None:
         for column in columns:
@@ -96,6 +107,8 @@ def _choose(columns: list[Column], typing: Typing) -> list[Column]:
             return column
         if are_shares and not _TOPIC.fullmatch(column.name):
             return column._replace(kind=kinds.IGNORED, remark="it is not a topic's share")
+        if names[-2:] == ["cluster", column.name] == ["cluster", "distance"]:
+            return column._replace(kind=kinds.IGNORED, remark="it comes from an earlier clustering")
         if len(numbers) > 1 and _ANSWER.fullmatch(str(column.name)) and not np.nansum(column.numbers % 1):
             return column._replace(kind=kinds.CATEGORY, remark="it looks like a known grouping")
         return column
@@ -109,6 +122,11 @@ def _describe(columns: list[Column]) -> list[str]:
     for kind in dict.fromkeys(column.kind for column in columns if column.kind != kinds.NUMBER):
         names = (column.name for column in columns if column.kind == kind)
         lines.append(f"{kind.capitalize()}, carried along: {listed(names, _LISTED)}.")
+    return lines + _remarks(columns)
+
+
+def _remarks(columns: list[Column]) -> list[str]:
+    lines = []
     for remark in dict.fromkeys(column.remark for column in columns if column.remark):
         own = [column for column in columns if column.remark == remark]
         flag = "" if own[0].kind == kinds.NUMBER else " (--numeric uses it)"
@@ -123,12 +141,13 @@ def _complete_rows(table: Table, used: list[Column], notes: list[str]) -> Rows:
     if not whole.all():
         counts = sorted(zip(gaps.sum(axis=0).tolist(), used, strict=True), key=lambda pair: -pair[0])
         where = ", ".join(f"{count:,} in {column.name!r}" for count, column in counts[:5] if count)
-        if not whole.any():
-            raise InputError(f"{table.source}: every row has a gap ({where}). Leave such columns out with --ignore.")
         rows = ", ".join(f"{row + 1:,}" for row in np.flatnonzero(~whole)[:5]) + "…" * int((~whole).sum() > 5)
         notes.append(f"{counted(int((~whole).sum()), 'row')} with gaps ({where}) got no cluster: data row {rows}.")
     name = "standard input" if table.source == "-" else Path(table.source).name
-    return Rows(matrix[whole], whole, table.cells, notes=notes, name=name)
+    cells = table.cells.copy(deep=False)
+    for column in (column for column in used if column.decimal == ","):  # the tables that are written have points
+        cells[column.name] = column.numbers
+    return Rows(matrix[whole], whole, cells, notes=notes, name=name)
 
 
 def learn_table(table: Table, columns: list[Column], typing: Typing) -> tuple[Features, Rows]:
@@ -142,8 +161,12 @@ def learn_table(table: Table, columns: list[Column], typing: Typing) -> tuple[Fe
             "or one of text with --text-column."
         )
     rows = _complete_rows(table, used, [*table.notes, *_describe(columns)])
+    if not rows.used.any():
+        raise InputError(f"{table.source}: every row has a gap. {rows.notes[-1]} Leave such columns out (--ignore).")
     types = [(str(column.name), column.kind, column.remark) for column in columns]
-    return Features([str(column.name) for column in used]), rows._replace(types=types)
+    return Features(
+        [str(column.name) for column in used], decimal=min(column.decimal for column in used)
+    ), rows._replace(types=types)
 
 
 def table_rows(features: Features, table: Table, typing: Typing) -> Rows:
@@ -158,14 +181,16 @@ def table_rows(features: Features, table: Table, typing: Typing) -> Rows:
         return rows
     by_text = {str(name): name for name in table.cells.columns}
     names: list[Any] = [by_text.get(find_column(by_text, name)) for name in features.names]
-    if missing := [wanted for wanted, name in zip(features.names, names, strict=True) if name is None]:
+    if missing := [
+        wanted for wanted, name in zip(features.names, names, strict=True) if name is None or names.count(name) > 1
+    ]:
         raise InputError(f"{table.source}: lacks the model's {listed(missing)}. It has {listed(by_text, 20)}.")
-    typing = dataclasses.replace(typing, columns=names, ignore=None, categorical=None)
+    typing = dataclasses.replace(typing, columns=names, ignore=None, categorical=None, usual_decimal=features.decimal)
     typed = {column.name: column for column in type_columns(table, typing)}
     for column in (typed[name] for name in names if typed[name].kind != kinds.NUMBER):
         why = column.remark or f"it is {column.kind}"
         raise InputError(f"{table.source}: column {column.name!r} should hold numbers, but {why}. Try --numeric.")
-    return _complete_rows(table, [typed[name] for name in names], list(table.notes))
+    return _complete_rows(table, [typed[name] for name in names], [*table.notes, *_remarks(list(typed.values()))])
 
 
 def _word_rows(corpus: Prepared) -> Rows:

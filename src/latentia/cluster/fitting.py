@@ -71,19 +71,18 @@ def check_clusters(k: object, n_rows: int | None = None) -> int:
     return k
 
 
-def unit_rows(matrix: Any) -> tuple[Any, FloatArray]:
-    """Return the rows at length one, and which of them have a length."""
-    sparse = scipy.sparse.issparse(matrix)
+def unit_rows(matrix: Any) -> Any:
+    """Return the rows at length one. A row of zeros stays as it is."""
     lengths = np.sqrt((matrix.astype(float) ** 2).sum(axis=1))
     divisors = np.where(lengths > 0, lengths, 1)
-    if not sparse:
-        return (matrix / divisors[:, None]).astype(matrix.dtype), lengths > 0
+    if not scipy.sparse.issparse(matrix):
+        return (matrix / divisors[:, None]).astype(matrix.dtype)
     values = (matrix.data / np.repeat(divisors, np.diff(matrix.indptr))).astype(matrix.dtype)
-    return scipy.sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape), lengths > 0
+    return scipy.sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
 
 
 def to_points(matrix: Any, weights: FloatArray | None, metric: str, centres: FloatArray | None = None) -> Points:
-    """Prepare rows that are in the working units. Under the cosine metric, a row of zeros has no weight."""
+    """Prepare rows that are in the working units."""
     weights = np.ones(matrix.shape[0]) if weights is None else weights
     if scipy.sparse.issparse(matrix):
         cells = matrix.shape[0] * matrix.shape[1]
@@ -95,8 +94,7 @@ def to_points(matrix: Any, weights: FloatArray | None, metric: str, centres: Flo
             matrix.sum_duplicates()
     if metric == "cosine":
         finite_range(matrix)
-        matrix, pointing = unit_rows(matrix)
-        weights = weights * pointing
+        matrix = unit_rows(matrix)
     return make_points(matrix, weights, METRICS.index(metric), centres)
 
 
@@ -113,9 +111,11 @@ def check_centres(centres: Any, k: int, width: int, metric: str) -> FloatArray:
     except (TypeError, ValueError):
         raise InputError("init must be 'k-means++', 'random' or an array of centres.") from None
     if centres.shape != (k, width):
-        raise InputError(f"init has the shape {centres.shape}; it needs {counted(k, 'row')} of {width} columns.")
-    finite_range(centres, "init")
-    return unit_rows(centres)[0] if metric == "cosine" else centres
+        raise InputError(
+            f"The centres have the shape {centres.shape}; they need {counted(k, 'row')} of {width} columns."
+        )
+    finite_range(centres, "The array of centres")
+    return unit_rows(centres) if metric == "cosine" else centres
 
 
 def _largest_first(points: Points, solution: Solution, limits: Limits, threads: int) -> Solution:

@@ -72,7 +72,7 @@ class Clustering:
     @property
     def shortfall(self) -> str:
         """Why there are fewer clusters than were asked for, if that was not by choice."""
-        if self.k == self.asked or (self.settings.empty == "drop" and self.inertia > 0):
+        if self.k == self.asked or (self.settings.empty == "drop" and self.inertia > 1e-20 * self.deviation.total):
             return ""
         return f"Found {counted(self.k, 'cluster')}, not {self.asked:,}: there are no more distinct rows than that."
 
@@ -82,7 +82,7 @@ class Clustering:
         scale = "" if self.settings.metric == "cosine" else scale_warning(self.features, self.deviation.total_by_column)
         moving = f"Rows were still changing clusters after {counted(self.steps, 'step')}. Raise --iterations."
         lacking = float((self.labels < 0).mean())
-        few = f"{lacking:.0%} of the rows have gaps or no words, and got no cluster." * (lacking > 0.1)
+        few = f"{lacking:.0%} of the rows have gaps or nothing in them, and got no cluster." * (lacking > 0.1)
         return list(filter(None, [self.shortfall, few, scale, moving * (not self.converged and not self.settings.tol)]))
 
     def points(self, rows: Rows, weights: FloatArray | None = None) -> Points:
@@ -90,8 +90,11 @@ class Clustering:
         return to_points(self.features.working(rows.matrix), weights, self.settings.metric, self.centres)
 
     def place(self, rows: Rows, threads: int, weights: FloatArray | None = None) -> Placed:
-        """Give each row its nearest centre."""
-        points = self.points(rows, weights)
+        """Give each row its nearest centre. `weights` has one for each of the input's rows."""
+        rows = rows.pointing(self.features) if self.settings.metric == "cosine" else rows
+        if not rows.used.any():
+            return Placed(rows, to_points(self.centres, None, self.settings.metric), self.labels[:0], np.zeros(0))
+        points = self.points(rows, None if weights is None else weights[rows.used])
         labels = nearest(points, self.centres, threads)[0]
         return Placed(rows, points, labels, reported_costs(points, self.centres, labels))
 
@@ -106,7 +109,9 @@ def fit_rows(
     watch: Watcher | None = None,
 ) -> Clustering:
     """Fit the one number of clusters given, or the recommended one of several."""
-    given, init = None, settings.init
+    rows, given, init = rows.pointing(features) if settings.metric == "cosine" else rows, None, settings.init
+    check_clusters(1, rows.matrix.shape[0])
+    weights = None if weights is None else weights[rows.used]
     if not isinstance(init, str) and len(sizes) == 1:
         k, width = check_clusters(sizes[0]), len(features.names)
 

@@ -16,7 +16,7 @@ import numpy as np
 import scipy.sparse
 
 from latentia.cluster.fitting import Fit, Settings, check_clusters, fit, to_points
-from latentia.cluster.kernels.points import COSINE, L1, Points
+from latentia.cluster.kernels.points import COSINE, L1, LARGEST, Points
 from latentia.cluster.lloyd import with_order
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError
@@ -25,7 +25,8 @@ from latentia.core.random import stream_key
 
 MOST_SIZES = 100
 SILHOUETTE_ROWS, GAP_ROWS, REFERENCES = 5000, 2000, 8
-_OVERLAPPING = 0.25
+_OVERLAPPING = 0.25  # a silhouette
+_FAINT, _CLEAR = 3.5, 5  # standard errors of the gap
 _BLOCK = 250  # rows whose distances are held at once
 _SAMPLING = 21  # what the random stream is for
 
@@ -63,28 +64,27 @@ def distances(rows: Any, others: Any, metric: int) -> FloatArray:
 
 
 def sample_rows(weights: FloatArray, size: int, generator: np.random.Generator) -> IntArray:
-    """Return rows that can stand, unweighted, for all."""
+    """Return some of the rows that have a weight."""
     rows = np.flatnonzero(weights)
-    if np.ptp(weights[rows]):
-        return np.sort(generator.choice(len(weights), size, p=weights / weights.sum()))
     return rows if len(rows) <= size else np.sort(generator.choice(rows, size, replace=False))
 
 
-def silhouettes(matrix: Any, labelings: Sequence[IntArray], metric: int) -> list[float | None]:
+def silhouettes(matrix: Any, weights: FloatArray, labelings: Sequence[IntArray], metric: int) -> list[float | None]:
     """Return the mean silhouette of each labeling of the rows. A row that is alone in its cluster scores 0."""
     n_rows, totals = matrix.shape[0], np.zeros(len(labelings))
     codes = [np.unique(labels, return_inverse=True)[1] for labels in labelings]
-    members = [scipy.sparse.csr_array((np.ones(n_rows), (own, np.arange(n_rows)))) for own in codes]
+    members = [scipy.sparse.csr_array((weights, (own, np.arange(n_rows)))) for own in codes]
     for start in range(0, n_rows, _BLOCK):
         block = np.ascontiguousarray(distances(matrix, matrix[start : start + _BLOCK], metric))
         for number, (own, summing) in enumerate(zip(codes, members, strict=True)):
-            sizes, sums, here = np.bincount(own), summing @ block, (own[start : start + _BLOCK], range(block.shape[1]))
-            inside, means = sums[here] / np.maximum(sizes[here[0]] - 1, 1), sums / sizes[:, None]
+            here, sizes = (own[start : start + _BLOCK], range(block.shape[1])), np.bincount(own, weights)
+            sums, mine = summing @ block, weights[start : start + _BLOCK]
+            inside, means = sums[here] / np.maximum(sizes[here[0]] - mine, 1e-300), sums / sizes[:, None]
             means[here] = np.inf if len(sizes) > 1 else 0
             outside = means.min(axis=0)
             scores = (outside - inside) / np.maximum(np.maximum(outside, inside), 1e-300)
-            totals[number] += scores[sizes[here[0]] > 1].sum()
-    return [float(total / n_rows) if own.max() else None for total, own in zip(totals, codes, strict=True)]
+            totals[number] += (scores * mine)[np.bincount(own)[here[0]] > 1].sum()
+    return [float(total / weights.sum()) if own.max() else None for total, own in zip(totals, codes, strict=True)]
 
 
 def _calinski_harabasz(found: Fit, n_rows: int) -> float | None:
@@ -93,18 +93,32 @@ def _calinski_harabasz(found: Fit, n_rows: int) -> float | None:
     return deviation.between / (k - 1) / (deviation.within / (n_rows - k)) if defined else None
 
 
-def _reference(matrix: Any, metric: int, generator: np.random.Generator) -> Any:
-    """Return as many rows with no clusters: uniform in the data's box, or for directions with each column shuffled."""
-    if scipy.sparse.issparse(matrix):
-        by_column = matrix.tocsc()
-        rows = [generator.choice(matrix.shape[0], size, replace=False) for size in np.diff(by_column.indptr)]
-        return scipy.sparse.csc_array((by_column.data, np.concatenate(rows), by_column.indptr), matrix.shape).tocsr()
-    if metric == COSINE:
+def _shuffled(matrix: Any, generator: np.random.Generator) -> Any:
+    if not scipy.sparse.issparse(matrix):
         return generator.permuted(matrix, axis=0)
+    by_column = matrix.tocsc()
+    rows = [generator.choice(matrix.shape[0], size, replace=False) for size in np.diff(by_column.indptr)]
+    return scipy.sparse.csc_array((by_column.data, np.concatenate(rows), by_column.indptr), matrix.shape).tocsr()
+
+
+def _references(matrix: Any, metric: int, generator: np.random.Generator) -> list[Any]:
+    """Return sets of as many rows with no clusters: uniform in the data's box, or with each column shuffled.
+
+    Beside a box, directions, counts and answers on a short scale would always look clustered.
+    """
+    if scipy.sparse.issparse(matrix) or metric == COSINE or _is_coarse(matrix):
+        return [_shuffled(matrix, generator) for _ in range(REFERENCES)]
     centred = matrix - matrix.mean(axis=0, dtype=float)
     axes = np.linalg.svd(centred, full_matrices=False)[2]
     turned = centred @ axes.T
-    return generator.uniform(turned.min(axis=0), turned.max(axis=0), turned.shape) @ axes
+    low, high = turned.min(axis=0), turned.max(axis=0)
+    return [(generator.uniform(low, high, turned.shape) @ axes).clip(-LARGEST, LARGEST) for _ in range(REFERENCES)]
+
+
+def _is_coarse(matrix: FloatArray) -> bool:
+    steps = np.diff(np.sort(matrix, axis=0), axis=0)
+    even = all(np.ptp(own[own > 0]) <= 1e-6 * own.max() for own in steps.T if own.any())
+    return even and (steps > 0).sum(axis=0).max() <= min(10, len(matrix) / 5)
 
 
 def compare_sizes(
@@ -117,14 +131,13 @@ def compare_sizes(
     sizes = sorted({check_clusters(k, n_rows) for k in sizes})
     generator = np.random.default_rng(int(stream_key(settings.seed, _SAMPLING)))
     measured = sample_rows(points.weights, SILHOUETTE_ROWS, generator)
-    sample = points.matrix[sample_rows(points.weights, max(GAP_ROWS, 20 * sizes[-1]), generator)]
-    sets = [sample, *(_reference(sample, points.metric, generator) for _ in range(REFERENCES))]
-    others = [with_order(to_points(each, None, settings.metric), threads) for each in sets]
+    few = sample_rows(points.weights, max(GAP_ROWS, 20 * sizes[-1]), generator)
+    sets = [points.matrix[few], *_references(points.matrix[few], points.metric, generator)]
+    others = [with_order(to_points(each, points.weights[few], settings.metric), threads) for each in sets]
     once = dataclasses.replace(settings, n_init=1)
 
     def log_costs(k: int) -> FloatArray:
-        possible = ((each, min(k, int(np.count_nonzero(each.weights)))) for each in others)
-        return np.log([max(fit(each, size, once, threads).inertia, 1e-300) for each, size in possible])
+        return np.log([max(fit(each, k, once, threads).inertia, 1e-300) for each in others])
 
     whole, trials, labelings = log_costs(1), [], []
     for done, k in enumerate(sizes):
@@ -135,7 +148,7 @@ def compare_sizes(
         gap = float(logs[1:].mean() - logs[0])
         trials.append(Trial(k, found.inertia, None, _calinski_harabasz(found, n_rows), gap, error))
         labelings.append(found.solution.labels[measured])
-    scores = silhouettes(points.matrix[measured], labelings, points.metric)
+    scores = silhouettes(points.matrix[measured], points.weights[measured], labelings, points.metric)
     if watch:
         watch(Progress("Comparing numbers of clusters", len(sizes), len(sizes), unit="sizes"))
     return tuple(trial._replace(silhouette=score) for trial, score in zip(trials, scores, strict=True))
@@ -155,15 +168,20 @@ def recommend(trials: Sequence[Trial]) -> Advice:
     """Return the middle one of the votes, and the reason."""
     cast = votes(trials)
     k = sorted(cast.values())[len(cast) // 2]
-    if not any(trial.gap > 3.5 * trial.gap_error + 1e-9 for trial in trials):
-        k = 1 if trials[0].k == 1 else k
-        reason = "There seem to be no clusters: at no number tried do the rows group better than data without any."
-        return Advice(k, False, reason + f" The {k} shown only cut one cloud into parts." * (k > 1))
+    usual = float(np.median([trial.gap_error for trial in trials]))  # of so few sets, one error can be far too small
+    evidence = max(trial.gap / max(trial.gap_error, usual, 1e-9) for trial in trials)
+    if evidence < _FAINT:
+        reason = (
+            "There seem to be no clusters: at no number tried do the rows group clearly better than data without any."
+        )
+        return Advice(trials[0].k, False, reason + " Those shown only cut one cloud into parts." * (trials[0].k > 1))
     if len(set(cast.values())) == 1:
         reason = f"Every measure prefers {k} clusters."
     else:
         said = ", ".join(f"{name} {size}" for name, size in cast.items())
         reason = f"The measures prefer different numbers ({said}), and {k} is the middle one."
+    if evidence < _CLEAR:
+        reason += " The evidence that there are clusters at all is weak."
     silhouette = next(trial.silhouette for trial in trials if trial.k == k)
     if silhouette is not None and silhouette < _OVERLAPPING:
         reason += f" The clusters overlap a good deal: their silhouette is {silhouette:.2f}."

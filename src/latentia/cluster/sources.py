@@ -1,6 +1,5 @@
 """From a path to rows: whether it is a table of numbers or text, for a new model and for a saved one."""
 
-import dataclasses
 from pathlib import Path
 
 from latentia.cluster.features import Features, Rows, document_rows, learn_table, learn_text, table_rows
@@ -34,4 +33,4 @@ def read_rows(features: Features, path: Path, reading: Reading, typing: Typing) 
     """Read rows for a fitted model."""
     if features.rules:
         return document_rows(features.rules, read_documents([path], reading, features.text_column))
-    return table_rows(features, read_table(path, reading), dataclasses.replace(typing, categorical=None))
+    return table_rows(features, read_table(path, reading), typing)

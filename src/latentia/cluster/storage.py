@@ -27,7 +27,7 @@ def save_clustering(model: Clustering, path: PathLike) -> None:
     fields = {
         **{name: getattr(model, name) for name in _PLAIN},
         "settings": vars(model.settings) | {"init": init if isinstance(init, str) else None},
-        "features": {name: getattr(features, name) for name in ("names", "numbered", "text_column")},
+        "features": {name: getattr(features, name) for name in ("names", "numbered", "text_column", "decimal")},
         "rules": features.rules and dataclasses.asdict(features.rules),
         "trials": [trial._asdict() for trial in model.trials],
     }
@@ -52,7 +52,9 @@ def _features(archive: Archive) -> Features:
         raise ValueError("its features do not add up")
     if scale is not None and scale.min() <= 0:
         raise ValueError("scale holds values out of range")
-    return Features(names, bool(fields["numbered"]), shift, scale, rules or None, fields["text_column"])
+    return Features(
+        names, bool(fields["numbered"]), shift, scale, rules or None, fields["text_column"], str(fields["decimal"])
+    )
 
 
 def _trial(fields: dict[str, Any]) -> Trial:

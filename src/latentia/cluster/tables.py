@@ -29,6 +29,13 @@ def separation(model: Clustering) -> FloatArray:
     return np.where(scores(model).any(axis=0), model.deviation.between_by_column / np.where(total > 0, total, 1), 0)
 
 
+def digits(model: Clustering) -> IntArray:
+    """Return how many digits each column needs for its centres to be told apart."""
+    centres = model.features.original(model.centres)
+    size, spread = np.abs(centres).max(axis=0).astype(float), np.ptp(centres, axis=0)
+    return np.clip(3 + np.log10(np.where(spread > 0, size / np.where(spread > 0, spread, 1), 1)), 4, 12).astype(int)
+
+
 def excess(model: Clustering) -> FloatArray:
     """Return each cluster's means less those of all rows; of a single cluster, its means."""
     return model.deviation.means - model.deviation.mean * (model.k > 1)

@@ -27,6 +27,6 @@ def percent(share: float) -> str:
 
 def figure(value: float, digits: int = 4) -> str:
     """Return a number with at least so many significant digits, and an exponent only if it is huge or tiny."""
-    if 10 ** (digits - 1) <= abs(value) < 1e8:
+    if 10.0 ** (digits - 1) <= abs(value) < 1e8:
         return f"{value:,.0f}"
     return f"{value + 0:,.{digits}g}"

@@ -13,12 +13,18 @@ from latentia.core.errors import InputError
 from latentia.core.wording import counted, listed, shorten
 from latentia.io.dates import counted_dates
 from latentia.io.formats import Table
-from latentia.io.numbers import DECIMALS, Readings, read_numbers
+from latentia.io.numbers import DECIMALS, Readings, read_numbers, unmistakable
 from latentia.io.output import cell_text
 from latentia.io.table import name_list, require_column
 
 NUMBER, CATEGORY, TEXT, DATE, ID, EMPTY, IGNORED = "number", "category", "text", "date", "id", "empty", "ignored"
-_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*|index|idx|row|no\.?|nr\.?|#|unnamed: 0)|.*[a-z]I[Dd]")
+_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*)|.*[a-z]I[Dd]")
+_KEY_NAME = re.compile(
+    r"(user|cust|customer|client|patient|student|person|order|item|product|case|row|record|resp|subject|sample)id"
+    r"|(.*[\W_])?(index|idx|row|no\.?|nr\.?|number|key|#)|unnamed: 0",
+    re.IGNORECASE,
+)
+_TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _DATE = re.compile(
     r"\d{4}[-/.]\d\d?[-/.]\d\d?\b|\d\d?[-/. ]+(\d\d?|[A-Za-z]{3,9})[-/. ]+\d\d|[A-Za-z]{3,9}\.? \d\d?, \d{4}"
 )
@@ -34,6 +40,7 @@ class Typing:
     numeric: Sequence[str] | None = None  # cells of these that are not numbers are gaps
     categorical: Sequence[str] | None = None
     decimal: str | None = None
+    usual_decimal: str | None = None  # that of a model's training data
 
 
 class Column(NamedTuple):
@@ -43,6 +50,11 @@ class Column(NamedTuple):
     kind: str
     numbers: FloatArray | None = None  # NaN for a gap
     remark: str = ""  # what was assumed
+    decimal: str = "."
+
+
+def _own_text(cell: object) -> str:
+    return unmistakable(float(cell)) if isinstance(cell, float) and cell == cell else cell_text(cell)
 
 
 class _Cells(NamedTuple):
@@ -51,12 +63,13 @@ class _Cells(NamedTuple):
     readings: Readings
 
     @classmethod
-    def of(cls, name: Any, cells: pd.Series) -> "_Cells":
+    def of(cls, name: Any, cells: pd.Series, forced: bool) -> "_Cells":
         if cells.dtype.kind in "iuf":
             values = cells.to_numpy(float, na_value=np.nan)
             if not np.isinf(values).any():
                 return cls(name, [], Readings(np.array([values, values]), np.isnan(values)))
-        texts = [cell.strip() if type(cell) is str else cell_text(cell) for cell in cells.tolist()]
+        texts = [cell.strip() if type(cell) is str else _own_text(cell) for cell in cells.tolist()]
+        texts = [_TRUTHS.get(text.lower(), text) for text in texts] if forced else texts
         sample = read_numbers(texts[:: len(texts) // _SAMPLE + 1])
         if len(texts) > _SAMPLE and np.isnan(sample.values).all() and (~sample.gaps).sum() > _SAMPLE / 10:
             return cls(name, texts, Readings(np.full((2, len(texts)), np.nan), np.array([not text for text in texts])))
@@ -68,28 +81,30 @@ class _Cells(NamedTuple):
         return shown + (f" and {len(rows) - 5:,} more" if len(rows) > 5 else "")
 
 
-def _decimal(cells: _Cells, table: Table, in_table: list[int], given: str | None) -> int | None:
+def _decimal(cells: _Cells, table: Table, in_table: list[int], typing: Typing) -> int | None:
     """Return 0 if the column has a decimal point and 1 if a comma, or None if that matters and nothing tells."""
     votes, two_faced = cells.readings.votes, cells.readings.two_faced
     if any(votes) or not two_faced.any():
         return int(votes[1] > votes[0])
-    if given:
-        return DECIMALS.index(given)
-    has_comma = any("," in cells.texts[row] for row in np.flatnonzero(two_faced))
-    if not table.separator and not has_comma:  # a workbook's or JSON's own number, unless numbers are text there
-        return None if in_table[1] else 0
-    if bool(in_table[0]) != bool(in_table[1]):
+    if typing.decimal:
+        return DECIMALS.index(typing.decimal)
+    if bool(in_table[0]) != bool(in_table[1]) and (table.separator or in_table[1]):
         return int(bool(in_table[1]))
-    return 0 if table.separator == "," or (table.separator != ";" and not has_comma) else None
+    if typing.usual_decimal == "," and table.separator != ",":
+        return 1
+    has_comma = any("," in cells.texts[row] for row in np.flatnonzero(two_faced))
+    return 0 if table.separator == "," or not (table.separator == ";" or has_comma or in_table[1]) else None
 
 
 def _is_id(name: Any, numbers: FloatArray) -> bool:
-    """Tell an id by its name, or by its counting the rows."""
+    """Tell an id by its name, or by its numbering the rows."""
     present = numbers[~np.isnan(numbers)]
     if (present % 1).any():
         return False
-    counts_rows = (np.diff(present) == 1).all() and len(present) >= (8 if present[0] in (0, 1) else 20)
-    return bool(counts_rows or _ID_NAME.fullmatch(str(name)))
+    distinct = len(np.unique(present)) == len(present) > 2
+    is_run = distinct and np.ptp(present) == len(present) - 1 and len(present) >= (8 if present.min() in (0, 1) else 20)
+    is_index = name == "column_0" and len(present) >= 8 and (np.diff(present) > 0).all()  # pandas leaves it unnamed
+    return bool(is_run or is_index or _ID_NAME.fullmatch(str(name)) or (distinct and _KEY_NAME.fullmatch(str(name))))
 
 
 def _word_kind(name: Any, texts: list[str]) -> str:
@@ -107,14 +122,14 @@ def _type_column(cells: _Cells, decimal: int | None, source: str, forced: bool, 
     numbers = values[decimal or 0]
     strays, n_numbers = np.isnan(numbers) & ~gaps, int(np.isfinite(numbers).sum())
     if not forced:
-        if gaps.all():
+        if gaps.all() and not chosen:
             return Column(name, CATEGORY if len(set(texts) - {""}) > 1 else EMPTY)
-        if not n_numbers or (strays.any() and _ID_NAME.fullmatch(str(name))):
+        if (not n_numbers and strays.any()) or (strays.any() and _ID_NAME.fullmatch(str(name))):
             return Column(name, _word_kind(name, texts))
-        n_kinds, share = len({texts[row] for row in np.flatnonzero(strays)}), strays.sum() / (~gaps).sum()
+        n_kinds, share = len({texts[row] for row in np.flatnonzero(strays)}), strays.sum() / max((~gaps).sum(), 1)
         if share > (0.34 if n_kinds <= 3 else 0.1):
             return Column(name, CATEGORY, remark=f"it mixes numbers with {cells.name_cells(strays)}")
-        if code := next((text for text in texts if text[:1] == "0" and text[1:].isdigit()), None):
+        if not chosen and (code := next((text for text in texts if text[:1] == "0" and text[1:].isdigit()), None)):
             return Column(name, ID if _is_id(name, numbers) else CATEGORY, remark=f"{code!r} is a code, by its zero")
         if strays.any():
             raise InputError(
@@ -134,7 +149,7 @@ def _type_column(cells: _Cells, decimal: int | None, source: str, forced: bool, 
         "it has decimal commas" * decimal,
         f"{counted(int(strays.sum()), 'cell')} taken as gaps: {cells.name_cells(strays)}" if strays.any() else "",
     ]
-    return Column(name, NUMBER, numbers, "; ".join(filter(None, remarks)))
+    return Column(name, NUMBER, numbers, "; ".join(filter(None, remarks)), DECIMALS[decimal])
 
 
 def type_columns(table: Table, typing: Typing) -> list[Column]:
@@ -147,20 +162,24 @@ def type_columns(table: Table, typing: Typing) -> list[Column]:
     if typing.decimal not in (None, *DECIMALS):
         raise InputError(f"--decimal must be . or , and not {typing.decimal!r}.")
     chosen, ignored, numeric, categorical = (
-        {require_column(frame.columns, name, f"--{flag}") for name in name_list(getattr(typing, flag) or ())}
+        {require_column(frame.columns, name, f"--{flag}") for name in name_list(getattr(typing, flag) or (), frame)}
         for flag in ("columns", "ignore", "numeric", "categorical")
     )
     if both := numeric & categorical:
         raise InputError(f"Both --numeric and --categorical name {listed(both)}. Choose one.")
     ignored |= set(frame.columns) - chosen - numeric if chosen else set()
-    read = {name: _Cells.of(name, cells) for name, cells in frame.items() if name not in ignored | categorical}
+    read = {
+        name: _Cells.of(name, cells, name in numeric)
+        for name, cells in frame.items()
+        if name not in ignored | categorical
+    }
     numbers = (cells.readings for cells in read.values() if np.isfinite(cells.readings.values).any(axis=0).mean() > 0.5)
     in_table = np.sum([[0, 0], *(readings.votes for readings in numbers)], axis=0).tolist()
 
     def typed(name: Any) -> Column:
         if name not in read:
             return Column(name, IGNORED if name in ignored else CATEGORY)
-        decimal = _decimal(read[name], table, in_table, typing.decimal)
+        decimal = _decimal(read[name], table, in_table, typing)
         return _type_column(read[name], decimal, table.source, name in numeric, name in chosen)
 
     return list(map(typed, frame.columns))

@@ -21,8 +21,8 @@ Row = tuple[int, list[Any]]  # the line on which a row starts, from 1, and its c
 _SEPARATORS = "\t;|,"  # of two that fit equally, the first: commas may be decimal ones
 _NONE = "\x1f"  # stands for the separator of a file with one column
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t ]*(?:\r\n|\r|\n)', re.IGNORECASE)
-_NUMERAL = r"[-+]?[0-9.]+(?:[eE][-+]?[0-9]+)?"
-_SPACED_NUMBERS = re.compile(rf" *{_NUMERAL}(?: +{_NUMERAL})+ *")
+_NUMERAL = re.compile(r"[-+]?[0-9.]+(?:[eE][-+]?[0-9]+)?")
+_COMMENTED_HEADER = re.compile(r"# (?!of )(?=\S.*\n *[-+.0-9])")  # as NumPy writes one
 _SAMPLE = 300
 
 
@@ -54,8 +54,12 @@ def _choose_separator(text: str) -> str:
     best = max(scores, key=lambda separator: scores[separator][0])
     if scores[best][0]:
         return best
-    spaced = rest and all(map(_SPACED_NUMBERS.fullmatch, rest[:20])) and len(first.split()) == len(rest[0].split())
-    return " " if spaced else _NONE
+    rows = [line.split() for line in rest[:20]]
+    spaced = len(set(map(len, rows))) == 1 and all(
+        2 * sum(map(bool, map(_NUMERAL.fullmatch, r))) >= len(r) for r in rows
+    )
+    is_one_name = len(first.split()) == 1 and not _NUMERAL.fullmatch(first.strip())  # spaces below it mark thousands
+    return " " if spaced and len(rows[0]) > 1 and not is_one_name else _NONE
 
 
 def _quoted_rows(text: str, separator: str, path: Path) -> Iterator[Row]:
@@ -73,6 +77,7 @@ def _quoted_rows(text: str, separator: str, path: Path) -> Iterator[Row]:
 
 def read_delimited(text: str, path: Path, separator: str | None = None) -> tuple[list[Row], str]:
     """Return every row of a CSV or TSV file, and its separator."""
+    text = text[comment.end() :] if (comment := _COMMENTED_HEADER.match(text)) else text
     if hint := _EXCEL_HINT.match(text):
         separator, text = separator or hint[1], "\n" + text[hint.end() :]
     separator = {"\\t": "\t", "tab": "\t"}.get(separator or "", separator) or _choose_separator(text)

@@ -11,9 +11,10 @@ import pandas as pd
 
 from latentia.core.errors import InputError, whole_number
 from latentia.io.delimited import read_delimited
+from latentia.io.headers import name_columns
 from latentia.io.records import read_records
 from latentia.io.source import PathLike, decode, extension, read_bytes
-from latentia.io.table import name_columns, read_workbook
+from latentia.io.table import read_workbook
 
 TABLE_FORMATS = "csv", "json", "workbook", "parquet"
 FORMATS = "lines", *TABLE_FORMATS, "uci", "ldac", "mat"

@@ -40,6 +40,12 @@ class Readings(NamedTuple):
         return np.isfinite(self.values).all(axis=0) & (self.values[0] != self.values[1])
 
 
+def unmistakable(number: float) -> str:
+    """Write a file's own number so that its point cannot be taken for a mark of thousands."""
+    text = repr(number)
+    return text + "0" * (text[-4:-3] == "." and "e" not in text)
+
+
 def _read_cell(cell: str) -> tuple[float, float, str]:
     match = _DRESSED.fullmatch(unicodedata.normalize("NFKC", cell).translate(_SPELLING))
     if match is None or match[1] + match[3] + match[6] not in ("", "+", "-", "()"):

@@ -122,7 +122,7 @@ def _fill_tile(points: Points, rows: IntArray, size: Any, scratch: Scratch) -> N
                 scratch.tile[column * VECTOR + lane] = points.rough[scratch.starts[lane] + column]
         return
     for column in range(ZERO, width, VECTOR):
-        first = min(column, width - VECTOR)  # the last sixteen may overlap those before
+        first = min(Index(column), width - VECTOR)  # the last sixteen may overlap those before
         transpose(points.rough, scratch.starts, first, scratch.tile, first * VECTOR)
         for lane in range(VECTOR, min(VECTOR + VECTOR, Index(len(rows)))):
             prefetch(points.rough, Index(rows[lane]) * width + first)

@@ -16,6 +16,7 @@ MOST_SHOWN = 100  # clusters; the tables have them all
 def write_report(model: Clustering, placed: Placed | None, path: Path, picture_format: str | None = None) -> None:
     """Write the page and, if a format is given, each of its figures into a folder beside it."""
     check_picture_format(picture_format)
+    placed = placed if placed and len(placed.labels) else None
     shown, columns = (
         sorted((-model.deviation.weights).argsort(kind="stable")[:MOST_SHOWN].tolist()),
         shown_columns(model),
@@ -36,6 +37,7 @@ def write_report(model: Clustering, placed: Placed | None, path: Path, picture_f
         sizes=model.sizes,
         within=model.deviation.within_by_cluster,
         centres=model.features.original(model.centres),
+        digits=tables.digits(model).tolist(),
         scores=tables.scores(model),
         separation=tables.separation(model),
         descriptions=tables.descriptions(model),

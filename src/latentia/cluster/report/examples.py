@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from latentia.cluster.model import Clustering, Placed
-from latentia.cluster.tables import separation
+from latentia.cluster.tables import digits, separation
 from latentia.core.wording import figure, shorten
 from latentia.io import columns as kinds
 from latentia.io.output import cell_text
@@ -30,7 +30,7 @@ def shown_columns(model: Clustering) -> list[int]:
 def example_rows(model: Clustering, placed: Placed, shown: list[int]) -> Examples:
     """Return the rows nearest to each centre, and those farthest from it."""
     rows, columns, distances = placed.rows, shown_columns(model), placed.distances
-    places, table = np.flatnonzero(rows.used), rows.table
+    places, table, needed = np.flatnonzero(rows.used), rows.table, digits(model).tolist()
     wanted = [
         "id",
         "title",
@@ -44,7 +44,7 @@ def example_rows(model: Clustering, placed: Placed, shown: list[int]) -> Example
         place = int(places[row])
         own = [shorten(cell_text(table[name].iloc[place]), 60) for name in labels] if table is not None else []
         text = [shorten(" ".join(rows.texts[place][:600].split()), 160)] if rows.texts else []
-        numbers = [figure(rows.matrix[row, column]) for column in columns]
+        numbers = [figure(rows.matrix[row, column], needed[column]) for column in columns]
         return [f"{place + 1:,}", *own, *text, *numbers, figure(distances[row], 3)]
 
     order = np.lexsort((distances, placed.labels))

@@ -1,0 +1,120 @@
+"""Finding the table in rows of cells: past titles, under its header, and without its totals."""
+
+import itertools
+import re
+import statistics
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from latentia.core.errors import InputError
+from latentia.core.wording import counted, listed
+from latentia.io.delimited import Row
+from latentia.io.numbers import GAPS, read_numbers
+from latentia.io.table import find_column
+
+_NUMERAL = re.compile(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?")
+_TOTAL = re.compile(r"(grand )?(totals?|totale|totaal|sum|summe|gesamt|合計|合计|итого) ?:?", re.IGNORECASE)
+_MEAN = re.compile(r"(average|mean) ?:?", re.IGNORECASE)
+_SAMPLE, _FOOT = 200, 5  # rows that are looked at, at the top and at the bottom
+
+
+def _filled(cells: list[str]) -> list[int]:
+    return [column for column, cell in enumerate(cells) if cell]
+
+
+def _count_titles(rows: list[Row]) -> int:
+    """Count the rows above the header: they are mostly empty and stop short of the last column."""
+    sample = [_filled(cells) for _, cells in rows[:_SAMPLE]]
+    usual_count = statistics.median_high(map(len, sample))
+    usual_end = statistics.median_high(filled[-1] for filled in sample)
+    for titles, filled in enumerate(sample):
+        below = sample[min(titles + 1, len(sample) - 1)]
+        alone = len(filled) == 1 and len(below) > 1 and filled[-1] < below[-1]
+        if not alone and (2 * len(filled) > usual_count or filled[-1] >= usual_end):
+            return titles
+    return 0
+
+
+def _are_labels(cells: list[str], below: list[str]) -> bool:
+    """Tell numbers that name columns from a row of data: they are years, or count up as pandas' names do."""
+    numbers = [int(cell) for cell in cells if re.fullmatch("[0-9]{1,9}", cell)]
+    if len(numbers) < 2 or len(numbers) < sum(bool(_NUMERAL.fullmatch(cell)) for cell in cells):
+        return False
+    steps = {later - earlier for earlier, later in itertools.pairwise(numbers)}
+    if min(steps) > 0 and numbers[0] >= 1800 and numbers[-1] <= 2100 and len(steps) == 1:
+        return True
+    has_name, whole = len(numbers) < len(cells), "".join(below).isdigit()
+    return steps == {1} and ((numbers[0] == 0 and not whole) or (len(numbers) > 2 and (has_name or numbers[0] == 0)))
+
+
+def _is_data(first: list[str], rest: list[list[str]]) -> bool:
+    """Tell a first row of data from a header: it has numbers above numbers, or its cells recur below it."""
+    if find_column(first, "text") is not None or not rest or _are_labels(first, rest[0]):
+        return False
+    if len(first) == 1 and len(first[0].split()) > 4 and not first[0].endswith(("?", ":")):
+        return True  # a sentence, and not a survey's question
+    rest = [cells for cells in rest if cells != first]
+    columns = [[cell for cell in own if cell.lower() not in GAPS] for own in itertools.zip_longest(*rest, fillvalue="")]
+    above = [
+        cell for cell, own in zip(first, columns, strict=False) if cell and own and all(map(_NUMERAL.fullmatch, own))
+    ]
+    if above:
+        return all(map(_NUMERAL.fullmatch, above))
+    return any(cell in own for cell, own in zip(first, columns, strict=False))
+
+
+def _total_rows(body: list[list[str]]) -> list[int]:
+    """Return the last rows that are labelled as totals or means, and hold that of some column above them."""
+    foot = range(max(len(body) - _FOOT, 2), len(body))
+    sums, means = ([row for row in foot if any(map(label.fullmatch, body[row]))] for label in (_TOTAL, _MEAN))
+    found: set[int] = set()
+    for cells in zip(*body, strict=True) if sums or means else ():
+        for numbers in read_numbers(list(cells)).values:
+            if np.isfinite(above := numbers[: min(sums + means)]).any():
+                claims = [(row, np.nansum(above)) for row in sums] + [(row, np.nanmean(above)) for row in means]
+                found.update(row for row, value in claims if np.isclose(numbers[row], value, rtol=0.005))
+    return sorted(found)
+
+
+def _unique_names(header: list[str]) -> list[str]:
+    names: dict[str, None] = {}
+    for column, cell in enumerate(header):
+        name = " ".join(cell.split()) or f"column_{column}"
+        names[f"{name}_{column}" if name in names else name] = None
+    return list(names)
+
+
+def name_columns(rows: list[Row], path: Path, header_row: int | None, notes: list[str]) -> pd.DataFrame:
+    """Return the rows below the header as a table of text cells, without empty rows and columns."""
+    rows = [(line, [cell.strip() for cell in cells]) for line, cells in rows]
+    rows = [(line, cells) for line, cells in rows if any(cells) and line >= (header_row or 0)]
+    if len(rows) > 2 and all(re.fullmatch(r"```\w*", "".join(cells)) for _, cells in (rows[0], rows[-1])):
+        rows = rows[1:-1]  # copied from Markdown
+    if not rows:
+        raise InputError(f"{path}: has no rows{f' from line {header_row} on' if header_row else ''}.")
+    if header_row is None:
+        if titles := _count_titles(rows):
+            rows = rows[titles:]
+            notes.append(f"Skipped {counted(titles, 'title row')} above line {rows[0][0]} (--header-row).")
+        if _is_data(rows[0][1], [cells for _, cells in rows[1:_SAMPLE]]):
+            header_row = 0
+            notes.append("The first row looks like data, so the columns are numbered (--header-row).")
+    header = [""] * len(rows[0][1]) if header_row == 0 else rows.pop(0)[1]
+    width = len(header)
+    for line, cells in rows:
+        if any(cells[width:]):
+            raise InputError(
+                f"{path}, line {line}: has {len(cells)} cells, but the table has {counted(width, 'column')}. "
+                "Put quotes around cells that hold the separator, or pass --separator or --header-row."
+            )
+    may_repeat = width > 1 and any(map(str.isalpha, "".join(header)))
+    body = [(cells + [""] * width)[:width] for _, cells in rows if not may_repeat or cells != header]
+    if len(body) < len(rows):
+        notes.append(f"Skipped {counted(len(rows) - len(body), 'repeat')} of the header row.")
+    for row in reversed(_total_rows(body)):
+        notes.append(f"Skipped a row that sums up those above it: {listed(filter(None, body.pop(row)), 3)}.")
+    used = [column for column in range(width) if header[column] or any(cells[column] for cells in body)]
+    names = _unique_names([header[column] for column in used])
+    return pd.DataFrame([[cells[column] for column in used] for cells in body], columns=names, dtype=object)
