@@ -92,11 +92,9 @@ def _scan(piece: str, language: str, unspaced: bool) -> Iterator[tuple[str, int,
 
 
 def _words_of(piece: str, language: str, unspaced: bool) -> list[str]:
-    """Return the words and breaks that `_scan` finds, sparing the pattern the commonest kinds of piece."""
+    """Return the words and breaks that `_scan` finds, sparing the pattern quotes, hyphens and possessives."""
     if piece.isascii():
         lower = piece.lower()
-        if lower.isalpha():
-            return [lower]
         core = lower.strip(_MARKS)
         words = core.removesuffix("'s")
         if words.replace("-", "").isalpha() and not words.endswith("-") and "www." not in lower:
@@ -105,18 +103,38 @@ def _words_of(piece: str, language: str, unspaced: bool) -> list[str]:
     return [word for word, _, _ in _scan(piece, language, unspaced)]
 
 
-def _spread(pieces: Tokens, offsets: IntArray) -> tuple[IntArray, IntArray]:
-    """Return the place of each token among the parts of the distinct pieces, and each piece's number of parts."""
-    lengths = np.diff(offsets)[pieces.words]
-    return ranges(offsets[pieces.words], lengths), lengths
+def _spread(pieces: Tokens, starts: IntArray, sizes: IntArray) -> tuple[IntArray, IntArray]:
+    """Return the place of each token among the parts of the distinct pieces, and where each piece's tokens start."""
+    kind = np.int32 if len(pieces.words) * int(sizes.max(initial=0)) < 2**31 else np.int64  # half the memory to touch
+    lengths, offsets = sizes.astype(kind)[pieces.words], np.zeros(len(pieces.words) + 1, kind)
+    np.cumsum(lengths, out=offsets[1:])
+    shifts = starts.astype(kind)[pieces.words]
+    shifts -= offsets[:-1]
+    places = np.repeat(shifts, lengths)
+    places += np.arange(len(places), dtype=kind)
+    return places, offsets
 
 
 def split_words(texts: Sequence[str], language: str, unspaced: bool) -> Tokens:
     """Return the words and breaks of each text."""
     pieces = number_words(map(str.split, texts))
-    parts = number_words(_words_of(piece, language, unspaced) for piece in pieces.vocabulary)
-    places, lengths = _spread(pieces, parts.offsets)
-    return Tokens(parts.words[places], offsets_of(lengths)[pieces.offsets], parts.vocabulary)
+    # Most pieces are plain letters and then a break for each mark, and those are handled all at once.
+    heads = list(map(str.rstrip, pieces.vocabulary, itertools.repeat(_MARKS)))
+    plain = np.array([head.isalpha() and head.isascii() and head.lower() != "www" for head in heads], bool)
+    others = (
+        _words_of(piece, language, unspaced) for piece in itertools.compress(pieces.vocabulary, (~plain).tolist())
+    )
+    parts = number_words(
+        itertools.chain([[BREAK], list(map(str.lower, itertools.compress(heads, plain.tolist())))], others)
+    )
+    sizes = np.fromiter(map(len, pieces.vocabulary), np.int64) - np.fromiter(map(len, heads), np.int64) + 1
+    sizes[~plain] = np.diff(parts.offsets[2:])
+    starts = offsets_of(sizes)
+    words = np.zeros(starts[-1], np.int32)  # the number of BREAK
+    words[starts[:-1][plain]] = parts.words[1 : parts.offsets[2]]
+    words[ranges(starts[:-1][~plain], sizes[~plain])] = parts.words[parts.offsets[2] :]
+    places, offsets = _spread(pieces, starts, sizes)
+    return Tokens(words[places], offsets[pieces.offsets].astype(np.int64), parts.vocabulary)
 
 
 def _piece_starts(text: str) -> IntArray:
@@ -128,6 +146,7 @@ def word_spans(texts: Sequence[str], language: str, unspaced: bool) -> IntArray:
     """Return where in its text each token of `split_words` starts and ends, of shape (tokens, 2)."""
     pieces = number_words(map(str.split, texts))
     scans = [[span for _, *span in _scan(piece, language, unspaced)] for piece in pieces.vocabulary]
-    places, lengths = _spread(pieces, offsets_of(list(map(len, scans))))
+    sizes = np.fromiter(map(len, scans), np.int64)
+    places, offsets = _spread(pieces, offsets_of(sizes), sizes)
     within = np.array(list(itertools.chain.from_iterable(scans)), np.int64).reshape(-1, 2)
-    return np.repeat(np.concatenate(list(map(_piece_starts, texts))), lengths)[:, None] + within[places]
+    return np.repeat(np.concatenate(list(map(_piece_starts, texts))), np.diff(offsets))[:, None] + within[places]

@@ -95,7 +95,8 @@ def sample(
     """Run a chain for so many more sweeps. Return the model, and False if Ctrl-C cut it short."""
     first = _warm_start(corpus, plan, state, run) if plan.warm_start and sweeps and not state.rounds else state
     chain, sweeps = Chain(*_tokens(corpus), plan, first or state, run.threads), sweeps if first else 0
-    start, n_tokens = chain.sweeps, len(state.assignments)
+    start, n_tokens, started = chain.sweeps, len(state.assignments), first is not None
+    del first  # two bytes a token
     stops, earlier = sampling_sweeps(start, start + sweeps, earlier)
     collector = Collector(chain, corpus.passages.of_document, earlier)
     if sweeps:
@@ -110,7 +111,7 @@ def sample(
                 yield Progress(label, chain.sweeps - start, sweeps, status)
             collector.add()
 
-    finished = drive(steps(), run.watch) if sweeps else first is not None
+    finished = drive(steps(), run.watch) if sweeps else started
     trace, priors = np.array(chain.trace).reshape(-1, 2), (state.alpha.tolist(), state.beta)
     return TopicModel(corpus, plan, chain.state(), collector.result(), chain.log_likelihood(), trace, priors), finished
 

@@ -60,7 +60,7 @@ def _profiles(counts: IntArray) -> FloatArray:
 
 
 def merged_topics(chain: Chain, n_topics: int) -> IntArray:
-    """Return the chain's assignments with its topics merged, the cheapest pair first.
+    """Return the chain's assignments with its topics merged, the cheapest pair first. That spoils the chain.
 
     Merging costs n_i n_j / (n_i + n_j) × (1 − overlap in words) × (1 − overlap in passages), with
     overlaps as Bhattacharyya coefficients: small topics go first, and those alike on either side.
@@ -89,4 +89,5 @@ def merged_topics(chain: Chain, n_topics: int) -> IntArray:
         into[into == gone] = kept
     numbers = np.arange(size, dtype=np.uint16)
     numbers[np.unique(into[into >= n_topics])] = np.setdiff1d(np.arange(n_topics), into)
-    return numbers[into][chain.state().assignments]
+    chain.counts.assignments[:] = numbers[into][chain.counts.assignments]  # in place, as memory peaks here
+    return chain.state().assignments
