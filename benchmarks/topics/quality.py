@@ -6,7 +6,7 @@ import statistics
 import numpy as np
 import tomotopy
 from gensim.matutils import Sparse2Corpus
-from gensim.models import LdaModel, LdaMulticore
+from gensim.models import LdaModel
 from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.metrics import normalized_mutual_info_score
 
@@ -38,9 +38,9 @@ def _scikit_learn(task, seed, **settings):
     return LatentDirichletAllocation(K, random_state=seed, **settings).fit(task.training).components_
 
 
-def _gensim(task, seed, kind=LdaModel, **settings):
+def _gensim(task, seed, **settings):
     bags = list(Sparse2Corpus(task.training, documents_columns=False))
-    return kind(bags, K, dict(enumerate(task.words)), random_state=seed, **settings).get_topics().astype(float)
+    return LdaModel(bags, K, dict(enumerate(task.words)), random_state=seed, **settings).get_topics().astype(float)
 
 
 def report_defaults():
@@ -70,7 +70,6 @@ def report_time_to_quality():
         "scikit-learn, 10 passes (default)": functools.partial(_scikit_learn, n_jobs=2),
         "scikit-learn, 50 passes": functools.partial(_scikit_learn, n_jobs=2, max_iter=50),
         "gensim, 10 passes": functools.partial(_gensim, passes=10),
-        "gensim's LdaMulticore, 30 passes": functools.partial(_gensim, kind=LdaMulticore, workers=2, passes=30),
     }
     ladder = {sweeps: task.perplexity(_latentia(task, 0, max_iter=sweeps)) for sweeps in (5, 10, 20, 50, 100, 1000)}
 

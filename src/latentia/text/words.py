@@ -10,6 +10,7 @@ import functools
 import itertools
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import regex
@@ -105,7 +106,7 @@ def _words_of(piece: str, language: str, unspaced: bool) -> list[str]:
 
 def _spread(pieces: Tokens, starts: IntArray, sizes: IntArray) -> tuple[IntArray, IntArray]:
     """Return the place of each token among the parts of the distinct pieces, and where each piece's tokens start."""
-    kind = np.int32 if len(pieces.words) * int(sizes.max(initial=0)) < 2**31 else np.int64  # half the memory to touch
+    kind: Any = np.int32 if len(pieces.words) * int(sizes.max(initial=0)) < 2**31 else np.int64  # less to touch
     lengths, offsets = sizes.astype(kind)[pieces.words], np.zeros(len(pieces.words) + 1, kind)
     np.cumsum(lengths, out=offsets[1:])
     shifts = starts.astype(kind)[pieces.words]
