@@ -132,11 +132,9 @@ def apply(model: Clustering, inputs: list[Path], common: Common, reading: Input,
             write_csv(common.output / _APPLIED, tables.row_table(placed))
         sizes, descriptions = np.bincount(placed.labels, minlength=model.k), tables.descriptions(model)
         lines = [[str(k), f"{sizes[k]:,}", descriptions[k]] for k in np.flatnonzero(sizes)[:_MOST_LISTED]]
-        saved = (
-            f"Wrote {common.output / _APPLIED}." if common.output else "Nothing was saved. Add -o FOLDER for a table."
-        )
         terminal.summary(f"{counted(len(rows.used), 'row')}.", *placed.rows.notes, "")
-        terminal.summary(*aligned([["cluster", "rows", ""], *lines]), "", saved)
+        terminal.summary(*aligned([["cluster", "rows", ""], *lines]))
+        terminal.conclude_table(common.output, _APPLIED)
         labels = [
             label if label >= 0 else None for label in in_input_order(placed.labels, placed.rows.used, -1).tolist()
         ]

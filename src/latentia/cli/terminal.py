@@ -61,6 +61,10 @@ class Terminal:
         else:
             self.summary("", "Nothing was saved. Add -o FOLDER for the model, the tables and a report.")
 
+    def conclude_table(self, folder: Path | None, name: str) -> None:
+        """End the summary of `apply` with where its table is."""
+        self.summary("", f"Wrote {folder / name}." if folder else "Nothing was saved. Add -o FOLDER for a table.")
+
     def result(self, value: dict[str, Any]) -> None:
         """Print the JSON result, if it was asked for."""
         if self._common.json:

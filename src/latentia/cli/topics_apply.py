@@ -36,11 +36,9 @@ def apply(fitted: TopicModel, inputs: list[Path], common: Common, reading: Input
             terminal.summary(
                 f"{shorten(' '.join(name.split()), 24):<24}  {found if length else '    -         no known word'}"
             )
-        more = [f"and {len(ids) - _SHOWN:,} more"] * (len(ids) > _SHOWN)
-        saved = (
-            f"Wrote {common.output / APPLIED}." if common.output else "Nothing was saved. Add -o FOLDER for a table."
-        )
-        terminal.summary(*more, "", saved)
+        if len(ids) > _SHOWN:
+            terminal.summary(f"and {len(ids) - _SHOWN:,} more")
+        terminal.conclude_table(common.output, APPLIED)
         if common.json:
             sizes = {"n_documents": len(ids), "n_tokens": len(corpus.tokens.words)}
             terminal.result({**sizes, "ids": ids, "doc_topic": shares.tolist(), "notes": corpus.describe()})

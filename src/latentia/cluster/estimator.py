@@ -16,9 +16,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from latentia.cluster import tables
 from latentia.cluster.features import Features, Rows, document_rows, learn_table, learn_text, table_rows
-from latentia.cluster.fitting import Settings, check_centres
+from latentia.cluster.fitting import Settings
 from latentia.cluster.kernels.points import finite_range
-from latentia.cluster.model import Clustering, Placed, fit_rows, in_input_order
+from latentia.cluster.model import Clustering, Placed, fit_rows, in_input_order, working_centres
 from latentia.cluster.selection import distances, recommend
 from latentia.cluster.sources import read_rows
 from latentia.cluster.storage import save_clustering
@@ -125,8 +125,7 @@ class _Centres(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         model, features = self._model, self._model.features
         if np.array_equal(self.cluster_centers_, features.original(model.centres)):
             return model
-        given = check_centres(self.cluster_centers_, model.k, len(features.names), "euclidean")  # the user has set them
-        centres = check_centres(features.working(given), model.k, len(features.names), model.settings.metric)
+        centres = working_centres(self.cluster_centers_, model.k, features, model.settings.metric)  # set by the user
         return dataclasses.replace(model, centres=centres)
 
     def _place(self, X: Any, sample_weight: Any = None) -> Placed:

@@ -104,7 +104,7 @@ def reported_costs(points: Points, centres: FloatArray, labels: Any) -> FloatArr
     return found / 2 if points.metric == COSINE else found
 
 
-def check_centres(centres: Any, k: int, width: int, metric: str) -> FloatArray:
+def check_centres(centres: Any, k: int, width: int) -> FloatArray:
     """Return given starting centres as an array."""
     try:
         centres = np.array(centres.toarray() if scipy.sparse.issparse(centres) else centres, float)
@@ -115,7 +115,7 @@ def check_centres(centres: Any, k: int, width: int, metric: str) -> FloatArray:
             f"The centres have the shape {centres.shape}; they need {counted(k, 'row')} of {width} columns."
         )
     finite_range(centres, "The array of centres")
-    return unit_rows(centres) if metric == "cosine" else centres
+    return centres
 
 
 def _largest_first(points: Points, solution: Solution, limits: Limits, threads: int) -> Solution:

@@ -8,7 +8,7 @@ import numpy as np
 
 from latentia.cluster.deviation import Deviation
 from latentia.cluster.features import Features, Rows, scale_warning
-from latentia.cluster.fitting import Settings, check_centres, check_clusters, fit, reported_costs, to_points
+from latentia.cluster.fitting import Settings, check_centres, check_clusters, fit, reported_costs, to_points, unit_rows
 from latentia.cluster.kernels.points import Points
 from latentia.cluster.lloyd import nearest
 from latentia.cluster.selection import Trial, compare_sizes, recommend
@@ -99,6 +99,13 @@ class Clustering:
         return Placed(rows, points, labels, reported_costs(points, self.centres, labels))
 
 
+def working_centres(centres: Any, k: int, features: Features, metric: str) -> FloatArray:
+    """Check centres that the user gives in the original units, and return them in the working ones."""
+    width = len(features.names)
+    working = check_centres(features.working(check_centres(centres, k, width)), k, width)
+    return unit_rows(working) if metric == "cosine" else working
+
+
 def fit_rows(
     features: Features,
     rows: Rows,
@@ -113,11 +120,10 @@ def fit_rows(
     check_clusters(1, rows.matrix.shape[0])
     weights = None if weights is None else weights[rows.used]
     if not isinstance(init, str) and len(sizes) == 1:
-        k, width = check_clusters(sizes[0]), len(features.names)
+        k = check_clusters(sizes[0])
 
         def centres() -> FloatArray:
-            original = check_centres(init() if callable(init) else init, k, width, "euclidean")
-            return check_centres(features.working(original), k, width, settings.metric)
+            return working_centres(init() if callable(init) else init, k, features, settings.metric)
 
         given = centres()
         settings = dataclasses.replace(settings, init=centres if callable(init) and settings.n_init > 1 else given)

@@ -92,7 +92,8 @@ def _sample(points: Points, k: int, generator: np.random.Generator) -> Points:
         chances = np.minimum(size / 2 * (weights / weights.sum() + far / (far.sum() or 1)), 1)
         rows = np.flatnonzero(generator.random(len(weights)) < chances)
         matrix, weights = (matrix[rows], weights[rows] / chances[rows]) if len(rows) >= k else (matrix, weights)
-    return make_points(matrix - _origin(points) if _origin(points).any() else matrix, weights, points.metric)
+    origin = _origin(points)
+    return make_points(matrix - origin if origin.any() else matrix, weights, points.metric)
 
 
 def _origin(points: Points) -> FloatArray:

@@ -14,7 +14,7 @@ from latentia.io.delimited import read_delimited
 from latentia.io.headers import name_columns
 from latentia.io.records import read_records
 from latentia.io.source import PathLike, decode, extension, read_bytes
-from latentia.io.table import read_workbook
+from latentia.io.table import index_as_columns, read_workbook
 
 TABLE_FORMATS = "csv", "json", "workbook", "parquet"
 FORMATS = "lines", *TABLE_FORMATS, "uci", "ldac", "mat"
@@ -73,7 +73,7 @@ def _read_parquet(data: bytes, path: Path) -> pd.DataFrame:
         raise InputError(f"{path}: reading Parquet needs pyarrow. Run `pip install pyarrow`, or save as CSV.") from None
     except (ValueError, OSError, NotImplementedError) as error:
         raise InputError(f"{path}: is damaged, or is not a Parquet file ({error}).") from None
-    return frame.reset_index(drop=not all(frame.index.names) or frame.columns.isin(frame.index.names).any())
+    return index_as_columns(frame)
 
 
 def text_table(text: str, path: Path, kind: str, reading: Reading) -> Table:

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import python_calamine
 
 from latentia.core.errors import InputError, nearest
@@ -47,6 +48,12 @@ def name_list(names: str | Iterable[str], known: Iterable[Any] = ()) -> list[str
     if isinstance(names, str) and find_column(known, names) is not None:
         return [names]
     return [name for name in names.split(",") if name.strip()] if isinstance(names, str) else list(names)
+
+
+def index_as_columns(frame: pd.DataFrame) -> pd.DataFrame:
+    """Number the rows from 0. An index that has a name of its own becomes a column."""
+    named = all(frame.index.names) and not frame.columns.isin(frame.index.names).any()
+    return frame.reset_index(drop=not named)
 
 
 def _workbook_cell(value: Any) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 from latentia.core.errors import InputError
 from latentia.core.wording import listed
 from latentia.io.output import cell_text
-from latentia.io.table import find_column, name_list, require_column
+from latentia.io.table import find_column, index_as_columns, name_list, require_column
 from latentia.text.preparation import Content
 from latentia.text.tokens import Tokens, number_words
 
@@ -126,9 +126,7 @@ def from_table(
     elif not usual or (name := find_column(table.columns, usual)) is None:
         name = _choose_text_column(table, source, notes)
     content = _content(table[name].tolist(), notes)
-    metadata = table.drop(columns=name)
-    named_index = all(table.index.names) and not metadata.columns.isin(table.index.names).any()
-    return Documents(content, metadata.reset_index(drop=not named_index), tuple(notes), str(name))
+    return Documents(content, index_as_columns(table.drop(columns=name)), tuple(notes), str(name))
 
 
 def blank_metadata(n_documents: int) -> pd.DataFrame:

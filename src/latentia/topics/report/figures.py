@@ -82,13 +82,14 @@ def _comparison(model: TopicModel) -> list[Chart]:
     if not model.trials:
         return []
     k, perplexity, error, _, npmi, _ = np.array(model.trials).T
+    best = recommend(model.trials)[0]
     measures = [
-        ("perplexity", "Prediction of held-out documents", "perplexity (lower", perplexity, perplexity * error),
-        ("coherence", "Coherence of the top words", "mean NPMI (higher", npmi, 0 * npmi),
+        ("perplexity", "Prediction of held-out documents", "perplexity (lower is better)", perplexity, error),
+        ("coherence", "Coherence of the top words", "mean NPMI (higher is better)", npmi, 0 * error),
     ]
     return [
-        choice_chart(name, title, ("topics", f"{label} is better)"), k, values, margins, recommend(model.trials)[0])
-        for name, title, label, values, margins in measures
+        choice_chart(name, title, ("topics", label), k, values, np.abs(values) * relative_error, best)
+        for name, title, label, values, relative_error in measures
     ]
 
 
