@@ -16,6 +16,7 @@ test: .venv/has-test
 
 bench: .venv/has-bench
 	$(BIN)/python -m benchmarks.topics
+	$(BIN)/python -m benchmarks.mixture
 	$(BIN)/python -m benchmarks.cluster
 
 $(BIN)/pip:

@@ -55,3 +55,17 @@ def customers():
             "label": truth,
         }
     )
+
+
+def survey(n_rows=400, seed=0):
+    """Return answers from two kinds of people, of whom 70% are of kind 0, with gaps, and each row's kind."""
+    generator = np.random.default_rng(seed)
+    kind = (generator.random(n_rows) < 0.3).astype(int)
+    table = pd.DataFrame({"id": np.arange(n_rows) + 1})
+    for name in "trust", "vote", "read":
+        table[name] = np.where(generator.random(n_rows) < np.where(kind, 0.15, 0.9), "yes", "no")
+    table["mood"] = np.array(["low", "fair", "good"])[generator.binomial(2, np.where(kind, 0.2, 0.7))]
+    table["age"] = generator.normal(np.where(kind, 60, 35), 8).round(1)
+    table["visits"] = generator.poisson(np.where(kind, 12, 3))
+    table.loc[::17, "vote"] = table.loc[5::23, "age"] = np.nan
+    return table, kind

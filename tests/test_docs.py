@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.samples import customers
+from tests.samples import customers, survey
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -36,6 +36,7 @@ def write_speeches():
 def test_the_examples_run(page, latentia):
     write_speeches()
     customers().drop(columns="label").to_csv("customers.csv", index=False)
+    survey(150)[0].to_csv("survey.csv", index=False)
     names = {}
     for example in examples(page):
         if isinstance(example, str):

@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING
 from latentia.core.lazy import lazy_exports
 
 __version__ = "0.1.0"
-__all__ = ["LDA", "Corpus", "InputError", "KMeans", "KMedians", "load"]
+__all__ = ["LDA", "Corpus", "InputError", "KMeans", "KMedians", "NaiveBayesMixture", "load"]
 
 if TYPE_CHECKING:
     from latentia.cluster.estimator import KMeans, KMedians
     from latentia.core.errors import InputError
     from latentia.loading import load
+    from latentia.mixture.estimator import NaiveBayesMixture
     from latentia.text.corpus import Corpus
     from latentia.topics.estimator import LDA
 else:
@@ -21,5 +22,6 @@ else:
         InputError="core.errors",
         KMeans="cluster.estimator",
         KMedians="cluster.estimator",
+        NaiveBayesMixture="mixture.estimator",
         load="loading",
     )

@@ -1,29 +1,29 @@
-"""From a model file to its family's model, and its estimator."""
+"""From a model file to its family's model, and its estimator. Only that family is imported."""
 
+import importlib
 from typing import Any
 
-from latentia.cluster import storage as clusters
-from latentia.cluster.model import Clustering
 from latentia.io.archive import open_archive
 from latentia.io.source import PathLike
-from latentia.topics import storage as topics
-from latentia.topics.fitting import require_room
-from latentia.topics.model import TopicModel
+
+_FAMILIES = {"lda": "topics", "clusters": "cluster", "mixture": "mixture"}
 
 
-def load_any(path: PathLike) -> Clustering | TopicModel:
-    """Read a model file of any kind."""
+def load_family(path: PathLike) -> tuple[str, Any]:
+    """Read a model file of any kind, and return its family's name too."""
     with open_archive(path) as archive:
-        model = clusters.from_archive(archive) if archive.kind == clusters.KIND else topics.from_archive(archive)
-    if isinstance(model, TopicModel):
+        if archive.kind not in _FAMILIES:
+            raise ValueError(f"this release knows no model of the kind {archive.kind!r}")
+        family = _FAMILIES[archive.kind]
+        model = importlib.import_module(f"latentia.{family}.storage").from_archive(archive)
+    if family == "topics":
+        from latentia.topics.fitting import require_room
+
         require_room(model.corpus, model.n_topics)
-    return model
+    return family, model
 
 
 def load(path: PathLike) -> Any:
     """Open a saved model. Nothing in the file is run."""
-    from latentia.cluster.estimator import wrap as wrap_clusters
-    from latentia.topics.estimator import wrap as wrap_topics
-
-    model = load_any(path)
-    return wrap_clusters(model) if isinstance(model, Clustering) else wrap_topics(model)
+    family, model = load_family(path)
+    return importlib.import_module(f"latentia.{family}.estimator").wrap(model)

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from latentia.core import vector
 from latentia.core.compile import kernel
+from latentia.core.elementary import exponentiate, take_logs
 from latentia.core.random import high_uniform, low_uniform, random_bits, stream_key, uniform
 
 
@@ -50,3 +51,20 @@ def test_the_two_halves_are_uniform_and_independent():
     assert 0 <= out.min() < out.max() < 1
     assert np.abs(np.histogram2d(*out.T[:2], bins=10)[0] - 1000).max() < 130
     assert np.allclose(out[:, 0], out[:, 2], atol=1e-7)
+
+
+def test_exp_and_log_are_right_to_the_last_places():
+    @kernel
+    def apply(first, second):
+        exponentiate(first, np.uint64(len(first)))
+        take_logs(second, np.uint64(len(second)))
+
+    powers, numbers = (
+        np.append(np.linspace(-650, 700, 20_001), [0, -np.inf, -1e300]),
+        np.geomspace(1e-300, 1e300, 20_001),
+    )
+    numbers = np.append(numbers, np.linspace(0.5, 2, 1501))
+    expected = np.exp(powers), np.log(numbers)
+    apply(powers, numbers)
+    np.testing.assert_allclose(powers, expected[0], rtol=1e-15)
+    np.testing.assert_allclose(numbers, expected[1], rtol=1e-15)

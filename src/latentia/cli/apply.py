@@ -1,12 +1,19 @@
 """`latentia apply`: a saved model on new data."""
 
+import importlib
 from pathlib import Path
 
-from latentia.cli.options import Common, Input, Inputs, Types
+from latentia.cli.options import Common, Input, Inputs, Variables
 
 
 def apply(
-    model: Path, inputs: Inputs, /, *, common: Common = Common(), reading: Input = Input(), types: Types = Types()
+    model: Path,
+    inputs: Inputs,
+    /,
+    *,
+    common: Common = Common(),
+    reading: Input = Input(),
+    types: Variables = Variables(),
 ) -> None:
     """Apply a saved model to new data, prepared as its training data was.
 
@@ -17,12 +24,8 @@ def apply(
     inputs
         The new documents or table, in any form that `fit` reads. Columns are matched by name.
     """
-    from latentia.cli import cluster_work, topics_apply
-    from latentia.cluster.model import Clustering
-    from latentia.loading import load_any
+    from latentia.loading import load_family
 
-    fitted = load_any(model)
-    if isinstance(fitted, Clustering):
-        cluster_work.apply(fitted, inputs, common, reading, types)
-    else:
-        topics_apply.apply(fitted, inputs, common, reading)
+    family, fitted = load_family(model)
+    module = "topics_apply" if family == "topics" else f"{family}_work"
+    importlib.import_module(f"latentia.cli.{module}").apply(fitted, inputs, common, reading, types)

@@ -1,12 +1,11 @@
 """The flags and help of `latentia cluster`. The work is in `cluster_work`."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import App, Group, Parameter
 
-from latentia.cli.options import Common, Input, Types
+from latentia.cli.options import Common, Input, OneInput, Types, Words
 
 app = App(name="cluster", help="k-means and k-medians.")
 
@@ -28,26 +27,13 @@ class Model:
     """Also save every figure as a file."""
 
 
-@Parameter(name="*", group=Group("Preparing text", sort_key=2))
-@dataclass(frozen=True)
-class Text:
-    language: str | None = None
-    """The language, for stop words and stemming. Recognised if not given."""
-    stop_words: tuple[str, ...] = ()
-    """More words to drop, as a,b,c or a file of them."""
-    min_df: int | None = None
-    """Drop words found in fewer documents."""
-    stem: bool = False
-    """Count the forms of a word together."""
-
-
 @app.command
 def fit(
-    table: Annotated[Path, Parameter(allow_leading_hyphen=False)],
+    table: OneInput,
     /,
     *,
     model: Model = Model(),
-    text: Text = Text(),
+    words: Words = Words(),
     common: Common = Common(),
     reading: Input = Input(),
     types: Types = Types(),
@@ -63,4 +49,4 @@ def fit(
     """
     from latentia.cli import cluster_work
 
-    cluster_work.fit(table, model, text, common, reading, types)
+    cluster_work.fit(table, model, words, common, reading, types)

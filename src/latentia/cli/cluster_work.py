@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from latentia.cli import word_lists
-from latentia.cli.cluster import Model, Text
-from latentia.cli.files import open_output, reading_of, typing_of, warn_of_leftovers
-from latentia.cli.options import COMMAND_LINE, REPORT, Common, Input, Types, parse_sizes
+from latentia.cli.cluster import Model
+from latentia.cli.files import check_figures, one_input, open_output, reading_of, typing_of, warn_of_leftovers
+from latentia.cli.options import COMMAND_LINE, REPORT, Common, Input, Types, Words, parse_sizes
 from latentia.cli.terminal import Terminal, aligned
+from latentia.cli.word_lists import options_of
 from latentia.cluster import tables
 from latentia.cluster.fitting import Settings, check_clusters
 from latentia.cluster.model import Clustering, fit_rows, in_input_order
@@ -20,13 +20,11 @@ from latentia.cluster.report.methods import OBJECTIVES
 from latentia.cluster.selection import recommend
 from latentia.cluster.sources import learn_rows, read_rows
 from latentia.cluster.storage import save_clustering
-from latentia.core.errors import InputError
 from latentia.core.random import resolve_seed
 from latentia.core.threads import resolve_threads
 from latentia.core.wording import counted, figure, percent, shorten
 from latentia.io.archive import MODEL_FILE
 from latentia.io.output import write_csv
-from latentia.text.preparation import Options
 
 _ROWS, _CLUSTERS, _WORDS, _COMPARISON = _FILES = "rows.csv", "clusters.csv", "top_words.csv", "comparison.csv"
 _APPLIED = "applied_clusters.csv"
@@ -85,17 +83,15 @@ def _summary(model: Clustering) -> list[str]:
     ]
 
 
-def fit(path: Path, flags: Model, text: Text, common: Common, reading: Input, types: Types) -> None:
+def fit(path: Path, flags: Model, words: Words, common: Common, reading: Input, types: Types) -> None:
     """Run `cluster fit`."""
-    if common.output is None and flags.figures:
-        raise InputError("--figures writes files. Say where with -o FOLDER.")
+    check_figures(flags.figures, common)
     sizes = [check_clusters(k) for k in parse_sizes(flags.k)] if flags.k else None
     threads, seed = resolve_threads(common.threads), resolve_seed(common.seed)
     settings = Settings(n_init=flags.starts, max_iter=flags.iterations, seed=seed)
     with Terminal(common).speaking() as terminal, open_output(common.output, [*_FILES, REPORT], [path]):
-        options = Options(text.language, None, word_lists.stop_words(text.stop_words), text.min_df, stem=text.stem)
         cosine = flags.metric == "cosine"
-        features, rows = learn_rows(path, reading_of(reading), typing_of(reading, types), options, cosine)
+        features, rows = learn_rows(path, reading_of(reading), typing_of(reading, types), options_of(words), cosine)
         features = features.standardized(rows.matrix) if flags.standardize else features
         settings = dataclasses.replace(settings, metric=flags.metric or ("cosine" if features.rules else "euclidean"))
         rows = rows.pointing(features) if settings.metric == "cosine" else rows
@@ -115,18 +111,15 @@ def fit(path: Path, flags: Model, text: Text, common: Common, reading: Input, ty
             write_report(model, placed, folder / REPORT, flags.figures)
             warn_of_leftovers(terminal, folder, [*_FILES, _APPLIED, "figures/cluster-*"])
         terminal.summary(*_summary(model))
-        for warning in model.warnings:
-            terminal.warn(f"Warning: {warning}")
+        terminal.cautions(model.warnings)
         terminal.conclude(folder)
         terminal.result(tables.as_json(model) if common.json else {})
 
 
 def apply(model: Clustering, inputs: list[Path], common: Common, reading: Input, types: Types) -> None:
     """Give new rows their clusters."""
-    if len(inputs) > 1:
-        raise InputError("A clustering is applied to one table or folder at a time.")
     with Terminal(common).speaking() as terminal, open_output(common.output, [_APPLIED], inputs):
-        rows = read_rows(model.features, inputs[0], reading_of(reading), typing_of(reading, types))
+        rows = read_rows(model.features, one_input(inputs), reading_of(reading), typing_of(reading, types))
         placed = model.place(rows, resolve_threads(common.threads))
         if common.output:
             write_csv(common.output / _APPLIED, tables.row_table(placed))

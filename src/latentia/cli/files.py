@@ -5,7 +5,7 @@ import dataclasses
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from latentia.cli.options import Input, Types
+from latentia.cli.options import Common, Input, Types
 from latentia.cli.terminal import Terminal
 from latentia.core.errors import InputError
 from latentia.core.wording import listed
@@ -24,7 +24,20 @@ def reading_of(flags: Input) -> Reading:
 
 def typing_of(flags: Input, types: Types) -> Typing:
     """Return what the flags say about a table's columns."""
-    return Typing(flags.columns, flags.ignore, types.numeric, types.categorical, types.decimal)
+    return Typing(flags.columns, flags.ignore, **vars(types))
+
+
+def one_input(paths: Sequence[Path]) -> Path:
+    """Return the only input."""
+    if len(paths) > 1:
+        raise InputError("This model is applied to one table or folder at a time.")
+    return paths[0]
+
+
+def check_figures(kind: str | None, common: Common) -> None:
+    """Raise if figures are asked for and have nowhere to go."""
+    if common.output is None and kind:
+        raise InputError("--figures writes files. Say where with -o FOLDER.")
 
 
 def read_input(paths: Sequence[Path], flags: Input, usual_column: str | None = None) -> Documents:

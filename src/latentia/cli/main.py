@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 import latentia
-from latentia.cli import cluster, topics
+from latentia.cli import cluster, mixture, topics
 from latentia.cli.apply import apply
 from latentia.cli.options import COMMAND_LINE
 from latentia.cli.terminal import say
@@ -23,6 +23,7 @@ app = App(
     result_action="return_value",
 )
 app.command(topics.app)
+app.command(mixture.app)
 app.command(cluster.app)
 app.command(topics.demo)
 app.command(apply)

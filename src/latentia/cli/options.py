@@ -13,7 +13,9 @@ from latentia.core.errors import InputError
 COMMAND_LINE: contextvars.ContextVar[tuple[str, ...]] = contextvars.ContextVar("command_line", default=())
 REPORT = "report.html"
 _MOST_SIZES = 100
+_TYPES = Group("Types of a table's columns", sort_key=10)
 
+OneInput = Annotated[Path, Parameter(allow_leading_hyphen=False)]
 Inputs = Annotated[list[Path], Parameter(name="INPUT", allow_leading_hyphen=False, required=True)]
 
 
@@ -55,7 +57,7 @@ class Input:
     """The words of a bag-of-words file, one a line."""
 
 
-@Parameter(name="*", group=Group("Types of a table's columns", sort_key=10))
+@Parameter(name="*", group=_TYPES)
 @dataclass(frozen=True)
 class Types:
     numeric: str | None = None
@@ -64,6 +66,26 @@ class Types:
     """Take these columns as categories, as A,B."""
     decimal: Literal[".", ","] | None = None
     """The decimal sign, where a cell like 1,234 leaves it open."""
+
+
+@Parameter(name="*", group=_TYPES)
+@dataclass(frozen=True)
+class Variables(Types):
+    missing: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
+    """Cells that stand for a gap, as NA,99. An empty cell always does."""
+
+
+@Parameter(name="*", group=Group("Preparing text", sort_key=2))
+@dataclass(frozen=True)
+class Words:
+    language: str | None = None
+    """The language, for stop words and stemming. Recognised if not given."""
+    stop_words: tuple[str, ...] = ()
+    """More words to drop, as a,b,c or a file of them."""
+    min_df: int | None = None
+    """Drop words found in fewer documents."""
+    stem: bool = False
+    """Count the forms of a word together."""
 
 
 def parse_sizes(text: str) -> list[int]:

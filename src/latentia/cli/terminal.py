@@ -8,7 +8,7 @@ import shutil
 import sys
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -48,6 +48,23 @@ class Terminal:
         """Say what must be heard, even under --quiet."""
         self._end()
         say(text, sys.stderr)
+
+    def cautions(self, warnings: Iterable[str]) -> None:
+        """Say a result's warnings."""
+        for warning in warnings:
+            self.warn(f"Warning: {warning}")
+
+    def table(self, table: Any, name: str) -> None:
+        """Give a table as the result: in the output folder, or else as CSV on standard output."""
+        from latentia.io.output import print_csv, write_csv
+
+        if folder := self._common.output:
+            write_csv(folder / name, table)
+            self.summary(f"Wrote {folder / name}.")
+        elif not self._common.json:
+            print_csv(sys.stdout, table.replace(_CONTROL, " ", regex=True))
+        if self._common.json:
+            self.result({"n_rows": len(table), "columns": {str(name): own.tolist() for name, own in table.items()}})
 
     def summary(self, *lines: str) -> None:
         """Print lines of the readable result, unless JSON was asked for."""

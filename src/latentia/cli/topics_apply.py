@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from latentia.cli.files import open_output, read_input
-from latentia.cli.options import Common, Input
+from latentia.cli.options import Common, Input, Types
 from latentia.cli.terminal import Terminal
 from latentia.core.threads import resolve_threads
 from latentia.core.wording import shorten
@@ -17,7 +17,7 @@ APPLIED = "applied_topics.csv"
 _SHOWN = 10
 
 
-def apply(fitted: TopicModel, inputs: list[Path], common: Common, reading: Input) -> None:
+def apply(fitted: TopicModel, inputs: list[Path], common: Common, reading: Input, _: Types) -> None:
     """Give new documents their topic shares."""
     with Terminal(common).speaking() as terminal, open_output(common.output, [APPLIED], inputs):
         threads = resolve_threads(common.threads)

@@ -5,11 +5,13 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from latentia.cli.options import Words
 from latentia.core.errors import InputError
 from latentia.io.delimited import read_delimited
 from latentia.io.headers import name_columns
 from latentia.io.source import read_text, split_lines
 from latentia.io.table import find_column
+from latentia.text.preparation import Options
 
 _NAMED = re.compile(r"\s*(?:topic[ _]?)?([0-9]{1,9})\s*[=:,;\t]\s*(.*)", re.IGNORECASE)
 
@@ -34,6 +36,11 @@ def _words(line: str) -> list[str]:
 def stop_words(values: Sequence[str]) -> list[str]:
     """Return the words of `--stop-words`."""
     return [part for line in _lines(values) for word in _words(line) for part in word.split()]
+
+
+def options_of(flags: Words) -> Options:
+    """Return what the flags say about preparing text."""
+    return Options(flags.language, None, stop_words(flags.stop_words), flags.min_df, stem=flags.stem)
 
 
 def seed_words(values: Sequence[str]) -> tuple[list[list[str]], dict[int, str]]:

@@ -21,7 +21,6 @@ from latentia.text.documents import Documents
 from latentia.text.preparation import Preparation
 from latentia.text.prepared import Prepared
 
-_ANSWER = re.compile(r"(true[ _]?)?(labels?|class|cluster|target|truth)", re.IGNORECASE)
 _TOPIC = re.compile(r"topic_\d+")
 _LISTED = 30
 _DOMINANT = 0.9  # of the variance
@@ -109,7 +108,7 @@ def _choose(columns: list[Column], typing: Typing) -> list[Column]:
             return column._replace(kind=kinds.IGNORED, remark="it is not a topic's share")
         if names[-2:] == ["cluster", column.name] == ["cluster", "distance"]:
             return column._replace(kind=kinds.IGNORED, remark="it comes from an earlier clustering")
-        if len(numbers) > 1 and _ANSWER.fullmatch(str(column.name)) and not np.nansum(column.numbers % 1):
+        if len(numbers) > 1 and kinds.ANSWER.fullmatch(str(column.name)) and not np.nansum(column.numbers % 1):
             return column._replace(kind=kinds.CATEGORY, remark="it looks like a known grouping")
         return column
 
@@ -195,10 +194,7 @@ def table_rows(features: Features, table: Table, typing: Typing) -> Rows:
 
 def _word_rows(corpus: Prepared) -> Rows:
     corpus.require_tokens()
-    used, notes = (
-        corpus.lengths > 0,
-        [line.replace(" (--drop-duplicates drops them)", "") for line in corpus.describe()],
-    )
+    used, notes = corpus.lengths > 0, corpus.describe(flags=False)
     return Rows(
         corpus.tokens.matrix()[np.flatnonzero(used)], used, corpus.metadata, corpus.texts, notes, (), corpus.name
     )

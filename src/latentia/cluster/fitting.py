@@ -1,7 +1,6 @@
 """Fitting one number of clusters: checking what was asked for, and the best of the starts."""
 
 import dataclasses
-import numbers
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,7 +21,7 @@ from latentia.cluster.kernels.state import Limits
 from latentia.cluster.lloyd import Solution, lloyd, with_order
 from latentia.cluster.search import search, starting_rows
 from latentia.core.arrays import FloatArray
-from latentia.core.errors import InputError, one_of, whole_number
+from latentia.core.errors import InputError, amount, one_of, whole_number
 from latentia.core.memory import require_memory
 from latentia.core.random import stream_key
 from latentia.core.wording import counted
@@ -51,8 +50,7 @@ class Settings:
             one_of(self.init, "init, unless it is an array of centres,", ("k-means++", "random"))
         whole_number(self.n_init, "n_init (--starts)", 1, 100_000)
         whole_number(self.max_iter, "max_iter (--iterations)", 1, 10**9)
-        if not (isinstance(self.tol, numbers.Real) and 0 <= self.tol < np.inf):
-            raise InputError(f"tol must be a number of at least 0, not {self.tol!r}.")
+        amount(self.tol, "tol")
 
 
 class Fit(NamedTuple):

@@ -27,6 +27,13 @@ def fraction(value: object, name: str) -> float:
     raise InputError(f"{name} must be a number from 0 to 1, not {value!r}.")
 
 
+def amount(value: object, name: str) -> float:
+    """Return `value` if it is a finite number of at least 0."""
+    if isinstance(value, numbers.Real) and 0 <= float(value) <= 1e100:
+        return float(value)
+    raise InputError(f"{name} must be a number of at least 0, not {value!r}.")
+
+
 def nearest(name: str, known: Iterable[str]) -> str:
     """Return " Did you mean …?" for the closest known name, or nothing if none is close."""
     close = difflib.get_close_matches(name, list(known), n=1)

@@ -1,4 +1,4 @@
-"""Vectors of 16 numbers as values inside kernels.
+"""Vectors of 16 numbers, or of 8 in double precision, as values inside kernels.
 
 They are LLVM's portable vector types: one register with AVX-512, two with AVX2, four with SSE or
 NEON. The lane count and the order of additions are the same on all of them, and only `multiply_add`
@@ -19,11 +19,11 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 from numpy.typing import DTypeLike, NDArray
 
-LANES = 16
+LANES, DOUBLE_LANES = 16, 8
 
 # Numba turns a sum of signed and unsigned integers into a float, so constants are unsigned too.
 Index = np.uint64
-ZERO, ONE, VECTOR = Index(0), Index(1), Index(LANES)
+ZERO, ONE, VECTOR, DOUBLES = Index(0), Index(1), Index(LANES), Index(DOUBLE_LANES)
 
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 
@@ -36,24 +36,24 @@ def aligned_zeros(size: int, dtype: DTypeLike) -> NDArray[Any]:
     return raw[start : start + length].view(dtype)
 
 
-def padded(size: int) -> int:
+def padded(size: int, lanes: int = LANES) -> int:
     """Return the length of the fewest whole vectors that hold `size` numbers."""
-    return -(-size // LANES) * LANES
+    return -(-size // lanes) * lanes
 
 
 class Vector(types.Type):
-    """The Numba type of `LANES` numbers of one dtype."""
+    """The Numba type of a vector of one dtype."""
 
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        super().__init__(name=f"Vector({dtype})")
+    def __init__(self, dtype: Any, lanes: int | None = None) -> None:
+        self.dtype, self.lanes = dtype, lanes or (DOUBLE_LANES if dtype == types.float64 else LANES)
+        super().__init__(name=f"Vector({dtype}, {self.lanes})")
 
 
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
         lane = manager.lookup(vector.dtype).get_value_type()
-        super().__init__(manager, vector, ir.VectorType(lane, LANES))
+        super().__init__(manager, vector, ir.VectorType(lane, vector.lanes))
 
 
 _FLOATS = Vector(types.float32)
@@ -69,12 +69,12 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, span
 
 
 def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
-    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_I32, LANES), lanes))
+    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_I32, len(lanes)), lanes))
 
 
-def _spread(builder: Any, scalar: Any) -> Any:
-    empty = ir.Constant(ir.VectorType(scalar.type, LANES), None)
-    return _shuffle(builder, builder.insert_element(empty, scalar, _I32(0)), empty, [0] * LANES)
+def _spread(builder: Any, scalar: Any, lanes: int) -> Any:
+    empty = ir.Constant(ir.VectorType(scalar.type, lanes), None)
+    return _shuffle(builder, builder.insert_element(empty, scalar, _I32(0)), empty, [0] * lanes)
 
 
 def _call(builder: Any, name: str, result: Any, arguments: list[Any]) -> Any:
@@ -84,10 +84,10 @@ def _call(builder: Any, name: str, result: Any, arguments: list[Any]) -> Any:
 
 @intrinsic
 def load(typing: Any, array: Any, index: Any) -> Any:
-    """Return `array.flat[index : index + LANES]`."""
+    """Return the vector that starts at `array.flat[index]`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = _address(context, builder, array, values[0], values[1], LANES)
+        address = _address(context, builder, array, values[0], values[1], Vector(array.dtype).lanes)
         vector = context.get_value_type(signature.return_type)
         return builder.load(builder.bitcast(address, vector.as_pointer()), align=1)
 
@@ -96,10 +96,10 @@ def load(typing: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
-    """Set `array.flat[index : index + LANES]`."""
+    """Set the vector that starts at `array.flat[index]`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = _address(context, builder, array, values[0], values[1], LANES)
+        address = _address(context, builder, array, values[0], values[1], Vector(array.dtype).lanes)
         builder.store(values[2], builder.bitcast(address, values[2].type.as_pointer()), align=1)
 
     return types.void(array, types.uintp, Vector(array.dtype)), emit
@@ -207,12 +207,12 @@ def positive(typing: Any, vector: Any) -> Any:
 
 @intrinsic
 def filled(typing: Any, number: Any) -> Any:
-    """Return a float32 vector with this number in every lane."""
+    """Return a vector of its own type with this number in every lane."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _spread(builder, values[0])
+        return _spread(builder, values[0], Vector(number).lanes)
 
-    return _FLOATS(types.float32), emit
+    return Vector(number)(number), emit
 
 
 @intrinsic
@@ -222,7 +222,7 @@ def where(typing: Any, mask: Any, if_true: Any, if_false: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.select(*values)
 
-    return _FLOATS(Vector(types.boolean), _FLOATS, _FLOATS), emit
+    return if_true(mask, if_true, if_true), emit
 
 
 def _math(name: str) -> Any:
@@ -253,16 +253,30 @@ def prefix_sum(typing: Any, vector: Any) -> Any:
     """Return the running sums across the lanes, in four shuffles and additions."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        total, nothing = values[0], ir.Constant(values[0].type, None)
+        sums, nothing = values[0], ir.Constant(values[0].type, None)
         for shift in (1, 2, 4, 8):
             if shift < 4:  # within each four lanes, which is cheap where a vector is several registers
                 lanes = [LANES + lane - shift if lane % 4 >= shift else lane for lane in range(LANES)]
             else:  # the sum of the four, and then of the eight, that come before
                 lanes = [LANES + lane // shift * shift - 1 if lane & shift else lane for lane in range(LANES)]
-            total = builder.fadd(total, _shuffle(builder, nothing, total, lanes))
-        return total
+            sums = builder.fadd(sums, _shuffle(builder, nothing, sums, lanes))
+        return sums
 
     return _FLOATS(_FLOATS), emit
+
+
+@intrinsic
+def total(typing: Any, vector: Any) -> Any:
+    """Return the sum of the lanes, adding halves."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        sums, half = values[0], vector.lanes // 2
+        while half:
+            parts = (_shuffle(builder, sums, sums, list(range(start, start + half))) for start in (0, half))
+            sums, half = builder.fadd(*parts), half // 2
+        return builder.extract_element(sums, _I32(0))
+
+    return vector.dtype(vector), emit
 
 
 @intrinsic
@@ -280,10 +294,10 @@ def count(typing: Any, mask: Any) -> Any:
     """Return how many lanes are true."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        bits = builder.zext(builder.bitcast(values[0], ir.IntType(LANES)), _I64)
+        bits = builder.zext(builder.bitcast(values[0], ir.IntType(mask.lanes)), _I64)
         return builder.ctpop(bits)
 
-    return types.uint64(Vector(types.boolean)), emit
+    return types.uint64(mask), emit
 
 
 def _define(operation: Callable[[Any, Any], Any], symbol: str) -> None:
@@ -295,14 +309,14 @@ def _define(operation: Callable[[Any, Any], Any], symbol: str) -> None:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             first, second = values
             if not isinstance(right, Vector):
-                second = _spread(builder, context.cast(builder, second, right, left.dtype))
+                second = _spread(builder, context.cast(builder, second, right, left.dtype), left.lanes)
             if arithmetic:
                 return getattr(builder, arithmetic)(first, second)
-            if left == _FLOATS:
+            if isinstance(left.dtype, types.Float):
                 return builder.fcmp_ordered(symbol, first, second)
             return builder.icmp_signed(symbol, first, second)
 
-        return (left if arithmetic else Vector(types.boolean))(left, right), emit
+        return (left if arithmetic else Vector(types.boolean, left.lanes))(left, right), emit
 
     @overload(operation, jit_options={"_nrt": False, "forceinline": True})
     def _(left, right):  # type: ignore[no-untyped-def]  # Numba compares it with the lambda

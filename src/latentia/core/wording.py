@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 def counted(number: int, noun: str) -> str:
     """Return "1 row" or "1,200 rows"."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
 
 
 def shorten(text: str, length: int) -> str:

@@ -55,6 +55,14 @@ def finite(values: Any, *shape: int) -> Any:
     return array
 
 
+def record(kind: Any, fields: dict[str, Any]) -> Any:
+    """Return a named tuple of the manifest, whose values are all numbers, lists of them, or None where that may be."""
+    for name, value in fields.items():
+        if value is not None or "None" not in str(kind.__annotations__[name]):
+            finite(value, -1) if isinstance(value, list) else finite(value + 0)
+    return kind(**fields)
+
+
 def model_path(source: PathLike) -> Path:
     """Let an output folder stand for the model in it."""
     return Path(source, MODEL_FILE) if Path(source).is_dir() else Path(source)

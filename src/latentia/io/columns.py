@@ -24,10 +24,12 @@ _KEY_NAME = re.compile(
     r"|(.*[\W_])?(index|idx|row|no\.?|nr\.?|number|key|#)|unnamed: 0",
     re.IGNORECASE,
 )
+ANSWER = re.compile(r"(true[ _]?)?(labels?|class|cluster|target|truth)", re.IGNORECASE)  # names a known grouping
 _TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _DATE = re.compile(
     r"\d{4}[-/.]\d\d?[-/.]\d\d?\b|\d\d?[-/. ]+(\d\d?|[A-Za-z]{3,9})[-/. ]+\d\d|[A-Za-z]{3,9}\.? \d\d?, \d{4}"
 )
+_SMALL_WHOLE = re.compile("|0|-?[1-9][0-9]{0,3}")
 _SAMPLE = 500
 
 
@@ -41,6 +43,7 @@ class Typing:
     categorical: Sequence[str] | None = None
     decimal: str | None = None
     usual_decimal: str | None = None  # that of a model's training data
+    missing: Sequence[str] | None = None  # cells that stand for a gap; see `io.sheet`
 
 
 class Column(NamedTuple):
@@ -57,6 +60,25 @@ def _own_text(cell: object) -> str:
     return unmistakable(float(cell)) if isinstance(cell, float) and cell == cell else cell_text(cell)
 
 
+def _plain_codes(cells: pd.Series) -> Any:
+    """Read a long column of small whole numbers by reading each distinct cell once; of any other, return None."""
+
+    def are_plain(texts: Any) -> bool:
+        return all(type(text) is str and _SMALL_WHOLE.fullmatch(text) for text in texts)
+
+    if len(cells) < 10 * _SAMPLE or not are_plain(cells.iloc[:: len(cells) // _SAMPLE]):
+        return None
+    try:
+        codes, distinct = pd.factorize(cells)
+    except TypeError:  # a list in a cell
+        return None
+    return (
+        np.array([text or "nan" for text in distinct], float)[codes]
+        if are_plain(distinct) and codes.min() >= 0
+        else None
+    )
+
+
 class _Cells(NamedTuple):
     name: Any
     texts: list[str]  # empty for a column that came as numbers
@@ -68,6 +90,8 @@ class _Cells(NamedTuple):
             values = cells.to_numpy(float, na_value=np.nan)
             if not np.isinf(values).any():
                 return cls(name, [], Readings(np.array([values, values]), np.isnan(values)))
+        if (values := _plain_codes(cells)) is not None:
+            return cls(name, [], Readings(np.broadcast_to(values, (2, len(values))), np.isnan(values)))
         texts = [cell.strip() if type(cell) is str else _own_text(cell) for cell in cells.tolist()]
         texts = [_TRUTHS.get(text.lower(), text) for text in texts] if forced else texts
         sample = read_numbers(texts[:: len(texts) // _SAMPLE + 1])
@@ -99,9 +123,9 @@ def _decimal(cells: _Cells, table: Table, in_table: list[int], typing: Typing) -
 def _is_id(name: Any, numbers: FloatArray) -> bool:
     """Tell an id by its name, or by its numbering the rows."""
     present = numbers[~np.isnan(numbers)]
-    if (present % 1).any():
+    if (present != np.floor(present)).any():
         return False
-    distinct = len(np.unique(present)) == len(present) > 2
+    distinct = all(len(np.unique(part)) == len(part) > 2 for part in (present[:_SAMPLE], present))
     is_run = distinct and np.ptp(present) == len(present) - 1 and len(present) >= (8 if present.min() in (0, 1) else 20)
     is_index = name == "column_0" and len(present) >= 8 and (np.diff(present) > 0).all()  # pandas leaves it unnamed
     return bool(is_run or is_index or _ID_NAME.fullmatch(str(name)) or (distinct and _KEY_NAME.fullmatch(str(name))))

@@ -10,7 +10,7 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +28,13 @@ _SAMPLE = 300
 
 def _reader(text: str, separator: str, **dialect: Any) -> Any:
     csv.field_size_limit(2**31 - 1)  # a cell may hold a book
-    return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, **dialect)
+    data = io.BytesIO(text.encode("utf-8", "surrogatepass"))  # a quarter of what StringIO would hold
+    return csv.reader(
+        io.TextIOWrapper(data, "utf-8", "surrogatepass", newline=""),
+        delimiter=separator,
+        skipinitialspace=True,
+        **dialect,
+    )
 
 
 def _agreement(text: str, separator: str) -> tuple[float, int]:
@@ -75,7 +81,7 @@ def _quoted_rows(text: str, separator: str, path: Path) -> Iterator[Row]:
         ) from None
 
 
-def read_delimited(text: str, path: Path, separator: str | None = None) -> tuple[list[Row], str]:
+def read_delimited(text: str, path: Path, separator: str | None = None) -> tuple[Iterable[Row], str]:
     """Return every row of a CSV or TSV file, and its separator."""
     text = text[comment.end() :] if (comment := _COMMENTED_HEADER.match(text)) else text
     if hint := _EXCEL_HINT.match(text):
@@ -83,11 +89,11 @@ def read_delimited(text: str, path: Path, separator: str | None = None) -> tuple
     separator = {"\\t": "\t", "tab": "\t"}.get(separator or "", separator) or _choose_separator(text)
     if len(separator) != 1 or separator in '"\r\n':
         raise InputError(f"--separator must be one character, or the word tab, not {separator!r}.")
-    if separator == "\t":
+    if separator == "\t" and '"' in text:
         # Many programs write TSV with no quoting. If every line is a whole row, that is what this is.
         plain = list(enumerate(_reader(text, separator, quoting=csv.QUOTE_NONE), 1))
         widths = {len(cells) for _, cells in plain if cells}
         quoted = (cell for _, cells in plain for cell in cells if cell.startswith('"'))
         if len(widths) == 1 and widths != {1} and not all(re.fullmatch(r'("[^"]*")+', cell) for cell in quoted):
             return plain, separator
-    return list(_quoted_rows(text, separator, path)), separator
+    return _quoted_rows(text, separator, path), separator

@@ -3,7 +3,9 @@
 import itertools
 import re
 import statistics
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,6 +20,7 @@ _NUMERAL = re.compile(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?")
 _TOTAL = re.compile(r"(grand )?(totals?|totale|totaal|sum|summe|gesamt|合計|合计|итого) ?:?", re.IGNORECASE)
 _MEAN = re.compile(r"(average|mean) ?:?", re.IGNORECASE)
 _SAMPLE, _FOOT = 200, 5  # rows that are looked at, at the top and at the bottom
+_CELLS_AT_ONCE = 100_000
 
 
 def _filled(cells: list[str]) -> list[int]:
@@ -65,12 +68,12 @@ def _is_data(first: list[str], rest: list[list[str]]) -> bool:
     return any(cell in own for cell, own in zip(first, columns, strict=False))
 
 
-def _total_rows(body: list[list[str]]) -> list[int]:
+def _total_rows(body: Any) -> list[int]:
     """Return the last rows that are labelled as totals or means, and hold that of some column above them."""
     foot = range(max(len(body) - _FOOT, 2), len(body))
     sums, means = ([row for row in foot if any(map(label.fullmatch, body[row]))] for label in (_TOTAL, _MEAN))
     found: set[int] = set()
-    for cells in zip(*body, strict=True) if sums or means else ():
+    for cells in body.T if sums or means else ():
         for numbers in read_numbers(list(cells)).values:
             if np.isfinite(above := numbers[: min(sums + means)]).any():
                 claims = [(row, np.nansum(above)) for row in sums] + [(row, np.nanmean(above)) for row in means]
@@ -86,35 +89,61 @@ def _unique_names(header: list[str]) -> list[str]:
     return list(names)
 
 
-def name_columns(rows: list[Row], path: Path, header_row: int | None, notes: list[str]) -> pd.DataFrame:
+def _filled_rows(rows: Iterable[Row], first_line: int) -> Iterator[Row]:
+    for line, cells in rows:
+        if line >= first_line and any(stripped := list(map(str.strip, cells))):
+            yield line, stripped
+
+
+def _body(rows: Iterator[Row], header: list[str], path: Path, notes: list[str]) -> Any:
+    """Return the cells as an array in which equal texts are mostly one object, for categories repeat."""
+    width, blocks, n_repeats = len(header), [np.empty(0, object)], 0
+    may_repeat = width > 1 and any(map(str.isalpha, "".join(header)))
+    while True:
+        flat, line = list[str](), None
+        for line, cells in itertools.islice(rows, _CELLS_AT_ONCE // width + 1):
+            if may_repeat and cells == header:
+                n_repeats += 1
+            elif len(cells) == width:
+                flat += cells
+            elif not any(cells[width:]):
+                flat += (cells + [""] * width)[:width]
+            else:
+                raise InputError(
+                    f"{path}, line {line}: has {len(cells)} cells, but the table has {counted(width, 'column')}. "
+                    "Put quotes around cells that hold the separator, or pass --separator or --header-row."
+                )
+        if line is None:
+            break
+        blocks.append(np.fromiter(map(dict[str, str]().setdefault, flat, flat), object, len(flat)))
+    if n_repeats:
+        notes.append(f"Skipped {counted(n_repeats, 'repeat')} of the header row.")
+    return np.concatenate(blocks).reshape(-1, width)
+
+
+def name_columns(rows: Iterable[Row], path: Path, header_row: int | None, notes: list[str]) -> pd.DataFrame:
     """Return the rows below the header as a table of text cells, without empty rows and columns."""
-    rows = [(line, [cell.strip() for cell in cells]) for line, cells in rows]
-    rows = [(line, cells) for line, cells in rows if any(cells) and line >= (header_row or 0)]
-    if len(rows) > 2 and all(re.fullmatch(r"```\w*", "".join(cells)) for _, cells in (rows[0], rows[-1])):
-        rows = rows[1:-1]  # copied from Markdown
-    if not rows:
+    rest = _filled_rows(rows, header_row or 0)
+    head = list(itertools.islice(rest, 2 * _SAMPLE))
+    if len(head) > 2 and re.fullmatch(r"```\w*", "".join(head[0][1])):  # copied from Markdown
+        head += rest
+        head = head[1:-1] if "".join(head[-1][1]) == "```" else head
+    if not head:
         raise InputError(f"{path}: has no rows{f' from line {header_row} on' if header_row else ''}.")
     if header_row is None:
-        if titles := _count_titles(rows):
-            rows = rows[titles:]
-            notes.append(f"Skipped {counted(titles, 'title row')} above line {rows[0][0]} (--header-row).")
-        if _is_data(rows[0][1], [cells for _, cells in rows[1:_SAMPLE]]):
+        if titles := _count_titles(head):
+            head = head[titles:]
+            notes.append(f"Skipped {counted(titles, 'title row')} above line {head[0][0]} (--header-row).")
+        if _is_data(head[0][1], [cells for _, cells in head[1:_SAMPLE]]):
             header_row = 0
             notes.append("The first row looks like data, so the columns are numbered (--header-row).")
-    header = [""] * len(rows[0][1]) if header_row == 0 else rows.pop(0)[1]
-    width = len(header)
-    for line, cells in rows:
-        if any(cells[width:]):
-            raise InputError(
-                f"{path}, line {line}: has {len(cells)} cells, but the table has {counted(width, 'column')}. "
-                "Put quotes around cells that hold the separator, or pass --separator or --header-row."
-            )
-    may_repeat = width > 1 and any(map(str.isalpha, "".join(header)))
-    body = [(cells + [""] * width)[:width] for _, cells in rows if not may_repeat or cells != header]
-    if len(body) < len(rows):
-        notes.append(f"Skipped {counted(len(rows) - len(body), 'repeat')} of the header row.")
-    for row in reversed(_total_rows(body)):
-        notes.append(f"Skipped a row that sums up those above it: {listed(filter(None, body.pop(row)), 3)}.")
-    used = [column for column in range(width) if header[column] or any(cells[column] for cells in body)]
-    names = _unique_names([header[column] for column in used])
-    return pd.DataFrame([[cells[column] for column in used] for cells in body], columns=names, dtype=object)
+    header = [""] * len(head[0][1]) if header_row == 0 else head.pop(0)[1]
+    body = _body(itertools.chain(head, rest), header, path, notes)
+    if totals := _total_rows(body):
+        notes += [
+            f"Skipped a row that sums up those above it: {listed(filter(None, body[row]), 3)}." for row in totals[::-1]
+        ]
+        body = np.delete(body, totals, axis=0)
+    used = [column for column, name in enumerate(header) if name or any(body[:, column])]
+    body = body if len(used) == len(header) else body[:, used]
+    return pd.DataFrame(body, columns=_unique_names([header[column] for column in used]), dtype=object, copy=False)

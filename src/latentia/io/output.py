@@ -10,7 +10,7 @@ import secrets
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TextIO
 
 import numpy as np
 import pandas as pd
@@ -79,7 +79,10 @@ def _safe(value: object) -> str:
 
 def _column_text(column: pd.Series) -> list[str]:
     if column.dtype.kind != "f":
-        return [_safe(value) for value in column.tolist()]
+        cells = column.tolist()
+        if set(map(type, cells)) not in ({str}, {int}):
+            return list(map(_safe, cells))
+        return list(map({cell: _safe(cell) for cell in set(cells)}.__getitem__, cells))  # categories repeat
     values, places = np.unique(column.to_numpy(), return_inverse=True)  # shares repeat a great deal
     texts = ["" if value != value else repr(value) for value in values.tolist()]
     return np.array(texts, object)[places].tolist()
@@ -95,13 +98,18 @@ def beside(theirs: pd.DataFrame, own: pd.DataFrame, own_first: bool = False) -> 
     return pd.concat([theirs.rename(columns=names), own][:: -1 if own_first else 1], axis=1)
 
 
+def print_csv(stream: TextIO, table: pd.DataFrame, line_end: str = "\n") -> None:
+    """Write a table to an open stream."""
+    writer = csv.writer(stream, lineterminator=line_end)
+    writer.writerow(map(_safe, table.columns))
+    for start in range(0, len(table), _ROWS_AT_ONCE):
+        columns = (_column_text(column) for _, column in table.iloc[start : start + _ROWS_AT_ONCE].items())
+        writer.writerows(zip(*columns, strict=True))
+
+
 def write_csv(path: PathLike, table: pd.DataFrame) -> None:
     """Write a table as UTF-8 CSV."""
     with replacing(path) as file:
         text = io.TextIOWrapper(file, "utf-8", "replace", newline="")
-        writer = csv.writer(text)
-        writer.writerow(map(_safe, table.columns))
-        for start in range(0, len(table), _ROWS_AT_ONCE):
-            columns = (_column_text(column) for _, column in table.iloc[start : start + _ROWS_AT_ONCE].items())
-            writer.writerows(zip(*columns, strict=True))
+        print_csv(text, table, "\r\n")
         text.detach()

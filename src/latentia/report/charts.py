@@ -14,6 +14,8 @@ from latentia.io.dates import Times, to_date, to_years
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+_DARKER = "#332288", "#882255", "#999933", "#44403c", "#117733", "#aa4499"
+_SHADES = "#083d61", "#1b74ad", "#64a9d3", "#b9d8eb", "#f8dab4", "#efa862", "#cf6a14", "#853a00"  # levels in order
 BLUE, RED = PALETTE[:2]
 INK, GREY, RULE = "#1d2530", "#69727d", "#e2e6ea"
 FONT_SIZE = 12
@@ -155,3 +157,31 @@ def choice_chart(
     dots = Dots(k, values, size=7), Dots(k[best], values[best], RED, 11, label="recommended")
     marks: list[Mark] = [Line(k, values), Line(segments(k, k), segments(low, high), width=1.5), *dots]
     return Chart(name, title, x, number_axis(labels[1], [low, high]), marks)
+
+
+def colour_of(number: int) -> str:
+    """Return the colour of a class or a state. Past twelve they repeat."""
+    return (*PALETTE, *_DARKER)[number % 12]
+
+
+def stacked_bars(name: str, title: str, rows: Sequence[str], parts: Sequence[str], shares: FloatArray) -> Chart:
+    """Return a bar for each row, cut into the (rows, parts) shares. What they leave of 1 is called other."""
+    shades = [_SHADES[at] for at in np.linspace(0, len(_SHADES) - 1, len(parts)).round().astype(int)]
+    if (rest := 1 - shares.sum(axis=1)).max() > 1e-6:
+        parts, shades, shares = [*parts, "other"], [*shades, "#c4c9cf"], np.column_stack([shares, rest])
+    ends, places = np.cumsum(shares, axis=1), np.arange(len(rows))
+    marks = [
+        Line(segments(end - own, end), segments(places, places), shade, 15, shorten(part, 24))
+        for part, shade, own, end in zip(parts, shades, shares.T, ends.T, strict=True)
+    ]
+    return Chart(name, title, share_axis("", 1), row_axis(rows), marks, 400, 52 + 22 * len(rows))
+
+
+def trace_chart(trace: Sequence[Sequence[float]], label: str) -> Chart | None:
+    """Return the objective by step, but for a first step that lies far below the others."""
+    if len(trace) < 3:
+        return None
+    steps, values = np.array(trace[len(trace) > 4 :], float).T
+    x = number_axis("step", np.append(steps, 0))
+    x = x._replace(ticks=[tick for tick in x.ticks if float(tick[0]).is_integer()])
+    return Chart("trace", "Convergence", x, number_axis(label, values), [Line(steps, values)])

@@ -200,16 +200,16 @@ class Prepared:
         shares = ", ".join(f"{details[entry.reason]} {percent(entry.n_tokens / total)}" for entry in self.dropped)
         return f"Dropped {1 - len(self.tokens.words) / total:.1%} of the tokens: {shares}." if shares else ""
 
-    def describe(self) -> list[str]:
-        """Say what was read, assumed and dropped, a sentence each."""
+    def describe(self, flags: bool = True) -> list[str]:
+        """Say what was read, assumed and dropped, a sentence each; with `flags`, what `topics fit` can do about it."""
         sizes = counted(len(self.tokens.words), "token"), counted(len(self.tokens.vocabulary), "distinct word")
         lines = [f"{counted(self.n_documents, 'document')}, {', '.join(sizes)}.", *self.notes, self.describe_losses()]
         if empty := int((self.lengths == 0).sum()):
             lines.append(f"No words left in {counted(empty, 'document')}; each keeps its row.")
         if self.n_duplicates:
-            fate = "dropped" if self.duplicates_dropped else "kept (--drop-duplicates drops them)"
+            fate = "dropped" if self.duplicates_dropped else "kept" + " (--drop-duplicates drops them)" * flags
             lines.append(f"Found {counted(self.n_duplicates, 'exact duplicate')}: {fate}.")
-        if cut := int((np.diff(self.passages.of_document) > 1).sum()):
+        if flags and (cut := int((np.diff(self.passages.of_document) > 1).sum())):
             passages = len(self.passages.offsets) - 1 - (self.n_documents - cut)
             lines.append(
                 f"Cut {counted(cut, 'long document')} into {passages:,} passages of about {self.rules.chunk} "

@@ -1,0 +1,81 @@
+"""The flags and help of `latentia mixture`. The work is in `mixture_work`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import App, Group, Parameter
+
+from latentia.cli.options import Common, Input, OneInput, Variables, Words
+
+app = App(name="mixture", help="Latent classes and naive Bayes, with all, some or no labels.")
+
+
+@Parameter(name="*", group=Group("The model", sort_key=1))
+@dataclass(frozen=True)
+class Model:
+    k: Annotated[str | None, Parameter(name=["--classes", "-k"], allow_leading_hyphen=True)] = None
+    """The number of classes; or several to compare, as 1..6. By default 1..6, or as many as there are labels."""
+    target: str | None = None
+    """The column of known classes. An empty cell is an unknown one."""
+    weights: str | None = None
+    """The column of the rows' weights, or counts."""
+    poisson: str | None = None
+    """Take these columns as Poisson counts, as A,B. --numeric makes columns Gaussian."""
+    assignment: Literal["soft", "hard"] = "soft"
+    """soft shares each row among the classes; hard gives it to the most likely one."""
+    smoothing: Annotated[float | None, Parameter(alias="--alpha")] = None
+    """Added to the count of each level and word. By default 0, and with text 1."""
+    starts: int | None = None
+    """The number of starts. By default up to 256, as the size of the data allows."""
+    iterations: int = 5000
+    """The most EM steps of one start. Default 5000."""
+    bootstrap: int = 0
+    """Give 95% intervals from so many resamples, such as 200."""
+    lr_test: int = 0
+    """Test each number of classes against one fewer with so many simulated tables, such as 99."""
+    figures: Literal["svg", "png"] | None = None
+    """Also save every figure as a file."""
+
+
+@app.command
+def fit(
+    table: OneInput,
+    /,
+    *,
+    model: Model = Model(),
+    words: Words = Words(),
+    common: Common = Common(),
+    reading: Input = Input(),
+    types: Variables = Variables(),
+) -> None:
+    """Find latent classes in the rows of a table, or in documents.
+
+    Example: latentia mixture fit survey.csv -k 1..6 -o out
+
+    Parameters
+    ----------
+    table
+        CSV, TSV, a workbook, JSON Lines or Parquet; or a folder of documents.
+    """
+    from latentia.cli import mixture_work
+
+    mixture_work.fit(table, model, words, common, reading, types)
+
+
+@app.command
+def sample(
+    model: Path, /, *, n: Annotated[int, Parameter(name=["--rows", "-n"])] = 1000, common: Common = Common()
+) -> None:
+    """Draw rows from a saved mixture, as CSV.
+
+    Parameters
+    ----------
+    model
+        A model file.
+    n
+        The number of rows. Default 1000.
+    """
+    from latentia.cli import mixture_work
+
+    mixture_work.sample(model, n, common)

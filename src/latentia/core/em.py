@@ -1,0 +1,183 @@
+"""Expectation-maximisation from many starts at once, for any model.
+
+A start's state is its expected sufficient statistics, and a step is an M step and then an E step. All
+starts lie in one array of shape (statistics, starts, classes), so Python's cost is paid once a step.
+
+- *Leaps.* From two steps, SQUAREM (Varadhan and Roland, 2008) extrapolates along the path. A leap is
+  kept only if the objective is no lower, so the objective still never falls.
+- *A race.* After a few steps the worse half of the starts is dropped, again and again, and the last
+  few are carried to convergence.
+"""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from latentia.core.arrays import BoolArray, FloatArray, IntArray
+from latentia.core.errors import amount, whole_number
+from latentia.core.loop import Progress, Watcher
+from latentia.core.wording import counted
+
+AGREEMENT = 0.01  # starts whose objectives are this close have found the same optimum
+_HEAT = 6  # steps before the first cut; each later heat is that much longer
+
+
+class Problem(Protocol):
+    """What the driver needs of a model with its data."""
+
+    size: float  # rows or steps; `tol` is a gain for each
+    signed: BoolArray  # the statistics that may be negative
+    smooth: bool  # False for hard assignments, whose path cannot be extrapolated
+
+    def step(self, points: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Return each start's objective at the parameters that its statistics give, and its next statistics."""
+
+    def sound(self, points: FloatArray) -> BoolArray:
+        """Say which starts have no class that has shrunk onto a point or two."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Limits:
+    """When a start stops."""
+
+    max_iter: int = 5000
+    tol: float = 1e-9
+
+    def __post_init__(self) -> None:
+        whole_number(self.max_iter, "max_iter (--iterations)", 1, 10**9)
+        amount(self.tol, "tol")
+
+
+class Search(NamedTuple):
+    """How the optimum was found."""
+
+    n_starts: int = 0  # none, where it took only counting
+    n_finished: int = 0  # carried to the end
+    n_agreed: int = 0  # of those, with the best
+    n_steps: int = 1  # of the best
+    converged: bool = True
+    trace: Sequence[Sequence[float]] = ()  # the best start's steps and objectives
+
+    def describe(self) -> str:
+        """Say how many starts agreed."""
+        if self.n_starts < 2:
+            return ""
+        carried = "all" if self.n_finished == self.n_starts else f"the best {self.n_finished:,}"
+        return (
+            f"Of {self.n_starts:,} starts, {carried} were carried to the end, and {self.n_agreed:,} of them "
+            "reached this optimum."
+        )
+
+    def cautions(self, expect_agreement: bool = True) -> list[str]:
+        """Say if the fit may not be the best."""
+        alone = expect_agreement and self.n_agreed == 1 < self.n_finished
+        return [
+            *["Only one start reached this optimum, so there may be a better one. Raise --starts or lower -k."] * alone,
+            *[f"EM was still improving after {counted(self.n_steps, 'step')}. Raise --iterations."]
+            * (not self.converged),
+        ]
+
+
+class Runs:
+    """Starts on their way up."""
+
+    def __init__(self, problem: Problem, points: FloatArray, limits: Limits) -> None:
+        n_starts = points.shape[1]
+        self.problem, self.points, self.limits = problem, points.copy(), limits
+        self.values, self.steps = np.full(n_starts, -np.inf), np.zeros(n_starts, np.int64)
+        self.converged, self._reach = np.zeros(n_starts, bool), np.full(n_starts, 2.0)
+        self._history: list[tuple[IntArray, IntArray, FloatArray]] = []
+
+    def _leap(self, which: IntArray) -> tuple[FloatArray, FloatArray]:
+        start = self.points[:, which]
+        first = self.problem.step(start)[1]
+        before, second = self.problem.step(first)
+        pace, bend = first - start, second - 2 * first + start
+        lengths = [np.einsum("psk,psk->s", part, part) + 1e-280 for part in (pace, bend)]
+        stride = np.clip(np.sqrt(lengths[0]) / np.sqrt(lengths[1]), 1, self._reach[which])
+        landing = start + stride[:, None] * (2 * pace + stride[:, None] * bend)
+        np.maximum(landing, 0.02 * second, out=landing, where=~self.problem.signed[:, None, None])
+        after, third = self.problem.step(landing)
+        kept = after >= before
+        self._reach[which] = np.where(kept, np.maximum(self._reach[which], 3 * stride), np.maximum(stride / 3, 1.5))
+        after[~kept], third[:, ~kept] = before[~kept], second[:, ~kept]
+        return after, third
+
+    def advance(self, which: IntArray, steps: int, watch: Watcher | None = None) -> None:
+        """Take these starts on until they converge or have had so many steps in all."""
+        steps = min(steps, self.limits.max_iter)
+        while len(which := which[~self.converged[which] & (self.steps[which] < steps)]):
+            leaps = self.problem.smooth and 3 < self.steps[which].max() + 3 <= steps
+            values, self.points[:, which] = self._leap(which) if leaps else self.problem.step(self.points[:, which])
+            self.converged[which] = values <= self.values[which] + self.limits.tol * self.problem.size
+            self.values[which] = values
+            self.steps[which] += 3 if leaps else 1
+            self._history.append((which, self.steps[which], values))
+            if watch:
+                status = f"Step {self.steps.max():,}, objective {self.values.max():,.2f}."
+                watch(Progress("EM", len(self.values) - len(which), len(self.values), status, True, "starts"))
+
+    def ranked(self, which: IntArray) -> IntArray:
+        """Return these starts, best first. Rounding decides nothing, and a collapsed class loses to any other."""
+        return which[np.lexsort((-self.values[which].round(6), ~self.problem.sound(self.points[:, which])))]
+
+    def race(self, n_finalists: int, watch: Watcher | None = None) -> IntArray:
+        """Drop the worse starts until so many are left, carry those to the end, and return them, best first."""
+        alive: IntArray = np.arange(len(self.values))
+        steps, heat = 1, 0
+        while len(alive) > n_finalists:
+            heat += _HEAT
+            steps += heat
+            self.advance(alive, steps, watch)
+            alive = self.ranked(alive)[: max(len(alive) // 2, n_finalists)]
+        self.advance(alive, self.limits.max_iter, watch)
+        if watch:
+            watch(Progress("EM", len(self.values), len(self.values), "", True, "starts"))
+        return self.ranked(alive)
+
+    def search(self, finalists: IntArray) -> Search:
+        """Describe the race that these starts finished."""
+        best = finalists[0]
+        trace = [
+            (int(steps[at]), float(values[at]))
+            for which, steps, values in self._history
+            for at in np.flatnonzero(which == best)
+        ]
+        agreed = int((np.abs(self.values[finalists] - self.values[best]) <= AGREEMENT).sum())
+        return Search(
+            len(self.values), len(finalists), agreed, int(self.steps[best]), bool(self.converged[best]), trace
+        )
+
+
+def best_of(
+    problem: Problem,
+    points: FloatArray,
+    n_finalists: int,
+    limits: Limits,
+    rehearsal: Problem | None = None,
+    watch: Watcher | None = None,
+) -> tuple[FloatArray, Search]:
+    """Return the best start's statistics, of shape (statistics, classes).
+
+    `rehearsal` is the same problem on a sample of the data. The race is then run on it, and only the
+    different optima that it finds go on to all the data.
+    """
+    first_limits = limits if rehearsal is None else Limits(limits.max_iter, max(limits.tol, 1e-7))
+    runs = Runs(rehearsal or problem, points, first_limits)
+    finalists = runs.race(n_finalists, watch)
+    search = runs.search(finalists)
+    if rehearsal is None:
+        return runs.points[:, finalists[0]], search
+    values = runs.values[finalists]
+    is_new = np.append(True, np.abs(np.diff(values)) > 10 * AGREEMENT)
+    is_close = values > values[0] - 6 * np.sqrt(
+        rehearsal.size
+    )  # beyond this, another sample would not change the order
+    chosen, repeats = finalists[is_new & is_close], np.bincount(np.cumsum(is_new) - 1)[is_close[is_new]]
+    runs = Runs(problem, runs.points[:, chosen] * (problem.size / rehearsal.size), limits)
+    finalists = runs.race(2, watch)
+    agreed = int(repeats[np.abs(runs.values - runs.values[finalists[0]]) <= AGREEMENT].sum())
+    final = runs.search(finalists)._replace(n_starts=search.n_starts, n_finished=search.n_finished, n_agreed=agreed)
+    return runs.points[:, finalists[0]], final

@@ -1,0 +1,1 @@
+"""What a hidden class or state emits: categories, Gaussian numbers, Poisson counts and words."""

@@ -1,0 +1,95 @@
+"""The levels of a category: finding them in a column, and finding a model's in a new one."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from latentia.core.arrays import IntArray
+from latentia.io.numbers import GAPS
+from latentia.io.output import cell_text
+from latentia.io.table import loose
+
+_WHOLE = re.compile(r"\+?(-?(?:[1-9][0-9]{0,14}|0))(?:[.,]0{1,2})?")
+_NUMERAL = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?")
+
+
+class Coded(NamedTuple):
+    """A column as numbers of distinct texts; −1 is a gap."""
+
+    codes: IntArray
+    texts: list[str]
+
+    def renamed(self, numbers: Sequence[int]) -> IntArray:
+        """Return the codes, with a new number for each text."""
+        return np.array([*numbers, -1], np.min_scalar_type(-1 - max([0, *numbers])))[self.codes]
+
+
+def level_text(cell: object) -> str:
+    """Return a cell as a level's name. A gap makes a column's 1 into 1.0, and that is still the level 1."""
+    if isinstance(cell, float | np.floating) and float(cell).is_integer() and abs(float(cell)) < 1e15:
+        return str(int(cell))
+    return cell_text(cell).strip()
+
+
+def distinct_cells(cells: Any) -> Coded:
+    """Number a column's distinct cells."""
+    try:
+        codes, found = pd.factorize(cells, sort=isinstance(cells.dtype, pd.CategoricalDtype))
+    except TypeError:  # lists and objects
+        codes, found = pd.factorize(np.array(list(map(level_text, cells)), object))
+    return Coded(codes, list(map(level_text, found.tolist())))
+
+
+def spelling(text: str) -> str:
+    """Return what all spellings of a level have in common."""
+    return whole[1] if (whole := _WHOLE.fullmatch(text)) else loose(text) or text
+
+
+def _natural(text: str) -> tuple[Any, ...]:
+    if _NUMERAL.fullmatch(text):
+        return 0, float(text), text
+    return 1, [int(part) if at % 2 else part for at, part in enumerate(re.split("([0-9]{1,18})", text.lower()))], text
+
+
+def learn_levels(
+    coded: Coded, gaps: Collection[str], merge: bool, ordered: bool = False
+) -> tuple[tuple[str, ...], IntArray, list[str]]:
+    """Return the levels in their natural order, each row's level, and the spellings that were merged away.
+
+    With `merge`, the commonest spelling of a level stands for all, unless that would leave one level, as of
+    the genotypes AA, Aa and aa.
+    """
+    kept = [at for at, text in enumerate(coded.texts) if text and text.lower() not in gaps]
+    names = {coded.texts[at]: coded.texts[at] for at in kept}
+    if merge and 1 < len(set(map(spelling, names))) < len(names):
+        counts = np.bincount(coded.codes + 1, minlength=len(coded.texts) + 1)[1:]
+        usual = {spelling(coded.texts[at]): coded.texts[at] for at in sorted(kept, key=lambda at: (counts[at], -at))}
+        names = {text: usual[spelling(text)] for text in names}
+    levels = tuple(dict.fromkeys(names.values())) if ordered else tuple(sorted(set(names.values()), key=_natural))
+    places = {level: at for at, level in enumerate(levels)}
+    codes = coded.renamed([places[names[text]] if text in names else -1 for text in coded.texts])
+    return levels, codes, [text for text, name in names.items() if text != name]
+
+
+def match_levels(coded: Coded, levels: Sequence[str], unknown: int = -1) -> tuple[IntArray, list[str]]:
+    """Return each row's place among known levels, and the texts that are none of them, and no usual mark of a gap."""
+    places = {level: at for at, level in enumerate(levels)}
+    numbers = [places.get(text, -1) for text in coded.texts]
+    strangers = [at for at, number in enumerate(numbers) if number < 0 and coded.texts[at]]
+    alike = {spelling(level): at for level, at in reversed(places.items())} if strangers else {}
+    unseen = []
+    for at in strangers:
+        numbers[at] = alike.get(spelling(coded.texts[at]), -1)
+        if numbers[at] < 0 and coded.texts[at].lower() not in GAPS:
+            numbers[at] = unknown
+            unseen.append(coded.texts[at])
+    return coded.renamed(numbers), unseen
+
+
+def typed_levels(levels: Sequence[str]) -> Any:
+    """Return levels as an array: of integers if that is what they all are."""
+    whole = all((match := _WHOLE.fullmatch(level)) and match[1] == level for level in levels)
+    return np.array(list(map(int, levels)), np.int64) if whole else np.array(levels, object)

@@ -1,0 +1,1 @@
+"""Naive Bayes mixtures: latent classes with all, some or no labels."""

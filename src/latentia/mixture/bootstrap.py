@@ -1,0 +1,54 @@
+"""Percentile intervals for the parameters, from refits to resampled rows."""
+
+import numpy as np
+import scipy.optimize
+
+from latentia.core.arrays import FloatArray
+from latentia.core.em import Limits, best_of
+from latentia.core.emissions.distributions import Emissions
+from latentia.core.loop import Progress, Watcher
+from latentia.core.random import stream_key
+from latentia.mixture.fitting import Fit, Settings
+from latentia.mixture.problem import MixtureProblem, Parameters, posteriors
+from latentia.mixture.selection import whole_rows
+
+_RESAMPLES = 32  # what the random stream is for
+_MATCHED_ON = 2000  # rows
+
+
+def matched(problem: MixtureProblem, parameters: Parameters, reference: Parameters) -> Parameters:
+    """Renumber the classes so that each shares as many rows as can be with the reference's. Labelled ones stay."""
+    rows = np.arange(0, problem.sample.data.n_rows, problem.sample.data.n_rows // _MATCHED_ON + 1)
+    data, named = problem.sample.data.take(rows), int(problem.sample.labels.max()) + 1
+    theirs, own = (
+        np.vstack([part[1] for part in posteriors(problem.layout, one, data)]) for one in (reference, parameters)
+    )
+    shared = (theirs * problem.sample.weights[rows, None]).T @ own
+    order = scipy.optimize.linear_sum_assignment(shared[named:, named:], maximize=True)[1]
+    return parameters.of(np.append(np.arange(named), named + order))
+
+
+def intervals(
+    problem: MixtureProblem, found: Fit, settings: Settings, n_resamples: int, watch: Watcher | None = None
+) -> tuple[Parameters, Parameters]:
+    """Return the 2.5% and 97.5% points of each parameter."""
+    weights, refits = whole_rows(problem, "--bootstrap"), []
+    # A probability of 0 never leaves 0, so each refit starts a little inside.
+    start = found.statistics + 0.02 * found.statistics.sum(axis=1, keepdims=True) * found.parameters.weights
+    limits = Limits(settings.max_iter, max(settings.tol, 1e-8))
+    for done in range(n_resamples):
+        generator = np.random.default_rng(int(stream_key(settings.seed, _RESAMPLES, done)))
+        replica = problem.reweighted(generator.multinomial(round(problem.size), weights / weights.sum()).astype(float))
+        parameters = replica.parameters(best_of(replica, start[:, None], 1, limits)[0])
+        refits.append(matched(problem, parameters, found.parameters))
+        if watch:
+            watch(Progress("Bootstrap", done + 1, n_resamples, unit="resamples"))
+
+    def bound(share: float) -> Parameters:
+        def point(parts: tuple[FloatArray, ...]) -> FloatArray:
+            return np.quantile(parts, share, axis=0) if parts[0].size else parts[0]
+
+        weights, emissions = zip(*refits, strict=True)
+        return Parameters(point(weights), Emissions(*map(point, zip(*emissions, strict=True))))
+
+    return bound(0.025), bound(0.975)

@@ -1,0 +1,173 @@
+"""Fitting one number of classes: where the starts come from, and how many there are."""
+
+import dataclasses
+from typing import NamedTuple
+
+import numpy as np
+
+from latentia.core.arrays import FloatArray
+from latentia.core.em import Limits, Runs, Search, best_of
+from latentia.core.emissions.distributions import Layout
+from latentia.core.errors import InputError, amount, one_of, whole_number
+from latentia.core.loop import Progress, Watcher
+from latentia.core.memory import require_memory
+from latentia.core.random import stream_key
+from latentia.core.wording import counted
+from latentia.mixture.problem import MixtureProblem, Parameters, Sample
+
+MOST_CLASSES = 1000
+TEXT_ALPHA = 1.0
+_STARTS = 30  # what the random stream is for
+_EFFORT = 3e7  # cells × classes × starts in the race's first steps
+_WORDS_HEARD, _TEMPERATURES, _STEPS_AT_EACH = 5, 12, 7  # the annealing of text
+_REHEARSAL, _REHEARSAL_PER_CLASS = 4000, 500  # rows
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    """What the user asks of a fit."""
+
+    assignment: str = "soft"
+    n_init: int | None = None
+    max_iter: int = 5000
+    tol: float = 1e-9
+    alpha: float | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        one_of(self.assignment, "assignment", ("soft", "hard"))
+        Limits(self.max_iter, self.tol)
+        if self.n_init is not None:
+            whole_number(self.n_init, "n_init (--starts)", 1, 100_000)
+        if self.alpha is not None:
+            amount(self.alpha, "alpha (--smoothing)")
+
+    @property
+    def limits(self) -> Limits:
+        """When a start stops."""
+        return Limits(self.max_iter, self.tol)
+
+    def problem(self, layout: Layout, sample: Sample, threads: int) -> MixtureProblem:
+        """Return the problem of these rows."""
+        alpha = TEXT_ALPHA * bool(layout.n_words) if self.alpha is None else float(self.alpha)
+        return MixtureProblem(layout, sample, alpha, self.assignment == "hard", threads)
+
+
+class Fit(NamedTuple):
+    """The best optimum found."""
+
+    parameters: Parameters
+    statistics: FloatArray
+    log_likelihood: float
+    search: Search
+
+
+def check_classes(k: object) -> int:
+    """Return the number of classes if it is a possible one."""
+    return whole_number(k, "The number of classes (-k, n_components)", 1, MOST_CLASSES)
+
+
+def _labelled(problem: MixtureProblem, k: int) -> FloatArray:
+    """Return the statistics of the rows whose class is known."""
+    counter = problem.at(np.inf).reweighted(problem.sample.weights * (problem.sample.labels >= 0))
+    return counter.expect(problem.layout.terms(problem.layout.refit(np.ones((problem.layout.height, k)))), 1, k)[1]
+
+
+def _seeded(problem: MixtureProblem, k: int, n_starts: int, generator: np.random.Generator) -> FloatArray:
+    """Return starts in which each class is a few random rows and one average row, with its labelled rows.
+
+    Responsibilities drawn at random would make all classes alike on a large table. Rows are drawn, and
+    not parameters, so that the coding of levels changes nothing.
+    """
+    layout, (data, weights, labels) = problem.layout, problem.sample
+    average = layout.tally(problem.rows, weights[:, None] / problem.size)
+    chances = np.sqrt(weights) * (labels < 0)  # rare patterns have a fair chance, and the common ones the best
+    points = np.empty((layout.height, n_starts, k))
+    for first in range(0, n_starts, together := max(64 // k, 1)):
+        n_classes = k * min(together, n_starts - first)
+        counts = 1 + (first + np.arange(n_classes) // k) % 3
+        rows = generator.choice(data.n_rows, counts.sum(), p=chances / chances.sum())
+        shares = np.repeat(np.eye(n_classes), counts, axis=0)
+        drawn = layout.tally(layout.observe(data.take(rows)), shares) + average * generator.uniform(0.2, 1, n_classes)
+        points[:, first : first + together] = drawn.reshape(layout.height, -1, k)
+    if labels.max() >= 0:
+        known = _labelled(problem, k)
+        points[:, 0] = np.where(known[0] > 0, average, points[:, 0])  # one start from the labels alone
+        points += known
+    return points
+
+
+def _anneal(problem: MixtureProblem, points: FloatArray, watch: Watcher | None) -> FloatArray:
+    """Cool from where a document counts as a few words, so that classes part along the broadest differences first."""
+    schedule = np.geomspace(min(_WORDS_HEARD / max(problem.length, 1e-9), 0.5), 1, _TEMPERATURES, endpoint=False)
+    for done, coldness in enumerate(schedule):
+        runs = Runs(problem.at(coldness), points, Limits(_STEPS_AT_EACH, 1e-7))
+        runs.advance(np.arange(points.shape[1]), _STEPS_AT_EACH)
+        points = runs.points
+        if watch:
+            watch(Progress("Annealing", done + 1, len(schedule), "", True, "temperatures"))
+    return points
+
+
+def _rehearsal(problem: MixtureProblem, k: int, generator: np.random.Generator) -> MixtureProblem | None:
+    """Return the problem on a sample of a large table. All labelled rows have their share of it."""
+    (data, weights, labels), size = problem.sample, max(_REHEARSAL, _REHEARSAL_PER_CLASS * k)
+    if data.n_rows < 3 * size or problem.layout.n_words:
+        return None
+    chances = np.minimum(weights * size / problem.size, 1)
+    chances[labels >= 0] = np.maximum(chances[labels >= 0], min(size / 2 / max((labels >= 0).sum(), 1), 1))
+    rows = np.flatnonzero(generator.random(data.n_rows) < chances)
+    if (labels[rows] >= 0).all():
+        return None
+    sample = Sample(data.take(rows), weights[rows] / chances[rows] * size / problem.size, labels[rows])
+    return MixtureProblem(
+        problem.layout, sample, problem.alpha * size / problem.size, not problem.smooth, problem.threads
+    )
+
+
+def _ordered(problem: MixtureProblem, statistics: FloatArray, search: Search) -> Fit:
+    """Put the classes that no label names after the others, largest first."""
+    named = int(problem.sample.labels.max()) + 1
+    sizes = (statistics[0, named:] / problem.size).round(9)
+    statistics = statistics[:, np.append(np.arange(named), named + np.argsort(-sizes, kind="stable"))]
+    parameters = problem.parameters(statistics)
+    return Fit(parameters, statistics, problem.log_likelihood(parameters), search)
+
+
+def _usual_starts(problem: MixtureProblem, k: int) -> int:
+    if not problem.layout.n_words:
+        return int(np.clip(_EFFORT / (problem.cells * k), 24, 256))
+    return 1 if problem.sample.labels.max() == k - 1 else 6  # annealing leaves little to chance, and labels nothing
+
+
+def fit(problem: MixtureProblem, k: int, settings: Settings, watch: Watcher | None = None) -> Fit:
+    """Return the best fit of k classes that the starts find."""
+    layout, labels = problem.layout, problem.sample.labels
+    if labels.min() >= 0:
+        return _ordered(problem, _labelled(problem, k)[:, 0], Search())
+    if k == 1:
+        return _ordered(problem, layout.tally(problem.rows, problem.sample.weights[:, None]), Search())
+    generator = np.random.default_rng(int(stream_key(settings.seed, _STARTS, k)))
+    rehearsal = _rehearsal(problem, k, generator)
+    first = rehearsal or problem
+    n_starts = settings.n_init or _usual_starts(first, k)
+    job = f"{counted(n_starts, 'start')} of {k:,} classes"
+    require_memory(80 * layout.height * n_starts * k, job, "Lower -k or --starts.")
+    points = _seeded(first, k, n_starts, generator)
+    if layout.n_words:
+        points = _anneal(problem, points, watch)
+    elif not problem.smooth:  # from a rough start, hard assignments freeze at once: half begin with soft steps
+        runs = Runs(first.at(1.0), points, Limits())
+        runs.advance(np.arange(1, n_starts, 2), 12)
+        points = runs.points
+    n_finalists = max(n_starts // 8, 8 if settings.n_init else 6)
+    return _ordered(problem, *best_of(problem, points, n_finalists, settings.limits, rehearsal, watch))
+
+
+def require_rows(sample: Sample, k: int) -> None:
+    """Raise unless there are rows enough for k classes."""
+    if not sample.data.n_rows:
+        raise InputError("Every row is empty or has a weight of zero, so there is nothing to fit.")
+    if k > max(sample.data.n_rows, sample.weights.sum()):
+        n_rows = sample.data.n_rows
+        raise InputError(f"{k:,} classes need as many rows, and there are {n_rows:,} (n_samples={n_rows}). Lower k.")

@@ -1,0 +1,236 @@
+"""A fitted mixture: making one from rows, and what it says of new ones."""
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from latentia.core.arrays import FloatArray
+from latentia.core.em import Search
+from latentia.core.emissions.data import Data
+from latentia.core.emissions.distributions import Layout
+from latentia.core.errors import InputError, whole_number
+from latentia.core.loop import Progress, Watcher
+from latentia.core.memory import require_memory
+from latentia.core.wording import counted, listed
+from latentia.io.frames import label_array
+from latentia.io.levels import level_text, typed_levels
+from latentia.mixture.bootstrap import intervals
+from latentia.mixture.features import CATEGORICAL, GAUSSIAN, Features, Known, Rows
+from latentia.mixture.fitting import MOST_CLASSES, Settings, check_classes, fit, require_rows
+from latentia.mixture.problem import LEAST, Parameters, Sample, posteriors
+from latentia.mixture.selection import Trial, measure, ratio_test, recommend
+
+
+class Extras(NamedTuple):
+    """How many resamples the slow extras may use; none by default."""
+
+    bootstrap: int = 0
+    lr_test: int = 0
+
+
+class Placed(NamedTuple):
+    """Rows in a model's classes."""
+
+    rows: Rows
+    shares: FloatArray  # (rows, classes): p(class | row)
+    log_likelihoods: FloatArray
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Mixture:
+    """Parameters, with what is known about how they were fitted."""
+
+    features: Features
+    layout: Layout
+    settings: Settings
+    parameters: Parameters
+    labels: Any  # of the first classes
+    chosen: Trial
+    search: Search
+    n_rows: int
+    n_labelled: int
+    size: float  # the weight of the rows that say anything
+    length: int = 0  # of an average document
+    trials: tuple[Trial, ...] = ()
+    extras: Extras = dataclasses.field(default_factory=Extras)
+    bounds: tuple[Parameters, Parameters] | None = None
+    target: str = ""
+    notes: tuple[str, ...] = ()
+    name: str = ""
+    command: str = ""
+
+    @property
+    def k(self) -> int:
+        """The number of classes."""
+        return len(self.parameters.weights)
+
+    @functools.cached_property
+    def classes(self) -> Any:
+        """The labels, and then numbers or names for the classes that have none."""
+        labels, more = self.labels if len(self.labels) else np.zeros(0, int), range(len(self.labels), self.k)
+        if not more or labels.dtype.kind in "iuf":
+            return np.append(labels, labels.max(initial=-1) + 1 + np.arange(len(more))) if more else labels
+        taken = set(labels.tolist())
+        names = (f"class {k}" + "*" * (f"class {k}" in taken) for k in more)
+        return label_array([*labels.tolist(), *names])
+
+    @property
+    def names(self) -> list[str]:
+        """The classes as text."""
+        return list(map(level_text, self.classes.tolist()))
+
+    @property
+    def unidentified(self) -> str:
+        """Say if the table has fewer free cells than the model has parameters."""
+        layout, cells = self.layout, np.prod(self.layout.sizes[:200], dtype=float)
+        if (
+            self.n_labelled
+            or layout.n_parameters > layout.starts[-1] - len(layout.sizes)
+            or self.chosen.n_parameters < cells
+        ):
+            return ""
+        return (
+            f"The model has {self.chosen.n_parameters:,} parameters, and these items can identify {cells - 1:,.0f} at "
+            "most. Other parameters fit equally well, so do not interpret these. Lower -k, or add items."
+        )
+
+    @property
+    def warnings(self) -> list[str]:
+        """What a reader must be told."""
+        emissions, n_parameters = self.parameters.emissions, self.chosen.n_parameters
+        at_floor = (emissions.variances <= self.layout.rulers[:, 2:]).any(axis=1) & (
+            np.ptp(emissions.means, axis=1) > 0
+        )
+        narrow = [own.name for own, low in zip(self.features.of(GAUSSIAN), at_floor, strict=True) if low]
+        empty = [name for name, weight in zip(self.names, self.parameters.weights, strict=True) if weight < 1e-9]
+        many = not self.features.words and not self.n_labelled and self.k > 1 and n_parameters > self.size
+        found = [
+            self.unidentified,
+            f"The model has {n_parameters:,} parameters, more than the {self.size:,.0f} rows can identify. Lower -k."
+            * many,
+            f"In {listed(narrow, 4)} a class has (nearly) one value, and its variance is held at a floor. "
+            "Such a column may be better as --categorical or --poisson." * bool(narrow),
+            f"No row belongs to class {listed(empty)}. Lower -k." * bool(empty),
+        ]
+        return [
+            *filter(None, found),
+            *self.search.cautions(not self.features.words and self.settings.assignment == "soft"),
+        ]
+
+    def place(self, rows: Rows) -> Placed:
+        """Give each row its posterior, from its features alone."""
+        n_rows, impossible = rows.data.n_rows, 0
+        require_memory(8 * n_rows * self.k, f"The posteriors of {n_rows:,} rows", "Pass fewer rows at a time.")
+        shares, totals = np.empty((n_rows, self.k)), np.empty(n_rows)
+        for part, own, total in posteriors(self.layout, self.parameters, rows.data):
+            shares[part], totals[part] = own, total
+        if len(rows.data.categories):
+            impossible = self._count_impossible(rows.data, shares.argmax(axis=1))
+        if impossible:
+            warning = (
+                f"{counted(impossible, 'row')} could not come from any class, and got the least contradicted one. "
+                "Fit with --smoothing (alpha) to allow for answers that a class has not shown."
+            )
+            rows = rows._replace(warnings=[*rows.warnings, warning])
+        return Placed(rows, shares, totals)
+
+    def _count_impossible(self, data: Data, classes: Any) -> int:
+        never, found = self.parameters.emissions.probabilities <= LEAST, np.zeros(data.n_rows, bool)
+        for codes, own in zip(data.categories, np.split(never, self.layout.starts[1:]), strict=False):
+            if own.any():
+                found |= own[codes, classes] & (codes >= 0)
+        return int(found.sum())
+
+    def sample(self, n_rows: int, seed: int) -> tuple[Any, Any]:
+        """Return rows drawn from the model, as a table or as counts of words, and their classes."""
+        n_rows, generator = whole_number(n_rows, "The number of rows", 1), np.random.default_rng(seed)
+        job = f"{n_rows:,} rows"
+        require_memory(n_rows * 24.0 * (len(self.features.distributions) + self.length), job, "Ask for fewer.")
+        classes = generator.choice(self.k, n_rows, p=self.parameters.weights / self.parameters.weights.sum())
+        data = self.layout.draw(self.parameters.emissions, classes, generator, self.length)
+        features, columns = self.features, dict[str, Any]()
+        if features.words and not features.rules:
+            return data.words, self.classes[classes]
+        for variable, kind, own in zip(
+            features.schema.variables, features.distributions, features.values(data), strict=True
+        ):
+            own = own if kind == GAUSSIAN else own.astype(np.int64)
+            columns[variable.name] = typed_levels(variable.levels)[own] if variable.levels else own
+        if features.rules:
+            words = np.array(features.words, object)[np.repeat(data.words.indices, data.words.data)]
+            columns[features.text_column or "text"] = list(map(" ".join, words.reshape(n_rows, -1).tolist()))
+        table = pd.DataFrame(columns)
+        if features.schema.numbered:
+            return table.reindex(columns=features.schema.columns).to_numpy(), self.classes[classes]
+        return table, self.classes[classes]
+
+
+def _weighed_labels(known: Known) -> Known:
+    """Forget the labels that only rows of no weight have."""
+    seen = np.unique(known.labels[(known.labels >= 0) & (known.weights > 0)])
+    places = np.full(len(known.classes) + 1, -1, np.int32)
+    places[seen] = np.arange(len(seen))
+    return known._replace(classes=known.classes[seen], labels=places[known.labels])
+
+
+def fit_rows(
+    features: Features,
+    rows: Rows,
+    known: Known,
+    sizes: Sequence[Any],
+    settings: Settings,
+    extras: Extras,
+    threads: int,
+    watch: Watcher | None = None,
+) -> Mixture:
+    """Fit the one number of classes given, or the one of several that has the lowest BIC."""
+    for count, name in zip(extras, ("bootstrap (--bootstrap)", "lr_test (--lr-test)"), strict=True):
+        whole_number(count, f"The number of resamples in {name}", 19 if count else 0, 100_000)
+    known = _weighed_labels(known)
+    if len(known.classes) > MOST_CLASSES:
+        raise InputError(f"The target has {len(known.classes):,} labels; the limit is {MOST_CLASSES:,}. Is it a class?")
+    if not (sizes := sorted({max(check_classes(k), len(known.classes)) for k in sizes})):
+        raise InputError("Name at least one number of classes (-k, n_components).")
+    sample = Sample(rows.data, known.weights, known.labels).collapsed()
+    require_rows(sample, sizes[-1])
+    layout = Layout.of(sample.data, [len(variable.levels or ()) for variable in features.of(CATEGORICAL)])
+    problem, fits, trials = settings.problem(layout, sample, threads), {}, []
+    for k in sizes:
+        fits[k] = fit(problem, k, settings, watch if len(sizes) == 1 else None)
+        trials.append(measure(problem, fits[k]))
+        if watch and len(sizes) > 1:
+            watch(Progress("Comparing", len(fits), len(sizes), unit="sizes"))
+    for at, k in enumerate(sizes):
+        if extras.lr_test and k > 1:
+            fewer = fits.get(k - 1) or fit(problem, k - 1, settings)
+            trials[at] = trials[at]._replace(
+                p_value=ratio_test(problem, fewer, fits[k], settings, extras.lr_test, watch)
+            )
+    k, blank = recommend(trials)[0], int(rows.data.blank().sum())
+    return Mixture(
+        features,
+        layout,
+        dataclasses.replace(settings, alpha=problem.alpha),
+        fits[k].parameters,
+        known.classes,
+        trials[sizes.index(k)],
+        fits[k].search,
+        rows.data.n_rows,
+        int((known.labels >= 0).sum()),
+        problem.size,
+        max(round(problem.length), 1) if layout.n_words else 0,
+        tuple(trials) * (len(trials) > 1),
+        extras,
+        intervals(problem, fits[k], settings, extras.bootstrap, watch) if extras.bootstrap else None,
+        known.target,
+        (
+            *rows.notes,
+            *[f"Nothing is known of {counted(blank, 'row')}; the posterior there is the classes' weights."]
+            * bool(blank),
+        ),
+        rows.name,
+    )

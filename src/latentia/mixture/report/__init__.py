@@ -1,0 +1,63 @@
+"""The report of a mixture."""
+
+from pathlib import Path
+
+import numpy as np
+
+from latentia.core.wording import shorten
+from latentia.mixture import tables
+from latentia.mixture.model import Mixture, Placed
+from latentia.mixture.report import figures, methods
+from latentia.mixture.selection import recommend
+from latentia.report.charts import trace_chart
+from latentia.report.page import write_page
+from latentia.report.pictures import check_picture_format, save_picture
+
+_CLASSES, _ITEMS, _LEVELS = 24, 60, 12  # on the page; the tables have them all
+
+
+def _typical_texts(placed: Placed, shown: list[int]) -> dict[int, list[str]]:
+    """Return the starts of documents that are sure of their class, and whose words are the most probable."""
+    lengths, best = placed.rows.data.words.sum(axis=1), placed.shares.argmax(axis=1)
+    fits = np.where(lengths >= np.median(lengths), placed.log_likelihoods / np.maximum(lengths, 1), -np.inf)
+    order = np.lexsort((-fits, -placed.shares.max(axis=1).round(2)))
+    starts = ([" ".join(placed.rows.texts[row][:800].split()) for row in order[best[order] == k][:9]] for k in shown)
+    return {k: [shorten(text, 200) for text in dict.fromkeys(own)][:3] for k, own in zip(shown, starts, strict=True)}
+
+
+def write_report(model: Mixture, placed: Placed | None, path: Path, picture_format: str | None = None) -> None:
+    """Write the page and, if a format is given, each of its figures into a folder beside it."""
+    check_picture_format(picture_format)
+    shown = sorted((-model.parameters.weights).argsort(kind="stable")[:_CLASSES].tolist())
+    profiles, words, comparison = figures.profiles(model, shown), figures.words(model, shown), figures.comparison(model)
+    trace = trace_chart(model.search.trace, methods.objective(model))
+    sections = [("findings", "Findings"), ("classes", "Classes"), ("profiles", "Profiles")]
+    sections += [*[("size", "Number of classes")] * bool(model.trials), ("fit", "Fit"), ("methods", "Methods")]
+    found = tables.telling_items(model, _ITEMS)
+    write_page(
+        path,
+        __name__,
+        "mixture.html",
+        title=f"Classes of {model.name}" if model.name else "Latent classes",
+        sections=sections,
+        model=model,
+        shown=shown,
+        names=model.names,
+        colours=figures.colours(shown),
+        descriptions=tables.descriptions(model),
+        items=[(item, figures.commonest(item, _LEVELS)) for item in found],
+        bounds=[{item.name: item.values for item in tables.items(model, own)} for own in model.bounds or ()],
+        separating=sorted(found, key=lambda item: -item.divergences @ model.parameters.weights)[:5],
+        sizes=placed and np.bincount(placed.shares.argmax(axis=1), minlength=model.k),
+        certainty=placed and np.bincount(placed.shares.argmax(axis=1), placed.shares.max(axis=1), model.k),
+        texts=_typical_texts(placed, shown) if placed and placed.rows.texts else {},
+        reason=recommend(model.trials)[1] if model.trials else "",
+        profiles=profiles,
+        words=words,
+        comparison=comparison,
+        trace=trace,
+        methods=methods.describe(model),
+    )
+    charts = [*(chart for chart, _ in profiles), *words.values(), *comparison, *filter(None, [trace])]
+    for chart in charts if picture_format else ():
+        save_picture(chart, path.parent / "figures", str(picture_format))

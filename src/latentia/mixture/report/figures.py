@@ -1,0 +1,113 @@
+"""The charts of a mixture."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from latentia.core.arrays import FloatArray
+from latentia.core.wording import shorten
+from latentia.mixture import tables
+from latentia.mixture.features import CATEGORICAL, GAUSSIAN, POISSON
+from latentia.mixture.model import Mixture
+from latentia.mixture.tables import Item
+from latentia.report.charts import (
+    Axis,
+    Chart,
+    Dots,
+    Line,
+    Mark,
+    choice_chart,
+    colour_of,
+    number_axis,
+    row_axis,
+    segments,
+    share_axis,
+    stacked_bars,
+)
+
+_ITEMS, _WORDS, _LEVELS = 20, 10, 8
+
+
+def colours(shown: list[int]) -> dict[int, str]:
+    """Give each class its colour."""
+    return {k: colour_of(at) for at, k in enumerate(shown)}
+
+
+def commonest(item: Item, n: int) -> list[int]:
+    """Return an item's commonest levels in their own order, or all its parameters."""
+    return sorted(np.argsort(-item.overall, kind="stable")[:n].tolist())
+
+
+def _title(model: Mixture, k: int) -> str:
+    return f"{'Class ' * (k >= len(model.labels) and model.classes.dtype != object)}{shorten(model.names[k], 24)}"
+
+
+def _lines(
+    model: Mixture, shown: list[int], chosen: list[tuple[Item, str]], read: Callable[[Item, FloatArray], FloatArray]
+) -> tuple[list[Mark], Axis, list[Any]]:
+    """Return a line for each class down the items, with whiskers where there are intervals."""
+    values = np.array([read(item, item.values) for item, _ in chosen])
+    bounds = [{item.name: item.values for item in tables.items(model, own)} for own in model.bounds or ()]
+    ends, marks = [np.array([read(item, own[item.name]) for item, _ in chosen]) for own in bounds], list[Mark]()
+    for at, (k, colour) in enumerate(colours(shown).items()):
+        rows = np.arange(len(chosen)) + 0.4 * (at - (len(shown) - 1) / 2) / len(shown)  # equal values stay in sight
+        marks += [Line(values[:, k], rows, colour, 1.2), Dots(values[:, k], rows, colour, 8, label=_title(model, k))]
+        if ends:
+            marks.append(Line(segments(ends[0][:, k], ends[1][:, k]), segments(rows, rows), colour, 2.5))
+    return marks, row_axis([label for _, label in chosen]), [values, *ends]
+
+
+def _bars(model: Mixture, shown: list[int], item: Item, number: int) -> Chart:
+    levels = commonest(item, _LEVELS if len(item.rows) <= _LEVELS else _LEVELS - 1)
+    names, rows = [item.rows[level] for level in levels], [_title(model, k) for k in shown]
+    return stacked_bars(f"item-{number}", shorten(item.name, 44), rows, names, item.values[levels][:, shown].T)
+
+
+def profiles(model: Mixture, shown: list[int]) -> list[tuple[Chart, str]]:
+    """Return charts with their captions: lines for two-level items and for numbers, and bars for other items."""
+    found, charts = tables.telling_items(model, _ITEMS), []
+    whiskers = " Thick lines are 95% intervals." * bool(model.bounds)
+    if binary := [item for item in found if item.distribution == CATEGORICAL and len(item.rows) == 2]:
+        labels = [(item, f"{shorten(item.name, 19 - min(len(item.rows[1]), 8))} = {item.rows[1]}") for item in binary]
+        marks, y, _ = _lines(model, shown, labels, lambda _, values: values[1])
+        x = share_axis("probability in the class", 1)._replace(low=-0.03)
+        charts.append((Chart("profile", "Items with two levels", x, y, marks, 400, 70 + 24 * len(binary)), whiskers))
+    if numbers := [(item, item.name) for item in found if item.distribution in (GAUSSIAN, POISSON)]:
+
+        def score(item: Item, values: FloatArray) -> FloatArray:
+            between = (item.values[0] - item.overall[0]) ** 2 @ model.parameters.weights
+            spread = item.overall[1] if item.distribution == GAUSSIAN else np.sqrt(item.overall[0] + between)
+            return (values[0] - item.overall[0]) / (spread or 1)
+
+        marks, y, values = _lines(model, shown, numbers, score)
+        x = number_axis("standard deviations from the overall mean", np.append(np.array(values)[..., shown], [-1, 1]))
+        charts.append((Chart("means", "Means", x, y, marks, 400, 70 + 24 * len(numbers)), whiskers))
+    others = [item for item in found if item.distribution == CATEGORICAL and len(item.rows) > 2]
+    return charts + [(_bars(model, shown, item, number), "") for number, item in enumerate(others)]
+
+
+def words(model: Mixture, shown: list[int]) -> dict[int, Chart]:
+    """Return each class's most telling words."""
+    if not model.features.words:
+        return {}
+    telling, chances, charts = tables.telling_words(model, _WORDS), model.parameters.emissions.words, {}
+    for k, colour in colours(shown).items():
+        values, rows = chances[telling[k], k], np.arange(telling.shape[1])
+        overall = Dots(chances[telling[k]] @ model.parameters.weights, rows, "#1d2530", 5)
+        marks: list[Mark] = [Line(segments(0 * rows, values), segments(rows, rows), colour, 11), overall]
+        x, y = share_axis("share of the words", values.max()), row_axis([model.features.words[at] for at in telling[k]])
+        charts[k] = Chart(f"class-{k}", _title(model, k), x, y, marks, 400, 68 + 19 * len(rows))
+    return charts
+
+
+def comparison(model: Mixture) -> list[Chart]:
+    """Return a chart of each measure against the number of classes."""
+    measures = ("bic", "BIC", "lower is better"), ("aic", "AIC", "lower is better")
+    charts = []
+    for name, title, label in (*measures, ("entropy", "Entropy", "1 means that every row is sure of its class")):
+        points = [(trial.k, value) for trial in model.trials if (value := getattr(trial, name)) is not None]
+        if len(points) > 1:
+            k, values = np.array(points, float).T
+            charts.append(choice_chart(name, title, ("classes", label), k, values, 0 * k, model.k))
+    return charts

@@ -1,0 +1,115 @@
+"""Comparing numbers of classes: information criteria, entropy, and the bootstrap likelihood-ratio test."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import scipy.special
+
+from latentia.core.arrays import FloatArray
+from latentia.core.emissions.distributions import Layout
+from latentia.core.errors import InputError
+from latentia.core.loop import Progress, Watcher
+from latentia.core.random import stream_key
+from latentia.core.wording import counted
+from latentia.mixture.fitting import Fit, Settings, fit
+from latentia.mixture.problem import MixtureProblem, Parameters, Sample, posteriors
+
+_REPLICAS = 31  # what the random stream is for
+_MOST_SIMULATED = 5_000_000  # rows
+
+
+class Trial(NamedTuple):
+    """One number of classes."""
+
+    k: int
+    log_likelihood: float
+    n_parameters: int
+    aic: float
+    bic: float
+    entropy: float | None  # 1 where every row is sure of its class, 0 where none has a preference
+    smallest: float  # class's weight
+    n_agreed: int
+    p_value: float | None = None  # against one class fewer
+
+
+def count_parameters(layout: Layout, k: int) -> int:
+    """Return the number of free parameters."""
+    return k * layout.n_parameters + k - 1
+
+
+def criteria(log_likelihood: float, n_parameters: int, size: float) -> tuple[float, float]:
+    """Return AIC and BIC."""
+    return 2 * n_parameters - 2 * log_likelihood, math.log(size) * n_parameters - 2 * log_likelihood
+
+
+def measure(problem: MixtureProblem, found: Fit) -> Trial:
+    """Return a fit's line in the comparison."""
+    k, doubt = len(found.parameters.weights), 0.0
+    for rows, shares, _ in posteriors(problem.layout, found.parameters, problem.sample.data):
+        doubt += float(problem.sample.weights[rows] @ scipy.special.entr(shares).sum(axis=1))
+    entropy, n_parameters = (
+        max(1 - doubt / problem.size / math.log(k), 0) if k > 1 else None,
+        count_parameters(problem.layout, k),
+    )
+    scores = criteria(found.log_likelihood, n_parameters, problem.size)
+    smallest, agreed = float(found.parameters.weights.min()), found.search.n_agreed
+    return Trial(k, found.log_likelihood, n_parameters, *scores, entropy, smallest, agreed)
+
+
+def whole_rows(problem: MixtureProblem, flag: str) -> FloatArray:
+    """Return the weights of a table that can be resampled."""
+    if problem.layout.n_words:
+        raise InputError(f"{flag} is for tables: the words of one document are far from independent.")
+    if problem.size < problem.sample.data.n_rows / 2:
+        raise InputError(f"{flag} reads weights as counts of rows. Scale them to add up to the number of rows.")
+    return problem.sample.weights
+
+
+def _simulated(problem: MixtureProblem, parameters: Parameters, generator: np.random.Generator) -> Sample:
+    """Draw a table from the model that has the gaps of the real one."""
+    data, weights = problem.sample.data, problem.sample.weights
+    like = data.take(np.repeat(np.arange(data.n_rows), np.diff(np.rint(np.cumsum(weights)), prepend=0).astype(int)))
+    classes = generator.choice(len(parameters.weights), like.n_rows, p=parameters.weights)
+    drawn = problem.layout.draw(parameters.emissions, classes, generator)
+    for codes, real in zip(drawn.categories, like.categories, strict=True):
+        codes[real < 0] = -1
+    for numbers, seen in zip([*drawn.gaussians, *drawn.poissons], [*like.gaussians, *like.poissons], strict=True):
+        numbers[np.isnan(seen)] = np.nan
+    return Sample(drawn, np.ones(like.n_rows), np.full(like.n_rows, -1, np.int32)).collapsed()
+
+
+def ratio_test(
+    problem: MixtureProblem, fewer: Fit, more: Fit, settings: Settings, n_replicas: int, watch: Watcher | None = None
+) -> float:
+    """Return how often one more class gains as much on tables drawn from the smaller model (McLachlan, 1987)."""
+    whole_rows(problem, "--lr-test")
+    if problem.sample.labels.max() >= 0 or problem.size > _MOST_SIMULATED:
+        raise InputError(
+            f"--lr-test needs a table with no labels, whose weights add up to {_MOST_SIMULATED:,} at most."
+        )
+    k, gain, as_large = len(more.parameters.weights), more.log_likelihood - fewer.log_likelihood, 0
+    for done in range(n_replicas):
+        key = int(stream_key(settings.seed, _REPLICAS, k, done))
+        replica = settings.problem(
+            problem.layout, _simulated(problem, fewer.parameters, np.random.default_rng(key)), problem.threads
+        )
+        quick = dataclasses.replace(settings, n_init=settings.n_init or 32, tol=max(settings.tol, 1e-6), seed=key)
+        smaller, larger = (fit(replica, size, quick).log_likelihood for size in (k - 1, k))
+        as_large += larger - smaller >= gain - 1e-3
+        if watch:
+            watch(Progress(f"Testing {k} classes against {k - 1}", done + 1, n_replicas, unit="replicas"))
+    return (as_large + 1) / (n_replicas + 1)
+
+
+def recommend(trials: Sequence[Trial]) -> tuple[int, str]:
+    """Return the number of classes with the lowest BIC, and what the measures say."""
+    by_bic, by_aic = (min(trials, key=lambda trial: getattr(trial, name)).k for name in ("bic", "aic"))
+    reason = f"BIC is lowest at {counted(by_bic, 'class')}"
+    reason += ", and so is AIC." if by_aic == by_bic else f"; AIC, which penalises size less, at {by_aic}."
+    if tested := [trial for trial in trials if trial.p_value is not None]:
+        stop = next((trial.k - 1 for trial in tested if (trial.p_value or 0) > 0.05), tested[-1].k)
+        reason += f" The likelihood-ratio test, at 5%, supports {stop}."
+    return by_bic, reason + " That is the most that were tried, so try more." * (by_bic == trials[-1].k)

@@ -1,0 +1,110 @@
+"""The compiled step against the plain one, and what EM must never do."""
+
+import numpy as np
+import pytest
+import scipy.sparse
+from hypothesis import given
+from hypothesis import strategies as st
+
+from latentia.core.em import Limits, Runs
+from latentia.core.emissions.data import Data
+from latentia.core.emissions.distributions import Layout
+from latentia.mixture.problem import MixtureProblem, Sample
+from tests.oracles import mixtures as oracle
+
+SIZES = [2, 5]
+seeds, classes = st.integers(0, 2**32 - 1), st.integers(1, 11)
+
+
+def mixed_problem(seed, k, n_starts, alpha=0.0, n_rows=40):
+    generator = np.random.default_rng(seed)
+
+    def gapped(values, gap):
+        return np.where(generator.random(n_rows) < 0.15, gap, values)
+
+    data = Data(
+        n_rows,
+        [gapped(generator.integers(0, size, n_rows), -1) for size in SIZES],
+        [gapped(generator.normal(1e3, 5, n_rows), np.nan)],
+        [gapped(generator.poisson(2, n_rows), np.nan)],
+        scipy.sparse.csr_array(generator.poisson(0.6, (n_rows, 4))),
+    )
+    labels = np.where(generator.random(n_rows) < 0.2, generator.integers(0, k, n_rows), -1).astype(np.int32)
+    layout, sample = Layout.of(data, SIZES), Sample(data, generator.uniform(0.5, 3, n_rows), labels)
+    problem = MixtureProblem(layout, sample, alpha, False, 1)
+    shares = generator.dirichlet(np.ones(k), (n_rows, n_starts))
+    return problem, layout.tally(problem.rows, shares.reshape(n_rows, -1)).reshape(-1, n_starts, k), shares
+
+
+def plain_columns(data):
+    levels = [
+        ("level", size, [None if code < 0 else code for code in own])
+        for own, size in zip(data.categories, SIZES, strict=True)
+    ]
+    pairs = ("gaussian", data.gaussians[0]), ("poisson", data.poissons[0])
+    numbers = [(kind, 0, [None if np.isnan(x) else x for x in own]) for kind, own in pairs]
+    return [*levels, *numbers, ("words", 4, data.words.toarray().tolist())]
+
+
+def plain_classes(columns, shares, alpha):
+    return [
+        (own.sum() / shares.sum(), [oracle.refit(cells, own, kind, size, alpha) for kind, size, cells in columns])
+        for own in shares.T
+    ]
+
+
+@given(seeds, classes, st.integers(1, 3), st.sampled_from([0, 0.5]), st.sampled_from([1, 0.2, np.inf]))
+def test_a_step_is_the_textbooks(seed, k, n_starts, alpha, coldness):
+    problem, points, shares = mixed_problem(seed, k, n_starts, alpha)
+    objectives, following = problem.at(coldness).step(points)
+    (data, weights, labels), columns = problem.sample, plain_columns(problem.sample.data)
+    for start in range(n_starts):
+        model = plain_classes(columns, shares[:, start], alpha)
+        rows = ([(kind, cells[row]) for kind, _, cells in columns] for row in range(data.n_rows))
+        values, new = zip(
+            *(oracle.expect(row, model, label, coldness) for row, label in zip(rows, labels, strict=True)), strict=True
+        )
+        prior = alpha and alpha * sum(np.log(own[at]).sum() for _, own in model for at in (0, 1, 4))
+        assert objectives[start] == pytest.approx(weights @ values + prior, rel=1e-10)
+        expected = problem.layout.tally(problem.rows, np.array(new) * weights[:, None])
+        np.testing.assert_allclose(following[:, start], expected, atol=1e-8)
+
+
+@given(seeds, st.integers(2, 5), st.sampled_from([0, 1.0]), st.sampled_from([1, 0.3]))
+def test_soft_em_never_lowers_its_objective(seed, k, alpha, coldness):
+    problem, points, _ = mixed_problem(seed, k, 2, alpha)
+    problem, plain = problem.at(coldness), []
+    runs = Runs(problem, points, Limits(60, 0))
+    for _ in range(25):
+        values, points = problem.step(points)
+        plain.append(values)
+    runs.advance(np.arange(2), 60)
+    leaping = np.array(runs.search(np.arange(2)).trace)[:, 1]
+    assert np.diff(plain, axis=0).min() > -1e-8 and np.diff(leaping).min() > -1e-8
+    assert leaping[-1] > leaping[0]
+
+
+@given(seeds, st.integers(2, 5))
+def test_hard_em_raises_a_bound_on_the_likelihood(seed, k):
+    problem, points, _ = mixed_problem(seed, k, 1)
+    last = -np.inf
+    for _ in range(10):
+        (bound,), following = problem.at(np.inf).step(points)
+        assert last - 1e-8 <= bound <= problem.log_likelihood(problem.parameters(points[:, 0])) + 1e-8
+        last, points = bound, following
+
+
+def test_threads_do_not_change_a_bit():
+    problem, points, _ = mixed_problem(0, 8, 3, n_rows=40_000)
+    alone = problem.step(points)
+    problem.threads = 3
+    for own, other in zip(alone, problem.step(points), strict=True):
+        np.testing.assert_array_equal(own, other)
+
+
+@given(st.lists(st.tuples(st.integers(-1, 2), st.sampled_from([0.5, 2, np.nan]), st.integers(-1, 1)), min_size=1))
+def test_identical_rows_are_collapsed(rows):
+    levels, numbers, labels = map(np.array, zip(*rows, strict=True))
+    firsts, kinds = Data(len(rows), [levels] * 40, [numbers * 1.0]).distinct(labels)
+    texts = list(map(str, rows))
+    assert firsts[kinds].tolist() == list(map(texts.index, texts))
