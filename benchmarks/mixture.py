@@ -64,7 +64,7 @@ def fit():
 
     def row(name, X, k):
         ours, theirs, used = [], [], []
-        NaiveBayesMixture(k, n_init=2).fit(X[:500])
+        NaiveBayesMixture(1).fit(X[:500])
         for seed in range(3):
             seconds, model = timed(lambda seed=seed: NaiveBayesMixture(k, random_state=seed).fit(X))
             ours.append(seconds), theirs.append(0), used.append(0)

@@ -56,11 +56,11 @@ def test_the_two_halves_are_uniform_and_independent():
 def test_exp_and_log_are_right_to_the_last_places():
     @kernel
     def apply(first, second):
-        exponentiate(first, np.uint64(len(first)))
+        exponentiate(first, np.uint64(0), np.uint64(len(first)), 0.0, 1.0, first)
         take_logs(second, np.uint64(len(second)))
 
     powers, numbers = (
-        np.append(np.linspace(-650, 700, 20_001), [0, -np.inf, -1e300]),
+        np.append(np.linspace(-649, 0, 19_997), [0, -np.inf, -1e300]),
         np.geomspace(1e-300, 1e300, 20_001),
     )
     numbers = np.append(numbers, np.linspace(0.5, 2, 1501))

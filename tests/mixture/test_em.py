@@ -108,3 +108,12 @@ def test_identical_rows_are_collapsed(rows):
     firsts, kinds = Data(len(rows), [levels] * 40, [numbers * 1.0]).distinct(labels)
     texts = list(map(str, rows))
     assert firsts[kinds].tolist() == list(map(texts.index, texts))
+
+
+def test_packed_items_give_the_same_step():
+    problem, points, _ = mixed_problem(1, 3, 5, n_rows=1000)
+    assert problem._packed.codes.shape[1] == 1
+    packed = problem.step(points)
+    problem._packed, problem._unpack = problem.rows, None
+    for own, other in zip(packed, problem.step(points), strict=True):
+        np.testing.assert_allclose(own, other, rtol=1e-10)

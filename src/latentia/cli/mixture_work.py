@@ -17,10 +17,10 @@ from latentia.core.random import resolve_seed
 from latentia.core.threads import resolve_threads
 from latentia.core.wording import counted, figure, percent, shorten
 from latentia.io.archive import MODEL_FILE
+from latentia.io.observed import CATEGORICAL
 from latentia.io.output import beside, write_csv
 from latentia.loading import load_family
 from latentia.mixture import tables
-from latentia.mixture.features import CATEGORICAL
 from latentia.mixture.fitting import Settings, check_classes
 from latentia.mixture.model import Extras, Mixture, fit_rows
 from latentia.mixture.report import write_report

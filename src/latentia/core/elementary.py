@@ -1,4 +1,4 @@
-"""exp and log without branches or library calls, so that a loop over an array compiles to vector code.
+"""exp and log without branches or library calls, as vector code.
 
 Both are right to a few units in the last place.
 """
@@ -9,8 +9,21 @@ import numpy as np
 
 from latentia.core.arrays import FloatArray
 from latentia.core.compile import inline
+from latentia.core.vector import (
+    DOUBLES,
+    ZERO,
+    filled,
+    first_lanes,
+    greatest,
+    load,
+    multiply_add,
+    power_of_two,
+    store,
+    total,
+    where,
+)
 
-LEAST_EXPONENT = -650.0  # below this, exp gives 0: products with what is left stay clear of slow subnormal numbers
+_LEAST_EXPONENT = -650.0  # below this, exp gives 0: products with what is left stay clear of slow subnormal numbers
 _ROUND = 1.5 * 2.0**52  # adding it leaves the nearest integer in the low bits
 _LN2_HIGH = math.floor(math.log(2) * 2**32) / 2**32  # its small multiples are exact
 _LN2_LOW = 1.9082149292705877e-10
@@ -20,17 +33,18 @@ _ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
 
 
 @inline
-def _exp(x: float) -> float:
-    """Write x as n log 2 + r, and sum the series of r in pairs, which shortens the chain of operations."""
-    shifted = np.float64(x * (1 / math.log(2)) + _ROUND)
+def _exp(x: FloatArray) -> FloatArray:
+    """Write each x ≤ 0 as n log 2 + r, and sum the series of r."""
+    ordinary = filled(_LEAST_EXPONENT) < x
+    x = where(ordinary, x, filled(0.0))
+    shifted = multiply_add(x, filled(1 / math.log(2)), filled(_ROUND))
     n = shifted - _ROUND
-    r = x - n * _LN2_HIGH - n * _LN2_LOW
-    r2 = r * r
-    r4 = r2 * r2
-    high = _E[6] + _E[7] * r + r2 * (_E[8] + _E[9] * r) + r4 * (_E[10] + _E[11] * r + r2 * _E[12])
-    series = 1 + (r + r2 * (_E[2] + _E[3] * r + r2 * (_E[4] + _E[5] * r) + r4 * high))
-    power = np.int64((shifted.view(np.int64) + 1023) << 52).view(np.float64)
-    return float(series * power) if x >= LEAST_EXPONENT else 0.0
+    r = multiply_add(n, filled(-_LN2_LOW), multiply_add(n, filled(-_LN2_HIGH), x))
+    square, even, odd = r * r, filled(_E[12]), filled(_E[13])
+    for power in range(10, 0, -2):  # two chains, since each operation waits for the last
+        even, odd = multiply_add(even, square, filled(_E[power])), multiply_add(odd, square, filled(_E[power + 1]))
+    series = multiply_add(multiply_add(odd, r, even), square, r) + 1.0
+    return where(ordinary, series * power_of_two(shifted), filled(0.0))
 
 
 @inline
@@ -47,10 +61,24 @@ def _log(x: float) -> float:
 
 
 @inline
-def exponentiate(values: FloatArray, size: np.uint64) -> None:
-    """Replace the first values, none above 700, by their exponentials."""
-    for at in range(size):
-        values[at] = _exp(values[at])
+def highest(logs: FloatArray, at: np.uint64, size: np.uint64) -> float:
+    """Return the greatest of a stretch of a flat table, and at least −1e300. A vector past it must be readable."""
+    top = filled(-1e300)
+    for lane in range(ZERO, size, DOUBLES):
+        own = where(first_lanes(size - lane), load(logs, at + lane), top)
+        top = where(top < own, own, top)
+    return float(greatest(top))
+
+
+@inline
+def exponentiate(logs: FloatArray, at: np.uint64, size: np.uint64, top: float, power: float, out: FloatArray) -> float:
+    """Write (exp(logs − top))^power for a stretch, then zeros up to a whole vector, and return the sum."""
+    sums = filled(0.0)
+    for lane in range(ZERO, size, DOUBLES):
+        own = _exp(where(first_lanes(size - lane), (load(logs, at + lane) - top) * power, filled(-np.inf)))
+        store(out, at + lane, own)
+        sums = sums + own
+    return float(total(sums))
 
 
 @inline

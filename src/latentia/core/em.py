@@ -10,8 +10,9 @@ starts lie in one array of shape (statistics, starts, classes), so Python's cost
 """
 
 import dataclasses
-from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -21,6 +22,8 @@ from latentia.core.loop import Progress, Watcher
 from latentia.core.wording import counted
 
 AGREEMENT = 0.01  # starts whose objectives are this close have found the same optimum
+_SAME_ON_SAMPLE = 0.1
+_FINALISTS = 6  # at least
 _HEAT = 6  # steps before the first cut; each later heat is that much longer
 
 
@@ -80,15 +83,32 @@ class Search(NamedTuple):
         ]
 
 
+def criteria(log_likelihood: float, n_parameters: int, size: float) -> tuple[float, float]:
+    """Return AIC and BIC."""
+    return 2 * n_parameters - 2 * log_likelihood, math.log(size) * n_parameters - 2 * log_likelihood
+
+
+def lowest_bic(trials: Sequence[Any], noun: str, remark: str = "") -> tuple[int, str]:
+    """Return the size with the lowest BIC, and what the criteria say."""
+    by_bic, by_aic = (min(trials, key=lambda trial: getattr(trial, name)).k for name in ("bic", "aic"))
+    aic = ", and so is AIC." if by_aic == by_bic else f"; AIC, which penalises size less, at {by_aic}."
+    more = " That is the most that were tried, so try more." * (by_bic == trials[-1].k)
+    return by_bic, f"BIC is lowest at {counted(by_bic, noun)}{aic}{remark}{more}"
+
+
 class Runs:
     """Starts on their way up."""
 
-    def __init__(self, problem: Problem, points: FloatArray, limits: Limits) -> None:
+    def __init__(self, problem: Problem, points: FloatArray, limits: Limits, values: FloatArray | None = None) -> None:
+        """With `values`, the points come from a first step that had these objectives."""
         n_starts = points.shape[1]
         self.problem, self.points, self.limits = problem, points.copy(), limits
         self.values, self.steps = np.full(n_starts, -np.inf), np.zeros(n_starts, np.int64)
         self.converged, self._reach = np.zeros(n_starts, bool), np.full(n_starts, 2.0)
         self._history: list[tuple[IntArray, IntArray, FloatArray]] = []
+        if values is not None:
+            self.values[:], self.steps[:] = values, 1
+            self._history.append((np.arange(n_starts), self.steps.copy(), values))
 
     def _leap(self, which: IntArray) -> tuple[FloatArray, FloatArray]:
         start = self.points[:, which]
@@ -151,33 +171,36 @@ class Runs:
         )
 
 
+def _from_sample(
+    problem: Problem, sampled: Runs, finalists: IntArray, limits: Limits, watch: Watcher | None
+) -> tuple[FloatArray, Search]:
+    """Carry the different optima of a sample on to all the data."""
+    values, size = sampled.values[finalists], sampled.problem.size
+    is_new = np.append(True, np.abs(np.diff(values)) > _SAME_ON_SAMPLE)
+    runs = Runs(problem, sampled.points[:, finalists[is_new]] * (problem.size / size), limits)
+    best = runs.race(2, watch)
+    agreed = np.bincount(np.cumsum(is_new) - 1)[np.abs(runs.values - runs.values[best[0]]) <= AGREEMENT].sum()
+    counts = {"n_starts": len(sampled.values), "n_finished": len(finalists), "n_agreed": int(agreed)}
+    return runs.points[:, best[0]], runs.search(best)._replace(**counts)  # type: ignore[arg-type]
+
+
 def best_of(
     problem: Problem,
-    points: FloatArray,
-    n_finalists: int,
+    stages: Iterable[tuple[Problem, FloatArray, FloatArray | None]],
     limits: Limits,
-    rehearsal: Problem | None = None,
     watch: Watcher | None = None,
 ) -> tuple[FloatArray, Search]:
     """Return the best start's statistics, of shape (statistics, classes).
 
-    `rehearsal` is the same problem on a sample of the data. The race is then run on it, and only the
-    different optima that it finds go on to all the data.
+    A stage is the problem, or the same on a sample of the data, with its starts and any objectives of
+    their first step. A sample on which the finalists disagree is too small to judge by, and the next
+    stage is tried.
     """
-    first_limits = limits if rehearsal is None else Limits(limits.max_iter, max(limits.tol, 1e-7))
-    runs = Runs(rehearsal or problem, points, first_limits)
-    finalists = runs.race(n_finalists, watch)
-    search = runs.search(finalists)
-    if rehearsal is None:
-        return runs.points[:, finalists[0]], search
-    values = runs.values[finalists]
-    is_new = np.append(True, np.abs(np.diff(values)) > 10 * AGREEMENT)
-    is_close = values > values[0] - 6 * np.sqrt(
-        rehearsal.size
-    )  # beyond this, another sample would not change the order
-    chosen, repeats = finalists[is_new & is_close], np.bincount(np.cumsum(is_new) - 1)[is_close[is_new]]
-    runs = Runs(problem, runs.points[:, chosen] * (problem.size / rehearsal.size), limits)
-    finalists = runs.race(2, watch)
-    agreed = int(repeats[np.abs(runs.values - runs.values[finalists[0]]) <= AGREEMENT].sum())
-    final = runs.search(finalists)._replace(n_starts=search.n_starts, n_finished=search.n_finished, n_agreed=agreed)
-    return runs.points[:, finalists[0]], final
+    for stage, points, values in stages:
+        runs = Runs(stage, points, limits if stage is problem else Limits(min(limits.max_iter, 150), 1e-6), values)
+        finalists = runs.race(max(len(runs.values) // 8, _FINALISTS if stage is problem else 4), watch)
+        if stage is problem:
+            return runs.points[:, finalists[0]], runs.search(finalists)
+        if np.ptp(runs.values[finalists]) < _SAME_ON_SAMPLE:
+            break
+    return _from_sample(problem, runs, finalists, limits, watch)

@@ -5,11 +5,13 @@ compiled code. No round waits for a particular thread, only for its tasks: a thr
 has put aside between tasks delays nobody.
 """
 
+import collections
+import functools
 import numbers
 import os
 import time
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 import numpy as np
@@ -25,6 +27,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _TAKEN, _FINISHED, _OPEN, _END, _PER_ROUND = range(5)  # the board's slots; all count tasks
+_MOST_THREADS = 1024
 _PATIENCE = 400_000  # looks at the board before a thread goes to sleep: about 0.1 ms
 
 
@@ -32,21 +35,43 @@ def resolve_threads(n_jobs: int | None) -> int:
     """Read `n_jobs` as scikit-learn does: None is 1, -1 all processors, -2 all but one."""
     if n_jobs is None:
         return 1
-    if not isinstance(n_jobs, numbers.Integral) or n_jobs == 0 or n_jobs > 1024:
+    if not isinstance(n_jobs, numbers.Integral) or n_jobs == 0 or n_jobs > _MOST_THREADS:
         raise InputError(f"The number of threads must be from 1 to 1024, or -1 for all, not {n_jobs!r}.")
     available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return int(n_jobs) if n_jobs > 0 else max(1, (available or 1) + 1 + int(n_jobs))
 
 
+@functools.cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Return threads that are kept, since starting one takes as long as a short task. A forked child has its own."""
+    return ThreadPoolExecutor(_MOST_THREADS, "latentia")
+
+
 def thread_map(function: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
-    """Return `[function(item) for item in items]`. Ctrl-C drops the items not yet started."""
+    """Return `[function(item) for item in items]`. An error or Ctrl-C drops the items not started."""
     if threads == 1:
         return [function(item) for item in items]
-    pool = ThreadPoolExecutor(threads)
+    waiting, results = collections.deque(enumerate(items)), dict[int, Result]()
+
+    def work() -> None:
+        try:
+            while True:
+                try:
+                    place, item = waiting.popleft()
+                except IndexError:
+                    return
+                results[place] = function(item)
+        finally:
+            waiting.clear()
+
+    helpers = [_pool(os.getpid()).submit(work) for _ in range(min(threads, len(waiting)) - 1)]
     try:
-        return list(pool.map(function, items))
+        work()
     finally:
-        pool.shutdown(cancel_futures=True)
+        wait(started := [helper for helper in helpers if not helper.cancel()])
+    for helper in started:
+        helper.result()
+    return [results[place] for place in range(len(results))]
 
 
 def run_rounds(work: Callable[[IntArray, int], None], rounds: range, tasks_per_round: int, threads: int) -> None:

@@ -225,15 +225,16 @@ def where(typing: Any, mask: Any, if_true: Any, if_false: Any) -> Any:
     return if_true(mask, if_true, if_true), emit
 
 
-def _math(name: str) -> Any:
-    """Return the code of one of LLVM's functions of float32 vectors."""
-    return lambda context, builder, _, values: _call(builder, f"llvm.{name}.v{LANES}f32", values[0].type, values)
+def _math(name: str, vector: Vector = _FLOATS) -> Any:
+    """Return the code of one of LLVM's functions of vectors."""
+    name = f"llvm.{name}.v{vector.lanes}f{vector.dtype.bitwidth}"
+    return lambda context, builder, _, values: _call(builder, name, values[0].type, values)
 
 
 @intrinsic
 def multiply_add(typing: Any, first: Any, second: Any, addend: Any) -> Any:
     """Return `first * second + addend`, rounded once or twice as the processor prefers."""
-    return _FLOATS(_FLOATS, _FLOATS, _FLOATS), _math("fmuladd")
+    return first(first, first, first), _math("fmuladd", first)
 
 
 @intrinsic
@@ -265,18 +266,52 @@ def prefix_sum(typing: Any, vector: Any) -> Any:
     return _FLOATS(_FLOATS), emit
 
 
-@intrinsic
-def total(typing: Any, vector: Any) -> Any:
-    """Return the sum of the lanes, adding halves."""
+def _fold(combine: Callable[[Any, Any, Any], Any]) -> Any:
+    """Return the code that combines a vector's halves until one lane is left."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        sums, half = values[0], vector.lanes // 2
+        folded, half = values[0], signature.args[0].lanes // 2
         while half:
-            parts = (_shuffle(builder, sums, sums, list(range(start, start + half))) for start in (0, half))
-            sums, half = builder.fadd(*parts), half // 2
-        return builder.extract_element(sums, _I32(0))
+            parts = (_shuffle(builder, folded, folded, list(range(start, start + half))) for start in (0, half))
+            folded, half = combine(builder, *parts), half // 2
+        return builder.extract_element(folded, _I32(0))
 
-    return vector.dtype(vector), emit
+    return emit
+
+
+@intrinsic
+def total(typing: Any, vector: Any) -> Any:
+    """Return the sum of the lanes."""
+    return vector.dtype(vector), _fold(lambda builder, low, high: builder.fadd(low, high))
+
+
+@intrinsic
+def greatest(typing: Any, vector: Any) -> Any:
+    """Return the greatest lane."""
+    return vector.dtype(vector), _fold(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+
+
+@intrinsic
+def first_lanes(typing: Any, number: Any) -> Any:
+    """Return the mask of so many of eight lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        lanes = ir.Constant(ir.VectorType(_I64, DOUBLE_LANES), list(range(DOUBLE_LANES)))
+        return builder.icmp_unsigned("<", lanes, _spread(builder, values[0], DOUBLE_LANES))
+
+    return Vector(types.boolean, DOUBLE_LANES)(types.uint64), emit
+
+
+@intrinsic
+def power_of_two(typing: Any, vector: Any) -> Any:
+    """Return 2ⁿ for doubles that have the integer n in their lowest bits."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        whole = ir.VectorType(_I64, DOUBLE_LANES)
+        biased = builder.add(builder.bitcast(values[0], whole), ir.Constant(whole, 1023))
+        return builder.bitcast(builder.shl(biased, ir.Constant(whole, 52)), values[0].type)
+
+    return vector(vector), emit
 
 
 @intrinsic

@@ -17,7 +17,7 @@ from latentia.io.source import PathLike, decode, extension, read_bytes
 from latentia.io.table import index_as_columns, read_workbook
 
 TABLE_FORMATS = "csv", "json", "workbook", "parquet"
-FORMATS = "lines", *TABLE_FORMATS, "uci", "ldac", "mat"
+FORMATS = "lines", *TABLE_FORMATS, "uci", "ldac", "mat", "tokens", "fasta"
 JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"|\s*\[\s*"')
 _BY_EXTENSION = {
     **dict.fromkeys((".csv", ".tsv", ".tab"), "csv"),
@@ -93,6 +93,6 @@ def read_table(path: Path, reading: Reading) -> Table:
         rows = read_workbook(data, path, reading.sheet, notes)
         return Table(name_columns(rows, path, reading.header_row, notes), str(path), notes)
     if kind not in (None, *TABLE_FORMATS):
-        raise InputError(f"{path}: holds documents, and a table is needed here.")
+        raise InputError(f"{path}: the format {kind} is not that of a table, which is needed here.")
     text = decode(data, path, reading.encoding)
     return text_table(text, path, kind or ("json" if JSON_START.match(text) else "csv"), reading)

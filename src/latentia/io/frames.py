@@ -15,7 +15,7 @@ from latentia.io.levels import level_text
 from latentia.io.sheet import Schema, Sheet
 
 
-def _as_array(data: Any) -> Any:
+def as_array(data: Any) -> Any:
     """Return an array in which a list's numbers have not become text beside its strings."""
     try:
         array = np.asarray(data)
@@ -24,15 +24,25 @@ def _as_array(data: Any) -> Any:
     return np.array(data, object) if array.dtype.kind in "US" and not isinstance(data, np.ndarray) else array
 
 
+def _by_column(array: Any) -> Any:
+    """Make the columns contiguous, a few rows at a time so that they stay in the cache."""
+    if array.flags.f_contiguous:
+        return array
+    turned = np.empty(array.shape, array.dtype, "F")
+    for first in range(0, len(array), 1024):
+        turned[first : first + 1024] = array[first : first + 1024]
+    return turned
+
+
 def as_sheet(X: Any, typing: Typing) -> Sheet:
     """Take a DataFrame, an array, a sparse matrix or a list of rows. scikit-learn's checks fix some of the wording."""
     if scipy.sparse.issparse(X):
         require_memory(32 * np.prod(X.shape, dtype=float), "This sparse matrix, made dense,", "Use fewer columns.")
         X = X.toarray()
     if not isinstance(X, pd.DataFrame):
-        if (X := _as_array(X)).ndim != 2:
+        if (X := as_array(X)).ndim != 2:
             raise InputError(f"Expected a table with rows and columns, not {X.ndim} dimensions. Reshape your data.")
-        X = pd.DataFrame(X, copy=False)
+        X = pd.DataFrame(_by_column(X), copy=False)
     if not X.size:
         lacking = "feature(s)" if len(X) else "sample(s)"
         raise InputError(f"Found 0 {lacking} (shape={X.shape}) while a minimum of 1 is required.")
@@ -47,7 +57,7 @@ def as_labels(y: Any, n_rows: int) -> tuple[Any, IntArray]:
     """Return the distinct labels in order, and each row's place among them: −1 for None, NaN or an empty string."""
     if isinstance(y, list | tuple) and all(isinstance(label, tuple) for label in y):
         y = pd.Series(y)
-    y = y if isinstance(y, pd.Series) else _as_array(y)
+    y = y if isinstance(y, pd.Series) else as_array(y)
     y = y[:, 0] if y.ndim == 2 and y.shape[1] == 1 else y
     if y.shape != (n_rows,):
         raise InputError(

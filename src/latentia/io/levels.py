@@ -24,7 +24,9 @@ class Coded(NamedTuple):
 
     def renamed(self, numbers: Sequence[int]) -> IntArray:
         """Return the codes, with a new number for each text."""
-        return np.array([*numbers, -1], np.min_scalar_type(-1 - max([0, *numbers])))[self.codes]
+        if list(numbers) == list(range(len(numbers))):
+            return self.codes
+        return np.array([*numbers, -1], np.min_scalar_type(-2 - max([0, *numbers]))).take(self.codes)
 
 
 def level_text(cell: object) -> str:
@@ -36,6 +38,12 @@ def level_text(cell: object) -> str:
 
 def distinct_cells(cells: Any) -> Coded:
     """Number a column's distinct cells."""
+    if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "iu" and len(cells) > 1000:
+        low, high = int((values := np.asarray(cells)).min()), int(values.max())
+        if high - low < 128:  # codes of answers need no hashing
+            codes = (values - values.dtype.type(low)).astype(np.int8)
+            if np.bincount(codes).all():
+                return Coded(codes, list(map(str, range(low, high + 1))))
     try:
         codes, found = pd.factorize(cells, sort=isinstance(cells.dtype, pd.CategoricalDtype))
     except TypeError:  # lists and objects

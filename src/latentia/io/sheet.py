@@ -20,6 +20,7 @@ from latentia.io.table import find_column, name_list, require_column
 
 _SURE_GAPS = {"?", "#n/a", "<na>", "nan", "null", "."}
 _LARGEST = 1e100  # its square, summed, is still a number
+_MOST_CODES = 10
 _LISTED, _HEAD = 30, 1000
 
 
@@ -87,6 +88,16 @@ class Sheet:
         coded, marks = distinct_cells(cells), set(map(spelling, self.missing))
         return cells.mask(np.array([*(spelling(text) in marks for text in coded.texts), False])[coded.codes])
 
+    def has_codes(self, column: Column) -> bool:
+        """Say whether a column of numbers holds a few whole ones, as the codes of a category do."""
+        assert column.numbers is not None
+        if len(pd.unique(column.numbers[:200])) > _MOST_CODES + 1:
+            return False
+        if self.table.cells[column.name].dtype.kind in "iu":
+            return len(self.coded(column.name).texts) <= _MOST_CODES
+        values = pd.unique(column.numbers)
+        return len(values := values[~np.isnan(values)]) <= _MOST_CODES and not (values % 1).any()
+
     def _is_plain_category(self, cells: pd.Series) -> bool:
         if cells.dtype.kind == "b" or isinstance(cells.dtype, pd.CategoricalDtype):
             return True
@@ -147,7 +158,7 @@ class Sheet:
         """Return a column's distinct cells."""
         if name not in self._coded:
             codes, texts = distinct_cells(self._cells(name))
-            self._coded[name] = Coded(codes.astype(np.min_scalar_type(-1 - len(texts))), texts)
+            self._coded[name] = Coded(codes.astype(np.min_scalar_type(-2 - len(texts)), copy=False), texts)
         return self._coded[name]
 
     @functools.cached_property
@@ -162,7 +173,11 @@ class Sheet:
     def category(self, column: Column) -> tuple[Variable, IntArray]:
         """Return a column as a category, and each row's level."""
         name, by_value = column.name, column.kind == kinds.NUMBER and column.numbers is not None
-        coded = distinct_cells(column.numbers) if by_value else self.coded(name)
+        coded = (
+            distinct_cells(column.numbers)
+            if by_value and self.table.cells[name].dtype.kind not in "iu"
+            else self.coded(name)
+        )
         doubtful = [text for text in coded.texts if text.lower() in _SURE_GAPS or text == "NA"]
         gaps = self._gaps if doubtful else set()
         merge = not self.exact and name not in self.named(self.typing.categorical, "--categorical")
@@ -217,7 +232,8 @@ class Sheet:
             own = [column.name for column in columns if column.remark == remark]
             self.notes.append(f"{listed(own, 4)}: {remark}{' (--columns uses it)' * (own[0] not in used)}.")
 
-    def _places(self, schema: Schema, owner: str) -> list[Any]:
+    def places(self, schema: Schema, owner: str) -> list[Any]:
+        """Return the column of each of a model's variables."""
         columns = list(self.table.cells.columns)
         if schema.numbered or self.numbered:
             if len(columns) != len(schema.columns):
@@ -235,9 +251,11 @@ class Sheet:
             raise InputError(f"{self.table.source}: two of its columns, or of the model's, have one name.")
         return names
 
-    def match(self, schema: Schema, fate: str, owner: str = "the model", unknown: int = -1) -> list[Any]:
+    def match(
+        self, schema: Schema, fate: str, owner: str = "the model", unknown: int = -1, names: Any = None
+    ) -> list[Any]:
         """Return the levels or numbers of a model's variables. `fate` says what becomes of an unseen level."""
-        self.missing, names = (*self.missing, *schema.missing), self._places(schema, owner)
+        self.missing, names = (*self.missing, *schema.missing), names or self.places(schema, owner)
         self.typing = dataclasses.replace(self.typing, categorical=None)
         numeric = [name for name, own in zip(names, schema.variables, strict=True) if own.levels is None]
         decimal = min((own.decimal for own in schema.variables), default=".")
@@ -247,7 +265,7 @@ class Sheet:
                 values.append(self.numbers(typed[name]))
                 continue
             codes, unseen = match_levels(self.coded(name), variable.levels, unknown)
-            if unseen:
+            if unseen and fate:
                 self.warnings.append(
                     f"Column {shorten(str(name), 60)!r} has {counted(len(unseen), 'level')} unseen in training "
                     f"({listed(unseen, 4)}), {fate}."

@@ -39,7 +39,7 @@ def intervals(
     for done in range(n_resamples):
         generator = np.random.default_rng(int(stream_key(settings.seed, _RESAMPLES, done)))
         replica = problem.reweighted(generator.multinomial(round(problem.size), weights / weights.sum()).astype(float))
-        parameters = replica.parameters(best_of(replica, start[:, None], 1, limits)[0])
+        parameters = replica.parameters(best_of(replica, [(replica, start[:, None], None)], limits)[0])
         refits.append(matched(problem, parameters, found.parameters))
         if watch:
             watch(Progress("Bootstrap", done + 1, n_resamples, unit="resamples"))

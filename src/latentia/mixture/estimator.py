@@ -14,18 +14,17 @@ from sklearn.utils import ClassifierTags
 from sklearn.utils.validation import check_is_fitted
 
 from latentia.core.arrays import FloatArray, sample_weights
+from latentia.core.em import criteria
 from latentia.core.errors import InputError
 from latentia.core.random import Seed, resolve_seed
 from latentia.core.threads import resolve_threads
 from latentia.io.columns import Typing
 from latentia.io.formats import Reading
 from latentia.io.frames import as_labels, as_sheet, name_features
+from latentia.io.observed import CATEGORICAL, GAUSSIAN, POISSON
 from latentia.io.source import PathLike
 from latentia.mixture import tables
 from latentia.mixture.features import (
-    CATEGORICAL,
-    GAUSSIAN,
-    POISSON,
     Features,
     Known,
     Rows,
@@ -35,7 +34,7 @@ from latentia.mixture.features import (
 )
 from latentia.mixture.fitting import Settings
 from latentia.mixture.model import Extras, Mixture, Placed, fit_rows
-from latentia.mixture.selection import criteria, recommend
+from latentia.mixture.selection import recommend
 from latentia.mixture.sources import Roles, document_rows, learn_sheet, read_rows, sheet_rows
 from latentia.mixture.storage import save_mixture
 from latentia.text.corpus import Corpus, as_documents, unwrap

@@ -9,47 +9,21 @@ import pandas as pd
 import scipy.sparse
 
 from latentia.core.arrays import FloatArray, IntArray
-from latentia.core.emissions.data import Data, require_counts
+from latentia.core.emissions.data import Data
 from latentia.core.errors import InputError
-from latentia.core.wording import shorten
-from latentia.io import columns as kinds
-from latentia.io.columns import Column
-from latentia.io.sheet import Schema, Sheet, Variable
+from latentia.io.observed import Observed
+from latentia.io.sheet import Sheet
 from latentia.text.preparation import Preparation
 from latentia.text.prepared import Prepared
 
-CATEGORICAL, GAUSSIAN, POISSON = DISTRIBUTIONS = "categorical", "gaussian", "poisson"
-_MOST_CODES = 10  # distinct integers that are taken for a category's codes
-
 
 @dataclasses.dataclass(frozen=True)
-class Features:
-    """What a mixture observes."""
+class Features(Observed):
+    """What a mixture observes: variables, words, or both."""
 
-    schema: Schema = dataclasses.field(default_factory=Schema)
-    distributions: tuple[str, ...] = ()  # of the variables
     words: Sequence[str] = ()  # numbers, for a matrix of counts
     rules: Preparation | None = None
     text_column: str | None = None
-
-    def of(self, distribution: str) -> list[Variable]:
-        """Return the variables that have one distribution."""
-        return [
-            own for own, kind in zip(self.schema.variables, self.distributions, strict=True) if kind == distribution
-        ]
-
-    def data(self, n_rows: int, values: Sequence[Any], words: Any = None) -> Data:
-        """Sort the variables' values by distribution."""
-        pairs = list(zip(self.distributions, values, strict=True))
-        categories, gaussians, poissons = ([own for kind, own in pairs if kind == wanted] for wanted in DISTRIBUTIONS)
-        for variable, counts in zip(self.of(POISSON), poissons, strict=True):
-            require_counts(counts, f"Column {variable.name!r}")
-        return Data(n_rows, categories, gaussians, poissons, words)
-
-    def values(self, data: Data) -> list[Any]:
-        """Undo `data`."""
-        columns: dict[str, Any] = dict(zip(DISTRIBUTIONS, map(iter, data[1:4]), strict=True))
-        return [next(columns[kind]) for kind in self.distributions]
 
 
 class Rows(NamedTuple):
@@ -72,64 +46,11 @@ class Known(NamedTuple):
     target: str = ""
 
 
-def _are_codes(numbers: FloatArray) -> bool:
-    if len(pd.unique(numbers[:200])) > _MOST_CODES + 1:
-        return False
-    values = pd.unique(numbers)
-    values = values[~np.isnan(values)]
-    return len(values) <= _MOST_CODES and not (values % 1).any()
-
-
-def table_columns(sheet: Sheet, reserved: Sequence[Any], poisson: Any) -> list[Column]:
-    """Type the columns. One that looks like the answer is not a feature unless it is named."""
-    columns = sheet.candidates(reserved, sheet.named(poisson, "--poisson"))
-    if sheet.exact or sheet.typing.columns is not None or len(columns) < 2:
-        return columns
-    named = sheet.named(sheet.typing.categorical, "--categorical") + sheet.named(sheet.typing.numeric, "--numeric")
-    remark = "it looks like a known grouping, which --target would learn from"
-    return [
-        column._replace(kind="known grouping", remark=remark)
-        if kinds.ANSWER.fullmatch(str(column.name)) and column.name not in named
-        else column
-        for column in columns
-    ]
-
-
-def learn_variables(
-    sheet: Sheet, columns: list[Column], reserved: Sequence[Any], poisson: Any, required: bool = True
-) -> tuple[Features, list[Any]]:
-    """Give each usable column its distribution, and return their values."""
-    counts, numeric = sheet.named(poisson, "--poisson"), sheet.named(sheet.typing.numeric, "--numeric")
-    variables, values, used = [], [], {}
-    for column in (column for column in columns if column.kind in (kinds.NUMBER, kinds.CATEGORY)):
-        numbers = sheet.numbers(column) if column.kind == kinds.NUMBER else None
-        own: Any = numbers
-        if numbers is None or (column.name not in (*counts, *numeric) and _are_codes(numbers)):
-            (variable, own), kind = sheet.category(column), CATEGORICAL
-        else:
-            variable, kind = (
-                Variable(str(column.name), None, column.decimal),
-                POISSON if column.name in counts else GAUSSIAN,
-            )
-        if variable.levels != () and (variable.levels or not np.isnan(own).all()):
-            variables.append(variable)
-            values.append(own)
-            used[column.name] = kind
-    if required and not variables:
-        found = ", ".join(f"{shorten(str(column.name), 30)!r} is {column.kind}" for column in columns[:8])
-        raise InputError(
-            f"{sheet.table.source}: no column can be modelled ({found or 'none is left'}). "
-            "Name some with --columns, or one of text with --text-column."
-        )
-    sheet.describe(columns, used)
-    return Features(sheet.schema(variables, reserved), tuple(used.values())), values
-
-
-def word_features(features: Features, corpus: Prepared) -> Features:
+def word_features(features: Observed, corpus: Prepared) -> Features:
     """Add a corpus's words."""
     corpus.require_tokens()
     rules = dataclasses.replace(corpus.rules, chunk=0)
-    return dataclasses.replace(features, words=rules.vocabulary, rules=rules, text_column=corpus.text_column)
+    return Features(features.schema, features.distributions, rules.vocabulary, rules, corpus.text_column)
 
 
 def rows_of(features: Features, sheet: Sheet | None, values: Sequence[Any], corpus: Prepared | None) -> Rows:

@@ -1,6 +1,7 @@
 """Fitting one number of classes: where the starts come from, and how many there are."""
 
 import dataclasses
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -18,9 +19,9 @@ from latentia.mixture.problem import MixtureProblem, Parameters, Sample
 MOST_CLASSES = 1000
 TEXT_ALPHA = 1.0
 _STARTS = 30  # what the random stream is for
-_EFFORT = 3e7  # cells × classes × starts in the race's first steps
+_EFFORT = 1e7  # cells × classes × starts in the race's first steps
 _WORDS_HEARD, _TEMPERATURES, _STEPS_AT_EACH = 5, 12, 7  # the annealing of text
-_REHEARSAL, _REHEARSAL_PER_CLASS = 4000, 500  # rows
+_REHEARSAL, _REHEARSAL_PER_CLASS = 3000, 400  # rows
 
 
 @dataclasses.dataclass(frozen=True)
@@ -109,16 +110,16 @@ def _anneal(problem: MixtureProblem, points: FloatArray, watch: Watcher | None) 
     return points
 
 
-def _rehearsal(problem: MixtureProblem, k: int, generator: np.random.Generator) -> MixtureProblem | None:
-    """Return the problem on a sample of a large table. All labelled rows have their share of it."""
-    (data, weights, labels), size = problem.sample, max(_REHEARSAL, _REHEARSAL_PER_CLASS * k)
+def _rehearsal(problem: MixtureProblem, size: int, generator: np.random.Generator) -> MixtureProblem:
+    """Return the problem on a sample, if the table is far larger. The labelled rows have their share of it."""
+    data, weights, labels = problem.sample
     if data.n_rows < 3 * size or problem.layout.n_words:
-        return None
+        return problem
     chances = np.minimum(weights * size / problem.size, 1)
     chances[labels >= 0] = np.maximum(chances[labels >= 0], min(size / 2 / max((labels >= 0).sum(), 1), 1))
     rows = np.flatnonzero(generator.random(data.n_rows) < chances)
     if (labels[rows] >= 0).all():
-        return None
+        return problem
     sample = Sample(data.take(rows), weights[rows] / chances[rows] * size / problem.size, labels[rows])
     return MixtureProblem(
         problem.layout, sample, problem.alpha * size / problem.size, not problem.smooth, problem.threads
@@ -136,8 +137,31 @@ def _ordered(problem: MixtureProblem, statistics: FloatArray, search: Search) ->
 
 def _usual_starts(problem: MixtureProblem, k: int) -> int:
     if not problem.layout.n_words:
-        return int(np.clip(_EFFORT / (problem.cells * k), 24, 256))
+        return int(np.clip(_EFFORT / (problem.cells * k), 16, 256))
     return 1 if problem.sample.labels.max() == k - 1 else 6  # annealing leaves little to chance, and labels nothing
+
+
+def _stages(
+    problem: MixtureProblem, k: int, settings: Settings, watch: Watcher | None
+) -> Iterator[tuple[MixtureProblem, FloatArray, None]]:
+    """Yield starts on a small sample, and then on a large one."""
+    generator, small = (
+        np.random.default_rng(int(stream_key(settings.seed, _STARTS, k))),
+        max(_REHEARSAL, _REHEARSAL_PER_CLASS * k),
+    )
+    for size in small, 25 * small:
+        stage = _rehearsal(problem, size, generator)
+        n_starts = settings.n_init or _usual_starts(stage, k)
+        job = f"{counted(n_starts, 'start')} of {k:,} classes"
+        require_memory(80 * problem.layout.height * n_starts * k, job, "Lower -k or --starts.")
+        points = _seeded(stage, k, n_starts, generator)
+        if problem.layout.n_words:
+            points = _anneal(stage, points, watch)
+        elif not problem.smooth:  # from a rough start, hard assignments freeze at once: half begin with soft steps
+            runs = Runs(stage.at(1.0), points, Limits())
+            runs.advance(np.arange(1, n_starts, 2), 13)
+            points = runs.points
+        yield stage, points, None
 
 
 def fit(problem: MixtureProblem, k: int, settings: Settings, watch: Watcher | None = None) -> Fit:
@@ -147,21 +171,7 @@ def fit(problem: MixtureProblem, k: int, settings: Settings, watch: Watcher | No
         return _ordered(problem, _labelled(problem, k)[:, 0], Search())
     if k == 1:
         return _ordered(problem, layout.tally(problem.rows, problem.sample.weights[:, None]), Search())
-    generator = np.random.default_rng(int(stream_key(settings.seed, _STARTS, k)))
-    rehearsal = _rehearsal(problem, k, generator)
-    first = rehearsal or problem
-    n_starts = settings.n_init or _usual_starts(first, k)
-    job = f"{counted(n_starts, 'start')} of {k:,} classes"
-    require_memory(80 * layout.height * n_starts * k, job, "Lower -k or --starts.")
-    points = _seeded(first, k, n_starts, generator)
-    if layout.n_words:
-        points = _anneal(problem, points, watch)
-    elif not problem.smooth:  # from a rough start, hard assignments freeze at once: half begin with soft steps
-        runs = Runs(first.at(1.0), points, Limits())
-        runs.advance(np.arange(1, n_starts, 2), 12)
-        points = runs.points
-    n_finalists = max(n_starts // 8, 8 if settings.n_init else 6)
-    return _ordered(problem, *best_of(problem, points, n_finalists, settings.limits, rehearsal, watch))
+    return _ordered(problem, *best_of(problem, _stages(problem, k, settings, watch), settings.limits, watch))
 
 
 def require_rows(sample: Sample, k: int) -> None:

@@ -10,9 +10,9 @@ import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.compile import inline, kernel
-from latentia.core.elementary import exponentiate, take_logs
+from latentia.core.elementary import exponentiate, highest, take_logs
 from latentia.core.emissions.kernels import Observations, score_block, tally_block
-from latentia.core.vector import ZERO, Index
+from latentia.core.vector import DOUBLES, ZERO, Index, load, store
 
 
 class Pass(NamedTuple):
@@ -25,52 +25,44 @@ class Pass(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """Room for one block."""
+    """Room for one block. The first two have a vector to spare."""
 
-    shares: FloatArray  # (block × width,)
-    sums: FloatArray  # (block × starts,)
-
-
-@inline
-def _relative(task: Pass, first: int, size: int, width: np.uint64, shares: FloatArray, objectives: FloatArray) -> None:
-    """Take each start's highest score from its scores, which keeps exp in range, and add it to the objective."""
-    k = Index(task.n_classes)
-    for row in range(Index(size)):
-        label, weight = task.labels[Index(first) + row], task.weights[Index(first) + row]
-        for start in range(Index(len(objectives))):
-            at, top = row * width + start * k, -np.inf
-            if label < 0 and task.coldness < np.inf:
-                for own in range(at, at + k):
-                    top = max(top, shares[own])
-                for own in range(at, at + k):
-                    shares[own] = (shares[own] - top) * task.coldness
-            else:
-                best = at + Index(max(label, 0))
-                for own in range(at, at + (k if label < 0 else ZERO)):
-                    best = Index(own) if shares[own] > shares[best] else best
-                top = shares[best]
-                for own in range(at, at + k):
-                    shares[own] = 0 if own == best else -np.inf
-            objectives[start] += weight * top
+    scores: FloatArray  # (block × width,)
+    shares: FloatArray
+    tops: FloatArray  # (starts × block,)
+    sums: FloatArray
 
 
 @inline
-def _normalise(task: Pass, first: int, size: int, width: np.uint64, scratch: Scratch, objectives: FloatArray) -> None:
-    k, n_starts, shares, sums = Index(task.n_classes), Index(len(objectives)), scratch.shares, scratch.sums
-    for row in range(Index(size)):
+def _hold(scores: FloatArray, at: np.uint64, k: np.uint64, label: int) -> None:
+    """Rule out all classes but the label's or, without one, the most likely."""
+    best = at + Index(max(label, 0))
+    for own in range(at, at + (k if label < 0 else ZERO)):
+        best = Index(own) if scores[own] > scores[best] else best
+    for own in range(at, at + k):
+        scores[own] = scores[own] if own == best else -np.inf
+
+
+@inline
+def _share(
+    task: Pass, first: np.uint64, size: np.uint64, width: np.uint64, scratch: Scratch, n_starts: np.uint64
+) -> None:
+    """Turn scores into weighted responsibilities. Each stage is its own loop, so that rows overlap in time."""
+    k, scores, shares, hard = Index(task.n_classes), scratch.scores, scratch.shares, task.coldness == np.inf
+    for row in range(size):
         for start in range(n_starts):
-            at, mass = row * width + start * k, 0.0
-            for own in range(at, at + k):
-                mass += shares[own]
-            sums[start * Index(size) + row], factor = mass, task.weights[Index(first) + row] / mass
-            for own in range(at, at + k):
-                shares[own] *= factor
-    take_logs(sums, Index(size) * n_starts)
-    for start in range(n_starts):
-        gain = 0.0
-        for row in range(Index(size)):
-            gain += task.weights[Index(first) + row] * sums[start * Index(size) + row]
-        objectives[start] += gain / task.coldness
+            if hard or task.labels[first + row] >= 0:
+                _hold(scores, row * width + start * k, k, task.labels[first + row])
+            scratch.tops[start * size + row] = highest(scores, row * width + start * k, k)
+    for row in range(size):
+        for start in range(n_starts):
+            top, power = scratch.tops[start * size + row], 1.0 if hard else task.coldness
+            scratch.sums[start * size + row] = exponentiate(scores, row * width + start * k, k, top, power, shares)
+    for row in range(size):
+        for start in range(n_starts):
+            at, factor = row * width + start * k, task.weights[first + row] / scratch.sums[start * size + row]
+            for lane in range(ZERO, k, DOUBLES):  # what spills over is overwritten next, or lies in the padding
+                store(scores, at + lane, load(shares, at + lane) * factor)
 
 
 @kernel
@@ -84,12 +76,16 @@ def expect(
     objectives: FloatArray,
 ) -> None:
     """Add a span of rows to each start's objective and statistics."""
-    width = Index(terms.shape[1])
-    block = len(scratch.shares) // terms.shape[1]
+    width, warmth = Index(terms.shape[1]), 1 / task.coldness
+    block, n_starts = len(scratch.tops) // len(objectives), Index(len(objectives))
     for first in range(span[0], span[1], block):
         size = min(block, span[1] - first)
-        score_block(rows, terms, first, first + size, scratch.shares)
-        _relative(task, first, size, width, scratch.shares, objectives)
-        exponentiate(scratch.shares, Index(size) * width)
-        _normalise(task, first, size, width, scratch, objectives)
-        tally_block(rows, scratch.shares, first, first + size, statistics)
+        score_block(rows, terms, first, first + size, scratch.scores)
+        _share(task, Index(first), Index(size), width, scratch, n_starts)
+        tally_block(rows, scratch.scores, first, first + size, statistics)
+        take_logs(scratch.sums, Index(size) * n_starts)
+        for start in range(n_starts):
+            gain, at = 0.0, start * Index(size)
+            for row in range(Index(size)):
+                gain += task.weights[Index(first) + row] * (scratch.tops[at + row] + scratch.sums[at + row] * warmth)
+            objectives[start] += gain

@@ -17,9 +17,10 @@ from latentia.core.loop import Progress, Watcher
 from latentia.core.memory import require_memory
 from latentia.core.wording import counted, listed
 from latentia.io.frames import label_array
-from latentia.io.levels import level_text, typed_levels
+from latentia.io.levels import level_text
+from latentia.io.observed import GAUSSIAN
 from latentia.mixture.bootstrap import intervals
-from latentia.mixture.features import CATEGORICAL, GAUSSIAN, Features, Known, Rows
+from latentia.mixture.features import Features, Known, Rows
 from latentia.mixture.fitting import MOST_CLASSES, Settings, check_classes, fit, require_rows
 from latentia.mixture.problem import LEAST, Parameters, Sample, posteriors
 from latentia.mixture.selection import Trial, measure, ratio_test, recommend
@@ -152,14 +153,10 @@ class Mixture:
         require_memory(n_rows * 24.0 * (len(self.features.distributions) + self.length), job, "Ask for fewer.")
         classes = generator.choice(self.k, n_rows, p=self.parameters.weights / self.parameters.weights.sum())
         data = self.layout.draw(self.parameters.emissions, classes, generator, self.length)
-        features, columns = self.features, dict[str, Any]()
+        features = self.features
         if features.words and not features.rules:
             return data.words, self.classes[classes]
-        for variable, kind, own in zip(
-            features.schema.variables, features.distributions, features.values(data), strict=True
-        ):
-            own = own if kind == GAUSSIAN else own.astype(np.int64)
-            columns[variable.name] = typed_levels(variable.levels)[own] if variable.levels else own
+        columns = features.cells(data)
         if features.rules:
             words = np.array(features.words, object)[np.repeat(data.words.indices, data.words.data)]
             columns[features.text_column or "text"] = list(map(" ".join, words.reshape(n_rows, -1).tolist()))
@@ -197,7 +194,7 @@ def fit_rows(
         raise InputError("Name at least one number of classes (-k, n_components).")
     sample = Sample(rows.data, known.weights, known.labels).collapsed()
     require_rows(sample, sizes[-1])
-    layout = Layout.of(sample.data, [len(variable.levels or ()) for variable in features.of(CATEGORICAL)])
+    layout = Layout.of(sample.data, features.sizes)
     problem, fits, trials = settings.problem(layout, sample, threads), {}, []
     for k in sizes:
         fits[k] = fit(problem, k, settings, watch if len(sizes) == 1 else None)

@@ -13,13 +13,13 @@ from latentia.core.arrays import BoolArray, FloatArray, IntArray
 from latentia.core.emissions.data import Data
 from latentia.core.emissions.distributions import Emissions, Layout, wide_zeros
 from latentia.core.threads import thread_map
-from latentia.core.vector import aligned_zeros
 from latentia.mixture.kernels import Pass, Scratch, expect
+from latentia.mixture.packing import packed
 
 LEAST = 1e-200  # what a probability of zero counts as, so that every row has a posterior
-_TASK, _MOST_TASKS = 4e6, 16  # cells × classes in a thread's task
+_TASK, _MOST_TASKS = 2e6, 16  # cells × classes in a thread's task
 _WIDEST = 64  # classes of all the starts in one task: their tables should stay in the cache
-_BLOCK = 2048  # numbers
+_BLOCK = 1024  # numbers
 
 
 class Parameters(NamedTuple):
@@ -43,8 +43,8 @@ def terms_of(layout: Layout, parameters: Parameters) -> FloatArray:
 def posteriors(layout: Layout, parameters: Parameters, data: Data) -> Iterator[tuple[slice, FloatArray, FloatArray]]:
     """Yield stretches of rows with their posteriors and log-likelihoods."""
     terms, k = terms_of(layout, parameters), len(parameters.weights)
-    for first in range(0, data.n_rows, step := (1 << 18) // terms.shape[1]):
-        part = data.take(np.arange(first, min(first + step, data.n_rows)))
+    for first in range(0, data.n_rows, step := (1 << 16) // terms.shape[1]):
+        part = data.take(slice(first, first + step))
         scores = layout.log_likelihoods(layout.observe(part), terms)[:, :k].T.copy()
         top = scores.max(axis=0)
         shares = np.exp(scores - top)
@@ -76,8 +76,9 @@ class MixtureProblem:
         self.layout, self.sample, self.alpha, self.threads = layout, sample, alpha, threads
         self.rows, self.signed = layout.observe(sample.data), layout.signed
         self.size, self.smooth, self.coldness = float(sample.weights.sum()), not hard, np.inf if hard else 1.0
-        self.cells = self.rows.codes.size + 3 * self.rows.scores.size + 2 * self.rows.counts.size
-        self.cells += len(self.rows.words) + 20 * sample.data.n_rows  # a row's own work is that of about 20 cells
+        self._packed, self._unpack = packed(layout, self.rows)
+        self.cells = self._packed.codes.size + 3 * self.rows.scores.size + 2 * self.rows.counts.size
+        self.cells += len(self.rows.words) + 10 * sample.data.n_rows  # a row's own work is that of about 10 cells
         self._constant = float(sample.weights @ sample.data.constants()) if layout.n_poissons else 0.0
 
     def at(self, coldness: float) -> "MixtureProblem":
@@ -105,20 +106,23 @@ class MixtureProblem:
     def expect(self, terms: FloatArray, n_starts: int, k: int, threads: int = 1) -> tuple[FloatArray, FloatArray]:
         """Take the E step. Rows are cut into tasks by their number alone, and summed in order."""
         task, n_rows, width = Pass(*self.sample[1:], k, self.coldness), self.sample.data.n_rows, terms.shape[1]
+        if self._unpack is not None:
+            terms = np.add(self._unpack[0] @ terms, 0, out=wide_zeros(self._unpack[0].shape[0], width))  # aligned
         n_tasks = int(min(self.cells * width / _TASK, self.cells / len(terms) / 8, _MOST_TASKS)) // 2 * 2 or 1
         block = max(_BLOCK // width, 1)
 
         def run(part: int) -> tuple[FloatArray, FloatArray]:
             objectives, statistics = np.zeros(n_starts), wide_zeros(*terms.shape)
-            scratch = Scratch(aligned_zeros(block * width, float), np.empty(block * n_starts))
+            scratch = Scratch(*wide_zeros(2, block * width + 1), *np.empty((2, block * n_starts)))
             span = part * n_rows // n_tasks, (part + 1) * n_rows // n_tasks
-            expect(self.rows, task, terms, span, scratch, statistics, objectives)
+            expect(self._packed, task, terms, span, scratch, statistics, objectives)
             return objectives, statistics
 
         (objectives, statistics), *others = thread_map(run, range(n_tasks), min(threads, n_tasks))
         for more, counts in others:
             objectives += more
             statistics += counts
+        statistics = statistics if self._unpack is None else self._unpack[1] @ statistics
         return objectives + self._constant, statistics[:, : n_starts * k].reshape(-1, n_starts, k)
 
     def step(self, points: FloatArray) -> tuple[FloatArray, FloatArray]:

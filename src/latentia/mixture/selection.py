@@ -6,14 +6,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import scipy.special
 
 from latentia.core.arrays import FloatArray
+from latentia.core.em import criteria, lowest_bic
 from latentia.core.emissions.distributions import Layout
 from latentia.core.errors import InputError
 from latentia.core.loop import Progress, Watcher
 from latentia.core.random import stream_key
-from latentia.core.wording import counted
 from latentia.mixture.fitting import Fit, Settings, fit
 from latentia.mixture.problem import MixtureProblem, Parameters, Sample, posteriors
 
@@ -40,16 +39,11 @@ def count_parameters(layout: Layout, k: int) -> int:
     return k * layout.n_parameters + k - 1
 
 
-def criteria(log_likelihood: float, n_parameters: int, size: float) -> tuple[float, float]:
-    """Return AIC and BIC."""
-    return 2 * n_parameters - 2 * log_likelihood, math.log(size) * n_parameters - 2 * log_likelihood
-
-
 def measure(problem: MixtureProblem, found: Fit) -> Trial:
     """Return a fit's line in the comparison."""
     k, doubt = len(found.parameters.weights), 0.0
     for rows, shares, _ in posteriors(problem.layout, found.parameters, problem.sample.data):
-        doubt += float(problem.sample.weights[rows] @ scipy.special.entr(shares).sum(axis=1))
+        doubt -= float(problem.sample.weights[rows] @ (shares * np.log(shares + 1e-300)).sum(axis=1))
     entropy, n_parameters = (
         max(1 - doubt / problem.size / math.log(k), 0) if k > 1 else None,
         count_parameters(problem.layout, k),
@@ -106,10 +100,6 @@ def ratio_test(
 
 def recommend(trials: Sequence[Trial]) -> tuple[int, str]:
     """Return the number of classes with the lowest BIC, and what the measures say."""
-    by_bic, by_aic = (min(trials, key=lambda trial: getattr(trial, name)).k for name in ("bic", "aic"))
-    reason = f"BIC is lowest at {counted(by_bic, 'class')}"
-    reason += ", and so is AIC." if by_aic == by_bic else f"; AIC, which penalises size less, at {by_aic}."
-    if tested := [trial for trial in trials if trial.p_value is not None]:
-        stop = next((trial.k - 1 for trial in tested if (trial.p_value or 0) > 0.05), tested[-1].k)
-        reason += f" The likelihood-ratio test, at 5%, supports {stop}."
-    return by_bic, reason + " That is the most that were tried, so try more." * (by_bic == trials[-1].k)
+    tested = [trial for trial in trials if trial.p_value is not None]
+    stops = [*(trial.k - 1 for trial in tested if (trial.p_value or 0) > 0.05), trials[-1].k]
+    return lowest_bic(trials, "class", f" The likelihood-ratio test, at 5%, supports {stops[0]}." * bool(tested))

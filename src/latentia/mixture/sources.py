@@ -10,8 +10,9 @@ from latentia.io import columns as kinds
 from latentia.io.columns import Column, Typing
 from latentia.io.formats import TABLE_FORMATS, Reading, Table, read_table
 from latentia.io.levels import typed_levels
+from latentia.io.observed import learn_variables, usable_columns
 from latentia.io.sheet import Sheet
-from latentia.mixture.features import Features, Known, Rows, learn_variables, rows_of, table_columns, word_features
+from latentia.mixture.features import Features, Known, Rows, rows_of, word_features
 from latentia.text.documents import Documents, from_table
 from latentia.text.preparation import Options
 from latentia.text.prepared import Prepared
@@ -70,20 +71,21 @@ def learn_sheet(
     )
     reserved, typing, known = [*target, *weights, *text], sheet.typing, _known(sheet, target, weights)
     if not text and not documents:
-        columns = table_columns(sheet, reserved, roles.poisson)
+        columns = usable_columns(sheet, reserved, roles.poisson)
         if (name := _text_column(sheet, columns)) is None:
-            features, values = learn_variables(sheet, columns, reserved, roles.poisson)
+            observed, values = learn_variables(sheet, columns, reserved, roles.poisson)
+            features = Features(observed.schema, observed.distributions)
             return features, rows_of(features, sheet, values, None), known
         text, reserved = [name], [*reserved, name]
         sheet.notes.append(f"The words of column {name!r} are modelled; --columns adds other columns.")
     lists = typing.columns, typing.numeric, typing.categorical, roles.poisson
     named = {name for names in lists for name in sheet.named(names, "--columns")}
-    columns = table_columns(
+    columns = usable_columns(
         sheet, [name for name in sheet.table.cells if name in reserved or name not in named], roles.poisson
     )
-    features, values = learn_variables(sheet, columns, [*target, *weights], roles.poisson, required=False)
+    observed, values = learn_variables(sheet, columns, [*target, *weights], roles.poisson, required=False)
     corpus = Prepared.learn(documents or _documents(sheet, text[0]), options)
-    features = word_features(features, corpus)
+    features = word_features(observed, corpus)
     return features, rows_of(features, sheet, values, corpus), known
 
 

@@ -4,14 +4,14 @@ import dataclasses
 from typing import Any
 
 from latentia.core.em import Search
-from latentia.core.errors import one_of, whole_number
+from latentia.core.errors import whole_number
 from latentia.core.random import resolve_seed
 from latentia.io.archive import Archive, finite, record, write_archive
 from latentia.io.emissions import emission_arrays, read_emissions, read_layout
 from latentia.io.frames import label_array
-from latentia.io.sheet import Schema
+from latentia.io.observed import Observed
 from latentia.io.source import PathLike
-from latentia.mixture.features import CATEGORICAL, DISTRIBUTIONS, GAUSSIAN, POISSON, Features
+from latentia.mixture.features import Features
 from latentia.mixture.fitting import Settings, check_classes
 from latentia.mixture.model import Extras, Mixture
 from latentia.mixture.problem import Parameters
@@ -42,21 +42,18 @@ def save_mixture(model: Mixture, path: PathLike) -> None:
 
 def _features(archive: Archive) -> Features:
     fields: Any = archive.fields
-    schema, rules = Schema.from_fields(fields["schema"]), fields["rules"] and Preparation.from_fields(fields["rules"])
-    distributions = tuple(one_of(kind, "a distribution", DISTRIBUTIONS) for kind in fields["distributions"])
+    observed, rules = Observed.from_fields(fields), fields["rules"] and Preparation.from_fields(fields["rules"])
     n_words = len(archive.array("words", "f", (fields["n_words"], None)))
     words = rules.vocabulary if rules else list(map(str, range(n_words)))
-    pairs = zip(schema.variables, distributions, strict=True)
-    if any((own.levels is None) == (kind == CATEGORICAL) for own, kind in pairs) or not (words or distributions):
+    if not (words or observed.distributions):
         raise ValueError("its features do not add up")
-    return Features(schema, distributions, words, rules or None, fields["text_column"])
+    return Features(observed.schema, observed.distributions, words, rules or None, fields["text_column"])
 
 
 def from_archive(archive: Archive) -> Mixture:
     """Rebuild a model, checking everything that a kernel would take on trust."""
     fields, features = archive.fields, _features(archive)
-    sizes = [len(variable.levels or ()) for variable in features.of(CATEGORICAL)]
-    layout = read_layout(archive, sizes, len(features.of(GAUSSIAN)), len(features.of(POISSON)), len(features.words))
+    layout = read_layout(archive, features, len(features.words))
     chosen, labels = record(Trial, fields["chosen"]), label_array(list(fields["labels"]))
     k = check_classes(chosen.k)
     whole_number(len(labels), "the number of labels", 0, k)

@@ -1,53 +1,23 @@
 """What is said about a mixture: its tidy tables, its JSON, and each class in a few words."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy.special
 
-from latentia.core.arrays import FloatArray, IntArray
-from latentia.core.wording import shorten
+from latentia.core.arrays import IntArray
+from latentia.io import observed
+from latentia.io.observed import Item, describe_class
 from latentia.io.output import beside
-from latentia.mixture.features import CATEGORICAL, GAUSSIAN, POISSON
 from latentia.mixture.model import Mixture, Placed
 from latentia.mixture.problem import Parameters
 from latentia.mixture.selection import Trial, recommend
 
-_MARKED = 0.03  # nats between a class and all rows, below which a column does not describe it
-
-
-class Item(NamedTuple):
-    """One variable's parameters in every class."""
-
-    name: str
-    distribution: str
-    rows: tuple[str, ...]  # its levels, or the names of its parameters
-    values: FloatArray  # (rows, classes)
-    overall: FloatArray  # (rows,), in the mixture as a whole
-    divergences: FloatArray  # (classes,): of each class from the whole, in nats
-
 
 def items(model: Mixture, parameters: Parameters | None = None) -> list[Item]:
     """Return the variables in the order of their columns."""
-    (weights, emissions), features, found = parameters or model.parameters, model.features, {}
-    for variable, own in zip(
-        features.of(CATEGORICAL), np.split(emissions.probabilities, model.layout.starts[1:]), strict=False
-    ):
-        overall = own @ weights
-        apart = scipy.special.rel_entr(own, overall[:, None] + 1e-300).sum(axis=0)
-        found[variable.name] = Item(variable.name, CATEGORICAL, variable.levels or (), own, overall, apart)
-    for variable, means, variances in zip(features.of(GAUSSIAN), emissions.means, emissions.variances, strict=True):
-        mean = means @ weights
-        variance = (variances + (means - mean) ** 2) @ weights
-        values, overall = np.array([means, np.sqrt(variances)]), np.array([mean, np.sqrt(variance)])
-        found[variable.name] = Item(
-            variable.name, GAUSSIAN, ("mean", "sd"), values, overall, (means - mean) ** 2 / variance / 2
-        )
-    for variable, rates in zip(features.of(POISSON), emissions.rates, strict=True):
-        apart = scipy.special.kl_div(rates, (rate := rates @ weights) + 1e-300)
-        found[variable.name] = Item(variable.name, POISSON, ("rate",), rates[None], np.array([rate]), apart)
-    return [found[variable.name] for variable in features.schema.variables]
+    return model.features.items(*(parameters or model.parameters))
 
 
 def telling_items(model: Mixture, n: int) -> list[Item]:
@@ -64,23 +34,12 @@ def telling_words(model: Mixture, n: int) -> IntArray:
     return np.argsort(-lift.T, axis=1, kind="stable")[:, :n]
 
 
-def _phrase(item: Item, k: int) -> str:
-    name = shorten(item.name, 30)
-    if item.distribution != CATEGORICAL:
-        return f"{'high' if item.values[0, k] > item.overall[0] else 'low'} {name}"
-    return f"{name} = {shorten(item.rows[int((item.values[:, k] - item.overall).argmax())], 24)}"
-
-
 def descriptions(model: Mixture, n: int = 3) -> list[str]:
     """Describe each class by its words, or by what it has most in excess."""
     if model.features.words:
         return [", ".join(model.features.words[word] for word in own) for own in telling_words(model, 2 * n)]
     found = items(model)
-    ranked = (sorted(found, key=lambda item: -round(item.divergences[k], 6))[:n] for k in range(model.k))
-    return [
-        ", ".join(_phrase(item, k) for item in own if item.divergences[k] > _MARKED) or "near the average"
-        for k, own in enumerate(ranked)
-    ]
+    return [describe_class(found, k, n) for k in range(model.k)]
 
 
 def class_table(model: Mixture) -> pd.DataFrame:
@@ -93,16 +52,9 @@ def class_table(model: Mixture) -> pd.DataFrame:
 
 def item_table(model: Mixture) -> pd.DataFrame:
     """Return a row for each variable, parameter and class."""
-    found = items(model)
-    keys = [
-        (item.name, *(("probability", row) if item.distribution == CATEGORICAL else (row, "")), label)
-        for item in found
-        for row in item.rows
-        for label in model.classes.tolist()
-    ]
-    table = pd.DataFrame(keys, columns=["column", "parameter", "level", "class"])
-    for name, own in zip(("estimate", "low", "high"), (model.parameters, *(model.bounds or ())), strict=False):
-        table[name] = np.concatenate([np.zeros(0), *(item.values.ravel() for item in items(model, own))])
+    table = observed.item_table(items(model), "class", model.classes.tolist())
+    for name, own in zip(("low", "high"), model.bounds or (), strict=False):
+        table[name] = observed.item_table(items(model, own), "class", model.classes.tolist())["estimate"]
     return table
 
 

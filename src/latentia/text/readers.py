@@ -46,6 +46,8 @@ def _read_file(path: Path, reading: Reading, usual_column: str | None, alone: bo
     kind = reading.format_of(path)
     if kind in TABLE_FORMATS:
         return of_table(read_table(path, reading))
+    if kind in ("tokens", "fasta"):
+        raise InputError(f"--format {kind} is for sequences, and documents are needed here.")
     if kind == "mat":
         return bags.read_mat_corpus(read_bytes(path), path, reading.encoding)
     text, notes = read_text(path, reading.encoding), list[str]()

@@ -29,10 +29,12 @@ class Data(NamedTuple):
     poissons: Sequence[FloatArray] = ()
     words: Any = None  # a sparse (rows, words) array of counts
 
-    def take(self, rows: IntArray) -> "Data":
+    def take(self, rows: IntArray | slice) -> "Data":
         """Return these rows."""
         kinds: Any = ([column[rows] for column in kind] for kind in (self.categories, self.gaussians, self.poissons))
-        return Data(len(rows), *kinds)._replace(words=None if self.words is None else self.words[rows])
+        return Data(len(range(self.n_rows)[rows] if isinstance(rows, slice) else rows), *kinds)._replace(
+            words=None if self.words is None else self.words[rows]
+        )
 
     def blank(self) -> BoolArray:
         """Say which rows hold nothing."""

@@ -101,7 +101,7 @@ class Layout:
         """Return rows as the kernels read them."""
         codes = np.empty((data.n_rows, len(self.sizes)), np.uint16 if self.parts[0].stop < 2**16 else np.uint32)
         for at, (column, start, size) in enumerate(zip(data.categories, self.starts, self.sizes, strict=False)):
-            codes[:, at] = np.append(FIRST_LEVEL + start + np.arange(size), GAP).astype(codes.dtype)[column]
+            codes[:, at] = np.append(FIRST_LEVEL + start + np.arange(size), GAP).astype(codes.dtype).take(column)
         scores, counts = np.empty((data.n_rows, len(self.rulers))), np.empty((data.n_rows, self.n_poissons))
         for at, (numbers, (middle, spread, _)) in enumerate(zip(data.gaussians, self.rulers, strict=True)):
             scores[:, at] = np.clip((numbers - middle) / spread, -1e50, 1e50)

@@ -11,7 +11,7 @@ from latentia.mixture.report import figures, methods
 from latentia.mixture.selection import recommend
 from latentia.report.charts import trace_chart
 from latentia.report.page import write_page
-from latentia.report.pictures import check_picture_format, save_picture
+from latentia.report.pictures import check_picture_format, save_figures
 
 _CLASSES, _ITEMS, _LEVELS = 24, 60, 12  # on the page; the tables have them all
 
@@ -45,7 +45,7 @@ def write_report(model: Mixture, placed: Placed | None, path: Path, picture_form
         names=model.names,
         colours=figures.colours(shown),
         descriptions=tables.descriptions(model),
-        items=[(item, figures.commonest(item, _LEVELS)) for item in found],
+        items=[(item, item.commonest(_LEVELS)) for item in found],
         bounds=[{item.name: item.values for item in tables.items(model, own)} for own in model.bounds or ()],
         separating=sorted(found, key=lambda item: -item.divergences @ model.parameters.weights)[:5],
         sizes=placed and np.bincount(placed.shares.argmax(axis=1), minlength=model.k),
@@ -58,6 +58,4 @@ def write_report(model: Mixture, placed: Placed | None, path: Path, picture_form
         trace=trace,
         methods=methods.describe(model),
     )
-    charts = [*(chart for chart, _ in profiles), *words.values(), *comparison, *filter(None, [trace])]
-    for chart in charts if picture_format else ():
-        save_picture(chart, path.parent / "figures", str(picture_format))
+    save_figures([*(chart for chart, _ in profiles), *words.values(), *comparison, trace], path, picture_format)

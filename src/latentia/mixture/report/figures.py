@@ -7,10 +7,9 @@ import numpy as np
 
 from latentia.core.arrays import FloatArray
 from latentia.core.wording import shorten
+from latentia.io.observed import CATEGORICAL, GAUSSIAN, POISSON, Item
 from latentia.mixture import tables
-from latentia.mixture.features import CATEGORICAL, GAUSSIAN, POISSON
 from latentia.mixture.model import Mixture
-from latentia.mixture.tables import Item
 from latentia.report.charts import (
     Axis,
     Chart,
@@ -34,11 +33,6 @@ def colours(shown: list[int]) -> dict[int, str]:
     return {k: colour_of(at) for at, k in enumerate(shown)}
 
 
-def commonest(item: Item, n: int) -> list[int]:
-    """Return an item's commonest levels in their own order, or all its parameters."""
-    return sorted(np.argsort(-item.overall, kind="stable")[:n].tolist())
-
-
 def _title(model: Mixture, k: int) -> str:
     return f"{'Class ' * (k >= len(model.labels) and model.classes.dtype != object)}{shorten(model.names[k], 24)}"
 
@@ -59,7 +53,7 @@ def _lines(
 
 
 def _bars(model: Mixture, shown: list[int], item: Item, number: int) -> Chart:
-    levels = commonest(item, _LEVELS if len(item.rows) <= _LEVELS else _LEVELS - 1)
+    levels = item.commonest(_LEVELS if len(item.rows) <= _LEVELS else _LEVELS - 1)
     names, rows = [item.rows[level] for level in levels], [_title(model, k) for k in shown]
     return stacked_bars(f"item-{number}", shorten(item.name, 44), rows, names, item.values[levels][:, shown].T)
 

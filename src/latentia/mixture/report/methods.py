@@ -1,7 +1,7 @@
 """The methods paragraph: every setting and count, in words that can go into a paper."""
 
 from latentia.core.wording import counted
-from latentia.mixture.features import CATEGORICAL, GAUSSIAN, POISSON
+from latentia.io.observed import CATEGORICAL, GAUSSIAN, POISSON
 from latentia.mixture.model import Mixture
 
 
