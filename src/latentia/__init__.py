@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING
 from latentia.core.lazy import lazy_exports
 
 __version__ = "0.1.0"
-__all__ = ["LDA", "Corpus", "InputError", "KMeans", "KMedians", "NaiveBayesMixture", "load"]
+__all__ = ["HMM", "LDA", "Corpus", "InputError", "KMeans", "KMedians", "NaiveBayesMixture", "load"]
 
 if TYPE_CHECKING:
     from latentia.cluster.estimator import KMeans, KMedians
     from latentia.core.errors import InputError
+    from latentia.hmm.estimator import HMM
     from latentia.loading import load
     from latentia.mixture.estimator import NaiveBayesMixture
     from latentia.text.corpus import Corpus
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 else:
     __getattr__, __dir__ = lazy_exports(
         __name__,
+        HMM="hmm.estimator",
         LDA="topics.estimator",
         Corpus="text.corpus",
         InputError="core.errors",

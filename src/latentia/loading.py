@@ -3,10 +3,11 @@
 import importlib
 from typing import Any
 
+from latentia.core.errors import InputError
 from latentia.io.archive import open_archive
 from latentia.io.source import PathLike
 
-_FAMILIES = {"lda": "topics", "clusters": "cluster", "mixture": "mixture"}
+_FAMILIES = {"lda": "topics", "clusters": "cluster", "mixture": "mixture", "hmm": "hmm"}
 
 
 def load_family(path: PathLike) -> tuple[str, Any]:
@@ -21,6 +22,16 @@ def load_family(path: PathLike) -> tuple[str, Any]:
 
         require_room(model.corpus, model.n_topics)
     return family, model
+
+
+def load_kind(path: PathLike, family: str) -> Any:
+    """Read a model file that must be of one family."""
+    found, model = load_family(path)
+    if found != family:
+        raise InputError(
+            f"{path}: was made by `latentia {found}`, and this command needs a model of `latentia {family} fit`."
+        )
+    return model
 
 
 def load(path: PathLike) -> Any:

@@ -45,7 +45,9 @@ class Input:
     """Leave out these columns, as A,B."""
     encoding: str | None = None
     """The text encoding, such as utf-8 or cp1252."""
-    format: Literal["lines", "csv", "json", "workbook", "parquet", "uci", "ldac", "mat"] | None = None
+    format: Literal["lines", "csv", "json", "workbook", "parquet", "uci", "ldac", "mat", "tokens", "fasta"] | None = (
+        None
+    )
     """The kind of file, where its name and content do not tell."""
     separator: str | None = None
     """The character between cells, or tab."""

@@ -1,15 +1,20 @@
-"""Drawing a chart into an SVG or PNG file, with Matplotlib."""
+"""Drawing a chart or a diagram into an SVG or PNG file, with Matplotlib."""
 
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from latentia.core.errors import InputError
-from latentia.io.output import replacing
+from latentia.io.output import replacing, write_text
 from latentia.report.charts import FONT_SIZE, GREY, INK, RULE, Band, Chart, Dots, Line, Mark
+from latentia.report.drawing import Box, Drawing, Label
+from latentia.report.svg import to_svg_file
 
+_SIDES = {"start": "left", "middle": "center", "end": "right"}
+_MOST_PIXELS = 12e6
 _STYLE = {
     "font.size": FONT_SIZE - 1,
     "text.parse_math": False,  # a dollar sign in a user's word is a dollar sign
@@ -40,8 +45,54 @@ def _draw(axes: Any, mark: Mark, chart: Chart) -> None:
         axes.text(mark.x, mark.y, mark.text, ha="center", va="center", size=min(FONT_SIZE, max(7, mark.radius)))
 
 
-def save_picture(chart: Chart, folder: Path, kind: str) -> None:
-    """Write the chart as `folder/name.kind`."""
+def _plot(chart: Chart, figure: Any) -> None:
+    figure.set(
+        size_inches=(chart.width / 72, (chart.height + 30 * bool(chart.legend)) / 72), layout_engine="constrained"
+    )
+    axes = figure.add_subplot(xlabel=chart.x.label, ylabel=chart.y.label, axisbelow=True)
+    for mark in chart.marks:
+        _draw(axes, mark, chart)
+    for side, axis in (axes.xaxis, chart.x), (axes.yaxis, chart.y):
+        side.set_ticks([value for value, _ in axis.ticks], [text for _, text in axis.ticks])
+    axes.set(xlim=chart.x[1:3], ylim=chart.y[1:3])
+    axes.tick_params(length=0)
+    axes.grid(color=RULE)
+    figure.suptitle(chart.title, x=0.01, ha="left", color=INK, weight="bold", size=FONT_SIZE)
+    if chart.legend:
+        labelled = [line for line in axes.lines if line.get_label() in dict(chart.legend)]
+        names = [line.get_label() for line in labelled]  # given outright, or one that starts with _ is left out
+        figure.legend(labelled, names, loc="outside lower center", ncols=chart.width // 130, frameon=False, fontsize=9)
+
+
+def _sketch(drawing: Drawing, figure: Any) -> None:
+    from matplotlib.patches import FancyBboxPatch, Polygon
+
+    figure.set_size_inches(drawing.width / 72, drawing.height / 72)
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, drawing.width), ylim=(drawing.height, 0))
+    axes.set_axis_off()
+    for order, shape in enumerate(drawing.shapes):
+        if isinstance(shape, Box):
+            corner, style = (
+                (shape.x - shape.width / 2, shape.y - shape.height / 2),
+                f"round,pad=0,rounding_size={shape.radius}",
+            )
+            axes.add_artist(
+                FancyBboxPatch(corner, shape.width, shape.height, style, fc=shape.fill, ec=shape.stroke, zorder=order)
+            )
+        elif isinstance(shape, Label):
+            font = {"size": 0.92 * shape.size, "weight": "bold" if shape.bold else "normal", "color": shape.color}
+            axes.text(shape.x, shape.y + 0.35 * shape.size, shape.text, ha=_SIDES[shape.anchor], zorder=order, **font)
+        else:
+            style = "none" if shape.width else shape.color
+            axes.add_artist(
+                Polygon(shape.points, closed=not shape.width, fc=style, ec=shape.color, lw=shape.width, zorder=order)
+            )
+
+
+def save_picture(chart: Chart | Drawing, folder: Path, kind: str) -> None:
+    """Write the figure as `folder/name.kind`."""
+    if isinstance(chart, Drawing) and kind == "svg":
+        return write_text(folder / f"{chart.name}.svg", to_svg_file(chart))
     import matplotlib
     from matplotlib.figure import Figure
     from matplotlib.font_manager import fontManager
@@ -50,17 +101,17 @@ def save_picture(chart: Chart, folder: Path, kind: str) -> None:
     with matplotlib.rc_context(_STYLE | {"font.family": ["sans-serif", *wide[:1]]}), warnings.catch_warnings():
         if kind == "svg":  # its viewer chooses the fonts
             warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure((chart.width / 72, (chart.height + 30 * bool(chart.legend)) / 72), layout="constrained")
-        axes = figure.add_subplot(xlabel=chart.x.label, ylabel=chart.y.label, axisbelow=True)
-        for mark in chart.marks:
-            _draw(axes, mark, chart)
-        for side, axis in (axes.xaxis, chart.x), (axes.yaxis, chart.y):
-            side.set_ticks([value for value, _ in axis.ticks], [text for _, text in axis.ticks])
-        axes.set(xlim=chart.x[1:3], ylim=chart.y[1:3])
-        axes.tick_params(length=0)
-        axes.grid(color=RULE)
-        figure.suptitle(chart.title, x=0.01, ha="left", color=INK, weight="bold", size=FONT_SIZE)
-        if chart.legend:
-            figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize=FONT_SIZE - 3)
+        figure, detail = (
+            Figure(),
+            min(3, (_MOST_PIXELS / chart.width / chart.height) ** 0.5, 3e4 / max(chart.width, chart.height)),
+        )
+        _sketch(chart, figure) if isinstance(chart, Drawing) else _plot(chart, figure)
         with replacing(folder / f"{chart.name}.{kind}") as file:
-            figure.savefig(file, format=kind, dpi=216, metadata={"Date": None} if kind == "svg" else None)
+            figure.savefig(file, format=kind, dpi=72 * detail, metadata={"Date": None} if kind == "svg" else None)
+    return None
+
+
+def save_figures(figures: Iterable[Chart | Drawing | None], page: Path, kind: str | None) -> None:
+    """If a format is given, write a page's figures into a folder beside it."""
+    for figure in filter(None, figures if kind else ()):
+        save_picture(figure, page.parent / "figures", str(kind))

@@ -1,8 +1,7 @@
-"""Drawing a chart as SVG that needs no style sheet, so that it can be saved from the page as it is."""
+"""Drawing a chart or a diagram as SVG that needs no style sheet, so that it can be saved from the page as it is."""
 
 import re
-import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 from markupsafe import Markup, escape
@@ -10,16 +9,12 @@ from numpy.typing import ArrayLike
 
 from latentia.core.arrays import FloatArray
 from latentia.report.charts import FONT_SIZE, GREY, INK, RULE, Axis, Band, Bubble, Chart, Dots, Line, Mark
+from latentia.report.drawing import Box, Drawing, Label, Shape, text_width
 
 Scale = Callable[[ArrayLike], FloatArray]
 
 _ROW = FONT_SIZE + 5
 _NOT_XML = re.compile("[\x00-\x1f\ufffe\uffff]")
-
-
-def _width(text: str) -> float:
-    """Estimate the width of text, on the generous side."""
-    return FONT_SIZE * sum(1 if unicodedata.east_asian_width(letter) in "WF" else 0.58 for letter in text)
 
 
 def _safe(text: str) -> str:
@@ -76,17 +71,47 @@ def _legend(chart: Chart, left: float, top: float) -> tuple[list[str], float]:
     """Lay the legend out in rows from `top`, and return where it ends."""
     parts, x = [], left
     for label, color in chart.legend:
-        if x > left and x + 12 + _width(label) > chart.width:
+        if x > left and x + 12 + text_width(label) > chart.width:
             x, top = left, top + _ROW
         parts.append(f'<circle cx="{x + 4:.0f}" cy="{top + 6:.0f}" r="4" fill="{color}"/>')
         parts.append(_text(x + 12, top + 10, label, 'text-anchor="start"'))
-        x += 22 + _width(label)
+        x += 22 + text_width(label)
     return parts, top + _ROW * bool(parts)
 
 
-def to_svg(chart: Chart) -> Markup:
-    """Return the chart as an `<svg>` element."""
-    left = max((_width(text) + 10 for _, text in chart.y.ticks), default=2)
+def _shape(shape: Shape) -> str:
+    if isinstance(shape, Box):
+        corner = f'x="{shape.x - shape.width / 2:.1f}" y="{shape.y - shape.height / 2:.1f}" rx="{shape.radius:g}"'
+        style = f'fill="{shape.fill}" stroke="{shape.stroke}"'
+        return f'<rect {corner} width="{shape.width:.1f}" height="{shape.height:.1f}" {style}/>'
+    if isinstance(shape, Label):
+        style = f'fill="{shape.color}" font-size="{shape.size:g}" text-anchor="{shape.anchor}"'
+        return _text(shape.x, shape.y + 0.35 * shape.size, shape.text, style + ' font-weight="600"' * shape.bold)
+    line = f'fill="none" stroke="{shape.color}" stroke-width="{shape.width:.1f}"'
+    style = line if shape.width else f'fill="{shape.color}"'
+    return f'<path d="{_through(shape.points.round(1))}" {style}/>'
+
+
+def _element(figure: Chart | Drawing, height: float, parts: Iterable[str]) -> Markup:
+    return Markup(
+        f'<svg viewBox="0 0 {figure.width:.0f} {height:.0f}" role="group" '
+        f'aria-label="{_safe(figure.title or figure.name)}" font-family="sans-serif" font-size="{FONT_SIZE}" '
+        f'fill="{GREY}" text-anchor="middle">{"".join(parts)}</svg>'
+    )
+
+
+def to_svg_file(figure: Chart | Drawing) -> str:
+    """Return the text of a file that holds the figure on a white ground."""
+    opening, _, rest = str(to_svg(figure)).partition(">")
+    ground = '<rect width="100%" height="100%" fill="#fff"/>'
+    return f'{opening} xmlns="http://www.w3.org/2000/svg" width="{figure.width:.0f}">{ground}{rest}'
+
+
+def to_svg(chart: Chart | Drawing) -> Markup:
+    """Return the figure as an `<svg>` element."""
+    if isinstance(chart, Drawing):
+        return _element(chart, chart.height, map(_shape, chart.shapes))
+    left = max((text_width(text) + 10 for _, text in chart.y.ticks), default=2)
     right, top = chart.width - (14 if chart.x.ticks else 2), _ROW * (bool(chart.title) + bool(chart.y.label)) + 8
     bottom = chart.height - _ROW * (bool(chart.x.ticks) + bool(chart.x.label)) - 4
     x, y = _scale(chart.x, left, right), _scale(chart.y, bottom, top)
@@ -100,13 +125,10 @@ def to_svg(chart: Chart) -> Markup:
         f'<path d="{rules}" stroke="{RULE}"/>',
         *(_text(left - 6, float(y(value)) + 4, text, 'text-anchor="end"') for value, text in chart.y.ticks),
         *(
-            _text(min(float(x(at)), chart.width - _width(text) / 2), bottom + _ROW - 1, text)
+            _text(min(float(x(at)), chart.width - text_width(text) / 2), bottom + _ROW - 1, text)
             for at, text in chart.x.ticks
         ),
         *(_draw(mark, x, y) for mark in chart.marks),
         *legend,
     ]
-    return Markup(
-        f'<svg viewBox="0 0 {chart.width} {end:.0f}" role="group" aria-label="{_safe(chart.title or chart.name)}" '
-        f'font-family="sans-serif" font-size="{FONT_SIZE}" fill="{GREY}" text-anchor="middle">{"".join(parts)}</svg>'
-    )
+    return _element(chart, end, parts)

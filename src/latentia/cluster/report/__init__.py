@@ -8,7 +8,7 @@ from latentia.cluster.report import figures, methods
 from latentia.cluster.report.examples import example_rows, shown_columns
 from latentia.cluster.selection import recommend
 from latentia.report.page import write_page
-from latentia.report.pictures import check_picture_format, save_picture
+from latentia.report.pictures import check_picture_format, save_figures
 
 MOST_SHOWN = 100  # clusters; the tables have them all
 
@@ -48,5 +48,4 @@ def write_report(model: Clustering, placed: Placed | None, path: Path, picture_f
         examples=placed and example_rows(model, placed, shown),
         methods=methods.describe(model),
     )
-    for chart in [*(scatter or ())[:1], *profiles.values(), *comparison] if picture_format else ():
-        save_picture(chart, path.parent / "figures", str(picture_format))
+    save_figures([*(scatter or ())[:1], *profiles.values(), *comparison], path, picture_format)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from latentia.report.page import write_page
-from latentia.report.pictures import check_picture_format, save_picture
+from latentia.report.pictures import check_picture_format, save_figures
 from latentia.topics import diagnostics, selection
 from latentia.topics.report import figures, methods
 from latentia.topics.report.explorer import explorer_data
@@ -49,5 +49,4 @@ def write_report(study: Study, path: Path, picture_format: str | None = None) ->
         diagnostics=diagnostics,
     )
     if picture_format:
-        for chart in charts.all() + figures.word_charts(study, shown):
-            save_picture(chart, path.parent / "figures", picture_format)
+        save_figures(charts.all() + figures.word_charts(study, shown), path, picture_format)

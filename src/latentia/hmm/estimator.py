@@ -1,0 +1,295 @@
+"""`HMM`, the scikit-learn face of hidden Markov models."""
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from latentia.core.em import criteria
+from latentia.core.errors import InputError, whole_number
+from latentia.core.random import Seed, resolve_seed
+from latentia.core.threads import resolve_threads
+from latentia.hmm import passes, tables
+from latentia.hmm.emitters import covariances
+from latentia.hmm.files import read_source
+from latentia.hmm.fitting import Settings
+from latentia.hmm.given import Given, given_arrays
+from latentia.hmm.model import Model, as_given, from_given
+from latentia.hmm.ordering import Roles
+from latentia.hmm.sequences import Labels, Sequences, are_several, joined, python_source
+from latentia.hmm.storage import save_hmm
+from latentia.hmm.training import read_lesson, train
+from latentia.io.columns import Typing
+from latentia.io.formats import Reading
+from latentia.io.frames import as_labels
+from latentia.io.levels import typed_levels
+from latentia.io.observed import CATEGORICAL, item_table
+from latentia.io.source import PathLike
+
+
+def _warn(messages: Sequence[str]) -> None:
+    for message in messages:
+        warnings.warn(message, stacklevel=4)
+
+
+def _like(x: Any, values: Any, sequences: Sequences) -> Any:
+    """Return a result for each step in the form of the input: one array, or a list of them."""
+    values = sequences.order.unsort(values)
+    return np.split(values, np.cumsum(list(map(len, x)))[:-1]) if are_several(x) else values
+
+
+def _second_argument(x: Any, y: Any, lengths: Any) -> tuple[Any, Any]:
+    """Return the labels and the lengths. hmmlearn has lengths in the second place, and they add up."""
+    shorter = y is not None and lengths is None and not are_several(x) and len(y) < len(x)
+    return (None, y) if shorter and np.asarray(y).dtype.kind in "iu" and np.sum(y) == len(x) else (y, lengths)
+
+
+class HMM(BaseEstimator):
+    """A hidden Markov model.
+
+    A flat list, a string, an array or a DataFrame is one sequence, unless `lengths` cuts it. A list of lists
+    or arrays is several, and gets a list of results. None or NaN is a missing step.
+
+    - `n_components`: a number of states, or a list of numbers of which BIC chooses one (see `comparison_`).
+    - `emission`: "categorical", "gaussian" or "poisson". By default words, and integers with at most 10
+      values, are symbols, and other numbers Gaussian.
+    - `covariance`: "diag" or "full", for several Gaussian columns.
+    - `algorithm`: "baum-welch", or "viterbi" training, which counts along the best path.
+    - `init`: starting values, as an `HMM` or a dictionary of any arguments of `from_parameters`. Zeros stay zero.
+    - `fixed`: which of "start", "transition" and "emission" keep their starting values.
+    - `transition_prior`: a count added to every transition, or a matrix of them.
+    - `emission_prior`: a count added to every symbol; for numbers, so many average steps. Both priors are 0 by
+      default, or 0.001 where every state is labelled.
+    - `unknown`: for a new symbol, "error", "missing", or "guess" by its shape and ending, which is the
+      default after training on labelled words.
+    - `n_init`, `max_iter`, `tol`: the number of starts, by default up to 192; the most steps of one; the
+      gain for each observation below which it stops.
+
+    The parameters have hmmlearn's names: `startprob_`, `transmat_`, and `emissionprob_` with `symbols_`,
+    `means_` and `covars_`, or `lambdas_`. There are also `states_` and `expected_stay_`, and after `fit`
+    `log_likelihood_`, `n_starts_`, `n_agreed_`, `converged_` and `trace_`.
+    """
+
+    def __init__(
+        self,
+        n_components: int | Sequence[int] = 2,
+        *,
+        emission: str | None = None,
+        covariance: str = "diag",
+        algorithm: str = "baum-welch",
+        init: Any = None,
+        fixed: Sequence[str] = (),
+        transition_prior: ArrayLike | None = None,
+        emission_prior: float | None = None,
+        unknown: str | None = None,
+        n_init: int | None = None,
+        max_iter: int = 5000,
+        tol: float = 1e-9,
+        random_state: Seed = None,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.n_components = n_components
+        self.emission = emission
+        self.covariance = covariance
+        self.algorithm = algorithm
+        self.init = init
+        self.fixed = fixed
+        self.transition_prior = transition_prior
+        self.emission_prior = emission_prior
+        self.unknown = unknown
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    @classmethod
+    def from_parameters(
+        cls,
+        start: ArrayLike,
+        transition: ArrayLike,
+        emission_probabilities: ArrayLike | None = None,
+        *,
+        means: ArrayLike | None = None,
+        covariances: ArrayLike | None = None,
+        rates: ArrayLike | None = None,
+        states: Sequence[Any] | None = None,
+        symbols: Sequence[Any] | None = None,
+    ) -> "HMM":
+        """Return a model with these parameters, each of which has a row for each state.
+
+        Symbols are 0, 1, … unless they are named. `covariances` are variances, or whole matrices.
+        """
+        values = {"start": start, "transition": transition, "emission_probabilities": emission_probabilities}
+        values |= {"means": means, "covariances": covariances, "rates": rates}
+        return wrap(from_given(given_arrays(values, None, states, symbols)))
+
+    def _given(self, sizes: Sequence[Any]) -> Given | None:
+        if isinstance(self.init, Mapping):
+            values = dict(self.init)
+            names = values.pop("states", None), values.pop("symbols", None)
+            first: Any = next(iter(values.values()), None)
+            return given_arrays(values, len(first) if hasattr(first, "__len__") else sizes[0], *names)
+        if self.init is not None and not isinstance(self.init, HMM):
+            raise InputError("init must be an HMM, or a dictionary such as {'transition': [[0.9, 0.1], [0, 1]]}.")
+        return None if self.init is None else as_given(self.init._fitted)
+
+    def __sklearn_clone__(self) -> Self:
+        return type(self)(**self.get_params(deep=False))  # a model given as `init` must stay fitted
+
+    def fit(self, X: Any, y: Any = None, *, lengths: ArrayLike | None = None) -> Self:
+        """Fit the model. Steps that `y` labels are held in their state; with all labelled, it is counting."""
+        y, lengths = _second_argument(X, y, lengths)
+        source = python_source(X, lengths)
+        labels = None if y is None else Labels(*as_labels(joined(y), len(source.sheet.table.cells)))
+        names = "covariance", "algorithm", "n_init", "max_iter", "tol", "transition_prior", "emission_prior"
+        fixed = (self.fixed,) if isinstance(self.fixed, str) else tuple(self.fixed)
+        settings = Settings(
+            **{name: getattr(self, name) for name in names}, fixed=fixed, seed=resolve_seed(self.random_state)
+        )
+        sizes: Any = self.n_components if np.ndim(self.n_components) == 1 else [self.n_components]
+        given = self._given(sizes)
+        lesson = read_lesson(source, Roles(), self.emission, given, labels if labels and len(labels.classes) else None)
+        model = train(lesson, [given.k] if given and sizes == [2] else sizes, settings, self._threads)
+        _warn([*source.sheet.warnings, *model.warnings])
+        return self._adopt(model)
+
+    def _adopt(self, model: Model) -> Self:
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+        self._model, emissions = model, model.parameters.emissions
+        self.n_components_, self.states_, self.n_parameters_ = model.k, model.states, model.n_parameters
+        self.startprob_, self.transmat_, self.expected_stay_ = model.parameters.start[0], model.transition, model.stays
+        if model.observed.distributions == (CATEGORICAL,):
+            self.emissionprob_ = emissions.probabilities.T
+            self.symbols_ = typed_levels(model.observed.schema.variables[0].levels or ())
+        if len(emissions.means):
+            self.means_, self.covars_ = emissions.means.T, covariances(emissions)
+        if len(emissions.rates):
+            self.lambdas_ = emissions.rates.T
+        if training := model.training:
+            search, self.log_likelihood_ = training.search, training.chosen.log_likelihood
+            self.n_starts_, self.n_agreed_ = search.n_starts, search.n_agreed
+            self.n_iter_, self.converged_ = search.n_steps, search.converged
+            self.trace_ = pd.Series({int(step): value for step, value in search.trace}, dtype=float, name="objective")
+            self.comparison_ = tables.trial_table(training.trials) if training.trials else None
+        return self
+
+    @property
+    def _fitted(self) -> Model:
+        check_is_fitted(self)
+        return self._model
+
+    @property
+    def _threads(self) -> int:
+        return resolve_threads(self.n_jobs)
+
+    def _read(self, X: Any, lengths: Any) -> Sequences:
+        found = self._fitted.read(python_source(X, lengths), unknown=self.unknown)
+        _warn(found.source.sheet.warnings)
+        return found
+
+    def _log_likelihood(self, sequences: Sequences) -> float:
+        return float(passes.log_likelihoods(*self._model.problem(sequences), self._threads).sum())
+
+    def score(self, X: Any, y: Any = None, *, lengths: ArrayLike | None = None) -> float:
+        """Return the log-likelihood of all the sequences: −inf if one is impossible."""
+        return self._log_likelihood(self._read(X, _second_argument(X, y, lengths)[1]))
+
+    def predict_proba(self, X: Any, lengths: ArrayLike | None = None) -> Any:
+        """Return p(state | the whole sequence) at each step, in the order of `states_`."""
+        found = self._read(X, lengths)
+        return _like(X, passes.posterior(*self._model.problem(found), self._threads).states, found)
+
+    def filter(self, X: Any, lengths: ArrayLike | None = None) -> Any:
+        """Return p(state | the sequence so far) at each step."""
+        found = self._read(X, lengths)
+        return _like(X, passes.posterior(*self._model.problem(found), self._threads, whole=True).filtered, found)
+
+    def decode(self, X: Any, lengths: ArrayLike | None = None) -> tuple[float, Any]:
+        """Return the log-probability of the most probable path together with the sequence, and that path."""
+        found, model = self._read(X, lengths), self._model
+        value, path = passes.best_path(*model.problem(found), self._threads)
+        return value, _like(X, model.states[path] if model.labels else path, found)
+
+    def predict(self, X: Any, lengths: ArrayLike | None = None) -> Any:
+        """Return the most probable path: the states' labels, or their numbers if they have none."""
+        return self.decode(X, lengths)[1]
+
+    def sample_paths(
+        self, X: Any, n_paths: int = 1, *, lengths: ArrayLike | None = None, random_state: Seed = None
+    ) -> Any:
+        """Return paths drawn from the posterior, of shape (paths, steps)."""
+        found, seed = self._read(X, lengths), resolve_seed(self.random_state if random_state is None else random_state)
+        paths = self.states_[passes.drawn_paths(*self._model.problem(found), whole_number(n_paths, "n_paths", 1), seed)]
+        turned = _like(X, paths.T, found)
+        return [own.T for own in turned] if are_several(X) else turned.T
+
+    def forecast(self, X: Any, n_steps: int = 1) -> pd.DataFrame:
+        """Return a row for each step after the last: the states' probabilities, and the symbols' or the mean and sd."""
+        return self._fitted.forecast(self._read(X, None), n_steps)
+
+    def sample(self, n_samples: int = 1, random_state: Seed = None) -> tuple[Any, Any]:
+        """Return a sequence drawn from the model, and its states."""
+        table, path = self._fitted.sample(
+            n_samples, resolve_seed(self.random_state if random_state is None else random_state)
+        )
+        plain = table.iloc[:, 0].to_numpy() if table.shape[1] == 1 else table.to_numpy()
+        return plain if table.shape[1] == 1 or self._model.observed.schema.numbered else table, self.states_[path]
+
+    def _criteria(self, X: Any, lengths: Any) -> tuple[float, float]:
+        found = self._read(X, lengths)
+        size = int((~found.steps.data.blank())[found.steps.rows].sum())
+        return criteria(self._log_likelihood(found), self.n_parameters_, size or 1)
+
+    def aic(self, X: Any, lengths: ArrayLike | None = None) -> float:
+        """Return Akaike's information criterion; lower is better."""
+        return self._criteria(X, lengths)[0]
+
+    def bic(self, X: Any, lengths: ArrayLike | None = None) -> float:
+        """Return the Bayesian information criterion, whose n is the number of observed steps; lower is better."""
+        return self._criteria(X, lengths)[1]
+
+    def state_table(self) -> pd.DataFrame:
+        """Return a row for each state, with its share of the steps, its expected stay and a description."""
+        return tables.state_table(self._fitted)
+
+    def emission_table(self) -> pd.DataFrame:
+        """Return a row for each state and each symbol's probability, Gaussian mean and sd, or Poisson rate."""
+        return item_table(self._fitted.items, "state", self.states_.tolist())
+
+    def save(self, path: PathLike) -> None:
+        """Write a model file, which `latentia.load` opens."""
+        save_hmm(self._fitted, path)
+
+    def report(
+        self, path: PathLike, data: Any = None, *, lengths: ArrayLike | None = None, figures: str | None = None
+    ) -> None:
+        """Write the report as one HTML file. The states over time need `data`, or its path."""
+        from latentia.hmm.report import write_report
+
+        model, found = self._fitted, None
+        if isinstance(data, os.PathLike) or (isinstance(data, str) and not data.isalnum()):
+            found = model.read(read_source(Path(data), Reading(), Typing()), unknown=self.unknown)
+        elif data is not None:
+            found = self._read(data, lengths)
+        write_report(model, found and model.decode(found, self._threads), Path(path), figures)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+
+def wrap(model: Model) -> HMM:
+    """Return a fitted estimator with the settings that this model was fitted with."""
+    settings, kinds = dict(vars(model.settings)), set(model.observed.distributions)
+    seed = settings.pop("seed")
+    settings["random_state"] = seed if model.training else None
+    sizes = [trial.k for trial in model.training.trials] if model.training else []
+    return HMM(sizes or model.k, emission=kinds.pop() if len(kinds) == 1 else None, **settings)._adopt(model)

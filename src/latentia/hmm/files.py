@@ -1,0 +1,170 @@
+"""Files of sequences: tokens, FASTA, or a table."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from latentia.core.arrays import IntArray, offsets_of
+from latentia.core.errors import InputError
+from latentia.core.wording import counted, listed
+from latentia.io.columns import Typing
+from latentia.io.formats import JSON_START, Reading, Table, read_table, text_table
+from latentia.io.levels import level_text
+from latentia.io.numbers import GAPS
+from latentia.io.sheet import Sheet
+from latentia.io.source import extension, read_text, split_lines
+
+SYMBOL, STATE = "symbol", "state"  # the columns of a file that has no header
+NUMERAL = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+COMMENT = re.compile(r"[#%].*")
+DRESSING = re.compile(r"^\s*[\w.]+\s*=|(?:\w+\.)?(?:array|matrix|c)\(|,?\s*dtype=[\w.']+|\.\.\.|[()'\"]", re.MULTILINE)
+_FASTA = {".fa", ".fasta", ".fna", ".faa", ".fas", ".ffn"}
+_HEADER = re.compile(r"(word|token|symbol|form|obs|observation)s?(\s+(tag|state|label|u?pos)s?)?", re.IGNORECASE)
+_SAMPLE = 200  # lines
+
+
+class Source(NamedTuple):
+    """Steps as they were given."""
+
+    sheet: Sheet
+    offsets: IntArray | None = None  # where the file or the caller has cut them into sequences
+    names: Sequence[str] = ()  # of those sequences
+    name: str = ""
+    tokens: bool = False  # the columns are SYMBOL and perhaps STATE
+
+
+def _source(columns: dict[str, Any], lengths: Any, path: Path, typing: Typing, notes: list[str]) -> Source:
+    if not sum(lengths):
+        raise InputError(f"{path}: holds no steps.")
+    sheet = Sheet(Table(pd.DataFrame(columns, copy=False), str(path), notes), typing, exact=True)
+    return Source(sheet, offsets_of([length for length in lengths if length]), tokens=True)
+
+
+def _read_fasta(text: str, path: Path, typing: Typing) -> Source:
+    """Letter case is dropped, since it marks repeats and not other letters."""
+    before, *records = re.split(r"(?m)^[ \t]*>", re.sub(r"(?m)^;.*", "", "\n".join(split_lines(text))))
+    parts = [record.partition("\n")[::2] for record in records if not before.strip() or re.search(r"\n\s*\S", record)]
+    parts = [("", before)] * bool(before.strip() and not parts) + parts
+    bodies = {at: body for at, (_, lines) in enumerate(parts) if (body := re.sub(r"[\s0-9]+", "", lines).upper())}
+    if stray := re.search(r"[^-A-Z*.?]", letters := "".join(bodies.values())):
+        raise InputError(f"{path}: has {stray[0]!r} in a sequence, where FASTA has letters. Mend it, or pass --format.")
+    codes = np.frombuffer(letters.encode(), np.uint8)
+    counts = dict(zip(map(chr, range(128)), np.bincount(codes, minlength=128).tolist(), strict=True))
+    bases = sum(counts[base] for base in "ACGTUN-") > 0.9 * len(codes)
+    known = [letter for letter in ("ACGTU" if bases else "ABCDEFGHIJKLMNOPQRSTUVWYZ") if counts[letter]]
+    places = np.full(128, -1, np.int8)
+    places[list(map(ord, known))] = range(len(known))
+    gaps = [letter for letter, count in counts.items() if count and letter not in known]
+    notes = [f"{listed(gaps)} taken as missing steps."] * bool(gaps)
+    source = _source(
+        {SYMBOL: pd.Categorical.from_codes(places[codes], known)}, list(map(len, bodies.values())), path, typing, notes
+    )
+    return source._replace(names=[(parts[at][0].split() or [str(at)])[0] for at in bodies])
+
+
+def _column(tokens: list[str]) -> Any:
+    """Return numbers if all tokens are numbers or gaps. Among words, every token is a symbol: "." and "NA" too."""
+    codes, distinct = pd.factorize(np.array(tokens, object))
+    numerals = [bool(NUMERAL.fullmatch(token)) for token in distinct]
+    if any(numerals) and all(own or token.lower() in GAPS for own, token in zip(numerals, distinct, strict=True)):
+        return np.where(numerals, distinct, "nan").astype(float)[codes]
+    return np.array([level_text(token) for token in distinct], object)[codes]
+
+
+def _bare_numbers(text: str) -> str | None:
+    """Return the numbers of a list as Octave, NumPy or R writes one, or None if that is not what the text is."""
+    bare = re.sub(r"[][,;]", " ", DRESSING.sub("", COMMENT.sub("", re.sub(r"(?m)^\s*?[#%].*\n", "", text))))
+    words = set(bare.split())
+    return bare if words and all(NUMERAL.fullmatch(word) or word.lower() in GAPS for word in words) else None
+
+
+def _fields(line: str) -> list[str]:
+    return [field.strip() for field in line.strip(" ").rstrip().split("\t")] if "\t" in line.strip() else line.split()
+
+
+def _read_tokens(text: str, path: Path, typing: Typing, by_line: bool, states: bool) -> Source:
+    lines = split_lines(text)
+    filled = [at for at, line in enumerate(lines) if line.strip()]
+    if filled and _HEADER.fullmatch(lines[filled[0]].strip()):
+        lines = lines[filled.pop(0) + 1 :]
+    if (bare := _bare_numbers("\n".join(lines))) is not None:
+        lines = bare.split("\n")
+    elif len(filled) == 1 and "," in text and " " not in re.sub(r",\s*", "", text.strip()):
+        lines = [text.replace(",", " ")]
+    rows = [line.split() for line in lines] if by_line or bare is not None else list(map(_fields, lines))
+    widths = np.fromiter(map(len, rows), np.int64, len(rows))
+    paired = states and not by_line and (widths > 0).sum() > 1 and (widths == 2).sum() >= 0.9 * (widths > 0).sum()
+    if paired and (odd := np.flatnonzero((widths != 2) & (widths > 0) & ((widths > 2) | (bare is not None)))).size:
+        raise InputError(
+            f"{path}, line {odd[0] + 1}: has {counted(int(widths[odd[0]]), 'field')}, where other lines have a token "
+            f"and its state."
+        )
+    sizes = (widths > 0) if paired else widths
+    lengths = widths if by_line else np.bincount(np.cumsum(widths == 0), sizes).astype(np.int64)
+    columns = {SYMBOL: _column([token for row in rows for token in (row[:1] if paired else row) or ()])}
+    if paired:
+        columns[STATE] = _column([row[1] if len(row) > 1 else "" for row in rows if row])
+    layout = "Each line is a token and its state." if paired else "Lines run on; --format lines makes each a sequence."
+    return _source(
+        columns, lengths.tolist(), path, typing, [layout] * bool(paired or (not by_line and (widths > 1).sum() > 1))
+    )
+
+
+def _is_table(text: str, path: Path, reading: Reading) -> bool:
+    """Tell a table from tokens, where the file's name does not."""
+    head = split_lines(text[:200_000].lstrip("\r\n"))[:_SAMPLE]
+    lines = [line for line in head if line.strip() and not line.startswith(("# ", "% "))]
+    if reading.separator or reading.header_row is not None or re.match(r'\s*(\[\s*)?\{\s*"|"?sep=', text):
+        return True
+    if len(lines) < 2 or re.match(r"[^\n]*[\[(]\s*[-\d[]", lines[0]):
+        return False
+    if extension(path) == ".csv" or any(
+        sum(mark in line for line in lines)
+        >= 0.8 * len(lines)
+        > sum(f"{mark} " in line or line.rstrip().endswith(mark) for line in lines)
+        for mark in ",;|"
+    ):
+        return True
+    first, *rest = map(_fields, lines)
+    width = max({len(row) for row in rest}, key=[len(row) for row in rest].count)
+    cells = [cell for row in rest[2:] or rest for cell in row if cell.lower() not in GAPS]
+    numeric = all(NUMERAL.fullmatch(cell.replace(",", ".")) for cell in cells)
+    if numeric and not all(NUMERAL.fullmatch(cell) or cell.lower() in GAPS for cell in first):
+        return not _HEADER.fullmatch(lines[0].strip())
+    if width == 2:
+        blocks, states = any(not line.strip() for line in head), [row[-1] for row in rest[2:] or rest]
+        if all(NUMERAL.fullmatch(state.replace(",", ".")) for state in states):
+            return not (blocks and all(map(str.isdigit, states)) and first[-1].isdigit())
+        return not (blocks or _HEADER.fullmatch(lines[0].strip()) or first[-1] in [row[-1] for row in rest])
+    return width > 2 and len(first) == width and (not all(map(str.isdigit, cells)) if numeric else "\t" in lines[-1])
+
+
+def _read_table(text: str, path: Path, reading: Reading) -> Table:
+    """In a table of one column, pandas writes a gap as a line of two quotes, and a spreadsheet as an empty line."""
+    kind = "json" if JSON_START.match(text) and not reading.format else "csv"
+    table = text_table(text, path, kind, reading)
+    if kind == "csv" and table.cells.shape[1] == 1:
+        if (marked := re.sub(r'(?m)^""(?=\r?$)', "NaN", text)) != text:
+            table = text_table(marked, path, kind, reading)
+        if empty := sum(not line.strip() for line in split_lines(text.strip())):
+            table.notes.append(f"Skipped {counted(empty, 'empty line')}. For a missing step, write NaN.")
+    return table
+
+
+def read_source(path: Path, reading: Reading, typing: Typing, states: bool = True) -> Source:
+    """Read a file of any of the three kinds. Without `states`, two tokens on a line are two steps."""
+    kind, name = reading.format_of(path), "standard input" if str(path) == "-" else path.name
+    if kind not in (None, "csv", "lines", "tokens", "fasta"):
+        return Source(Sheet(read_table(path, reading), typing), name=name)
+    text = read_text(path, reading.encoding)
+    if kind == "fasta" or (
+        not reading.format and (extension(path) in _FASTA or re.match(r"\s*>.+[\r\n]+\s*[A-Za-z]", text))
+    ):
+        return _read_fasta(text, path, typing)._replace(name=name)
+    if reading.format == "csv" or (not reading.format and _is_table(text, path, reading)):
+        return Source(Sheet(_read_table(text, path, reading), typing), name=name)
+    return _read_tokens(text, path, typing, kind == "lines", states)._replace(name=name)

@@ -1,0 +1,170 @@
+"""Fitting one number of states: by counting, or by EM from many starts."""
+
+import dataclasses
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from latentia.core.arrays import FloatArray, offsets_of, ranges
+from latentia.core.em import Limits, Search, best_of
+from latentia.core.errors import InputError, amount, one_of, whole_number
+from latentia.core.loop import Watcher
+from latentia.core.memory import require_memory
+from latentia.core.random import stream_key
+from latentia.core.wording import counted
+from latentia.hmm.checks import as_numbers
+from latentia.hmm.emitters import Independent
+from latentia.hmm.passes import log_likelihoods, require_possible
+from latentia.hmm.problem import Parameters, Rules, SequenceProblem, Steps, path_counts, table_of
+
+PARTS = "start", "transition", "emission"
+COUNTING_PRIOR = 0.001  # so that what was never counted is unlikely, and not impossible
+_STARTS = 41  # what the random stream is for
+_EFFORT = 2e8  # operations in one step of all starts
+_SAMPLES, _WINDOWS = (50_000, 500_000), 25  # steps on which a long input's race is run
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    """What the user asks of a fit."""
+
+    covariance: str = "diag"
+    algorithm: str = "baum-welch"
+    n_init: int | None = None
+    max_iter: int = 5000
+    tol: float = 1e-9
+    transition_prior: Any = None
+    emission_prior: float | None = None
+    fixed: tuple[str, ...] = ()
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        one_of(self.covariance, "covariance", ("diag", "full"))
+        one_of(self.algorithm, "algorithm", ("baum-welch", "viterbi"))
+        Limits(self.max_iter, self.tol)
+        whole_number(self.n_init or (self.n_init is None) + 0, "n_init (--starts)", 1, 100_000)
+        amount(self.emission_prior or 0, "emission_prior")
+        for part in self.fixed:
+            one_of(part, "What is fixed", PARTS)
+
+    def rules(self, k: int, given: Mapping[str, FloatArray], counting: bool, symbols: bool) -> Rules:
+        """Return what binds a fit of k states."""
+        usual = COUNTING_PRIOR * counting
+        prior = as_numbers(usual if self.transition_prior is None else self.transition_prior, "transition_prior")
+        if prior.shape not in ((), (k, k)) or not ((prior >= 0) & (prior < 1e100)).all():
+            raise InputError(f"transition_prior must be a count of at least 0, or {k} × {k} of them.")
+        counts, allowed = np.full((k + 1, k), 0 if prior.ndim else prior, float), np.ones((k + 1, k), bool)
+        counts[1:], allowed[0], allowed[1:] = prior, given.get("start", 1), given.get("transition", 1)
+        for part in self.fixed:
+            if not (given.keys() - set(PARTS) if part == "emission" else part in given):
+                raise InputError(f"To hold {part!r} fixed, give its values with init (--init).")
+        alpha = usual * symbols if self.emission_prior is None else float(self.emission_prior)
+        return Rules(counts, allowed, alpha, dict(given), frozenset(self.fixed))
+
+
+class Fit(NamedTuple):
+    """The best optimum found."""
+
+    parameters: Parameters
+    log_likelihood: float
+    occupancy: FloatArray  # each state's share of the steps
+    search: Search
+
+
+def count_parameters(emitter: Independent, rules: Rules) -> int:
+    """Return the number of free parameters. Given zeros and fixed parts are not free."""
+    k, free = rules.counts.shape[1], rules.allowed.sum(axis=1) - 1
+    emitted = k * emitter.n_parameters - int((rules.given.get("probabilities", np.ones(1)) == 0).sum())
+    held = sum(own.size for name, own in rules.given.items() if name in ("means", "variances", "rates"))
+    whole = "probabilities" in rules.given or {"means", "variances"} <= rules.given.keys()
+    emitted -= ("emission" in rules.fixed) * (emitted if whole else min(held, emitted))
+    return int(free[0] * ("start" not in rules.fixed) + free[1:].sum() * ("transition" not in rules.fixed) + emitted)
+
+
+def _seeded(problem: SequenceProblem, n_starts: int, generator: np.random.Generator) -> FloatArray:
+    """Return starts whose states each begin as a random stretch of the data, and stay about as long.
+
+    Stretches run from one step to a long passage, since regimes may alternate or last for thousands of steps.
+    """
+    k, steps, emitter = problem.k, problem.steps, problem.emitter
+    average, n_steps = emitter.tally(problem.rows, problem.average[:, None], None), len(steps.rows)
+    reach = np.clip(n_steps / (2 * k), 1, 5000) ** generator.random(n_starts)
+    lengths = np.where(np.arange(n_starts) % 3 == 1, 1, reach).astype(np.int64)
+    counts = generator.dirichlet(np.ones(k), (k + 1, n_starts))
+    counts[0], counts[1:] = 1, counts[1:] + np.eye(k)[:, None] * (lengths[:, None] - 1) + 0.05
+    emitted = np.empty((len(average), n_starts, k))
+    for first in range(0, n_starts, together := max(64 // k, 1)):
+        sizes = np.repeat(lengths[first : first + together], k)
+        places = ranges(generator.integers(0, n_steps - sizes + 1), sizes)
+        rows, kinds = np.unique(steps.rows[places], return_inverse=True)
+        owners = kinds * len(sizes) + np.repeat(np.arange(len(sizes)), sizes)
+        shares = np.bincount(owners, minlength=len(rows) * len(sizes)).reshape(len(rows), -1) * 1.0
+        drawn = emitter.tally(emitter.observe(steps.data.take(rows)), shares, None)
+        blend = generator.uniform(0.3, 1, len(sizes)) * np.sqrt(sizes)
+        emitted[:, first : first + together] = (drawn + average * blend).reshape(len(average), -1, k)
+    if steps.labels is not None:
+        known = (steps.labels[:, None] == np.arange(k)) * problem.average[:, None] * problem.size
+        emitted += emitter.tally(problem.rows, known, None)[:, None] * lengths[:, None]
+    return np.concatenate([counts, emitted])
+
+
+def _rehearsal(problem: SequenceProblem, size: int, generator: np.random.Generator) -> SequenceProblem:
+    """Return the problem on windows of a long input, unless a window may not begin anywhere."""
+    steps, rules, sizes = problem.steps, problem.rules, np.full(_WINDOWS, size // _WINDOWS)
+    if problem.size < 4 * size or rules.given or steps.labels is not None or len(problem.signed) > 2000:
+        return problem
+    stride = len(steps.rows) // _WINDOWS
+    places = ranges(np.arange(_WINDOWS) * stride + generator.integers(0, stride - sizes), sizes)
+    rows, index = np.unique(steps.rows[places], return_inverse=True)
+    offsets = np.union1d(offsets_of(sizes), np.flatnonzero(np.isin(places, steps.offsets)))
+    sample = Steps(steps.data.take(rows), index.astype(np.uint32), offsets)
+    return SequenceProblem(problem.emitter, sample, rules, not problem.smooth, problem.threads)
+
+
+def _log_likelihood(problem: SequenceProblem, parameters: Parameters) -> float:
+    """Return the true log-likelihood, or raise if the data is impossible."""
+    table = problem.clamp(table_of(problem.emitter, problem.steps, parameters.emissions, problem.rows))
+    values = log_likelihoods(parameters.chain, table, problem.threads)
+    require_possible(parameters.chain, table, values)
+    return float(values.sum())
+
+
+def _measured(problem: SequenceProblem, statistics: FloatArray, search: Search) -> Fit:
+    """Order states that nothing names: by their first column's mean, or for symbols by their share of the steps."""
+    parameters, k, rules = problem.parameters(statistics[:, None]), problem.k, problem.rules
+    occupancy, emissions = statistics[: k + 1].sum(axis=0) / statistics[: k + 1].sum(), parameters.emissions
+    named = k if rules.given or np.ptp(rules.counts) else 0
+    named = named if problem.steps.labels is None else max(named, int(problem.steps.labels.max()) + 1)
+    keys = np.vstack([emissions.means, emissions.rates, -occupancy.round(9)])[0]
+    order = np.append(np.arange(named), named + np.argsort(keys[named:], kind="stable"))
+    return Fit(parameters.of(order), _log_likelihood(problem, parameters), occupancy[order], search)
+
+
+def _stages(problem: SequenceProblem, settings: Settings) -> Iterator[tuple[SequenceProblem, FloatArray, FloatArray]]:
+    """Yield starts after their first step, on ever more of the input."""
+    k, given = problem.k, problem.rules.given.keys()
+    generator = np.random.default_rng(int(stream_key(settings.seed, _STARTS, k)))
+    placed = "transition" in given and given & {"probabilities", "means", "rates"}
+    for size in _SAMPLES:
+        stage = _rehearsal(problem, size, generator)
+        n_starts = settings.n_init or (1 if placed else int(np.clip(_EFFORT / stage.work, 16, 192)))
+        job = f"{counted(n_starts, 'start')} of {k:,} states"
+        require_memory(80 * len(problem.signed) * n_starts * k, job, "Lower -k or --starts.")
+        seeds = _seeded(stage, n_starts, generator)
+        values, points = stage.step(seeds, first=True)
+        if values.max() == -np.inf:
+            _log_likelihood(stage, stage.held(stage.parameters(seeds[:, :1]), frozenset(PARTS)))
+        yield stage, points[:, values > -np.inf], values[values > -np.inf]
+
+
+def fit(problem: SequenceProblem, settings: Settings, watch: Watcher | None = None) -> Fit:
+    """Return the best fit that the starts find."""
+    k, steps = problem.k, problem.steps
+    gapped = type(problem.emitter) is not Independent and any(np.isnan(own).any() for own in steps.data.gaussians)
+    if not gapped and (k == 1 or (steps.labels is not None and steps.labels.min() >= 0)):
+        path = np.zeros(len(steps.rows), int) if steps.labels is None else np.maximum(steps.labels, 0)[steps.rows]
+        counts, shares = path_counts(steps, path.astype(np.int64), k)
+        return _measured(problem, problem.statistics(counts[:, None], shares, None)[:, 0], Search())
+    limits = Limits(settings.max_iter, settings.tol)
+    return _measured(problem, *best_of(problem, _stages(problem, settings), limits, watch))

@@ -1,0 +1,95 @@
+"""What the passes read and write. Several starts may lie side by side, and a pass takes one."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from latentia.core.arrays import FloatArray, IntArray
+from latentia.core.compile import kernel
+from latentia.core.elementary import exponentiate, highest
+from latentia.core.emissions.kernels import Observations, score_block
+from latentia.core.vector import DOUBLE_LANES, Index, aligned_zeros, padded
+
+FLOOR = 1e-140  # the product of two is still an ordinary number
+BATCH = 16  # steps whose expected transitions are added together
+
+
+class Chain(NamedTuple):
+    """Start and transition probabilities, padded with zeros to whole vectors."""
+
+    k: int
+    start: FloatArray  # (starts, width)
+    forth: FloatArray  # (starts, width, width): row = from
+    back: FloatArray  # its transpose
+    dense: bool  # no transition is so rare that a state which has underflowed could come to matter
+
+    @classmethod
+    def of(cls, start: FloatArray, transition: FloatArray) -> "Chain":
+        """Pad arrays of shape (starts, k) and (starts, k, k)."""
+        (n_starts, k), width = start.shape, padded(start.shape[1], DOUBLE_LANES)
+        first = aligned_zeros(n_starts * width, float).reshape(n_starts, width)
+        forth, back = aligned_zeros(2 * n_starts * width * width, float).reshape(2, n_starts, width, width)
+        first[:, :k], forth[:, :k, :k], back[:, :k, :k] = start, transition, transition.transpose(0, 2, 1)
+        return cls(k, first, forth, back, bool(transition.min() > 1e-30))
+
+    def logs(self) -> "Chain":
+        """Return the logarithms."""
+        with np.errstate(divide="ignore"):
+            return Chain(self.k, np.log(self.start), np.log(self.forth), np.log(self.back), self.dense)
+
+
+class Evidence(NamedTuple):
+    """The steps' likelihoods. Steps that observe the same share a row."""
+
+    rows: IntArray  # (steps,) uint32: each step's row
+    offsets: IntArray  # (sequences + 1,)
+    logs: FloatArray  # (rows, starts × k)
+    scaled: FloatArray  # the same, flat and with a vector to spare: FLOOR + exp(logs − tops)
+    tops: FloatArray  # (rows, starts)
+
+
+class Work(NamedTuple):
+    """One thread's results and room."""
+
+    states: FloatArray  # (steps × k, and a vector to spare); empty if only the likelihood is wanted
+    filtered: FloatArray  # the same, or empty
+    likelihoods: FloatArray  # (sequences,): their logarithms
+    moves: FloatArray  # (width, width): expected transitions
+    pending: FloatArray  # (width, width): those of one sequence, not yet multiplied by the probabilities
+    vectors: FloatArray  # (2 × BATCH + 4, width)
+
+    @classmethod
+    def of(cls, k: int, states: FloatArray, filtered: FloatArray, likelihoods: FloatArray, moves: bool) -> "Work":
+        """Make room."""
+        width = padded(k, DOUBLE_LANES)
+        heights = width * moves, width * moves, 2 * BATCH + 4
+        tables = [aligned_zeros(height * width, float).reshape(height, width) for height in heights]
+        return cls(states, filtered, likelihoods, *tables)
+
+
+@kernel
+def fill_logs(rows: Observations, terms: FloatArray, block: FloatArray, logs: FloatArray) -> None:
+    """Write the rows' log-likelihoods without the padding that whole vectors need."""
+    for first in range(0, len(logs), len(block)):
+        size = min(len(block), len(logs) - first)
+        score_block(rows, terms, first, first + size, block)
+        for row in range(Index(size)):
+            for column in range(Index(logs.shape[1])):
+                logs[Index(first) + row, column] = block[row, column]
+
+
+@kernel
+def scale(flat: FloatArray, evidence: Evidence, k: int) -> None:
+    """Fill `scaled` and `tops` from the flat logarithms."""
+    logs, scaled, tops = evidence.logs, evidence.scaled, evidence.tops
+    width, size = Index(logs.shape[1]), Index(k)
+    for first in range(0, len(logs), 64):
+        rows = range(Index(first), Index(min(first + 64, len(logs))))
+        for row in rows:
+            for start in range(Index(tops.shape[1])):
+                tops[row, start] = highest(flat, row * width + start * size, size)
+        for row in rows:
+            for start in range(Index(tops.shape[1])):
+                exponentiate(flat, row * width + start * size, size, tops[row, start], 1.0, scaled)
+        for at in range(Index(first) * width, Index(min(first + 64, len(logs))) * width):
+            scaled[at] += FLOOR

@@ -1,0 +1,54 @@
+"""Viterbi's most probable path, eight states at a time. Of equal predecessors the first is taken."""
+
+import numpy as np
+
+from latentia.core.arrays import FloatArray, IntArray
+from latentia.core.compile import inline, kernel
+from latentia.core.vector import DOUBLES, ONE, ZERO, Index, filled, load, store, where
+from latentia.hmm.kernels.arrays import Chain, Evidence, Work
+
+
+@inline
+def _best(scores: FloatArray, moves: FloatArray, k: np.uint64, lane: np.uint64 | int) -> tuple[FloatArray, FloatArray]:
+    """Return the best way into eight states, and where it comes from. The two halves are searched at once."""
+    width, half = Index(len(moves)), (k + ONE) >> ONE
+    low, high = load(moves, lane) + scores[0], load(moves, half * width + lane) + scores[half]
+    number = from_low = from_high = filled(0.0)
+    for i in range(ONE, half):
+        number = number + 1.0
+        first, second = (
+            load(moves, i * width + lane) + scores[i],
+            load(moves, (half + i) * width + lane) + scores[half + i],
+        )
+        from_low, low = where(low < first, number, from_low), where(low < first, first, low)
+        from_high, high = where(high < second, number, from_high), where(high < second, second, high)
+    return where(low < high, high, low), where(low < high, from_high + np.float64(half), from_low)
+
+
+@kernel
+def best_paths(
+    logs: Chain, evidence: Evidence, which: int, span: tuple[int, int], work: Work, pointers: IntArray, path: IntArray
+) -> None:
+    """Write the paths of a span of sequences, and their log-probabilities. `scaled` holds the flat logarithms here."""
+    k, width, stride = Index(logs.k), Index(logs.start.shape[1]), Index(evidence.logs.shape[1])
+    now, before, origins, moves = work.vectors[0], work.vectors[1], work.vectors[2], logs.forth[which]
+    for sequence in range(span[0], span[1]):
+        first, last = Index(evidence.offsets[sequence]), Index(evidence.offsets[sequence + 1])
+        for step in range(first, last):
+            at = Index(evidence.rows[step]) * stride + Index(which) * k
+            for lane in range(ZERO, width, DOUBLES):
+                best, origin = (
+                    _best(before, moves, k, lane) if step > first else (load(logs.start[which], lane), filled(0.0))
+                )
+                store(now, lane, best + load(evidence.scaled, at + lane))
+                store(origins, lane, origin)
+            for own in range(k):
+                pointers[step * k + own] = np.int32(origins[own])
+            now, before = before, now
+        state = ZERO
+        for own in range(k):
+            state = Index(own) if before[own] > before[state] else state
+        work.likelihoods[sequence] = before[state]
+        for done in range(last - first):
+            path[last - ONE - done] = state
+            state = Index(pointers[(last - ONE - done) * k + state])

@@ -1,0 +1,201 @@
+"""Baum-Welch's and Viterbi training's step, as the EM driver sees it.
+
+A start's statistics are a row of expected first states, a row of expected transitions from each state,
+and then those of the emissions. Nothing of size steps × states² is ever stored.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from latentia.core.arrays import BoolArray, FloatArray, IntArray
+from latentia.core.emissions.data import Data
+from latentia.core.emissions.distributions import Emissions, wide_zeros
+from latentia.core.threads import thread_map
+from latentia.hmm.emitters import Independent
+from latentia.hmm.kernels.arrays import Chain, Work
+from latentia.hmm.kernels.scaled import expect_starts, gather
+from latentia.hmm.passes import NONE, Table, room, run_smoothing, run_viterbi
+
+_TABLE = 1 << 18  # numbers in the table of the starts that are stepped together
+_SHARED_FROM = 2e6  # operations that are worth a second thread
+
+
+class Parameters(NamedTuple):
+    """A model, or several side by side."""
+
+    start: FloatArray  # (starts, k)
+    transition: FloatArray  # (starts, k, k)
+    emissions: Emissions  # a column for each state of each start
+
+    @property
+    def chain(self) -> Chain:
+        """The probabilities as the passes read them."""
+        return Chain.of(self.start, self.transition)
+
+    def of(self, states: IntArray) -> "Parameters":
+        """Return one model with its states in another order."""
+        return Parameters(self.start[:, states], self.transition[:, states[:, None], states], self.emissions.of(states))
+
+
+class Steps(NamedTuple):
+    """Sequences, as places among their distinct observations."""
+
+    data: Data
+    rows: IntArray  # uint32
+    offsets: IntArray
+    labels: IntArray | None = None  # for each row, the state that it is held in, or −1
+    guesses: FloatArray | None = None  # (rows, k): log-likelihoods of symbols that the model has not seen
+
+    @classmethod
+    def of(cls, data: Data, offsets: IntArray, labels: IntArray | None = None) -> "Steps":
+        """Collapse identical steps, unless a sample shows that few are."""
+        head = data.take(slice(2000))
+        if data.gaussians and len(head.distinct()[0]) > 0.9 * head.n_rows:
+            return cls(data, np.arange(data.n_rows, dtype=np.uint32), offsets, labels)
+        firsts, kinds = data.distinct(*([] if labels is None else [labels]))
+        return cls(data.take(firsts), kinds.astype(np.uint32), offsets, None if labels is None else labels[firsts])
+
+
+class Rules(NamedTuple):
+    """What the M step is bound by. `counts` and `allowed` have the start's row, and then the transitions'."""
+
+    counts: FloatArray  # (1 + k, k): the prior's
+    allowed: BoolArray  # (1 + k, k)
+    alpha: float  # the emissions' prior: a count for each symbol, or so many average steps
+    given: dict[str, FloatArray]  # "start", "transition" and fields of Emissions
+    fixed: frozenset[str]  # of "start", "transition" and "emission"
+
+
+def table_of(emitter: Independent, steps: Steps, emissions: Emissions, rows: object = None) -> Table:
+    """Return the steps' log-likelihoods."""
+    table = Table.blank(steps.data.n_rows, emissions.means.shape[1], steps.rows, steps.offsets)
+    emitter.fill(emitter.observe(steps.data) if rows is None else rows, emissions, table.logs)
+    if steps.guesses is not None:
+        table.logs[:] += steps.guesses
+    return table
+
+
+def path_counts(steps: Steps, path: IntArray, k: int) -> tuple[FloatArray, FloatArray]:
+    """Return the first states and transitions of a path, and how often each row is in each state."""
+    before = np.append(0, path[:-1] + 1)
+    before[steps.offsets[:-1]] = 0
+    shares = np.bincount(steps.rows.astype(np.int64) * k + path, minlength=steps.data.n_rows * k).reshape(-1, k)
+    return np.bincount(before * k + path, minlength=k + k * k).reshape(-1, k) * 1.0, shares * 1.0
+
+
+class SequenceProblem:
+    """One EM step for any number of starts."""
+
+    def __init__(self, emitter: Independent, steps: Steps, rules: Rules, hard: bool, threads: int) -> None:
+        self.emitter, self.steps, self.rules, self.smooth, self.threads = emitter, steps, rules, not hard, threads
+        self.k, self.size, self.rows = rules.counts.shape[1], float(len(steps.rows)), emitter.observe(steps.data)
+        self.signed = np.append(np.zeros(self.k + 1, bool), emitter.signed)
+        self.average = np.bincount(steps.rows, minlength=steps.data.n_rows) / self.size
+        self.work = self.size * (self.k**2 + 200)
+        self._numbers = not len(emitter.layout.sizes)
+
+    def held(self, parameters: Parameters, names: frozenset[str]) -> Parameters:
+        """Put given values in the place of the named parts, and keep the zeros that were given."""
+        given, n_starts, emissions = self.rules.given, len(parameters.start), parameters.emissions
+        if "emission" in names:
+            emissions = emissions._replace(
+                **{name: np.tile(given[name], n_starts) for name in given.keys() & emissions._fields}
+            )
+        elif "probabilities" in given:
+            chances = emissions.probabilities * np.tile(given["probabilities"] > 0, n_starts)
+            emissions = emissions._replace(probabilities=chances / chances.sum(axis=0))
+        start, transition = (
+            np.repeat(given[name][None], n_starts, axis=0)
+            if name in names and name in given
+            else getattr(parameters, name)
+            for name in ("start", "transition")
+        )
+        return Parameters(start, transition, emissions)
+
+    def parameters(self, points: FloatArray) -> Parameters:
+        """Take the M step. A state that is never left gets even transitions."""
+        k, rules = self.k, self.rules
+        counts = (points[: k + 1].transpose(1, 0, 2) + rules.counts + 1e-200) * rules.allowed
+        counts /= counts.sum(axis=2, keepdims=True)
+        emissions = self.emitter.refit(points[k + 1 :].reshape(len(points) - k - 1, -1), rules.alpha)
+        return self.held(Parameters(counts[:, 0], counts[:, 1:], emissions), rules.fixed)
+
+    def _log_prior(self, parameters: Parameters, table: Table) -> FloatArray:
+        rules, n_starts = self.rules, len(parameters.start)
+        found = np.zeros(n_starts)
+        if rules.counts.any():
+            chain = np.concatenate([parameters.start[:, None], parameters.transition], axis=1)
+            found += (np.log(np.where(chain > 0, chain, 1)) * rules.counts).sum(axis=(1, 2))
+        if rules.alpha and "emission" not in rules.fixed:
+            chances = parameters.emissions.probabilities
+            logs = (
+                self.average @ np.maximum(table.logs, -1e5)
+                if self._numbers
+                else np.log(chances + (chances == 0)).sum(axis=0)
+            )
+            found += rules.alpha * logs.reshape(n_starts, -1).sum(axis=1)
+        return found
+
+    def clamp(self, table: Table) -> Table:
+        """Rule out, at the labelled steps, every other state."""
+        if (labels := self.steps.labels) is not None:
+            table.logs[(labels[:, None] >= 0) & (labels[:, None] != np.arange(table.width) % self.k)] = -np.inf
+        return table
+
+    def statistics(self, counts: FloatArray, shares: FloatArray, emissions: Emissions | None) -> FloatArray:
+        """Join the chain's (1 + k, starts, k) counts and the emissions' statistics."""
+        width = counts[0].size
+        if self._numbers and self.rules.alpha:
+            shares[:, :width] += self.rules.alpha * self.average[:, None]
+        wide = shares if type(self.emitter) is Independent else shares[:, :width]
+        return np.concatenate(
+            [counts, self.emitter.tally(self.rows, wide, emissions)[:, :width].reshape(-1, *counts.shape[1:])]
+        )
+
+    def expect(self, parameters: Parameters, threads: int) -> tuple[FloatArray, FloatArray]:
+        """Take the E step."""
+        k, n_starts, chain, steps = self.k, len(parameters.start), parameters.chain, self.steps
+        table = table_of(self.emitter, steps, parameters.emissions, self.rows)
+        prior, objectives, counts = (
+            self._log_prior(parameters, table),
+            np.zeros(n_starts),
+            np.zeros((k + 1, n_starts, k)),
+        )
+        table, shares = self.clamp(table), wide_zeros(steps.data.n_rows, n_starts * k)
+        if not self.smooth:
+            logs = chain.logs()
+            for which in range(n_starts):
+                values, path = run_viterbi(logs, table, which, threads)
+                objectives[which] = values.sum()
+                counts[:, which], shares[:, which * k : which * k + k] = path_counts(steps, path, k)
+        elif n_starts == 1:
+            evidence = table.as_scaled(k)
+            work = run_smoothing(chain, evidence, room(len(steps.rows), k), NONE, True, threads)
+            gather(evidence, 0, work, shares, counts)
+            objectives[0] = work.likelihoods.sum()
+        else:
+            work = Work.of(k, room(len(steps.rows), k), NONE, np.zeros(len(steps.offsets) - 1), True)
+            expect_starts(chain, table.as_scaled(k), (0, n_starts), work, shares, counts, objectives)
+        return objectives + prior, self.statistics(counts, shares, parameters.emissions)
+
+    def step(self, points: FloatArray, first: bool = False) -> tuple[FloatArray, FloatArray]:
+        """Return each start's objective and its next statistics. The `first` step begins from any given values."""
+        n_starts = points.shape[1]
+        together = int(max(min(_TABLE / (self.steps.data.n_rows * self.k), 4 * _SHARED_FROM / self.work), 1))
+        together = min(together, -(-n_starts // 2)) if n_starts * self.work > _SHARED_FROM else together
+        groups = [points[:, at : at + together] for at in range(0, n_starts, together)]
+        outer = min(self.threads, len(groups))
+
+        def run(group: FloatArray) -> tuple[FloatArray, FloatArray]:
+            parameters = self.parameters(group)
+            parameters = self.held(parameters, frozenset(["start", "transition", "emission"])) if first else parameters
+            return self.expect(parameters, self.threads // outer)
+
+        objectives, statistics = zip(*thread_map(run, groups, outer), strict=True)
+        return np.concatenate(objectives), np.concatenate(statistics, axis=1)
+
+    def sound(self, points: FloatArray) -> BoolArray:
+        """Say which starts have, in each Gaussian state, two more steps than columns."""
+        size = len(self.emitter.layout.rulers) if type(self.emitter) is not Independent else 1
+        return (points[: self.k + 1].sum(axis=0).min(axis=1) >= size + 1.5) | (not len(self.emitter.layout.rulers))

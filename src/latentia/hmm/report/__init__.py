@@ -1,0 +1,69 @@
+"""The report of a hidden Markov model."""
+
+from pathlib import Path
+
+import numpy as np
+
+from latentia.core.em import lowest_bic
+from latentia.hmm import tables
+from latentia.hmm.model import Decoded, Model
+from latentia.hmm.report import diagram, figures, methods
+from latentia.report.charts import choice_chart, colour_of, trace_chart
+from latentia.report.page import write_page
+from latentia.report.pictures import check_picture_format, save_figures, save_picture
+
+_STATES = 24  # on the page; the tables have them all
+
+
+def write_report(
+    model: Model, decoded: Decoded | None, path: Path, picture_format: str | None = None, plots: bool = False
+) -> None:
+    """Write the page. With `plots`, the posterior and the path also become files beside it."""
+    check_picture_format(picture_format)
+    shares, training = decoded.posterior.states.mean(axis=0) if decoded else model.occupancy, model.training
+    shown = sorted((-shares).argsort(kind="stable")[:_STATES].tolist())
+    timeline = decoded and figures.Timeline(model, decoded, shown)
+    data, over_time = (timeline.data(), [timeline.posterior(), timeline.path()]) if timeline else ([], [])
+    emissions, moves, comparison = figures.emissions(model, shown), diagram.transitions(model), []
+    trials = training.trials if training else ()
+    for name in ("bic", "aic") if trials else ():
+        k, values = np.array([(trial.k, getattr(trial, name)) for trial in trials], float).T
+        comparison.append(choice_chart(name, name.upper(), ("states", "lower is better"), k, values, 0 * k, model.k))
+    trace = training and trace_chart(training.search.trace, methods.objective(model))
+    sections = [("findings", "Findings"), ("states", "States"), *[("time", "Over time")] * bool(decoded)]
+    sections += [
+        ("transitions", "Transitions"),
+        ("emissions", "Emissions"),
+        *[("size", "Number of states")] * bool(trials),
+    ]
+    source = (decoded and training and decoded.sequences.source.name) or model.name
+    write_page(
+        path,
+        __name__,
+        "hmm.html",
+        title=f"Hidden states of {source}" if source else "Hidden states",
+        sections=[*sections, ("methods", "Methods")],
+        model=model,
+        decoded=decoded,
+        shown=shown,
+        shares=shares,
+        stays=[None if stay == np.inf else stay for stay in model.stays.tolist()],
+        colours={k: colour_of(at) for at, k in enumerate(shown)},
+        descriptions=tables.descriptions(model),
+        runs=decoded and tables.run_table(model, decoded),
+        agreement=decoded and tables.agreement(model, decoded),
+        reason=lowest_bic(trials, "state")[1] if trials else "",
+        timeline=timeline,
+        data=data,
+        over_time=over_time,
+        moves=moves,
+        emissions=emissions,
+        comparison=comparison,
+        trace=trace,
+        notes=dict.fromkeys([*model.notes, *(decoded.sequences.source.sheet.notes if decoded else ())]),
+        methods=methods.describe(model),
+    )
+    for chart in over_time if plots else ():
+        for kind in "png", "svg":
+            save_picture(chart, path.parent, kind)
+    save_figures([*data, *over_time, moves, *emissions, *comparison, trace], path, picture_format)

@@ -1,0 +1,228 @@
+"""From a source to steps: learning what is emitted, or finding a model's variables again."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from latentia.core.arrays import IntArray
+from latentia.core.emissions.data import Data
+from latentia.core.errors import InputError, nearest, one_of
+from latentia.core.wording import listed
+from latentia.hmm.checks import sequence_offsets
+from latentia.hmm.files import STATE, SYMBOL, Source
+from latentia.hmm.ordering import Order, Roles, arrange
+from latentia.hmm.passes import name_step
+from latentia.hmm.problem import Steps
+from latentia.io import columns as kinds
+from latentia.io.columns import Column, Typing
+from latentia.io.frames import as_array, as_sheet
+from latentia.io.levels import Coded, match_levels, typed_levels
+from latentia.io.observed import (
+    CATEGORICAL,
+    DISTRIBUTIONS,
+    GAUSSIAN,
+    POISSON,
+    Observed,
+    learn_variables,
+    usable_columns,
+)
+from latentia.io.sheet import Variable
+from latentia.io.table import find_column
+
+UNKNOWN = -2  # the code of a symbol that the model lacks
+
+
+class Labels(NamedTuple):
+    """The states that are known."""
+
+    classes: Any
+    codes: IntArray  # by step; −1 where unknown
+
+
+class Sequences(NamedTuple):
+    """An input, ready for the passes."""
+
+    source: Source
+    order: Order
+    steps: Steps
+    labels: Labels | None = None
+    strangers: Sequence[tuple[int, str]] = ()  # rows of the steps that hold an unknown symbol, with that symbol
+
+
+def are_several(x: Any) -> bool:
+    """Say whether this is a list of sequences."""
+    return isinstance(x, list | tuple) and any(
+        isinstance(own, list | tuple | np.ndarray | pd.Series | pd.DataFrame) for own in x[:1]
+    )
+
+
+def joined(x: Any) -> Any:
+    """Return one or several sequences as one array or DataFrame. A string is a sequence of characters."""
+    if are_several(x):
+        try:
+            if all(isinstance(own, pd.DataFrame) for own in x):
+                return pd.concat(x)
+            parts = [as_array(own) for own in x]
+            return np.concatenate(parts, dtype=None if len({own.dtype.kind in "US" for own in parts}) == 1 else object)
+        except ValueError:
+            raise InputError("The sequences must all have the same columns.") from None
+    return x if isinstance(x, pd.DataFrame | pd.Series) else as_array(list(x) if isinstance(x, str) else x)
+
+
+def python_source(x: Any, lengths: Any) -> Source:
+    """Take what an estimator is given."""
+    whole = joined(x)
+    if are_several(x):
+        if lengths is not None:
+            raise InputError("A list of lists is several sequences. With lengths, pass one array.")
+        lengths = list(map(len, x))
+    if np.ndim(whole) not in (1, 2):
+        raise InputError(f"A sequence has one dimension, or two for several columns, and this has {np.ndim(whole)}.")
+    offsets = sequence_offsets(lengths, len(whole))
+    whole = whole.to_frame() if isinstance(whole, pd.Series) else whole[:, None] if whole.ndim == 1 else whole
+    sheet = as_sheet(whole, Typing())
+    if len(offsets) - 1 == len(whole) > 1:
+        sheet.warnings.append(
+            "Each inner list is a sequence, here of one step. For one sequence, pass an array or a flat list."
+        )
+    return Source(sheet, offsets)
+
+
+def _labels(source: Source, order: Order, target: Any) -> Labels | None:
+    if target is None:
+        return None
+    sheet = source.sheet
+    numbers = sheet.table.cells[target].to_numpy() if sheet.table.cells[target].dtype.kind == "f" else None
+    variable, codes = sheet.category(Column(target, kinds.CATEGORY if numbers is None else kinds.NUMBER, numbers))
+    return Labels(typed_levels(variable.levels), order.sort(codes).astype(np.int64)) if variable.levels else None
+
+
+def _target(source: Source, roles: Roles) -> Any:
+    if roles.target:
+        return source.sheet.named([roles.target], "--target")[0]
+    ignored = source.sheet.named(source.sheet.typing.ignore, "--ignore")
+    return STATE if source.tokens and STATE in source.sheet.table.cells and STATE not in ignored else None
+
+
+def _learn(source: Source, reserved: list[Any], emission: str | None) -> tuple[Observed, list[Any]]:
+    sheet, typing = source.sheet, source.sheet.typing
+    free = [name for name in sheet.table.cells if name not in (*reserved, *sheet.named(typing.ignore, "--ignore"))]
+    chosen = sheet.named(typing.columns, "--columns") or (free if len(free) == 1 or sheet.exact else None)
+    sheet.typing = dataclasses.replace(typing, columns=chosen)
+    columns = usable_columns(sheet, reserved, None)
+    words = [own.name for own in columns if own.kind == kinds.CATEGORY or (chosen and own.kind == kinds.TEXT)]
+    numbers = [own.name for own in columns if own.kind == kinds.NUMBER]
+    if emission in (GAUSSIAN, POISSON):
+        if words and (chosen or not numbers):
+            remark = next(own.remark for own in columns if own.name == words[0]) or "it holds words"
+            raise InputError(
+                f"{sheet.table.source}: {emission} emissions need numbers, and column {words[0]!r} is not: {remark}."
+            )
+        sheet.typing = dataclasses.replace(sheet.typing, numeric=numbers)
+        columns = [own._replace(kind="not a number") if own.name in words else own for own in columns]
+    else:
+        columns = [own._replace(kind=kinds.CATEGORY) if own.name in words else own for own in columns]
+    if emission is None and len(numbers) == 1 and not sheet.exact:
+        values = next(own.numbers for own in columns if own.name == numbers[0])
+        counts = values is not None and not ((values < 0) | (values % 1 > 0)).any()
+        sheet.notes.extend([f"If {numbers[0]!r} counts events, pass --emission poisson."] * counts)
+    return learn_variables(sheet, columns, reserved, numbers * (emission == POISSON), levels=emission == CATEGORICAL)
+
+
+def learn_sequences(
+    source: Source, roles: Roles, emission: str | None, labels: Labels | None = None, date_order: str | None = None
+) -> tuple[Observed, Sequences]:
+    """Read training data. By default words, and whole numbers with at most 10 values, are symbols."""
+    emission = emission and one_of(emission, "emission", DISTRIBUTIONS)
+    order, target = arrange(source, roles, date_order), _target(source, roles)
+    labels = labels or _labels(source, order, target)
+    said = len(source.sheet.notes)
+    observed, values = _learn(source, [*order.reserved, *[target] * (target is not None)], emission)
+    if source.tokens:
+        del source.sheet.notes[said:]
+    data = observed.data(int(order.offsets[-1]), list(map(order.sort, values)))
+    return observed, Sequences(source, order, Steps.of(data, order.offsets, labels and labels.codes), labels)
+
+
+def only_column(source: Source, name: str, reserved: Sequence[Any] = ()) -> Any:
+    """Return the column for a model's one variable: by its name, by --columns, or as the only usable one."""
+    sheet = source.sheet
+    free = [own for own in sheet.table.cells if own not in (*reserved, *sheet.named(sheet.typing.ignore, "--ignore"))]
+    found = [SYMBOL] if source.tokens else sheet.named(sheet.typing.columns, "--columns") or free
+    if len(found) > 1 and (same := find_column(found, name)) is not None and not sheet.numbered:
+        return same
+    if len(found) > 1 and not sheet.exact:
+        found = [
+            own.name for own in usable_columns(sheet, reserved, None) if own.kind in (kinds.NUMBER, kinds.CATEGORY)
+        ]
+    if len(found) != 1:
+        raise InputError(
+            f"{sheet.table.source}: the model emits one column, and this has {listed(free)}. Choose one (--columns)."
+        )
+    return found[0]
+
+
+def _symbols(
+    coded: Coded, variable: Variable, meanings: Sequence[str], order: Order
+) -> tuple[Steps, list[tuple[int, str]]]:
+    """Give each distinct token a row, so that the steps need no second pass."""
+    levels = variable.levels or ()
+    aliases = {name: level for name, level in zip(meanings, levels, strict=False) if name not in levels}
+    texts = [*(aliases.get(text, text) for text in coded.texts), ""]
+    codes = match_levels(Coded(np.arange(len(texts)), texts), levels, UNKNOWN)[0]
+    rows = order.sort(coded.codes).astype(np.uint32)
+    np.minimum(rows, len(coded.texts), out=rows)  # a gap's −1 has wrapped round
+    strangers = [(row, texts[row]) for row in np.flatnonzero(codes == UNKNOWN).tolist()]
+    return Steps(Data(len(texts), [np.maximum(codes, -1)]), rows, order.offsets), strangers
+
+
+def match_sequences(
+    observed: Observed, meanings: Sequence[str], source: Source, roles: Roles, date_order: str | None = None
+) -> Sequences:
+    """Find a model's variables in new data."""
+    order, sheet, target, schema = (
+        arrange(source, roles, date_order),
+        source.sheet,
+        _target(source, roles),
+        observed.schema,
+    )
+    labels, reserved = _labels(source, order, target), [*order.reserved, *[target] * (target is not None)]
+    if len(schema.variables) == 1:
+        name = only_column(source, schema.variables[0].name, reserved)
+        if schema.variables[0].levels:
+            sheet.missing = (*sheet.missing, *schema.missing)
+            steps, strangers = _symbols(sheet.coded(name), schema.variables[0], meanings, order)
+            return Sequences(source, order, steps, labels, strangers)
+        names = [name]
+    else:
+        names = sheet.places(schema, "the model")
+    values = list(map(order.sort, sheet.match(schema, "", unknown=UNKNOWN, names=names)))
+    steps = Steps.of(observed.data(int(order.offsets[-1]), values), order.offsets)
+    strangers = []
+    for variable, name, codes in zip(
+        observed.of(CATEGORICAL),
+        (name for name, own in zip(names, schema.variables, strict=True) if own.levels),
+        steps.data.categories,
+        strict=True,
+    ):
+        for row in np.flatnonzero(codes == UNKNOWN)[:1].tolist():
+            cell = order.sort(sheet.table.cells[name].to_numpy())[int((steps.rows == row).argmax())]
+            strangers.append((row, f"{cell} in column {variable.name}"))
+        codes[codes == UNKNOWN] = -1
+    return Sequences(source, order, steps, labels, strangers)
+
+
+def refuse_strangers(sequences: Sequences, levels: Sequence[str]) -> None:
+    """Raise, naming the first unknown symbol, if there is one."""
+    if strangers := dict(sequences.strangers):
+        step = int(np.isin(sequences.steps.rows, list(strangers)).argmax())
+        symbol = strangers[int(sequences.steps.rows[step])]
+        raise InputError(
+            f"{sequences.source.sheet.table.source}: has the unknown symbol {symbol!r} at "
+            f"{name_step(step, *sequences.order[:2])}."
+            f"{nearest(symbol, levels)} The model's symbols are {listed(levels, 12)}. "
+            "Mend it, or take such steps as missing with --unknown missing (unknown='missing')."
+        )

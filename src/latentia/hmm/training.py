@@ -1,0 +1,168 @@
+"""From a source to a fitted model: given values and labels, and the choice among numbers of states."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from latentia.core.arrays import FloatArray
+from latentia.core.em import criteria, lowest_bic
+from latentia.core.emissions.distributions import Layout
+from latentia.core.errors import InputError
+from latentia.core.loop import Progress, Watcher
+from latentia.core.wording import counted, listed
+from latentia.hmm.checks import check_states
+from latentia.hmm.emitters import emitter_of
+from latentia.hmm.files import Source
+from latentia.hmm.fitting import Settings, count_parameters, fit
+from latentia.hmm.given import Given
+from latentia.hmm.guessing import Guesser
+from latentia.hmm.model import Model, Training, Trial
+from latentia.hmm.ordering import Roles
+from latentia.hmm.problem import SequenceProblem, Steps
+from latentia.hmm.sequences import Labels, Sequences, learn_sequences, match_sequences, refuse_strangers
+from latentia.io.levels import level_text
+from latentia.io.observed import CATEGORICAL, GAUSSIAN, POISSON, Observed
+
+_WORDS_FROM = 50  # fewer symbols are an alphabet, and one more is likely a mistake
+
+
+class Lesson(NamedTuple):
+    """Training data, and what is known beforehand."""
+
+    observed: Observed
+    sequences: Sequences
+    given: Given | None = None
+
+
+def _in_given_states(labels: Labels, given: Given) -> Labels:
+    """Number labels as the given states are numbered."""
+    states = given.states or tuple(range(given.k))
+    places = {level_text(state): at for at, state in enumerate(states)}
+    names = list(map(level_text, labels.classes.tolist()))
+    if set(names) <= places.keys():
+        return Labels(np.array(states, object), np.array([*map(places.__getitem__, names), -1])[labels.codes])
+    if given.states:
+        raise InputError(
+            f"The labels {listed(set(names) - places.keys())} are none of the given states, {listed(states)}."
+        )
+    return labels
+
+
+def read_lesson(
+    source: Source,
+    roles: Roles,
+    emission: str | None,
+    given: Given | None,
+    labels: Labels | None = None,
+    date_order: str | None = None,
+) -> Lesson:
+    """Read training data. Given parameters settle the kind of emission, and the symbols."""
+    kinds = {"probabilities": CATEGORICAL, "means": GAUSSIAN, "variances": GAUSSIAN, "rates": POISSON}
+    implied = {kind for name, kind in kinds.items() if given and name in given.arrays}
+    if emission and implied - {emission}:
+        raise InputError(f"The starting values are not those of {emission} emissions.")
+    observed, sequences = learn_sequences(
+        source, roles, implied.pop() if len(implied) == 1 else emission, labels, date_order
+    )
+    if given is None:
+        return Lesson(observed, sequences)
+    labels, levels = (
+        sequences.labels and _in_given_states(sequences.labels, given),
+        observed.schema.variables[0].levels or (),
+    )
+    by_place = given.symbols[:1] == ("0",) and len(levels) == len(given.symbols) and not any(map(str.isdigit, levels))
+    if given.symbols and observed.distributions == (CATEGORICAL,) and not by_place:
+        variables = (observed.schema.variables[0]._replace(levels=given.symbols),)
+        observed, said = (
+            Observed(observed.schema._replace(variables=variables), observed.distributions),
+            len(source.sheet.notes),
+        )
+        sequences = match_sequences(observed, given.meanings, source, sequences.order.roles, date_order)
+        del source.sheet.notes[said:]
+        refuse_strangers(sequences, given.symbols)
+    data, offsets = sequences.steps.data.take(sequences.steps.rows), sequences.order.offsets
+    return Lesson(
+        observed, sequences._replace(steps=Steps.of(data, offsets, labels and labels.codes), labels=labels), given
+    )
+
+
+def _fitting_arrays(given: Given | None, layout: Layout, full: bool) -> dict[str, FloatArray]:
+    arrays, size = dict(given.arrays if given else {}), len(layout.rulers)
+    if len(arrays.get("variances", ())) == 1:
+        arrays["variances"] = np.repeat(arrays["variances"], size, axis=0)
+    if full and len(arrays.get("variances", ())) == size:
+        arrays["variances"] = (arrays["variances"][:, None] * np.eye(size)[..., None]).reshape(size * size, -1)
+    heights = {
+        "probabilities": layout.starts[-1],
+        "means": size,
+        "variances": size ** (1 + full),
+        "rates": layout.n_poissons,
+    }
+    for name in arrays.keys() & heights.keys():
+        if len(arrays[name]) != heights[name]:
+            raise InputError(
+                f"The starting {name} have {len(arrays[name]):,} numbers a state, and this model of the data needs "
+                f"{heights[name]:,}. Check the columns, and the kind of covariance."
+            )
+    return arrays
+
+
+def _guesser(lesson: Lesson, k: int) -> Guesser | None:
+    steps, words = lesson.sequences.steps, lesson.observed.schema.variables[0].levels or ()
+    if steps.labels is None or len(lesson.observed.distributions) > 1 or len(words) < _WORDS_FROM:
+        return None
+    counts, codes = np.zeros((len(words) + 1, k + 1)), steps.data.categories[0]
+    np.add.at(counts, (codes, steps.labels), np.bincount(steps.rows))
+    return Guesser.learn(words, counts[:-1, :-1])
+
+
+def train(
+    lesson: Lesson, sizes: Sequence[Any], settings: Settings, threads: int, watch: Watcher | None = None
+) -> Model:
+    """Fit the one number of states given, or the one of several that has the lowest BIC."""
+    observed, sequences, given = lesson
+    steps, labels = sequences.steps, sequences.labels
+    classes = labels.classes.tolist() if labels else []
+    if not (sizes := sorted({check_states(max(check_states(k), len(classes))) for k in sizes})):
+        raise InputError("Name at least one number of states (-k, n_components).")
+    if given and sizes != [given.k]:
+        raise InputError(f"The starting values have {counted(given.k, 'state')}, so the model must have as many.")
+    size = int(np.bincount(steps.rows) @ ~steps.data.blank())
+    if not size or (sizes[-1] > size and not given):
+        raise InputError(
+            f"There are {counted(size, 'observed step')}, too few for {counted(sizes[-1], 'state')}. Lower -k."
+        )
+    full = settings.covariance == "full" and len(observed.of(GAUSSIAN)) > 1
+    if full and len(set(observed.distributions)) > 1:
+        raise InputError("A full covariance needs all columns to be Gaussian. Pass --emission gaussian, or --columns.")
+    layout, n_labelled = Layout.of(steps.data, observed.sizes), int((labels.codes >= 0).sum()) if labels else 0
+    emitter, arrays, fits, trials = emitter_of(layout, full), _fitting_arrays(given, layout, full), {}, []
+    for k in sizes:
+        rules = settings.rules(k, arrays, n_labelled == len(steps.rows), bool(observed.sizes))
+        problem = SequenceProblem(emitter, steps, rules, settings.algorithm == "viterbi", threads)
+        found = fits[k] = fit(problem, settings, watch if len(sizes) == 1 else None)
+        free = count_parameters(emitter, rules)
+        trials.append(
+            Trial(k, found.log_likelihood, free, *criteria(found.log_likelihood, free, size), found.search.n_agreed)
+        )
+        if watch and len(sizes) > 1:
+            watch(Progress("Comparing", len(fits), len(sizes), unit="sizes"))
+    k = lowest_bic(trials, "state")[0]
+    chosen, counts = trials[sizes.index(k)], (len(steps.rows), len(steps.offsets) - 1, n_labelled)
+    return Model(
+        observed,
+        layout,
+        fits[k].parameters,
+        fits[k].occupancy,
+        chosen.n_parameters,
+        dataclasses.replace(settings, covariance="full" if full else "diag"),
+        Training(chosen, fits[k].search, tuple(trials) * (len(trials) > 1), *counts),
+        classes or (given.states if given else ()),
+        given.meanings if given else (),
+        _guesser(lesson, k),
+        sequences.order.roles,
+        tuple(sequences.source.sheet.notes),
+        sequences.source.name,
+    )

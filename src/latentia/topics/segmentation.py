@@ -1,0 +1,178 @@
+"""Where a document changes subject. Passages begin at the starts of sentences.
+
+*Cohesion*, the default, gives each passage a topic k and words of its own, drawn from a Dirichlet about
+that topic, so that a word which a passage has used is likelier to come again:
+
+    p(passage) = Σ_k π_k Π_i (n_w + κ m_kw) / (i + κ)
+
+Here n_w counts the i-th word earlier in the passage, and m_k mixes φ_k with the corpus's frequencies.
+Dynamic programming finds the best boundaries, at a price for each (Utiyama and Isahara, 2001; Eisenstein
+and Barzilay, 2008). The cost is O(tokens × topics × the sentences in a passage).
+
+The *HMM* has a state for each topic, which emits whole sentences from m_k, and tends to stay.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import scipy.sparse
+
+from latentia.core.arrays import FloatArray, IntArray, offsets_of
+from latentia.core.compile import kernel
+from latentia.core.errors import InputError, amount, one_of
+from latentia.core.threads import thread_map
+from latentia.hmm import forward_backward, viterbi
+from latentia.text.sentences import sentence_starts
+from latentia.text.tokens import Tokens, number_words
+from latentia.text.words import BREAK, split_words, word_spans
+from latentia.topics.inference import expected_counts
+from latentia.topics.model import TopicModel
+from latentia.topics.rankings import spell, top_words
+
+METHODS = "cohesion", "hmm"
+_CONCENTRATION, _OWN, _PRICE = 400.0, 0.5, 8.0  # κ; the topic's part in m; nats for a boundary
+_TEMPER, _STAY = 0.2, 0.95
+_BEAM, _LONGEST = 60.0, 2000  # a passage is given up once it is so many nats behind, or has so many sentences
+
+
+class Sentences(NamedTuple):
+    """Documents as sentences of words that are not stop words."""
+
+    words: Tokens  # a row for each sentence; its vocabulary is the text's own
+    known: IntArray  # each of those words' id in the model, or −1
+    starts: IntArray  # of each sentence, in its text
+    offsets: IntArray  # (documents + 1,), in sentences
+
+
+class Segments(NamedTuple):
+    """Passages, with what is needed to show them."""
+
+    sentences: Sentences
+    offsets: IntArray  # (passages + 1,), in sentences
+    shares: FloatArray  # (passages, topics)
+    table: pd.DataFrame
+
+
+def read_sentences(model: TopicModel, texts: Sequence[str]) -> Sentences:
+    """Words that the model lacks are kept: a rare name is what holds a passage together."""
+    rules, starts = model.corpus.rules, list(map(sentence_starts, texts))
+    if model.corpus.numbered:
+        raise InputError("The model was fitted on a matrix without words, so it cannot read text.")
+    tokens = split_words(texts, rules.language, rules.unspaced)
+    places = np.split(word_spans(texts, rules.language, rules.unspaced)[:, 0], tokens.offsets[1:-1])
+    firsts = [first + np.searchsorted(own, cuts) for first, own, cuts in zip(tokens.offsets, places, starts, strict=False)]
+    ids, stems = rules.lookup(tokens.vocabulary), number_words([rules.keys(tokens.vocabulary)])
+    usable = [reason is None and word != BREAK for word, reason in zip(tokens.vocabulary, rules.reasons(tokens.vocabulary), strict=True)]
+    known = np.full(len(stems.vocabulary), -1)
+    known[stems.words] = ids
+    words = tokens._replace(offsets=np.concatenate([*firsts, tokens.offsets[-1:]])).rename(np.where(usable, stems.words, -1), stems.vocabulary)
+    return Sentences(words, known, np.concatenate(starts), offsets_of(list(map(len, starts))))
+
+
+def _measures(model: TopicModel, known: IntArray) -> FloatArray:
+    """Return m, of shape (words, topics). A word that the model lacks counts as seen once."""
+    total = model.word_counts.sum() + 1
+    usual = np.maximum(model.word_counts[known], 1)[:, None] / total
+    return np.where(known[:, None] >= 0, _OWN * model.phi.T[known] + (1 - _OWN) * usual, 1 / total)
+
+
+@kernel
+def _best_cuts(
+    words: IntArray, offsets: IntArray, prior: FloatArray, weights: FloatArray, terms: tuple[float, float], room: tuple[FloatArray, FloatArray, FloatArray], before: IntArray
+) -> None:
+    """Set `before[t]` to the start of the last passage in the best cutting of the first t sentences."""
+    (counts, chances, best), (concentration, price) = room, terms
+    for first in range(len(offsets) - 1):
+        score, last = best[first] - price, first
+        for k in range(len(chances)):
+            chances[k] = weights[k]
+        while last < min(len(offsets) - 1, first + _LONGEST):
+            for token in range(offsets[last], offsets[last + 1]):
+                row, seen, share = prior[words[token]], counts[words[token]], 1 / (token - offsets[first] + concentration)
+                for k in range(len(chances)):
+                    chances[k] = chances[k] * ((seen + row[k]) * share) + 1e-280
+                counts[words[token]] += 1
+                if token % 8 == 0 or token + 1 == offsets[last + 1]:  # before the products underflow
+                    mass = 0.0
+                    for k in range(len(chances)):
+                        mass += chances[k]
+                    for k in range(len(chances)):
+                        chances[k] *= 1 / mass
+                    score += math.log(mass)
+            last += 1
+            if score > best[last]:
+                best[last], before[last] = score, first
+            elif score < best[last] - _BEAM:
+                break
+        for token in range(offsets[first], offsets[last]):
+            counts[words[token]] = 0
+
+
+def cut_by_cohesion(words: IntArray, offsets: IntArray, measures: FloatArray, weights: FloatArray, price: float) -> list[int]:
+    """Return the sentences at which one document's passages start."""
+    before, best = np.zeros(len(offsets), np.int64), np.append(0, np.full(len(offsets) - 1, -np.inf))
+    room = np.zeros(len(measures)), np.empty(len(weights)), best
+    _best_cuts(words, offsets, np.ascontiguousarray(_CONCENTRATION * measures), weights, (_CONCENTRATION, price), room, before)
+    cuts = [int(before[-1])]
+    while cuts[-1]:
+        cuts.append(int(before[cuts[-1]]))
+    return cuts[::-1]
+
+
+def _document(model: TopicModel, sentences: Sentences, number: int) -> tuple[IntArray, IntArray, FloatArray]:
+    offsets = sentences.words.offsets[sentences.offsets[number] : sentences.offsets[number + 1] + 1]
+    distinct, words = np.unique(sentences.words.words[offsets[0] : offsets[-1]], return_inverse=True)
+    return words, offsets - offsets[0], _measures(model, sentences.known[distinct])
+
+
+def _chain(model: TopicModel, words: IntArray, offsets: IntArray, measures: FloatArray, penalty: float = 1) -> tuple[FloatArray, FloatArray, FloatArray]:
+    k, counts = model.n_topics, scipy.sparse.csr_array((np.ones(len(words)), words, offsets), (len(offsets) - 1, len(measures)))
+    moves = np.full((k, k), ((1 - _STAY) / _STAY / max(k - 1, 1)) ** penalty)
+    np.fill_diagonal(moves, 1)
+    return np.full(k, 1 / k), moves / moves.sum(axis=1, keepdims=True), _TEMPER * (counts @ np.log(measures))
+
+
+def sentence_topics(model: TopicModel, sentences: Sentences, number: int) -> FloatArray:
+    """Return the HMM's posterior over the topics at each sentence of one document."""
+    return forward_backward(*_chain(model, *_document(model, sentences, number)), n_jobs=1).states
+
+
+def segment(model: TopicModel, texts: Sequence[str], method: str, penalty: float, threads: int) -> Segments:
+    """Cut each text. `penalty` multiplies the price of a boundary."""
+    method, penalty = one_of(method, "method", METHODS), amount(penalty, "penalty")
+    if not texts:
+        raise InputError("There is no document to cut.")
+    sentences, weights = read_sentences(model, texts), (model.shares + 1e-6) / (model.shares + 1e-6).sum()
+
+    def cuts(number: int) -> IntArray:
+        document = _document(model, sentences, number)
+        if method == "hmm":
+            path = viterbi(*_chain(model, *document, min(penalty, 20)), n_jobs=1).states
+            return sentences.offsets[number] + np.flatnonzero(np.diff(path, prepend=-1))
+        return sentences.offsets[number] + np.array(cut_by_cohesion(*document, weights, _PRICE * penalty))
+
+    found = thread_map(cuts, range(len(texts)), threads)
+    offsets, sizes = np.concatenate([*found, sentences.offsets[-1:]]), list(map(len, found))
+    passages = sentences.words._replace(offsets=sentences.words.offsets[offsets]).rename(sentences.known, model.vocabulary)
+    shares = expected_counts(model.phi, model.state.alpha, passages, threads) + model.state.alpha
+    shares /= shares.sum(axis=1, keepdims=True)
+    owners, starts, topics = np.repeat(np.arange(len(texts)), sizes), sentences.starts[offsets[:-1]], shares.argmax(axis=1)
+    ends = np.append(starts[1:], 0)
+    ends[offsets_of(sizes)[1:] - 1] = list(map(len, texts))
+    words = [model.names.get(topic) or " ".join(own) for topic, own in enumerate(spell(model, top_words(model, 4)))]
+    columns = {
+        "document": owners,
+        "start": starts,
+        "end": ends,
+        "n_sentences": np.diff(offsets),
+        "n_tokens": np.diff(passages.offsets),
+        "topic": topics,
+        "share": shares.max(axis=1),
+        "label": np.array(words, object)[topics],
+        **{f"topic_{k}": own for k, own in enumerate(shares.T)},
+        "text": [texts[owner][start:end] for owner, start, end in zip(owners, starts, ends, strict=True)],
+    }
+    return Segments(sentences, offsets, shares, pd.DataFrame(columns))
