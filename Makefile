@@ -18,6 +18,7 @@ bench: .venv/has-bench
 	$(BIN)/python -m benchmarks.topics
 	$(BIN)/python -m benchmarks.mixture
 	$(BIN)/python -m benchmarks.cluster
+	$(BIN)/python -m benchmarks.hmm
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

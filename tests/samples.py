@@ -69,3 +69,17 @@ def survey(n_rows=400, seed=0):
     table["visits"] = generator.poisson(np.where(kind, 12, 3))
     table.loc[::17, "vote"] = table.loc[5::23, "age"] = np.nan
     return table, kind
+
+
+def weather(n_days=120, seed=0):
+    """Return two stations' days, in spells of 15 that are calm and stormy by turns."""
+    generator, stormy = np.random.default_rng(seed), np.arange(2 * n_days) // 15 % 2
+    return pd.DataFrame(
+        {
+            "station": np.repeat(["north", "south"], n_days),
+            "day": np.tile(pd.date_range("2024-01-01", periods=n_days).strftime("%Y-%m-%d"), 2),
+            "wind": generator.normal(10 + 20 * stormy, 3).round(1),
+            "pressure": generator.normal(1020 - 25 * stormy, 4).round(1),
+            "callouts": generator.poisson(2 + 12 * stormy),
+        }
+    )

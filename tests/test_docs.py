@@ -2,13 +2,14 @@
 
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from tests.samples import customers, survey
+from tests.samples import customers, survey, weather
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -37,6 +38,8 @@ def test_the_examples_run(page, latentia):
     write_speeches()
     customers().drop(columns="label").to_csv("customers.csv", index=False)
     survey(150)[0].to_csv("survey.csv", index=False)
+    weather().to_csv("weather.csv", index=False)
+    shutil.copytree(ROOT / "examples", "examples")
     names = {}
     for example in examples(page):
         if isinstance(example, str):

@@ -1,7 +1,7 @@
 """`python -m benchmarks.topics [PART...]`"""
 
 from benchmarks import harness
-from benchmarks.topics import commands, quality, steps, sweeps
+from benchmarks.topics import commands, quality, segments, steps, sweeps
 
 PARTS = {
     "sweeps": sweeps.report,
@@ -9,6 +9,7 @@ PARTS = {
     "equal-quality": quality.report_time_to_quality,
     "sections": quality.report_sections,
     "steps": steps.report,
+    "segments": segments.segments,
     "commands": commands.report,
 }
 

@@ -11,6 +11,8 @@ SCRIPT = """
 import hashlib
 import numpy as np
 import scipy.sparse
+import latentia
+from latentia import hmm
 from latentia.cluster import fitting as clusters
 from latentia.text.bags import from_counts
 from latentia.text.preparation import Options
@@ -35,6 +37,13 @@ for metric, rows in ("l1", counts[:, :3] + 0.0), ("euclidean", counts[:, :19] + 
     clusters.fit(points, 7, clusters.Settings(metric), 2)
     given = clusters.fit(points, 19, clusters.Settings(metric, points.rows(np.arange(1, 20))), 2)
     digest.update(given.solution.labels.tobytes())
+for k in 3, 8, 11:
+    logs, chain = generator.normal(size=(37, k)), generator.dirichlet(np.ones(k), k + 1)
+    digest.update(hmm.forward_backward(chain[0], chain[1:], logs, [1, 36]).transitions.round(6).tobytes())
+    digest.update(hmm.viterbi(chain[0], chain[1:], logs, [1, 36]).states.tobytes())
+columns = np.column_stack([counts[:, 0] > 1, generator.normal(size=70), np.arange(70) % 5])
+for model in latentia.HMM(3), latentia.NaiveBayesMixture(3, poisson=[2]):
+    digest.update(b"%.3f" % model.set_params(n_init=3, random_state=0).fit(columns).log_likelihood_)
 print(digest.hexdigest())
 """
 

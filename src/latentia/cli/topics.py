@@ -146,6 +146,37 @@ def report_on(
     resume(model, iterations=0, data=data, report=report, common=common, reading=reading)
 
 
+@app.command(sort_key=3)
+def segment(
+    model: Path,
+    inputs: Inputs,
+    /,
+    *,
+    method: Literal["cohesion", "hmm"] = "cohesion",
+    penalty: float = 1,
+    common: Common = Common(),
+    reading: Input = Input(),
+) -> None:
+    """Cut documents into passages, where they change subject.
+
+    Example: latentia topics segment out/model.latentia speech.txt -o passages
+
+    Parameters
+    ----------
+    model
+        A topic model.
+    inputs
+        Documents in any form that `fit` reads. A text file is one document, unless --format lines is given.
+    method
+        cohesion also finds a change of subject within a topic; hmm cuts only between topics. Default cohesion.
+    penalty
+        Above 1 gives fewer passages, and below 1 more. Default 1.
+    """
+    from latentia.cli import topics_segment
+
+    topics_segment.run(model, inputs, method, penalty, common, reading)
+
+
 def demo(*, common: Common = Common()) -> None:
     """Find the topics of Python's own documentation strings. Writes to latentia-demo unless -o is given."""
     from latentia.cli import topics_work

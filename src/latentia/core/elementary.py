@@ -33,7 +33,7 @@ _ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
 
 
 @inline
-def _exp(x: FloatArray) -> FloatArray:
+def exp(x: FloatArray) -> FloatArray:
     """Write each x ≤ 0 as n log 2 + r, and sum the series of r."""
     ordinary = filled(_LEAST_EXPONENT) < x
     x = where(ordinary, x, filled(0.0))
@@ -75,7 +75,7 @@ def exponentiate(logs: FloatArray, at: np.uint64, size: np.uint64, top: float, p
     """Write (exp(logs − top))^power for a stretch, then zeros up to a whole vector, and return the sum."""
     sums = filled(0.0)
     for lane in range(ZERO, size, DOUBLES):
-        own = _exp(where(first_lanes(size - lane), (load(logs, at + lane) - top) * power, filled(-np.inf)))
+        own = exp(where(first_lanes(size - lane), (load(logs, at + lane) - top) * power, filled(-np.inf)))
         store(out, at + lane, own)
         sums = sums + own
     return float(total(sums))

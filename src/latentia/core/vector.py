@@ -106,6 +106,33 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def store_where(typing: Any, array: Any, index: Any, vector: Any, mask: Any) -> Any:
+    """Set only the lanes of the mask. The others need not exist."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = builder.bitcast(
+            _address(context, builder, array, values[0], values[1], 1), values[2].type.as_pointer()
+        )
+        name = f"llvm.masked.store.v{vector.lanes}f{vector.dtype.bitwidth}.p0"
+        _call(builder, name, ir.VoidType(), [values[2], address, _I32(1), values[3]])
+
+    return types.void(array, types.uintp, Vector(array.dtype), mask), emit
+
+
+@intrinsic
+def store_whole(typing: Any, array: Any, index: Any, vector: Any) -> Any:
+    """Store floats that are small whole numbers into an array of 8 or 16 bits."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        kind = ir.VectorType(context.get_value_type(array.dtype), vector.lanes)
+        numbers = builder.trunc(builder.fptosi(values[2], ir.VectorType(_I32, vector.lanes)), kind)
+        address = _address(context, builder, array, values[0], values[1], vector.lanes)
+        builder.store(numbers, builder.bitcast(address, kind.as_pointer()), align=1)
+
+    return types.void(array, types.uintp, vector), emit
+
+
+@intrinsic
 def gather(typing: Any, array: Any, index: Any, keys: Any, key_index: Any) -> Any:
     """Return `array.flat[index + (load(keys, key_index) >> 16)]`, for int32 keys.
 
@@ -213,6 +240,16 @@ def filled(typing: Any, number: Any) -> Any:
         return _spread(builder, values[0], Vector(number).lanes)
 
     return Vector(number)(number), emit
+
+
+@intrinsic
+def repeated(typing: Any, vector: Any, lane: Any) -> Any:
+    """Return one lane in every lane. It is one shuffle if the lane is a constant."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _spread(builder, builder.extract_element(*values), vector.lanes)
+
+    return vector(vector, types.intp), emit
 
 
 @intrinsic

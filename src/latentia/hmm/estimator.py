@@ -241,7 +241,7 @@ class HMM(BaseEstimator):
         table, path = self._fitted.sample(
             n_samples, resolve_seed(self.random_state if random_state is None else random_state)
         )
-        plain = table.iloc[:, 0].to_numpy() if table.shape[1] == 1 else table.to_numpy()
+        plain = (table.iloc[:, 0] if table.shape[1] == 1 else table).to_numpy(copy=True)
         return plain if table.shape[1] == 1 or self._model.observed.schema.numbered else table, self.states_[path]
 
     def _criteria(self, X: Any, lengths: Any) -> tuple[float, float]:

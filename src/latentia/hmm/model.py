@@ -158,7 +158,7 @@ class Model:
         fate = one_of(unknown or ("guess" if self.guesser else "error"), "unknown", FATES)
         if fate == "guess" and not self.guesser:
             raise InputError(
-                "Only a model of one column of words, trained with their states, can guess at unknown ones."
+                "Only a model of one column of 50 or more words, trained with their states, can guess at unknown ones."
             )
         roles = (roles or Roles()).before(self.roles.within(source.sheet))
         found = match_sequences(self.observed, self.meanings, source, roles, date_order)

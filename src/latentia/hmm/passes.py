@@ -149,7 +149,7 @@ def posterior(chain: Chain, table: Table, threads: int, whole: bool = False) -> 
 def run_viterbi(logs: Chain, table: Table, which: int, threads: int) -> tuple[FloatArray, IntArray]:
     """Return each sequence's best log-probability, and the paths."""
     k, evidence, n_steps, tasks = logs.k, table.as_logs(), len(table.rows), spans(table.offsets, logs.k)
-    pointers: IntArray = np.empty(n_steps * k, np.min_scalar_type(k - 1))
+    pointers: IntArray = np.empty(n_steps * logs.start.shape[1], np.min_scalar_type(k - 1))
     path = np.empty(n_steps, np.int64)
     values = np.zeros(len(table.offsets) - 1)
 

@@ -82,6 +82,8 @@ def read_lesson(
         sequences = match_sequences(observed, given.meanings, source, sequences.order.roles, date_order)
         del source.sheet.notes[said:]
         refuse_strangers(sequences, given.symbols)
+    if labels is None:
+        return Lesson(observed, sequences, given)
     data, offsets = sequences.steps.data.take(sequences.steps.rows), sequences.order.offsets
     return Lesson(
         observed, sequences._replace(steps=Steps.of(data, offsets, labels and labels.codes), labels=labels), given
@@ -129,7 +131,7 @@ def train(
         raise InputError("Name at least one number of states (-k, n_components).")
     if given and sizes != [given.k]:
         raise InputError(f"The starting values have {counted(given.k, 'state')}, so the model must have as many.")
-    size = int(np.bincount(steps.rows) @ ~steps.data.blank())
+    size = int(np.bincount(steps.rows, minlength=steps.data.n_rows) @ ~steps.data.blank())
     if not size or (sizes[-1] > size and not given):
         raise InputError(
             f"There are {counted(size, 'observed step')}, too few for {counted(sizes[-1], 'state')}. Lower -k."

@@ -14,6 +14,7 @@ from latentia.io.table import loose
 
 _WHOLE = re.compile(r"\+?(-?(?:[1-9][0-9]{0,14}|0))(?:[.,]0{1,2})?")
 _NUMERAL = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?")
+_HEAD = 5000
 
 
 class Coded(NamedTuple):
@@ -38,11 +39,11 @@ def level_text(cell: object) -> str:
 
 def distinct_cells(cells: Any) -> Coded:
     """Number a column's distinct cells."""
-    if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "iu" and len(cells) > 1000:
+    if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "iu" and len(cells) > _HEAD:
         low, high = int((values := np.asarray(cells)).min()), int(values.max())
         if high - low < 128:  # codes of answers need no hashing
-            codes = (values - values.dtype.type(low)).astype(np.int8)
-            if np.bincount(codes).all():
+            codes = values.astype(np.int8) - np.int64(low).astype(np.int8)  # both may wrap round, and that cancels
+            if np.bincount(codes[:_HEAD], minlength=high - low + 1).all() or np.bincount(codes).all():
                 return Coded(codes, list(map(str, range(low, high + 1))))
     try:
         codes, found = pd.factorize(cells, sort=isinstance(cells.dtype, pd.CategoricalDtype))

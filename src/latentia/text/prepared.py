@@ -56,7 +56,7 @@ def first_copies(content: Content) -> IntArray:
     return np.array([first.setdefault(key, row) if key else row for row, key in enumerate(keys)], np.int64)
 
 
-def _with_ids(documents: Documents) -> Documents:
+def with_ids(documents: Documents) -> Documents:
     if find_column(documents.metadata.columns, "id") is not None:
         return documents
     metadata = documents.metadata.copy()
@@ -85,7 +85,7 @@ class Prepared:
         """Prepare training documents."""
         if options.phrases and not documents.ordered:
             raise InputError("--phrases needs the words in their order, which counts do not have. Leave it out.")
-        documents = _with_ids(documents)
+        documents = with_ids(documents)
         originals = np.flatnonzero(first_copies(documents.content) == np.arange(len(documents.metadata)))
         n_duplicates = len(documents.metadata) - len(originals)
         if options.drop_duplicates:
@@ -114,7 +114,7 @@ class Prepared:
     @classmethod
     def by_rules(cls, rules: Preparation, documents: Documents) -> "Prepared":
         """Prepare new documents by saved rules."""
-        documents, (tokens, dropped) = _with_ids(documents), rules.apply(documents.content)
+        documents, (tokens, dropped) = with_ids(documents), rules.apply(documents.content)
         rules = dataclasses.replace(rules, chunk=0) if isinstance(documents.content, Tokens) else rules
         return cls(tokens, rules, documents.metadata, documents, tuple(dropped), documents.notes, name=documents.name)
 
@@ -133,7 +133,7 @@ class Prepared:
         kept = present if columns is None else [find_column(present, name) for name in ["id", *name_list(columns)]]
         gone = [require_column(present, name, "--ignore") for name in name_list(ignore or ())]
         metadata = self.metadata[[name for name in present if name in kept and name not in gone]]
-        return dataclasses.replace(self, metadata=_with_ids(Documents(self.tokens, metadata)).metadata)
+        return dataclasses.replace(self, metadata=with_ids(Documents(self.tokens, metadata)).metadata)
 
     def noting(self, note: str) -> "Prepared":
         """Return the corpus with one more thing said about it."""

@@ -114,15 +114,20 @@ def _concatenate(parts: list[Documents], paths: list[Path]) -> Documents:
     return Documents(tokens, metadata, notes, parts[0].text_column, ordered=ordered)
 
 
-def read_documents(sources: Sequence[PathLike], reading: Reading, usual_column: str | None = None) -> Documents:
-    """Read files and folders as one collection. `usual_column` is where a model found its text."""
+def read_documents(
+    sources: Sequence[PathLike], reading: Reading, usual_column: str | None = None, by_line: bool = True
+) -> Documents:
+    """Read files and folders as one collection.
+
+    `usual_column` is where a model found its text. With `by_line`, a lone text file has a document on each line.
+    """
     paths = [Path(source) for source in sources]
     if not paths:
         raise InputError("Name at least one file or folder of documents.")
     parts = [
         _read_folder(path, reading.encoding)
         if path.is_dir()
-        else _read_file(path, reading, usual_column, len(paths) == 1)
+        else _read_file(path, reading, usual_column, by_line and len(paths) == 1)
         for path in paths
     ]
     if len(parts) > 1:

@@ -7,11 +7,13 @@ import numpy as np
 from latentia.core.arrays import IntArray
 
 _END = re.compile(r"(?:[.!?…؟।]++[\"”’'»)\]]*+\s++|[。！？]++[」』”）]*+\s*+|\n[ \t\r]*+\n\s*+)(?=\S)")
-_SHORT_FORM = re.compile(r"(?:^|[\s.(])(?:[^\W\d]|mr|mrs|ms|dr|prof|st|gen|sen|rep|gov|vs|cf|ca|bzw|nr|hr|fr|mme)$", re.IGNORECASE)
+_SHORT_FORM = re.compile(
+    r"(?:^|[\s.(])(?:[^\W\d]|mr|mrs|ms|dr|prof|st|gen|sen|rep|gov|vs|cf|ca|bzw|nr|hr|fr|mme)$", re.IGNORECASE
+)
 
 
 def sentence_starts(text: str) -> IntArray:
-    """Return the offsets at which sentences start, the first being 0. A full stop after an initial or a title ends none."""
+    """Return the offsets at which sentences start, from 0. A full stop after an initial or a title ends none."""
     ends = (
         match.end()
         for match in _END.finditer(text, len(text) - len(text.lstrip()))

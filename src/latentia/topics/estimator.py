@@ -26,6 +26,7 @@ from latentia.topics.coherence import coherence
 from latentia.topics.model import Questions, TopicModel
 from latentia.topics.prevalence import Prevalence, read_design
 from latentia.topics.seeds import SeedWords
+from latentia.topics.segmentation import segment
 from latentia.topics.selection import recommend
 from latentia.topics.storage import save_model
 from latentia.topics.study import Study, fit_best
@@ -293,6 +294,16 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def exclusivity(self, n_words: int = rankings.TOP) -> FloatArray:
         """Return how much each topic has its top words to itself, from 0 to 1."""
         return rankings.exclusivity(self._fitted, n_words)
+
+    def segment(self, text: Any, *, method: str = "cohesion", penalty: float = 1) -> pd.DataFrame:
+        """Cut one text, or several, where the subject changes. Return a row for each passage.
+
+        The passage is `text[start:end]` of its `document`, and has topic shares. `method="hmm"` cuts only
+        where the topic changes. A `penalty` above 1 gives fewer passages, and below 1 more.
+        """
+        model = self._fitted
+        documents = as_documents([text] if isinstance(text, str) else text, model.corpus.text_column)
+        return segment(model, (documents or from_counts(text)).content, method, penalty, self._run.threads).table
 
     # Time and groups
 

@@ -25,6 +25,7 @@ from latentia.core.compile import kernel
 from latentia.core.errors import InputError, amount, one_of
 from latentia.core.threads import thread_map
 from latentia.hmm import forward_backward, viterbi
+from latentia.text.preparation import Content
 from latentia.text.sentences import sentence_starts
 from latentia.text.tokens import Tokens, number_words
 from latentia.text.words import BREAK, split_words, word_spans
@@ -33,7 +34,7 @@ from latentia.topics.model import TopicModel
 from latentia.topics.rankings import spell, top_words
 
 METHODS = "cohesion", "hmm"
-_CONCENTRATION, _OWN, _PRICE = 400.0, 0.5, 8.0  # κ; the topic's part in m; nats for a boundary
+_CONCENTRATION, _OWN, _PRICE = 800.0, 0.35, 9.0  # κ; the topic's part in m; nats for a boundary
 _TEMPER, _STAY = 0.2, 0.95
 _BEAM, _LONGEST = 60.0, 2000  # a passage is given up once it is so many nats behind, or has so many sentences
 
@@ -63,12 +64,19 @@ def read_sentences(model: TopicModel, texts: Sequence[str]) -> Sentences:
         raise InputError("The model was fitted on a matrix without words, so it cannot read text.")
     tokens = split_words(texts, rules.language, rules.unspaced)
     places = np.split(word_spans(texts, rules.language, rules.unspaced)[:, 0], tokens.offsets[1:-1])
-    firsts = [first + np.searchsorted(own, cuts) for first, own, cuts in zip(tokens.offsets, places, starts, strict=False)]
+    firsts = [
+        first + np.searchsorted(own, cuts) for first, own, cuts in zip(tokens.offsets, places, starts, strict=False)
+    ]
     ids, stems = rules.lookup(tokens.vocabulary), number_words([rules.keys(tokens.vocabulary)])
-    usable = [reason is None and word != BREAK for word, reason in zip(tokens.vocabulary, rules.reasons(tokens.vocabulary), strict=True)]
+    usable = [
+        reason is None and word != BREAK
+        for word, reason in zip(tokens.vocabulary, rules.reasons(tokens.vocabulary), strict=True)
+    ]
     known = np.full(len(stems.vocabulary), -1)
     known[stems.words] = ids
-    words = tokens._replace(offsets=np.concatenate([*firsts, tokens.offsets[-1:]])).rename(np.where(usable, stems.words, -1), stems.vocabulary)
+    words = tokens._replace(offsets=np.concatenate([*firsts, tokens.offsets[-1:]])).rename(
+        np.where(usable, stems.words, -1), stems.vocabulary
+    )
     return Sentences(words, known, np.concatenate(starts), offsets_of(list(map(len, starts))))
 
 
@@ -81,7 +89,13 @@ def _measures(model: TopicModel, known: IntArray) -> FloatArray:
 
 @kernel
 def _best_cuts(
-    words: IntArray, offsets: IntArray, prior: FloatArray, weights: FloatArray, terms: tuple[float, float], room: tuple[FloatArray, FloatArray, FloatArray], before: IntArray
+    words: IntArray,
+    offsets: IntArray,
+    prior: FloatArray,
+    weights: FloatArray,
+    terms: tuple[float, float],
+    room: tuple[FloatArray, FloatArray, FloatArray],
+    before: IntArray,
 ) -> None:
     """Set `before[t]` to the start of the last passage in the best cutting of the first t sentences."""
     (counts, chances, best), (concentration, price) = room, terms
@@ -91,7 +105,11 @@ def _best_cuts(
             chances[k] = weights[k]
         while last < min(len(offsets) - 1, first + _LONGEST):
             for token in range(offsets[last], offsets[last + 1]):
-                row, seen, share = prior[words[token]], counts[words[token]], 1 / (token - offsets[first] + concentration)
+                row, seen, share = (
+                    prior[words[token]],
+                    counts[words[token]],
+                    1 / (token - offsets[first] + concentration),
+                )
                 for k in range(len(chances)):
                     chances[k] = chances[k] * ((seen + row[k]) * share) + 1e-280
                 counts[words[token]] += 1
@@ -111,11 +129,15 @@ def _best_cuts(
             counts[words[token]] = 0
 
 
-def cut_by_cohesion(words: IntArray, offsets: IntArray, measures: FloatArray, weights: FloatArray, price: float) -> list[int]:
+def cut_by_cohesion(
+    words: IntArray, offsets: IntArray, measures: FloatArray, weights: FloatArray, price: float
+) -> list[int]:
     """Return the sentences at which one document's passages start."""
     before, best = np.zeros(len(offsets), np.int64), np.append(0, np.full(len(offsets) - 1, -np.inf))
     room = np.zeros(len(measures)), np.empty(len(weights)), best
-    _best_cuts(words, offsets, np.ascontiguousarray(_CONCENTRATION * measures), weights, (_CONCENTRATION, price), room, before)
+    _best_cuts(
+        words, offsets, np.ascontiguousarray(_CONCENTRATION * measures), weights, (_CONCENTRATION, price), room, before
+    )
     cuts = [int(before[-1])]
     while cuts[-1]:
         cuts.append(int(before[cuts[-1]]))
@@ -128,8 +150,13 @@ def _document(model: TopicModel, sentences: Sentences, number: int) -> tuple[Int
     return words, offsets - offsets[0], _measures(model, sentences.known[distinct])
 
 
-def _chain(model: TopicModel, words: IntArray, offsets: IntArray, measures: FloatArray, penalty: float = 1) -> tuple[FloatArray, FloatArray, FloatArray]:
-    k, counts = model.n_topics, scipy.sparse.csr_array((np.ones(len(words)), words, offsets), (len(offsets) - 1, len(measures)))
+def _chain(
+    model: TopicModel, words: IntArray, offsets: IntArray, measures: FloatArray, penalty: float = 1
+) -> tuple[FloatArray, FloatArray, FloatArray]:
+    k, counts = (
+        model.n_topics,
+        scipy.sparse.csr_array((np.ones(len(words)), words, offsets), (len(offsets) - 1, len(measures))),
+    )
     moves = np.full((k, k), ((1 - _STAY) / _STAY / max(k - 1, 1)) ** penalty)
     np.fill_diagonal(moves, 1)
     return np.full(k, 1 / k), moves / moves.sum(axis=1, keepdims=True), _TEMPER * (counts @ np.log(measures))
@@ -140,12 +167,20 @@ def sentence_topics(model: TopicModel, sentences: Sentences, number: int) -> Flo
     return forward_backward(*_chain(model, *_document(model, sentences, number)), n_jobs=1).states
 
 
-def segment(model: TopicModel, texts: Sequence[str], method: str, penalty: float, threads: int) -> Segments:
+def labels(model: TopicModel) -> list[str]:
+    """Return each topic's name, or its first words."""
+    return [model.names.get(topic) or " ".join(own) for topic, own in enumerate(spell(model, top_words(model, 4)))]
+
+
+def segment(model: TopicModel, texts: Content, method: str, penalty: float, threads: int) -> Segments:
     """Cut each text. `penalty` multiplies the price of a boundary."""
     method, penalty = one_of(method, "method", METHODS), amount(penalty, "penalty")
-    if not texts:
-        raise InputError("There is no document to cut.")
+    if isinstance(texts, Tokens):
+        raise InputError("Only running text can be cut: word lists and counts have no sentences.")
     sentences, weights = read_sentences(model, texts), (model.shares + 1e-6) / (model.shares + 1e-6).sum()
+
+    if not (sentences.known[sentences.words.words] >= 0).any():
+        raise InputError("The model knows none of these words. Is this the right text, in the model's language?")
 
     def cuts(number: int) -> IntArray:
         document = _document(model, sentences, number)
@@ -156,23 +191,28 @@ def segment(model: TopicModel, texts: Sequence[str], method: str, penalty: float
 
     found = thread_map(cuts, range(len(texts)), threads)
     offsets, sizes = np.concatenate([*found, sentences.offsets[-1:]]), list(map(len, found))
-    passages = sentences.words._replace(offsets=sentences.words.offsets[offsets]).rename(sentences.known, model.vocabulary)
+    passages = sentences.words._replace(offsets=sentences.words.offsets[offsets]).rename(
+        sentences.known, model.vocabulary
+    )
     shares = expected_counts(model.phi, model.state.alpha, passages, threads) + model.state.alpha
     shares /= shares.sum(axis=1, keepdims=True)
-    owners, starts, topics = np.repeat(np.arange(len(texts)), sizes), sentences.starts[offsets[:-1]], shares.argmax(axis=1)
+    owners, starts, topics = (
+        np.repeat(np.arange(len(texts)), sizes),
+        sentences.starts[offsets[:-1]],
+        shares.argmax(axis=1),
+    )
     ends = np.append(starts[1:], 0)
     ends[offsets_of(sizes)[1:] - 1] = list(map(len, texts))
-    words = [model.names.get(topic) or " ".join(own) for topic, own in enumerate(spell(model, top_words(model, 4)))]
+    has_words = np.diff(passages.offsets) > 0
     columns = {
         "document": owners,
         "start": starts,
         "end": ends,
         "n_sentences": np.diff(offsets),
         "n_tokens": np.diff(passages.offsets),
-        "topic": topics,
-        "share": shares.max(axis=1),
-        "label": np.array(words, object)[topics],
-        **{f"topic_{k}": own for k, own in enumerate(shares.T)},
-        "text": [texts[owner][start:end] for owner, start, end in zip(owners, starts, ends, strict=True)],
+        "top_topic": pd.Series(topics, dtype="Int64").where(has_words),
+        "label": np.where(has_words, np.array(labels(model), object)[topics], ""),
+        **{f"topic_{k}": own for k, own in enumerate(shares.round(8).T)},
+        "text": [texts[owner][start:end] for owner, start, end in zip(owners.tolist(), starts, ends, strict=True)],
     }
     return Segments(sentences, offsets, shares, pd.DataFrame(columns))

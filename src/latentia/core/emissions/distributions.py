@@ -46,11 +46,14 @@ def _ruler(numbers: FloatArray) -> tuple[float, float, float]:
     That is δ² / 2π, for the usual gap δ between neighbouring values. The density times δ is then at most
     1, so a class gains nothing by shrinking onto one value.
     """
-    values = np.unique(numbers[~np.isnan(numbers)])
+    values = np.unique(sample := numbers[:: len(numbers) // 10_000 + 1])
+    if len(values) < 0.9 * len(sample) < 0.9 * len(numbers):  # with many ties, a sample would miss the rare values
+        values = np.unique(numbers)
+    values = values[: np.searchsorted(values, np.nan)]
     if len(values) < 2:
         return float(values.sum()), 1.0, 1 / (2 * np.pi)
-    spread = float(values.std())
-    return float(np.median(values)), spread, max(float(np.median(np.diff(values))), 1e-100 * spread) ** 2 / (2 * np.pi)
+    spread, gap = float(values.std()), float(np.median(np.diff(values)))
+    return float(values[len(values) // 2]), spread, max(gap, 1e-100 * spread) ** 2 / (2 * np.pi)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

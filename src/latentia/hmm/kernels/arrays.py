@@ -6,9 +6,21 @@ import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.compile import kernel
-from latentia.core.elementary import exponentiate, highest
+from latentia.core.elementary import exp, highest
 from latentia.core.emissions.kernels import Observations, score_block
-from latentia.core.vector import DOUBLE_LANES, Index, aligned_zeros, padded
+from latentia.core.vector import (
+    DOUBLE_LANES,
+    DOUBLES,
+    ZERO,
+    Index,
+    aligned_zeros,
+    filled,
+    first_lanes,
+    load,
+    padded,
+    store,
+    store_where,
+)
 
 FLOOR = 1e-140  # the product of two is still an ordinary number
 BATCH = 16  # steps whose expected transitions are added together
@@ -70,26 +82,27 @@ class Work(NamedTuple):
 @kernel
 def fill_logs(rows: Observations, terms: FloatArray, block: FloatArray, logs: FloatArray) -> None:
     """Write the rows' log-likelihoods without the padding that whole vectors need."""
+    width = Index(logs.shape[1])
     for first in range(0, len(logs), len(block)):
         size = min(len(block), len(logs) - first)
         score_block(rows, terms, first, first + size, block)
         for row in range(Index(size)):
-            for column in range(Index(logs.shape[1])):
-                logs[Index(first) + row, column] = block[row, column]
+            for lane in range(ZERO, width, DOUBLES):
+                own = load(block, row * Index(block.shape[1]) + lane)
+                store_where(logs, (Index(first) + row) * width + lane, own, first_lanes(width - lane))
 
 
 @kernel
 def scale(flat: FloatArray, evidence: Evidence, k: int) -> None:
     """Fill `scaled` and `tops` from the flat logarithms."""
-    logs, scaled, tops = evidence.logs, evidence.scaled, evidence.tops
-    width, size = Index(logs.shape[1]), Index(k)
-    for first in range(0, len(logs), 64):
-        rows = range(Index(first), Index(min(first + 64, len(logs))))
-        for row in rows:
-            for start in range(Index(tops.shape[1])):
-                tops[row, start] = highest(flat, row * width + start * size, size)
-        for row in rows:
-            for start in range(Index(tops.shape[1])):
-                exponentiate(flat, row * width + start * size, size, tops[row, start], 1.0, scaled)
-        for at in range(Index(first) * width, Index(min(first + 64, len(logs))) * width):
-            scaled[at] += FLOOR
+    logs, scaled, tops = evidence.logs, evidence.scaled, evidence.tops.flat
+    size = Index(k)
+    for first in range(0, evidence.tops.size, 256):
+        low, high = Index(first), Index(min(first + 256, evidence.tops.size))
+        for row in range(low, high):
+            tops[row] = top = highest(flat, row * size, size)
+            for lane in range(ZERO, size, DOUBLES):  # what spills over is overwritten by the next rows
+                store(scaled, row * size + lane, load(flat, row * size + lane) - top)
+        for at in range(low * size, high * size, DOUBLES):  # across rows, so that no lane is idle
+            store(scaled, at, exp(load(scaled, at)) + FLOOR)
+    store(scaled, Index(logs.size), filled(0.0))

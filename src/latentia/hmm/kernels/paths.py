@@ -4,7 +4,7 @@ import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.compile import inline, kernel
-from latentia.core.vector import DOUBLES, ONE, ZERO, Index, filled, load, store, where
+from latentia.core.vector import DOUBLES, ONE, ZERO, Index, filled, load, repeated, store, store_whole, where
 from latentia.hmm.kernels.arrays import Chain, Evidence, Work
 
 
@@ -25,30 +25,59 @@ def _best(scores: FloatArray, moves: FloatArray, k: np.uint64, lane: np.uint64 |
     return where(low < high, high, low), where(low < high, from_high + np.float64(half), from_low)
 
 
+@inline
+def _pair(scores: FloatArray, moves: FloatArray, i: int) -> tuple[FloatArray, FloatArray]:
+    low = load(moves, Index(i) * DOUBLES) + repeated(scores, i)
+    return _better(
+        (low, filled(i + 0.0)), (load(moves, Index(i + 1) * DOUBLES) + repeated(scores, i + 1), filled(i + 1.0))
+    )
+
+
+@inline
+def _better(low: tuple[FloatArray, FloatArray], high: tuple[FloatArray, FloatArray]) -> tuple[FloatArray, FloatArray]:
+    return where(low[0] < high[0], high[0], low[0]), where(low[0] < high[0], high[1], low[1])
+
+
+@inline
+def _narrow_steps(logs: Chain, evidence: Evidence, which: int, sequence: int, pointers: IntArray) -> FloatArray:
+    """Return the last scores of up to eight states, which stay in a register from one step to the next."""
+    k, stride, moves = Index(logs.k), Index(evidence.logs.shape[1]), logs.forth[which]
+    first, shift = Index(evidence.offsets[sequence]), Index(which) * k
+    scores = load(logs.start[which], ZERO) + load(evidence.scaled, Index(evidence.rows[first]) * stride + shift)
+    for step in range(first + ONE, Index(evidence.offsets[sequence + 1])):
+        best = _better(_pair(scores, moves, 0), _pair(scores, moves, 2))
+        if k > 4:
+            best = _better(best, _better(_pair(scores, moves, 4), _pair(scores, moves, 6)))
+        scores = best[0] + load(evidence.scaled, Index(evidence.rows[step]) * stride + shift)
+        store_whole(pointers, step * DOUBLES, best[1])
+    return scores
+
+
 @kernel
 def best_paths(
     logs: Chain, evidence: Evidence, which: int, span: tuple[int, int], work: Work, pointers: IntArray, path: IntArray
 ) -> None:
     """Write the paths of a span of sequences, and their log-probabilities. `scaled` holds the flat logarithms here."""
     k, width, stride = Index(logs.k), Index(logs.start.shape[1]), Index(evidence.logs.shape[1])
-    now, before, origins, moves = work.vectors[0], work.vectors[1], work.vectors[2], logs.forth[which]
+    now, before, moves = work.vectors[0], work.vectors[1], logs.forth[which]
     for sequence in range(span[0], span[1]):
         first, last = Index(evidence.offsets[sequence]), Index(evidence.offsets[sequence + 1])
-        for step in range(first, last):
+        if k <= DOUBLES:
+            store(before, ZERO, _narrow_steps(logs, evidence, which, sequence, pointers))
+        for step in range(first, last if k > DOUBLES else first):
             at = Index(evidence.rows[step]) * stride + Index(which) * k
             for lane in range(ZERO, width, DOUBLES):
                 best, origin = (
                     _best(before, moves, k, lane) if step > first else (load(logs.start[which], lane), filled(0.0))
                 )
                 store(now, lane, best + load(evidence.scaled, at + lane))
-                store(origins, lane, origin)
-            for own in range(k):
-                pointers[step * k + own] = np.int32(origins[own])
+                store_whole(pointers, step * width + lane, origin)
             now, before = before, now
         state = ZERO
         for own in range(k):
             state = Index(own) if before[own] > before[state] else state
         work.likelihoods[sequence] = before[state]
-        for done in range(last - first):
-            path[last - ONE - done] = state
-            state = Index(pointers[(last - ONE - done) * k + state])
+        path[last - ONE] = state
+        for done in range(last - first - ONE):
+            state = Index(pointers[(last - ONE - done) * width + state])
+            path[last - ONE - ONE - done] = state

@@ -12,7 +12,20 @@ import numpy as np
 
 from latentia.core.arrays import FloatArray
 from latentia.core.compile import inline, kernel
-from latentia.core.vector import DOUBLES, ONE, ZERO, Index, filled, load, store, total
+from latentia.core.vector import (
+    DOUBLES,
+    ONE,
+    ZERO,
+    Index,
+    filled,
+    first_lanes,
+    load,
+    repeated,
+    store,
+    store_where,
+    total,
+    where,
+)
 from latentia.hmm.kernels.arrays import BATCH, FLOOR, Chain, Evidence, Work
 from latentia.hmm.kernels.exact import exact_backward, exact_forward
 
@@ -37,23 +50,37 @@ def _product(vector: FloatArray, matrix: FloatArray, k: np.uint64, lane: np.uint
 
 
 @inline
-def _forward(chain: Chain, evidence: Evidence, which: int, sequence: int, work: Work) -> bool:
-    k, width, stride = Index(chain.k), Index(chain.start.shape[1]), Index(evidence.logs.shape[1])
+def _four(vector: FloatArray, matrix: FloatArray, i: int) -> FloatArray:
+    at = Index(i) * DOUBLES
+    low = load(matrix, at) * repeated(vector, i) + load(matrix, at + DOUBLES) * repeated(vector, i + 1)
+    at += _TWO * DOUBLES
+    return low + (load(matrix, at) * repeated(vector, i + 2) + load(matrix, at + DOUBLES) * repeated(vector, i + 3))
+
+
+@inline
+def _narrow_product(vector: FloatArray, matrix: FloatArray, k: np.uint64) -> FloatArray:
+    """Return vector × matrix for up to eight states, which stay in a register from one step to the next."""
+    return _four(vector, matrix, 0) + _four(vector, matrix, 4) if k > _FOUR else _four(vector, matrix, 0)
+
+
+@inline
+def _forward(chain: Chain, evidence: Evidence, which: int, sequence: int, work: Work, narrow: bool) -> bool:
+    k, width, stride = Index(chain.k), DOUBLES if narrow else Index(chain.start.shape[1]), Index(evidence.logs.shape[1])
     first, last = Index(evidence.offsets[sequence]), Index(evidence.offsets[sequence + 1])
     now, before, forth, states = work.vectors[0], work.vectors[1], chain.forth[which], work.states
-    likelihood, factor, mass = 0.0, 1.0, 1.0
+    likelihood, factor, mass, own = 0.0, 1.0, 1.0, filled(0.0)
     for step in range(first, last):
         row, sums = Index(evidence.rows[step]), filled(0.0)
         for lane in range(ZERO, width, DOUBLES):
-            expected = _product(before, forth, k, lane) if step > first else load(chain.start[which], lane)
+            if step == first:
+                expected = load(chain.start[which], lane)
+            else:
+                expected = _narrow_product(own, forth, k) if narrow else _product(before, forth, k, lane)
             own = expected * (load(evidence.scaled, row * stride + Index(which) * k + lane) * factor) + FLOOR
             store(now, lane, own)
             sums = sums + own
-            if len(states) and step + DOUBLES < last:  # what spills over is overwritten by the next steps
-                store(states, step * k + lane, own)
-        if len(states) and step + DOUBLES >= last:
-            for state in range(k):
-                states[step * k + state] = now[state]
+            if len(states):
+                store_where(states, step * k + lane, own, first_lanes(k - lane))
         mass, factor = total(sums), 1.0
         likelihood += evidence.tops[row, which]
         if len(work.filtered):
@@ -69,53 +96,66 @@ def _forward(chain: Chain, evidence: Evidence, which: int, sequence: int, work: 
 
 
 @inline
-def _add_moves(work: Work, k: np.uint64, size: np.uint64) -> None:
+def _add_moves(work: Work, k: np.uint64, first: np.uint64, size: np.uint64) -> None:
     """Add the outer products of a batch of α and of what lay ahead, so that the table is passed over once for all."""
     width, rows = Index(work.pending.shape[1]), work.vectors
-    for i in range(k):
+    for i in range(ZERO, k, _TWO):
         for lane in range(ZERO, width, DOUBLES):
-            sums = load(work.pending, i * width + lane)
-            for at in range(_TWO, _TWO + size):
-                sums = sums + load(rows, at * width + lane) * rows[at + _BATCH, i]
-            store(work.pending, i * width + lane, sums)
+            even, odd = load(work.pending, i * width + lane), load(work.pending, (i + ONE) * width + lane)
+            for at in range(_TWO + first, _TWO + size):
+                ahead = load(rows, at * width + lane)
+                even, odd = even + ahead * rows[at + _BATCH, i], odd + ahead * rows[at + _BATCH, i + ONE]
+            store(work.pending, i * width + lane, even)
+            store(work.pending, (i + ONE) * width + lane, odd)
 
 
 @inline
-def _backward(chain: Chain, evidence: Evidence, which: int, sequence: int, work: Work) -> bool:
-    k, width, stride = Index(chain.k), Index(chain.start.shape[1]), Index(evidence.logs.shape[1])
+def _backward(chain: Chain, evidence: Evidence, which: int, sequence: int, work: Work, narrow: bool) -> bool:
+    k, width, stride = Index(chain.k), DOUBLES if narrow else Index(chain.start.shape[1]), Index(evidence.logs.shape[1])
     first, last = Index(evidence.offsets[sequence]), Index(evidence.offsets[sequence + 1])
     ahead, both, back, states = work.vectors[0], work.vectors[1], chain.back[which], work.states
-    fresh, kept = work.vectors[2 * BATCH + 2], work.vectors[2 * BATCH + 3]
-    factor, size = 1.0, ZERO
-    for done in range(last - first):
-        step = last - ONE - done
-        row, overlaps, sums = Index(evidence.rows[step]), filled(0.0), filled(0.0)
-        for lane in range(ZERO, width, DOUBLES):
-            beta = _product(ahead, back, k, lane) * factor if done else load(kept, lane)
-            alpha = load(states, step * k + lane)  # lanes past k hold other steps, and meet zeros
-            following = beta * load(evidence.scaled, row * stride + Index(which) * k + lane) + FLOOR
-            store(fresh, lane, following)
-            store(both, lane, alpha * beta)
-            if len(work.moves):
-                store(work.vectors, (_TWO + _BATCH + size) * width + lane, alpha)
-            overlaps, sums = overlaps + alpha * beta, sums + following
-        overlap = total(overlaps)
-        if overlap < _LEAST_OVERLAP * factor:
-            return False
-        share = 1 / overlap
-        for state in range(k):
-            states[step * k + state] = both[state] * share if both[state] > 1e-130 * factor else 0.0
-        if len(work.moves) and done:
+    fresh, kept, rows, factor = work.vectors[2 * BATCH + 2], work.vectors[2 * BATCH + 3], work.vectors, 1.0
+    following = filled(0.0)
+    for done in range(ZERO, last - first, _BATCH):
+        size = min(_BATCH, last - first - done)
+        for at in range(size):  # a load that overlaps a recent store stalls, so a batch's α are fetched beforehand
             for lane in range(ZERO, width, DOUBLES):
-                store(work.vectors, (_TWO + size) * width + lane, load(ahead, lane) * (share * factor))
-            size += ONE
-            if size == _BATCH or step == first:
-                _add_moves(work, k, size)
-                size = ZERO
-        mass = total(sums)
-        factor = 1 / mass if mass < _SMALL else 1.0
-        ahead, fresh = fresh, ahead
+                alpha = where(first_lanes(k - lane), load(states, (last - ONE - done - at) * k + lane), filled(0.0))
+                store(rows, (_TWO + _BATCH + at) * width + lane, alpha)
+        for at in range(size):
+            step = last - ONE - done - at
+            row, overlaps, sums = Index(evidence.rows[step]), filled(0.0), filled(0.0)
+            for lane in range(ZERO, width, DOUBLES):
+                if done + at == 0:
+                    beta = load(kept, lane)
+                else:
+                    beta = (_narrow_product(following, back, k) if narrow else _product(ahead, back, k, lane)) * factor
+                joint = load(rows, (_TWO + _BATCH + at) * width + lane) * beta
+                following = beta * load(evidence.scaled, row * stride + Index(which) * k + lane) + FLOOR
+                store(fresh, lane, following)
+                store(both, lane, joint)
+                overlaps, sums = overlaps + joint, sums + following
+            overlap = total(overlaps)
+            if overlap < _LEAST_OVERLAP * factor:
+                return False
+            share = 1 / overlap
+            for lane in range(ZERO, width, DOUBLES):
+                joint = where(filled(1e-130 * factor) < load(both, lane), load(both, lane) * share, filled(0.0))
+                store_where(states, step * k + lane, joint, first_lanes(k - lane))
+                store(rows, (_TWO + at) * width + lane, load(ahead, lane) * (share * factor))
+            mass, factor = total(sums), 1.0
+            if mass < _SMALL:
+                factor = both[0] = 1 / mass  # the store keeps this a branch, so that the next step need not wait
+            ahead, fresh = fresh, ahead
+        if len(work.moves):
+            _add_moves(work, k, ZERO if done else ONE, size)
     return True
+
+
+@inline
+def _both_ways(chain: Chain, evidence: Evidence, which: int, sequence: int, work: Work, narrow: bool) -> bool:
+    done = _forward(chain, evidence, which, sequence, work, narrow)
+    return done and (not len(work.states) or _backward(chain, evidence, which, sequence, work, narrow))
 
 
 @kernel
@@ -124,9 +164,12 @@ def smooth(chain: Chain, evidence: Evidence, which: int, first: int, last: int, 
     k, ones = chain.k, work.vectors[2 * BATCH + 3]
     ones[:k] = 1
     for sequence in range(first, last):
-        done = (chain.dense or not len(work.filtered)) and _forward(chain, evidence, which, sequence, work)
-        if done and len(work.states):
-            done = _backward(chain, evidence, which, sequence, work)
+        if not chain.dense and len(work.filtered):
+            done = False
+        elif k <= DOUBLES:
+            done = _both_ways(chain, evidence, which, sequence, work, True)
+        else:
+            done = _both_ways(chain, evidence, which, sequence, work, False)
         for i in range(k if len(work.moves) else 0):
             for j in range(k):
                 work.moves[i, j] += work.pending[i, j] * chain.forth[which, i, j] if done else 0.0

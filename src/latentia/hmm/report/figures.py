@@ -91,7 +91,11 @@ class Timeline:
             for row, (k, colour) in enumerate(colours)
         ]
         return self._chart(
-            "posterior", title, row_axis([_title(model, k) for k in self.colours]), marks, 70 + max(20 * len(colours), 140)
+            "posterior",
+            title,
+            row_axis([_title(model, k) for k in self.colours]),
+            marks,
+            70 + max(20 * len(colours), 140),
         )
 
     def path(self) -> Chart:
