@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from latentia.core.lazy import lazy_exports
 
 __version__ = "0.1.0"
-__all__ = ["HMM", "LDA", "Corpus", "InputError", "KMeans", "KMedians", "NaiveBayesMixture", "load"]
+__all__ = ["HMM", "LDA", "Corpus", "DecisionTree", "InputError", "KMeans", "KMedians", "NaiveBayesMixture", "load"]
 
 if TYPE_CHECKING:
     from latentia.cluster.estimator import KMeans, KMedians
@@ -15,12 +15,14 @@ if TYPE_CHECKING:
     from latentia.mixture.estimator import NaiveBayesMixture
     from latentia.text.corpus import Corpus
     from latentia.topics.estimator import LDA
+    from latentia.tree.estimator import DecisionTree
 else:
     __getattr__, __dir__ = lazy_exports(
         __name__,
         HMM="hmm.estimator",
         LDA="topics.estimator",
         Corpus="text.corpus",
+        DecisionTree="tree.estimator",
         InputError="core.errors",
         KMeans="cluster.estimator",
         KMedians="cluster.estimator",

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 import latentia
-from latentia.cli import cluster, hmm, mixture, topics
+from latentia.cli import cluster, hmm, mixture, topics, tree
 from latentia.cli.apply import apply
 from latentia.cli.options import COMMAND_LINE
 from latentia.cli.terminal import say
@@ -25,6 +25,7 @@ app = App(
 app.command(topics.app)
 app.command(mixture.app)
 app.command(cluster.app)
+app.command(tree.app)
 app.command(hmm.app)
 app.command(topics.demo)
 app.command(apply)
