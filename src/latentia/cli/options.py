@@ -15,6 +15,7 @@ REPORT = "report.html"
 _MOST_SIZES = 100
 _TYPES = Group("Types of a table's columns", sort_key=10)
 
+Format = Literal["lines", "csv", "json", "workbook", "parquet", "arff", "uci", "ldac", "mat", "tokens", "fasta"]
 OneInput = Annotated[Path, Parameter(allow_leading_hyphen=False)]
 Inputs = Annotated[list[Path], Parameter(name="INPUT", allow_leading_hyphen=False, required=True)]
 
@@ -45,9 +46,7 @@ class Input:
     """Leave out these columns, as A,B."""
     encoding: str | None = None
     """The text encoding, such as utf-8 or cp1252."""
-    format: Literal["lines", "csv", "json", "workbook", "parquet", "uci", "ldac", "mat", "tokens", "fasta"] | None = (
-        None
-    )
+    format: Format | None = None
     """The kind of file, where its name and content do not tell."""
     separator: str | None = None
     """The character between cells, or tab."""

@@ -30,7 +30,7 @@ _DATE = re.compile(
     r"\d{4}[-/.]\d\d?[-/.]\d\d?\b|\d\d?[-/. ]+(\d\d?|[A-Za-z]{3,9})[-/. ]+\d\d|[A-Za-z]{3,9}\.? \d\d?, \d{4}"
 )
 _SMALL_WHOLE = re.compile("|0|-?[1-9][0-9]{0,3}")
-_SAMPLE = 500
+_SAMPLE, _FEW_STEPS = 500, 10
 
 
 @dataclasses.dataclass(frozen=True)
@@ -151,6 +151,9 @@ def _type_column(cells: _Cells, decimal: int | None, source: str, forced: bool, 
         if (not n_numbers and strays.any()) or (strays.any() and _ID_NAME.fullmatch(str(name))):
             return Column(name, _word_kind(name, texts))
         n_kinds, share = len({texts[row] for row in np.flatnonzero(strays)}), strays.sum() / max((~gaps).sum(), 1)
+        if share > 0.1 and strays.sum() > 2 * n_kinds and len(set(texts)) <= _FEW_STEPS:  # a scale: 2, 3, 4, 5more
+            words = dict.fromkeys(texts[row] for row in np.flatnonzero(strays))
+            return Column(name, CATEGORY, remark=f"it mixes numbers with {listed(words, 4)}")
         if share > (0.34 if n_kinds <= 3 else 0.1):
             return Column(name, CATEGORY, remark=f"it mixes numbers with {cells.name_cells(strays)}")
         if not chosen and (code := next((text for text in texts if text[:1] == "0" and text[1:].isdigit()), None)):
@@ -191,6 +194,7 @@ def type_columns(table: Table, typing: Typing) -> list[Column]:
     )
     if both := numeric & categorical:
         raise InputError(f"Both --numeric and --categorical name {listed(both)}. Choose one.")
+    categorical |= set(table.categories).intersection(frame.columns) - numeric
     ignored |= set(frame.columns) - chosen - numeric if chosen else set()
     read = {
         name: _Cells.of(name, cells, name in numeric)

@@ -10,13 +10,14 @@ from typing import NamedTuple
 import pandas as pd
 
 from latentia.core.errors import InputError, whole_number
+from latentia.io.arff import ARFF_START, read_arff
 from latentia.io.delimited import read_delimited
 from latentia.io.headers import name_columns
 from latentia.io.records import read_records
 from latentia.io.source import PathLike, decode, extension, read_bytes
 from latentia.io.table import index_as_columns, read_workbook
 
-TABLE_FORMATS = "csv", "json", "workbook", "parquet"
+TABLE_FORMATS = "csv", "json", "workbook", "parquet", "arff"
 FORMATS = "lines", *TABLE_FORMATS, "uci", "ldac", "mat", "tokens", "fasta"
 JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"|\s*\[\s*"')
 _BY_EXTENSION = {
@@ -26,6 +27,7 @@ _BY_EXTENSION = {
     **dict.fromkeys((".parquet", ".pq"), "parquet"),
     **dict.fromkeys((".ldac", ".lda-c"), "ldac"),
     ".mat": "mat",
+    ".arff": "arff",
 }
 _NOT_READ = {".pdf", ".doc", ".docx", ".odt", ".rtf", ".html", ".htm", ".xml", ".zip", ".latentia"}
 
@@ -64,6 +66,8 @@ class Table(NamedTuple):
     source: str
     notes: list[str]
     separator: str = ""  # of delimited text, where it hints at the decimal sign
+    categories: tuple[str, ...] = ()  # the columns that the file declares as such
+    weights: str = ""  # the column made of weights that the file gives its rows
 
 
 def _read_parquet(data: bytes, path: Path) -> pd.DataFrame:
@@ -77,15 +81,19 @@ def _read_parquet(data: bytes, path: Path) -> pd.DataFrame:
 
 
 def text_table(text: str, path: Path, kind: str, reading: Reading) -> Table:
-    """Read "json" or "csv" text."""
+    """Read "json", "arff" or "csv" text."""
+    if kind == "arff" or (reading.format is None and ARFF_START.match(text)):
+        cells, categories, weights = read_arff(text, path)
+        notes = [f"The rows' weights are in the column {weights!r}."] * bool(weights)
+        return Table(cells, str(path), notes, ",", categories, weights)
     if kind == "json":
         return Table(read_records(text, path), str(path), [])
-    (rows, separator), notes = read_delimited(text, path, reading.separator), list[str]()
+    (rows, separator), notes = read_delimited(text, path, reading.separator), []
     return Table(name_columns(rows, path, reading.header_row, notes), str(path), notes, separator)
 
 
 def read_table(path: Path, reading: Reading) -> Table:
-    """Read a table. A file whose name does not tell its format is JSON or delimited text."""
+    """Read a table. A file whose name does not tell its format is JSON, ARFF or delimited text."""
     kind, data, notes = reading.format_of(path), read_bytes(path), list[str]()
     if kind == "parquet":
         return Table(_read_parquet(data, path), str(path), notes)

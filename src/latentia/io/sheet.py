@@ -179,8 +179,9 @@ class Sheet:
             else self.coded(name)
         )
         doubtful = [text for text in coded.texts if text.lower() in _SURE_GAPS or text == "NA"]
-        gaps = self._gaps if doubtful else set()
-        merge = not self.exact and name not in self.named(self.typing.categorical, "--categorical")
+        doubtful = [] if name in self.table.categories else doubtful
+        gaps, typed = self._gaps if doubtful else set(), not self.exact and name not in self.table.categories
+        merge = typed and name not in self.named(self.typing.categorical, "--categorical")
         ordered = isinstance(self.table.cells[name].dtype, pd.CategoricalDtype)
         levels, codes, merged = learn_levels(coded, gaps, merge, ordered)
         if merged:
