@@ -89,10 +89,10 @@ def _sketch(drawing: Drawing, figure: Any) -> None:
             )
 
 
-def save_picture(chart: Chart | Drawing, folder: Path, kind: str) -> None:
-    """Write the figure as `folder/name.kind`."""
+def write_picture(chart: Chart | Drawing, path: Path, kind: str) -> None:
+    """Write the figure as a file of this format."""
     if isinstance(chart, Drawing) and kind == "svg":
-        return write_text(folder / f"{chart.name}.svg", to_svg_file(chart))
+        return write_text(path, to_svg_file(chart))
     import matplotlib
     from matplotlib.figure import Figure
     from matplotlib.font_manager import fontManager
@@ -106,9 +106,14 @@ def save_picture(chart: Chart | Drawing, folder: Path, kind: str) -> None:
             min(3, (_MOST_PIXELS / chart.width / chart.height) ** 0.5, 3e4 / max(chart.width, chart.height)),
         )
         _sketch(chart, figure) if isinstance(chart, Drawing) else _plot(chart, figure)
-        with replacing(folder / f"{chart.name}.{kind}") as file:
+        with replacing(path) as file:
             figure.savefig(file, format=kind, dpi=72 * detail, metadata={"Date": None} if kind == "svg" else None)
     return None
+
+
+def save_picture(chart: Chart | Drawing, folder: Path, kind: str) -> None:
+    """Write the figure as `folder/name.kind`."""
+    write_picture(chart, folder / f"{chart.name}.{kind}", kind)
 
 
 def save_figures(figures: Iterable[Chart | Drawing | None], page: Path, kind: str | None) -> None:

@@ -1,0 +1,60 @@
+"""From columns of numbers and levels to the cells that the kernels read. Each column is sorted once, at most."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from latentia.core.arrays import FloatArray, IntArray, offsets_of
+from latentia.core.threads import thread_map
+from latentia.tree.kernels.cells import number_cells
+from latentia.tree.kernels.state import Columns
+
+_FEW_CELLS = 512
+_WORTH_THREADS = 50_000  # rows
+
+
+def _counted_off(places: Any, grid: FloatArray, labels: IntArray, k: int, keys: IntArray) -> tuple[Any, Any]:
+    """Give every value of a short grid a cell for every class. The place after the grid is a gap."""
+    np.multiply(places, np.uint32(k), out=keys, casting="unsafe")
+    keys += labels
+    return np.repeat(np.append(grid, np.inf), k), np.tile(np.arange(k, dtype=np.uint32), len(grid) + 1)
+
+
+def _sorted_out(values: FloatArray, labels: IntArray, k: int, keys: IntArray) -> tuple[Any, Any]:
+    examples = np.empty(len(values), np.int64)
+    examples = examples[: number_cells(values.argsort(), values, labels, np.full(k, -1), keys, examples)]
+    return values[examples], labels[examples]
+
+
+def _cells(column: Any, n_levels: int, labels: IntArray, k: int, keys: IntArray) -> tuple[Any, Any]:
+    """Fill in a column's keys, and return its cells' values and classes."""
+    if n_levels:
+        if n_levels * k <= _FEW_CELLS:
+            places = np.minimum(column.astype(np.uint32), n_levels)
+            return _counted_off(places, np.arange(n_levels, dtype=float), labels, k, keys)
+        return _sorted_out(np.where(column < 0, np.inf, column.astype(float)), labels, k, keys)
+    values = np.fmin(column, np.inf, dtype=float)  # NaN would take the sort off its vector path
+    low, high = values.min(), np.fmax.reduce(column)
+    if abs(low) < 1e15 and (high - low + 1) * k <= _FEW_CELLS and (np.rint(values) == values).all():
+        grid = np.arange(low, high + 1)
+        return _counted_off(np.minimum(values - low, len(grid)), grid, labels, k, keys)
+    return _sorted_out(values, labels, k, keys)
+
+
+def code_columns(values: Sequence[Any], levels: Sequence[int], labels: IntArray, k: int, threads: int = 1) -> Columns:
+    """Take columns of numbers, with NaN for a gap, or of levels, with −1. A row without a class is never read."""
+    keys, classes = np.empty((len(values), len(labels)), np.uint32), np.maximum(labels, 0).astype(np.uint32)
+    cells = thread_map(
+        lambda at: _cells(values[at], levels[at], classes, k, keys[at]),
+        range(len(values)),
+        threads if len(labels) >= _WORTH_THREADS else 1,
+    )
+    return Columns(
+        keys,
+        np.concatenate([own for own, _ in cells]),
+        np.concatenate([own for _, own in cells]),
+        offsets_of([len(own) for own, _ in cells]),
+        np.array([own.searchsorted(np.inf) for own, _ in cells], np.int64),
+        np.array(levels, np.int64),
+    )

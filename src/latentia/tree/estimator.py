@@ -1,0 +1,248 @@
+"""`DecisionTree`, the scikit-learn face of trees."""
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import DataConversionWarning
+from sklearn.utils.validation import check_is_fitted
+
+from latentia.core.arrays import FloatArray, IntArray, sample_weights
+from latentia.core.errors import InputError, whole_number
+from latentia.core.random import Seed, resolve_seed
+from latentia.core.threads import resolve_threads
+from latentia.io.columns import Typing
+from latentia.io.formats import Reading, read_table
+from latentia.io.frames import as_array, as_labels, as_sheet, name_features
+from latentia.io.sheet import Sheet
+from latentia.io.source import PathLike
+from latentia.tree import paths, picture, tables, wording
+from latentia.tree.growing import Settings
+from latentia.tree.model import Model, fit_model
+from latentia.tree.predicting import Values
+from latentia.tree.sources import Known, is_measurement, learn_rows, match_known, match_rows
+from latentia.tree.storage import save_tree
+from latentia.tree.validation import Confusion, Plan
+
+
+def _warn(messages: Sequence[str], level: int = 3) -> None:
+    for message in messages:
+        warnings.warn(message, stacklevel=level)
+
+
+def _known(y: Any, n_rows: int, sample_weight: Any) -> Known:
+    """Read the classes. scikit-learn's checks fix some of the wording."""
+    if y is None:
+        raise InputError("DecisionTree requires y to be passed, but the target y is None.")
+    if isinstance(y, pd.DataFrame) and y.shape[1] == 1:
+        y = y.iloc[:, 0]
+    elif isinstance(y, np.ndarray) and y.shape[1:] == (1,):
+        warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 3)
+    classes, labels = as_labels(y, n_rows)
+    if not len(classes):
+        raise InputError("Input y contains NaN or None in every row. A tree learns from rows with a class.")
+    if classes.dtype.kind == "f" and np.isinf(classes).any():
+        raise InputError("Input y contains infinity, which is no class. Use NaN for a gap.")
+    if classes.dtype.kind == "f" and is_measurement(classes, n_rows):
+        raise InputError(
+            f"Unknown label type: continuous. y is a number with {len(classes):,} values, and a tree predicts classes. "
+            "Cut it into ranges (pandas.cut), or pass it as text to make each value a class."
+        )
+    name = getattr(y, "name", None)
+    return Known(classes, labels, sample_weights(sample_weight, n_rows), "" if name is None else str(name))
+
+
+class DecisionTree(ClassifierMixin, BaseEstimator):
+    """A decision tree by C4.5 or ID3, on a DataFrame or an array with categories, numbers and gaps as they are.
+
+    - `algorithm`: "c4.5" chooses by gain ratio, tests a number again lower down, and prunes. "id3" chooses by
+      information gain, tests each attribute at most once on a path, and does not prune.
+    - `max_depth`: the most tests on a path.
+    - `min_samples_leaf`: the rows, or weight, that at least two branches of a test must have. By default 2 for
+      C4.5 and 1 for ID3.
+    - `reuse_numbers`, `prune`: override the algorithm's choice.
+    - `confidence`: of the pruning's estimate of the error; lower prunes more.
+    - `class_weight`: "balanced", or a dict from class to weight. Weights count as rows.
+    - `categorical`, `numeric`: columns, by name or place, to take as such. Otherwise numbers are numbers.
+    - `random_state`: only deals the folds of the report. Growing a tree involves no chance.
+
+    After `fit` there are `classes_`, `n_leaves_`, `n_nodes_`, `depth_`, `entropy_`, `training_error_` and
+    `feature_importances_`. Nodes are numbered level by level from the root, 0.
+    """
+
+    def __init__(
+        self,
+        algorithm: str = "c4.5",
+        *,
+        max_depth: int | None = None,
+        min_samples_leaf: float | None = None,
+        reuse_numbers: bool | None = None,
+        prune: bool | None = None,
+        confidence: float = 0.25,
+        class_weight: Mapping[Any, float] | str | None = None,
+        categorical: Sequence[str | int] | None = None,
+        numeric: Sequence[str | int] | None = None,
+        random_state: Seed = 0,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.algorithm = algorithm
+        self.max_depth = max_depth
+        self.min_samples_leaf = min_samples_leaf
+        self.reuse_numbers = reuse_numbers
+        self.prune = prune
+        self.confidence = confidence
+        self.class_weight = class_weight
+        self.categorical = categorical
+        self.numeric = numeric
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Grow the tree. Rows whose class is None or NaN are left out, with a warning."""
+        limits = self.max_depth, self.min_samples_leaf, self.reuse_numbers, self.prune, self.confidence
+        settings, plan = Settings(self.algorithm, *limits), Plan(threads=resolve_threads(self.n_jobs))
+        named: Any = {"numeric": self.numeric, "categorical": self.categorical}
+        sheet = as_sheet(X, Typing(**named))
+        known = _known(y, len(sheet.table.cells), sample_weight)
+        model = fit_model(*learn_rows(sheet), known, settings, self.class_weight, plan)
+        _warn(model.warnings)
+        return self._adopt(model)
+
+    def _adopt(self, model: Model) -> Self:
+        self._model, tree = model, model.tree
+        self.classes_, self.entropy_, self.training_error_ = (
+            model.classes,
+            float(tree.entropies[0]),
+            model.training.error,
+        )
+        self.n_leaves_, self.n_nodes_, self.depth_ = len(tree.leaves), len(tree), int(tree.depths[-1])
+        importances = dict(zip(model.attributes, tree.importances(len(model.attributes)), strict=True))
+        self.feature_importances_ = np.array([importances.get(name, 0.0) for name in model.schema.columns])
+        name_features(self, model.schema)
+        return self
+
+    @property
+    def _fitted(self) -> Model:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        return self._model
+
+    def _values(self, X: Any) -> Values:
+        model = self._fitted
+        if type(X) is np.ndarray and X.dtype.kind in "iuf" and X.size and X.shape[1:] == (model.plain_width,):
+            return X
+        rows = match_rows(as_sheet(X, Typing()), model.schema, model.predictor.used, type(self).__name__)
+        _warn(rows.warnings, 4)
+        return rows.values
+
+    def predict_proba(self, X: Any) -> FloatArray:
+        """Return each row's distribution of classes, in the order of `classes_`."""
+        return self._fitted.predictor.shares(self._values(X), resolve_threads(self.n_jobs))
+
+    def predict(self, X: Any) -> Any:
+        """Return each row's most probable class. Of a DataFrame, only the columns that the tree tests are needed."""
+        labels = self._fitted.predictor.labels(self._values(X), resolve_threads(self.n_jobs))
+        return self.classes_.take(labels)
+
+    def apply(self, X: Any) -> IntArray:
+        """Return each row's leaf, or the node at which it meets a gap or an unseen level."""
+        return self._fitted.predictor.ends(self._values(X), resolve_threads(self.n_jobs))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy on the rows that have a class."""
+        labels = self._fitted.predictor.labels(self._values(X), resolve_threads(self.n_jobs))
+        return Confusion.of(self._model.matched(_known(y, len(labels), sample_weight)), labels).accuracy
+
+    def rules(self) -> list[wording.Rule]:
+        """Return a sentence for each leaf, with the attributes `conditions`, `label`, `support`, `accuracy`, `node`."""
+        return wording.rules(self._fitted)
+
+    def explain(self, row: Any) -> str:
+        """Return the path of one row, in words. It is a dict, a Series, a list of values or a table of one row."""
+        model = self._fitted
+        if isinstance(row, Mapping | pd.Series):
+            row = pd.DataFrame([dict(row)])
+        elif not isinstance(row, pd.DataFrame):
+            row = np.atleast_2d(as_array(row))
+        if len(row) != 1:
+            raise InputError(f"explain takes one row, not {len(row):,}.")
+        return "\n".join(paths.explain(model, self._values(row), 0)["steps"])
+
+    def gains(self, node: int = 0) -> pd.DataFrame:
+        """Return the gain, in bits, of each attribute that could split a node, and what C4.5 makes of it."""
+        node = self._fitted.node(node)
+        return tables.gain_table(self._model, node, node + 1).drop(columns="node").set_index("attribute")
+
+    def node_table(self) -> pd.DataFrame:
+        """Return a row for each node, with its condition, its test and its counts."""
+        return tables.node_table(self._fitted)
+
+    def to_text(self, max_nodes: int | None = None) -> str:
+        """Return the tree as indented lines, each after its node's number."""
+        most = None if max_nodes is None else whole_number(max_nodes, "max_nodes", 1)
+        return "\n".join(wording.outline(self._fitted, self._model.tree.top(most)))
+
+    def to_dot(self) -> str:
+        """Return the tree in Graphviz's language."""
+        return picture.to_dot(self._fitted)
+
+    def plot(self, path: PathLike | None = None, max_nodes: int = picture.MOST_DRAWN) -> picture.Picture:
+        """Return the drawing as SVG, which a notebook shows, and save it if given a .svg, .png or .dot path.
+
+        Of a larger tree than `max_nodes`, the part with the most rows is drawn.
+        """
+        return picture.plot(self._fitted, None if path is None else Path(path), max_nodes)
+
+    def save(self, path: PathLike) -> None:
+        """Write a model file, which `latentia.load` opens."""
+        save_tree(self._fitted, path)
+
+    def report(
+        self, path: PathLike, data: Any = None, y: Any = None, *, sample_weight: Any = None, figures: str | None = None
+    ) -> None:
+        """Write the report as one HTML file.
+
+        Cross-validation needs `data`, or its path, and the classes: as `y`, or in a column named as `y` was in `fit`.
+        """
+        from latentia.tree.report import write_report
+
+        model = self._fitted
+        if data is not None:
+            is_file = isinstance(data, str | os.PathLike)
+            sheet = Sheet(read_table(Path(data), Reading()), Typing()) if is_file else as_sheet(data, Typing())
+            rows, n_rows = match_rows(sheet, model.schema, range(len(model.attributes))), len(sheet.table.cells)
+            known = match_known(sheet, model.target, model.classes, model.names)
+            if y is not None:
+                known = model.matched(_known(y, n_rows, None))
+            if known and sample_weight is not None:
+                known = known._replace(weights=sample_weights(sample_weight, n_rows))
+            if known:
+                model = model.validated(
+                    rows, known, Plan(10, resolve_seed(self.random_state), resolve_threads(self.n_jobs))
+                )
+            else:
+                _warn(["The data has no classes, so the report has no cross-validation. Pass them as y."])
+        write_report(model, Path(path), figures)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+def wrap(model: Model) -> DecisionTree:
+    """Return a fitted estimator whose parameters would fit this model again."""
+    weights = dict(zip(model.classes.tolist(), model.class_weights.tolist(), strict=True))
+    return DecisionTree(
+        **vars(model.settings),
+        class_weight=weights if set(weights.values()) != {1} else None,
+        categorical=[variable.name for variable in model.schema.variables if variable.levels] or None,
+    )._adopt(model)

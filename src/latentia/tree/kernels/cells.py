@@ -1,0 +1,90 @@
+"""Numbering a column's cells once, and listing those of a node in order without sorting.
+
+The keys of a node's rows are marked in a bitmap, whose set bits are then read from left to right.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from latentia.core.arrays import FloatArray, IntArray
+from latentia.core.compile import inline, kernel
+from latentia.core.vector import ONE, ZERO, Index
+from latentia.tree.kernels.state import Columns, Tally
+
+_SIX, _LOW, _COPIES = Index(6), Index(63), Index(4)
+
+
+@kernel
+def number_cells(
+    order: IntArray, values: FloatArray, labels: IntArray, latest: IntArray, keys: IntArray, examples: IntArray
+) -> int:
+    """Key the rows, taken in `order` of value, and note a row of each cell. `latest` is −1 for each class."""
+    n_cells, first, value = 0, 0, -np.inf
+    for row in order:
+        if values[row] != value:
+            first, value = n_cells, values[row]
+        if latest[labels[row]] < first:
+            latest[labels[row]], examples[n_cells] = n_cells, row
+            n_cells += 1
+        keys[row] = latest[labels[row]]
+    return n_cells
+
+
+@inline
+def _sum_densely(keys: IntArray, entries: Any, n_keys: Any, tally: Tally) -> Any:
+    """Rows take turns among four copies of the table, since an addition waits for the last one to its cell."""
+    table, found = tally.table, ZERO
+    for at in range(Index(len(entries))):
+        table[_COPIES * keys[entries[at].row] + at % _COPIES] += entries[at].weight
+    for key in range(n_keys):
+        weight = 0.0
+        for at in range(_COPIES):
+            weight += table[_COPIES * key + at]
+            table[_COPIES * key + at] = 0
+        tally.keys[found], tally.weights[found] = key, weight
+        found += Index(weight > 0)
+    return found
+
+
+@inline
+def _sum_sparsely(keys: IntArray, entries: Any, n_keys: Any, tally: Tally) -> Any:
+    table, words, summary, found = tally.table, tally.words, tally.summary, ZERO
+    for at in range(len(entries)):  # alone in a loop, these scattered loads overlap
+        tally.keys[at] = keys[entries[at].row]
+    for at in range(len(entries)):
+        key = Index(tally.keys[at])
+        table[key] += entries[at].weight
+        words[key >> _SIX] |= ONE << (key & _LOW)
+        summary[key >> _SIX >> _SIX] |= ONE << (key >> _SIX & _LOW)
+    for group in range((n_keys >> _SIX >> _SIX) + ONE):
+        marks, summary[group] = summary[group], ZERO
+        while marks:
+            word = (group << _SIX) + trailing_zeros(marks)
+            bits, words[word] = words[word], ZERO
+            marks &= marks - ONE
+            while bits:
+                tally.keys[found] = (word << _SIX) + trailing_zeros(bits)
+                bits &= bits - ONE
+                found += ONE
+    for at in range(found):
+        tally.weights[at], table[tally.keys[at]] = table[tally.keys[at]], 0
+    return found
+
+
+@inline
+def list_cells(columns: Columns, attribute: int, entries: Any, tally: Tally) -> int:
+    """Put the entries' cells into `tally`, and return how many are not gaps."""
+    first, keys = Index(columns.starts[attribute]), columns.keys[attribute]
+    n_keys = Index(columns.starts[attribute + 1]) - first
+    if n_keys <= Index(len(entries) // 2 + 16):
+        found = np.int64(_sum_densely(keys, entries, n_keys, tally))
+    else:
+        found = np.int64(_sum_sparsely(keys, entries, n_keys, tally))
+    while found and tally.keys[found - 1] >= columns.first_gaps[attribute]:
+        found -= 1
+    for at in range(found):
+        tally.values[at] = columns.values[first + tally.keys[at]]
+        tally.labels[at] = columns.labels[first + tally.keys[at]]
+    return int(found)

@@ -1,0 +1,59 @@
+"""The path that explains one prediction."""
+
+from typing import Any
+
+import numpy as np
+
+from latentia.tree import wording
+from latentia.tree.model import Model
+from latentia.tree.predicting import UNSEEN, Values
+from latentia.tree.structure import likeliest
+
+_MOST_CLASSES = 5
+
+
+def _distribution(model: Model, shares: Any) -> str:
+    order = [at for at in np.argsort(-shares, kind="stable")[:_MOST_CLASSES].tolist() if shares[at] > 0]
+    return ", ".join(f"{wording.class_text(model, at)}: {wording.share_text(shares[at])}" for at in order)
+
+
+def _standing(model: Model, node: int) -> str:
+    return f"node {node}, {wording.size_text(model, node)} ({_distribution(model, model.tree.shares[node])})"
+
+
+def _step(model: Model, node: int, row: list[Any]) -> str:
+    attribute, (sign, value) = model.tree.attributes[model.tree.parents[node]], wording.branch(model, node)
+    if sign != "=":
+        value = f"{row[attribute]:.15g}, {'above' if sign == '>' else 'at most'} {value}"
+    elif attribute in model.binary:
+        value = f"{row[attribute]:.15g}"
+    return f"{wording.attribute_text(model, attribute)} is {value}: {_standing(model, node)}."
+
+
+def _halt(model: Model, node: int, row: list[Any]) -> str:
+    """Say why a row does not go down one branch of a node."""
+    attribute = model.tree.attributes[node]
+    name, levels = wording.attribute_text(model, attribute), model.schema.variables[attribute].levels
+    if not levels or row[attribute] == -1:
+        return f"{name} is missing, so the row goes down every branch, in the shares that the training rows did."
+    level = "a new level" if row[attribute] == UNSEEN else wording.one_line(levels[row[attribute]])
+    return f"{name} is {level}, which no training row had here, so this node's distribution is used."
+
+
+def explain(model: Model, values: Values, at: int) -> dict[str, Any]:
+    """Return a row's nodes, a sentence for each step, its probabilities and its class."""
+    one: Values = values[at : at + 1] if isinstance(values, np.ndarray) else [column[at : at + 1] for column in values]
+    row = one[0].tolist() if isinstance(one, np.ndarray) else [column[0].item() for column in one]
+    end, shares = int(model.predictor.ends(one)[0]), model.predictor.shares(one)
+    nodes, label = model.tree.path(end), int(likeliest(shares)[0])
+    steps = [f"Start at {_standing(model, 0)}.", *(_step(model, node, row) for node in nodes)]
+    if model.tree.attributes[end] >= 0:
+        steps.append(_halt(model, end, row))
+    subject = wording.one_line(model.target) or "the class"
+    steps.append(f"So {subject} is {wording.class_text(model, label)} ({_distribution(model, shares[0])}).")
+    return {
+        "nodes": [0, *nodes],
+        "steps": steps,
+        "probabilities": shares[0].tolist(),
+        "label": model.classes.tolist()[label],
+    }

@@ -1,0 +1,194 @@
+"""A tree as a drawing, and as Graphviz's DOT.
+
+Each subtree gets a strip as broad as its leaves, and a node stands midway between its children. A small tree
+hangs from the top. A larger one would be too wide, and grows from the left.
+"""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from latentia.core.errors import InputError, whole_number
+from latentia.io.output import write_text
+from latentia.report.charts import GREY, INK, colour_of
+from latentia.report.drawing import Box, Drawing, Label, Shape, Stroke, text_width, tint
+from latentia.report.pictures import write_picture
+from latentia.report.svg import to_svg_file
+from latentia.tree import wording
+from latentia.tree.model import Model
+
+MOST_DRAWN, _MOST_ASKED = 60, 20_000  # nodes
+_DEEPEST, _WIDEST = 12, 16  # of a tree that is drawn in part: tests on a path, and branches of a node
+_HEIGHT, _MARGIN, _SPACE, _STOREY = 44, 12, 10, 98
+_BROADEST = 1100  # pixels, of a tree that hangs from the top
+_SMALL, _LENGTH, _MOST_KEYS = 10.5, 28, 12
+_LINE = "#9aa3ad"
+_CONTROL = re.compile("[\x00-\x1f\x7f]")
+
+
+class Picture(str):
+    """The text of an SVG file, which a notebook shows as a picture."""
+
+    def _repr_svg_(self) -> str:
+        return str(self)
+
+
+class _Card(NamedTuple):
+    """The words of a node."""
+
+    branch: str
+    title: str
+    detail: str
+
+    @property
+    def width(self) -> float:
+        return max(1.06 * text_width(self.title), text_width(self.detail, _SMALL)) + 14
+
+
+_Places = dict[int, tuple[float, float]]
+_Family = dict[int, list[int]]  # the nodes in reading order, with their children
+
+
+def _card(model: Model, node: int, hidden: int) -> _Card:
+    tree, text = model.tree, ""
+    if node:
+        sign, value = wording.branch(model, node)
+        text = wording.one_line(value, _LENGTH) if sign == "=" else f"{sign.replace('<=', '≤')} {value}"
+    if tree.attributes[node] < 0:
+        detail = f"{wording.size_text(model, node)}, {wording.share_text(tree.accuracies[node])}"
+        return _Card(text, wording.class_text(model, tree.labels[node], _LENGTH), detail)
+    detail = f"+ {wording.leaves_text(hidden)}" if hidden else f"gain {tree.gain(node):.3f}"
+    title = wording.attribute_text(model, tree.attributes[node], _LENGTH)
+    return _Card(text, f"{title}?", f"{wording.size_text(model, node)}, {detail}")
+
+
+def _across(family: _Family, breadths: dict[int, float]) -> tuple[dict[int, float], float]:
+    """Return each node's middle along the row of leaves, and the whole breadth."""
+    strips, starts, middles = dict(breadths), {0: 0.0}, dict[int, float]()
+    for node, children in reversed(family.items()):
+        strips[node] = max(strips[node], sum(strips[child] for child in children))
+    for node, children in family.items():
+        start = starts[node] + (strips[node] - sum(strips[child] for child in children)) / 2
+        for child in children:
+            starts[child], start = start, start + strips[child]
+    for node, children in reversed(family.items()):
+        low, high = starts[node] + breadths[node] / 2, starts[node] + strips[node] - breadths[node] / 2
+        middle = (middles[children[0]] + middles[children[-1]]) / 2 if children else low
+        middles[node] = _MARGIN + min(max(middle - _MARGIN * bool(children), low), high)
+    return middles, strips[0] + 2 * _MARGIN
+
+
+def _from_top(model: Model, family: _Family, cards: dict[int, _Card]) -> tuple[_Places, list[Shape]] | None:
+    breadths = {node: max(card.width, text_width(card.branch)) + _SPACE for node, card in cards.items()}
+    middles, breadth = _across(family, breadths)
+    if breadth > _BROADEST:
+        return None
+    places = {node: (middles[node], _MARGIN + _HEIGHT / 2 + _STOREY * int(model.tree.depths[node])) for node in family}
+    shapes: list[Shape] = []
+    for node in list(family)[1:]:
+        (x, y), (above_x, above_y) = places[node], places[int(model.tree.parents[node])]
+        fork, top = above_y + _HEIGHT / 2 + 14, y - _HEIGHT / 2
+        shapes.append(Stroke(np.array([(above_x, above_y), (above_x, fork), (x, fork), (x, top - 28)]), _LINE))
+        shapes += [Stroke(np.array([(x, top - 10), (x, top)]), _LINE), Label(x, top - 19, cards[node].branch)]
+    return places, shapes
+
+
+def _from_left(family: _Family, cards: dict[int, _Card]) -> tuple[_Places, list[Shape]]:
+    middles = _across(family, dict.fromkeys(family, _HEIGHT + 6.0))[0]
+    places, shapes = {0: (_MARGIN + cards[0].width / 2, middles[0])}, list[Shape]()
+    for node, children in family.items():
+        fork = places[node][0] + cards[node].width / 2 + 10
+        left = fork + max((text_width(cards[child].branch) for child in children), default=0) + 12
+        for child in children:
+            places[child] = left + cards[child].width / 2, (y := middles[child])
+            shapes.append(Stroke(np.array([places[node], (fork, places[node][1]), (fork, y), (left, y)]), _LINE))
+            shapes.append(Label(fork + 6, y - 9, cards[child].branch, anchor="start"))
+    return places, shapes
+
+
+def _box(model: Model, node: int, card: _Card, x: float, y: float) -> Iterator[Shape]:
+    """Yield a node's box, its words and a bar of its classes."""
+    tree, colour = model.tree, colour_of(int(model.tree.labels[node]))
+    fill, stroke = (tint(colour, 0.16), colour) if tree.attributes[node] < 0 else ("#ffffff", _LINE)
+    yield Box(x, y, card.width, _HEIGHT, fill, stroke, 6)
+    yield Label(x, y - 11, card.title, INK, bold=True)
+    yield Label(x, y + 4, card.detail, GREY, _SMALL)
+    left, lengths = x - card.width / 2 + 7, tree.shares[node] * (card.width - 14)
+    for label in np.flatnonzero(lengths > 0.3).tolist():
+        yield Box(left + lengths[:label].sum() + lengths[label] / 2, y + 15, lengths[label], 4, colour_of(label))
+
+
+def _key(model: Model, top: float, width: float) -> tuple[list[Shape], float]:
+    """Return the classes' colours in rows from `top`, and where they end."""
+    if len(model.names) > _MOST_KEYS:
+        return [], top
+    title = f"{wording.one_line(model.target, _LENGTH) or 'Class'}:"
+    shapes, x = list[Shape]([Label(_MARGIN, top + 8, title, GREY, anchor="start")]), _MARGIN + text_width(title) + 8
+    for label in range(len(model.names)):
+        name = wording.class_text(model, label, _LENGTH)
+        if x + text_width(name) + 14 > width:
+            x, top = _MARGIN, top + 18
+        shapes += [
+            Box(x + 5, top + 8, 10, 10, colour_of(label), radius=2),
+            Label(x + 14, top + 8, name, anchor="start"),
+        ]
+        x += text_width(name) + 26
+    return shapes, top + 16 + _MARGIN
+
+
+def draw(model: Model, most: int = MOST_DRAWN) -> Drawing:
+    """Return the tree, or if it has over `most` nodes its heaviest part."""
+    deepest = _DEEPEST if len(model.tree) > most else None
+    family, below = dict(model.tree.outline(model.tree.top(most, deepest, _WIDEST))), wording.sizes_below(model)
+    cards = {node: _card(model, node, below[node] - sum(below[at] for at in own)) for node, own in family.items()}
+    places, shapes = _from_top(model, family, cards) or _from_left(family, cards)
+    for node, card in cards.items():
+        shapes += _box(model, node, card, *places[node])
+    width = max(x + max(cards[node].width, text_width(cards[node].branch)) / 2 for node, (x, _) in places.items())
+    width = max(width + _MARGIN, 260)
+    key, height = _key(model, max(y for _, y in places.values()) + _HEIGHT / 2 + _MARGIN, width)
+    return Drawing("tree", "The tree", width, height, shapes + key)
+
+
+def _quoted(*lines: str) -> str:
+    """Return a DOT string. Graphviz reads backslashes and HTML entities in it."""
+    safe = (_CONTROL.sub(" ", line).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for line in lines)
+    return '"' + "\\n".join(safe) + '"'
+
+
+def to_dot(model: Model) -> str:
+    """Return the whole tree for Graphviz."""
+    tree = model.tree
+    lines = [
+        "digraph tree {",
+        'node [shape=box, style="rounded,filled", fontname=Helvetica];',
+        "edge [fontname=Helvetica];",
+    ]
+    for node in range(len(tree)):
+        card, is_leaf = _card(model, node, 0), tree.attributes[node] < 0
+        title = (
+            wording.class_text(model, tree.labels[node])
+            if is_leaf
+            else wording.attribute_text(model, tree.attributes[node])
+        )
+        fill = tint(colour_of(int(tree.labels[node])), 0.16) if is_leaf else "white"
+        lines.append(f'{node} [label={_quoted(title, card.detail)}, fillcolor="{fill}"];')
+        if node:
+            lines.append(f"{tree.parents[node]} -> {node} [label={_quoted(' '.join(wording.branch(model, node)))}];")
+    return "\n  ".join(lines) + "\n}\n"
+
+
+def plot(model: Model, path: Path | None, most: int = MOST_DRAWN) -> Picture:
+    """Return the drawing, and save it in the format that a path's ending names."""
+    drawing = draw(model, whole_number(most, "max_nodes (--max-nodes)", 1, _MOST_ASKED))
+    svg, kind = Picture(to_svg_file(drawing)), path and path.suffix.lower()
+    if path and kind == ".png":
+        write_picture(drawing, path, "png")
+    elif path and kind in (".svg", ".dot", ".gv"):
+        write_text(path, svg if kind == ".svg" else to_dot(model))
+    elif path:
+        raise InputError(f"{path}: a tree is drawn as .svg, .png or .dot. End the name with one of those.")
+    return svg

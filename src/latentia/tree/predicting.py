@@ -1,0 +1,125 @@
+"""The classes and probabilities that a tree gives to rows."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from latentia.core.arrays import FloatArray, IntArray, offsets_of
+from latentia.core.memory import require_memory
+from latentia.core.threads import thread_map
+from latentia.tree.kernels.descend import TEST, Branches, Routes, descend, spread
+from latentia.tree.structure import Tree, likeliest
+
+Values = Sequence[Any] | FloatArray  # columns of numbers or levels; or a matrix of numbers, with a row for each row
+UNSEEN = -2  # in a column of levels, where −1 is a gap
+
+_MOST_JUMPS = 256  # a test of more levels has no table of jumps, and its children are searched
+_CELLS, _BLOCK = 1 << 18, 256  # in one call of a kernel; rows that step together
+
+
+def _routes(tree: Tree, columns: IntArray, levels: IntArray) -> Routes:
+    nodes, is_leaf, numeric = np.arange(len(tree)), tree.attributes < 0, ~np.isnan(tree.thresholds)
+    n_levels = np.where(is_leaf, 0, levels[tree.attributes])
+    tabled = (n_levels > 0) & (n_levels <= _MOST_JUMPS)
+    sizes = 2 + np.where(tabled, n_levels, 2)
+    tests, jumps = np.empty(len(tree), TEST), np.repeat(~nodes, sizes).astype(np.int32)
+    tests["threshold"], tests["scale"] = np.where(numeric, tree.thresholds, np.inf), tabled
+    tests["column"], tests["first_jump"] = np.maximum(columns, 0), offsets_of(sizes)[:-1]
+    led = nodes[1:][(tabled | numeric)[tree.parents[1:]]]
+    jumps[tests["first_jump"][tree.parents[led]] + 2 + tree.levels[led]] = np.where(is_leaf[led], ~led, led)
+    return Routes(tests, jumps)
+
+
+class Predictor:
+    """A tree laid out for prediction. `levels` has each attribute's number of levels, or 0."""
+
+    def __init__(self, tree: Tree, levels: Sequence[int]) -> None:
+        self.tree, self._levels = tree, np.array(levels)
+        self.used = np.unique(tree.attributes[tree.attributes >= 0]).tolist()
+        self._codes = {at: np.append(np.arange(levels[at]), [-1, np.nan]) for at in self.used if levels[at]}
+        self._layouts: dict[bool, tuple[Routes, Branches]] = {}
+
+    def _layout(self, whole: bool) -> tuple[Routes, Branches]:
+        """Lay the tree out for a matrix of all attributes, or of only those that it tests."""
+        if whole not in self._layouts:
+            tree = self.tree
+            columns = np.where(
+                whole | (tree.attributes < 0), tree.attributes, np.searchsorted(self.used, tree.attributes)
+            )
+            arrays = columns, tree.thresholds, tree.firsts, tree.levels, tree.weights, tree.shares
+            self._layouts[whole] = _routes(tree, columns, self._levels), Branches(*map(np.array, arrays))
+        return self._layouts[whole]
+
+    def _matrix(self, values: Values, part: slice, n_rows: int) -> FloatArray:
+        if isinstance(values, np.ndarray):
+            return np.require(values[part], float, ["C", "W", "A"])
+        matrix = np.zeros((max(len(self.used), 1), n_rows))
+        for row, attribute in zip(matrix, self.used, strict=False):
+            if attribute in self._codes:
+                self._codes[attribute].take(values[attribute][part], out=row, mode="wrap")
+            else:
+                row[:] = values[attribute][part]
+        return matrix.T
+
+    def _each_part(
+        self, values: Values, threads: int, keep: Callable[[slice, IntArray, IntArray, FloatArray], None]
+    ) -> None:
+        """Call `keep` with some rows, the nodes where they stop, which are not at a leaf, and those rows' shares."""
+        (routes, branches), n_rows = self._layout(isinstance(values, np.ndarray)), _length(values)
+        width = values.shape[1] if isinstance(values, np.ndarray) else len(self.used)
+        step = max(_CELLS // max(width, self.tree.counts.shape[1]), 4 * _BLOCK)
+
+        def run(first: int) -> None:
+            ends, part = np.empty(min(step, n_rows - first), np.int32), slice(first, first + step)
+            matrix = self._matrix(values, part, len(ends))
+            row_step, column_step = (matrix.shape[1], 1) if matrix.flags.c_contiguous else (1, len(matrix))
+            descend(routes, matrix.ravel("K"), row_step, column_step, np.empty(_BLOCK, np.uint32), ends)
+            ends = ~ends
+            held = np.flatnonzero(branches.columns.take(ends) >= 0)
+            shares, room = np.zeros((len(held), branches.shares.shape[1])), len(self.tree)
+            rows, starts = np.ascontiguousarray(matrix[held]), ends[held]
+            spread(branches, rows, starts, np.empty(room, np.int64), np.empty(room), shares)
+            ends[held] = starts
+            keep(part, ends, held, shares)
+
+        firsts = range(0, n_rows, step)
+        thread_map(run, firsts, threads if len(firsts) > 2 else 1)
+
+    def shares(self, values: Values, threads: int = 1) -> FloatArray:
+        """Return each row's distribution of classes."""
+        n_rows, k = _length(values), self.tree.counts.shape[1]
+        require_memory(8 * n_rows * k, f"The probabilities of {n_rows:,} rows", "Pass fewer rows at a time.")
+        found = np.empty((n_rows, k))
+
+        def keep(part: slice, ends: IntArray, held: IntArray, shares: FloatArray) -> None:
+            self.tree.shares.take(ends, axis=0, out=found[part], mode="clip")
+            found[part][held] = shares
+
+        self._each_part(values, threads, keep)
+        return found
+
+    def labels(self, values: Values, threads: int = 1) -> IntArray:
+        """Return each row's most probable class."""
+        found = np.empty(_length(values), np.int64)
+
+        def keep(part: slice, ends: IntArray, held: IntArray, shares: FloatArray) -> None:
+            found[part] = self.tree.labels.take(ends)
+            found[part][held] = likeliest(shares)
+
+        self._each_part(values, threads, keep)
+        return found
+
+    def ends(self, values: Values, threads: int = 1) -> IntArray:
+        """Return each row's leaf, or else the node whose test meets a gap or a level without a branch."""
+        found = np.empty(_length(values), np.int64)
+
+        def keep(part: slice, ends: IntArray, held: IntArray, shares: FloatArray) -> None:
+            found[part] = ends
+
+        self._each_part(values, threads, keep)
+        return found
+
+
+def _length(values: Values) -> int:
+    return len(values if isinstance(values, np.ndarray) else values[0])

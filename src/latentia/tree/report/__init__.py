@@ -1,0 +1,86 @@
+"""The report of a tree."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from latentia.report.charts import BLUE, Chart, Line, colour_of, row_axis, segments, share_axis
+from latentia.report.page import write_page
+from latentia.report.pictures import check_picture_format, save_figures
+from latentia.tree import picture, tables, wording
+from latentia.tree.model import Model
+from latentia.tree.report import methods
+
+_NODES, _DEEPEST, _WIDEST, _OPEN = 500, 25, 60, 30  # on the page; the tables have them all
+_RULES, _CLASSES, _ATTRIBUTES, _GAINS = 30, 20, 20, 12
+
+
+class Branch(NamedTuple):
+    """A node of the collapsible tree."""
+
+    node: int
+    condition: str
+    bar: list[tuple[str, float]]  # each class's colour and share
+    children: list["Branch"]
+    hidden: int  # leaves
+    is_open: bool
+
+
+def _collapsible(model: Model) -> Branch:
+    tree, below, made = model.tree, wording.sizes_below(model), dict[int, Branch]()
+    shown, opened = tree.top(_NODES, _DEEPEST, _WIDEST), tree.top(_OPEN)
+    for node, children in reversed(list(tree.outline(shown))):
+        bar = [(colour_of(at), tree.shares[node, at]) for at in np.flatnonzero(tree.shares[node] >= 0.01).tolist()]
+        condition = wording.condition_text(model, node, "≤")
+        hidden = below[node] - sum(below[child] for child in children) if tree.attributes[node] >= 0 else 0
+        made[node] = Branch(node, condition, bar, [made[at] for at in children], hidden, bool(opened[children].any()))
+    return made[0]
+
+
+def _importance(model: Model) -> Chart | None:
+    table = tables.importance_table(model).query("importance > 0")[:_ATTRIBUTES]
+    if not len(table):
+        return None
+    shares, places = table["importance"].to_numpy(), np.arange(len(table))
+    names = [wording.attribute_text(model, at) for at in table.index]
+    bars = Line(segments(0 * shares, shares), segments(places, places), BLUE, 13)
+    axes = share_axis("", shares.max()), row_axis(names)
+    return Chart("importance", "Share of the entropy that the tree removes", *axes, [bars], 440, 52 + 21 * len(names))
+
+
+def _confusion(model: Model) -> dict[str, Any]:
+    confusion = model.validation.confusion if model.validation else model.training
+    totals, called, right = confusion.by_class(len(model.names))
+    shown = sorted(np.argsort(-totals, kind="stable")[:_CLASSES].tolist())
+    return {"shown": shown, "matrix": confusion.matrix(shown), "totals": totals, "called": called, "right": right}
+
+
+def write_report(model: Model, path: Path, picture_format: str | None = None) -> None:
+    """Write the page and, if a format is given, each of its figures into a folder beside it."""
+    check_picture_format(picture_format)
+    drawing, importance = picture.draw(model), _importance(model)
+    sections = ["Findings", "Tree", "Rules", "Accuracy", *["Attributes"] * bool(importance), "Data", "Methods"]
+    subject = wording.one_line(model.target) or "the class"
+    write_page(
+        path,
+        __name__,
+        "tree.html",
+        title=f"What predicts {subject}" + f" in {model.name}" * bool(model.name),
+        sections=[(name.lower(), name) for name in sections],
+        model=model,
+        tree=model.tree,
+        say=wording,
+        tables=tables,
+        colour_of=colour_of,
+        drawing=drawing,
+        is_cut=len(model.tree) > picture.MOST_DRAWN,
+        root=_collapsible(model),
+        most_gains=_GAINS,
+        rules=wording.rules(model, _RULES),
+        confusion=_confusion(model),
+        importance=importance,
+        leading=tables.importance_table(model).query("importance > 0")["importance"][:4],
+        methods=methods.describe(model),
+    )
+    save_figures([drawing, importance], path, picture_format)

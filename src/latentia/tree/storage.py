@@ -1,0 +1,136 @@
+"""A tree in a model file. docs/model-files.md lists what is kept."""
+
+from typing import Any
+
+import numpy as np
+
+from latentia.core.errors import whole_number
+from latentia.io.archive import Archive, finite, write_archive
+from latentia.io.frames import label_array
+from latentia.io.sheet import Schema
+from latentia.io.source import PathLike
+from latentia.tree.growing import Settings
+from latentia.tree.kernels.state import SCORE
+from latentia.tree.model import Model, n_levels
+from latentia.tree.structure import Tree
+from latentia.tree.validation import Confusion, Validation
+
+KIND = "tree"
+_PLAIN = "schema", "classes", "binary", "n_rows", "weighted", "target", "notes", "cautions", "name", "command"
+_NODES = "parents", "attributes", "levels", "counts", "searched", "first_scores"
+_MEASURES = "gain", "charge", "split", "threshold", "slack"
+_HUGE = 1e300
+
+
+def _confusion_arrays(confusion: Confusion, prefix: str) -> dict[str, Any]:
+    return {f"{prefix}_{name}": array for name, array in confusion._asdict().items()}
+
+
+def save_tree(model: Model, path: PathLike) -> None:
+    """Write a model file."""
+    tree, validation = model.tree, model.validation
+    fields = {name: getattr(model, name) for name in _PLAIN} | {
+        "settings": vars(model.settings),
+        "validation": validation and {"accuracies": validation.accuracies, "seed": validation.seed},
+    }
+    arrays = {
+        **{name: getattr(tree, name) for name in _NODES},
+        **{f"score_{name}": tree.scores[name] for name in ("attribute", *_MEASURES)},
+        "thresholds": np.nan_to_num(tree.thresholds),
+        "class_weights": model.class_weights,
+        **_confusion_arrays(model.training, "training"),
+        **(_confusion_arrays(validation.confusion, "validation") if validation else {}),
+    }
+    write_archive(path, Archive(KIND, fields, arrays))
+
+
+def _scores(archive: Archive, n_attributes: int) -> Any:
+    attributes = archive.array("score_attribute", "i", (None,), n_attributes)
+    scores = np.empty(len(attributes), SCORE)
+    scores["attribute"] = attributes
+    for name, least in zip(_MEASURES, (0, -_HUGE, 1e-12, -_HUGE, 0), strict=True):
+        scores[name] = archive.array(f"score_{name}", "f", attributes.shape, _HUGE, least)
+    return scores
+
+
+def _check_shape(tree: Tree, levels: Any) -> None:
+    """Raise unless the arrays are a tree whose branches fit its tests, and each test has its score."""
+    parents, is_test = tree.parents, tree.attributes >= 0
+    ordered = parents[0] == -1 and (parents[1:] >= 0).all() and (np.diff(parents) >= 0).all()
+    if not (ordered and (parents < np.arange(len(tree))).all()):
+        raise ValueError("its nodes are not a tree")
+    n_children, own_levels = np.diff(tree.firsts), levels[tree.attributes]
+    fitting = (
+        ((n_children > 0) == is_test).all()
+        and (n_children[is_test & (own_levels == 0)] == 2).all()
+        and (tree.levels[1:] < np.where(own_levels > 0, own_levels, 2)[parents[1:]]).all()
+        and ((np.diff(tree.levels) > 0) | (np.diff(parents) > 0)).all()
+    )
+    if not fitting or tree.weights.min() <= 0:
+        raise ValueError("its branches do not fit its tests")
+    below = np.bincount(parents[1:], tree.weights[1:], len(tree))
+    if not np.allclose(below[is_test], tree.weights[is_test], 1e-6, 0):
+        raise ValueError("its counts do not add up")
+    if tree.first_scores[0] or tree.first_scores[-1] != len(tree.scores) or (np.diff(tree.first_scores) < 0).any():
+        raise ValueError("its scores do not add up")
+    scored = np.repeat(np.arange(len(tree)), np.diff(tree.first_scores)) * len(levels) + tree.scores["attribute"]
+    tested = (np.arange(len(tree)) * len(levels) + tree.attributes)[is_test]
+    if (np.diff(scored) <= 0).any() or not np.isin(tested, scored).all():
+        raise ValueError("its scores do not fit its tests")
+
+
+def _tree(archive: Archive, levels: Any, k: int) -> Tree:
+    size, scores = whole_number(len(archive.arrays["parents"]), "the number of nodes", 1), _scores(archive, len(levels))
+    attributes = archive.array("attributes", "i", (size,), len(levels), -1).astype(np.int64)
+    thresholds = archive.array("thresholds", "f", (size,), _HUGE, -_HUGE).astype(float)
+    tree = Tree(
+        archive.array("parents", "i", (size,), size, -1).astype(np.int64),
+        attributes,
+        archive.array("levels", "i", (size,), max(levels.max(), 2)).astype(np.int64),
+        np.where((attributes >= 0) & (levels[attributes] == 0), thresholds, np.nan),
+        archive.array("counts", "f", (size, k), _HUGE).astype(float),
+        archive.array("searched", "f", (size,), _HUGE).astype(float),
+        archive.array("first_scores", "i", (size + 1,), len(scores) + 1).astype(np.int64),
+        scores,
+    )
+    _check_shape(tree, levels)
+    return tree
+
+
+def _confusion(archive: Archive, prefix: str, k: int) -> Confusion:
+    weights = archive.array(f"{prefix}_weights", "f", (None,), _HUGE)
+    if not weights.any():
+        raise ValueError("it was judged on no rows")
+    actual, predicted = (archive.array(f"{prefix}_{name}", "i", weights.shape, k) for name in ("actual", "predicted"))
+    return Confusion(actual, predicted, weights)
+
+
+def _validation(archive: Archive, k: int) -> Validation | None:
+    if not (fields := archive.fields["validation"]):
+        return None
+    accuracies = finite(fields["accuracies"], whole_number(len(fields["accuracies"]), "the number of folds", 2))
+    seed = whole_number(fields["seed"], "the seed", 0)
+    return Validation(_confusion(archive, "validation", k), tuple(accuracies.tolist()), seed)
+
+
+def from_archive(archive: Archive) -> Model:
+    """Rebuild a model, checking everything that a kernel would take on trust."""
+    fields = archive.fields
+    schema, classes = Schema.from_fields(fields["schema"]), label_array(list(fields["classes"]))
+    return Model(
+        schema,
+        Settings(**fields["settings"]),
+        _tree(archive, np.array(n_levels(schema), np.int64), len(classes)),
+        classes,
+        archive.array("class_weights", "f", (len(classes),), _HUGE),
+        tuple(whole_number(at, "an attribute", 0) for at in fields["binary"]),
+        whole_number(fields["n_rows"], "n_rows", 1),
+        bool(fields["weighted"]),
+        _confusion(archive, "training", len(classes)),
+        _validation(archive, len(classes)),
+        str(fields["target"]),
+        tuple(map(str, fields["notes"])),
+        tuple(map(str, fields["cautions"])),
+        str(fields["name"]),
+        str(fields["command"]),
+    )

@@ -1,0 +1,144 @@
+"""A finished tree as flat arrays, so that nothing about it recurses."""
+
+import dataclasses
+import functools
+import heapq
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from latentia.core.arrays import BoolArray, FloatArray, IntArray
+from latentia.tree.information import bits
+
+
+def likeliest(shares: FloatArray) -> IntArray:
+    """Return each row's most probable class; of those that differ only by rounding, the first."""
+    return (shares >= shares.max(axis=1, keepdims=True) - 1e-10).argmax(axis=1)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Tree:
+    """Nodes are numbered level by level from the root, so a node's children are adjacent, in order of level."""
+
+    parents: IntArray  # −1 for the root
+    attributes: IntArray  # −1 for a leaf
+    levels: IntArray  # of the branch that leads to a node; of a number, 0 is up to the threshold and 1 above it
+    thresholds: FloatArray  # NaN but at a test of a number
+    counts: FloatArray  # (nodes, classes)
+    searched: FloatArray  # a node's weight when it was scored: less than now, if pruning has raised it
+    first_scores: IntArray
+    scores: Any  # records of `kernels.state.SCORE`
+
+    def __len__(self) -> int:
+        return len(self.parents)
+
+    @functools.cached_property
+    def firsts(self) -> IntArray:
+        """Each node's first child, and then the number of nodes."""
+        return self.parents.searchsorted(np.arange(len(self) + 1))
+
+    @functools.cached_property
+    def weights(self) -> FloatArray:
+        """The weight of the training rows at each node."""
+        return self.counts.sum(axis=1)
+
+    @functools.cached_property
+    def shares(self) -> FloatArray:
+        """Each node's distribution of classes."""
+        return self.counts / self.weights[:, None]
+
+    @functools.cached_property
+    def labels(self) -> IntArray:
+        """Each node's class."""
+        return likeliest(self.shares)
+
+    @functools.cached_property
+    def accuracies(self) -> FloatArray:
+        """The share of each node's weight that has its class."""
+        return self.shares.max(axis=1)
+
+    @functools.cached_property
+    def entropies(self) -> FloatArray:
+        """The entropy of each node's classes, in bits."""
+        return bits(self.shares)
+
+    @functools.cached_property
+    def depths(self) -> IntArray:
+        """The number of tests above each node."""
+        depths, first = np.zeros(len(self), np.int64), 1
+        while first < len(self):
+            depths[first : self.firsts[first]] = depths[first - 1] + 1
+            first = self.firsts[first]
+        return depths
+
+    @functools.cached_property
+    def drops(self) -> FloatArray:
+        """How far the entropy falls from each node to its children."""
+        below = np.bincount(self.parents[1:], (self.weights * self.entropies)[1:], len(self))
+        return np.where(self.attributes < 0, 0, np.maximum(self.entropies - below / self.weights, 0))
+
+    @property
+    def leaves(self) -> IntArray:
+        """The nodes that test nothing."""
+        return np.flatnonzero(self.attributes < 0)
+
+    def children(self, node: int) -> range:
+        """Return a node's children."""
+        return range(self.firsts[node], self.firsts[node + 1])
+
+    def path(self, node: int) -> list[int]:
+        """Return the nodes below the root that lead to a node, and itself."""
+        found = []
+        while node > 0:
+            found.append(node)
+            node = int(self.parents[node])
+        return found[::-1]
+
+    def scores_at(self, node: int) -> Any:
+        """Return the scores of the attributes that could split a node."""
+        return self.scores[self.first_scores[node] : self.first_scores[node + 1]]
+
+    def chosen_score(self, node: int) -> Any:
+        """Return the score of the attribute that a node tests."""
+        scores = self.scores_at(node)
+        return scores[scores["attribute"].searchsorted(self.attributes[node])]
+
+    def is_raised(self, node: int) -> bool:
+        """Say whether a node got more rows by pruning than it was scored on."""
+        return bool(abs(self.searched[node] / self.weights[node] - 1) > 1e-9)
+
+    def gain(self, node: int) -> float:
+        """Return the information gain of a node's test."""
+        if self.attributes[node] < 0 or self.is_raised(node):
+            return float(self.drops[node])
+        return float(self.chosen_score(node)["gain"])
+
+    def importances(self, n_attributes: int) -> FloatArray:
+        """Return each attribute's share of the entropy that the tree removes."""
+        removed = np.bincount(self.attributes + 1, self.weights * self.drops, n_attributes + 1)[1:]
+        return removed / (removed.sum() or 1)
+
+    def top(self, most: int | None, deepest: int | None = None, widest: int | None = None) -> BoolArray:
+        """Mark about `most` nodes to show: the heaviest are opened first, each to its `widest` heaviest branches."""
+        shown, waiting = np.zeros(len(self), bool), [(0.0, 0)]
+        shown[0], room = True, len(self) if most is None else most - 1
+        widest = widest if widest and len(self) > room + 1 else len(self)
+        while waiting and room > 0:
+            node = heapq.heappop(waiting)[1]
+            children = np.array(self.children(node), np.int64)
+            children = children[np.argsort(-self.weights[children], kind="stable")[:widest]]
+            if (len(children) <= room or node == 0) and (deepest is None or self.depths[node] < deepest):
+                shown[children], room = True, room - len(children)
+                for child in children[self.attributes[children] >= 0].tolist():
+                    heapq.heappush(waiting, (-self.weights[child], child))
+        return shown
+
+    def outline(self, shown: BoolArray) -> Iterator[tuple[int, list[int]]]:
+        """Yield the marked nodes in reading order, each with its marked children."""
+        waiting = [0]
+        while waiting:
+            node = waiting.pop()
+            children = [child for child in self.children(node) if shown[child]]
+            yield node, children
+            waiting += children[::-1]

@@ -1,0 +1,179 @@
+"""A tree's results as tables and as JSON."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from latentia.io.output import beside
+from latentia.tree import wording
+from latentia.tree.model import Model
+from latentia.tree.sources import Rows
+from latentia.tree.structure import likeliest
+from latentia.tree.validation import Confusion
+
+MOST_CLASSES = 100  # for which a table has a column each
+
+
+def _by_class(model: Model, prefix: str, values: Any) -> dict[str, Any]:
+    names = model.names if len(model.names) <= MOST_CLASSES else []
+    return {f"{prefix}_{name}": own for name, own in zip(names, values.T, strict=False)}
+
+
+def row_table(model: Model, rows: Rows, threads: int) -> pd.DataFrame:
+    """Return the input, with each row's class, its probabilities and the node at which it stops."""
+    shares = model.predictor.shares(rows.values, threads)
+    own = {"predicted": model.classes[likeliest(shares)], "probability": shares.max(axis=1).round(6)}
+    own |= {"node": model.predictor.ends(rows.values, threads), **_by_class(model, "p", shares.round(6))}
+    return beside(pd.DataFrame() if rows.table is None else rows.table, pd.DataFrame(own))
+
+
+def node_table(model: Model) -> pd.DataFrame:
+    """Return a row for each node."""
+    tree, nodes = model.tree, range(len(model.tree))
+    columns = {
+        "node": nodes,
+        "parent": pd.array([None, *tree.parents[1:].tolist()], "Int64"),
+        "depth": tree.depths,
+        "condition": [wording.condition_text(model, node) for node in nodes],
+        "attribute": np.array([*model.attributes, None], object)[tree.attributes],
+        "threshold": tree.thresholds,
+        "gain": [tree.gain(node) if tree.attributes[node] >= 0 else np.nan for node in nodes],
+        "entropy": tree.entropies,
+        "class": model.classes[tree.labels],
+        "support": tree.weights,
+        "accuracy": tree.accuracies,
+    }
+    return pd.DataFrame(columns | _by_class(model, "n", tree.counts))
+
+
+def gain_table(model: Model, first: int, stop: int) -> pd.DataFrame:
+    """Return a row for each attribute that could split each of a range of nodes."""
+    tree, stop = model.tree, min(stop, len(model.tree))
+    scores = tree.scores[tree.first_scores[first] : tree.first_scores[stop]]
+    nodes = np.repeat(np.arange(first, stop), np.diff(tree.first_scores[first : stop + 1]))
+    is_number = np.array([variable.levels is None for variable in model.schema.variables])[scores["attribute"]]
+    columns = {
+        "node": nodes,
+        "attribute": np.array(model.attributes, object)[scores["attribute"]],
+        "threshold": np.where(is_number, scores["threshold"], np.nan),
+        "gain": scores["gain"],
+        "charge": scores["charge"],
+        "split_information": scores["split"],
+        "gain_ratio": (scores["gain"] - scores["charge"]) / scores["split"],
+        "chosen": scores["attribute"] == tree.attributes[nodes],
+    }
+    return pd.DataFrame(columns)
+
+
+def gain_cells(model: Model, node: int, most: int | None = None) -> list[list[str]]:
+    """Return a header and a node's best scores as text. The last cell is the attribute."""
+    scores, by_ratio = model.tree.scores_at(node), model.settings.by_ratio
+    ratios, chosen = (
+        (scores["gain"] - scores["charge"]) / scores["split"],
+        scores["attribute"] == model.tree.attributes[node],
+    )
+    charged = bool(scores["charge"].any())
+    columns = {"gain": scores["gain"]} | ({"charge": scores["charge"]} if charged else {})
+    columns |= {"split information": scores["split"], "gain ratio": ratios} if by_ratio else {}
+    cells = [[*columns, "attribute"]]
+    for at in np.lexsort((-(ratios if by_ratio else scores["gain"]).round(9), ~chosen))[:most]:
+        attribute = int(scores["attribute"][at])
+        name = wording.attribute_text(model, attribute)
+        if model.schema.variables[attribute].levels is None and attribute not in model.binary:
+            name += f" at {wording.threshold_text(scores['threshold'][at], scores['slack'][at])}"
+        cells.append([*(f"{column[at]:.4f}" for column in columns.values()), name + " (chosen)" * int(chosen[at])])
+    return cells
+
+
+def gain_heading(model: Model, node: int) -> str:
+    """Say what a node's scores were taken on, or that it has none."""
+    tree = model.tree
+    text = f"Node {node} ({wording.size_text(model, node)}) has entropy {tree.entropies[node]:.4f} bits."
+    if not len(tree.scores_at(node)):
+        return f"{text} {'It has one class' if tree.accuracies[node] == 1 else 'No split is allowed or possible'}."
+    if tree.is_raised(node):
+        earlier = wording.amount_text(float(tree.searched[node]))
+        return f"{text} The gains are those of the {earlier} that it had before pruning sent it more."
+    return text + " No split was worth keeping." * int(tree.attributes[node] < 0)
+
+
+def rule_table(model: Model) -> pd.DataFrame:
+    """Return a row for each leaf."""
+    rules, total = wording.rules(model), model.tree.weights[0]
+    rows = [
+        (own.node, " and ".join(own.conditions), own.label, own.support, own.support / total, own.accuracy)
+        for own in rules
+    ]
+    return pd.DataFrame(rows, columns=["node", "conditions", "class", "support", "share", "accuracy"])
+
+
+def importance_table(model: Model) -> pd.DataFrame:
+    """Return a row for each attribute, the most important first."""
+    size = len(model.attributes)
+    tests = np.bincount(model.tree.attributes + 1, minlength=size + 1)[1:]
+    table = pd.DataFrame({"attribute": model.attributes, "importance": model.tree.importances(size), "tests": tests})
+    return table.sort_values("importance", ascending=False, kind="stable")
+
+
+def confusion_table(model: Model, confusion: Confusion) -> pd.DataFrame:
+    """Return a row for each pair of a true and a predicted class that occurs."""
+    names = np.array([*model.names, "(another)"], object)
+    return pd.DataFrame(
+        {"actual": names[confusion.actual], "predicted": names[confusion.predicted], "rows": confusion.weights}
+    )
+
+
+def json_label(label: object) -> object:
+    """Return a class as JSON can hold it."""
+    return label if isinstance(label, str | int | float) else str(label)
+
+
+def gain_records(model: Model, node: int) -> list[dict[str, Any]]:
+    """Return a node's scores for JSON."""
+    table = gain_table(model, node, node + 1).drop(columns="node")
+    return table.astype(object).where(table.notna(), None).to_dict("records")
+
+
+def node_record(model: Model, node: int) -> dict[str, Any]:
+    """Return a node and its scores for JSON."""
+    found = {
+        "node": node,
+        "conditions": wording.conditions_of(model, [node])[0],
+        "counts": model.tree.counts[node].tolist(),
+    }
+    return found | {"entropy": float(model.tree.entropies[node]), "gains": gain_records(model, node)}
+
+
+def as_json(model: Model, most_rules: int | None = 1000) -> dict[str, Any]:
+    """Return what `--json` prints."""
+    tree, validation, root = model.tree, model.validation, int(model.tree.attributes[0])
+    threshold = None if np.isnan(tree.thresholds[0]) else float(tree.thresholds[0])
+    return {
+        "n_rows": model.n_rows,
+        "target": model.target,
+        "classes": list(map(json_label, model.classes.tolist())),
+        "algorithm": model.settings.algorithm,
+        "entropy": float(tree.entropies[0]),
+        "root": {
+            "attribute": model.attributes[root] if root >= 0 else None,
+            "gain": tree.gain(0),
+            "threshold": threshold,
+        },
+        "gains": gain_records(model, 0),
+        "n_leaves": len(tree.leaves),
+        "n_nodes": len(tree),
+        "depth": int(tree.depths[-1]),
+        "training_error": model.training.error,
+        "baseline_accuracy": model.training.baseline,
+        "cross_validation": validation
+        and {
+            "folds": len(validation.accuracies),
+            "accuracy": validation.confusion.accuracy,
+            "standard_error": validation.standard_error,
+        },
+        "importance": dict(zip(model.attributes, tree.importances(len(model.attributes)).tolist(), strict=True)),
+        "rules": [vars(rule) | {"label": json_label(rule.label)} for rule in wording.rules(model, most_rules)],
+        "notes": list(model.notes),
+        "warnings": model.warnings,
+    }

@@ -1,0 +1,157 @@
+"""A tree in words: its tests, its outline and its rules."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from latentia.core.arrays import BoolArray
+from latentia.core.wording import figure, shorten
+from latentia.tree.model import Model
+
+_MOST_INDENTS, _LONGEST = 40, 80
+
+
+class Rule(str):
+    """A leaf's rule as a sentence, which also has its parts as attributes."""
+
+    node: int
+    conditions: tuple[str, ...]
+    label: object
+    support: float  # the weight of the training rows that it covers
+    accuracy: float  # on those rows
+
+
+def one_line(text: str, length: int = _LONGEST) -> str:
+    """Return a user's name or level without line breaks, and not too long."""
+    return shorten(" ".join(text.split()), length)
+
+
+def threshold_text(threshold: float, slack: float) -> str:
+    """Write a threshold in seven digits, or in as many as keep it well between the values that it separates."""
+    for digits in range(7, 17):
+        if abs(float(text := f"{threshold + 0.0:.{digits}g}") - threshold) <= slack / 20:
+            return f"{float(text):.0f}" if "e+" in text and abs(threshold) < 1e16 else text
+    return repr(float(threshold))
+
+
+def share_text(share: float) -> str:
+    """Return a whole percentage, with a decimal where rounding would claim all or none."""
+    if 0.995 <= share < 1 - 1e-9:
+        return f"{min(share, 0.999):.1%}"
+    return "<1%" if 0 < share < 0.005 else f"{share:.0%}"
+
+
+def amount_text(weight: float) -> str:
+    """Write a number of rows, which gaps and weights make a fraction."""
+    return figure(round(weight, 9) or weight, 3)
+
+
+def leaves_text(number: int) -> str:
+    """Return "1 leaf" or "1,200 leaves"."""
+    return f"{number:,} {'leaf' if number == 1 else 'leaves'}"
+
+
+def size_text(model: Model, node: int) -> str:
+    """Return "12 rows", or "weight 3.5"."""
+    text = amount_text(float(model.tree.weights[node]))
+    return f"weight {text}" if model.weighted else f"{text} row{'s' * (text != '1')}"
+
+
+def class_text(model: Model, label: int, length: int = _LONGEST) -> str:
+    """Return a class's name."""
+    return one_line(model.names[label], length)
+
+
+def attribute_text(model: Model, attribute: int, length: int = _LONGEST) -> str:
+    """Return an attribute's name. An array's columns are x0, x1 and so on."""
+    return "x" * model.schema.numbered + one_line(model.schema.variables[attribute].name, length)
+
+
+def branch(model: Model, node: int) -> tuple[str, str]:
+    """Return the sign, "=", "<=" or ">", and the value of the branch that leads to a node."""
+    tree = model.tree
+    parent, level = int(tree.parents[node]), int(tree.levels[node])
+    attribute = int(tree.attributes[parent])
+    if levels := model.schema.variables[attribute].levels:
+        return "=", one_line(levels[level])
+    if attribute in model.binary:
+        return "=", str(level)
+    return ">" if level else "<=", threshold_text(float(tree.thresholds[parent]), tree.chosen_score(parent)["slack"])
+
+
+def condition_text(model: Model, node: int, at_most: str = "<=") -> str:
+    """Return the condition that leads to a node, as "Age <= 7.5"."""
+    if node == 0:
+        return "all rows"
+    name, (sign, value) = attribute_text(model, model.tree.attributes[model.tree.parents[node]]), branch(model, node)
+    return f"{name} {at_most if sign == '<=' else sign} {value}"
+
+
+def verdict(model: Model, node: int) -> str:
+    """Return a node's class, size and accuracy."""
+    tree = model.tree
+    right = share_text(tree.accuracies[node])
+    return f"{class_text(model, tree.labels[node])} ({size_text(model, node)}, {right} right)"
+
+
+def sizes_below(model: Model) -> list[int]:
+    """Return the number of leaves under each node."""
+    sizes, parents = (model.tree.attributes < 0).astype(int).tolist(), model.tree.parents.tolist()
+    for node in range(len(sizes) - 1, 0, -1):
+        sizes[parents[node]] += sizes[node]
+    return sizes
+
+
+def outline(model: Model, shown: BoolArray) -> Iterator[str]:
+    """Yield a line for each marked node, after its number. What is left out is counted."""
+    tree, below, width = model.tree, sizes_below(model), len(str(np.flatnonzero(shown)[-1]))
+    for node, children in tree.outline(shown):
+        depth, hidden = int(tree.depths[node]), below[node] - sum(below[child] for child in children)
+        indent = "|  " * min(depth, _MOST_INDENTS) + f"(depth {depth:,}) " * (depth > _MOST_INDENTS)
+        if tree.attributes[node] < 0:
+            end = f" -> {verdict(model, node)}"
+        else:
+            end = f" ({size_text(model, node)}{f'; {leaves_text(hidden)} not shown' * (hidden > 0)})"
+        yield f"{node:>{width}}  {indent}{condition_text(model, node)}{end}"
+
+
+def _condition(name: str, branches: list[tuple[str, str]]) -> str:
+    words = {"=": "", "<=": "at most ", ">": "above "}
+    if len(branches) == 2:
+        return f"{name} is above {branches[1][1]} but at most {branches[0][1]}"
+    return f"{name} is {words[branches[0][0]]}{branches[0][1]}"
+
+
+def conditions_of(model: Model, leaves: list[int]) -> list[tuple[str, ...]]:
+    """Return the conditions of some nodes, none below another, with the tests of one number joined into a range."""
+    tree, wanted = model.tree, np.zeros(len(model.tree), bool)
+    for node in leaves:
+        while node >= 0 and not wanted[node]:
+            wanted[node], node = True, tree.parents[node]
+    sides: dict[int, dict[int, dict[int, tuple[str, str]]]] = {0: {}}  # by node, attribute and side
+    for node, children in tree.outline(wanted):
+        above, attribute = sides.pop(node) if children else {}, int(tree.attributes[node])
+        for child in children:
+            own, level = above.get(attribute, {}), int(tree.levels[child])
+            sides[child] = above | {attribute: dict(sorted((own | {level: branch(model, child)}).items()))}
+    names = [attribute_text(model, at) for at in range(len(model.schema.variables))]
+    return [tuple(_condition(names[at], list(own.values())) for at, own in sides[leaf].items()) for leaf in leaves]
+
+
+def rules(model: Model, most: int | None = None) -> list[Rule]:
+    """Return the leaves' rules, those that cover the most first."""
+    tree, found = model.tree, []
+    leaves = tree.leaves[np.argsort(-tree.weights[tree.leaves].round(9), kind="stable")][:most].tolist()
+    subject, labels = one_line(model.target) or "the class", model.classes.tolist()
+    for leaf, conditions in zip(leaves, conditions_of(model, leaves), strict=True):
+        start = f"If {' and '.join(conditions)}, then" if conditions else "Always,"
+        rule = Rule(f"{start} {subject} is {verdict(model, leaf)}.")
+        rule.node, rule.conditions, rule.label = leaf, conditions, labels[tree.labels[leaf]]
+        rule.support, rule.accuracy = float(tree.weights[leaf]), float(tree.accuracies[leaf])
+        found.append(rule)
+    return found
+
+
+def shape_text(model: Model) -> str:
+    """Return "7 leaves and depth 3"."""
+    return f"{leaves_text(len(model.tree.leaves))} and depth {model.tree.depths[-1]:,}"
