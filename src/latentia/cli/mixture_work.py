@@ -119,7 +119,7 @@ def fit(path: Path, flags: Model, words: Words, common: Common, reading: Input, 
                 write_csv(folder / _WORDS, tables.word_table(model))
             if model.trials:
                 write_csv(folder / _COMPARISON, tables.trial_table(model.trials))
-            write_report(model, placed, folder / REPORT, flags.figures)
+            write_report(model, placed, folder / REPORT, flags.figures, known.weights)
             warn_of_leftovers(terminal, folder, [*_FILES, _APPLIED, _SAMPLE, "figures/class-*", "figures/item-*"])
         terminal.summary(*_summary(model))
         terminal.cautions([*rows.warnings, *model.warnings])

@@ -2,15 +2,29 @@
 
 from pathlib import Path
 
+import scipy.sparse
+
 from latentia.cluster import tables
 from latentia.cluster.model import Clustering, Placed
 from latentia.cluster.report import figures, methods
 from latentia.cluster.report.examples import example_rows, shown_columns
 from latentia.cluster.selection import recommend
+from latentia.io.sheet import Variable
 from latentia.report.page import write_page
 from latentia.report.pictures import check_picture_format, save_figures
+from latentia.tree.groups import Contrast, contrast_groups, sparse_attributes
 
 MOST_SHOWN = 100  # clusters; the tables have them all
+
+
+def _contrast(model: Clustering, placed: Placed) -> Contrast | None:
+    """Return rules for the clusters, over the columns in their own units or over the words."""
+    features, matrix = model.features, placed.rows.matrix
+    if scipy.sparse.issparse(matrix):
+        attributes = sparse_attributes(matrix, features.names, placed.labels, features.rules is not None)
+    else:
+        attributes = list(zip(map(Variable, features.names), matrix.T, strict=True))
+    return contrast_groups(attributes, placed.labels, model.k, numbered=features.numbered)
 
 
 def write_report(model: Clustering, placed: Placed | None, path: Path, picture_format: str | None = None) -> None:
@@ -23,7 +37,9 @@ def write_report(model: Clustering, placed: Placed | None, path: Path, picture_f
     )
     scatter, comparison = placed and figures.scatter(model, placed, shown), figures.comparison(model)
     profiles = figures.profiles(model, shown)
-    sections = [("findings", "Findings"), ("clusters", "Clusters"), ("profiles", "Profiles")]
+    contrast = placed and _contrast(model, placed)
+    sections = [("findings", "Findings"), ("clusters", "Clusters")]
+    sections += [*[("apart", "Rules")] * bool(contrast), ("profiles", "Profiles")]
     sections += [*[("size", "Number of clusters")] * bool(model.trials), ("data", "Data"), ("methods", "Methods")]
     write_page(
         path,
@@ -43,6 +59,7 @@ def write_report(model: Clustering, placed: Placed | None, path: Path, picture_f
         descriptions=tables.descriptions(model),
         advice=recommend(model.trials) if model.trials else None,
         scatter=scatter,
+        contrast=contrast,
         profiles=profiles,
         comparison=comparison,
         examples=placed and example_rows(model, placed, shown),

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from latentia.core.arrays import FloatArray
 from latentia.core.wording import shorten
 from latentia.mixture import tables
 from latentia.mixture.model import Mixture, Placed
@@ -12,6 +13,7 @@ from latentia.mixture.selection import recommend
 from latentia.report.charts import trace_chart
 from latentia.report.page import write_page
 from latentia.report.pictures import check_picture_format, save_figures
+from latentia.tree.groups import Contrast, contrast_groups, sparse_attributes
 
 _CLASSES, _ITEMS, _LEVELS = 24, 60, 12  # on the page; the tables have them all
 
@@ -25,13 +27,31 @@ def _typical_texts(placed: Placed, shown: list[int]) -> dict[int, list[str]]:
     return {k: [shorten(text, 200) for text in dict.fromkeys(own)][:3] for k, own in zip(shown, starts, strict=True)}
 
 
-def write_report(model: Mixture, placed: Placed | None, path: Path, picture_format: str | None = None) -> None:
+def _contrast(model: Mixture, placed: Placed, weights: FloatArray | None) -> Contrast | None:
+    """Return rules for the rows' most likely classes, over the columns and the words."""
+    features, data, best = model.features, placed.rows.data, placed.shares.argmax(axis=1)
+    attributes = list(zip(features.schema.variables, features.values(data), strict=True))
+    if features.words:
+        attributes += sparse_attributes(data.words, features.words, best, features.rules is not None)
+    numbered = features.schema.numbered or bool(features.words and not features.rules)
+    return contrast_groups(attributes, best, model.k, weights, numbered)
+
+
+def write_report(
+    model: Mixture,
+    placed: Placed | None,
+    path: Path,
+    picture_format: str | None = None,
+    weights: FloatArray | None = None,
+) -> None:
     """Write the page and, if a format is given, each of its figures into a folder beside it."""
     check_picture_format(picture_format)
     shown = sorted((-model.parameters.weights).argsort(kind="stable")[:_CLASSES].tolist())
     profiles, words, comparison = figures.profiles(model, shown), figures.words(model, shown), figures.comparison(model)
     trace = trace_chart(model.search.trace, methods.objective(model))
-    sections = [("findings", "Findings"), ("classes", "Classes"), ("profiles", "Profiles")]
+    contrast = placed and _contrast(model, placed, weights)
+    sections = [("findings", "Findings"), ("classes", "Classes")]
+    sections += [*[("apart", "Rules")] * bool(contrast), ("profiles", "Profiles")]
     sections += [*[("size", "Number of classes")] * bool(model.trials), ("fit", "Fit"), ("methods", "Methods")]
     found = tables.telling_items(model, _ITEMS)
     write_page(
@@ -56,6 +76,7 @@ def write_report(model: Mixture, placed: Placed | None, path: Path, picture_form
         words=words,
         comparison=comparison,
         trace=trace,
+        contrast=contrast,
         methods=methods.describe(model),
     )
     save_figures([*(chart for chart, _ in profiles), *words.values(), *comparison, trace], path, picture_format)
