@@ -21,10 +21,27 @@ def _counted_off(places: Any, grid: FloatArray, labels: IntArray, k: int, keys: 
     return np.repeat(np.append(grid, np.inf), k), np.tile(np.arange(k, dtype=np.uint32), len(grid) + 1)
 
 
+def _in_order(values: FloatArray) -> tuple[IntArray, FloatArray]:
+    """Return the order of some numbers, and the numbers in it.
+
+    Integers made of a number's leading bits and its row sort several times faster than `argsort` runs. What they
+    leave out of order is nearly sorted, which a merge sort is quick to finish.
+    """
+    bits, rows = values.view(np.int64), (1 << len(values).bit_length()) - 1
+    packed = (bits ^ (bits >> 63 & np.iinfo(np.int64).max)) & ~rows | np.arange(len(values))
+    packed.sort()
+    ordered = values.take(order := packed & rows)
+    if (ordered[1:] < ordered[:-1]).any():
+        mended = ordered.argsort(kind="stable")
+        return order[mended], ordered[mended]
+    return order, ordered
+
+
 def _sorted_out(values: FloatArray, labels: IntArray, k: int, keys: IntArray) -> tuple[Any, Any]:
-    examples = np.empty(len(values), np.int64)
-    examples = examples[: number_cells(values.argsort(), values, labels, np.full(k, -1), keys, examples)]
-    return values[examples], labels[examples]
+    order, values = _in_order(values)
+    labels = labels.take(order)
+    n_cells = number_cells(order, values, labels, np.full(k, -1), keys)
+    return values[:n_cells].copy(), labels[:n_cells].copy()
 
 
 def _cells(column: Any, n_levels: int, labels: IntArray, k: int, keys: IntArray) -> tuple[Any, Any]:
@@ -34,7 +51,7 @@ def _cells(column: Any, n_levels: int, labels: IntArray, k: int, keys: IntArray)
             places = np.minimum(column.astype(np.uint32), n_levels)
             return _counted_off(places, np.arange(n_levels, dtype=float), labels, k, keys)
         return _sorted_out(np.where(column < 0, np.inf, column.astype(float)), labels, k, keys)
-    values = np.fmin(column, np.inf, dtype=float)  # NaN would take the sort off its vector path
+    values = np.fmin(column, np.inf, dtype=float)
     low, high = values.min(), np.fmax.reduce(column)
     if abs(low) < 1e15 and (high - low + 1) * k <= _FEW_CELLS and (np.rint(values) == values).all():
         grid = np.arange(low, high + 1)

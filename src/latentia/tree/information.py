@@ -44,7 +44,7 @@ def _observed(columns: list[Any], sample_weight: Any) -> tuple[list[Any], FloatA
 
 def _entropies(y: Any, x: Any, sample_weight: Any) -> tuple[float, float, float]:
     """Return H(Y), H(X) and H(X, Y)."""
-    parts: tuple[Any, Any, Any]
+    parts: Any
     if x is None:
         joint = _distribution(y, "The table", " For observations, pass both y and x.")
         if joint.ndim != 2:

@@ -17,18 +17,20 @@ _SIX, _LOW, _COPIES = Index(6), Index(63), Index(4)
 
 
 @kernel
-def number_cells(
-    order: IntArray, values: FloatArray, labels: IntArray, latest: IntArray, keys: IntArray, examples: IntArray
-) -> int:
-    """Key the rows, taken in `order` of value, and note a row of each cell. `latest` is −1 for each class."""
-    n_cells, first, value = 0, 0, -np.inf
-    for row in order:
-        if values[row] != value:
-            first, value = n_cells, values[row]
-        if latest[labels[row]] < first:
-            latest[labels[row]], examples[n_cells] = n_cells, row
+def number_cells(order: IntArray, values: FloatArray, labels: IntArray, latest: IntArray, keys: IntArray) -> int:
+    """Key the rows, whose values and classes come in `order`, and leave the cells' own in their place.
+
+    `latest` starts as −1 for each class.
+    """
+    n_cells, first, previous = 0, 0, -np.inf
+    for at in range(len(order)):
+        value, label = values[at], labels[at]
+        if value != previous:
+            first, previous = n_cells, value
+        if latest[label] < first:
+            latest[label], values[n_cells], labels[n_cells] = n_cells, value, label
             n_cells += 1
-        keys[row] = latest[labels[row]]
+        keys[order[at]] = latest[label]
     return n_cells
 
 
@@ -53,11 +55,15 @@ def _sum_sparsely(keys: IntArray, entries: Any, n_keys: Any, tally: Tally) -> An
     table, words, summary, found = tally.table, tally.words, tally.summary, ZERO
     for at in range(len(entries)):  # alone in a loop, these scattered loads overlap
         tally.keys[at] = keys[entries[at].row]
+    is_thick = Index(len(entries)) > n_keys >> _SIX  # then it is quicker to look at every word than to mark them
     for at in range(len(entries)):
         key = Index(tally.keys[at])
         table[key] += entries[at].weight
         words[key >> _SIX] |= ONE << (key & _LOW)
-        summary[key >> _SIX >> _SIX] |= ONE << (key >> _SIX & _LOW)
+        if not is_thick:
+            summary[key >> _SIX >> _SIX] |= ONE << (key >> _SIX & _LOW)
+    for word in range((n_keys >> _SIX) + ONE if is_thick else ZERO):
+        summary[word >> _SIX] |= Index(words[word] != ZERO) << (word & _LOW)
     for group in range((n_keys >> _SIX >> _SIX) + ONE):
         marks, summary[group] = summary[group], ZERO
         while marks:

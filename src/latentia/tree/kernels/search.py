@@ -17,6 +17,7 @@ from latentia.tree.kernels.state import N_SCORES, TIE, Columns, Growth, Limits, 
 
 _BIT = math.log(2)
 _TINY = 1e-300
+_BLOCK = 256  # cells whose terms stay in the first cache
 _NEAR_AVERAGE = 1e-3  # bits
 _SIDE_SHARE, _SIDE_MOST = 0.1, 25.0  # C4.5 wants a tenth of a class's mean weight on each side, or this much
 
@@ -69,31 +70,37 @@ def _by_level(tally: Tally, n_cells: int, scan: Scan, least: float, score: Any) 
 
 
 @inline
-def _by_threshold(
-    tally: Tally, n_cells: int, scan: Scan, known: float, terms: float, least: float, score: Any
-) -> float:
+def _move_left(weights: Any, labels: Any, scan: Scan, below: float, known: float) -> float:
+    """Take some cells to the lower side, and find the terms of each one's class and of the two sides' weights."""
+    for at in range(len(weights)):
+        left, below = scan.left[labels[at]] + weights[at], below + weights[at]
+        scan.left[labels[at]] = left
+        scan.amounts[4 * at], scan.amounts[4 * at + 1] = left, scan.known[labels[at]] - left
+        scan.amounts[4 * at + 2], scan.amounts[4 * at + 3] = below, known - below
+    _take_logs(scan, 4 * len(weights))
+    return below
+
+
+@inline
+def _by_threshold(tally: Tally, n_cells: int, scan: Scan, known: float, terms: float, least: float, score: Any) -> float:
     """Return the nats left after the best threshold, or infinity if there is none. `terms` is Σ f(n_c)."""
     amounts, logs, below = scan.amounts, scan.logs, 0.0
-    for at in range(n_cells - 1):
-        label = tally.labels[at]
-        scan.left[label] += tally.weights[at]
-        below += tally.weights[at]
-        amounts[4 * at], amounts[4 * at + 1] = scan.left[label], scan.known[label] - scan.left[label]
-        amounts[4 * at + 2], amounts[4 * at + 3] = below, known - below
-    _take_logs(scan, 4 * (n_cells - 1))
     lowest, best, n_thresholds = math.inf, 0, 0
-    for at in range(n_cells - 1):
-        label, own = tally.labels[at], logs[4 * at] + logs[4 * at + 1]
-        terms += own - scan.terms[label]
-        scan.terms[label] = own
-        allowed = (tally.values[at] < tally.values[at + 1]) & (min(amounts[4 * at + 2], amounts[4 * at + 3]) >= least)
-        n_thresholds += allowed
-        left = logs[4 * at + 2] + logs[4 * at + 3] - terms
-        if allowed & (left < lowest - TIE * known):
-            lowest, best = left, at
+    for first in range(0, n_cells - 1, _BLOCK):
+        stop = min(first + _BLOCK, n_cells - 1)
+        labels, values, following = tally.labels[first:stop], tally.values[first:], tally.values[first + 1 :]
+        below = _move_left(tally.weights[first:stop], labels, scan, below, known)
+        for at in range(len(labels)):
+            own, sides = logs[4 * at] + logs[4 * at + 1], logs[4 * at + 2] + logs[4 * at + 3]
+            terms += own - scan.terms[labels[at]]
+            scan.terms[labels[at]] = own
+            allowed = (values[at] < following[at]) & (min(amounts[4 * at + 2], amounts[4 * at + 3]) >= least)
+            n_thresholds += allowed
+            if allowed & (sides - terms < lowest - TIE * known):
+                lowest, best, score.split = sides - terms, first + at, sides
     if n_thresholds:
         low, high = tally.values[best], tally.values[best + 1]
-        score.split, score.charge = logs[4 * best + 2] + logs[4 * best + 3], math.log2(n_thresholds)
+        score.charge = math.log2(n_thresholds)
         score.threshold, score.slack = _midway(low, high), (high - low) / 2
     return lowest
 
