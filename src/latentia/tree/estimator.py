@@ -1,5 +1,6 @@
 """`DecisionTree`, the scikit-learn face of trees."""
 
+import dataclasses
 import os
 import warnings
 from collections.abc import Mapping, Sequence
@@ -64,7 +65,7 @@ class DecisionTree(ClassifierMixin, BaseEstimator):
       information gain, tests each attribute at most once on a path, and does not prune.
     - `max_depth`: the most tests on a path.
     - `min_samples_leaf`: the rows, or weight, that at least two branches of a test must have. By default 2 for
-      C4.5 and 1 for ID3.
+      C4.5 and 1 for ID3. `min_weight_fraction_leaf` asks the same as a share of all the weight.
     - `reuse_numbers`, `prune`: override the algorithm's choice.
     - `confidence`: of the pruning's estimate of the error; lower prunes more.
     - `class_weight`: "balanced", or a dict from class to weight. Weights count as rows.
@@ -81,6 +82,7 @@ class DecisionTree(ClassifierMixin, BaseEstimator):
         *,
         max_depth: int | None = None,
         min_samples_leaf: float | None = None,
+        min_weight_fraction_leaf: float = 0.0,
         reuse_numbers: bool | None = None,
         prune: bool | None = None,
         confidence: float = 0.25,
@@ -93,6 +95,7 @@ class DecisionTree(ClassifierMixin, BaseEstimator):
         self.algorithm = algorithm
         self.max_depth = max_depth
         self.min_samples_leaf = min_samples_leaf
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
         self.reuse_numbers = reuse_numbers
         self.prune = prune
         self.confidence = confidence
@@ -104,8 +107,8 @@ class DecisionTree(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Grow the tree. Rows whose class is None or NaN are left out, with a warning."""
-        limits = self.max_depth, self.min_samples_leaf, self.reuse_numbers, self.prune, self.confidence
-        settings, plan = Settings(self.algorithm, *limits), Plan(threads=resolve_threads(self.n_jobs))
+        settings = Settings(**{field.name: getattr(self, field.name) for field in dataclasses.fields(Settings)})
+        plan = Plan(threads=resolve_threads(self.n_jobs))
         named: Any = {"numeric": self.numeric, "categorical": self.categorical}
         sheet = as_sheet(X, Typing(**named))
         known = _known(y, len(sheet.table.cells), sample_weight)

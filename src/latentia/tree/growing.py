@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray, offsets_of, ranges
-from latentia.core.errors import InputError, amount, one_of, whole_number
+from latentia.core.errors import InputError, amount, fraction, one_of, whole_number
 from latentia.core.memory import require_memory
 from latentia.tree.kernels import state
 from latentia.tree.kernels.grow import grow
@@ -32,6 +32,7 @@ class Settings:
     reuse_numbers: bool | None = None
     prune: bool | None = None
     confidence: float = 0.25
+    min_weight_fraction_leaf: float = 0.0
 
     def __post_init__(self) -> None:
         one_of(self.algorithm, "algorithm", ALGORITHMS)
@@ -39,6 +40,7 @@ class Settings:
             whole_number(self.max_depth, "max_depth (--max-depth)", 0)
         if self.min_samples_leaf is not None and not amount(self.min_samples_leaf, "min_samples_leaf (--min-leaf)"):
             raise InputError("min_samples_leaf (--min-leaf) must be above 0.")
+        fraction(self.min_weight_fraction_leaf, "min_weight_fraction_leaf")
         if not 1e-12 <= amount(self.confidence, "confidence") <= 0.5:
             raise InputError(f"confidence must be above 0 and at most 0.5, not {self.confidence!r}. Lower prunes more.")
         for name in "reuse_numbers", "prune":
@@ -70,7 +72,7 @@ def _limits(settings: Settings, levels: IntArray, entries: Any) -> Limits:
         settings.reuses,
         settings.by_ratio or settings.prunes,
         len(entries) if settings.max_depth is None else min(int(settings.max_depth), len(entries)),
-        float(least),
+        float(max(least, settings.min_weight_fraction_leaf * by_class.sum())),
         int(np.count_nonzero(by_class)),
         np.inf if levels.min() >= crowded else crowded,
         float(settings.confidence),

@@ -113,10 +113,17 @@ def _validation(archive: Archive, k: int) -> Validation | None:
     return Validation(_confusion(archive, "validation", k), tuple(accuracies.tolist()), seed)
 
 
+def _label(saved: Any) -> Any:
+    """JSON has made lists of tuples."""
+    if isinstance(saved, dict):
+        raise ValueError("a class is an object")
+    return tuple(map(_label, saved)) if isinstance(saved, list) else saved
+
+
 def from_archive(archive: Archive) -> Model:
     """Rebuild a model, checking everything that a kernel would take on trust."""
     fields = archive.fields
-    schema, classes = Schema.from_fields(fields["schema"]), label_array(list(fields["classes"]))
+    schema, classes = Schema.from_fields(fields["schema"]), label_array(list(map(_label, fields["classes"])))
     return Model(
         schema,
         Settings(**fields["settings"]),

@@ -82,7 +82,9 @@ def _move_left(weights: Any, labels: Any, scan: Scan, below: float, known: float
 
 
 @inline
-def _by_threshold(tally: Tally, n_cells: int, scan: Scan, known: float, terms: float, least: float, score: Any) -> float:
+def _by_threshold(
+    tally: Tally, n_cells: int, scan: Scan, known: float, terms: float, least: float, score: Any
+) -> float:
     """Return the nats left after the best threshold, or infinity if there is none. `terms` is Σ f(n_c)."""
     amounts, logs, below = scan.amounts, scan.logs, 0.0
     lowest, best, n_thresholds = math.inf, 0, 0

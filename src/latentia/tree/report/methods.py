@@ -9,7 +9,9 @@ def describe(model: Model) -> str:
     """Return the paragraph."""
     settings, validation, levels = model.settings, model.validation, n_levels(model.schema)
     method = "C4.5 (Quinlan 1993), by gain ratio" if settings.by_ratio else "ID3 (Quinlan 1986), by information gain"
-    least = settings.min_samples_leaf or 2 * settings.by_ratio
+    least = max(
+        settings.min_samples_leaf or 2 * settings.by_ratio, settings.min_weight_fraction_leaf * model.tree.weights[0]
+    )
     sentences = [
         f"A decision tree for {counted(len(model.names), 'class')} was grown on {counted(model.n_rows, 'row')} and "
         f"{counted(len(levels), 'attribute')} ({levels.count(0):,} numeric) with {method}.",

@@ -1,0 +1,51 @@
+"""The rules in the reports of clusters and mixtures."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from latentia.io.sheet import Variable
+from latentia.tree.groups import contrast_groups
+from tests.samples import survey
+
+
+def section(folder="out"):
+    page = Path(folder, "report.html").read_text("utf-8")
+    return " ".join(re.sub("<[^>]*>", " ", re.search('<section id="apart">.*?</section>', page, re.DOTALL)[0]).split())
+
+
+def test_the_figures_are_those_of_the_rules_on_all_rows():
+    generator = np.random.default_rng(0)
+    x = generator.integers(0, 10, 30_000).astype(float)
+    groups, weights = (x > 3) ^ (generator.random(len(x)) < 0.1), generator.integers(1, 4, len(x)).astype(float)
+    groups = np.where(np.arange(len(x)) < 5, 2, groups)
+    found = contrast_groups([(Variable("noise"), generator.random(len(x))), (Variable("x"), x)], groups, 3, weights)
+    [(conditions, covered, right)] = found.rules[1]
+    both = weights[(x > 3) & (groups == 1)].sum()
+    assert (conditions, found.depth, found.unnamed) == ("x is above 3.5", 1, [2])
+    assert (covered, right) == pytest.approx((both / weights[groups == 1].sum(), both / weights[x > 3].sum()))
+    assert found.fidelity == pytest.approx(np.average(groups == (x > 3), weights=weights))
+    assert contrast_groups([(Variable("x"), x)], np.zeros(len(x), int), 1) is None
+
+
+def test_clusters_are_told_apart_in_the_original_units(latentia):
+    pd.DataFrame({"<i>pay": [1000, 1100, 1200, 1150, 5000, 5200], "age": [30, 31, 32, 30, 31, 30]}).to_csv(
+        "in.csv", index=False
+    )
+    assert latentia("cluster", "fit", "in.csv", "-k", 2, "--standardize", "-o", "out").status == 0
+    assert "put 100.0% of the rows" in section()
+    assert "0 &lt;i&gt;pay is at most 3100 100.0% 100.0%" in section()
+
+
+def test_latent_classes_are_told_apart_by_their_answers(latentia):
+    survey(300)[0].to_csv("in.csv", index=False)
+    assert latentia("mixture", "fit", "in.csv", "-k", 2, "--starts", 4, "-o", "out").status == 0
+    assert float(re.search(r"put ([\d.]+)%", section())[1]) > 90
+
+
+def test_documents_are_told_apart_by_their_words(latentia, themed_csv):
+    assert latentia("mixture", "fit", themed_csv, "-k", 3, "--text-column", "text", "-o", "out").status == 0
+    assert re.search("“\\w+” is present", section())
