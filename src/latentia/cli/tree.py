@@ -50,7 +50,7 @@ class View:
     plot: Path | None = None
     """Draw the tree into a .svg, .png or .dot file."""
     max_nodes: int | None = None
-    """Show or draw only so many nodes, those with the most rows. By default all are shown, and 60 drawn."""
+    """Show or draw only so many nodes, those with the most rows. By default all are shown, and a page drawn."""
 
 
 @app.command

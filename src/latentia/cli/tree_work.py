@@ -174,7 +174,7 @@ def show(path: Path, view: flags_of.View, common: Common) -> None:
         if view.rules:
             terminal.summary(*wording.rules(model, most))
         if view.plot:
-            picture.plot(model, view.plot, most or picture.MOST_DRAWN)
+            picture.plot(model, view.plot, most)
             terminal.summary(f"Wrote {view.plot}.")
         if not (nodes or view.rules or view.plot):
             terminal.summary(*wording.outline(model, shown), "", *_accuracy(model))

@@ -194,10 +194,10 @@ class DecisionTree(ClassifierMixin, BaseEstimator):
         """Return the tree in Graphviz's language."""
         return picture.to_dot(self._fitted)
 
-    def plot(self, path: PathLike | None = None, max_nodes: int = picture.MOST_DRAWN) -> picture.Picture:
+    def plot(self, path: PathLike | None = None, max_nodes: int | None = None) -> picture.Picture:
         """Return the drawing as SVG, which a notebook shows, and save it if given a .svg, .png or .dot path.
 
-        Of a larger tree than `max_nodes`, the part with the most rows is drawn.
+        Of a large tree, the part with the most rows is drawn: `max_nodes`, or by default what fits a page.
         """
         return picture.plot(self._fitted, None if path is None else Path(path), max_nodes)
 

@@ -20,8 +20,8 @@ from latentia.report.svg import to_svg_file
 from latentia.tree import wording
 from latentia.tree.model import Model
 
-MOST_DRAWN, _MOST_ASKED = 60, 20_000  # nodes
-_DEEPEST, _WIDEST = 12, 16  # of a tree that is drawn in part: tests on a path, and branches of a node
+_WHOLE, _PART = (45, 8), (32, 5)  # nodes and depth: up to which a tree is drawn whole, and of the part of a larger one
+_WIDEST, _MOST_ASKED = 16, 20_000  # branches of a node in a part; nodes
 _HEIGHT, _MARGIN, _SPACE, _STOREY = 44, 12, 10, 98
 _BROADEST = 1100  # pixels, of a tree that hangs from the top
 _SMALL, _LENGTH, _MOST_KEYS = 10.5, 28, 12
@@ -139,10 +139,15 @@ def _key(model: Model, top: float, width: float) -> tuple[list[Shape], float]:
     return shapes, top + 16 + _MARGIN
 
 
-def draw(model: Model, most: int = MOST_DRAWN) -> Drawing:
-    """Return the tree, or if it has over `most` nodes its heaviest part."""
-    deepest = _DEEPEST if len(model.tree) > most else None
-    family, below = dict(model.tree.outline(model.tree.top(most, deepest, _WIDEST))), wording.sizes_below(model)
+def is_small(model: Model) -> bool:
+    """Say whether a tree is drawn whole by default."""
+    return len(model.tree) <= _WHOLE[0] and bool(model.tree.depths[-1] <= _WHOLE[1])
+
+
+def draw(model: Model, most: int | None = None) -> Drawing:
+    """Return the `most` nodes with the most rows; by default, as many as can be read on a page."""
+    shown = model.tree.top(most, None, _WIDEST) if most or is_small(model) else model.tree.top(*_PART, _WIDEST)
+    family, below = dict(model.tree.outline(shown)), wording.sizes_below(model)
     cards = {node: _card(model, node, below[node] - sum(below[at] for at in own)) for node, own in family.items()}
     places, shapes = _from_top(model, family, cards) or _from_left(family, cards)
     for node, card in cards.items():
@@ -181,9 +186,9 @@ def to_dot(model: Model) -> str:
     return "\n  ".join(lines) + "\n}\n"
 
 
-def plot(model: Model, path: Path | None, most: int = MOST_DRAWN) -> Picture:
+def plot(model: Model, path: Path | None, most: int | None = None) -> Picture:
     """Return the drawing, and save it in the format that a path's ending names."""
-    drawing = draw(model, whole_number(most, "max_nodes (--max-nodes)", 1, _MOST_ASKED))
+    drawing = draw(model, None if most is None else whole_number(most, "max_nodes (--max-nodes)", 1, _MOST_ASKED))
     svg, kind = Picture(to_svg_file(drawing)), path and path.suffix.lower()
     if path and kind == ".png":
         write_picture(drawing, path, "png")

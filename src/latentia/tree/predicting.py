@@ -48,7 +48,7 @@ class Predictor:
                 whole | (tree.attributes < 0), tree.attributes, np.searchsorted(self.used, tree.attributes)
             )
             arrays = columns, tree.thresholds, tree.firsts, tree.levels, tree.weights, tree.shares
-            self._layouts[whole] = _routes(tree, columns, self._levels), Branches(*map(np.array, arrays))
+            self._layouts[whole] = _routes(tree, columns, self._levels), Branches(*arrays)
         return self._layouts[whole]
 
     def _matrix(self, values: Values, part: slice, n_rows: int) -> FloatArray:
@@ -99,26 +99,29 @@ class Predictor:
         self._each_part(values, threads, keep)
         return found
 
-    def labels(self, values: Values, threads: int = 1) -> IntArray:
-        """Return each row's most probable class."""
-        found = np.empty(_length(values), np.int64)
+    def _each_row(self, values: Values, threads: int, of_node: Any, of_shares: Any = None) -> Any:
+        """Return a value of each row's last node, or for a row that reaches no leaf a function of its shares."""
+        found = np.empty(_length(values), of_node.dtype)
 
         def keep(part: slice, ends: IntArray, held: IntArray, shares: FloatArray) -> None:
-            found[part] = self.tree.labels.take(ends)
-            found[part][held] = likeliest(shares)
+            found[part] = of_node.take(ends)
+            if of_shares and len(held):
+                found[part][held] = of_shares(shares)
 
         self._each_part(values, threads, keep)
         return found
+
+    def labels(self, values: Values, threads: int = 1) -> IntArray:
+        """Return each row's most probable class."""
+        return self._each_row(values, threads, self.tree.labels, likeliest)
+
+    def certainties(self, values: Values, threads: int = 1) -> FloatArray:
+        """Return the probability of each row's most probable class."""
+        return self._each_row(values, threads, self.tree.accuracies, lambda shares: shares.max(axis=1))
 
     def ends(self, values: Values, threads: int = 1) -> IntArray:
         """Return each row's leaf, or else the node whose test meets a gap or a level without a branch."""
-        found = np.empty(_length(values), np.int64)
-
-        def keep(part: slice, ends: IntArray, held: IntArray, shares: FloatArray) -> None:
-            found[part] = ends
-
-        self._each_part(values, threads, keep)
-        return found
+        return self._each_row(values, threads, np.arange(len(self.tree)))
 
 
 def _length(values: Values) -> int:

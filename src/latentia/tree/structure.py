@@ -121,8 +121,10 @@ class Tree:
 
     def top(self, most: int | None, deepest: int | None = None, widest: int | None = None) -> BoolArray:
         """Mark about `most` nodes to show: the heaviest are opened first, each to its `widest` heaviest branches."""
+        if most is None:
+            return np.ones(len(self), bool)
         shown, waiting = np.zeros(len(self), bool), [(0.0, 0)]
-        shown[0], room = True, len(self) if most is None else most - 1
+        shown[0], room = True, most - 1
         widest = widest if widest and len(self) > room + 1 else len(self)
         while waiting and room > 0:
             node = heapq.heappop(waiting)[1]

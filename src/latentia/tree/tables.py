@@ -1,5 +1,6 @@
 """A tree's results as tables and as JSON."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,22 +10,26 @@ from latentia.io.output import beside
 from latentia.tree import wording
 from latentia.tree.model import Model
 from latentia.tree.sources import Rows
-from latentia.tree.structure import likeliest
 from latentia.tree.validation import Confusion
 
-MOST_CLASSES = 100  # for which a table has a column each
+_MOST_CLASSES = 100  # for which a table has a column each
 
 
-def _by_class(model: Model, prefix: str, values: Any) -> dict[str, Any]:
-    names = model.names if len(model.names) <= MOST_CLASSES else []
-    return {f"{prefix}_{name}": own for name, own in zip(names, values.T, strict=False)}
+def _by_class(model: Model, prefix: str, values: Callable[[], Any]) -> dict[str, Any]:
+    if len(model.names) > _MOST_CLASSES:
+        return {}
+    return {f"{prefix}_{name}": own for name, own in zip(model.names, values().T, strict=True)}
 
 
 def row_table(model: Model, rows: Rows, threads: int) -> pd.DataFrame:
     """Return the input, with each row's class, its probabilities and the node at which it stops."""
-    shares = model.predictor.shares(rows.values, threads)
-    own = {"predicted": model.classes[likeliest(shares)], "probability": shares.max(axis=1).round(6)}
-    own |= {"node": model.predictor.ends(rows.values, threads), **_by_class(model, "p", shares.round(6))}
+    predictor, given = model.predictor, (rows.values, threads)
+    own = {
+        "predicted": model.classes[predictor.labels(*given)],
+        "probability": predictor.certainties(*given).round(6),
+        "node": predictor.ends(*given),
+        **_by_class(model, "p", lambda: predictor.shares(*given).round(6)),
+    }
     return beside(pd.DataFrame() if rows.table is None else rows.table, pd.DataFrame(own))
 
 
@@ -44,7 +49,7 @@ def node_table(model: Model) -> pd.DataFrame:
         "support": tree.weights,
         "accuracy": tree.accuracies,
     }
-    return pd.DataFrame(columns | _by_class(model, "n", tree.counts))
+    return pd.DataFrame(columns | _by_class(model, "n", lambda: tree.counts))
 
 
 def gain_table(model: Model, first: int, stop: int) -> pd.DataFrame:
