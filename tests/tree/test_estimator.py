@@ -127,6 +127,11 @@ def test_rows_without_a_class_are_left_out(tumors):
     assert model.score(X, y.mask(X.index < 2)) == 0.9
 
 
+def test_numbers_that_come_as_text_are_numbers_in_a_single_row_too():
+    X = pd.DataFrame({"size": [str(1.5 * at) for at in range(60)]})
+    assert DecisionTree().fit(X, X.index > 20).predict(pd.DataFrame({"size": ["31"]})).tolist() == [True]
+
+
 def test_threads_and_layouts_change_nothing():
     generator = np.random.default_rng(0)
     X = generator.normal(size=(60_000, 16)).astype(np.float32)

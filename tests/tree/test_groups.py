@@ -25,10 +25,19 @@ def test_the_figures_are_those_of_the_rules_on_all_rows():
     found = contrast_groups([(Variable("noise"), generator.random(len(x))), (Variable("x"), x)], groups, 3, weights)
     [(conditions, covered, right)] = found.rules[1]
     both = weights[(x > 3) & (groups == 1)].sum()
-    assert (conditions, found.depth, found.unnamed) == ("x is above 3.5", 1, [2])
+    assert (conditions, found.depth, found.unnamed) == (["x is above 3.5"], 1, [2])
     assert (covered, right) == pytest.approx((both / weights[groups == 1].sum(), both / weights[x > 3].sum()))
     assert found.fidelity == pytest.approx(np.average(groups == (x > 3), weights=weights))
     assert contrast_groups([(Variable("x"), x)], np.zeros(len(x), int), 1) is None
+
+
+def test_levels_that_go_together_share_a_rule():
+    codes = np.tile(np.arange(-1, 8), 20)
+    groups = np.array([0, 1, 0, 2, 0, 0, 0, 1, 0])[codes]
+    found = contrast_groups([(Variable("party", tuple("abcdefgh")), codes)], groups, 3)
+    rules = {group: [" and ".join(rule[0]) for rule in own] for group, own in found.rules.items()}
+    assert rules == {0: ["party is not b, d or h"], 1: ["party is b or h"], 2: ["party is d"]}
+    assert found.undecided == pytest.approx(1 / 9)
 
 
 def test_clusters_are_told_apart_in_the_original_units(latentia):
@@ -48,4 +57,4 @@ def test_latent_classes_are_told_apart_by_their_answers(latentia):
 
 def test_documents_are_told_apart_by_their_words(latentia, themed_csv):
     assert latentia("mixture", "fit", themed_csv, "-k", 3, "--text-column", "text", "-o", "out").status == 0
-    assert re.search("“\\w+” is present", section())
+    assert re.search("with “\\w+”", section())

@@ -117,7 +117,7 @@ class Sheet:
         for name, own in cells.items():
             own = own.infer_objects() if self.exact and own.dtype == object else own
             if name in categorical or (self.exact and own.dtype.kind not in "iufM" and name not in numeric):
-                if name in categorical or self._is_plain_category(own):
+                if name in categorical or (usual_decimal is None and self._is_plain_category(own)):
                     found[name] = Column(name, kinds.CATEGORY)
             elif self.exact and own.dtype.kind in "iufb":
                 numbers = own.to_numpy(float, na_value=np.nan)

@@ -1,4 +1,8 @@
-"""What sets another model's groups apart: the rules of a shallow tree that imitates them."""
+"""What sets another model's groups apart: the rules of a shallow tree that imitates them.
+
+A branch for each level would use up a short account on one column. So every test has two branches, and of a
+category it asks whether the level is one of those that a group has more often than the others do.
+"""
 
 import math
 from collections.abc import Sequence
@@ -7,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse
 
-from latentia.core.arrays import FloatArray, IntArray
+from latentia.core.arrays import BoolArray, FloatArray, IntArray
 from latentia.io.sheet import Schema, Variable
 from latentia.tree import wording
 from latentia.tree.growing import ID3, Settings
@@ -15,21 +19,32 @@ from latentia.tree.model import Model, fit_model
 from latentia.tree.sources import Known, Rows
 from latentia.tree.validation import Confusion, Plan
 
-_MOST_GROUPS, _MOST_LEVELS, _MOST_SPARSE = 100, 12, 200
+_MOST_GROUPS, _MOST_LEVELS, _MOST_SPARSE = 100, 60, 200
 _MOST_ROWS, _MOST_CELLS = 20_000, 2_000_000  # that the tree is grown on
-_LEAST_LEAF = 0.01  # of the weight; with over ten groups, less
-_WORTH_A_TEST = 0.01  # of the rows, that a deeper tree must get right besides
+_MOST_CUTS = 8  # of one category
+_WORTH_A_RULE = 0.01  # of the rows: the least that a rule covers, and adds to those got right; with many groups, less
+
+_WORD = "without", "with"
 
 Attributes = list[tuple[Variable, Any]]
+
+
+class _Question(NamedTuple):
+    """What the tree may ask of a column: a threshold, or on which of two sides its level is."""
+
+    variable: Variable
+    values: Any
+    sides: Any = None  # 0 or 1 for each level
 
 
 class Contrast(NamedTuple):
     """Rules for some groups, and how faithful they are on all the rows."""
 
-    rules: dict[int, list[tuple[str, float, float]]]  # by group: conditions, the share of it covered, and accuracy
+    rules: dict[int, list[tuple[list[str], float, float]]]  # by group: conditions, the share covered, accuracy
     unnamed: list[int]  # groups that have rows and no rule
     fidelity: float
     baseline: float
+    undecided: float  # the share of rows that lack a value that their rule needs
     depth: int
 
 
@@ -42,52 +57,91 @@ def sparse_attributes(matrix: Any, names: Sequence[str], groups: IntArray, are_w
     chosen = np.sort(np.argsort(-between, kind="stable")[:_MOST_SPARSE])
     if are_words:
         columns = filled[:, chosen].astype(np.int8).T.toarray()
-        return [
-            (Variable(f"“{names[at]}”", ("absent", "present")), own) for at, own in zip(chosen, columns, strict=True)
-        ]
+        return [(Variable(f"“{names[at]}”", _WORD), own) for at, own in zip(chosen, columns, strict=True)]
     return [(Variable(names[at]), own) for at, own in zip(chosen, matrix[:, chosen].T.toarray(), strict=True)]
 
 
+def _questions(variable: Variable, values: Any, known: Known) -> list[_Question]:
+    if variable.levels is None:
+        return [_Question(variable, values)]
+    size, k = len(variable.levels), len(known.classes)
+    if size > _MOST_LEVELS:
+        return []
+    cells = (values.astype(np.int64) + 1) * k + known.labels
+    counts = np.bincount(cells, known.weights, (size + 1) * k).reshape(-1, k)[1:]
+    typical = counts * counts.sum() > np.outer(counts.sum(axis=1), counts.sum(axis=0))
+    commonest = np.argsort(-counts.sum(axis=0), kind="stable")[:_MOST_CUTS]
+    cuts = np.unique((typical != typical[0]).T[commonest], axis=0).astype(np.int8)
+    return [_Question(variable, np.append(sides, np.int8(-1))[values], sides) for sides in cuts if sides.any()]
+
+
+def _either(names: Sequence[str], joint: str = "or") -> str:
+    return f"{', '.join(names[:-1])} {joint} {names[-1]}" if len(names) > 1 else names[0]
+
+
+def _membership(name: str, levels: Sequence[str], kept: BoolArray) -> str:
+    negated = kept.sum() > (~kept).sum()
+    names = [wording.one_line(level, 40) for level, own in zip(levels, kept, strict=True) if own != negated]
+    return f"{name} is {'not ' * int(negated)}{_either(names)}"
+
+
+def _conditions(model: Model, questions: list[_Question], rule: wording.Rule) -> list[str]:
+    """Word a rule, with one condition for each column, and its words listed together."""
+    tree, parts, kept = model.tree, dict[str, str](), dict[str, BoolArray]()
+    path = {int(tree.attributes[tree.parents[node]]): int(tree.levels[node]) for node in tree.path(rule.node)}
+    words: tuple[list[str], list[str]] = [], []
+    for (attribute, side), condition in zip(path.items(), rule.conditions, strict=True):
+        (name, levels, _), _, sides = questions[attribute]
+        if levels is None:
+            parts[name] = condition
+        elif levels is _WORD:
+            words[side].append(name)
+        else:
+            kept[name] = (sides == side) & kept.get(name, True)
+            parts[name] = _membership(wording.attribute_text(model, attribute), levels, kept[name])
+    said = [f"{_WORD[side]} {_either(words[side], 'and' if side else 'or')}" for side in (1, 0) if words[side]]
+    return [*parts.values(), *said]
+
+
 def _shallow_tree(schema: Schema, values: list[Any], known: Known) -> Model:
-    """Grow deeper and deeper trees, and keep one only if it is short and clearly better than the last one kept."""
+    """Grow deeper and deeper trees while they are short, and keep the one that is best for its number of rules."""
     size = min(_MOST_ROWS, max(_MOST_CELLS // len(values), 1000))
     sample = np.random.default_rng(0).permutation(np.flatnonzero(known.weights))[:size]
     weights, k = known.weights[sample] / known.weights[sample].mean(), len(known.classes)
     rows, known = Rows([own[sample] for own in values]), Known(known.classes, known.labels[sample], weights)
-    least, best = max(len(sample) * min(_LEAST_LEAF, 0.1 / k), 1), None
+    worth, models = min(_WORTH_A_RULE, 0.1 / k), list[Model]()
     for depth in range(1, max(math.ceil(math.log2(k)) + 2, min(k, 5)) + 1):
-        model = fit_model(schema, rows, known, Settings(ID3, depth, least, True, True), None, Plan())
-        if best and len(model.tree.leaves) > max(2 * k, 16):
+        model = fit_model(
+            schema, rows, known, Settings(ID3, depth, max(worth * len(sample), 1), True, True), None, Plan()
+        )
+        if len(model.tree.leaves) > max(2 * k, 16):
             break
-        if not best or model.training.error < best.training.error - _WORTH_A_TEST:
-            best = model
-    assert best is not None
-    return best
+        models.append(model)
+    return min(models, key=lambda model: model.training.error + worth * len(model.tree.leaves))
 
 
 def contrast_groups(
     attributes: Attributes, groups: IntArray, k: int, weights: FloatArray | None = None, numbered: bool = False
 ) -> Contrast | None:
     """Return the rules, unless there is one group, or too many for a short account, or no column to tell them by."""
-    attributes = [(variable, own) for variable, own in attributes if len(variable.levels or ()) <= _MOST_LEVELS]
     known = Known(np.arange(k), groups.astype(np.int32), np.ones(len(groups)) if weights is None else weights)
     totals = np.bincount(groups, known.weights, k)
-    if not attributes or not 1 < np.count_nonzero(totals) <= _MOST_GROUPS:
+    if not 1 < np.count_nonzero(totals) <= _MOST_GROUPS:
         return None
-    variables, values = tuple(variable for variable, _ in attributes), [own for _, own in attributes]
+    if not (questions := [own for variable, values in attributes for own in _questions(variable, values, known)]):
+        return None
+    variables = tuple(own.variable._replace(levels=own.variable.levels and ("no", "yes")) for own in questions)
+    values = [own.values for own in questions]
     model = _shallow_tree(Schema(variables, tuple(own.name for own in variables), numbered), values, known)
     confusion, ends = Confusion.of(known, model.predictor.labels(values)), model.predictor.ends(values)
     is_right = known.weights * (model.tree.labels[ends] == groups)
     covered, right = (np.bincount(ends, own, len(model.tree)) for own in (known.weights, is_right))
-    rules: dict[int, list[tuple[str, float, float]]] = {group: [] for group in np.flatnonzero(totals).tolist()}
-    for rule in wording.rules(model):
+    rules: dict[int, list[tuple[list[str], float, float]]] = {}
+    for rule in sorted(wording.rules(model), key=lambda rule: (rule.label, -right[rule.node])):
         group, node = int(model.tree.labels[rule.node]), rule.node
         if rule.conditions and covered[node]:
-            rules[group].append(
-                (" and ".join(rule.conditions), right[node] / totals[group], right[node] / covered[node])
-            )
-    named, unnamed = (
-        {group: own for group, own in rules.items() if own},
-        [group for group, own in rules.items() if not own],
-    )
-    return Contrast(named, unnamed, confusion.accuracy, confusion.baseline, int(model.tree.depths[-1]))
+            shares = right[node] / totals[group], right[node] / covered[node]
+            rules.setdefault(group, []).append((_conditions(model, questions, rule), *shares))
+    unnamed = [group for group in np.flatnonzero(totals).tolist() if group not in rules]
+    undecided = float(covered[model.tree.attributes >= 0].sum() / covered.sum())
+    return Contrast(rules, unnamed, confusion.accuracy, confusion.baseline, undecided, int(model.tree.depths[-1]))

@@ -105,6 +105,8 @@ class Model:
 
     def validated(self, rows: Rows, known: Known, plan: Plan) -> "Model":
         """Return the model with a cross-validation of its settings on these rows."""
+        if known.labels.max() < 0:
+            raise InputError(f"No row of the data has one of the tree's classes, {listed(self.names)}.")
         values = list(rows.values)
         columns = code_columns(values, n_levels(self.schema), known.labels, len(self.classes), plan.threads)
         validation = cross_validate(columns, values, known, _weights(known, self.class_weights), self.settings, plan)

@@ -8,7 +8,7 @@ from latentia.core.arrays import BoolArray
 from latentia.core.wording import figure, shorten
 from latentia.tree.model import Model
 
-_MOST_INDENTS, _LONGEST = 40, 80
+_MOST_INDENTS, _LONGEST = 40, 200
 
 
 class Rule(str):
