@@ -117,7 +117,7 @@ class Sheet:
         for name, own in cells.items():
             own = own.infer_objects() if self.exact and own.dtype == object else own
             if name in categorical or (self.exact and own.dtype.kind not in "iufM" and name not in numeric):
-                if name in categorical or self._is_plain_category(own):
+                if name in categorical or (usual_decimal is None and self._is_plain_category(own)):
                     found[name] = Column(name, kinds.CATEGORY)
             elif self.exact and own.dtype.kind in "iufb":
                 numbers = own.to_numpy(float, na_value=np.nan)
@@ -179,8 +179,9 @@ class Sheet:
             else self.coded(name)
         )
         doubtful = [text for text in coded.texts if text.lower() in _SURE_GAPS or text == "NA"]
-        gaps = self._gaps if doubtful else set()
-        merge = not self.exact and name not in self.named(self.typing.categorical, "--categorical")
+        doubtful = [] if name in self.table.categories else doubtful
+        gaps, typed = self._gaps if doubtful else set(), not self.exact and name not in self.table.categories
+        merge = typed and name not in self.named(self.typing.categorical, "--categorical")
         ordered = isinstance(self.table.cells[name].dtype, pd.CategoricalDtype)
         levels, codes, merged = learn_levels(coded, gaps, merge, ordered)
         if merged:
