@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from latentia.core.lazy import lazy_exports
 
 __version__ = "0.1.0"
-__all__ = ["HMM", "LDA", "Corpus", "InputError", "KMeans", "KMedians", "NaiveBayesMixture", "load"]
+__all__ = ["HMM", "LDA", "BayesianNetwork", "Corpus", "InputError", "KMeans", "KMedians", "MarkovNetwork", "NaiveBayesMixture", "load"]
 
 if TYPE_CHECKING:
     from latentia.cluster.estimator import KMeans, KMedians
@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from latentia.hmm.estimator import HMM
     from latentia.loading import load
     from latentia.mixture.estimator import NaiveBayesMixture
+    from latentia.network.bayesian import BayesianNetwork
+    from latentia.network.markov import MarkovNetwork
     from latentia.text.corpus import Corpus
     from latentia.topics.estimator import LDA
 else:
@@ -25,5 +27,7 @@ else:
         KMeans="cluster.estimator",
         KMedians="cluster.estimator",
         NaiveBayesMixture="mixture.estimator",
+        BayesianNetwork="network.bayesian",
+        MarkovNetwork="network.markov",
         load="loading",
     )

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 import latentia
-from latentia.cli import cluster, hmm, mixture, topics
+from latentia.cli import cluster, hmm, mixture, network, topics
 from latentia.cli.apply import apply
 from latentia.cli.options import COMMAND_LINE
 from latentia.cli.terminal import say
@@ -26,6 +26,7 @@ app.command(topics.app)
 app.command(mixture.app)
 app.command(cluster.app)
 app.command(hmm.app)
+app.command(network.app)
 app.command(topics.demo)
 app.command(apply)
 
