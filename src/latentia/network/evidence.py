@@ -1,0 +1,91 @@
+"""What is known: observed states, and likelihoods over the states of other variables."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from latentia.core.arrays import FloatArray
+from latentia.core.errors import InputError
+from latentia.core.wording import shorten
+from latentia.network.model import Factor, Model
+
+
+class Evidence(NamedTuple):
+    """By the numbers of variables and states."""
+
+    hard: dict[int, int]
+    soft: dict[int, FloatArray]
+
+    @property
+    def variables(self) -> list[int]:
+        """Those of which something is known."""
+        return [*self.hard, *self.soft]
+
+    def phrases(self, model: Model) -> list[str]:
+        """Return each piece as it would be typed."""
+        soft = {variable: ":".join(f"{value:g}" for value in own) for variable, own in self.soft.items()}
+        return [
+            *(f"{model.names[variable]}={model.states[variable][state]}" for variable, state in self.hard.items()),
+            *(f"{model.names[variable]} with the likelihoods {text}" for variable, text in soft.items()),
+        ]
+
+    def impossible(self, model: Model) -> InputError:
+        """Return the error for evidence that no state of the network agrees with."""
+        if not self.variables:
+            return InputError("The network is impossible: its tables give every joint state the weight 0.")
+        return InputError(
+            f"The evidence is impossible: {shorten(', '.join(self.phrases(model)), 300)} has probability 0 in this "
+            "network. Check the states, or leave some of it out."
+        )
+
+
+def _likelihood(model: Model, variable: int, value: Any) -> FloatArray:
+    size, name = len(model.states[variable]), model.names[variable]
+    if hasattr(value, "items"):  # a dict or a Series
+        by_state = {model.state(variable, state): weight for state, weight in value.items()}
+        value = [by_state[state] for state in sorted(by_state)]
+    try:
+        weights = np.array(value, float)
+    except (TypeError, ValueError):
+        weights = np.zeros(0)
+    if weights.shape != (size,) or not (weights.min() >= 0 and 0 < weights.max() < np.inf):
+        raise InputError(
+            f"A likelihood for {name!r} needs a number of at least 0 for each of its {size:,} states, not all 0."
+        )
+    return weights
+
+
+def read_evidence(model: Model, given: Any) -> Evidence:
+    """Read {variable: state or likelihoods}. None or NaN says nothing, so that a row with gaps can be given."""
+    evidence = Evidence({}, {})
+    if given is None:
+        return evidence
+    if not hasattr(given, "items"):
+        raise InputError(f"Evidence is a dict, as {{'B': 'T'}}, not {shorten(repr(given), 60)}.")
+    for name, value in given.items():
+        variable = model.variable(name)
+        if isinstance(value, str):
+            evidence.hard[variable] = model.state(variable, value)
+        elif isinstance(value, Iterable):
+            evidence.soft[variable] = _likelihood(model, variable, value)
+        elif not (value is None or str(value) == "<NA>" or (isinstance(value, float) and math.isnan(value))):
+            evidence.hard[variable] = model.state(variable, value)
+    return evidence
+
+
+def sliced(factors: Iterable[Factor], fixed: Mapping[int, int]) -> list[Factor]:
+    """Return the factors at these states, without their axes."""
+    found = []
+    for scope, table in factors:
+        if any(variable in fixed for variable in scope):
+            table = np.asarray(table[tuple(fixed.get(variable, slice(None)) for variable in scope)])
+            scope = tuple(variable for variable in scope if variable not in fixed)
+        found.append(Factor(scope, table))
+    return found
+
+
+def constants(sizes: Sequence[int]) -> dict[int, int]:
+    """Return the state of each variable that has only one."""
+    return {variable: 0 for variable, size in enumerate(sizes) if size == 1}

@@ -1,0 +1,202 @@
+"""Exact answers: which part of a network a question needs, and the trees that are kept for the next one."""
+
+import functools
+import itertools
+import math
+import threading
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from latentia.core.arrays import FloatArray, IntArray, offsets_of
+from latentia.core.errors import InputError, amount
+from latentia.core.memory import require_memory
+from latentia.network.evidence import Evidence, constants
+from latentia.network.junction import Part, Tree
+from latentia.network.model import Model, Scope, check_shape
+from latentia.network.ordering import HOPELESS, choose_order, neighbours_of
+
+MAX_MEMORY = 4.0  # GB
+_ADVICE = "Sample instead (--method gibbs), or ask about fewer variables"
+_CHEAP = 2e5  # the cost of a tree that is not worth pruning
+_DEAR = 3e8  # and of one that is worth slicing by each piece of evidence, though it then serves no other
+_MOST_KEPT = 32
+
+Marginals = dict[str, dict[str, float]]
+NOTHING = Evidence({}, {})
+
+
+class TooLarge(InputError):
+    """No tree that was found fits in the memory allowed."""
+
+
+class Request(NamedTuple):
+    """What a tree is for."""
+
+    variables: frozenset[int] | None = None  # None for all
+    joints: tuple[Scope, ...] = ()
+    most: frozenset[int] = frozenset()
+    fixed: tuple[tuple[int, int], ...] = ()
+
+
+class Exact:
+    """A network's exact answers. The model must not change afterwards."""
+
+    def __init__(self, model: Model, max_memory: float = MAX_MEMORY) -> None:
+        self.model, self.factors, self.sizes = model, model.factors(), model.sizes
+        self.most_bytes = 1e9 * amount(max_memory, "max_memory (--max-memory)")
+        self.columns: list[int] = offsets_of(self.sizes).tolist()
+        self._parts: dict[Request, Part] = {}
+        self._trees: dict[Request, Tree] = {}
+        self._whole: Tree | None = None
+        self._lock = threading.Lock()
+
+    @functools.cached_property
+    def unnormalised(self) -> list[int]:
+        """The variables whose tables matter even if nothing is known or asked of them."""
+        return self.model.unnormalised() if self.model.directed else list(range(len(self.sizes)))
+
+    def needed(self, variables: Iterable[int]) -> frozenset[int] | None:
+        """Return the ancestors, or None if that is everything. Other variables sum to 1, and can be left out."""
+        if not self.model.directed:
+            return None
+        found = self.model.graph.ancestors([*variables, *self.unnormalised])
+        return frozenset(found) if len(found) < len(self.sizes) else None
+
+    def part(self, request: Request) -> Part:
+        """Plan a tree, without allocating it."""
+        if request not in self._parts:
+            variables = range(len(self.sizes)) if request.variables is None else sorted(request.variables)
+            factors = variables if self.model.directed else range(len(self.factors))
+            fixed = constants(self.sizes) | dict(request.fixed)
+            scopes = [*(self.factors[number].scope for number in factors), *request.joints]
+            neighbours = neighbours_of((own for own in variables if own not in fixed), scopes)
+            most = request.most - fixed.keys()
+            plan = choose_order(neighbours, self.sizes, most, 0.1 if any(request) else 1)
+            if len(self._parts) > _MOST_KEPT:
+                self._parts.clear()
+            self._parts[request] = Part(factors, fixed, plan, request.joints, len(most))
+        return self._parts[request]
+
+    def _require_room(self, part: Part) -> None:
+        if part.plan.entries >= HOPELESS:
+            raise TooLarge(f"Exact inference would need tables of over {HOPELESS:.0e} entries. {_ADVICE}.")
+        if part.n_bytes > self.most_bytes or part.plan.entries > 10 * self.most_bytes:
+            raise TooLarge(
+                f"Exact inference would need tables of {part.plan.entries:.2g} entries and {part.n_bytes / 1e9:,.3g} GB "
+                f"of memory, and the limit is {self.most_bytes / 1e9:g} GB. {_ADVICE}, or raise --max-memory."
+            )
+        require_memory(part.n_bytes, "Exact inference", f"{_ADVICE}.")
+
+    def tree(self, request: Request, hard: Mapping[int, int]) -> Tree:
+        """Return a tree that serves any evidence, unless slicing out this evidence makes a dear one much cheaper."""
+        with self._lock:
+            part = self._trees[request].part if request in self._trees else self.part(request)
+            if hard and (part.plan.cost > _DEAR or part.n_bytes > self.most_bytes):
+                narrow = request._replace(fixed=tuple(sorted(hard.items())))
+                if 4 * self.part(narrow).plan.cost < part.plan.cost or part.n_bytes > self.most_bytes:
+                    request, part = narrow, self.part(narrow)
+            if request not in self._trees:
+                self._require_room(part)
+                kept = sum(tree.part.n_bytes for tree in self._trees.values())
+                if len(self._trees) > _MOST_KEPT or kept + part.n_bytes > self.most_bytes:
+                    self._trees, self._whole = {}, None
+                self._trees[request] = Tree(self.sizes, self.factors, part)
+            if request == Request() and part.plan.cost <= _DEAR:
+                self._whole = self._trees[request]
+            return self._trees[request]
+
+    def _tree_for(self, variables: Sequence[int] | None, evidence: Evidence) -> Tree:
+        if self._whole and (variables is None or self._whole.part.plan.cost < _CHEAP):
+            return self._whole
+        if variables is None or (len(self.sizes) <= 100 and self._is_cheap):
+            return self.tree(Request(), evidence.hard)
+        return self.tree(Request(self.needed([*variables, *evidence.variables])), evidence.hard)
+
+    @functools.cached_property
+    def _is_cheap(self) -> bool:
+        neighbours = neighbours_of(range(len(self.sizes)), self.model.scopes)
+        return choose_order(neighbours, self.sizes, patience=0).cost < min(_CHEAP, self.most_bytes / 24)
+
+    def _answer(self, tree: Tree, evidence: Evidence) -> tuple[float, FloatArray]:
+        total, found = tree.answer(evidence)
+        if total == -math.inf:
+            raise evidence.impossible(self.model)
+        return total, found
+
+    def posteriors(self, evidence: Evidence, variables: Sequence[int] | None = None) -> tuple[float, FloatArray]:
+        """Return the logarithm of the evidence's weight, and an array of all states that has these marginals."""
+        try:
+            return self._answer(self._tree_for(variables, evidence), evidence)
+        except TooLarge as error:
+            wanted = set(range(len(self.sizes)) if variables is None else variables)
+            if not self.model.directed or len(wanted) < 2:
+                raise
+            return self._piecemeal(evidence, wanted, error)
+
+    def _piecemeal(self, evidence: Evidence, wanted: set[int], refusal: TooLarge) -> tuple[float, FloatArray]:
+        """Answer each variable from its own ancestors, whose tree may be far smaller than that of all."""
+        total, found = 0.0, np.zeros(self.columns[-1])
+        for variable in reversed(self.model.graph.order):
+            if variable in wanted:
+                needed = self.needed([variable, *evidence.variables])
+                request = Request(needed, fixed=tuple(sorted(evidence.hard.items())))
+                if needed is None or self.part(request).plan.cost > _DEAR / 10:
+                    raise refusal
+                total, own = self._answer(self.tree(request, {}), evidence)
+                for known in needed & wanted:
+                    span = slice(self.columns[known], self.columns[known + 1])
+                    found[span] = own[span]
+                wanted -= needed
+        return total, found
+
+    def marginals(self, evidence: Evidence, variables: Sequence[int] | None = None) -> tuple[float, Marginals]:
+        """Return the logarithm of the evidence's weight, and the marginals of some variables or of all."""
+        total, found = self.posteriors(evidence, variables)
+        return total, by_name(self.model, np.minimum(found, 1), variables, self.columns)
+
+    def log_evidence(self, evidence: Evidence) -> float:
+        """Return the logarithm of the total weight of the joint states that agree, which may be −∞."""
+        return self._tree_for([], evidence).answer(evidence, False)[0]
+
+    def joint(self, evidence: Evidence, variables: Sequence[int]) -> tuple[float, FloatArray]:
+        """Return the logarithm of the evidence's weight, and a joint distribution with an axis for each variable."""
+        check_shape(self.model.shape(variables), "the joint query")
+        tree = self.tree(Request(self.needed([*variables, *evidence.variables]), (tuple(variables),)), evidence.hard)
+        total, found = self._answer(tree, evidence)
+        table, fixed = np.zeros(self.model.shape(variables)), tree.part.fixed
+        spans = [slice(fixed[own], fixed[own] + 1) if own in fixed else slice(None) for own in variables]
+        table[tuple(spans)] = np.minimum(found[tree.joint_places(0)], 1)
+        return total, table
+
+    def most_probable(self, evidence: Evidence, variables: Sequence[int] | None = None) -> tuple[float, dict[str, str]]:
+        """Return the best joint state of these variables or of all unobserved ones, after the log of its weight."""
+        if variables is None:
+            request = Request(most=frozenset(range(len(self.sizes))))
+            variables = [variable for variable in range(len(self.sizes)) if variable not in evidence.hard]
+        else:
+            request = Request(self.needed([*variables, *evidence.variables]), most=frozenset(variables))
+        tree = self.tree(request, evidence.hard)
+        total, states = tree.choose(evidence)
+        if total == -math.inf:
+            raise evidence.impossible(self.model)
+        best = {self.model.names[own]: self.model.states[own][states[0, own]] for own in variables}
+        return total, best
+
+    def draws(self, evidence: Evidence, n_draws: int, key: np.uint64) -> IntArray:
+        """Return independent joint states from the posterior."""
+        total, states = self._tree_for(None, evidence).choose(evidence, n_draws, key)
+        if total == -math.inf:
+            raise evidence.impossible(self.model)
+        return states
+
+
+def by_name(model: Model, values: FloatArray, variables: Sequence[int] | None, columns: Sequence[int]) -> Any:
+    """Return an array over all states as {variable: {state: value}}."""
+    if variables is None:
+        flat = iter(values.tolist())
+        # `zip` takes from `flat` only as long as a variable's states last, and no Python code runs in the loop.
+        return dict(zip(model.names, map(dict, map(zip, model.states, itertools.repeat(flat))), strict=False))
+    spans = ((own, values[columns[own] : columns[own + 1]].tolist()) for own in variables)
+    return {model.names[own]: dict(zip(model.states[own], span, strict=True)) for own, span in spans}

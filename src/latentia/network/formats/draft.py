@@ -1,0 +1,112 @@
+"""A Bayesian network as a reader gathers it, with the checks that all formats share."""
+
+import contextlib
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from latentia.core.arrays import FloatArray
+from latentia.core.errors import InputError
+from latentia.core.wording import listed, shorten
+from latentia.network.model import MOST_ALL_STATES, Model, Scope, check_shape, check_states
+
+MOST_DEPTH = 100  # of brackets or elements
+_NUMERAL = re.compile(r"[+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?")
+
+
+def numbers(text: str) -> list[float]:
+    """Read numbers between spaces or commas."""
+    words = text.replace(",", " ").split()
+    try:
+        if "_" not in text:
+            return list(map(float, words))
+    except ValueError:
+        pass
+    wrong = next(word for word in words if not _NUMERAL.fullmatch(word))
+    raise InputError(f"Expected a number, and found {shorten(wrong, 40)!r}.")
+
+
+def written(values: FloatArray, separator: str = " ") -> str:
+    """Return numbers in full, so that reading them back changes nothing."""
+    return separator.join(map(repr, values.ravel().tolist()))
+
+
+def only_chance(name: str, kind: str) -> InputError:
+    """Return the error for a node that is not a discrete random variable."""
+    diagram = " This is an influence diagram." * (kind in ("decision", "utility"))
+    return InputError(f"{name!r} is one of the {kind} nodes, and only discrete chance nodes are read.{diagram}")
+
+
+def noisy_max(causes: Iterable[FloatArray], leak: FloatArray) -> FloatArray:
+    """Return the table of the highest state that a leak or any cause brings about; a cause has a row a state."""
+    below = leak.cumsum()
+    for cause in causes:
+        below = below[..., None, :] * cause.cumsum(axis=1)
+    return np.diff(below, prepend=0)
+
+
+class Draft:
+    """The network so far, and the line that is being read."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.model, self.line = path, Model(True, path.name.split(".")[0]), 1
+        self._entries = self._states = 0
+
+    @contextlib.contextmanager
+    def reading(self) -> Iterator[None]:
+        """Put the file and the current line before any error."""
+        try:
+            yield
+        except InputError as error:
+            raise InputError(f"{self.path}{f', line {self.line}' if self.line else ''}: {error}") from None
+
+    def declare(self, name: str, states: Sequence[str]) -> None:
+        """Add a variable."""
+        if name in self.model.places:
+            raise InputError(f"The variable {name!r} is declared twice.")
+        self.model.states[self.model.add_variable(name)] = check_states(name, states)
+        self._states += len(states)
+        if self._states > MOST_ALL_STATES:
+            raise InputError(f"The variables have over {MOST_ALL_STATES:,} states in all, which is the limit.")
+
+    def family(self, child: str, parents: Sequence[str]) -> Scope:
+        """Return the scope of a new table, before any memory is taken for it."""
+        scope = tuple(map(self.model.variable, [*parents, child]))
+        if child in parents:
+            raise InputError(f"The graph has a cycle: {child!r} is its own parent.")
+        if len(set(scope)) < len(scope):
+            raise InputError(f"The parents of {child!r} name a variable twice: {listed(parents)}.")
+        if self.model.tables[scope[-1]] is not None:
+            raise InputError(f"{child!r} has two tables.")
+        self._entries += check_shape(self.model.shape(scope), repr(child), self._entries)
+        return scope
+
+    def shaped(self, scope: Scope, values: Sequence[float], child_slowest: bool = False) -> FloatArray:
+        """Return a whole table's numbers with an axis for each variable."""
+        shape = self.model.shape(scope)
+        if len(values) != math.prod(shape):
+            raise InputError(
+                f"The table of {self.model.names[scope[-1]]!r} is invalid: it has {len(values):,} numbers, and needs "
+                f"{math.prod(shape):,} ({' × '.join(map(str, shape))} states)."
+            )
+        if child_slowest:
+            return np.reshape(values, (shape[-1], -1)).T.reshape(shape).copy()
+        return np.reshape(values, shape)
+
+    def define(self, scope: Scope, table: FloatArray, weights: bool = False) -> None:
+        """Give a variable its parents and its table."""
+        self.model.scopes[scope[-1]] = scope
+        self.model.tables[scope[-1]] = self.model.conditional(scope, table, weights)
+
+    def finish(self) -> Model:
+        """Return the network, if it is whole and has no cycle."""
+        self.line = 0
+        if not self.model.names:
+            raise InputError("It declares no variables.")
+        if lacking := self.model.lacking():
+            raise InputError(f"There is no table for {listed(lacking)}. Is the file cut short?")
+        _ = self.model.graph
+        return self.model

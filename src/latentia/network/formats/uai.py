@@ -1,0 +1,129 @@
+"""The UAI competitions' format. Variables and states are numbers, a scope's last variable runs fastest,
+and tables are taken as they stand."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from latentia.core.errors import InputError
+from latentia.core.wording import shorten
+from latentia.io.source import read_text
+from latentia.network.formats.draft import Draft, numbers, written
+from latentia.network.model import MOST_ALL_STATES, MOST_AXES, MOST_STATES, Model, Scope, check_entries, check_shape
+
+_COMMENT = re.compile(r"#[^\n]*+")
+
+
+class _Words:
+    """A file's words in order. Their lines are counted only for an error."""
+
+    def __init__(self, text: str, draft: Draft) -> None:
+        self.text, self.draft, self.at = _COMMENT.sub("", text), draft, 0
+        self.words = self.text.split()
+
+    def fault(self, message: object, at: int) -> InputError:
+        totals = itertools.accumulate(len(line.split()) for line in self.text.split("\n"))
+        place = min(at, len(self.words) - 1)
+        self.draft.line = next((number for number, total in enumerate(totals, 1) if total > place), 1)
+        return InputError(str(message))
+
+    def take(self, count: int, what: str) -> list[str]:
+        if self.at + count > len(self.words):
+            raise self.fault(f"Expected {what}, and found the end of the file.", len(self.words))
+        self.at += count
+        return self.words[self.at - count : self.at]
+
+    def whole(self, what: str, least: int, most: int) -> int:
+        word = self.take(1, what)[0]
+        if not (word.isascii() and word.isdigit() and len(word) < 20 and least <= int(word) <= most):
+            found = shorten(word, 40)
+            raise self.fault(f"Expected {what}, from {least} to the limit of {most:,}; found {found!r}.", self.at - 1)
+        return int(word)
+
+    def end(self) -> None:
+        if self.at < len(self.words):
+            raise self.fault(f"Expected the end of the file, and found {shorten(self.words[self.at], 40)!r}.", self.at)
+
+
+def _scope(words: _Words, n_variables: int) -> Scope:
+    length = words.whole("a function's number of variables", 0, MOST_AXES)
+    scope = tuple(words.whole("a variable's number", 0, n_variables - 1) for _ in range(length))
+    if len(set(scope)) < length:
+        raise words.fault("This function names a variable twice.", words.at - 1)
+    return scope
+
+
+def _read_tables(words: _Words, model: Model) -> None:
+    so_far = 0
+    for number, scope in enumerate(model.scopes):
+        start, shape, owner = words.at, model.shape(scope), f"function {number}"
+        size = words.whole("the size of a table", 0, 10**18)
+        cells = words.take(size, f"{size:,} numbers for {owner}")
+        try:
+            if size != (needed := check_shape(shape, owner, so_far)):
+                raise InputError(f"The table of {owner} is invalid: it has {size:,} numbers, and needs {needed:,}.")
+            model.tables.append(np.reshape(numbers(" ".join(cells).replace(",", ";")), shape))
+            check_entries(model.tables[-1], owner)
+        except InputError as error:
+            raise words.fault(error, start) from None
+        so_far += size
+
+
+def _direct(model: Model) -> None:
+    """Give each table to the last variable of its scope."""
+    children = [scope[-1] if scope else -1 for scope in model.scopes]
+    if sorted(children) != list(range(len(model.names))):
+        raise InputError("In a BAYES file each variable must come last in one function. If none need, write MARKOV.")
+    order = np.argsort(children)
+    model.scopes, model.tables = [model.scopes[at] for at in order], [model.tables[at] for at in order]
+    _ = model.graph
+
+
+def parse(text: str, path: Path) -> Model:
+    """Read a BAYES or a MARKOV file."""
+    draft = Draft(path)
+    with draft.reading():
+        words = _Words(text, draft)
+        if (kind := words.take(1, "BAYES or MARKOV")[0].upper()) not in ("BAYES", "MARKOV"):
+            raise words.fault(f"Expected BAYES or MARKOV, and found {shorten(words.words[0], 40)!r}.", 0)
+        n_variables = words.whole("the number of variables", 1, MOST_ALL_STATES)
+        sizes = [words.whole("a variable's number of states", 1, MOST_STATES) for _ in range(n_variables)]
+        if sum(sizes) > MOST_ALL_STATES:
+            raise words.fault(f"The variables have {sum(sizes):,} states, and the limit is {MOST_ALL_STATES:,}.", 2)
+        states = {size: tuple(map(str, range(size))) for size in set(sizes)}
+        model = Model(kind == "BAYES", draft.model.name, [*map(str, range(n_variables))], [*map(states.__getitem__, sizes)])
+        model.scopes = [_scope(words, n_variables) for _ in range(words.whole("the number of functions", 0, 10**8))]
+        _read_tables(words, model)
+        words.end()
+        draft.line = 0
+        if model.directed:
+            _direct(model)
+        return model
+
+
+def read_observed(path: Path, model: Model) -> dict[str, str]:
+    """Read an evidence file: a count and then pairs of numbers. An older one starts with its number of cases."""
+    draft, text, found = Draft(path), read_text(path), dict[str, str]()
+    with draft.reading():
+        words = _Words(text, draft)
+        if words.words and len(words.words) % 2 == 0 and words.whole("the number of cases", 0, 10**9) != 1:
+            raise InputError("Evidence is a count, then a variable and a state for each; only one case is read.")
+        for _ in range(words.whole("the number of observed variables", 0, 10**9) if words.words else 0):
+            variable = words.whole("a variable's number", 0, len(model.names) - 1)
+            states = model.states[variable]
+            state = states[words.whole(f"a state of variable {variable}", 0, len(states) - 1)]
+            if found.setdefault(model.names[variable], state) != state:
+                raise words.fault(f"Variable {variable} is given two states.", words.at - 1)
+        words.end()
+    return found
+
+
+def lines(model: Model) -> Iterator[str]:
+    """Write the format, which keeps no names."""
+    yield "BAYES" if model.directed else "MARKOV"
+    yield f"{len(model.names)}\n{' '.join(map(str, model.sizes))}\n{len(model.scopes)}"
+    yield from (" ".join(map(str, [len(scope), *scope])) for scope in model.scopes)
+    yield from (f"\n{table.size}\n{written(table)}" for table in model.tables)

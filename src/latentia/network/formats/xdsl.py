@@ -1,0 +1,95 @@
+"""GeNIe's XDSL: tables, deterministic nodes and noisy MAX. The child's state runs fastest."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from latentia.core.arrays import FloatArray
+from latentia.core.errors import InputError
+from latentia.core.wording import listed
+from latentia.network.formats.draft import Draft, noisy_max, numbers, only_chance, written
+from latentia.network.formats.markup import Element, escaped, read_xml
+from latentia.network.model import Model, Scope
+
+_KINDS = {"equation": "continuous", "mau": "utility", "noisyadder": "noisy adder"}
+_IDENTIFIER = re.compile(r"[^\W\d_]\w*")
+
+
+def _deterministic(node: Element, scope: Scope, draft: Draft) -> FloatArray:
+    shape = draft.model.shape(scope)
+    states = [draft.model.state(scope[-1], state) for state in node.one("resultingstates").text.split()]
+    table = np.zeros(shape)
+    if len(states) * shape[-1] != table.size:
+        raise InputError(f"This node has {len(states):,} resulting states, and needs {table.size // shape[-1]:,}.")
+    table.reshape(-1, shape[-1])[range(len(states)), states] = 1
+    return table
+
+
+def _noisy_max(node: Element, scope: Scope, draft: Draft) -> FloatArray:
+    """Each parent has a row for each state in the order of its strengths; the leak is last. States run from high."""
+    *sizes, width = draft.model.shape(scope)
+    strengths = numbers(" ".join(own.text for own in node.all("strengths")))
+    values = numbers(node.one("parameters").text)
+    orders = np.split(np.array(strengths), np.cumsum(sizes[:-1], dtype=int)) if sizes else []
+    if len(values) != (sum(sizes) + 1) * width or [sorted(own) for own in orders] != [[*range(n)] for n in sizes]:
+        raise InputError("The strengths and parameters of this noisy MAX do not fit its parents' states.")
+    rows = np.reshape(values, (-1, width))
+    rows = np.array([draft.model.conditional(scope[-1:], row) for row in rows])[:, ::-1]
+    causes = np.split(rows[:-1], np.cumsum(sizes[:-1], dtype=int))
+    return noisy_max((own[order.argsort()] for own, order in zip(causes, orders, strict=False)), rows[-1])[..., ::-1]
+
+
+def parse(text: str, path: Path) -> Model:
+    """Read XDSL. Variables and states are named by their ids."""
+    draft = Draft(path)
+    with draft.reading():
+        root = read_xml(text, draft).one("smile")
+        nodes = root.one("nodes").children
+        for node in nodes:
+            draft.line, name = node.line, node.attributes.get("id", "")
+            if node.tag not in ("cpt", "deterministic", "noisymax"):
+                raise only_chance(name, _KINDS.get(node.tag, node.tag))
+            if "dynamic" in node.attributes:
+                raise InputError(f"{name!r} is a temporal node. Unroll the network in GeNIe, and save that.")
+            draft.declare(name, [state.attributes.get("id", "") for state in node.all("state")])
+        for node in nodes:
+            draft.line = node.line
+            parents = [name for own in node.all("parents") for name in own.text.split()]
+            scope = draft.family(node.attributes["id"], parents)
+            if node.tag == "cpt":
+                draft.define(scope, draft.shaped(scope, numbers(node.one("probabilities").text)))
+            else:
+                draft.define(scope, (_noisy_max if node.tag == "noisymax" else _deterministic)(node, scope, draft))
+        return draft.finish()
+
+
+def lines(model: Model) -> Iterator[str]:
+    """Write XDSL, with parents before their children and a place on the page for each node."""
+    names = [re.sub(r"\s", "_", name) for name in model.names]
+    if len(set(names)) < len(names):
+        raise InputError("XDSL allows no spaces in names, and without them two variables have one name.")
+    everything = dict.fromkeys([*model.names, *(state for states in model.states for state in states)])
+    if odd := [name for name in everything if not _IDENTIFIER.fullmatch(name)]:
+        spaces = " Spaces in the names of variables became underscores." * (names != model.names)
+        warnings.warn(f"GeNIe may refuse names that are not identifiers: {listed(odd, 4)}.{spaces}", stacklevel=4)
+    names, depths, across = list(map(escaped, names)), dict[int, int](), dict[int, int]()
+    yield '<?xml version="1.0" encoding="UTF-8"?>\n<smile version="1.0" id="Network" numsamples="10000">\n<nodes>'
+    for variable in model.graph.order:
+        parents = model.scopes[variable][:-1]
+        depths[variable] = max((depths[parent] + 1 for parent in parents), default=0)
+        yield f'  <cpt id="{names[variable]}">'
+        yield from (f'    <state id="{escaped(state)}" />' for state in model.states[variable])
+        if parents:
+            yield f"    <parents>{' '.join(names[parent] for parent in parents)}</parents>"
+        yield f"    <probabilities>{written(model.tables[variable])}</probabilities>\n  </cpt>"
+    yield f'</nodes>\n<extensions>\n<genie version="1.0" name="{escaped(model.name or "Network")}">'
+    for variable, depth in depths.items():
+        across[depth] = across.get(depth, -1) + 1
+        left, top = 20 + 140 * across[depth], 20 + 100 * depth
+        yield f'  <node id="{names[variable]}">\n    <name>{escaped(model.names[variable])}</name>'
+        yield '    <interior color="e5f6f7" /><outline color="000080" /><font color="000000" name="Arial" size="8" />'
+        yield f"    <position>{left} {top} {left + 110} {top + 50}</position>\n  </node>"
+    yield "</genie>\n</extensions>\n</smile>"

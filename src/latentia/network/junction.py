@@ -1,0 +1,158 @@
+"""A junction tree, compiled once and asked many times.
+
+It is kept as the bucket tree of an elimination order (Dechter, "Bucket elimination", 1999): the maximal cliques
+of the junction tree, with the smaller ones between them, so that each message sums out one variable.
+"""
+
+import copy
+import math
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from latentia.core.arrays import FloatArray, IntArray
+from latentia.network.evidence import Evidence, sliced
+from latentia.network.forest import Layout, logarithm
+from latentia.network.kernels.arrays import UNKNOWN, WEIGHED, Work, new_work
+from latentia.network.kernels.passes import descend, propagate
+from latentia.network.model import Factor, Scope
+from latentia.network.ordering import Plan
+
+_NOWHERE = np.zeros((0, 0))
+_NANOSECONDS = 5e7  # of one call, so that Ctrl-C is seen
+
+
+class Part(NamedTuple):
+    """The part of a network that a tree holds."""
+
+    factors: Sequence[int]
+    fixed: Mapping[int, int]  # variables that are sliced out at these states
+    plan: Plan
+    joints: Sequence[Scope] = ()
+    n_most: int = 0  # the last variables of the order are maximised, not summed
+
+    @property
+    def n_bytes(self) -> float:
+        """The memory of three numbers for each row of a separator."""
+        return 24 * self.plan.rows
+
+
+class Tree:
+    """Cases are rows of observed states, with one more column for the layout's spare variable."""
+
+    def __init__(self, sizes: Sequence[int], factors: Sequence[Factor], part: Part) -> None:
+        self.part, self.sizes, self._lock = part, sizes, threading.Lock()
+        scopes = [factor.scope for factor in self._own(factors)]
+        self.layout = Layout(sizes, scopes)
+        joints = [tuple(own for own in scope if own not in part.fixed) for scope in part.joints]
+        self.layout.add_block(part.plan.order, [number for number, scope in enumerate(scopes) if scope], joints)
+        self.forest, self.n_states = self.layout.forest(), int(self.layout.columns[-1])
+        self.width = self.n_states + sum(math.prod(sizes[own] for own in scope) for scope in joints)
+        self._first_most = self.layout.n_buckets - part.n_most
+        self._ones = np.array([self.layout.columns[variable] + state for variable, state in part.fixed.items()], int)
+        self._blank, self._totals = np.full((1, len(sizes) + 1), UNKNOWN, np.int32), np.zeros(1)
+        self._works: dict[bool, tuple[Work, float]] = {}
+        self.load(factors)
+
+    def _own(self, factors: Sequence[Factor]) -> list[Factor]:
+        return sliced((factors[number] for number in self.part.factors), self.part.fixed)
+
+    def load(self, factors: Sequence[Factor]) -> None:
+        """Take new tables over the same scopes."""
+        self._tables, self._works = [factor.table for factor in self._own(factors)], {}
+
+    def twin(self) -> "Tree":
+        """Return the same tree with memory of its own, for another thread."""
+        twin = copy.copy(self)
+        twin._works, twin._lock, twin._totals = {}, threading.Lock(), np.zeros(1)
+        return twin
+
+    def _work(self, logs: bool) -> tuple[Work, float]:
+        """Return the memory for one kind of number, and the logarithm of what was taken out of the factors."""
+        if logs in self._works:
+            return self._works[logs]
+        layout = self.layout
+        if layout.n_rows > 1e7:  # only one kind was allowed for
+            self._works = {}
+        work = new_work(self.forest, layout.n_entries + 2 * layout.n_rows, layout.n_rows, self.n_states)
+        layout.fill(work.values, self._tables)
+        entries, taken = work.values[: layout.n_entries], [table for table in self._tables if not table.ndim]
+        if logs:
+            entries[:] = logarithm(entries)
+        elif layout.placements:
+            _, operands, starts, _ = zip(*layout.placements, strict=True)
+            peaks = np.maximum(np.maximum.reduceat(entries, starts), np.finfo(float).tiny)
+            work.floors[[*operands]] = np.minimum(np.minimum.reduceat(np.where(entries, entries, np.inf), starts), peaks) / peaks
+            entries /= np.repeat(peaks, np.diff([*starts, len(entries)]))
+            taken += list(peaks)
+        self._works[logs] = work, float(logarithm(np.array(taken, float)).sum())
+        return self._works[logs]
+
+    def _case(self, evidence: Evidence) -> IntArray:
+        case = self._blank.copy()
+        for variable, state in evidence.hard.items():
+            case[0, variable] = state
+        for variable in evidence.soft:
+            case[0, variable] = WEIGHED
+        return case
+
+    def _pass(self, case: IntArray, soft: Mapping[int, FloatArray], logs: bool, out: FloatArray) -> float:
+        work, taken = self._work(logs)
+        for variable, weights in soft.items():
+            start, peak = self.layout.columns[variable], weights.max()
+            work.likelihoods[start : start + len(weights)] = weights / peak
+            taken += math.log(peak)
+        propagate(self.forest, work, case, logs, self._first_most, self._totals, out)
+        return self._totals.item() + taken
+
+    def answer(self, evidence: Evidence, posteriors: bool = True) -> tuple[float, FloatArray]:
+        """Return the logarithm of the evidence's weight; and the marginals of all states, then the joints."""
+        case, out = self._case(evidence), np.empty((1, self.width)) if posteriors else _NOWHERE
+        with self._lock:
+            total = math.nan if False not in self._works and self._works else self._pass(case, evidence.soft, False, out)
+            if math.isnan(total):
+                total = self._pass(case, evidence.soft, True, out)
+        if posteriors and self.part.fixed:
+            out[0, self._ones] = 1
+        return total, out[0] if posteriors else out
+
+    def batches(self, n_cases: int) -> Iterator[slice]:
+        """Cut cases into runs that are quick, and whose answers are small."""
+        step = int(max(1, min(_NANOSECONDS / (self.part.plan.cost + 100), (1 << 20) / self.width)))
+        return (slice(start, start + step) for start in range(0, n_cases, step))
+
+    def answer_cases(self, codes: IntArray, posteriors: bool = True) -> tuple[FloatArray, FloatArray]:
+        """Answer each row of states, where −1 is a gap. An impossible row has −∞, and posteriors of 0."""
+        cases = np.full((len(codes), len(self.sizes) + 1), UNKNOWN, np.int32)
+        cases[:, :-1], totals = codes, np.zeros(len(codes))
+        out = np.zeros((len(codes), self.width)) if posteriors else _NOWHERE
+        with self._lock:
+            work, taken = self._work(False)
+            propagate(self.forest, work, cases, False, self._first_most, totals, out)
+            totals += taken
+            for row in np.flatnonzero(np.isnan(totals)):
+                totals[row] = self._pass(cases[row : row + 1], {}, True, out[row : row + 1])
+        if posteriors:
+            out[:, self._ones] = np.isfinite(totals)[:, None]
+        return totals, out
+
+    def joint_places(self, number: int) -> IntArray:
+        """Return where an answer has each entry of a joint. Its fixed variables have axes of length 1."""
+        scope, slowest_first = self.part.joints[number], self.layout.separators[number][::-1]
+        shape = [self.sizes[variable] for variable in slowest_first]
+        places = self.n_states + self.forest.buckets[number]["message"] + np.arange(math.prod(shape)).reshape(shape)
+        places = np.transpose(places, [slowest_first.index(own) for own in scope if own in slowest_first])
+        return places.reshape([self.sizes[own] if own in slowest_first else 1 for own in scope])
+
+    def choose(self, evidence: Evidence, n_draws: int = 1, key: np.uint64 | None = None) -> tuple[float, IntArray]:
+        """Return a weight's logarithm, and draws from the posterior; without a key, the best maximised states."""
+        case, states = self._case(evidence), np.zeros((n_draws, len(self.sizes) + 1), np.int32)
+        states[:, [*self.part.fixed]] = [*self.part.fixed.values()]
+        with self._lock:
+            total = self._pass(case, evidence.soft, True, _NOWHERE)
+            if total > -math.inf:
+                first, work = self._first_most if key is None else len(self.part.joints), self._work(True)[0]
+                descend(self.forest, work, case[0], first, key or np.uint64(0), key is None, states)
+        return total, states[:, :-1]

@@ -1,0 +1,1 @@
+"""Compiled loops over a forest of buckets. They check nothing."""
