@@ -7,7 +7,7 @@ from latentia.core.errors import InputError
 from latentia.io.archive import open_archive
 from latentia.io.source import PathLike
 
-_FAMILIES = {"lda": "topics", "clusters": "cluster", "mixture": "mixture", "hmm": "hmm"}
+_FAMILIES = {"lda": "topics", "clusters": "cluster", "mixture": "mixture", "hmm": "hmm", "network": "network"}
 
 
 def load_family(path: PathLike) -> tuple[str, Any]:

@@ -4,6 +4,7 @@ import importlib
 from pathlib import Path
 
 from latentia.cli.options import Common, Input, Inputs, Variables
+from latentia.cli.terminal import Terminal
 
 
 def apply(
@@ -20,12 +21,17 @@ def apply(
     Parameters
     ----------
     model
-        A model file.
+        A model file, or a network in BIF, XMLBIF, .net, .xdsl or UAI.
     inputs
         The new documents or table, in any form that `fit` reads. Columns are matched by name.
     """
+    from latentia.cli.network_input import open_network
     from latentia.loading import load_family
+    from latentia.network.formats import is_network_file
 
-    family, fitted = load_family(model)
+    if is_network_file(model):
+        family, fitted = "network", open_network(str(model), None, Terminal(common))
+    else:
+        family, fitted = load_family(model)
     module = "topics_apply" if family == "topics" else f"{family}_work"
     importlib.import_module(f"latentia.cli.{module}").apply(fitted, inputs, common, reading, types)

@@ -12,6 +12,7 @@ import numpy as np
 from latentia.core.arrays import FloatArray, IntArray, offsets_of
 from latentia.core.errors import InputError, amount
 from latentia.core.memory import require_memory
+from latentia.core.wording import figure
 from latentia.network.evidence import Evidence, constants
 from latentia.network.junction import Part, Tree
 from latentia.network.model import Model, Scope, check_shape
@@ -45,7 +46,7 @@ class Exact:
 
     def __init__(self, model: Model, max_memory: float = MAX_MEMORY) -> None:
         self.model, self.factors, self.sizes = model, model.factors(), model.sizes
-        self.most_bytes = 1e9 * amount(max_memory, "max_memory (--max-memory)")
+        self.max_memory, self.most_bytes = max_memory, 1e9 * amount(max_memory, "max_memory (--max-memory)")
         self.columns: list[int] = offsets_of(self.sizes).tolist()
         self._parts: dict[Request, Part] = {}
         self._trees: dict[Request, Tree] = {}
@@ -84,8 +85,9 @@ class Exact:
             raise TooLarge(f"Exact inference would need tables of over {HOPELESS:.0e} entries. {_ADVICE}.")
         if part.n_bytes > self.most_bytes or part.plan.entries > 10 * self.most_bytes:
             raise TooLarge(
-                f"Exact inference would need tables of {part.plan.entries:.2g} entries and {part.n_bytes / 1e9:,.3g} GB "
-                f"of memory, and the limit is {self.most_bytes / 1e9:g} GB. {_ADVICE}, or raise --max-memory."
+                f"Exact inference would need tables of {part.plan.entries:.2g} entries and "
+                f"{figure(part.n_bytes / 1e9, 3)} GB of memory, and the limit is {self.max_memory:g} GB. "
+                f"{_ADVICE}, or raise --max-memory."
             )
         require_memory(part.n_bytes, "Exact inference", f"{_ADVICE}.")
 
@@ -154,7 +156,7 @@ class Exact:
     def marginals(self, evidence: Evidence, variables: Sequence[int] | None = None) -> tuple[float, Marginals]:
         """Return the logarithm of the evidence's weight, and the marginals of some variables or of all."""
         total, found = self.posteriors(evidence, variables)
-        return total, by_name(self.model, np.minimum(found, 1), variables, self.columns)
+        return total, by_name(self.model, found, variables, self.columns)
 
     def log_evidence(self, evidence: Evidence) -> float:
         """Return the logarithm of the total weight of the joint states that agree, which may be −∞."""
@@ -167,7 +169,7 @@ class Exact:
         total, found = self._answer(tree, evidence)
         table, fixed = np.zeros(self.model.shape(variables)), tree.part.fixed
         spans = [slice(fixed[own], fixed[own] + 1) if own in fixed else slice(None) for own in variables]
-        table[tuple(spans)] = np.minimum(found[tree.joint_places(0)], 1)
+        table[tuple(spans)] = found[tree.joint_places(0)]
         return total, table
 
     def most_probable(self, evidence: Evidence, variables: Sequence[int] | None = None) -> tuple[float, dict[str, str]]:

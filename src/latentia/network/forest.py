@@ -78,16 +78,16 @@ class Layout:
 
     def _add_bucket(self, variable: int, separator: Scope, operands: list[_Operand]) -> None:
         sizes, cut, n_rows = self.sizes, 0, 1
-        while cut < len(separator) and n_rows * sizes[separator[cut]] * sizes[variable] <= CHUNK:
+        while cut < len(separator) and n_rows * sizes[separator[cut]] <= CHUNK:
             cut, n_rows = cut + 1, n_rows * sizes[separator[cut]]
         parts, n_chunks = (separator[:cut], separator[cut:]), math.prod(sizes[own] for own in separator[cut:])
         first_operand, first_axis = len(self._operands), len(self._axes)
-        for outer, part in enumerate(parts):
-            self._axes += [(own, sizes[own], stride, outer) for own, stride in _strides(part, sizes).items()]
+        for part in parts:
+            self._axes += [(own, sizes[own], stride) for own, stride in _strides(part, sizes).items()]
         for operand in operands:
             self._add_operand(operand, parts)
         head = [variable, sizes[variable], int(self.columns[variable]), -1, self.n_rows, n_rows, n_chunks]
-        self._buckets.append([*head, first_operand, len(self._operands), first_axis, len(self._axes)])
+        self._buckets.append([*head, first_operand, len(self._operands), first_axis, first_axis + cut, len(self._axes)])
         self.separators.append(separator)
         self.n_rows, self.n_buckets = self.n_rows + n_rows * n_chunks, self.n_buckets + 1
 
@@ -106,7 +106,7 @@ class Layout:
             self.placements.append(Placement(operand.factor, len(self._operands), start, axes))
             self.n_entries += math.prod(self.sizes[own] for own in operand.scope)
             self._links += [(own, strides[own]) for own in operand.scope[1:] if own not in parts[0] + parts[1]]
-        self._operands.append((operand.source, start, self._known_maps[key], first_link, len(self._links)))
+        self._operands.append((operand.source, start, self._known_maps[key], first_link, len(self._links), 1))
 
     def forest(self) -> Forest:
         """Return the arrays."""

@@ -61,7 +61,9 @@ class Chains:
         self.forest, question, n_chains = layout.forest(), self.question, self.settings.n_chains
         n_values, buckets = layout.n_entries + layout.n_rows, self.forest.buckets
         require_memory(8 * n_chains * (n_values + 3 * _BATCHES * question.width), "Sampling", "Use fewer chains.")
-        self._works = [new_work(self.forest, n_values, layout.n_rows, question.n_states) for _ in range(n_chains)]
+        self._works = [
+            new_work(self.forest, layout.n_entries, layout.n_rows, question.n_states) for _ in range(n_chains)
+        ]
         logs = [logarithm(factor.table) for factor in factors]
         for work in self._works:
             layout.fill(work.values, logs)
@@ -114,7 +116,9 @@ class Chains:
     def describe(self) -> str:
         """Say how the variables are drawn."""
         lengths = [len(order) for order in self.blocks.orders if len(order) > 1]
-        blocks = f", with tied variables in {counted(len(lengths), 'block')} of up to {max(lengths):,}" if lengths else ""
+        blocks = (
+            f", with tied variables in {counted(len(lengths), 'block')} of up to {max(lengths):,}" if lengths else ""
+        )
         return f"Gibbs sampling in {counted(len(self.states), 'chain')}{blocks}"
 
 

@@ -16,11 +16,11 @@ from latentia.core.arrays import FloatArray, IntArray
 from latentia.network.evidence import Evidence, sliced
 from latentia.network.forest import Layout, logarithm
 from latentia.network.kernels.arrays import UNKNOWN, WEIGHED, Work, new_work
-from latentia.network.kernels.passes import descend, propagate
+from latentia.network.kernels.logs import collect, descend, spread
+from latentia.network.kernels.scaled import propagate
 from latentia.network.model import Factor, Scope
 from latentia.network.ordering import Plan
 
-_NOWHERE = np.zeros((0, 0))
 _NANOSECONDS = 5e7  # of one call, so that Ctrl-C is seen
 
 
@@ -52,7 +52,7 @@ class Tree:
         self.width = self.n_states + sum(math.prod(sizes[own] for own in scope) for scope in joints)
         self._first_most = self.layout.n_buckets - part.n_most
         self._ones = np.array([self.layout.columns[variable] + state for variable, state in part.fixed.items()], int)
-        self._blank, self._totals = np.full((1, len(sizes) + 1), UNKNOWN, np.int32), np.zeros(1)
+        self._blank = np.full((1, len(sizes) + 1), UNKNOWN, np.int32)
         self._works: dict[bool, tuple[Work, float]] = {}
         self.load(factors)
 
@@ -66,29 +66,33 @@ class Tree:
     def twin(self) -> "Tree":
         """Return the same tree with memory of its own, for another thread."""
         twin = copy.copy(self)
-        twin._works, twin._lock, twin._totals = {}, threading.Lock(), np.zeros(1)
+        twin._works, twin._lock = {}, threading.Lock()
         return twin
 
     def _work(self, logs: bool) -> tuple[Work, float]:
         """Return the memory for one kind of number, and the logarithm of what was taken out of the factors."""
-        if logs in self._works:
-            return self._works[logs]
-        layout = self.layout
-        if layout.n_rows > 1e7:  # only one kind was allowed for
-            self._works = {}
-        work = new_work(self.forest, layout.n_entries + 2 * layout.n_rows, layout.n_rows, self.n_states)
-        layout.fill(work.values, self._tables)
-        entries, taken = work.values[: layout.n_entries], [table for table in self._tables if not table.ndim]
-        if logs:
-            entries[:] = logarithm(entries)
-        elif layout.placements:
-            _, operands, starts, _ = zip(*layout.placements, strict=True)
-            peaks = np.maximum(np.maximum.reduceat(entries, starts), np.finfo(float).tiny)
-            work.floors[[*operands]] = np.minimum(np.minimum.reduceat(np.where(entries, entries, np.inf), starts), peaks) / peaks
-            entries /= np.repeat(peaks, np.diff([*starts, len(entries)]))
-            taken += list(peaks)
-        self._works[logs] = work, float(logarithm(np.array(taken, float)).sum())
+        if logs not in self._works:
+            layout = self.layout
+            if layout.n_rows > 1e7:  # only one kind was allowed for
+                self._works = {}
+            work = new_work(self.forest, layout.n_entries, layout.n_rows, self.n_states)
+            layout.fill(entries := work.values[: layout.n_entries], self._tables)
+            taken = [table for table in self._tables if not table.ndim]
+            if logs:
+                entries[:] = logarithm(entries)
+            elif layout.placements:
+                taken += list(self._scale(entries))
+            self._works[logs] = work, float(logarithm(np.array(taken, float)).sum())
         return self._works[logs]
+
+    def _scale(self, entries: FloatArray) -> FloatArray:
+        """Divide each factor by its largest entry, note its floor, and return the divisors."""
+        _, operands, starts, _ = map(list, zip(*self.layout.placements, strict=True))
+        peaks = np.maximum(np.maximum.reduceat(entries, starts), np.finfo(float).tiny)
+        least = np.minimum.reduceat(np.where(entries, entries, np.inf), starts)
+        self.forest.operands["floor"][operands] = np.minimum(least, peaks) / peaks
+        entries /= np.repeat(peaks, np.diff([*starts, len(entries)]))
+        return peaks
 
     def _case(self, evidence: Evidence) -> IntArray:
         case = self._blank.copy()
@@ -98,25 +102,39 @@ class Tree:
             case[0, variable] = WEIGHED
         return case
 
-    def _pass(self, case: IntArray, soft: Mapping[int, FloatArray], logs: bool, out: FloatArray) -> float:
-        work, taken = self._work(logs)
+    def _in_numbers(self, cases: IntArray, soft: Mapping[int, FloatArray], out: FloatArray) -> float:
+        """Answer cases, and return what must be added to the logarithms of their weights."""
+        work, taken = self._work(False)
         for variable, weights in soft.items():
             start, peak = self.layout.columns[variable], weights.max()
-            work.likelihoods[start : start + len(weights)] = weights / peak
+            work.likelihoods[start : start + len(weights)] = np.where(weights, np.maximum(weights / peak, 1e-300), 0)
             taken += math.log(peak)
-        propagate(self.forest, work, case, logs, self._first_most, self._totals, out)
-        return self._totals.item() + taken
+        propagate(self.forest, work, cases, out)
+        return taken
+
+    def _in_logs(self, case: IntArray, soft: Mapping[int, FloatArray], out: FloatArray | None = None) -> float:
+        """Return the logarithm of one case's weight, and fill a row of `out` that has room for posteriors."""
+        work, taken = self._work(True)
+        for variable, weights in soft.items():
+            work.likelihoods[self.layout.columns[variable] :][: len(weights)] = logarithm(weights)
+        total = collect(self.forest, work, case, self._first_most) + taken
+        if out is not None and len(out) > 1 and total > -math.inf:
+            out[:], work.posterior[:] = 0, 0
+            spread(self.forest, work, case, out)
+            out[self.n_states : -1] = work.posterior[: self.width - self.n_states]
+            np.minimum(out, 1, out=out)
+        return total
 
     def answer(self, evidence: Evidence, posteriors: bool = True) -> tuple[float, FloatArray]:
         """Return the logarithm of the evidence's weight; and the marginals of all states, then the joints."""
-        case, out = self._case(evidence), np.empty((1, self.width)) if posteriors else _NOWHERE
+        case, out = self._case(evidence), np.zeros((1, self.width + 1 if posteriors else 1))
         with self._lock:
-            total = math.nan if False not in self._works and self._works else self._pass(case, evidence.soft, False, out)
+            total = self._in_numbers(case, evidence.soft, out) + out.item(-1)
             if math.isnan(total):
-                total = self._pass(case, evidence.soft, True, out)
+                total = self._in_logs(case[0], evidence.soft, out[0])
         if posteriors and self.part.fixed:
             out[0, self._ones] = 1
-        return total, out[0] if posteriors else out
+        return total, out[0]
 
     def batches(self, n_cases: int) -> Iterator[slice]:
         """Cut cases into runs that are quick, and whose answers are small."""
@@ -126,17 +144,15 @@ class Tree:
     def answer_cases(self, codes: IntArray, posteriors: bool = True) -> tuple[FloatArray, FloatArray]:
         """Answer each row of states, where −1 is a gap. An impossible row has −∞, and posteriors of 0."""
         cases = np.full((len(codes), len(self.sizes) + 1), UNKNOWN, np.int32)
-        cases[:, :-1], totals = codes, np.zeros(len(codes))
-        out = np.zeros((len(codes), self.width)) if posteriors else _NOWHERE
+        cases[:, :-1], out = codes, np.zeros((len(codes), self.width + 1 if posteriors else 1))
         with self._lock:
-            work, taken = self._work(False)
-            propagate(self.forest, work, cases, False, self._first_most, totals, out)
-            totals += taken
+            totals = self._in_numbers(cases, {}, out) + out[:, -1]
             for row in np.flatnonzero(np.isnan(totals)):
-                totals[row] = self._pass(cases[row : row + 1], {}, True, out[row : row + 1])
+                totals[row] = self._in_logs(cases[row], {}, out[row])
         if posteriors:
-            out[:, self._ones] = np.isfinite(totals)[:, None]
-        return totals, out
+            out[:, self._ones] = 1
+        out[totals == -np.inf] = 0
+        return totals, out[:, :-1]
 
     def joint_places(self, number: int) -> IntArray:
         """Return where an answer has each entry of a joint. Its fixed variables have axes of length 1."""
@@ -151,7 +167,7 @@ class Tree:
         case, states = self._case(evidence), np.zeros((n_draws, len(self.sizes) + 1), np.int32)
         states[:, [*self.part.fixed]] = [*self.part.fixed.values()]
         with self._lock:
-            total = self._pass(case, evidence.soft, True, _NOWHERE)
+            total = self._in_logs(case[0], evidence.soft)
             if total > -math.inf:
                 first, work = self._first_most if key is None else len(self.part.joints), self._work(True)[0]
                 descend(self.forest, work, case[0], first, key or np.uint64(0), key is None, states)

@@ -49,6 +49,12 @@ class Estimate(NamedTuple):
     warnings: list[str]
     joint: tuple[FloatArray, FloatArray] | None = None  # if it was asked for, with its standard errors
 
+    @property
+    def largest_error(self) -> float:
+        """The largest standard error."""
+        errors = (error for own in self.standard_errors.values() for error in own.values())
+        return max(*errors, float(self.joint[1].max()) if self.joint else 0.0)
+
 
 class Question:
     """A tally has a column for each state, a spare one, and one for each entry of the joint that is asked for."""

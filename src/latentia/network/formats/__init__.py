@@ -29,6 +29,11 @@ def is_model_file(path: Path) -> bool:
     return path.is_dir() or extension(path) == ".latentia" or (path.is_file() and zipfile.is_zipfile(path))
 
 
+def is_network_file(path: Path) -> bool:
+    """Say whether a path has the name of a network in an exchange format, and is no saved model."""
+    return extension(path) in EXTENSIONS and not is_model_file(path)
+
+
 def _text(path: Path, encoding: str | None) -> str:
     data = read_bytes(path)
     if len(data) > MOST_BYTES:

@@ -1,5 +1,6 @@
 """Hugin's NET language. The child's state runs fastest, and rows may be plain weights."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -59,7 +60,7 @@ def _states(name: str, fields: Fields, draft: Draft) -> list[str]:
         return states
     values = fields.get("state_values", (0, ""))[1].strip("()").split()
     if len(values) == len(states) + 1:
-        return [f"{low} - {high}" for low, high in zip(values, values[1:], strict=False)]
+        return [f"{low} - {high}" for low, high in itertools.pairwise(values)]
     return values if len(values) == len(states) else list(map(str, range(len(states))))
 
 
@@ -112,7 +113,7 @@ def parse(text: str, path: Path) -> Model:
 
 
 def _identifiers(names: list[str]) -> list[str]:
-    taken, found = set(names), []
+    taken, found = set(names), list[str]()
     for name in names:
         own = re.sub(r"\W|^(?=\d)", "_", name, flags=re.ASCII)
         while own != name and own in taken:

@@ -12,7 +12,9 @@ from latentia.network.formats.draft import MOST_DEPTH, Draft
 
 _DECLARATION = re.compile(r"\A\s*+<\?xml[^>]*+>", re.IGNORECASE)  # the text is decoded, and JavaBayes' is malformed
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-_ESCAPES = str.maketrans({letter: f"&#{ord(letter)};" for letter in '"\t\n\r'} | {"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+_ESCAPES = str.maketrans(
+    {letter: f"&#{ord(letter)};" for letter in '"\t\n\r'} | {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
+)
 
 
 @dataclasses.dataclass(slots=True)

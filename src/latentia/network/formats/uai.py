@@ -94,7 +94,9 @@ def parse(text: str, path: Path) -> Model:
         if sum(sizes) > MOST_ALL_STATES:
             raise words.fault(f"The variables have {sum(sizes):,} states, and the limit is {MOST_ALL_STATES:,}.", 2)
         states = {size: tuple(map(str, range(size))) for size in set(sizes)}
-        model = Model(kind == "BAYES", draft.model.name, [*map(str, range(n_variables))], [*map(states.__getitem__, sizes)])
+        model = Model(
+            kind == "BAYES", draft.model.name, [*map(str, range(n_variables))], [*map(states.__getitem__, sizes)]
+        )
         model.scopes = [_scope(words, n_variables) for _ in range(words.whole("the number of functions", 0, 10**8))]
         _read_tables(words, model)
         words.end()

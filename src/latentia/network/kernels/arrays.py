@@ -13,21 +13,26 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray
+from latentia.core.vector import DOUBLE_LANES, aligned_zeros
 
 UNKNOWN, WEIGHED = -1, -2  # in place of an observed state
-CHUNK = 1024  # entries, unless one row is longer
+CHUNK = 256  # rows, at most
 
 
-def _record(fields: str) -> np.dtype[Any]:
-    return np.dtype([(name, np.int64) for name in fields.split()], align=True)
+def _record(integers: str, *others: Any) -> np.dtype[Any]:
+    return np.dtype([*((name, np.int64) for name in integers.split()), *others], align=True)
 
 
 # `column` is where the variable's states start among all states, and `message` where its rows start among all rows.
-BUCKET = _record("variable width column parent message n_rows n_chunks operand end_operand axis end_axis")
-# `source` is the child bucket, or −1 for a factor; the two maps lie one after the other.
-OPERAND = _record("source start map link end_link")
-# A variable of a separator. Its stride counts chunks if it is `outer`, and else rows.
-AXIS = _record("variable size stride outer")
+BUCKET = _record("variable width column parent message n_rows n_chunks operand end_operand axis outer_axis end_axis")
+# `source` is the child bucket, or −1 for a factor, whose `floor` is its least entry above 0 over its largest.
+# The two maps lie one after the other.
+OPERAND = _record("source start map link end_link", ("floor", np.float64))
+# A variable of a separator. Its stride counts rows, or from the bucket's `outer_axis` on, chunks.
+AXIS = _record("variable size stride")
+# Whether a bucket's message without evidence is known, and whether evidence lies below it. For each of the two
+# messages, `scales` has the largest entry, its logarithm, and the floor.
+NOTE = _record("known fresh", ("scales", np.float64, (2, 3)))
 # A variable of a factor that is outside the block, and so is held fixed.
 LINK = _record("variable stride")
 
@@ -45,31 +50,28 @@ class Forest(NamedTuple):
 class Work(NamedTuple):
     """What one thread changes as it passes over a forest."""
 
-    values: FloatArray  # factors, then messages without evidence, then messages with it
+    values: FloatArray  # the factors; the messages; in plain numbers, the messages with evidence too
+    messages: int  # where they start
     posterior: FloatArray  # of each separator's rows
     likelihoods: FloatArray  # of all states; read only for variables that are WEIGHED
-    floors: FloatArray  # each operand's least entry above 0, where its largest is 1
-    scales: FloatArray  # (2, buckets, 3): the largest entry of a message, its logarithm, and the floor
-    flags: IntArray  # (2, buckets): whether the message without evidence is known, and whether evidence lies below
+    notes: Any
     bases: IntArray  # where each operand starts just now
-    rows: IntArray  # (2, CHUNK): the rows of a chunk that matter
+    rows: IntArray  # those of a chunk that matter
     table: FloatArray  # their entries
     weights: FloatArray  # of the states of the bucket's variable
 
 
-def new_work(forest: Forest, n_values: int, n_rows: int, n_states: int) -> Work:
-    """Return empty memory. The system commits only the pages that a pass writes to."""
-    n_buckets, n_operands = len(forest.buckets), len(forest.operands)
-    widest = int(forest.buckets["width"].max(initial=1))
+def new_work(forest: Forest, n_entries: int, n_rows: int, n_states: int) -> Work:
+    """Return empty memory, with room for a vector past each end. The system commits only the pages that are used."""
+    n_rows, widest = n_rows + DOUBLE_LANES, int(forest.buckets["width"].max(initial=1)) + DOUBLE_LANES
     return Work(
-        np.zeros(n_values),
+        np.zeros(n_entries + 2 * n_rows),
+        n_entries,
         np.zeros(n_rows),
-        np.ones(n_states),
-        np.ones(n_operands),
-        np.zeros((2, n_buckets, 3)),
-        np.zeros((2, n_buckets), np.int64),
-        np.zeros(n_operands, np.int64),
-        np.zeros((2, CHUNK), np.int64),
-        np.zeros(max(CHUNK, widest)),
+        np.zeros(n_states),
+        np.zeros(len(forest.buckets), NOTE),
+        np.zeros(len(forest.operands), np.int64),
+        np.zeros(CHUNK + 1, np.int64),
+        aligned_zeros(max(CHUNK * (DOUBLE_LANES + 1), widest), np.float64),
         np.zeros(widest),
     )

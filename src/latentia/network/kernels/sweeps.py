@@ -12,7 +12,7 @@ from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.compile import inline, kernel
 from latentia.core.random import random_bits, uniform
 from latentia.network.kernels.arrays import Forest, Work
-from latentia.network.kernels.rows import at, current_row, draw, fill, log_sum, multiply
+from latentia.network.kernels.logs import add_row, at, exponentiate, locate, quantile, send
 
 
 class Schedule(NamedTuple):
@@ -24,33 +24,20 @@ class Schedule(NamedTuple):
 
 
 @inline
-def _sum_bucket(forest: Forest, work: Work, bucket: Any) -> None:
-    first = len(work.values) - len(work.posterior) + bucket.message
-    for row in range(bucket.n_rows):
-        work.rows[0, row] = row
-    for chunk in range(bucket.n_chunks):
-        fill(work, bucket.n_rows, bucket.width)
-        multiply(forest, work, bucket, chunk, bucket.n_rows, bucket.width, True)
-        for row in range(bucket.n_rows):
-            work.values[at(first + chunk * bucket.n_rows + row)] = log_sum(work.table, row * bucket.width, bucket.width)
-
-
-@inline
 def _sum_block(forest: Forest, work: Work, first: int, end: int, states: IntArray) -> None:
     """Bring the messages up to date. Only buckets above a neighbour that has moved are summed again."""
-    known = work.flags
     for number in range(first, end):
-        bucket = forest.buckets[at(number)]
+        bucket, note = forest.buckets[at(number)], work.notes[at(number)]
         for operand in range(bucket.operand, bucket.end_operand):
             own = forest.operands[at(operand)]
-            base = own.start if own.source < 0 else len(work.values) - len(work.posterior) + own.start
+            base = own.start if own.source < 0 else work.messages + own.start
             for link in range(own.link, own.end_link):
                 base += states[at(forest.links[at(link)].variable)] * forest.links[at(link)].stride
-            known[0, at(number)] &= base == work.bases[at(operand)]
+            note.known &= base == work.bases[at(operand)]
             work.bases[at(operand)] = base
-        if bucket.parent >= 0 and not known[0, number]:
-            _sum_bucket(forest, work, bucket)
-            known[0, number], known[0, bucket.parent] = 1, 0
+        if bucket.parent >= 0 and not note.known:
+            send(forest, work, bucket, False)
+            note.known, work.notes[at(bucket.parent)].known = 1, 0
 
 
 @kernel
@@ -72,14 +59,16 @@ def sweep(
             _sum_block(forest, work, first, end, states)
             for number in range(end - 1, first - 1, -1):
                 bucket = forest.buckets[at(number)]
-                current_row(forest, work, bucket, states)
-                state = draw(work.table, bucket.width, uniform(random_bits(stream, number)))
-                if state < 0:  # only from an impossible state, which a chain never enters
+                chunk, row = locate(forest.axes, bucket, states)
+                top = add_row(forest, work, bucket, chunk, row)
+                if top == -np.inf:  # the evidence is impossible
                     tally[0] = np.nan
                     return
-                states[at(bucket.variable)] = state
-                for own in range(bucket.width):
-                    tally[at(bucket.column + own)] += work.table[at(own)] * schedule.shares[at(number)]
+                mass = exponentiate(work.table, bucket.width, top)
+                chance, share = uniform(random_bits(stream, number)), schedule.shares[at(number)] / mass
+                states[at(bucket.variable)] = quantile(work.table, bucket.width, chance * mass)
+                for state in range(bucket.width):
+                    tally[at(bucket.column + state)] += work.table[at(state)] * share
         place = len(work.likelihoods)
         for link in range(len(schedule.joint)):
             place += states[schedule.joint[link].variable] * schedule.joint[link].stride

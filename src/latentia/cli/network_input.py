@@ -1,0 +1,82 @@
+"""Networks, variables and evidence as they are typed. Neither Numba nor pandas is loaded."""
+
+import contextlib
+import os
+import warnings
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from latentia.cli.network import Known
+from latentia.cli.terminal import Terminal
+from latentia.core.errors import InputError
+from latentia.network.evidence import Evidence, read_evidence
+from latentia.network.formats import read_network
+from latentia.network.formats.draft import numbers
+from latentia.network.formats.uai import read_observed
+from latentia.network.model import Model
+from latentia.network.notation import from_edges, is_typed_graph
+
+
+@contextlib.contextmanager
+def plain_warnings(terminal: Terminal) -> Iterator[None]:
+    """Say warnings in plain words, without `Terminal.speaking`, which loads Numba."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        yield
+    terminal.cautions(str(warning.message) for warning in caught)
+
+
+def files_of(source: str | None) -> list[Path]:
+    """Return the file that an argument names, if it is one."""
+    return [Path(source)] if source and os.path.isfile(source) else []  # noqa: PTH113 (a long graph is no valid name)
+
+
+def open_network(source: str, encoding: str | None, terminal: Terminal) -> Model:
+    """Read a file, or a typed graph."""
+    if is_typed_graph(source) and not files_of(source):
+        return from_edges(source)
+    if not source.strip() or len(source) > 1000:
+        raise InputError('Give a network file, or a graph typed as "A->B, C->B".')
+    with plain_warnings(terminal):
+        return read_network(source, encoding)
+
+
+def names_of(model: Model, texts: Iterable[str | None]) -> list[str]:
+    """Return the variables of arguments like A,B. A variable's own name may have a comma."""
+    lists = ([text] if text in model.places else text.split(",") for text in texts if text)
+    names = (name if name in model.places else name.strip() for own in lists for name in own)
+    return list(dict.fromkeys(filter(None, names)))
+
+
+def _assignments(model: Model, text: str, flag: str) -> list[tuple[str, str]]:
+    """Split VAR=STATE at the first `=` that ends a variable's name, as a state may be >=7.5."""
+    signs = [at for at, letter in enumerate(text) if letter == "="]
+    if not signs:
+        raise InputError(f"{flag} takes VAR=STATE, not {text!r}.")
+    cut = next((at for at in signs if text[:at].strip() in model.places), signs[0])
+    name, value, parts = text[:cut].strip(), text[cut + 1 :], text.split(",")
+    if name in model.places and value in model.states[model.places[name]]:
+        return [(name, value)]
+    if len(parts) > 1 and all("=" in part for part in parts):
+        return [pair for part in parts for pair in _assignments(model, part, flag)]
+    return [(name, value.strip())]
+
+
+def states_of(model: Model, texts: Iterable[str], flag: str, found: dict[str, Any]) -> dict[str, Any]:
+    """Add each VAR=STATE to what was found so far."""
+    for name, state in (pair for text in texts for pair in _assignments(model, text, flag)):
+        if found.setdefault(name, state) != state:
+            raise InputError(f"{name!r} is given as both {found[name]!r} and {state!r}, which is impossible.")
+    return found
+
+
+def evidence_of(model: Model, known: Known) -> Evidence:
+    """Return all the evidence of a command that needs tables."""
+    model.factors()
+    given = states_of(model, known.given, "--given", read_observed(known.evidence, model) if known.evidence else {})
+    for name, weights in states_of(model, known.likelihood, "--likelihood", {}).items():
+        if name in given:
+            raise InputError(f"{name!r} has both a state and a likelihood. Give one of them.")
+        given[name] = numbers(weights.replace(":", ","))
+    return read_evidence(model, given)

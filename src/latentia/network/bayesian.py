@@ -1,0 +1,199 @@
+"""The class of directed networks."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from latentia.core.errors import InputError
+from latentia.core.wording import listed
+from latentia.network import independence
+from latentia.network.markov import MarkovNetwork
+from latentia.network.model import Training
+from latentia.network.probabilistic import Network, warn_of
+from latentia.network.structural import state_names
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class BayesianNetwork(Network):
+    """A directed acyclic graph of discrete variables, each with a table of its probabilities given its parents.
+
+    Parameters
+    ----------
+    edges
+        Pairs (parent, child), or text such as "A->B, C->B".
+    states
+        {variable: its states' names, or their number}. It may add variables that have no edge.
+    tables
+        {variable: its table}, as for `set_table`.
+
+    Examples
+    --------
+    >>> net = BayesianNetwork("Rain->Wet", {"Rain": ["yes", "no"], "Wet": ["yes", "no"]})
+    >>> net = net.set_table("Rain", [0.2, 0.8]).set_table("Wet", [[1, 0], [0.25, 0.75]])
+    >>> net.marginals(given={"Wet": "yes"})["Rain"]
+    {'yes': 0.5, 'no': 0.5}
+    """
+
+    _directed = True
+
+    def __init__(
+        self, edges: Any = None, states: Mapping[Any, Any] | None = None, tables: Mapping[Any, Any] | None = None
+    ) -> None:
+        super().__init__(edges, states)
+        own = {self._model.add_variable(str(name)): table for name, table in (tables or {}).items()}
+        self._model.changed()
+        for variable in self._model.graph.order:
+            if variable in own:
+                self.set_table(self._model.names[variable], own[variable])
+
+    def parents(self, variable: Any) -> list[str]:
+        """Return a variable's parents, in the order of its table's axes."""
+        return self._model.named(self._model.scopes[self._model.variable(variable)][:-1])
+
+    def children(self, variable: Any) -> list[str]:
+        """Return a variable's children."""
+        return self._model.named(self._model.graph.children[self._model.variable(variable)])
+
+    def _ordered_rows(self, child: int, parents: list[int], rows: Any) -> list[Any]:
+        model, found = self._model, {}
+        for label, row in rows.items():
+            label = label if isinstance(label, tuple) else (label,)
+            if len(label) != len(parents):
+                raise InputError(f"The row {label!r} needs a state for each of {listed(model.named(parents))}.")
+            found[int(np.ravel_multi_index([*map(model.state, parents, label)], model.shape(parents)))] = row
+        if (lacking := next(row for row in range(len(found) + 1) if row not in found)) < np.prod(model.shape(parents)):
+            raise InputError(
+                f"The table of {model.names[child]!r} is missing the row for {model.row_name(parents, lacking)}."
+            )
+        return [found[row] for row in sorted(found)]
+
+    def set_table(self, variable: Any, table: Any, states: Any = None, parents: Any = None) -> Self:
+        """Give a variable its probabilities, and return the network.
+
+        The table has an axis for each parent and then one for the variable; or a row for each joint state of the
+        parents, the last running fastest; or it is {parents' states: row}. `parents` gives them in another order.
+        """
+        model, child = self._model, self._model.variable(variable)
+        name, own = model.names[child], list(model.scopes[child][:-1])
+        if parents is not None and sorted(own := model.variables(parents)) != sorted(model.scopes[child][:-1]):
+            raise InputError(f"In the graph, the parents of {name!r} are {listed(self.parents(name)) or 'none'}.")
+        if hasattr(table, "columns"):  # as `table` returns it
+            states, table = table.columns, dict(zip(table.index, table.to_numpy(), strict=True)) if own else table
+        elif hasattr(table, "items") and not own:
+            states, table = zip(*table.items(), strict=True) if len(table) else (None, [])
+        known = [*(model.states[parent] for parent in own), model.states[child]]
+        if states is not None:
+            known[-1] = state_names(name, states)
+            if model.states[child] not in ((), known[-1]):
+                raise InputError(f"{name!r} already has the states {listed(model.states[child])}, in that order.")
+        table = self._ordered_rows(child, own, table) if hasattr(table, "items") and own else table
+        scope, values, before = (
+            (*own, child),
+            self._table(model.named([*own, child]), table, known),
+            [*known[:-1], model.states[child]],
+        )
+        for member, names, size in zip(scope, known, values.shape, strict=True):
+            model.states[member] = names or state_names(model.names[member], size)
+        try:
+            model.tables[child] = model.conditional(scope, values)
+        except InputError:
+            for member, names in zip(scope, before, strict=True):
+                model.states[member] = names
+            raise
+        model.scopes[child], model.training, self._engine = scope, None, None
+        return self
+
+    def table(self, variable: Any) -> "pd.DataFrame":
+        """Return a variable's probabilities: a row for each joint state of its parents, a column for each state."""
+        import pandas as pd
+
+        model, child = self._model, self._model.variable(variable)
+        if (table := model.tables[child]) is None:
+            raise InputError(f"{model.names[child]!r} has no table yet. Set it, or fit the network to data.")
+        levels = [model.states[parent] for parent in model.scopes[child][:-1]]
+        index = pd.MultiIndex.from_product(levels, names=self.parents(variable)) if levels else None
+        columns = pd.Index(model.states[child], name=model.names[child])
+        return pd.DataFrame(table.reshape(-1, len(columns)).copy(), index, columns)
+
+    def moralize(self) -> MarkovNetwork:
+        """Return the moral graph, with the same distribution if there are tables."""
+        return MarkovNetwork._of(self._model.moralized())
+
+    def skeleton(self) -> MarkovNetwork:
+        """Return the graph without its arrowheads. It has no tables, and its factorisation is pairwise."""
+        return MarkovNetwork._of(self._model.skeleton())
+
+    def compare(self, version: str = "skeleton", given: Any = None) -> list[independence.Difference]:
+        """Return the independences that only one of this graph and its "skeleton" or "moral" graph has.
+
+        With `given`, even if it is empty, they are those of all pairs given that. Without, each pair that has no edge
+        is tried with a minimal separator from each graph.
+        """
+        return independence.compare(self._model, version, given)
+
+    def fit(
+        self,
+        data: Any,
+        structure: str | None = None,
+        *,
+        score: str = "bic",
+        required: Any = (),
+        forbidden: Any = (),
+        max_parents: int | None = None,
+        prior: float = 1.0,
+        smoothing: float | None = None,
+        hidden: Mapping[str, int] | None = None,
+        weights: str | None = None,
+        n_starts: int | None = None,
+        max_iter: int = 1000,
+        random_state: Any = None,
+        n_jobs: int | None = -1,
+    ) -> Self:
+        """Learn the tables from a DataFrame, by counting or, where it has gaps, by EM; and return the network.
+
+        Parameters
+        ----------
+        structure
+            "hill-climb" or "chow-liu" learns the edges too. A network without variables climbs by default.
+        score, required, forbidden, max_parents
+            For the search: "bic" or "bdeu", edges that it must and must not have, and a limit.
+        prior, smoothing
+            The Dirichlet prior: so many imagined rows spread over each table, or else this much added to each count.
+        hidden
+            {variable: number of states} for variables of the graph that have no column.
+        weights
+            The column of the rows' weights.
+        n_starts, max_iter
+            For EM. By default it has 16 starts if a variable is hidden, and else one.
+        """
+        from latentia.core.random import resolve_seed
+        from latentia.core.threads import resolve_threads
+        from latentia.io.columns import Typing
+        from latentia.io.frames import as_sheet
+        from latentia.network.learning.fitting import Learning, learn
+
+        search = structure, score, required, forbidden, max_parents
+        running = n_starts, max_iter, resolve_seed(random_state), resolve_threads(n_jobs)
+        learning = Learning(*search, prior, smoothing, hidden or {}, weights, *running)
+        self._model = learn(as_sheet(data, Typing()), self._model if self._model.names else None, learning)
+        self._engine = None
+        warn_of(self._training().warnings)
+        return self
+
+    def _training(self) -> Training:
+        if self._model.training is None:
+            raise AttributeError("This network was not fitted to data.")
+        return self._model.training
+
+    @property
+    def log_likelihood_(self) -> float:
+        """That of the training data."""
+        return self._training().log_likelihood
+
+    @property
+    def bic_(self) -> float:
+        """On the training data; lower is better."""
+        return self._training().bic

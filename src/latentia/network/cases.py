@@ -1,0 +1,129 @@
+"""A table of cases as the states of a network's variables, and the answers to all its rows."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from latentia.core.arrays import FloatArray, IntArray
+from latentia.core.errors import InputError
+from latentia.core.memory import require_memory
+from latentia.core.threads import thread_map
+from latentia.core.wording import listed
+from latentia.io.levels import match_levels
+from latentia.io.sheet import Sheet
+from latentia.io.table import find_column
+from latentia.network.exact import NOTHING, Exact, Request
+from latentia.network.junction import Tree
+from latentia.network.model import Model, suggestion
+
+Result = TypeVar("Result")
+
+_SHARED_BYTES = 1 << 29  # for the threads' copies of a tree
+
+
+class Answers(NamedTuple):
+    """What a network makes of each row."""
+
+    log_probabilities: FloatArray  # of the row's known cells; −∞ if they are impossible
+    posteriors: dict[int, FloatArray]  # (rows, states) for each variable that was asked about
+
+
+def columns_of(sheet: Sheet, names: Sequence[str]) -> dict[str, str]:
+    """Return the column of each variable that has one, unless the user left it out."""
+    columns = sheet.table.cells.columns
+    if not columns.is_unique:
+        raise InputError(f"{sheet.table.source}: two columns are called {columns[columns.duplicated()][0]!r}.")
+    chosen = sheet.named(sheet.typing.columns, "--columns") or list(columns)
+    usable, known = set(chosen) - set(sheet.named(sheet.typing.ignore, "--ignore")), set(names)
+    found, spare = {name: name for name in names if name in columns}, [own for own in columns if own not in known]
+    for name in names:
+        if name not in found and (column := find_column(spare, name)) is not None:
+            found[name] = column
+            spare.remove(column)
+    return {name: found[name] for name in names if found.get(name) in usable}
+
+
+def known_states(sheet: Sheet, column: str, name: str, states: Sequence[str]) -> IntArray:
+    """Return a column as a variable's states, with −1 for a gap."""
+    codes, unseen = match_levels(sheet.coded(column), states, -2)
+    if unseen:
+        row = int(np.argmax(codes == -2))
+        raise InputError(
+            f"{sheet.table.source}: data row {row + 1:,} has {listed(unseen[:1])}, which is not a state of {name!r}."
+            f"{suggestion(unseen[0], states)} Its states are {listed(states, 12)}; --missing names marks of a gap."
+        )
+    return codes
+
+
+def read_cases(model: Model, sheet: Sheet) -> IntArray:
+    """Return the state of each variable in each row, or −1."""
+    sheet.missing = (*sheet.missing, *(model.training.missing if model.training else ()))
+    columns, present = columns_of(sheet, model.names), list(sheet.table.cells.columns)
+    if not columns:
+        raise InputError(
+            f"{sheet.table.source}: has no column for any of the network's variables, {listed(model.names)}. "
+            f"It has {listed(present)}."
+        )
+    require_memory(16.0 * len(sheet.table.cells) * len(model.names), "These cases", "Split the table.")
+    codes = np.full((len(sheet.table.cells), len(model.names)), -1, np.int32)
+    for name, column in columns.items():
+        codes[:, model.places[name]] = known_states(sheet, column, name, model.states[model.places[name]])
+    spare = [own for own in present if find_column(model.names, own) is None] if len(columns) < len(present) else []
+    if spare:
+        sheet.notes.append(f"Not variables of the network: {listed(spare)}.")
+    absent = [name for name in model.names if name not in columns]
+    for column in spare[:100]:
+        if hint := suggestion(column, absent):
+            sheet.warnings.append(f"The column {column!r} is not a variable, and is not used.{hint}")
+    return codes
+
+
+def distinct_rows(codes: IntArray) -> tuple[IntArray, IntArray]:
+    """Return the different rows, in order of appearance, and which of them each row is."""
+    numbers, span = np.zeros(len(codes), np.int64), 1
+    for column in codes.T:
+        if span * (size := int(column.max(initial=0)) + 2) > 1 << 62:
+            numbers, span = pd.factorize(numbers)[0], len(codes)
+        numbers, span = numbers * size + column + 1, span * size
+    numbers = pd.factorize(numbers)[0]
+    return codes[np.unique(numbers, return_index=True)[1]], numbers
+
+
+def in_batches(tree: Tree, n_cases: int, work: Callable[[Tree, slice], Result], threads: int) -> list[Result]:
+    """Call `work` on each run of cases. The runs do not depend on the number of threads."""
+    batches = list(tree.batches(n_cases))
+    threads = int(max(1, min(threads, len(batches), _SHARED_BYTES / (tree.part.n_bytes + 1))))
+    return thread_map(lambda batch: work(tree.twin() if threads > 1 else tree, batch), batches, threads)
+
+
+def answer_cases(exact: Exact, codes: IntArray, variables: Sequence[int], threads: int) -> Answers:
+    """Answer every row. Equal rows are answered once."""
+    spans = {own: np.arange(exact.columns[own], exact.columns[own + 1]) for own in variables}
+    wanted = np.concatenate([np.zeros(0, int), *spans.values()])
+    require_memory(32.0 * len(codes) * len(wanted), "The answers", "Split the table.")
+    rows, numbers = distinct_rows(codes)
+    if not variables and (codes >= 0).all():  # a product of entries, which needs no tree
+        with np.errstate(divide="ignore"):
+            terms = (np.log(table[tuple(rows[:, scope].T)]) for scope, table in exact.factors)
+            totals, found = sum(terms, np.zeros(len(rows))), np.zeros((len(rows), 0))
+    else:
+
+        def work(tree: Tree, batch: slice) -> tuple[FloatArray, FloatArray]:
+            own, posteriors = tree.answer_cases(rows[batch], bool(variables))
+            return own, posteriors[:, wanted]
+
+        needed = exact.needed([*variables, *np.flatnonzero((rows >= 0).any(axis=0)).tolist()])
+        results = in_batches(exact.tree(Request(needed), {}), len(rows), work, threads)
+        totals, found = map(np.concatenate, zip(*results, strict=True))
+    if (whole := exact.log_evidence(NOTHING) if exact.unnormalised else 0.0) == -np.inf:
+        raise NOTHING.impossible(exact.model)
+    parts = np.split(found[numbers], np.cumsum([len(span) for span in spans.values()], dtype=int), axis=1)
+    return Answers((totals - whole)[numbers], dict(zip(spans, parts, strict=False)))
+
+
+def as_frame(model: Model, codes: IntArray) -> pd.DataFrame:
+    """Return rows of states as categories."""
+    columns = zip(model.names, model.states, codes.T, strict=True)
+    return pd.DataFrame({name: pd.Categorical.from_codes(own, states) for name, states, own in columns})

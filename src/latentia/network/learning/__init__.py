@@ -1,0 +1,1 @@
+"""Learning a Bayesian network's tables and structure from a table of cases."""

@@ -1,0 +1,168 @@
+"""From a table of cases to a network: its variables, its structure if need be, and its tables."""
+
+import dataclasses
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from latentia.core.arrays import FloatArray, IntArray
+from latentia.core.em import Limits, criteria
+from latentia.core.errors import InputError, amount, one_of, whole_number
+from latentia.core.loop import Watcher, drive
+from latentia.core.random import stream_key
+from latentia.core.wording import counted, listed, percent
+from latentia.io.sheet import Sheet
+from latentia.network.cases import distinct_rows
+from latentia.network.evidence import Evidence
+from latentia.network.exact import Exact
+from latentia.network.graph import Edge, Graph
+from latentia.network.learning.parameters import Fit, Rows, fit_tables
+from latentia.network.learning.structure import Climb, Rules, Scorer, chow_liu
+from latentia.network.learning.variables import for_graph, from_columns
+from latentia.network.model import Model, Scope, Training, check_shape
+from latentia.network.notation import pairs_of
+
+STRUCTURES = "hill-climb", "chow-liu"
+_MOST_SEARCHED = 1000  # variables
+_ROUNDS, _HIDDEN_STARTS = 3, 16
+
+
+@dataclasses.dataclass(frozen=True)
+class Learning:
+    """What to learn, and how."""
+
+    structure: str | None = None  # None keeps a given graph, and else climbs
+    score: str = "bic"
+    required: Any = ()
+    forbidden: Any = ()
+    max_parents: int | None = None
+    prior: float = 1.0  # imagined rows, spread evenly over each table
+    smoothing: float | None = None  # instead, added to every cell
+    hidden: Mapping[str, int] = dataclasses.field(default_factory=dict)
+    weights: str | None = None
+    n_starts: int | None = None
+    max_iter: int = 1000
+    seed: int = 0
+    threads: int = 1
+
+    def __post_init__(self) -> None:
+        one_of(self.structure or STRUCTURES[0], "structure", STRUCTURES)
+        one_of(self.score, "score", ("bic", "bdeu"))
+        amount(self.smoothing or 0, "smoothing")
+        if amount(self.prior, "prior") < 1e-100 and self.score == "bdeu":
+            raise InputError("BDeu needs a prior above 0.")
+        for name, value in ("max_parents (--max-parents)", self.max_parents), ("n_starts (--starts)", self.n_starts):
+            whole_number(1 if value is None else value, name, 1, 10_000)
+        if not isinstance(self.hidden, Mapping):
+            raise InputError("hidden gives each hidden variable its number of states, as {'H': 2}.")
+
+
+def _rows(codes: IntArray, weights: FloatArray) -> Rows:
+    distinct, numbers = distinct_rows(codes)
+    rows = Rows(distinct, np.bincount(numbers, weights).astype(float))
+    return rows.only((rows.weights > 0) & (distinct >= 0).any(axis=1))
+
+
+def _rules(model: Model, learning: Learning) -> Rules:
+    required, forbidden = (
+        list(dict.fromkeys((model.variable(one), model.variable(other)) for one, other in pairs_of(edges or ())))
+        for edges in (learning.required, learning.forbidden)
+    )
+    if both := sorted(set(required) & set(forbidden)):
+        raise InputError(f"{listed(' -> '.join(model.named(edge)) for edge in both)} is both required and forbidden.")
+    if max(map(len, Graph(model.names, required, True).parents)) > (learning.max_parents or math.inf):
+        raise InputError("The required edges give a variable more parents than max_parents (--max-parents) allows.")
+    return Rules(required, forbidden, learning.max_parents)
+
+
+class _Learner:
+    def __init__(self, model: Model, learning: Learning, watch: Watcher | None) -> None:
+        self.model, self.learning, self.watch = model, learning, watch
+
+    def with_edges(self, edges: Sequence[Edge]) -> Model:
+        parents = Graph(self.model.names, sorted(edges), True).parents
+        scopes = [(*own, child) for child, own in enumerate(parents)]
+        return dataclasses.replace(self.model, scopes=scopes, tables=[None] * len(scopes))
+
+    def tables(self, model: Model, rows: Rows, limits: Limits, n_starts: int = 1, least: float = 0) -> Fit:
+        learning, entries, priors = self.learning, 0, []
+        for scope in model.scopes:
+            entries += (size := check_shape(model.shape(scope), repr(model.names[scope[-1]]), entries))
+            priors.append(max(learning.prior / size if learning.smoothing is None else learning.smoothing, least))
+        return fit_tables(model, rows, priors, limits, n_starts, learning.seed, learning.threads, self.watch)
+
+    def completed(self, model: Model, codes: IntArray, weights: FloatArray, turn: int) -> Rows:
+        """Return the rows with each gap filled by a draw from its posterior under a graph."""
+        fitted = self.tables(model, _rows(codes, weights), Limits(30, 1e-4), least=1e-3).model
+        (distinct, numbers), exact = distinct_rows(codes), Exact(fitted)
+        members, filled = np.split(numbers.argsort(kind="stable"), np.bincount(numbers).cumsum()), codes.copy()
+        key = stream_key(self.learning.seed, 2, turn)
+        for number in np.flatnonzero((distinct < 0).any(axis=1)):
+            known = Evidence({own: state for own, state in enumerate(distinct[number].tolist()) if state >= 0}, {})
+            filled[members[number]] = exact.draws(known, len(members[number]), key ^ np.uint64(number))
+        return _rows(filled, weights)
+
+    def search(self, codes: IntArray, weights: FloatArray) -> tuple[Model, str]:
+        """Return a graph, and how it was found. Gaps are filled from the graph so far, and the search repeated."""
+        model, learning, rows = self.model, self.learning, _rows(codes, weights)
+        if len(model.names) > _MOST_SEARCHED:
+            raise InputError(f"Structure is learned for up to {_MOST_SEARCHED:,} variables. Choose some (--columns).")
+        rules, has_gaps = _rules(model, learning), bool((rows.codes < 0).any())
+        tree = chow_liu(model.names, model.sizes, rows, rules) if has_gaps or learning.structure == "chow-liu" else []
+        if learning.structure == "chow-liu":
+            return self.with_edges(tree), "The structure is the Chow-Liu tree."
+        edges = [*{*model.graph.edges, *rules.required} - {*rules.forbidden}]
+        for turn in range(_ROUNDS if has_gaps else 1):
+            whole = self.completed(self.with_edges(edges if turn else tree), codes, weights, turn) if has_gaps else rows
+            climb = Climb(model.names, Scorer(model.sizes, whole, learning.score, learning.prior), rules, sorted(edges))
+            if not drive(climb.steps(), self.watch):
+                raise KeyboardInterrupt
+            edges = climb.best
+        gaps = f", in {_ROUNDS} rounds with gaps filled by draws from the network so far" * has_gaps
+        score = "BIC" if learning.score == "bic" else "BDeu"
+        return self.with_edges(edges), f"The structure was found by hill climbing with a tabu list on {score}{gaps}."
+
+
+def _describe(fit: Fit, learning: Learning, gaps: float) -> str:
+    prior = f"a Dirichlet prior worth {learning.prior:g} of the rows" if learning.prior else "no prior"
+    prior = prior if learning.smoothing is None else f"{learning.smoothing:g} added to each count"
+    if not fit.search.n_starts:
+        return f"The tables come from counting, with {prior}."
+    steps, unknown = counted(fit.search.n_steps, "step"), f"{percent(gaps)} of the cells are unknown"
+    return f"The tables come from {steps} of EM, as {unknown}, with {prior}. {fit.search.describe()}".strip()
+
+
+def learn(sheet: Sheet, graph: Model | None, learning: Learning, watch: Watcher | None = None) -> Model:
+    """Return a network fitted to a table. Without a graph, its variables are the table's categories."""
+    searches = graph is None or learning.structure is not None
+    if not searches and (learning.required or learning.forbidden or learning.max_parents or learning.score != "bic"):
+        raise InputError("The graph is given, so rules and scores have no use. Add --structure to search from it.")
+    if graph is not None and not graph.directed:
+        raise InputError("Only Bayesian networks are fitted. Give the graph arrows, as A->B.")
+    if searches and learning.hidden:
+        raise InputError("A hidden variable needs a given graph (--graph) that says where it is.")
+    reserved = sheet.named(learning.weights, "--weights")[:1]
+    weights = sheet.weights(reserved[0]) if reserved else np.ones(len(sheet.table.cells))
+    variables = for_graph(sheet, graph, learning.hidden, reserved) if graph else from_columns(sheet, reserved)
+    states, codes = [own for own, _ in variables.values()], np.array([own for _, own in variables.values()], np.int32).T
+    scopes: list[Scope] = [*graph.scopes] if graph else [(variable,) for variable in range(len(states))]
+    tables = [*graph.tables] if graph and graph.states == states else [None] * len(states)
+    model = Model(True, sheet.name.split(".")[0], list(variables), states, scopes, tables)
+    rows, learner = _rows(codes, weights), _Learner(model, learning, watch)
+    if not len(rows.weights):
+        raise InputError(f"{sheet.table.source}: no row has both a known variable and a weight above 0.")
+    model, found = learner.search(codes, weights) if searches else (model, "The structure was given.")
+    n_starts = learning.n_starts or (_HIDDEN_STARTS if (codes < 0).all(axis=0).any() else 1)
+    fit = learner.tables(model, rows, Limits(learning.max_iter, 1e-8), n_starts)
+    fit.model.training = Training(
+        len(codes),
+        fit.log_likelihood,
+        criteria(fit.log_likelihood, fit.model.n_parameters, rows.weights.sum())[1],
+        f"{found} {_describe(fit, learning, float((codes < 0).mean()))}",
+        sheet.notes,
+        [*sheet.warnings, *(own.replace(" or lower -k", "") for own in fit.search.cautions())],
+        sheet.missing,
+    )
+    return fit.model

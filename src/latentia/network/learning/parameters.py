@@ -1,0 +1,136 @@
+"""Tables from data: θ = (counts + α) / their sum, where EM supplies the expected counts of cells that are missing.
+
+The E step is one pass of the junction tree for each distinct row with a gap (Lauritzen, "The EM algorithm for
+graphical association models with missing data", 1995). Gaps are taken to be missing at random.
+"""
+
+import dataclasses
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import xlogy
+
+from latentia.core.arrays import BoolArray, FloatArray, IntArray, offsets_of
+from latentia.core.em import Limits, Search, best_of
+from latentia.core.loop import Watcher
+from latentia.network.cases import in_batches
+from latentia.network.exact import Exact, Request
+from latentia.network.junction import Tree
+from latentia.network.model import Factor, Model, Scope
+
+
+class Rows(NamedTuple):
+    """Distinct cases."""
+
+    codes: IntArray  # (rows, variables), with contiguous columns; −1 is a gap
+    weights: FloatArray
+
+    def only(self, which: BoolArray) -> "Rows":
+        """Return some of them."""
+        return Rows(np.asfortranarray(self.codes[which]), self.weights[which])
+
+    def counts(self, scope: Scope, shape: tuple[int, ...]) -> FloatArray:
+        """Return the weight of each joint state, among rows that have all these variables."""
+        cells, weights = np.zeros(len(self.weights), np.intp), self.weights
+        for variable, size in zip(scope, shape, strict=True):
+            cells = cells * size + np.maximum(self.codes[:, variable], 0)
+            weights = weights * (self.codes[:, variable] >= 0)
+        return np.bincount(cells, weights, math.prod(shape)).reshape(shape).astype(float, copy=False)
+
+
+class Fit(NamedTuple):
+    """Tables, and how they were found."""
+
+    model: Model
+    log_likelihood: float
+    search: Search
+
+
+class _Problem:
+    """The statistics are the expected counts of all tables, end to end."""
+
+    smooth = True
+
+    def __init__(self, model: Model, rows: Rows, priors: list[float], threads: int) -> None:
+        self.model, self.threads, self.size = model, threads, float(rows.weights.sum())
+        self.shapes = list(map(model.shape, model.scopes))
+        entries = list(map(math.prod, self.shapes))
+        self.bounds, self.priors = offsets_of(entries), np.repeat(priors, entries)
+        self.widths = np.repeat(model.sizes, np.array(entries) // model.sizes)
+        self.signed, whole = np.zeros(len(self.priors), bool), rows.codes.min(axis=1) >= 0
+        self.certain, self.partial = self.count(rows.only(whole)), rows.only(~whole)
+        if len(self.partial.weights):
+            self.tree = Exact(self.model_at(self.parameters(self.certain))).tree(Request(joints=(*model.scopes,)), {})
+            self.places = np.concatenate([self.tree.joint_places(own).ravel() for own in range(len(entries))])
+
+    def count(self, rows: Rows) -> FloatArray:
+        return np.concatenate([rows.counts(*own).ravel() for own in zip(self.model.scopes, self.shapes, strict=True)])
+
+    def parameters(self, counts: FloatArray) -> FloatArray:
+        """A row with neither counts nor a prior is uniform."""
+        counts = counts + self.priors
+        sums = np.repeat(np.add.reduceat(counts, offsets_of(self.widths)[:-1]), self.widths)
+        return np.divide(counts, sums, out=1 / np.repeat(self.widths, self.widths), where=sums > 0)
+
+    def model_at(self, parameters: FloatArray) -> Model:
+        tables = map(np.reshape, np.split(parameters, self.bounds[1:-1]), self.shapes)
+        return dataclasses.replace(self.model, tables=list(tables))
+
+    def expect(self, parameters: FloatArray) -> tuple[float, FloatArray]:
+        """Return the log-likelihood and the expected counts."""
+
+        def work(tree: Tree, batch: slice) -> FloatArray:
+            (totals, found), weights = tree.answer_cases(self.partial.codes[batch]), self.partial.weights[batch]
+            return np.append(np.einsum("r,rc->c", weights, found)[self.places], (weights * totals).sum())
+
+        sums = np.append(self.certain, xlogy(self.certain, parameters).sum())
+        if len(self.partial.weights):
+            self.tree.load(list(map(Factor, self.model.scopes, self.model_at(parameters).tables)))
+            sums = sum(in_batches(self.tree, len(self.partial.weights), work, self.threads), sums)
+        return float(sums[-1]), sums[:-1]
+
+    def step(self, points: FloatArray) -> tuple[FloatArray, FloatArray]:
+        values, onward = np.zeros(points.shape[1]), np.zeros_like(points)
+        for start in range(len(values)):
+            parameters = self.parameters(points[:, start, 0])
+            values[start], onward[:, start, 0] = self.expect(parameters)
+            values[start] += xlogy(self.priors, parameters).sum()
+        return values, onward
+
+    def sound(self, points: FloatArray) -> BoolArray:
+        return np.ones(points.shape[1], bool)
+
+    def starts(self, rows: Rows, n_starts: int, seed: int) -> FloatArray:
+        """Start from the cells that are there. A table with a hidden variable starts as given, and then at random."""
+        unseen, generator = set(np.flatnonzero((rows.codes < 0).all(axis=0)).tolist()), np.random.default_rng(seed)
+        points = np.repeat(self.count(rows)[:, None] + 0.01, n_starts, axis=1)
+        for number, (scope, table) in enumerate(zip(self.model.scopes, self.model.tables, strict=True)):
+            own = points[self.bounds[number] : self.bounds[number + 1]]
+            if unseen & set(scope):
+                own[:] = generator.gamma(2, self.size / len(own) / 2, own.shape)
+                if table is not None:
+                    own[:, 0] = (table.ravel() + 1e-6) * self.size
+            else:
+                own[:, 1:] *= generator.gamma(2, 0.5, own[:, 1:].shape)
+        return points[..., None]
+
+
+def fit_tables(
+    model: Model,
+    rows: Rows,
+    priors: list[float],
+    limits: Limits,
+    n_starts: int = 1,
+    seed: int = 0,
+    threads: int = 1,
+    watch: Watcher | None = None,
+) -> Fit:
+    """Return the tables for a graph with known states. `priors` has each table's α for one cell."""
+    problem = _Problem(model, rows, priors, threads)
+    counts, search = problem.certain, Search()
+    if len(problem.partial.weights):
+        best, search = best_of(problem, [(problem, problem.starts(rows, n_starts, seed), None)], limits, watch)
+        counts = best[:, 0]
+    parameters = problem.parameters(counts)
+    return Fit(problem.model_at(parameters), problem.expect(parameters)[0], search)

@@ -1,0 +1,79 @@
+"""Which of a table's columns become a network's variables, and with what states."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from latentia.core.arrays import IntArray
+from latentia.core.errors import InputError, whole_number
+from latentia.core.wording import listed
+from latentia.io import columns as kinds
+from latentia.io.columns import Column
+from latentia.io.levels import match_levels
+from latentia.io.sheet import Sheet
+from latentia.network.cases import columns_of, known_states
+from latentia.network.model import MOST_STATES, Model, check_states, suggestion
+
+_MOST_NUMBERS = 100  # distinct ones, in a column that the graph names
+
+Variables = dict[str, tuple[tuple[str, ...], IntArray]]  # each one's states, and its state in each row
+
+
+def _category(sheet: Sheet, column: Column) -> tuple[tuple[str, ...], IntArray]:
+    variable, codes = sheet.category(column)
+    if not variable.levels:
+        raise InputError(f"{sheet.table.source}: column {column.name!r} is empty. Leave it out, or call it hidden.")
+    return check_states(variable.name, variable.levels), codes
+
+
+def from_columns(sheet: Sheet, reserved: list[str]) -> Variables:
+    """Take every column that holds categories, or a few whole numbers."""
+    columns = sheet.candidates(reserved)
+    used = [own for own in columns if own.kind == kinds.CATEGORY or (own.kind == kinds.NUMBER and sheet.has_codes(own))]
+    sheet.describe(columns, dict.fromkeys((column.name for column in used), "variables"))
+    advice = "Networks are discrete: cut numbers into bins first, or let --categorical make each value a state."
+    if not used:
+        raise InputError(f"{sheet.table.source}: has no column of categories. {advice}")
+    if sum(own.kind == kinds.NUMBER for own in columns) > sum(own.kind == kinds.NUMBER for own in used):
+        sheet.notes.append(advice)
+    return {str(column.name): _category(sheet, column) for column in used}
+
+
+def _observed(sheet: Sheet, column: str, name: str, model: Model) -> tuple[tuple[str, ...], IntArray]:
+    """States that were only learned from earlier data give way to those of these."""
+    states = model.states[model.places[name]]
+    if states and not (model.training and match_levels(sheet.coded(column), states)[1]):
+        return states, known_states(sheet, column, name, states)
+    typed = sheet.typed([column])[0]
+    states, codes = _category(sheet, typed)
+    if typed.kind == kinds.NUMBER and len(states) > _MOST_NUMBERS:
+        raise InputError(
+            f"{sheet.table.source}: column {column!r} has {len(states):,} different numbers, and a network's "
+            "variables are discrete. Cut it into bins first."
+        )
+    return states, codes
+
+
+def for_graph(sheet: Sheet, model: Model, hidden: Mapping[str, int], reserved: list[str]) -> Variables:
+    """Take the graph's variables. One without a column must be called hidden, or have known states."""
+    columns, found, nothing = columns_of(sheet, model.names), Variables(), np.full(len(sheet.table.cells), -1)
+    sizes = {
+        model.variable(name): whole_number(n, f"The states of {name!r}", 1, MOST_STATES) for name, n in hidden.items()
+    }
+    spare = [own for own in sheet.table.cells if own not in {*columns.values(), *reserved}]
+    for variable, (name, states) in enumerate(zip(model.names, model.states, strict=True)):
+        if variable in sizes:
+            found[name] = states if len(states) == sizes[variable] else tuple(map(str, range(sizes[variable]))), nothing
+        elif name in columns:
+            found[name] = _observed(sheet, columns[name], name, model)
+        elif states:
+            sheet.warnings.append(f"{name!r} has no column, and is taken as hidden.{suggestion(name, spare)}")
+            found[name] = states, nothing
+        else:
+            raise InputError(
+                f"{sheet.table.source}: has no column {name!r}.{suggestion(name, spare)} "
+                f"If the variable is hidden, say so with its number of states: --hidden {name}=2."
+            )
+    if spare:
+        sheet.notes.append(f"Not in the graph, and left out: {listed(spare)}.")
+    return found

@@ -1,0 +1,203 @@
+"""What both kinds of network can do with their tables. Numba and pandas are imported only when a method needs them."""
+
+import math
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from latentia.core.errors import InputError, one_of
+from latentia.io.source import PathLike
+from latentia.network.evidence import Evidence, read_evidence
+from latentia.network.structural import Structure
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from latentia.network.cases import Answers
+    from latentia.network.exact import Exact, Marginals
+    from latentia.network.sampling import Estimate, Settings
+
+_METHODS = "exact", "gibbs", "weighting", "forward"
+
+
+def warn_of(messages: Any) -> None:
+    """Warn the caller of a public method."""
+    for message in messages:
+        warnings.warn(message, stacklevel=4)
+
+
+def _settings(
+    n_samples: int | None = None,
+    tol: float = 0.005,
+    n_chains: int = 4,
+    start: Any = None,
+    blocks: bool = True,
+    random_state: Any = None,
+    n_jobs: int | None = -1,
+) -> "Settings":
+    from latentia.core.random import resolve_seed
+    from latentia.core.threads import resolve_threads
+    from latentia.network.sampling import Settings
+
+    return Settings(n_samples, tol, n_chains, start, blocks, resolve_seed(random_state), resolve_threads(n_jobs))
+
+
+class Network(Structure):
+    """A distribution over named states.
+
+    `given` is {variable: state}. A list or a dict of numbers in place of a state is a likelihood for each state.
+    """
+
+    max_memory = 4.0
+    """The most gigabytes that exact inference may take. A larger job is refused before it starts."""
+
+    def _exact(self) -> "Exact":
+        if self._engine is None or self._engine.max_memory != self.max_memory:
+            from latentia.network.exact import Exact
+
+            self._engine = Exact(self._model, self.max_memory)
+        return self._engine
+
+    def _evidence(self, given: Any) -> Evidence:
+        self._exact()  # a lack of tables is the first thing to say
+        return read_evidence(self._model, given)
+
+    def _asked(self, variables: Any) -> list[int] | None:
+        if variables is not None and not (variables := self._model.variables(variables)):
+            raise InputError("Name at least one variable.")
+        return variables
+
+    def marginals(self, given: Any = None, variables: Any = None, method: str = "exact", **options: Any) -> "Marginals":
+        """Return {variable: {state: probability}} for all variables, or some. `options` are those of `estimate`."""
+        if method != "exact":
+            return self.estimate(variables, given, one_of(method, "method", _METHODS), **options).marginals
+        if options:
+            _settings(**options)
+        return self._exact().marginals(read_evidence(self._model, given), self._asked(variables))[1]
+
+    def query(self, variables: Any, given: Any = None, method: str = "exact", **options: Any) -> "pd.Series":
+        """Return the distribution of a variable, or the joint one of several, as a Series by state.
+
+        With a sampler as the `method`, its `attrs` have "standard_errors", "r_hat", "n_samples" and "converged".
+        """
+        import pandas as pd
+
+        model, asked, facts = self._model, self._asked(() if variables is None else variables) or [], {}
+        names, evidence = model.named(asked), self._evidence(given)
+        levels = [model.states[variable] for variable in asked]
+        if one_of(method, "method", _METHODS) == "exact" and len(asked) > 1:
+            values = self._exact().joint(evidence, asked)[1].ravel()
+        elif method == "exact":
+            values = np.array([*self.marginals(given, names, **options)[names[0]].values()])
+        else:
+            found = self._estimate(asked, evidence, method, len(asked) > 1, options)
+            single = found.marginals[names[0]], found.standard_errors[names[0]]
+            values, errors = map(np.ravel, found.joint or [[*own.values()] for own in single])
+            facts = {"r_hat": max(found.r_hat.values(), default=None), "n_samples": found.n_samples}
+            facts |= {"converged": found.converged}
+        index = pd.MultiIndex.from_product(levels, names=names) if names[1:] else pd.Index(levels[0], name=names[0])
+        series = pd.Series(values, index, name="probability")
+        if facts:
+            series.attrs = facts | {"standard_errors": dict(zip(index, errors.tolist(), strict=True))}
+        return series
+
+    def _estimate(self, asked: Any, evidence: Evidence, method: str, joint: bool, options: Any) -> "Estimate":
+        from latentia.network.methods import estimate
+
+        found = estimate(self._model, evidence, asked, method, _settings(**options), joint)
+        warn_of(found.warnings)
+        return found
+
+    def estimate(self, variables: Any = None, given: Any = None, method: str = "gibbs", **options: Any) -> "Estimate":
+        """Return sampled marginals with their standard errors and R-hat, by "gibbs", "weighting" or "forward".
+
+        It runs until the standard errors are under `tol` (0.005), or for `n_samples`. Other options are `random_state`
+        and `n_jobs`, and for Gibbs `n_chains` (4), a `start` as {variable: state}, and `blocks` (True).
+        """
+        return self._estimate(self._asked(variables), self._evidence(given), method, False, options)
+
+    def most_probable(self, given: Any = None, variables: Any = None) -> dict[str, str]:
+        """Return the most probable joint state of all unobserved variables; or of some, with the others summed out."""
+        return self._exact().most_probable(self._evidence(given), self._asked(variables))[1]
+
+    def log_evidence(self, given: Any = None) -> float:
+        """Return log P(evidence); in a Markov network, the log of the partition function with the evidence fixed."""
+        return self._exact().log_evidence(self._evidence(given))
+
+    def probability(self, event: Any, given: Any = None) -> float:
+        """Return the probability of some states, which may be 0."""
+        exact, both, known = self._exact(), self._evidence(event), self._evidence(given)
+        if set(both.variables) & set(known.variables):
+            raise InputError("A variable cannot be both in the event and given.")
+        if (whole := exact.log_evidence(known)) == -math.inf:
+            raise known.impossible(self._model)
+        return math.exp(exact.log_evidence(Evidence(both.hard | known.hard, both.soft | known.soft)) - whole)
+
+    def sample(self, n: int = 1, given: Any = None, method: str = "exact", **options: Any) -> "pd.DataFrame":
+        """Return `n` independent draws of all variables, or with `method="gibbs"` every tenth state of the chains."""
+        from latentia.network.cases import as_frame
+        from latentia.network.methods import draw_rows
+
+        codes, cautions = draw_rows(self._exact(), self._evidence(given), n, method, _settings(**options))
+        warn_of(cautions)
+        return as_frame(self._model, codes)
+
+    def _answers(self, data: Any, variables: Any, n_jobs: int | None, posteriors: bool = True) -> "Answers":
+        from latentia.core.threads import resolve_threads
+        from latentia.io.columns import Typing
+        from latentia.io.frames import as_sheet
+        from latentia.network.cases import answer_cases, read_cases
+
+        exact, asked, sheet = self._exact(), self._asked(variables), as_sheet(data, Typing())
+        codes = read_cases(self._model, sheet)
+        warn_of(sheet.warnings)
+        codes[:, asked or []] = -1
+        asked = asked or np.flatnonzero((codes < 0).any(axis=0) & posteriors).tolist()
+        if posteriors and not asked:
+            raise InputError("The data has every variable in every row. Name the variables to predict.")
+        answers = answer_cases(exact, codes, asked, resolve_threads(n_jobs))
+        if posteriors and (impossible := answers.log_probabilities == -np.inf).any():
+            raise InputError(
+                f"The evidence is impossible in {impossible.sum():,} of the rows, first at position "
+                f"{impossible.argmax():,}. `score_samples` gives -inf for each of them."
+            )
+        return answers
+
+    def predict_proba(self, data: Any, variables: Any = None, n_jobs: int | None = -1) -> "pd.DataFrame":
+        """Return each row's marginals, in columns (variable, state).
+
+        They are those of the variables that the data lacks or has gaps in, or of these, whose cells are not used.
+        """
+        import pandas as pd
+
+        model, found = self._model, self._answers(data, variables, n_jobs).posteriors
+        columns = pd.MultiIndex.from_tuples([(model.names[own], state) for own in found for state in model.states[own]])
+        frame = pd.DataFrame(np.hstack([*found.values()]), getattr(data, "index", None), columns)
+        return frame.rename_axis(columns=["variable", "state"])
+
+    def predict(self, data: Any, variables: Any = None, n_jobs: int | None = -1) -> "pd.DataFrame":
+        """Return, for each row, the most probable state of each variable of `predict_proba` by itself."""
+        import pandas as pd
+
+        model, found = self._model, self._answers(data, variables, n_jobs).posteriors
+        best = {model.names[own]: np.array(model.states[own], object)[found[own].argmax(axis=1)] for own in found}
+        return pd.DataFrame(best, getattr(data, "index", None))
+
+    def score_samples(self, data: Any, n_jobs: int | None = -1) -> Any:
+        """Return the log-probability of each row's known cells."""
+        return self._answers(data, None, n_jobs, False).log_probabilities
+
+    def score(self, data: Any) -> float:
+        """Return the mean log-probability of a row."""
+        return float(self.score_samples(data).mean())
+
+    def report(self, path: PathLike, data: Any = None, given: Any = None, figures: str | None = None) -> None:
+        """Write a page with the graph, each variable's marginal before and after the evidence, and the fit to data."""
+        from latentia.network.report import write_report
+        from latentia.network.report.beliefs import beliefs_of
+
+        wants_numbers = self._model.has_tables or given
+        beliefs = beliefs_of(self._exact(), self._evidence(given), _settings(random_state=0)) if wants_numbers else None
+        write_report(self._model, beliefs, Path(path), figures, None if data is None else self.score_samples(data))

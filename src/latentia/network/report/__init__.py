@@ -1,0 +1,97 @@
+"""The report of a network. That of a graph without tables needs no compiled code."""
+
+import itertools
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from latentia.core.arrays import FloatArray
+from latentia.network.model import Model
+from latentia.network.notation import factorization
+from latentia.network.report.diagram import MOST_DRAWN, chance, draw_graph
+from latentia.report.page import write_page
+from latentia.report.pictures import check_picture_format, save_figures, save_picture
+
+if TYPE_CHECKING:
+    from latentia.network.report.beliefs import Beliefs
+
+_MOST_CARDS, _MOST_STATES = 1200, 24
+_MOST_TABLES, _MOST_ROWS = 100, 36
+
+
+class Card(NamedTuple):
+    """One variable's marginals."""
+
+    name: str
+    observed: bool
+    shift: float  # the total variation distance from before to after
+    states: list[tuple[str, float, float]]
+    n_more: int
+
+    @property
+    def risen(self) -> tuple[str, float, float]:
+        """The state that gains most."""
+        return max(self.states, key=lambda state: state[2] - state[1])
+
+
+def _cards(model: Model, beliefs: "Beliefs") -> list[Card]:
+    """Return the evidence, and then the variables that it moves most."""
+    cards, observed = [], set(model.named(beliefs.evidence.variables))
+    for name, after in beliefs.after.items():
+        before = beliefs.before[name]
+        shown = set(sorted(after, key=lambda state: -max(after[state], before[state]))[:_MOST_STATES])
+        shift = sum(abs(after[state] - before[state]) for state in after) / 2
+        states = [(state, before[state], after[state]) for state in after if state in shown]
+        cards.append(Card(name, name in observed, shift, states, len(after) - len(shown)))
+    return sorted(cards, key=lambda card: (not card.observed, -round(card.shift, 9)))[:_MOST_CARDS]
+
+
+def _tables(model: Model) -> list[dict[str, Any]]:
+    found = []
+    for scope, table in zip(model.scopes, model.tables, strict=True):
+        if scope and table is not None and table.shape[-1] <= 10 and math.prod(table.shape[:-1]) <= _MOST_ROWS:
+            labels = itertools.product(*(model.states[variable] for variable in scope[:-1]))
+            rows = list(zip(labels, table.reshape(-1, table.shape[-1]).tolist(), strict=True))
+            found.append({"names": model.named(scope), "states": model.states[scope[-1]], "rows": rows})
+    return found[:_MOST_TABLES]
+
+
+def write_report(
+    model: Model,
+    beliefs: "Beliefs | None",
+    path: Path,
+    picture_format: str | None = None,
+    scores: FloatArray | None = None,
+    command: str = "",
+) -> None:
+    """Write the page. A command's page gets the graph beside it as graph.svg."""
+    check_picture_format(picture_format)
+    graph, tables, cards = draw_graph(model, beliefs), _tables(model), _cards(model, beliefs) if beliefs else []
+    sections = [("findings", "Findings"), ("graph", "Graph"), *[("marginals", "Marginals")] * bool(cards)]
+    kind = "Bayesian network" if model.directed else "Markov network"
+    sentences = [model.training.method if model.training else "", beliefs.method if beliefs else ""]
+    write_page(
+        path,
+        __name__,
+        "network.html",
+        title=f"The {kind} {model.name}" if model.name else f"A {kind}",
+        sections=[*sections, *[("tables", "Tables")] * bool(tables), ("methods", "Methods")],
+        model=model,
+        beliefs=beliefs,
+        given=beliefs.evidence.phrases(model) if beliefs else [],
+        cards=cards,
+        moved=[card for card in cards if not card.observed and card.shift > 0.0005][:5],
+        graph=graph,
+        most_drawn=MOST_DRAWN,
+        formulas=[factorization(model, latex) for latex in (False, True)] if len(model.names) <= MOST_DRAWN else [],
+        tables=tables,
+        scores=None
+        if scores is None
+        else (len(scores), int((scores == -math.inf).sum()), scores[scores > -math.inf].sum()),
+        chance=chance,
+        methods=" ".join(filter(None, sentences)) or "This page describes the graph alone, which has no tables.",
+        command=command,
+    )
+    if command and graph:
+        save_picture(graph, path.parent, "svg")
+    save_figures([graph], path, picture_format)

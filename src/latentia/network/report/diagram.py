@@ -1,0 +1,182 @@
+"""The graph in layers, from parents down to children, with each variable's marginal in its box if there is room."""
+
+import itertools
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+import fast_sugiyama
+import numpy as np
+
+from latentia.core.arrays import FloatArray
+from latentia.core.wording import shorten
+from latentia.network.graph import Edge, Graph
+from latentia.network.model import Model
+from latentia.report.charts import BLUE, GREY, INK, RED, RULE
+from latentia.report.drawing import Box, Drawing, Label, Shape, Stroke, arrow, curve, text_width, tint
+
+if TYPE_CHECKING:
+    from latentia.network.report.beliefs import Beliefs
+
+MOST_DRAWN = 500  # variables; and twice as many edges
+_MOST_WITH_BARS, _MOST_ROWS = 40, 6
+_HEAD, _ROW, _BAR, _GAP, _RISE, _MARGIN = 24, 15, 46, 16, 46, 8
+
+
+class _Piece(NamedTuple):
+    """A connected part. Nodes past the variables' numbers are bends in edges that cross a layer."""
+
+    places: dict[int, tuple[float, float]]
+    bands: dict[int, float]  # the height of each node's layer
+    routes: list[list[int]]
+    width: float
+    height: float
+
+
+def _downward(graph: Graph) -> list[Edge]:
+    """Return the edges; those without a direction point away from the first variable of their part."""
+    if graph.directed:
+        return graph.edges
+    ranks: dict[int, int] = {}
+    for start in range(len(graph.names)):
+        waiting = [start] * (start not in ranks)
+        for variable in waiting:
+            if variable not in ranks:
+                ranks[variable] = len(ranks)
+                waiting += sorted(graph.neighbours[variable])
+    return [(one, other) if ranks[one] < ranks[other] else (other, one) for one, other in graph.edges]
+
+
+def _spaced(wanted: FloatArray, widths: FloatArray) -> FloatArray:
+    """Return the places nearest to those wanted at which boxes keep their order and do not touch."""
+    from scipy.optimize import isotonic_regression
+
+    least = np.cumsum(widths + _GAP) - widths / 2
+    return isotonic_regression(wanted - least).x + least
+
+
+def _piece(layers: list[list[int]], links: list[Edge], sizes: list[tuple[float, float]]) -> _Piece:
+    """Keep the layers and their order, and move each node towards its neighbours."""
+    x, around, below = dict[int, float](), dict[int, list[int]](), dict[int, int]()
+    for one, other in links:
+        around.setdefault(one, []).append(other)
+        around.setdefault(other, []).append(one)
+        below[one] = other
+    boxes = [np.array([sizes[node] if node < len(sizes) else (0, 0) for node in layer], float) for layer in layers]
+    for turn in range(13):
+        for layer, own in [*zip(layers, boxes, strict=True)][:: -1 if turn % 2 else 1]:
+            wanted = [
+                sum(x[other] for other in around[node]) / len(around[node]) if turn and links else 0 for node in layer
+            ]
+            x |= zip(layer, _spaced(np.array(wanted), own[:, 0]).tolist(), strict=True)
+    left = min(x[layer[0]] - own[0, 0] / 2 for layer, own in zip(layers, boxes, strict=True))
+    right = max(x[layer[-1]] + own[-1, 0] / 2 for layer, own in zip(layers, boxes, strict=True))
+    places, bands = dict[int, tuple[float, float]](), dict[int, float]()
+    top, rise = 0.0, max(_RISE, (right - left) / 30)
+    for layer, own in zip(layers, boxes, strict=True):
+        band = own[:, 1].max()
+        places |= {node: (x[node] - left, top + band / 2) for node in layer}
+        bands, top = bands | dict.fromkeys(layer, band), top + band + rise
+    routes = [[one, other] for one, other in links if one < len(sizes)]
+    for route in routes:
+        while route[-1] >= len(sizes):
+            route.append(below[route[-1]])
+    return _Piece(places, bands, routes, right - left, top - rise)
+
+
+def _pieces(graph: Graph, sizes: list[tuple[float, float]]) -> Iterator[_Piece]:
+    edges = _downward(graph)
+    joined = sorted({variable for edge in edges for variable in edge})
+    ranks = {variable: rank for rank, variable in enumerate(joined)}
+    packed = [(ranks[one], ranks[other]) for one, other in edges]  # the library numbers its bends after these
+
+    def node(number: int) -> int:
+        return joined[number] if number < len(joined) else number + len(sizes)
+
+    for spots, _, _, links in fast_sugiyama.from_edges(packed, dummy_vertices=True) if edges else ():
+        ordered = sorted((-y, x, node(int(number))) for number, (x, y) in spots)
+        layers = [[own for _, _, own in layer] for _, layer in itertools.groupby(ordered, lambda spot: spot[0])]
+        yield _piece(layers, [(node(int(one)), node(int(other))) for one, other in links or ()], sizes)
+    yield from (_piece([[variable]], [], sizes) for variable in range(len(sizes)) if variable not in ranks)
+
+
+def _edge(piece: _Piece, route: list[int], sizes: list[tuple[float, float]]) -> FloatArray:
+    """Return a line that goes straight down through each layer, and bends between them."""
+    spots, points = np.array([piece.places[node] for node in route]), []
+    for tip, toward, sign in (0, 1, 1), (-1, -2, -1):  # edges fan out along a box's side
+        (width, height), across = sizes[route[tip]], piece.places[route[toward]][0] - spots[tip, 0]
+        spots[tip] += 0.42 * width * np.tanh(across / width / 1.5), sign * height / 2
+    for step, (one, other) in enumerate(itertools.pairwise(route)):
+        start = np.array([spots[step, 0], piece.places[one][1] + piece.bands[one] / 2])
+        end = np.array([spots[step + 1, 0], piece.places[other][1] - piece.bands[other] / 2])
+        reach = np.array([0, 0.4 * (end[1] - start[1])])
+        points.append(curve(start, start + reach, end - reach, end)[::2])
+    return np.vstack([spots[0], *points, np.linspace(points[-1][-1], spots[-1], 9)])
+
+
+class _Boxes:
+    """What each variable's box shows."""
+
+    def __init__(self, model: Model, beliefs: "Beliefs | None") -> None:
+        self.model, self.beliefs, self.rows = model, beliefs, [list[str]() for _ in model.names]
+        self.observed = set(beliefs.evidence.variables if beliefs else ())
+        self.names = [shorten(name, 24) for name in model.names]
+        if beliefs and len(model.names) <= _MOST_WITH_BARS:
+            for rows, name in zip(self.rows, model.names, strict=True):
+                after = beliefs.after[name]
+                shown = sorted(after, key=lambda state: -after[state])[:_MOST_ROWS]
+                rows += [state for state in after if state in shown]
+        self.sizes = list(map(self._size, range(len(model.names))))
+
+    def _is_cut(self, variable: int) -> bool:
+        return 0 < len(self.rows[variable]) < len(self.model.states[variable])
+
+    def _size(self, variable: int) -> tuple[float, float]:
+        rows = self.rows[variable]
+        width = max((text_width(shorten(state, 14), 10) + _BAR + 56 for state in rows), default=34)
+        height = _HEAD + _ROW * (len(rows) + self._is_cut(variable)) + 4 * bool(rows)
+        return max(width, 1.08 * text_width(self.names[variable]) + 16), height
+
+    def shapes(self, variable: int, x: float, y: float) -> Iterator[Shape]:
+        (width, height), name = self.sizes[variable], self.model.names[variable]
+        colour, top, right = RED if variable in self.observed else BLUE, y - height / 2, x + width / 2 - 7
+        yield Box(x, y, width, height, tint(colour, 0.12 if variable in self.observed else 0.05), colour, 7)
+        yield Label(x, top + _HEAD / 2, self.names[variable], bold=True)
+        for number, state in enumerate(self.rows[variable]):
+            assert self.beliefs
+            level, start = top + _HEAD + _ROW * (number + 0.4), right - 36 - _BAR
+            after, before = self.beliefs.after[name][state], self.beliefs.before[name][state]
+            yield Label(start - 5, level, shorten(state, 14), INK, 10, anchor="end")
+            yield Box(start + _BAR / 2, level, _BAR, 8, RULE)
+            yield Box(start + after * _BAR / 2, level, after * _BAR, 8, colour)
+            if self.observed:
+                yield Box(start + before * _BAR, level, 1.5, 12, INK)
+            yield Label(right, level, chance(after), INK, 10, anchor="end")
+        if self._is_cut(variable):
+            yield Label(x, y + height / 2 - 12, f"and {len(self.model.states[variable]) - _MOST_ROWS:,} more", GREY, 10)
+
+
+def chance(value: float) -> str:
+    """Write a probability so that it is not rounded to 0 or 1."""
+    if value < 1e-15 or value > 1 - 1e-12:
+        return f"{value:.0f}"
+    return "<.001" if value < 0.0005 else ">.999" if value >= 0.9995 else f"{value:.3f}"
+
+
+def draw_graph(model: Model, beliefs: "Beliefs | None", name: str = "graph") -> Drawing | None:
+    """Return the drawing, unless the graph is too large to read. Its parts stand side by side, in rows."""
+    if not 0 < len(model.names) <= MOST_DRAWN or len(model.graph.edges) > 2 * MOST_DRAWN:
+        return None
+    boxes, lines, nodes = _Boxes(model, beliefs), list[Shape](), list[Shape]()
+    pieces = sorted(_pieces(model.graph, boxes.sizes), key=lambda piece: (-piece.height, min(piece.places)))
+    most, corner, size = max(760, *(piece.width for piece in pieces)), np.full(2, float(_MARGIN)), np.zeros(2)
+    for piece in pieces:
+        if corner[0] + piece.width > most + _MARGIN + 1:
+            corner = np.array([_MARGIN, size[1] + 2 * _GAP])
+        for route in piece.routes:
+            points = corner + _edge(piece, route, boxes.sizes)
+            lines += arrow(points) if model.directed else [Stroke(points)]
+        for node, place in piece.places.items():
+            nodes += boxes.shapes(node, *(corner + place)) if node < len(model.names) else ()
+        size = np.maximum(size, corner + np.array([piece.width, piece.height]))
+        corner[0] += piece.width + 2 * _GAP
+    return Drawing(name, "The network's graph", size[0] + _MARGIN, size[1] + _MARGIN, [*lines, *nodes])

@@ -1,0 +1,64 @@
+"""A network in a model file. docs/model-files.md lists what is kept."""
+
+import math
+
+import numpy as np
+
+from latentia.core.errors import InputError, whole_number
+from latentia.io.archive import Archive, finite, open_archive, write_archive
+from latentia.io.source import PathLike
+from latentia.network.model import Model, Scope, Training, check_shape, check_states
+
+KIND = "network"
+
+
+def save_network(model: Model, path: PathLike) -> None:
+    """Write a model file. The network may lack tables."""
+    fields = {name: getattr(model, name) for name in ("directed", "name", "names", "states", "scopes", "lines")}
+    fields |= {"has_table": [table is not None for table in model.tables]}
+    fields |= {"training": model.training and model.training._asdict()}
+    entries = np.concatenate([np.zeros(0), *(table.ravel() for table in model.tables if table is not None)])
+    write_archive(path, Archive(KIND, fields, {"entries": entries}))
+
+
+def _scope(variables: list[int], n_variables: int) -> Scope:
+    if len(set(variables)) < len(variables):
+        raise ValueError("a table names a variable twice")
+    return tuple(whole_number(variable, "a variable", 0, n_variables - 1) for variable in variables)
+
+
+def _training(own: Training) -> Training:
+    log_likelihood, bic = finite([own.log_likelihood, own.bic], 2).tolist()
+    notes, warnings, missing = (tuple(map(str, texts)) for texts in (own.notes, own.warnings, own.missing))
+    n_rows = whole_number(own.n_rows, "n_rows", 1)
+    return Training(n_rows, log_likelihood, bic, str(own.method), notes, warnings, missing, str(own.command))
+
+
+def from_archive(archive: Archive) -> Model:
+    """Rebuild a network, checking everything that a kernel would take on trust."""
+    fields, entries, used = archive.fields, archive.array("entries", "f", (None,), 1e306).astype(float), 0
+    model = Model(bool(fields["directed"]), str(fields["name"]), list(map(str, fields["names"])))
+    for name, states in zip(model.names, fields["states"], strict=True):
+        model.states.append(check_states(name, list(map(str, states))) if states else ())
+    model.scopes, model.lines = ([_scope(own, len(model.names)) for own in fields[key]] for key in ("scopes", "lines"))
+    for scope, has_table in zip(model.scopes, fields["has_table"], strict=True):
+        shape = model.shape(scope)
+        if (has_table and not check_shape(shape, "a variable", used)) or not (has_table or model.directed):
+            raise ValueError("a table has no entries")
+        model.tables.append(entries[used : used + math.prod(shape)].reshape(shape) if has_table else None)
+        used += math.prod(shape) * bool(has_table)
+    owners = [scope[-1] for scope in model.scopes] if model.directed else range(len(model.names))
+    if used != len(entries) or len(model.places) < len(model.names) or [*owners] != [*range(len(model.names))]:
+        raise ValueError("its tables do not add up")
+    if model.directed:
+        _ = model.graph
+    model.training = _training(Training(**fields["training"])) if fields["training"] else None
+    return model
+
+
+def load_network(path: PathLike) -> Model:
+    """Read a model file that must be a network's."""
+    with open_archive(path) as archive:
+        if archive.kind == KIND:
+            return from_archive(archive)
+    raise InputError(f"{path}: is a model of the kind {archive.kind!r}, and this needs a network.")
