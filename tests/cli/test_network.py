@@ -87,7 +87,8 @@ def test_an_impossible_case_is_left_empty(latentia):
 def test_the_report_has_the_graph_and_both_marginals(latentia):
     assert latentia("network", "show", STUDENT, *BOTH, "-o", "out").status == 0
     page, drawing = Path("out/report.html").read_text("utf-8"), ElementTree.parse("out/graph.svg")
-    assert "<b>S</b> = F: from 0.397 to 0.631" in page.replace("0.630", "0.631")
+    before = BayesianNetwork.read(STUDENT).query("R")["T"]
+    assert f"<b>R</b> = T: from {before:.3f} to 0.600" in page
     assert {"B", "H", "R", "P", "S"} <= {element.text for element in drawing.iter()}
     assert latentia("network", "show", "<script>--b, b--c--<script>, alone", "-o", "out").status == 0
     assert Path("out/report.html").read_text("utf-8").count("<script>") == page.count("<script>")

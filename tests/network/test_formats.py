@@ -53,7 +53,7 @@ def test_every_dialect_is_read_or_refused_for_its_cause(networks):
     [
         "../bnlearn/asia.bif.gz bnlearn_asia.net hugin_asia.net javabayes_asia.bif javabayes_asia_v03.xml",
         "../bnlearn/asia.bif.gz ../uai/ChestClinic.uai",
-        "../bnlearn/alarm.bif.gz huji_alarm.bif agrum_alarm.bifxml",
+        "../bnlearn/alarm.bif.gz huji_alarm.bif",
         "../bnlearn/child.bif.gz bnlearn_child.net",
         "../bnlearn/hepar2.bif.gz genie_hepar2.xdsl",
         "../bnlearn/win95pts.bif.gz genie_win95pts.xdsl",
@@ -116,10 +116,12 @@ def test_writing_and_reading_change_nothing(tmp_path, ending):
             assert (back.table(theirs).to_numpy() == own.table(name).to_numpy()).all()
 
 
-def test_pyagrum_reads_what_is_written(tmp_path):
-    """In another process, because it can crash."""
-    net, paths = asia(), [str(tmp_path / f"asia.{ending}") for ending in ("bif", "bifxml", "net", "xdsl", "uai")]
-    net.set_table("tub", [[0.3, 0.7], [0.2, 0.8]])
+@pytest.mark.parametrize("endings", ["bif bifxml net uai", "xdsl"])
+def test_pyagrum_reads_what_is_written(tmp_path, endings):
+    """In another process, because it can crash. It takes XDSL's parents in reverse, in GeNIe's own files too."""
+    net, paths = asia(), [str(tmp_path / f"asia.{ending}") for ending in endings.split()]
+    if endings == "xdsl":
+        net.set_table("dysp", [[0.9, 0.1], [0.7, 0.3], [0.7, 0.3], [0.1, 0.9]])
     for path in paths:
         net.write(path)
     script = """

@@ -117,6 +117,7 @@ class Tree:
         work, taken = self._work(True)
         for variable, weights in soft.items():
             work.likelihoods[self.layout.columns[variable] :][: len(weights)] = logarithm(weights)
+            taken += math.log(weights[0]) if len(weights) == 1 else 0  # such a variable has no bucket
         total = collect(self.forest, work, case, self._first_most) + taken
         if out is not None and len(out) > 1 and total > -math.inf:
             out[:], work.posterior[:] = 0, 0

@@ -142,7 +142,7 @@ class Climb:
 
     def steps(self) -> Iterator[Progress]:
         """Climb until many moves in a row have found nothing better."""
-        recent, idle = collections.deque[Edge](maxlen=_TABU), 0
+        recent, idle = collections.deque[Edge](maxlen=min(_TABU, len(self.names) - 1)), 0
         for child in range(len(self.names)):
             self._rescore(child)
             yield Progress("Structure", 0, _PATIENCE, minor=True, unit="moves")

@@ -1,0 +1,173 @@
+"""Networks beside pyAgrum, on one thread: python benchmarks/network.py [exact] [large] [gibbs] [files] [uai]
+
+pyAgrum runs in a process of its own, because it can crash or run out of memory.
+"""
+
+import gzip
+import json
+import math
+import random
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from harness import DATA, run, table, timed, verdict
+
+BNLEARN, UAI = DATA / "networks" / "bnlearn", DATA / "networks" / "uai"
+SMALL = "survey asia sachs child alarm insurance hailfinder hepar2 win95pts pathfinder andes pigs"
+N_CASES = dict.fromkeys(SMALL.split(), 20) | dict.fromkeys(["water", "munin2", "diabetes", "barley"], 6)
+LARGE = {"munin1": 3, "link": 3}
+PEER_BYTES, PEER_SECONDS = 8 << 30, 100
+
+
+def read(name):
+    from latentia import BayesianNetwork
+
+    return BayesianNetwork.read(BNLEARN / f"{name}.bif.gz")
+
+
+def cases_of(net, n_cases):
+    """Each case observes a fresh choice of five variables, or of a quarter, in a row drawn from the network."""
+    generator, size = random.Random(0), min(5, max(1, len(net.variables) // 4))
+    rows = net.sample(n_cases, random_state=0).to_dict("records")
+    return [{name: row[name] for name in generator.sample(net.variables, size)} for row in rows]
+
+
+def peer_exact(gum, net, cases):
+    """Yield, for each engine, the seconds of the first query and of the mean later one, and the last marginals."""
+    nodes = list(net.nodes())
+
+    def ask(engine, case):
+        engine.setEvidence(case)
+        engine.makeInference()
+        return [engine.posterior(node) for node in nodes]
+
+    for kind in gum.ShaferShenoyInference, gum.LazyPropagation:
+        setup, engine = timed(lambda kind=kind: kind(net))
+        engine.setNumberOfThreads(1)
+        runs = [timed(lambda case=case, engine=engine: ask(engine, case))[0] for case in cases]
+        last = {net.variable(node).name(): engine.posterior(node).tolist() for node in nodes}
+        yield statistics.mean(runs[1:]), setup + runs[0], kind.__name__, last
+
+
+def peer_gibbs(gum, net, cases):
+    """Yield the updates a second. Each of its iterations updates so many variables, here all that are free."""
+    engine, n_free = gum.GibbsSampling(net), net.size() - len(cases[0])
+    engine.setEvidence(cases[0])
+    engine.setNbrDrawnVar(n_free)
+    engine.setBurnIn(0)
+    engine.setEpsilon(1e-300)
+    engine.setMinEpsilonRate(1e-300)
+    engine.setMaxIter(100_000 // n_free)
+    yield n_free / timed(engine.makeInference)[0] * engine.nbrIterations()
+
+
+def be_the_peer():
+    resource.setrlimit(resource.RLIMIT_AS, (PEER_BYTES, PEER_BYTES))
+    import pyagrum
+
+    job, path, cases = json.load(sys.stdin)
+    for result in {"exact": peer_exact, "gibbs": peer_gibbs}[job](pyagrum, pyagrum.loadBN(path), cases):
+        print(json.dumps(result), flush=True)
+
+
+def peer(job, name, cases):
+    """Return what pyAgrum finished before any failure."""
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "net.bif")).write_bytes(gzip.decompress((BNLEARN / f"{name}.bif.gz").read_bytes()))
+        order = json.dumps([job, str(path), cases]).encode()
+        try:
+            command = [sys.executable, __file__, "--peer"]
+            output = subprocess.run(command, input=order, capture_output=True, timeout=PEER_SECONDS).stdout
+        except subprocess.TimeoutExpired as late:
+            output = late.stdout or b""
+    return [json.loads(line) for line in output.splitlines()]
+
+
+def duration(seconds):
+    return f"{seconds * 1e6:,.0f} µs" if seconds < 0.01 else f"{seconds * 1e3:,.0f} ms"
+
+
+def exact_rows(n_cases, with_mean):
+    read("asia").marginals()  # loads the compiled code
+    ratios = []
+    for name, count in n_cases.items():
+        cases, net = cases_of(read(name), count + 1), read(name)
+        (first, _), *runs = [timed(lambda case=case, net=net: net.marginals(case)) for case in cases]
+        ours, found = statistics.mean(seconds for seconds, _ in runs), runs[-1][1]
+        if not (results := peer("exact", name, cases)):
+            yield name, duration(first), duration(ours), "", "cannot load it, or too large", "", "", ""
+            continue
+        theirs, their_first, engine, last = min(results)
+        gap = max(abs(a - b) for own in last for a, b in zip(last[own], found[own].values(), strict=True))
+        ratios.append(theirs / ours)
+        times = map(duration, (first, ours, their_first, theirs))
+        yield name, *times, engine, f"{gap:.0e}", f"{ratios[-1]:.1f}× {verdict(ratios[-1] >= 5)}"
+    if with_mean:
+        mean = statistics.geometric_mean(ratios)
+        yield "geometric mean", *[""] * 6, f"{mean:.1f}× {verdict(mean >= 20)}"
+
+
+def exact(n_cases=N_CASES):
+    header = ["network", "first query", "later", "pyAgrum's first", "later", "its engine", "largest gap", "speed-up"]
+    table("All marginals under fresh evidence", header, exact_rows(n_cases, n_cases is N_CASES))
+
+
+def gibbs_rows():
+    read("asia").estimate(n_samples=128)
+    for name in ["asia", "sachs", "alarm", "insurance", "hailfinder", "hepar2", "win95pts", "andes", "pigs"]:
+        net, cells = read(name), []
+        case = cases_of(net, 1)[0]
+        n_free, theirs = len(net.variables) - len(case), peer("gibbs", name, [case])
+        for blocks in False, True:
+            options = {"n_samples": 10**7 // n_free, "blocks": blocks, "n_jobs": 1, "random_state": 0}
+            seconds, found = timed(lambda net=net, case=case, options=options: net.estimate(given=case, **options))
+            rate = n_free * found.n_samples / seconds
+            cells += [f"{rate / 1e6:.1f}", f"{rate / theirs[0]:.0f}× {verdict(rate >= 50 * theirs[0])}" if theirs else ""]
+        yield name, f"{theirs[0] / 1e6:.3f}" if theirs else "fails", *cells
+
+
+def gibbs():
+    """Our time includes setting up and burn-in, whose updates are not counted."""
+    import warnings
+
+    warnings.simplefilter("ignore", UserWarning)  # single-site chains are trapped in several of these
+    header = ["network", "pyAgrum", "one at a time, as it does", "speed-up", "in blocks (default)", "speed-up"]
+    table("Gibbs sampling: million updates a second", header, gibbs_rows())
+
+
+def files():
+    names = sorted(path.name.split(".")[0] for path in BNLEARN.iterdir())
+    seconds = ((name, timed(lambda name=name: read(name))[0]) for name in names)
+    table("Reading", ["network", "seconds", "under 2"], ((n, f"{own:.2f}", verdict(own < 2)) for n, own in seconds))
+
+
+def uai_rows():
+    from latentia import InputError, MarkovNetwork
+    from latentia.network.formats.uai import read_observed
+
+    for answers in sorted(UAI.glob("*.MAR")):
+        net = MarkovNetwork.read(path := answers.with_suffix(""))
+        known = read_observed(answers.with_suffix(".evid"), net._model)
+        try:
+            seconds, found = timed(lambda net=net, known=known: net.marginals(known))
+        except InputError as error:
+            yield path.stem, "", "", "", "", str(error).split(". ")[0]
+            continue
+        ours = [value for own in found.values() for value in (len(own), *own.values())]
+        gap = max(abs(a - float(b)) for a, b in zip(ours, answers.read_text().split()[2:], strict=True))
+        log10, theirs = net.log_evidence(known) / math.log(10), float(answers.with_suffix(".PR").read_text().split()[1])
+        met = gap < 2e-6 and math.isclose(log10, theirs, rel_tol=1e-5)
+        yield path.stem, f"{seconds:.2f}", f"{gap:.0e}", f"{log10:.6g}", theirs, verdict(met)
+
+
+def uai():
+    table("UAI 2014", ["instance", "seconds", "largest gap to .MAR", "log10 Z", ".PR", "agree"], uai_rows())
+
+
+if __name__ == "__main__":
+    parts = {"exact": exact, "large": lambda: exact(LARGE), "gibbs": gibbs, "files": files, "uai": uai}
+    be_the_peer() if sys.argv[1:] == ["--peer"] else run(parts, ["pyagrum"])
