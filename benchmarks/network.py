@@ -17,8 +17,9 @@ from pathlib import Path
 from harness import DATA, run, table, timed, verdict
 
 BNLEARN, UAI = DATA / "networks" / "bnlearn", DATA / "networks" / "uai"
-SMALL = "survey asia sachs child alarm insurance hailfinder hepar2 win95pts pathfinder andes pigs"
-N_CASES = dict.fromkeys(SMALL.split(), 20) | dict.fromkeys(["water", "munin2", "diabetes", "barley"], 6)
+N_CASES = dict.fromkeys(["survey", "asia", "sachs", "child", "alarm", "insurance", "hailfinder", "hepar2"], 200)
+N_CASES |= {"win95pts": 200, "pathfinder": 50, "andes": 30, "pigs": 20, "water": 30, "barley": 30}
+N_CASES |= {"diabetes": 10, "munin2": 10}
 LARGE = {"munin1": 3, "link": 3}
 PEER_BYTES, PEER_SECONDS = 8 << 30, 100
 

@@ -47,7 +47,7 @@ class _Planner:
 
     def plan(self, group: set[int]) -> Plan:
         if len(group) == 1:
-            return Plan([*group], 0, 0)
+            return Plan([*group], 0, 0, 0)
         return choose_order(self.within(group), self.sizes, patience=0)
 
     def cover(self, group: set[int], scopes: Iterable[Scope]) -> list[list[int]]:
@@ -69,7 +69,7 @@ def choose_blocks(free: Sequence[int], factors: Sequence[Factor], sizes: Sequenc
         plans = [(group, planner.plan(group)) for group in _groups({own: ties[own] for own in sorted(component)})]
         if any(plan.cost > _LIGHT * len(group) for group, plan in plans):
             whole = plans[0][1] if len(plans) == 1 else planner.plan(component)
-            plans = [(component, whole._replace(entries=0, rows=0))] if whole.cost <= _ONCE else plans
+            plans = [(component, whole._replace(cost=0))] if whole.cost <= _ONCE else plans
         for group, plan in plans:
             if plan.cost <= _HEAVY * len(group):
                 orders.append(plan.order)

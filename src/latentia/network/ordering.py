@@ -26,11 +26,7 @@ class Plan(NamedTuple):
     order: list[int]
     entries: float  # of all cliques
     rows: float  # of all separators
-
-    @property
-    def cost(self) -> float:
-        """Roughly the nanoseconds of a pass."""
-        return self.entries + 4 * self.rows
+    cost: float  # of a pass, in about half nanoseconds
 
 
 def neighbours_of(variables: Iterable[int], scopes: Iterable[Scope]) -> Neighbours:
@@ -52,10 +48,11 @@ class _Elimination:
         self.neighbours = {variable: set(others) for variable, others in neighbours.items()}
         self.size, self.effort = sizes.__getitem__, len(neighbours)
         self.order, self.entries, self.rows = list(so_far.order), so_far.entries, so_far.rows
+        self.cost = so_far.cost
 
     @property
     def plan(self) -> Plan:
-        return Plan(self.order, self.entries, self.rows)
+        return Plan(self.order, self.entries, self.rows, self.cost)
 
     def weight(self, variable: int) -> float:
         others = self.neighbours[variable]
@@ -81,6 +78,7 @@ class _Elimination:
         """Eliminate a variable, and return those whose scores change."""
         weight = self.weight(variable)
         self.entries, self.rows = self.entries + weight, self.rows + weight / self.size(variable)
+        self.cost += weight / self.size(variable) * (3 + 4 * math.ceil(self.size(variable) / 8))  # a row, and its vectors
         self.order.append(variable)
         others = self.neighbours.pop(variable)
         changed = set(others)
@@ -98,12 +96,12 @@ class _Elimination:
         """Eliminate by the lowest score, until the cost passes `bound` or the score passes `most`."""
         keys = {variable: (score(variable), self.weight(variable), variable) for variable in among}
         heap = sorted(keys.values())
-        while heap and heap[0][0] <= most and self.plan.cost < bound:
+        while heap and heap[0][0] <= most and self.cost < bound:
             key = heapq.heappop(heap)
             if keys.get(key[2]) is key:
                 del keys[key[2]]
                 changed = self.remove(key[2]) & keys.keys()
-                for other in changed if self.plan.cost < bound else ():
+                for other in changed if self.cost < bound else ():
                     keys[other] = score(other), self.weight(other), other
                     heapq.heappush(heap, keys[other])
 
@@ -136,11 +134,11 @@ def _score(graph: _Elimination, rule: int, seed: int) -> Callable[[int], float]:
 
 def choose_order(neighbours: Neighbours, sizes: Sequence[int], last: Collection[int] = (), patience: float = 1) -> Plan:
     """Return the cheapest order found that ends with `last`. The search may cost about 100 passes × `patience`."""
-    start = _Elimination(neighbours, sizes, Plan([], 0, 0))
+    start = _Elimination(neighbours, sizes, Plan([], 0, 0, 0))
     start.greedy(start.fill, neighbours.keys() - last, HOPELESS, 0)  # these add no edge, so they can do no harm
     if not start.neighbours:
         return start.plan
-    best, effort, costs = Plan([], HOPELESS, HOPELESS), 0, list[float]()
+    best, effort, costs = Plan([], HOPELESS, HOPELESS, HOPELESS), 0, list[float]()
     for attempt in range(400):
         if attempt >= 4 and (effort > min(patience * best.cost / 8, _MOST_EFFORT) or best.cost > 1e13):
             break
@@ -148,17 +146,17 @@ def choose_order(neighbours: Neighbours, sizes: Sequence[int], last: Collection[
         rule = attempt if attempt < 4 else attempt % 3 if attempt % 2 else costs.index(min(costs[:3]))
         score = _score(graph, rule, max(attempt - 3, 0))
         for among in graph.neighbours.keys() - last, last:
-            if graph.plan.cost < HOPELESS:
+            if graph.cost < HOPELESS:
                 graph.greedy(score, among, min(best.cost, HOPELESS), math.inf)
-        effort, costs = effort + graph.effort, [*costs, graph.plan.cost]
-        if not graph.neighbours and graph.plan.cost < min(best.cost, HOPELESS):
+        effort, costs = effort + graph.effort, [*costs, graph.cost]
+        if not graph.neighbours and graph.cost < min(best.cost, HOPELESS):
             best = graph.plan
     return best
 
 
 def carve(neighbours: Neighbours, sizes: Sequence[int], most: float, wanted: Collection[int]) -> list[int]:
     """Return an order of many of the variables, with no clique above `most`; the rest are left out, `wanted` last."""
-    graph, kept = _Elimination(neighbours, sizes, Plan([], 0, 0)), []
+    graph, kept = _Elimination(neighbours, sizes, Plan([], 0, 0, 0)), []
     heap = sorted((graph.weight(variable), variable) for variable in neighbours)
     while heap:
         weight, variable = heapq.heappop(heap)

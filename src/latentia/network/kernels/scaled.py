@@ -69,24 +69,38 @@ def _agrees(axes: Any, bucket: Any, case: IntArray, chunk: int) -> bool:
 
 
 @inline
+def _place(forest: Forest, work: Work, bucket: Any, operand: int, chunk: int) -> tuple[int, int]:
+    """Return where an operand's map of rows starts, and where this chunk starts in the operand."""
+    inner = forest.operands[at(operand)].map
+    return inner, work.bases[at(operand)] + forest.maps[at(inner + bucket.n_rows + chunk)]
+
+
+@inline
 def _multiply(forest: Forest, work: Work, bucket: Any, chunk: int, count: int, lane: int) -> None:
-    """Put eight states of each listed row in the table. Two operands a pass halve the stores."""
-    maps, values, table, rows, last = forest.maps, work.values, work.table, work.rows, bucket.end_operand - 1
-    weights = load(work.weights, at(lane))
-    for place in range(count if bucket.operand > last else 0):
+    """Put eight states of each listed row in the table. Most buckets have three operands at most, and take one pass."""
+    maps, values, table, rows = forest.maps, work.values, work.table, work.rows
+    first, last, weights = bucket.operand, bucket.end_operand - 1, load(work.weights, at(lane))
+    for place in range(count if first > last else 0):
         store(table, at(place * DOUBLE_LANES), weights)
-    for one in range(bucket.operand, bucket.end_operand, 2):
-        other = min(one + 1, last)
-        one_map, other_map = forest.operands[at(one)].map, forest.operands[at(other)].map
-        one_base = work.bases[at(one)] + maps[at(one_map + bucket.n_rows + chunk)] + lane
-        other_base = work.bases[at(other)] + maps[at(other_map + bucket.n_rows + chunk)] + lane
+    for operand in range(first, last + 1, 3):
+        map_a, base_a = _place(forest, work, bucket, operand, chunk)
+        map_b, base_b = _place(forest, work, bucket, min(operand + 1, last), chunk)
+        map_c, base_c = _place(forest, work, bucket, min(operand + 2, last), chunk)
         for place in range(count):
             row = rows[at(place)]
-            product = load(values, at(one_base + maps[at(one_map + row)]))
-            if other > one:
-                product = product * load(values, at(other_base + maps[at(other_map + row)]))
-            so_far = weights if one == bucket.operand else load(table, at(place * DOUBLE_LANES))
-            store(table, at(place * DOUBLE_LANES), so_far * product)
+            product = weights if operand == first else load(table, at(place * DOUBLE_LANES))
+            product = product * load(values, at(base_a + lane + maps[at(map_a + row)]))
+            if operand + 1 <= last:
+                product = product * load(values, at(base_b + lane + maps[at(map_b + row)]))
+            if operand + 2 <= last:
+                product = product * load(values, at(base_c + lane + maps[at(map_c + row)]))
+            store(table, at(place * DOUBLE_LANES), product)
+
+
+@inline
+def _add_sums(work: Work, count: int, message: FloatArray) -> None:
+    for place in range(count):
+        message[at(work.rows[at(place)])] += total(load(work.table, at(place * DOUBLE_LANES)))
 
 
 @inline
@@ -125,9 +139,7 @@ def _collect(forest: Forest, work: Work, case: IntArray) -> float:
                 agrees = not fresh or _agrees(forest.axes, bucket, case, chunk)
                 for lane in range(0, bucket.width * agrees, DOUBLE_LANES):
                     _multiply(forest, work, bucket, chunk, count, lane)
-                    for place in range(count):
-                        row_sum = total(load(work.table, at(place * DOUBLE_LANES)))
-                        message[at(chunk * bucket.n_rows + rows[at(place)])] += row_sum
+                    _add_sums(work, count, message[chunk * bucket.n_rows :])
             _rescale(message, note.scales[fresh])
             note.known |= 1 - fresh
         weight += note.scales[fresh, _LOG_PEAK]
@@ -171,7 +183,8 @@ def _spread(forest: Forest, work: Work, number: int, out: FloatArray) -> None:
         for place in range(count):
             row = first + work.rows[at(place)]
             table[at(ratios + place)] = posterior[at(row)] / (work.values[at(sent + row)] * peak)
-            posterior[at(row)] *= bucket.width == 1  # ready for the next case; a joint is read first
+        for row in range(first, first + bucket.n_rows * (count > 0 and bucket.width > 1)):
+            posterior[at(row)] = 0.0  # ready for the next case; a joint, whose width is 1, is read first
         for lane in range(0, bucket.width if count else 0, DOUBLE_LANES):
             _multiply(forest, work, bucket, chunk, count, lane)
             sums = filled(0.0)
