@@ -21,6 +21,7 @@ def test_the_worked_example(latentia):
     assert result["posterior"][0] == pytest.approx([0.156598, 0.811270, 0.032133], abs=1e-6)
     assert len(result["path"]) == 128 and "count from 1" in " ".join(result["notes"])
     assert all("Economics" in Path("out", name).read_text("utf-8") for name in ("posterior.svg", "viterbi.svg"))
+    assert latentia("hmm", "decode", EXAMPLE, "--figures", "png", "-o", "out").status == 0
     assert Path("out/posterior.png").read_bytes().startswith(b"\x89PNG")
     assert latentia("apply", "out", EXAMPLE / "tokens.txt", "--json").json["path"] == result["path"]
 

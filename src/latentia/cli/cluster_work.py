@@ -94,7 +94,7 @@ def fit(path: Path, flags: Model, words: Words, common: Common, reading: Input, 
         features, rows = learn_rows(path, reading_of(reading), typing_of(reading, types), options_of(words), cosine)
         features = features.standardized(rows.matrix) if flags.standardize else features
         settings = dataclasses.replace(settings, metric=flags.metric or ("cosine" if features.rules else "euclidean"))
-        rows = rows.pointing(features) if settings.metric == "cosine" else rows
+        rows = rows.under(settings.metric, features)
         terminal.summary(*[f"{counted(len(rows.used), 'row')}."] * (not features.rules), *rows.notes, "")
         sizes = sizes or list(range(2, min(10, rows.matrix.shape[0] // 3) + 1)) or [min(2, rows.matrix.shape[0])]
         model = fit_rows(features, rows, sizes, settings, threads, watch=terminal.watch)

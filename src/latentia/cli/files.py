@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from latentia.cli.options import Common, Input, Types
 from latentia.cli.terminal import Terminal
@@ -11,10 +12,12 @@ from latentia.core.errors import InputError
 from latentia.core.wording import listed
 from latentia.io.archive import MODEL_FILE
 from latentia.io.columns import Typing
-from latentia.io.formats import Reading
+from latentia.io.formats import Reading, read_table
 from latentia.io.output import prepare_folder
-from latentia.text.documents import Documents
-from latentia.text.readers import read_documents
+from latentia.io.sheet import Sheet
+
+if TYPE_CHECKING:
+    from latentia.text.documents import Documents
 
 
 def reading_of(flags: Input) -> Reading:
@@ -25,6 +28,11 @@ def reading_of(flags: Input) -> Reading:
 def typing_of(flags: Input, types: Types) -> Typing:
     """Return what the flags say about a table's columns."""
     return Typing(flags.columns, flags.ignore, **vars(types))
+
+
+def read_sheet(path: Path, flags: Input, types: Types, expected: Sequence[str] = ()) -> Sheet:
+    """Read a table as the flags say, for a new model or for one that had the `expected` columns."""
+    return Sheet(read_table(path, reading_of(flags).like(expected)), typing_of(flags, types))
 
 
 def one_input(paths: Sequence[Path]) -> Path:
@@ -40,8 +48,10 @@ def check_figures(kind: str | None, common: Common) -> None:
         raise InputError("--figures writes files. Say where with -o FOLDER.")
 
 
-def read_input(paths: Sequence[Path], flags: Input, usual_column: str | None = None) -> Documents:
+def read_input(paths: Sequence[Path], flags: Input, usual_column: str | None = None) -> "Documents":
     """Read documents as the flags say."""
+    from latentia.text.readers import read_documents  # slow to import, and tables do not need it
+
     return read_documents(paths, reading_of(flags), usual_column)
 
 

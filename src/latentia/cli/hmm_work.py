@@ -208,7 +208,8 @@ def decode(origin: Path, path: Path | None, steps: hmm.Steps, common: Common, re
         raise InputError(f"{origin}: has no tokens.txt. Name the sequences to decode after it.")
     inputs = [tokens, *filter(None, (given and find_file(origin, stem) for stem in ("transition", "emission")))]
     with Terminal(common).speaking() as terminal, open_output(common.output, [*_FILES, REPORT], inputs):
-        source = read_source(tokens, reading_of(reading), typing_of(reading, types), states=path is not None)
+        expected = model.observed.schema.columns if model else ()
+        source = read_source(tokens, reading_of(reading).like(expected), typing_of(reading, types), path is not None)
         if given:
             model = from_given(_numbered(given, source, steps)).named(_names(steps.states))
             model = dataclasses.replace(model, name=origin.absolute().name, command=shlex.join(COMMAND_LINE.get()))
@@ -230,7 +231,8 @@ def decode(origin: Path, path: Path | None, steps: hmm.Steps, common: Common, re
 def apply(model: Model, inputs: list[Path], common: Common, reading: Input, types: Types) -> None:
     """Give new steps their states."""
     with Terminal(common).speaking() as terminal, open_output(common.output, [_APPLIED], inputs):
-        source = read_source(one_input(inputs), reading_of(reading), typing_of(reading, types))
+        expected = model.observed.schema.columns
+        source = read_source(one_input(inputs), reading_of(reading).like(expected), typing_of(reading, types))
         decoded = model.decode(model.read(source), resolve_threads(common.threads))
         if common.output:
             write_csv(common.output / _APPLIED, tables.step_table(model, decoded))

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from latentia.cli import tree as flags_of
-from latentia.cli.files import check_figures, one_input, open_output, reading_of, typing_of, warn_of_leftovers
+from latentia.cli.files import check_figures, one_input, open_output, read_sheet, typing_of, warn_of_leftovers
 from latentia.cli.options import COMMAND_LINE, REPORT, Common, Input, Types, Variables
 from latentia.cli.terminal import Terminal, aligned
 from latentia.core.errors import InputError, whole_number
@@ -18,7 +18,7 @@ from latentia.core.random import resolve_seed
 from latentia.core.threads import resolve_threads
 from latentia.core.wording import counted, percent
 from latentia.io.archive import MODEL_FILE
-from latentia.io.formats import Table, read_table
+from latentia.io.formats import Table
 from latentia.io.output import write_csv, write_text
 from latentia.io.sheet import Sheet
 from latentia.io.table import require_column
@@ -105,7 +105,7 @@ def fit(path: Path, flags: flags_of.Model, common: Common, reading: Input, types
     class_weight, outputs = _class_weight(flags.class_weight), [*_TABLES, *_PICTURES, REPORT]
     with Terminal(common).speaking() as terminal, open_output(common.output, outputs, [path]):
         plan = Plan(flags.folds, resolve_seed(common.seed), resolve_threads(common.threads), terminal.watch)
-        sheet = Sheet(read_table(path, reading_of(reading)), typing_of(reading, types))
+        sheet = read_sheet(path, reading, types)
         known, reserved = read_known(sheet, flags.target, flags.weights)
         schema, rows = learn_rows(sheet, reserved)
         classes = f"{counted(len(known.classes), 'class')} of {wording.one_line(known.target)!r}"
@@ -124,7 +124,7 @@ def fit(path: Path, flags: flags_of.Model, common: Common, reading: Input, types
 def apply(model: Model, inputs: list[Path], common: Common, reading: Input, types: Types) -> None:
     """Give new rows their classes, and judge them if the table has the target."""
     with Terminal(common).speaking() as terminal, open_output(common.output, [_APPLIED], inputs):
-        sheet = Sheet(read_table(one_input(inputs), reading_of(reading)), typing_of(reading, types))
+        sheet = read_sheet(one_input(inputs), reading, types, model.schema.columns)
         rows, threads = match_rows(sheet, model.schema, model.predictor.used), resolve_threads(common.threads)
         known, labels = (
             match_known(sheet, model.target, model.classes, model.names),
@@ -203,9 +203,12 @@ def explain(
     if (source is None) == (not given):
         raise InputError("Name either a table, with --row, or the row's values, as --given COLUMN=VALUE.")
     with Terminal(common).speaking() as terminal:
-        table = read_table(source, reading_of(reading)) if source else _given_table(model, given)
-        rows = match_rows(Sheet(table, typing_of(reading, types)), model.schema, model.predictor.used)
-        found = paths.explain(model, rows.values, whole_number(row, "--row", 0, len(table.cells) - 1))
+        if source:
+            sheet = read_sheet(source, reading, types, model.schema.columns)
+        else:
+            sheet = Sheet(_given_table(model, given), typing_of(reading, types))
+        rows = match_rows(sheet, model.schema, model.predictor.used)
+        found = paths.explain(model, rows.values, whole_number(row, "--row", 0, len(sheet.table.cells) - 1))
         terminal.summary(*found["steps"])
         terminal.cautions(rows.warnings if given else ())
         terminal.result(found | {"label": tables.json_label(found["label"])})

@@ -23,7 +23,7 @@ from latentia.cluster.selection import distances, recommend
 from latentia.cluster.sources import read_rows
 from latentia.cluster.storage import save_clustering
 from latentia.core.arrays import FloatArray, IntArray, sample_weights
-from latentia.core.errors import InputError, one_of
+from latentia.core.errors import InputError, one_of, warn_caller
 from latentia.core.random import Seed, resolve_seed
 from latentia.core.threads import resolve_threads
 from latentia.io.columns import Typing, type_columns
@@ -42,7 +42,7 @@ def _frame_rows(frame: pd.DataFrame, features: Features | None) -> tuple[Feature
     found = (features, table_rows(features, table, typing)) if features else None
     features, rows = found or learn_table(table, type_columns(table, typing), typing)
     if not rows.used.all():
-        warnings.warn(f"{rows.notes[-1]} Their label is -1.", stacklevel=4)
+        warn_caller([f"{rows.notes[-1]} Their label is -1."])
     single = all(kind == np.float32 for kind in frame.dtypes)
     return features, rows._replace(matrix=rows.matrix.astype(np.float32) if single else rows.matrix, name="")
 

@@ -3,7 +3,6 @@
 import dataclasses
 import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,8 +41,10 @@ class Rows(NamedTuple):
         """Take a plain matrix."""
         return cls(matrix, np.ones(matrix.shape[0], bool))
 
-    def pointing(self, features: "Features") -> "Rows":
-        """Leave out the rows of zeros, which have no direction."""
+    def under(self, metric: str, features: "Features") -> "Rows":
+        """Return the rows that a metric can place. One of zeros has no direction, and so no cosine."""
+        if metric != "cosine":
+            return self
         kept = np.asarray((features.working(self.matrix) != 0).sum(axis=1) > 0)
         if kept.all():
             return self
@@ -63,6 +64,7 @@ class Features:
     rules: Preparation | None = None
     text_column: str | None = None
     decimal: str = "."
+    missing: tuple[str, ...] = ()  # cells that stand for a gap
 
     def standardized(self, matrix: Any, weights: FloatArray | None = None) -> "Features":
         """Return the rules that give these rows' columns a mean of 0 and a standard deviation of 1."""
@@ -142,11 +144,10 @@ def _complete_rows(table: Table, used: list[Column], notes: list[str]) -> Rows:
         where = ", ".join(f"{count:,} in {column.name!r}" for count, column in counts[:5] if count)
         rows = ", ".join(f"{row + 1:,}" for row in np.flatnonzero(~whole)[:5]) + "…" * int((~whole).sum() > 5)
         notes.append(f"{counted(int((~whole).sum()), 'row')} with gaps ({where}) got no cluster: data row {rows}.")
-    name = "standard input" if table.source == "-" else Path(table.source).name
     cells = table.cells.copy(deep=False)
     for column in (column for column in used if column.decimal == ","):  # the tables that are written have points
         cells[column.name] = column.numbers
-    return Rows(matrix[whole], whole, cells, notes=notes, name=name)
+    return Rows(matrix[whole], whole, cells, notes=notes, name=table.name)
 
 
 def learn_table(table: Table, columns: list[Column], typing: Typing) -> tuple[Features, Rows]:
@@ -163,13 +164,15 @@ def learn_table(table: Table, columns: list[Column], typing: Typing) -> tuple[Fe
     if not rows.used.any():
         raise InputError(f"{table.source}: every row has a gap. {rows.notes[-1]} Leave such columns out (--ignore).")
     types = [(str(column.name), column.kind, column.remark) for column in columns]
-    return Features(
-        [str(column.name) for column in used], decimal=min(column.decimal for column in used)
-    ), rows._replace(types=types)
+    names, decimal = [str(column.name) for column in used], min(column.decimal for column in used)
+    return Features(names, decimal=decimal, missing=typing.marks), rows._replace(types=types)
 
 
 def table_rows(features: Features, table: Table, typing: Typing) -> Rows:
     """Find a model's features in a new table: by name, or if they have none, as all its numbers."""
+    if not len(table.cells):
+        raise InputError(f"{table.source}: has no rows of data.")
+    typing = dataclasses.replace(typing, missing=(*typing.marks, *features.missing))
     if features.numbered:
         rows = learn_table(table, type_columns(table, typing), typing)[1]
         if rows.matrix.shape[1] != len(features.names):

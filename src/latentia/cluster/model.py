@@ -91,7 +91,7 @@ class Clustering:
 
     def place(self, rows: Rows, threads: int, weights: FloatArray | None = None) -> Placed:
         """Give each row its nearest centre. `weights` has one for each of the input's rows."""
-        rows = rows.pointing(self.features) if self.settings.metric == "cosine" else rows
+        rows = rows.under(self.settings.metric, self.features)
         if not rows.used.any():
             return Placed(rows, to_points(self.centres, None, self.settings.metric), self.labels[:0], np.zeros(0))
         points = self.points(rows, None if weights is None else weights[rows.used])
@@ -116,7 +116,7 @@ def fit_rows(
     watch: Watcher | None = None,
 ) -> Clustering:
     """Fit the one number of clusters given, or the recommended one of several."""
-    rows, given, init = rows.pointing(features) if settings.metric == "cosine" else rows, None, settings.init
+    rows, given, init = rows.under(settings.metric, features), None, settings.init
     check_clusters(1, rows.matrix.shape[0])
     weights = None if weights is None else weights[rows.used]
     if not isinstance(init, str) and len(sizes) == 1:

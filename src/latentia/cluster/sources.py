@@ -33,4 +33,4 @@ def read_rows(features: Features, path: Path, reading: Reading, typing: Typing) 
     """Read rows for a fitted model."""
     if features.rules:
         return document_rows(features.rules, read_documents([path], reading, features.text_column))
-    return table_rows(features, read_table(path, reading), typing)
+    return table_rows(features, read_table(path, reading.like(features.names)), typing)

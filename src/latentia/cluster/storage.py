@@ -19,6 +19,7 @@ from latentia.text.preparation import Preparation
 
 KIND = "clusters"
 _PLAIN = "asked", "inertia", "steps", "converged", "notes", "types", "name", "command"
+_OF_FEATURES = "names", "numbered", "text_column", "decimal", "missing"
 
 
 def save_clustering(model: Clustering, path: PathLike) -> None:
@@ -27,7 +28,7 @@ def save_clustering(model: Clustering, path: PathLike) -> None:
     fields = {
         **{name: getattr(model, name) for name in _PLAIN},
         "settings": vars(model.settings) | {"init": init if isinstance(init, str) else None},
-        "features": {name: getattr(features, name) for name in ("names", "numbered", "text_column", "decimal")},
+        "features": {name: getattr(features, name) for name in _OF_FEATURES},
         "rules": features.rules and dataclasses.asdict(features.rules),
         "trials": [trial._asdict() for trial in model.trials],
     }
@@ -52,9 +53,8 @@ def _features(archive: Archive) -> Features:
         raise ValueError("its features do not add up")
     if scale is not None and scale.min() <= 0:
         raise ValueError("scale holds values out of range")
-    return Features(
-        names, bool(fields["numbered"]), shift, scale, rules or None, fields["text_column"], str(fields["decimal"])
-    )
+    reading = fields["text_column"], str(fields["decimal"]), tuple(map(str, fields.get("missing", ())))
+    return Features(names, bool(fields["numbered"]), shift, scale, rules or None, *reading)
 
 
 def _trial(fields: dict[str, Any]) -> Trial:

@@ -3,7 +3,11 @@
 import difflib
 import math
 import numbers
+import os
+import sys
+import warnings
 from collections.abc import Iterable
+from pathlib import Path
 
 
 class InputError(ValueError):
@@ -45,3 +49,13 @@ def one_of(value: object, name: str, choices: Iterable[str]) -> str:
     if isinstance(value, str) and value in choices:
         return value
     raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+
+
+def warn_caller(messages: Iterable[str]) -> None:
+    """Give each message as a warning about the line that called into this package."""
+    package = f"{Path(__file__).parents[1]}{os.sep}"
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_code.co_filename.startswith(package):
+        frame, level = frame.f_back, level + 1
+    for message in messages:
+        warnings.warn(message, stacklevel=level)

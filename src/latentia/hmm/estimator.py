@@ -1,7 +1,6 @@
 """`HMM`, the scikit-learn face of hidden Markov models."""
 
 import os
-import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -13,7 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from latentia.core.em import criteria
-from latentia.core.errors import InputError, whole_number
+from latentia.core.errors import InputError, warn_caller, whole_number
 from latentia.core.random import Seed, resolve_seed
 from latentia.core.threads import resolve_threads
 from latentia.hmm import passes, tables
@@ -32,11 +31,6 @@ from latentia.io.frames import as_labels
 from latentia.io.levels import typed_levels
 from latentia.io.observed import CATEGORICAL, item_table
 from latentia.io.source import PathLike
-
-
-def _warn(messages: Sequence[str]) -> None:
-    for message in messages:
-        warnings.warn(message, stacklevel=4)
 
 
 def _like(x: Any, values: Any, sequences: Sequences) -> Any:
@@ -158,7 +152,7 @@ class HMM(BaseEstimator):
         given = self._given(sizes)
         lesson = read_lesson(source, Roles(), self.emission, given, labels if labels and len(labels.classes) else None)
         model = train(lesson, [given.k] if given and sizes == [2] else sizes, settings, self._threads)
-        _warn([*source.sheet.warnings, *model.warnings])
+        warn_caller([*source.sheet.warnings, *model.warnings])
         return self._adopt(model)
 
     def _adopt(self, model: Model) -> Self:
@@ -193,7 +187,7 @@ class HMM(BaseEstimator):
 
     def _read(self, X: Any, lengths: Any) -> Sequences:
         found = self._fitted.read(python_source(X, lengths), unknown=self.unknown)
-        _warn(found.source.sheet.warnings)
+        warn_caller(found.source.sheet.warnings)
         return found
 
     def _log_likelihood(self, sequences: Sequences) -> float:

@@ -1,6 +1,8 @@
 """Files of sequences: tokens, FASTA, or a table."""
 
+import collections
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,8 +14,10 @@ from latentia.core.arrays import IntArray, offsets_of
 from latentia.core.errors import InputError
 from latentia.core.wording import counted, listed
 from latentia.io.columns import Typing
+from latentia.io.delimited import unfenced
 from latentia.io.formats import JSON_START, Reading, Table, read_table, text_table
-from latentia.io.levels import level_text
+from latentia.io.headers import are_numbered
+from latentia.io.levels import level_text, spelling
 from latentia.io.numbers import GAPS
 from latentia.io.sheet import Sheet
 from latentia.io.source import extension, read_text, split_lines
@@ -86,8 +90,13 @@ def _fields(line: str) -> list[str]:
     return [field.strip() for field in line.strip(" ").rstrip().split("\t")] if "\t" in line.strip() else line.split()
 
 
+def _alike(names: Sequence[str]) -> list[str]:
+    counts = collections.Counter(map(spelling, names))
+    return sorted((name for name in names if counts[spelling(name)] > 1), key=spelling)
+
+
 def _read_tokens(text: str, path: Path, typing: Typing, by_line: bool, states: bool) -> Source:
-    lines = split_lines(text)
+    lines = split_lines(unicodedata.normalize("NFC", text))
     filled = [at for at, line in enumerate(lines) if line.strip()]
     if filled and _HEADER.fullmatch(lines[filled[0]].strip()):
         lines = lines[filled.pop(0) + 1 :]
@@ -109,9 +118,11 @@ def _read_tokens(text: str, path: Path, typing: Typing, by_line: bool, states: b
     if paired:
         columns[STATE] = _column([row[1] if len(row) > 1 else "" for row in rows if row])
     layout = "Each line is a token and its state." if paired else "Lines run on; --format lines makes each a sequence."
-    return _source(
-        columns, lengths.tolist(), path, typing, [layout] * bool(paired or (not by_line and (widths > 1).sum() > 1))
-    )
+    said = paired or (not by_line and (widths > 1).sum() > 1)
+    source = _source(columns, lengths.tolist(), path, typing, [layout] * bool(said))
+    if paired and (alike := _alike(source.sheet.coded(STATE).texts)):
+        source.sheet.warnings.append(f"The states {listed(alike)} differ only in spelling, and are kept apart.")
+    return source
 
 
 def _is_table(text: str, path: Path, reading: Reading) -> bool:
@@ -120,8 +131,15 @@ def _is_table(text: str, path: Path, reading: Reading) -> bool:
     lines = [line for line in head if line.strip() and not line.startswith(("# ", "% "))]
     if reading.separator or reading.header_row is not None or re.match(r'\s*(\[\s*)?\{\s*"|"?sep=', text):
         return True
-    if len(lines) < 2 or re.match(r"[^\n]*[\[(]\s*[-\d[]", lines[0]):
+    if not lines or re.match(r"[^\n]*[\[(]\s*[-\d[]", lines[0]):
         return False
+    if reading.expected and len(reading.expected) > 1 and are_numbered(reading.expected):
+        return True
+    if len(lines) == 1:  # a header with nothing under it has no name twice
+        cells = re.split("[,;\t]", lines[0])
+        return extension(path) in (".csv", ".tsv") and len({*cells}) == len(cells) and not NUMERAL.match(cells[-1])
+    if re.fullmatch(r'"[^"]*"( "[^"]*")*', lines[0]) and re.match(r'"[0-9]+" |[-0-9]', lines[1]):
+        return True  # R's write.table
     if extension(path) == ".csv" or any(
         sum(mark in line for line in lines)
         >= 0.8 * len(lines)
@@ -140,7 +158,9 @@ def _is_table(text: str, path: Path, reading: Reading) -> bool:
         if all(NUMERAL.fullmatch(state.replace(",", ".")) for state in states):
             return not (blocks and all(map(str.isdigit, states)) and first[-1].isdigit())
         return not (blocks or _HEADER.fullmatch(lines[0].strip()) or first[-1] in [row[-1] for row in rest])
-    return width > 2 and len(first) == width and (not all(map(str.isdigit, cells)) if numeric else "\t" in lines[-1])
+    if numeric:
+        return width > 2 and len(first) == width and not all(map(str.isdigit, cells))
+    return width > 2 and width - len(first) in (0, 1) and "\t" in lines[-1]
 
 
 def _read_table(text: str, path: Path, reading: Reading) -> Table:
@@ -155,16 +175,31 @@ def _read_table(text: str, path: Path, reading: Reading) -> Table:
     return table
 
 
+def _parted(sheet: Sheet, text: str) -> IntArray | None:
+    """Return where empty lines part a table of words into sequences, as they do tokens. Elsewhere they are skipped."""
+    filled, cells = np.array([bool(line.strip(" \t,;")) for line in split_lines(text)]), sheet.table.cells
+    ends = np.unique(np.cumsum(filled)[~filled] - (filled.sum() - len(cells)))
+    ends = ends[(ends > 0) & (ends < len(cells))]
+    if cells.shape[1] < 2 or not 1 < len(ends) < 0.9 * (len(cells) - 1):
+        return None
+    if all(NUMERAL.fullmatch(cell) or cell.lower() in GAPS for cell in cells.iloc[:_SAMPLE, -1]):
+        sheet.notes.append(f"Skipped {len(ends):,} empty lines. To part sequences, name them in a column (--sequence).")
+        return None
+    sheet.notes.append("Empty lines part the sequences, unless a column does (--sequence).")
+    return np.concatenate([[0], ends, [len(cells)]])
+
+
 def read_source(path: Path, reading: Reading, typing: Typing, states: bool = True) -> Source:
     """Read a file of any of the three kinds. Without `states`, two tokens on a line are two steps."""
     kind, name = reading.format_of(path), "standard input" if str(path) == "-" else path.name
     if kind not in (None, "csv", "lines", "tokens", "fasta"):
         return Source(Sheet(read_table(path, reading), typing), name=name)
-    text = read_text(path, reading.encoding)
+    text = unfenced(read_text(path, reading.encoding))
     if kind == "fasta" or (
         not reading.format and (extension(path) in _FASTA or re.match(r"\s*>.+[\r\n]+\s*[A-Za-z]", text))
     ):
         return _read_fasta(text, path, typing)._replace(name=name)
     if reading.format == "csv" or (not reading.format and _is_table(text, path, reading)):
-        return Source(Sheet(_read_table(text, path, reading), typing), name=name)
+        sheet = Sheet(_read_table(text, path, reading), typing)
+        return Source(sheet, _parted(sheet, text) if sheet.table.separator else None, name=name)
     return _read_tokens(text, path, typing, kind == "lines", states)._replace(name=name)

@@ -12,6 +12,7 @@ from latentia.core.errors import InputError, nearest
 from latentia.core.wording import counted, listed
 from latentia.hmm.checks import as_numbers, check_states, probabilities
 from latentia.hmm.files import COMMENT, DRESSING, NUMERAL
+from latentia.io.delimited import unfenced
 from latentia.io.levels import level_text
 from latentia.io.source import read_text, split_lines
 
@@ -138,7 +139,7 @@ def _rows(text: str) -> list[tuple[int, list[str]]]:
 def read_matrix(path: Path, encoding: str | None) -> _Matrix:
     """Read numbers as Octave, NumPy, a spreadsheet or a person writes them, with any names of rows and columns."""
     rows, header, names = (
-        _rows("\n".join(split_lines(re.sub(r'^"?sep=.*', "", read_text(path, encoding))))),
+        _rows("\n".join(split_lines(re.sub(r'^"?sep=.*', "", unfenced(read_text(path, encoding)))))),
         list[str](),
         list[str](),
     )
@@ -207,7 +208,7 @@ def number_symbols(given: Given, tokens: Sequence[str], first: int | None, sourc
             cause = f"has both 0 and {size}, and there are only {size} symbols. Mend the tokens"
             ask = f"has neither 0 nor {size}, so its tokens may count from 0 or from 1. Say which with --first-token"
             raise InputError(f"{source}: {cause if '0' in found else ask}.")
-        first, reason = int("0" not in found), f"since one is {0 if '0' in found else size}"
-    return given._replace(
-        symbols=tuple(map(str, range(first, first + size)))
-    ), f"The tokens count from {first}, {reason}."
+        first = int("0" not in found)
+        reason = "since 0 is among them" if "0" in found else f"since the last of {size} symbols is written {size}"
+    symbols = tuple(map(str, range(first, first + size)))
+    return given._replace(symbols=symbols), f"The tokens count from {first}, {reason}."

@@ -165,7 +165,8 @@ class Model:
         if not found.strangers:
             return found
         if fate == "error":
-            refuse_strangers(found, [level for own in self.observed.of(CATEGORICAL) for level in own.levels or ()])
+            several, columns = len(self.observed.distributions) > 1, self.observed.of(CATEGORICAL)
+            refuse_strangers(found, [f"{own.name}=" * several + level for own in columns for level in own.levels or ()])
         rows, words = zip(*found.strangers, strict=True)
         said = f"{counted(len(words), 'symbol')} unseen in training ({listed(words, 4)})"
         if fate == "missing" or not (self.guesser and self.training):

@@ -100,7 +100,7 @@ def _clock(sheet: Sheet, name: Any, places: IntArray, continues: Any) -> Times |
 def arrange(source: Source, roles: Roles, date_order: str | None = None) -> Order:
     """Group the rows by their sequence, in the order in which those first occur, and sort them by any time."""
     sheet, n_rows = source.sheet, len(source.sheet.table.cells)
-    if source.offsets is not None and not (roles.sequence or roles.time):
+    if source.offsets is not None and sheet.exact and not (roles.sequence or roles.time):
         return Order(source.offsets, source.names, roles=roles)
     name, ids, names = _groups(sheet, roles.sequence)
     if name is None and source.offsets is not None:

@@ -210,7 +210,7 @@ def match_sequences(
     ):
         for row in np.flatnonzero(codes == UNKNOWN)[:1].tolist():
             cell = order.sort(sheet.table.cells[name].to_numpy())[int((steps.rows == row).argmax())]
-            strangers.append((row, f"{cell} in column {variable.name}"))
+            strangers.append((row, f"{variable.name}={cell}"))
         codes[codes == UNKNOWN] = -1
     return Sequences(source, order, steps, labels, strangers)
 

@@ -13,6 +13,7 @@ from latentia.core.errors import InputError
 from latentia.core.wording import counted, listed, shorten
 from latentia.io.dates import counted_dates
 from latentia.io.formats import Table
+from latentia.io.levels import with_gaps
 from latentia.io.numbers import DECIMALS, Readings, read_numbers, unmistakable
 from latentia.io.output import cell_text
 from latentia.io.table import name_list, require_column
@@ -44,6 +45,11 @@ class Typing:
     decimal: str | None = None
     usual_decimal: str | None = None  # that of a model's training data
     missing: Sequence[str] | None = None  # cells that stand for a gap; see `io.sheet`
+
+    @property
+    def marks(self) -> tuple[str, ...]:
+        """The cells named in `missing`."""
+        return tuple(map(str.strip, name_list(self.missing or ())))
 
 
 class Column(NamedTuple):
@@ -120,14 +126,16 @@ def _decimal(cells: _Cells, table: Table, in_table: list[int], typing: Typing) -
     return 0 if table.separator == "," or not (table.separator == ";" or has_comma or in_table[1]) else None
 
 
-def _is_id(name: Any, numbers: FloatArray) -> bool:
+def _is_id(name: Any, numbers: FloatArray, headed: bool) -> bool:
     """Tell an id by its name, or by its numbering the rows."""
     present = numbers[~np.isnan(numbers)]
     if (present != np.floor(present)).any():
         return False
     distinct = all(len(np.unique(part)) == len(part) > 2 for part in (present[:_SAMPLE], present))
     is_run = distinct and np.ptp(present) == len(present) - 1 and len(present) >= (8 if present.min() in (0, 1) else 20)
-    is_index = name == "column_0" and len(present) >= 8 and (np.diff(present) > 0).all()  # pandas leaves it unnamed
+    is_index = name == "column_0" and (  # pandas and R leave it unnamed
+        distinct if headed else len(present) >= 8 and (np.diff(present) > 0).all()
+    )
     return bool(is_run or is_index or _ID_NAME.fullmatch(str(name)) or (distinct and _KEY_NAME.fullmatch(str(name))))
 
 
@@ -141,8 +149,8 @@ def _word_kind(name: Any, texts: list[str]) -> str:
     return ID if len(set(filled)) == len(filled) and (len(filled) >= 20 or _ID_NAME.fullmatch(str(name))) else CATEGORY
 
 
-def _type_column(cells: _Cells, decimal: int | None, source: str, forced: bool, chosen: bool) -> Column:
-    (name, texts, (values, gaps)), place = cells, f"{source}: column {cells.name!r}"
+def _type_column(cells: _Cells, decimal: int | None, table: Table, forced: bool, chosen: bool) -> Column:
+    (name, texts, (values, gaps)), place = cells, f"{table.source}: column {cells.name!r}"
     numbers = values[decimal or 0]
     strays, n_numbers = np.isnan(numbers) & ~gaps, int(np.isfinite(numbers).sum())
     if not forced:
@@ -157,15 +165,19 @@ def _type_column(cells: _Cells, decimal: int | None, source: str, forced: bool, 
         if share > (0.34 if n_kinds <= 3 else 0.1):
             return Column(name, CATEGORY, remark=f"it mixes numbers with {cells.name_cells(strays)}")
         if not chosen and (code := next((text for text in texts if text[:1] == "0" and text[1:].isdigit()), None)):
-            return Column(name, ID if _is_id(name, numbers) else CATEGORY, remark=f"{code!r} is a code, by its zero")
+            return Column(
+                name, ID if _is_id(name, numbers, table.headed) else CATEGORY, remark=f"{code!r} is a code, by its zero"
+            )
         if strays.any():
             raise InputError(
                 f"{place} holds numbers, but for {cells.name_cells(strays)} (rows of data, from 1). Mend those cells, "
                 "or name the column in --numeric to take them as gaps, in --categorical or in --ignore."
+                + " If that row has the names or units, pass --header-row or remove it."
+                * (not strays[1:].any())
             )
         if not chosen and (dates := counted_dates(numbers, str(name))):
             return Column(name, DATE, numbers, f"it looks like {dates[1]}")
-        if not chosen and _is_id(name, numbers):
+        if not chosen and _is_id(name, numbers, table.headed):
             return Column(name, ID, numbers, "it looks like an id")
     if decimal is None:
         raise InputError(
@@ -197,7 +209,7 @@ def type_columns(table: Table, typing: Typing) -> list[Column]:
     categorical |= set(table.categories).intersection(frame.columns) - numeric
     ignored |= set(frame.columns) - chosen - numeric if chosen else set()
     read = {
-        name: _Cells.of(name, cells, name in numeric)
+        name: _Cells.of(name, with_gaps(cells, typing.marks), name in numeric)
         for name, cells in frame.items()
         if name not in ignored | categorical
     }
@@ -208,6 +220,6 @@ def type_columns(table: Table, typing: Typing) -> list[Column]:
         if name not in read:
             return Column(name, IGNORED if name in ignored else CATEGORY)
         decimal = _decimal(read[name], table, in_table, typing)
-        return _type_column(read[name], decimal, table.source, name in numeric, name in chosen)
+        return _type_column(read[name], decimal, table, name in numeric, name in chosen)
 
     return list(map(typed, frame.columns))

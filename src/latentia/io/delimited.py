@@ -23,7 +23,16 @@ _NONE = "\x1f"  # stands for the separator of a file with one column
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t ]*(?:\r\n|\r|\n)', re.IGNORECASE)
 _NUMERAL = re.compile(r"[-+]?[0-9.]+(?:[eE][-+]?[0-9]+)?")
 _COMMENTED_HEADER = re.compile(r"# (?!of )(?=\S.*\n *[-+.0-9])")  # as NumPy writes one
+_QUOTED_NAMES = re.compile(r'"[^"]*"(?:([ \t,;])"[^"]*"(?:\1"[^"]*")*)?')
+_FENCED = re.compile(r"(\s*)```\w*[ \t]*(?=[\r\n])")
+_ROW_NAMES = "row_id"
 _SAMPLE = 300
+
+
+def unfenced(text: str) -> str:
+    """Return text without the Markdown fence that it was copied with. Its lines keep their numbers."""
+    fence = _FENCED.match(text)
+    return fence[1] + text[fence.end() :].rstrip().removesuffix("```") if fence else text
 
 
 def _reader(text: str, separator: str, **dialect: Any) -> Any:
@@ -56,6 +65,10 @@ def _choose_separator(text: str) -> str:
     first, *rest = [line for line in text[:20_000].splitlines()[:_SAMPLE] if line.strip()] or [""]
     if rest and not re.search(r"[,;\t|]", first) and all(re.fullmatch(r"-?\d+(,\d+)?", line) for line in rest[:100]):
         return _NONE  # a name above numbers with decimal commas
+    if (names := _QUOTED_NAMES.fullmatch(first)) and names[1] == " ":  # R's write.table
+        return " "
+    if names and not names[1] and rest and all(re.match(r'"[0-9]+" [^ ]', line) for line in rest):
+        return " "
     scores = {separator: _agreement(text, separator) for separator in _SEPARATORS}
     best = max(scores, key=lambda separator: scores[separator][0])
     if scores[best][0]:
@@ -65,7 +78,23 @@ def _choose_separator(text: str) -> str:
         2 * sum(map(bool, map(_NUMERAL.fullmatch, r))) >= len(r) for r in rows
     )
     is_one_name = len(first.split()) == 1 and not _NUMERAL.fullmatch(first.strip())  # spaces below it mark thousands
-    return " " if spaced and len(rows[0]) > 1 and not is_one_name else _NONE
+    words = len(rows) > 2 and all(row[0].isdigit() and len(row) == len(first.split()) + 1 > 2 for row in rows)
+    return " " if (spaced and len(rows[0]) > 1 and not is_one_name) or words else _NONE
+
+
+def _lacks_corner(text: str, separator: str) -> bool:
+    """Say whether the header is a cell short because the rows start with their names, as R writes them.
+
+    With commas or semicolons the names must be quoted, or it could be a stray separator in each row.
+    """
+    header, *rows = [*itertools.islice(filter(None, _reader(text[: 1 << 22], separator)), _SAMPLE)] or [[]]
+    if not rows or any(len(row) != len(header) + 1 for row in rows) or not any(row[-1] for row in rows):
+        return False
+    if len({row[0] for row in rows}) < len(rows) or not all(header) or all(map(_NUMERAL.fullmatch, header)):
+        return False
+    if re.match(r'"[^\r\n]*"[\r\n]+"', text):
+        return len(header) > 1 or rows[0][0].isdigit()
+    return separator in " \t" and len(header) > 1
 
 
 def _quoted_rows(text: str, separator: str, path: Path) -> Iterator[Row]:
@@ -83,12 +112,15 @@ def _quoted_rows(text: str, separator: str, path: Path) -> Iterator[Row]:
 
 def read_delimited(text: str, path: Path, separator: str | None = None) -> tuple[Iterable[Row], str]:
     """Return every row of a CSV or TSV file, and its separator."""
+    text = unfenced(text)
     text = text[comment.end() :] if (comment := _COMMENTED_HEADER.match(text)) else text
     if hint := _EXCEL_HINT.match(text):
         separator, text = separator or hint[1], "\n" + text[hint.end() :]
     separator = {"\\t": "\t", "tab": "\t"}.get(separator or "", separator) or _choose_separator(text)
     if len(separator) != 1 or separator in '"\r\n':
         raise InputError(f"--separator must be one character, or the word tab, not {separator!r}.")
+    if _lacks_corner(text, separator):
+        text = _ROW_NAMES + separator + text
     if separator == "\t" and '"' in text:
         # Many programs write TSV with no quoting. If every line is a whole row, that is what this is.
         plain = list(enumerate(_reader(text, separator, quoting=csv.QUOTE_NONE), 1))

@@ -3,7 +3,7 @@
 import dataclasses
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,15 +11,15 @@ import pandas as pd
 
 from latentia.core.errors import InputError, whole_number
 from latentia.io.arff import ARFF_START, read_arff
-from latentia.io.delimited import read_delimited
-from latentia.io.headers import name_columns
-from latentia.io.records import read_records
+from latentia.io.delimited import Row, read_delimited, unfenced
+from latentia.io.headers import are_numbered, name_columns
+from latentia.io.records import array_rows, read_records
 from latentia.io.source import PathLike, decode, extension, read_bytes
 from latentia.io.table import index_as_columns, read_workbook
 
 TABLE_FORMATS = "csv", "json", "workbook", "parquet", "arff"
 FORMATS = "lines", *TABLE_FORMATS, "uci", "ldac", "mat", "tokens", "fasta"
-JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"|\s*\[\s*"')
+JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"|\s*\[\s*"|\s*\[\s*\[\s*(?:"|[-0-9.eE+]+\s*,)')
 _BY_EXTENSION = {
     **dict.fromkeys((".csv", ".tsv", ".tab"), "csv"),
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
@@ -45,12 +45,17 @@ class Reading:
     vocabulary: PathLike | None = None
     columns: Sequence[str] | None = None
     ignore: Sequence[str] | None = None
+    expected: Sequence[str] | None = None  # a model's columns, which settle whether a doubtful first row is a header
 
     def __post_init__(self) -> None:
         if self.format not in (None, *FORMATS):
             raise InputError(f"--format must be one of {', '.join(FORMATS)}, not {self.format!r}.")
         if self.header_row is not None:
             whole_number(self.header_row, "header_row (--header-row)", 0)
+
+    def like(self, columns: Sequence[str]) -> "Reading":
+        """Return the way to read a table for a model that had these columns."""
+        return dataclasses.replace(self, expected=columns)
 
     def format_of(self, path: Path) -> str | None:
         """Return the format that the user or the file's name gives, if either does."""
@@ -68,6 +73,17 @@ class Table(NamedTuple):
     separator: str = ""  # of delimited text, where it hints at the decimal sign
     categories: tuple[str, ...] = ()  # the columns that the file declares as such
     weights: str = ""  # the column made of weights that the file gives its rows
+    headed: bool = True  # False where the file has no header, and its columns are named by their places
+
+    @property
+    def name(self) -> str:
+        """What to call the file in a title."""
+        return "standard input" if self.source == "-" else Path(self.source).name
+
+
+def _under_header(rows: Iterable[Row], path: Path, reading: Reading, notes: list[str], separator: str = "") -> Table:
+    cells = name_columns(rows, path, reading.header_row, notes, reading.expected or ())
+    return Table(cells, str(path), notes, separator, headed=not are_numbered(cells.columns))
 
 
 def _read_parquet(data: bytes, path: Path) -> pd.DataFrame:
@@ -87,9 +103,12 @@ def text_table(text: str, path: Path, kind: str, reading: Reading) -> Table:
         notes = [f"The rows' weights are in the column {weights!r}."] * bool(weights)
         return Table(cells, str(path), notes, ",", categories, weights)
     if kind == "json":
-        return Table(read_records(text, path), str(path), [])
-    (rows, separator), notes = read_delimited(text, path, reading.separator), []
-    return Table(name_columns(rows, path, reading.header_row, notes), str(path), notes, separator)
+        records = read_records(unfenced(text), path)
+        if arrays := array_rows(records):
+            return _under_header(arrays, path, reading, ["Each inner array is taken as a row."])
+        return Table(records, str(path), [])
+    rows, separator = read_delimited(text, path, reading.separator)
+    return _under_header(rows, path, reading, [], separator)
 
 
 def read_table(path: Path, reading: Reading) -> Table:
@@ -98,9 +117,8 @@ def read_table(path: Path, reading: Reading) -> Table:
     if kind == "parquet":
         return Table(_read_parquet(data, path), str(path), notes)
     if kind == "workbook":
-        rows = read_workbook(data, path, reading.sheet, notes)
-        return Table(name_columns(rows, path, reading.header_row, notes), str(path), notes)
+        return _under_header(read_workbook(data, path, reading.sheet, notes), path, reading, notes)
     if kind not in (None, *TABLE_FORMATS):
         raise InputError(f"{path}: the format {kind} is not that of a table, which is needed here.")
-    text = decode(data, path, reading.encoding)
+    text = unfenced(decode(data, path, reading.encoding))
     return text_table(text, path, kind or ("json" if JSON_START.match(text) else "csv"), reading)

@@ -3,7 +3,7 @@
 import itertools
 import re
 import statistics
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,8 @@ from latentia.io.table import find_column
 _NUMERAL = re.compile(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?")
 _TOTAL = re.compile(r"(grand )?(totals?|totale|totaal|sum|summe|gesamt|合計|合计|итого) ?:?", re.IGNORECASE)
 _MEAN = re.compile(r"(average|mean) ?:?", re.IGNORECASE)
+_RULE = re.compile(r":?[-–—]*:?")
+_NUMBERED = re.compile(r"column_[0-9]+")
 _SAMPLE, _FOOT = 200, 5  # rows that are looked at, at the top and at the bottom
 _CELLS_AT_ONCE = 100_000
 
@@ -52,10 +54,23 @@ def _are_labels(cells: list[str], below: list[str]) -> bool:
     return steps == {1} and ((numbers[0] == 0 and not whole) or (len(numbers) > 2 and (has_name or numbers[0] == 0)))
 
 
-def _is_data(first: list[str], rest: list[list[str]]) -> bool:
-    """Tell a first row of data from a header: it has numbers above numbers, or its cells recur below it."""
-    if find_column(first, "text") is not None or not rest or _are_labels(first, rest[0]):
+def are_numbered(names: Iterable[Any]) -> bool:
+    """Say whether these are the names that the columns of a file without a header get."""
+    return {bool(_NUMBERED.fullmatch(str(name))) for name in names} == {True}
+
+
+def _is_data(first: list[str], rest: list[list[str]], expected: Sequence[str]) -> bool:
+    """Tell a first row of data from a header: it has numbers above numbers, or its cells recur below it.
+
+    Where that does not tell, a file is taken to be like the one that had the `expected` columns.
+    """
+    if expected and all(find_column(first, name) is not None for name in expected):
         return False
+    presumed = are_numbered(expected)
+    if not presumed and (find_column(first, "text") is not None or _are_labels(first, rest[0] if rest else first)):
+        return False
+    if not rest:
+        return presumed or any(map(_NUMERAL.fullmatch, first))
     if len(first) == 1 and len(first[0].split()) > 4 and not first[0].endswith(("?", ":")):
         return True  # a sentence, and not a survey's question
     rest = [cells for cells in rest if cells != first]
@@ -65,7 +80,7 @@ def _is_data(first: list[str], rest: list[list[str]]) -> bool:
     ]
     if above:
         return all(map(_NUMERAL.fullmatch, above))
-    return any(cell in own for cell, own in zip(first, columns, strict=False))
+    return presumed or any(cell in own for cell, own in zip(first, columns, strict=False))
 
 
 def _total_rows(body: Any) -> list[int]:
@@ -121,29 +136,35 @@ def _body(rows: Iterator[Row], header: list[str], path: Path, notes: list[str]) 
     return np.concatenate(blocks).reshape(-1, width)
 
 
-def name_columns(rows: Iterable[Row], path: Path, header_row: int | None, notes: list[str]) -> pd.DataFrame:
+def name_columns(
+    rows: Iterable[Row], path: Path, header_row: int | None, notes: list[str], expected: Sequence[str] = ()
+) -> pd.DataFrame:
     """Return the rows below the header as a table of text cells, without empty rows and columns."""
     rest = _filled_rows(rows, header_row or 0)
     head = list(itertools.islice(rest, 2 * _SAMPLE))
-    if len(head) > 2 and re.fullmatch(r"```\w*", "".join(head[0][1])):  # copied from Markdown
-        head += rest
-        head = head[1:-1] if "".join(head[-1][1]) == "```" else head
     if not head:
         raise InputError(f"{path}: has no rows{f' from line {header_row} on' if header_row else ''}.")
     if header_row is None:
         if titles := _count_titles(head):
             head = head[titles:]
             notes.append(f"Skipped {counted(titles, 'title row')} above line {head[0][0]} (--header-row).")
-        if _is_data(head[0][1], [cells for _, cells in head[1:_SAMPLE]]):
+        if _is_data(head[0][1], [cells for _, cells in head[1:_SAMPLE]], expected):
             header_row = 0
             notes.append("The first row looks like data, so the columns are numbered (--header-row).")
     header = [""] * len(head[0][1]) if header_row == 0 else head.pop(0)[1]
+    if header_row != 0 and head and len(header) > 1 and all(map(_RULE.fullmatch, head[0][1])):
+        notes.append(f"Skipped line {head.pop(0)[0]}, which has only dashes.")
     body = _body(itertools.chain(head, rest), header, path, notes)
     if totals := _total_rows(body):
         notes += [
             f"Skipped a row that sums up those above it: {listed(filter(None, body[row]), 3)}." for row in totals[::-1]
         ]
         body = np.delete(body, totals, axis=0)
-    used = [column for column, name in enumerate(header) if name or any(body[:, column])]
+    names = dict(
+        enumerate(_unique_names(header))
+    )  # by their places, so that an empty column does not shift those after it
+    used = [at for at, name in names.items() if header[at] or name in expected or any(body[:, at])]
+    if any(header):
+        names = dict(zip(used, _unique_names([header[at] for at in used]), strict=True))
     body = body if len(used) == len(header) else body[:, used]
-    return pd.DataFrame(body, columns=_unique_names([header[column] for column in used]), dtype=object, copy=False)
+    return pd.DataFrame(body, columns=[names[at] for at in used], dtype=object, copy=False)

@@ -57,6 +57,14 @@ def spelling(text: str) -> str:
     return whole[1] if (whole := _WHOLE.fullmatch(text)) else loose(text) or text
 
 
+def with_gaps(cells: pd.Series, marks: Collection[str]) -> pd.Series:
+    """Return a column with a gap for each cell that is one of these marks, however it is spelled."""
+    if not marks:
+        return cells
+    coded, spellings = distinct_cells(cells), set(map(spelling, marks))
+    return cells.mask(np.array([*(spelling(text) in spellings for text in coded.texts), False])[coded.codes])
+
+
 def _natural(text: str) -> tuple[Any, ...]:
     if _NUMERAL.fullmatch(text):
         return 0, float(text), text

@@ -10,6 +10,8 @@ import pandas as pd
 
 from latentia.core.errors import InputError
 from latentia.core.wording import listed
+from latentia.io.delimited import Row
+from latentia.io.table import typed_cell
 
 MOST_FIELDS = 10_000
 _BETWEEN = re.compile(r"[\s,]*")
@@ -74,3 +76,21 @@ def read_records(text: str, path: Path) -> pd.DataFrame:
     if len(names) > MOST_FIELDS:
         raise InputError(f"{path}: its records have over {MOST_FIELDS:,} different fields. Keep those you need.")
     return pd.DataFrame({name: pd.Series([row.get(name) for row in rows], dtype=object) for name in names})
+
+
+def array_rows(records: pd.DataFrame) -> list[Row]:
+    """Return records that are arrays of one length as a table's rows, unless they look like documents' tokens.
+
+    Arrays of nothing but strings are rows if the first could be a header, above a column whose cells repeat.
+    """
+    arrays = records["text"].tolist() if list(records) == ["text"] else []
+    if any(type(array) is not list for array in arrays) or len(set(map(len, arrays))) != 1:
+        return []
+    types = {type(cell) for array in arrays for cell in array}
+    if not types or types & {list, dict}:
+        return []
+    if types == {str}:
+        below = [set(column[1:]) for column in zip(*arrays, strict=True)]
+        if any(map(set.__contains__, below, arrays[0])) or 2 * min(map(len, below)) >= len(arrays) or len(arrays) < 4:
+            return []
+    return [(number, list(map(typed_cell, array))) for number, array in enumerate(arrays, 1)]

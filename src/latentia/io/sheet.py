@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +14,8 @@ from latentia.core.wording import counted, listed, shorten
 from latentia.io import columns as kinds
 from latentia.io.columns import Column, Typing, type_columns
 from latentia.io.formats import Table
-from latentia.io.levels import Coded, distinct_cells, learn_levels, match_levels, spelling
+from latentia.io.headers import are_numbered
+from latentia.io.levels import Coded, distinct_cells, learn_levels, match_levels, with_gaps
 from latentia.io.table import find_column, name_list, require_column
 
 _SURE_GAPS = {"?", "#n/a", "<na>", "nan", "null", "."}
@@ -62,7 +62,7 @@ class Sheet:
     def __init__(self, table: Table, typing: Typing, exact: bool = False, numbered: bool = False) -> None:
         self.table, self.typing, self.exact, self.numbered = table, typing, exact, numbered
         self.notes, self.warnings = list(table.notes), list[str]()
-        self.missing = tuple(map(str.strip, name_list(typing.missing or ())))
+        self.missing = typing.marks
         self._coded: dict[Any, Coded] = {}
         if not len(table.cells):
             raise InputError(f"{table.source}: has no rows of data.")
@@ -70,7 +70,7 @@ class Sheet:
     @property
     def name(self) -> str:
         """What to call the input in a title."""
-        return "" if self.exact else "standard input" if self.table.source == "-" else Path(self.table.source).name
+        return "" if self.exact else self.table.name
 
     def named(self, names: Any, flag: str) -> list[Any]:
         """Return the columns that a flag or a parameter names."""
@@ -82,11 +82,7 @@ class Sheet:
         return [require_column(known, str(name), flag) for name in places]
 
     def _cells(self, name: Any) -> pd.Series:
-        cells = self.table.cells[name]
-        if not self.missing:
-            return cells
-        coded, marks = distinct_cells(cells), set(map(spelling, self.missing))
-        return cells.mask(np.array([*(spelling(text) in marks for text in coded.texts), False])[coded.codes])
+        return with_gaps(self.table.cells[name], self.missing)
 
     def has_codes(self, column: Column) -> bool:
         """Say whether a column of numbers holds a few whole ones, as the codes of a category do."""
@@ -245,6 +241,12 @@ class Sheet:
             places = dict(zip(schema.columns, columns, strict=True))
             return [places[variable.name] for variable in schema.variables]
         present = set(columns)
+        if not self.table.headed and not present.issuperset(schema.columns):
+            way = "They must stand in the places of" if are_numbered(schema.columns) else "Add a header that names"
+            raise InputError(
+                f"{self.table.source}: has no header, and {counted(len(columns), 'column')}. "
+                f"{way} {listed(schema.columns, 20)}."
+            )
         names = [own.name if own.name in present else find_column(columns, own.name) for own in schema.variables]
         if lacking := [own.name for own, name in zip(schema.variables, names, strict=True) if name is None]:
             raise InputError(f"{self.table.source}: lacks the model's {listed(lacking)}. It has {listed(columns, 20)}.")

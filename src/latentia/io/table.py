@@ -56,7 +56,10 @@ def index_as_columns(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.reset_index(drop=not named)
 
 
-def _workbook_cell(value: Any) -> str:
+def typed_cell(value: Any) -> str:
+    """Write a cell of a file that has types of its own as text."""
+    if value is None:
+        return ""
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     if isinstance(value, float):
@@ -74,7 +77,7 @@ def read_workbook(data: bytes, path: Path, sheet: str | None, notes: list[str]) 
         if sheet and chosen is None:
             raise InputError(f"{path}: has no sheet {sheet!r}. Its sheets are {listed(book.sheet_names)}.")
         sheets = {
-            name: [list(map(_workbook_cell, row)) for row in book.get_sheet_by_name(name).to_python(False)]
+            name: [list(map(typed_cell, row)) for row in book.get_sheet_by_name(name).to_python(False)]
             for name in ([chosen] if chosen else book.sheet_names)
         }
     except python_calamine.CalamineError as error:

@@ -1,7 +1,6 @@
 """`NaiveBayesMixture`, the scikit-learn face of mixtures."""
 
 import os
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -15,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from latentia.core.arrays import FloatArray, sample_weights
 from latentia.core.em import criteria
-from latentia.core.errors import InputError
+from latentia.core.errors import InputError, warn_caller
 from latentia.core.random import Seed, resolve_seed
 from latentia.core.threads import resolve_threads
 from latentia.io.columns import Typing
@@ -39,11 +38,6 @@ from latentia.mixture.sources import Roles, document_rows, learn_sheet, read_row
 from latentia.mixture.storage import save_mixture
 from latentia.text.corpus import Corpus, as_documents, unwrap
 from latentia.text.preparation import Options
-
-
-def _warn(messages: Sequence[str]) -> None:
-    for message in messages:
-        warnings.warn(message, stacklevel=4)
 
 
 class NaiveBayesMixture(DensityMixin, BaseEstimator):
@@ -123,7 +117,7 @@ class NaiveBayesMixture(DensityMixin, BaseEstimator):
         sizes: Any = self.n_components if np.ndim(self.n_components) == 1 else [self.n_components]
         extras = Extras(self.bootstrap, self.lr_test)
         model = fit_rows(features, rows, known, sizes, settings, extras, resolve_threads(self.n_jobs))
-        _warn([*rows.warnings, *model.warnings])
+        warn_caller([*rows.warnings, *model.warnings])
         return self._adopt(model)
 
     def _adopt(self, model: Mixture) -> Self:
@@ -161,7 +155,7 @@ class NaiveBayesMixture(DensityMixin, BaseEstimator):
         else:
             rows = sheet_rows(features, as_sheet(X, Typing()), type(self).__name__)
         placed = self._model.place(rows)
-        _warn(placed.rows.warnings)
+        warn_caller(placed.rows.warnings)
         return placed
 
     def predict_proba(self, X: Any) -> FloatArray:

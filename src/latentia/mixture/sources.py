@@ -123,4 +123,4 @@ def read_rows(features: Features, path: Path, reading: Reading, typing: Typing) 
         return document_rows(features, read_documents([path], reading, features.text_column), typing)
     if features.words:
         raise InputError("The model was fitted on a matrix without words, so it takes only such matrices, in Python.")
-    return sheet_rows(features, Sheet(read_table(path, reading), typing))
+    return sheet_rows(features, Sheet(read_table(path, reading.like(features.schema.columns)), typing))

@@ -87,6 +87,7 @@ class Chart(NamedTuple):
     marks: Sequence[Mark]
     width: int = 440
     height: int = 250
+    margin: float = 0  # the least room for the labels on the left
 
     @property
     def legend(self) -> list[tuple[str, str]]:

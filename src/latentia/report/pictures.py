@@ -1,6 +1,5 @@
-"""Drawing a chart or a diagram into an SVG or PNG file, with Matplotlib."""
+"""Drawing a chart or a diagram into a file: SVG as the page has it, or PNG with Matplotlib."""
 
-import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -18,8 +17,6 @@ _MOST_PIXELS = 12e6
 _STYLE = {
     "font.size": FONT_SIZE - 1,
     "text.parse_math": False,  # a dollar sign in a user's word is a dollar sign
-    "svg.fonttype": "none",
-    "svg.hashsalt": "latentia",
     **dict.fromkeys(("xtick.color", "ytick.color", "axes.labelcolor"), GREY),
     **{f"axes.spines.{side}": False for side in ("top", "right", "bottom", "left")},
 }
@@ -91,23 +88,19 @@ def _sketch(drawing: Drawing, figure: Any) -> None:
 
 def write_picture(chart: Chart | Drawing, path: Path, kind: str) -> None:
     """Write the figure as a file of this format."""
-    if isinstance(chart, Drawing) and kind == "svg":
+    if kind == "svg":
         return write_text(path, to_svg_file(chart))
     import matplotlib
     from matplotlib.figure import Figure
     from matplotlib.font_manager import fontManager
 
     wide = sorted({font.name for font in fontManager.ttflist if "CJK" in font.name or "Unicode" in font.name})
-    with matplotlib.rc_context(_STYLE | {"font.family": ["sans-serif", *wide[:1]]}), warnings.catch_warnings():
-        if kind == "svg":  # its viewer chooses the fonts
-            warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure, detail = (
-            Figure(),
-            min(3, (_MOST_PIXELS / chart.width / chart.height) ** 0.5, 3e4 / max(chart.width, chart.height)),
-        )
+    with matplotlib.rc_context(_STYLE | {"font.family": ["sans-serif", *wide[:1]]}):
+        figure = Figure()
+        detail = min(3, (_MOST_PIXELS / chart.width / chart.height) ** 0.5, 3e4 / max(chart.width, chart.height))
         _sketch(chart, figure) if isinstance(chart, Drawing) else _plot(chart, figure)
         with replacing(path) as file:
-            figure.savefig(file, format=kind, dpi=72 * detail, metadata={"Date": None} if kind == "svg" else None)
+            figure.savefig(file, format=kind, dpi=72 * detail)
     return None
 
 

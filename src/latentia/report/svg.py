@@ -100,6 +100,15 @@ def _element(figure: Chart | Drawing, height: float, parts: Iterable[str]) -> Ma
     )
 
 
+def _left(chart: Chart) -> float:
+    return max([chart.margin, 2, *(text_width(text) + 10 for _, text in chart.y.ticks)])
+
+
+def stacked(charts: list[Chart]) -> list[Chart]:
+    """Return charts whose horizontal axes line up when one stands above another."""
+    return [chart._replace(margin=max(map(_left, charts))) for chart in charts]
+
+
 def to_svg_file(figure: Chart | Drawing) -> str:
     """Return the text of a file that holds the figure on a white ground."""
     opening, _, rest = str(to_svg(figure)).partition(">")
@@ -111,7 +120,7 @@ def to_svg(chart: Chart | Drawing) -> Markup:
     """Return the figure as an `<svg>` element."""
     if isinstance(chart, Drawing):
         return _element(chart, chart.height, map(_shape, chart.shapes))
-    left = max((text_width(text) + 10 for _, text in chart.y.ticks), default=2)
+    left = _left(chart)
     right, top = chart.width - (14 if chart.x.ticks else 2), _ROW * (bool(chart.title) + bool(chart.y.label)) + 8
     bottom = chart.height - _ROW * (bool(chart.x.ticks) + bool(chart.x.label)) - 4
     x, y = _scale(chart.x, left, right), _scale(chart.y, bottom, top)

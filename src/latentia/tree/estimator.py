@@ -14,7 +14,7 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.validation import check_is_fitted
 
 from latentia.core.arrays import FloatArray, IntArray, sample_weights
-from latentia.core.errors import InputError, whole_number
+from latentia.core.errors import InputError, warn_caller, whole_number
 from latentia.core.random import Seed, resolve_seed
 from latentia.core.threads import resolve_threads
 from latentia.io.columns import Typing
@@ -29,11 +29,6 @@ from latentia.tree.predicting import Values
 from latentia.tree.sources import Known, is_measurement, learn_rows, match_known, match_rows
 from latentia.tree.storage import save_tree
 from latentia.tree.validation import Confusion, Plan
-
-
-def _warn(messages: Sequence[str], level: int = 3) -> None:
-    for message in messages:
-        warnings.warn(message, stacklevel=level)
 
 
 def _known(y: Any, n_rows: int, sample_weight: Any) -> Known:
@@ -113,7 +108,7 @@ class DecisionTree(ClassifierMixin, BaseEstimator):
         sheet = as_sheet(X, Typing(**named))
         known = _known(y, len(sheet.table.cells), sample_weight)
         model = fit_model(*learn_rows(sheet), known, settings, self.class_weight, plan)
-        _warn(model.warnings)
+        warn_caller(model.warnings)
         return self._adopt(model)
 
     def _adopt(self, model: Model) -> Self:
@@ -140,7 +135,7 @@ class DecisionTree(ClassifierMixin, BaseEstimator):
         if type(X) is np.ndarray and X.dtype.kind in "iuf" and X.size and X.shape[1:] == (model.plain_width,):
             return X
         rows = match_rows(as_sheet(X, Typing()), model.schema, model.predictor.used, type(self).__name__)
-        _warn(rows.warnings, 4)
+        warn_caller(rows.warnings)
         return rows.values
 
     def predict_proba(self, X: Any) -> FloatArray:
@@ -229,7 +224,7 @@ class DecisionTree(ClassifierMixin, BaseEstimator):
                     rows, known, Plan(10, resolve_seed(self.random_state), resolve_threads(self.n_jobs))
                 )
             else:
-                _warn(["The data has no classes, so the report has no cross-validation. Pass them as y."])
+                warn_caller(["The data has no classes, so the report has no cross-validation. Pass them as y."])
         write_report(model, Path(path), figures)
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -11,6 +11,7 @@ from latentia.hmm.report import diagram, figures, methods
 from latentia.report.charts import choice_chart, colour_of, trace_chart
 from latentia.report.page import write_page
 from latentia.report.pictures import check_picture_format, save_figures, save_picture
+from latentia.report.svg import stacked
 
 _STATES = 24  # on the page; the tables have them all
 
@@ -23,7 +24,8 @@ def write_report(
     shares, training = decoded.posterior.states.mean(axis=0) if decoded else model.occupancy, model.training
     shown = sorted((-shares).argsort(kind="stable")[:_STATES].tolist())
     timeline = decoded and figures.Timeline(model, decoded, shown)
-    data, over_time = (timeline.data(), [timeline.posterior(), timeline.path()]) if timeline else ([], [])
+    charts = stacked([*timeline.data(), timeline.posterior(), timeline.path()]) if timeline else []
+    data, over_time = charts[:-2], charts[-2:]
     emissions, moves, comparison = figures.emissions(model, shown), diagram.transitions(model), []
     trials = training.trials if training else ()
     for name in ("bic", "aic") if trials else ():
@@ -64,6 +66,6 @@ def write_report(
         methods=methods.describe(model),
     )
     for chart in over_time if plots else ():
-        for kind in "png", "svg":
+        for kind in {"svg", picture_format or "svg"}:
             save_picture(chart, path.parent, kind)
     save_figures([*data, *over_time, moves, *emissions, *comparison, trace], path, picture_format)
