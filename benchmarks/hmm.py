@@ -36,13 +36,17 @@ def peer_of(values, **options):
 
 
 def passes():
-    """One sequence on one thread. Baum-Welch is a whole `fit` of 3 steps from given parameters."""
+    """One sequence on one thread. Baum-Welch is a whole `fit` of 3 steps from given parameters.
+
+    Gaussian emissions have two columns and a diagonal covariance.
+    """
     from threadpoolctl import threadpool_limits
 
     def row(k, emission):
         values = parameters(k, emission)
         ours, theirs = HMM.from_parameters(**values).set_params(n_jobs=1), peer_of(values)
-        x = ours.sample(STEPS, 0)[0].reshape(STEPS, -1)
+        n_steps = STEPS if k <= 16 else STEPS // 5
+        x = ours.sample(n_steps, 0)[0].reshape(n_steps, -1)
         assert np.allclose(ours.predict_proba(x), theirs.predict_proba(x))
         assert np.isclose(ours.decode(x)[0], theirs.decode(x)[0])
         learner = HMM(k, emission=emission, init=values, max_iter=3, tol=0, n_jobs=1)
@@ -52,13 +56,13 @@ def passes():
             (lambda: ours.predict(x), lambda: theirs.predict(x), 2.5),
         ]
         with threadpool_limits(1):
-            times = [(*alternate([a, b], 7 if k < 32 else 3), target) for a, b, target in pairs]
+            times = [(*alternate([a, b], 7 if k < 16 else 3), target) for a, b, target in pairs]
         cells = (f"{1000 * a:.1f}, {b / a:.1f}×" for a, b, _ in times)
-        return emission, k, *cells, verdict(all(b / a >= target for a, b, target in times))
+        return emission, k, f"{n_steps:,}", *cells, verdict(all(b / a >= target for a, b, target in times))
 
-    header = "emissions", "states", "forward-backward", "Baum-Welch", "Viterbi", "4×, 4×, 2.5×"
+    header = "emissions", "states", "steps", "forward-backward", "Baum-Welch", "Viterbi", "4×, 4×, 2.5×"
     rows = (row(k, emission) for emission in ("categorical", "gaussian") for k in (3, 8, 16, 32, 64))
-    table(f"{STEPS:,} steps: milliseconds, and how many times faster than hmmlearn", header, rows)
+    table("Milliseconds, and how many times faster than hmmlearn", header, rows)
 
 
 def optima():
@@ -70,11 +74,11 @@ def optima():
         ours = [timed(lambda s=s: HMM(k, emission=emission, random_state=s).fit(x).log_likelihood_) for s in range(20)]
         theirs = [
             timed(lambda s=s: kind(k, n_iter=1000, implementation="scaling", random_state=s).fit(x).score(x))
-            for s in range(20)
+            for s in range(20 if len(x) < 1000 else 4)
         ]
         hits = [sum(value > best - 0.05 for _, value in runs) for runs in (ours, theirs)]
         cells = (
-            f"{n} in {1000 * np.median([s for s, _ in runs]):,.0f} ms"
+            f"{n} of {len(runs)}, in {1000 * np.median([s for s, _ in runs]):,.0f} ms"
             for n, runs in zip(hits, (ours, theirs), strict=True)
         )
         return name, k, *cells, verdict(hits[0] >= 19)
@@ -89,8 +93,8 @@ def optima():
         ("geyser", waits, "gaussian", 3, -1050.3262),
         ("lambda phage", np.array([["ACGT".index(base)] for base in bases]), "categorical", 2, -66678.0713),
     ]
-    header = "data", "states", "latentia", "hmmlearn, one start of up to 1,000 steps", "19"
-    table("Seeds of 20 that reach the best likelihood", header, (row(*case) for case in cases))
+    header = "data", "states", "latentia", "hmmlearn, one start of up to 1,000 steps", "19 of 20"
+    table("Seeds that reach the best likelihood", header, (row(*case) for case in cases))
 
 
 def length():

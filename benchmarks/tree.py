@@ -106,7 +106,7 @@ def mixed(n_rows, seed=0):
     return X, y
 
 
-def race(title, X, y, new, depths, rounds, encoders):
+def race(title, X, y, new, cases, rounds, encoders):
     """Time whole jobs on one thread. Given a table, scikit-learn must encode it; given numbers, both start alike."""
 
     def encoding(encoder):
@@ -122,11 +122,12 @@ def race(title, X, y, new, depths, rounds, encoders):
             inputs[name],
             DecisionTree(algorithm, max_depth=depth, reuse_numbers=True, n_jobs=1),
         )
-        depth = depth or ours.fit(train, y).depth_
+        first = timed(lambda: ours.fit(train, y))[0]
+        depth = depth or ours.depth_
         theirs = make_pipeline(*steps, DecisionTreeClassifier(criterion="entropy", max_depth=depth, random_state=0))
         theirs = theirs if steps else theirs[-1]
         fits = [lambda own=own: own.fit(train, y) for own in (ours, theirs)]
-        fit = alternate(fits, rounds) if rounds > 1 else [timed(work)[0] for work in fits]
+        fit = alternate(fits, rounds) if rounds > 1 else [first, timed(fits[1])[0]]
         predict = alternate([lambda own=own: own.predict(test) for own in (ours, theirs)], max(rounds, 3))
         times = [f"{1000 * own[0]:,.1f} / {1000 * own[1]:,.1f} = {own[1] / own[0]:.1f}×" for own in (fit, predict)]
         return (
@@ -139,9 +140,10 @@ def race(title, X, y, new, depths, rounds, encoders):
             verdict(predict[1] >= predict[0]),
         )
 
-    DecisionTree().fit(X[:2000], y[:2000])
+    for train, *_ in inputs.values():
+        DecisionTree().fit(train[:2000], y[:2000])
     header = "input", "algorithm", "depth", "fit, ms: latentia / scikit-learn", "2×", "prediction, ms", "no slower"
-    table(title, header, (row(name, *case) for name in inputs for case in depths))
+    table(title, header, (row(*case) for case in cases))
 
 
 def ordinal_encoder():
@@ -151,20 +153,14 @@ def ordinal_encoder():
 def adult():
     (X, y), new = read("adult_train.csv.gz"), read("adult_test.csv.gz")[0]
     encoders = {"one-hot": OneHotEncoder(handle_unknown="ignore", sparse_output=False)} | ordinal_encoder()
-    race(
-        "Adult: 32,561 rows to fit, 16,281 to predict",
-        X,
-        y,
-        new,
-        [("c4.5", 5), ("c4.5", None), ("id3", None)],
-        5,
-        encoders,
-    )
+    trees = ("c4.5", 5), ("c4.5", None), ("id3", None)
+    cases = [(name, *tree) for name in ("table; one-hot", "table; codes", "array of numbers") for tree in trees]
+    race("Adult: 32,561 rows to fit, 16,281 to predict", X, y, new, cases, 5, encoders)
 
 
 def million():
-    X, y = mixed(1_000_000)
-    race("A million mixed rows", X, y, mixed(1_000_000, 1)[0], [("c4.5", 6), ("c4.5", None)], 1, ordinal_encoder())
+    cases = ("table; codes", "c4.5", 6), ("array of numbers", "c4.5", None)
+    race("A million mixed rows", *mixed(1_000_000), mixed(1_000_000, 1)[0], cases, 1, ordinal_encoder())
 
 
 def scaling():

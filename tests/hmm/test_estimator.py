@@ -189,3 +189,13 @@ def test_the_defaults_find_the_published_optima(data, name, column, emission, k,
     steps = table.iloc[:, -1] if column == -1 else table[column]
     found = [HMM(k, emission=emission, random_state=seed).fit(steps).log_likelihood_ for seed in range(20)]
     assert np.isclose(found, best, rtol=0, atol=0.01).sum() >= 19
+
+
+def test_an_array_of_floats_is_read_as_its_table_is():
+    hmm = HMM.from_parameters([0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]], means=[[0, 1], [2, -1]], covariances=[[1, 2]] * 2)
+    x = hmm.sample(50, 0)[0]
+    for own in x, np.asfortranarray(x), np.where(x > 2, np.nan, x):
+        assert np.array_equal(hmm.predict_proba(own, [20, 30]), hmm.predict_proba(pd.DataFrame(own), [20, 30]))
+    for bad, cause in (x * np.inf, "inf"), (x[:, :1], "features"):
+        with pytest.raises(InputError, match=cause):
+            hmm.predict(bad)

@@ -7,7 +7,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from latentia import InputError
-from latentia.hmm import forecast, forward_backward, sample_paths, viterbi
+from latentia.hmm import forecast, forward_backward, passes, sample_paths, viterbi
+from latentia.hmm.inference import _checked
 from tests.oracles import sequences as oracle
 
 
@@ -41,7 +42,7 @@ def test_the_answers_are_those_of_enumeration(seed, k, n_steps, zeros):
     assert np.allclose(forecast(start, transition, log(likelihoods[:3]), 2), ahead)
 
 
-@pytest.mark.parametrize("k", [2, 3, 5, 8, 9, 16, 23, 40, 70, 300])
+@pytest.mark.parametrize("k", [2, 3, 4, 5, 8, 9, 16, 23, 40, 70, 300])
 @pytest.mark.parametrize(("zeros", "sharpness"), [(0, 1), (0, 900), (0.9, 1), (0.9, 900)])
 def test_every_width_stays_right_where_scaling_would_underflow(k, zeros, sharpness):
     start, transition, _ = chain(k, k, 0, zeros)
@@ -88,3 +89,23 @@ def test_a_row_of_nan_is_a_missing_step_and_a_single_nan_an_error():
     logs[1, 0] = 0
     with pytest.raises(InputError, match="NaN at step 1"):
         forward_backward(start, transition, logs)
+
+
+@pytest.mark.parametrize("k", [2, 3, 4])
+@pytest.mark.parametrize(("zeros", "sharpness"), [(0, 1), (0, 30), (0, 900), (0.9, 1), (0.9, 900)])
+def test_the_passes_for_few_states_agree_with_the_general_ones(k, zeros, sharpness):
+    start, transition, _ = chain(k, k, 0, zeros)
+    logs, lengths = sharpness * np.random.default_rng(0).normal(size=(300, k)), [1, 200, 99]
+    general, (moves, table) = (
+        forward_backward(start, transition, logs, lengths),
+        _checked(start, transition, logs, lengths),
+    )
+    work = passes.run_smoothing(moves, table.as_scaled(k), passes.room(300, k), passes.NONE, True, 1)
+    assert work.likelihoods.sum() == pytest.approx(general.log_likelihood, rel=1e-12)
+    assert np.allclose(work.states[: 300 * k], general.states.ravel(), atol=1e-10)
+    assert np.allclose(work.moves[:k, :k], general.transitions, atol=1e-8)
+
+
+@pytest.mark.parametrize("k", [2, 3, 4, 6, 9])
+def test_of_equal_paths_the_one_of_the_first_states_is_taken(k):
+    assert not viterbi(np.full(k, 1 / k), np.full((k, k), 1 / k), np.zeros((5, k))).states.any()

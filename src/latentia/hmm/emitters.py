@@ -7,6 +7,7 @@ import numpy as np
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.emissions.data import Data
 from latentia.core.emissions.distributions import Emissions, Layout, wide_zeros
+from latentia.core.emissions.kernels import BLOCK
 from latentia.hmm.kernels.arrays import fill_logs
 
 _NUMBERS_AT_ONCE = 1 << 17
@@ -24,7 +25,12 @@ class Independent:
 
     def fill(self, rows: Any, emissions: Emissions, logs: FloatArray) -> None:
         """Write each row's log-likelihood in each state."""
-        fill_logs(rows[0], self.layout.terms(emissions), wide_zeros(2048 // logs.shape[1] + 1, logs.shape[1]), logs)
+        fill_logs(
+            rows[0],
+            self.layout.terms(emissions),
+            wide_zeros(min(2048 // logs.shape[1] + 8, BLOCK), logs.shape[1]),
+            logs,
+        )
         if rows[1] is not None:
             logs += rows[1][:, None]
 
@@ -67,6 +73,7 @@ class Correlated(Independent):
 
     def fill(self, rows: Any, emissions: Emissions, logs: FloatArray) -> None:
         means, matrices = self._standard(emissions)
+        logs[:] = 0  # for the rows that have no cell
         for places, seen, values in rows:
             roots = np.linalg.cholesky(matrices[:, seen[:, None], seen])
             whiten = np.linalg.inv(roots)

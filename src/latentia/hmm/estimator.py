@@ -21,8 +21,9 @@ from latentia.hmm.files import read_source
 from latentia.hmm.fitting import Settings
 from latentia.hmm.given import Given, given_arrays
 from latentia.hmm.model import Model, as_given, from_given
-from latentia.hmm.ordering import Roles
-from latentia.hmm.sequences import Labels, Sequences, are_several, joined, python_source
+from latentia.hmm.ordering import Order, Roles
+from latentia.hmm.problem import Steps
+from latentia.hmm.sequences import Labels, Sequences, are_several, joined, plain_steps, python_source
 from latentia.hmm.storage import save_hmm
 from latentia.hmm.training import read_lesson, train
 from latentia.io.columns import Typing
@@ -33,9 +34,9 @@ from latentia.io.observed import CATEGORICAL, item_table
 from latentia.io.source import PathLike
 
 
-def _like(x: Any, values: Any, sequences: Sequences) -> Any:
+def _like(x: Any, values: Any, order: Order) -> Any:
     """Return a result for each step in the form of the input: one array, or a list of them."""
-    values = sequences.order.unsort(values)
+    values = order.unsort(values)
     return np.split(values, np.cumsum(list(map(len, x)))[:-1]) if are_several(x) else values
 
 
@@ -190,28 +191,34 @@ class HMM(BaseEstimator):
         warn_caller(found.source.sheet.warnings)
         return found
 
-    def _log_likelihood(self, sequences: Sequences) -> float:
-        return float(passes.log_likelihoods(*self._model.problem(sequences), self._threads).sum())
+    def _steps(self, X: Any, lengths: Any) -> tuple[Steps, Order]:
+        if steps := plain_steps(self._fitted.observed, X, lengths):
+            return steps, Order(steps.offsets)
+        found = self._read(X, lengths)
+        return found.steps, found.order
+
+    def _log_likelihood(self, steps: Steps) -> float:
+        return float(passes.log_likelihoods(*self._model.problem(steps), self._threads).sum())
 
     def score(self, X: Any, y: Any = None, *, lengths: ArrayLike | None = None) -> float:
         """Return the log-likelihood of all the sequences: −inf if one is impossible."""
-        return self._log_likelihood(self._read(X, _second_argument(X, y, lengths)[1]))
+        return self._log_likelihood(self._steps(X, _second_argument(X, y, lengths)[1])[0])
 
     def predict_proba(self, X: Any, lengths: ArrayLike | None = None) -> Any:
         """Return p(state | the whole sequence) at each step, in the order of `states_`."""
-        found = self._read(X, lengths)
-        return _like(X, passes.posterior(*self._model.problem(found), self._threads).states, found)
+        steps, order = self._steps(X, lengths)
+        return _like(X, passes.posterior(*self._model.problem(steps), self._threads).states, order)
 
     def filter(self, X: Any, lengths: ArrayLike | None = None) -> Any:
         """Return p(state | the sequence so far) at each step."""
-        found = self._read(X, lengths)
-        return _like(X, passes.posterior(*self._model.problem(found), self._threads, whole=True).filtered, found)
+        steps, order = self._steps(X, lengths)
+        return _like(X, passes.posterior(*self._model.problem(steps), self._threads, whole=True).filtered, order)
 
     def decode(self, X: Any, lengths: ArrayLike | None = None) -> tuple[float, Any]:
         """Return the log-probability of the most probable path together with the sequence, and that path."""
-        found, model = self._read(X, lengths), self._model
-        value, path = passes.best_path(*model.problem(found), self._threads)
-        return value, _like(X, model.states[path] if model.labels else path, found)
+        (steps, order), model = self._steps(X, lengths), self._model
+        value, path = passes.best_path(*model.problem(steps), self._threads)
+        return value, _like(X, model.states[path] if model.labels else path, order)
 
     def predict(self, X: Any, lengths: ArrayLike | None = None) -> Any:
         """Return the most probable path: the states' labels, or their numbers if they have none."""
@@ -221,9 +228,10 @@ class HMM(BaseEstimator):
         self, X: Any, n_paths: int = 1, *, lengths: ArrayLike | None = None, random_state: Seed = None
     ) -> Any:
         """Return paths drawn from the posterior, of shape (paths, steps)."""
-        found, seed = self._read(X, lengths), resolve_seed(self.random_state if random_state is None else random_state)
-        paths = self.states_[passes.drawn_paths(*self._model.problem(found), whole_number(n_paths, "n_paths", 1), seed)]
-        turned = _like(X, paths.T, found)
+        steps, order = self._steps(X, lengths)
+        seed = resolve_seed(self.random_state if random_state is None else random_state)
+        paths = self.states_[passes.drawn_paths(*self._model.problem(steps), whole_number(n_paths, "n_paths", 1), seed)]
+        turned = _like(X, paths.T, order)
         return [own.T for own in turned] if are_several(X) else turned.T
 
     def forecast(self, X: Any, n_steps: int = 1) -> pd.DataFrame:
@@ -239,9 +247,8 @@ class HMM(BaseEstimator):
         return plain if table.shape[1] == 1 or self._model.observed.schema.numbered else table, self.states_[path]
 
     def _criteria(self, X: Any, lengths: Any) -> tuple[float, float]:
-        found = self._read(X, lengths)
-        size = int((~found.steps.data.blank())[found.steps.rows].sum())
-        return criteria(self._log_likelihood(found), self.n_parameters_, size or 1)
+        steps = self._steps(X, lengths)[0]
+        return criteria(self._log_likelihood(steps), self.n_parameters_, steps.n_observed or 1)
 
     def aic(self, X: Any, lengths: ArrayLike | None = None) -> float:
         """Return Akaike's information criterion; lower is better."""

@@ -131,6 +131,8 @@ def _is_table(text: str, path: Path, reading: Reading) -> bool:
     lines = [line for line in head if line.strip() and not line.startswith(("# ", "% "))]
     if reading.separator or reading.header_row is not None or re.match(r'\s*(\[\s*)?\{\s*"|"?sep=', text):
         return True
+    if re.match(r'\s*\[\s*\[\s*"', text):  # JSON arrays, the first of them a header
+        return True
     if not lines or re.match(r"[^\n]*[\[(]\s*[-\d[]", lines[0]):
         return False
     if reading.expected and len(reading.expected) > 1 and are_numbered(reading.expected):
@@ -138,6 +140,8 @@ def _is_table(text: str, path: Path, reading: Reading) -> bool:
     if len(lines) == 1:  # a header with nothing under it has no name twice
         cells = re.split("[,;\t]", lines[0])
         return extension(path) in (".csv", ".tsv") and len({*cells}) == len(cells) and not NUMERAL.match(cells[-1])
+    if re.fullmatch(r"[- :]*\|[-| :]+", lines[1]):  # Markdown's rule under a header
+        return True
     if re.fullmatch(r'"[^"]*"( "[^"]*")*', lines[0]) and re.match(r'"[0-9]+" |[-0-9]', lines[1]):
         return True  # R's write.table
     if extension(path) == ".csv" or any(

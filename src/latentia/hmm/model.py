@@ -23,7 +23,7 @@ from latentia.hmm.guessing import Guesser
 from latentia.hmm.kernels.arrays import Chain
 from latentia.hmm.kernels.exact import walk
 from latentia.hmm.ordering import Roles
-from latentia.hmm.problem import Parameters, table_of
+from latentia.hmm.problem import Parameters, Steps, table_of
 from latentia.hmm.sequences import Sequences, match_sequences, refuse_strangers
 from latentia.io.frames import label_array
 from latentia.io.levels import level_text
@@ -177,13 +177,13 @@ class Model:
         guesses[list(rows)] = self.guesser.log_likelihoods(words, self.occupancy, self.training.n_steps)
         return found._replace(steps=found.steps._replace(guesses=guesses))
 
-    def problem(self, sequences: Sequences) -> tuple[Chain, passes.Table]:
+    def problem(self, steps: Steps) -> tuple[Chain, passes.Table]:
         """Return the first two arguments of any pass."""
-        return self.chain, table_of(self.emitter, sequences.steps, self.parameters.emissions)
+        return self.chain, table_of(self.emitter, steps, self.parameters.emissions)
 
     def decode(self, sequences: Sequences, threads: int) -> Decoded:
         """Return the posteriors and the most probable path."""
-        problem = self.problem(sequences)
+        problem = self.problem(sequences.steps)
         try:
             return Decoded(sequences, passes.posterior(*problem, threads), passes.best_path(*problem, threads))
         except passes.Impossible as error:
@@ -192,7 +192,7 @@ class Model:
     def forecast(self, sequences: Sequences, n_steps: int) -> pd.DataFrame:
         """Return, for the steps after the last, the states' probabilities and what is expected to be seen."""
         states = passes.next_states(
-            *self.problem(sequences), whole_number(n_steps, "The steps to forecast", 1, 100_000)
+            *self.problem(sequences.steps), whole_number(n_steps, "The steps to forecast", 1, 100_000)
         )
         columns = {f"p_{name}": own for name, own in zip(self.names, states.T, strict=True)}
         for item in self.items:

@@ -68,9 +68,8 @@ class Table(NamedTuple):
 
     def as_scaled(self, k: int) -> Evidence:
         """Return the table as the scaled passes read it."""
-        evidence = self.as_logs()._replace(
-            scaled=np.zeros(len(self.flat)), tops=np.empty((len(self.logs), self.width // k))
-        )
+        scaled, tops = room(*self.logs.shape), np.empty((len(self.logs), self.width // k))
+        evidence = Evidence(self.rows, self.offsets, self.logs, scaled, tops)
         scale(self.flat, evidence, k)
         return evidence
 
@@ -92,16 +91,20 @@ class BestPath(NamedTuple):
 
 
 def room(n_rows: int, width: int) -> FloatArray:
-    """Return a flat table of zeros, past whose end a vector can be read."""
+    """Return a flat table to be filled, past whose end a vector can be read."""
     if n_rows * width > 1e7:
         require_memory(
             24 * n_rows * width, f"{n_rows:,} steps × {width:,} states", "Use fewer states, or pass fewer steps."
         )
-    return np.zeros(n_rows * width + DOUBLE_LANES)
+    table = np.empty(n_rows * width + DOUBLE_LANES)
+    table[-DOUBLE_LANES:] = 0
+    return table
 
 
 def spans(offsets: IntArray, k: int) -> list[tuple[int, int]]:
     """Cut the sequences into runs of about equal work."""
+    if len(offsets) == 2:
+        return [(0, 1)]
     n_tasks = int(min(offsets[-1] * (k * k + 200) / _TASK, _MOST_TASKS)) + 1
     edges = np.searchsorted(offsets, np.linspace(0, offsets[-1], n_tasks + 1))
     return list(itertools.pairwise(np.unique(edges).tolist()))

@@ -4,6 +4,7 @@ A start's statistics are a row of expected first states, a row of expected trans
 and then those of the emissions. Nothing of size steps × states² is ever stored.
 """
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -46,6 +47,12 @@ class Steps(NamedTuple):
     offsets: IntArray
     labels: IntArray | None = None  # for each row, the state that it is held in, or −1
     guesses: FloatArray | None = None  # (rows, k): log-likelihoods of symbols that the model has not seen
+
+    @property
+    def n_observed(self) -> int:
+        """The number of steps that are not missing."""
+        blank = self.data.blank()
+        return len(self.rows) - (int(blank[self.rows].sum()) if blank.any() else 0)
 
     @classmethod
     def of(cls, data: Data, offsets: IntArray, labels: IntArray | None = None) -> "Steps":
@@ -91,9 +98,16 @@ class SequenceProblem:
         self.emitter, self.steps, self.rules, self.smooth, self.threads = emitter, steps, rules, not hard, threads
         self.k, self.size, self.rows = rules.counts.shape[1], float(len(steps.rows)), emitter.observe(steps.data)
         self.signed = np.append(np.zeros(self.k + 1, bool), emitter.signed)
-        self.average = np.bincount(steps.rows, minlength=steps.data.n_rows) / self.size
+        self._in_order = steps.data.n_rows == self.size and bool((steps.rows[1:] > steps.rows[:-1]).all())
         self.work = self.size * (self.k**2 + 200)
         self._numbers = not len(emitter.layout.sizes)
+
+    @functools.cached_property
+    def average(self) -> FloatArray:
+        """Each row's share of the steps."""
+        if self._in_order:
+            return np.full(len(self.steps.rows), 1 / self.size)
+        return np.bincount(self.steps.rows, minlength=self.steps.data.n_rows) / self.size
 
     def held(self, parameters: Parameters, names: frozenset[str]) -> Parameters:
         """Put given values in the place of the named parts, and keep the zeros that were given."""
@@ -162,7 +176,8 @@ class SequenceProblem:
             np.zeros(n_starts),
             np.zeros((k + 1, n_starts, k)),
         )
-        table, shares = self.clamp(table), wide_zeros(steps.data.n_rows, n_starts * k)
+        direct = self._in_order and self.smooth and n_starts == 1  # the steps' posteriors are the rows' shares
+        table, shares = self.clamp(table), wide_zeros(0 if direct else steps.data.n_rows, n_starts * k)
         if not self.smooth:
             logs = chain.logs()
             for which in range(n_starts):
@@ -174,6 +189,7 @@ class SequenceProblem:
             work = run_smoothing(chain, evidence, room(len(steps.rows), k), NONE, True, threads)
             gather(evidence, 0, work, shares, counts)
             objectives[0] = work.likelihoods.sum()
+            shares = work.states[: len(steps.rows) * k].reshape(-1, k) if direct else shares
         else:
             work = Work.of(k, room(len(steps.rows), k), NONE, np.zeros(len(steps.offsets) - 1), True)
             expect_starts(chain, table.as_scaled(k), (0, n_starts), work, shares, counts, objectives)

@@ -29,7 +29,7 @@ from latentia.io.observed import (
     learn_variables,
     usable_columns,
 )
-from latentia.io.sheet import Variable
+from latentia.io.sheet import LARGEST, Variable
 from latentia.io.table import find_column
 
 UNKNOWN = -2  # the code of a symbol that the model lacks
@@ -89,6 +89,18 @@ def python_source(x: Any, lengths: Any) -> Source:
             "Each inner list is a sequence, here of one step. For one sequence, pass an array or a flat list."
         )
     return Source(sheet, offsets)
+
+
+def plain_steps(observed: Observed, x: Any, lengths: Any) -> Steps | None:
+    """Return an array of floats without gaps as a Gaussian model's steps, without the cost of a table."""
+    if type(x) is not np.ndarray or x.dtype != float or x.ndim not in (1, 2) or not x.size:
+        return None
+    columns, schema = list(x.reshape(len(x), -1).T), observed.schema
+    if observed.distributions != (GAUSSIAN,) * len(columns) or len(schema.columns) != len(columns):
+        return None
+    if not -LARGEST <= x.min() <= x.max() <= LARGEST:
+        return None
+    return Steps(Data(len(x), gaussians=columns), np.arange(len(x), dtype=np.uint32), sequence_offsets(lengths, len(x)))
 
 
 def _labels(source: Source, order: Order, target: Any) -> Labels | None:

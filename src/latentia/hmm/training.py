@@ -131,7 +131,7 @@ def train(
         raise InputError("Name at least one number of states (-k, n_components).")
     if given and sizes != [given.k]:
         raise InputError(f"The starting values have {counted(given.k, 'state')}, so the model must have as many.")
-    size = int(np.bincount(steps.rows, minlength=steps.data.n_rows) @ ~steps.data.blank())
+    size = steps.n_observed
     if not size or (sizes[-1] > size and not given):
         raise InputError(
             f"There are {counted(size, 'observed step')}, too few for {counted(sizes[-1], 'state')}. Lower -k."

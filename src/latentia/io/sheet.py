@@ -19,7 +19,7 @@ from latentia.io.levels import Coded, distinct_cells, learn_levels, match_levels
 from latentia.io.table import find_column, name_list, require_column
 
 _SURE_GAPS = {"?", "#n/a", "<na>", "nan", "null", "."}
-_LARGEST = 1e100  # its square, summed, is still a number
+LARGEST = 1e100  # its square, summed, is still a number
 _MOST_CODES = 10
 _LISTED, _HEAD = 30, 1000
 
@@ -197,7 +197,7 @@ class Sheet:
         if column.kind != kinds.NUMBER or column.numbers is None:
             why = column.remark or f"it is {column.kind}"
             raise InputError(f"{place} should hold numbers, but {why}. --numeric takes the other cells as gaps.")
-        if max(np.fmax.reduce(column.numbers), -np.fmin.reduce(column.numbers)) > _LARGEST:
+        if max(np.fmax.reduce(column.numbers), -np.fmin.reduce(column.numbers)) > LARGEST:
             row = int(np.nanargmax(np.abs(column.numbers)))
             raise InputError(f"{place} has {column.numbers[row]:g} in data row {row + 1:,}. Mend it, or make it a gap.")
         return column.numbers

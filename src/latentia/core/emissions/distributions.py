@@ -10,11 +10,11 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse
+import scipy
 
 from latentia.core.arrays import BoolArray, FloatArray, IntArray, offsets_of
 from latentia.core.emissions.data import Data
-from latentia.core.emissions.kernels import FIRST_LEVEL, GAP, Observations, score_rows, tally_rows
+from latentia.core.emissions.kernels import BLOCK, FIRST_LEVEL, GAP, Observations, score_rows, standardise, tally_rows
 from latentia.core.vector import DOUBLE_LANES, aligned_zeros, padded
 
 _TRACE = 1e-200  # added to counts, so that a class with none has even shares and not 0 / 0
@@ -107,12 +107,14 @@ class Layout:
             codes[:, at] = np.append(FIRST_LEVEL + start + np.arange(size), GAP).astype(codes.dtype).take(column)
         scores, counts = np.empty((data.n_rows, len(self.rulers))), np.empty((data.n_rows, self.n_poissons))
         for at, (numbers, (middle, spread, _)) in enumerate(zip(data.gaussians, self.rulers, strict=True)):
-            scores[:, at] = np.clip((numbers - middle) / spread, -1e50, 1e50)
+            standardise(numbers, middle, spread, scores, at)
         for at, numbers in enumerate(data.poissons):
             counts[:, at] = numbers
-        words = scipy.sparse.csr_array((0, 1)) if data.words is None else data.words
-        entries = words.indptr.astype(np.int64), (words.indices + self.parts[3].start).astype(np.uint32)
-        return Observations(codes, scores, counts, *entries, words.data.astype(float), self.parts[1].start)
+        entries = np.zeros(1, np.int64), np.zeros(0, np.uint32), np.zeros(0)
+        if (words := data.words) is not None:
+            places = (words.indices + self.parts[3].start).astype(np.uint32)
+            entries = words.indptr.astype(np.int64), places, words.data.astype(float)
+        return Observations(codes, scores, counts, *entries, self.parts[1].start)
 
     def refit(self, statistics: FloatArray, alpha: float = 0.0) -> Emissions:
         """Return the most probable parameters, with `alpha` added to the count of each level and word."""
@@ -160,12 +162,9 @@ class Layout:
 
     def tally(self, rows: Observations, shares: FloatArray) -> FloatArray:
         """Return the sufficient statistics of rows that have these weights in each class."""
-        wide, n_classes = shares, shares.shape[1]
-        if n_classes % DOUBLE_LANES or not shares.flags.c_contiguous:
-            wide = wide_zeros(*shares.shape)
-            wide[:, :n_classes] = shares
+        n_classes = shares.shape[1]
         statistics = wide_zeros(self.height, n_classes)
-        tally_rows(rows, wide, statistics)
+        tally_rows(rows, np.ascontiguousarray(shares, float), wide_zeros(BLOCK, n_classes), statistics)
         return statistics[:, :n_classes]
 
     def draw(self, emissions: Emissions, classes: IntArray, generator: np.random.Generator, length: int = 0) -> Data:

@@ -23,6 +23,7 @@ from latentia.core.compile import inline, kernel
 from latentia.core.vector import DOUBLES, ONE, ZERO, Index, filled, load, store
 
 GAP, FIRST_LEVEL = 1, 2
+BLOCK = 128  # rows, which stay in the cache from one column, or vector of classes, to the next
 
 
 class Observations(NamedTuple):
@@ -37,31 +38,13 @@ class Observations(NamedTuple):
     first_number: int  # the tables' first row for a Gaussian or Poisson column
 
 
-@inline
-def score_block(rows: Observations, terms: FloatArray, first: int, last: int, out: FloatArray) -> None:
-    """Write these rows' log-likelihoods, but for Poisson's factorials, from the start of `out`."""
-    width, codes, scores, counts = Index(terms.shape[1]), rows.codes, rows.scores, rows.counts
-    for row in range(Index(first), Index(last)):
-        for lane in range(ZERO, width, DOUBLES):
-            found = load(terms, lane)
-            for column in range(Index(codes.shape[1])):
-                found = found + load(terms, Index(codes[row, column]) * width + lane)
-            at = Index(rows.first_number) * width + lane
-            for column in range(Index(scores.shape[1])):
-                z = scores[row, column]
-                if not np.isnan(z):
-                    away = load(terms, at + width) - z
-                    found = found + (load(terms, at) + load(terms, at + width + width) * away * away)
-                at += width + width + width
-            for column in range(Index(counts.shape[1])):
-                x = counts[row, column]
-                if not np.isnan(x):
-                    found = found + (load(terms, at) + load(terms, at + width) * x if x else load(terms, at))
-                at += width + width
-            if len(rows.words):
-                for entry in range(Index(rows.offsets[row]), Index(rows.offsets[row + ONE])):
-                    found = found + load(terms, Index(rows.words[entry]) * width + lane) * rows.repeats[entry]
-            store(out, (row - Index(first)) * width + lane, found)
+@kernel
+def standardise(numbers: FloatArray, middle: float, spread: float, scores: FloatArray, column: int) -> None:
+    """Fill one column of the scores. Their squares must stay numbers."""
+    for row in range(Index(len(numbers))):
+        z = (numbers[row] - middle) / spread
+        z = 1e50 if z > 1e50 else z
+        scores[row, Index(column)] = -1e50 if z < -1e50 else z
 
 
 @inline
@@ -70,44 +53,96 @@ def _add(table: FloatArray, at: np.uint64 | int, vector: FloatArray) -> None:
 
 
 @inline
+def score_block(rows: Observations, terms: FloatArray, first: int, last: int, out: FloatArray) -> None:
+    """Write these rows' log-likelihoods, but for Poisson's factorials, from the start of `out`.
+
+    Numbers are taken a column at a time, so that its terms stay in registers.
+    """
+    width, codes, scores, counts = Index(terms.shape[1]), rows.codes, rows.scores, rows.counts
+    low, high = Index(first), Index(last)
+    for lane in range(ZERO, width, DOUBLES):
+        constant, at = load(terms, lane), Index(rows.first_number) * width + lane
+        for row in range(low, high):
+            found = constant
+            for column in range(Index(codes.shape[1])):
+                found = found + load(terms, Index(codes[row, column]) * width + lane)
+            store(out, (row - low) * width + lane, found)
+        for column in range(Index(scores.shape[1])):
+            peak, middle, bend = load(terms, at), load(terms, at + width), load(terms, at + width + width)
+            for row in range(low, high):
+                z = scores[row, column]
+                if not np.isnan(z):
+                    _add(out, (row - low) * width + lane, peak + bend * (middle - z) * (middle - z))
+            at += width + width + width
+        for column in range(Index(counts.shape[1])):
+            at_zero, slope = load(terms, at), load(terms, at + width)
+            for row in range(low, high):
+                x = counts[row, column]
+                if not np.isnan(x):
+                    _add(out, (row - low) * width + lane, at_zero + slope * x if x else at_zero)
+            at += width + width
+    for row in range(low, high if len(rows.words) else low):
+        for lane in range(ZERO, width, DOUBLES):
+            found = load(out, (row - low) * width + lane)
+            for entry in range(Index(rows.offsets[row]), Index(rows.offsets[row + ONE])):
+                found = found + load(terms, Index(rows.words[entry]) * width + lane) * rows.repeats[entry]
+            store(out, (row - low) * width + lane, found)
+
+
+@inline
+def _moments(
+    numbers: FloatArray, first: int, last: int, shares: FloatArray, at: np.uint64 | int, width: np.uint64
+) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """Return Σ r, Σ r x and Σ r x² of a column, whose first row has its shares `at`."""
+    mass = sums = squares = filled(0.0)
+    for row in range(Index(first), Index(last)):
+        x = numbers[row]
+        if not np.isnan(x):
+            share = load(shares, (row - Index(first)) * width + at)
+            mass, sums, squares = mass + share, sums + share * x, squares + share * (x * x)
+    return mass, sums, squares
+
+
+@inline
 def tally_block(rows: Observations, shares: FloatArray, first: int, last: int, statistics: FloatArray) -> None:
     """Add these rows to the statistics, with weights that are read from the start of `shares`."""
-    width, codes, scores, counts = Index(statistics.shape[1]), rows.codes, rows.scores, rows.counts
+    width, codes = Index(statistics.shape[1]), rows.codes
     for lane in range(ZERO, width, DOUBLES):
-        mass = filled(0.0)
+        mass, at = filled(0.0), Index(rows.first_number) * width + lane
         for row in range(Index(first), Index(last)):
             share = load(shares, (row - Index(first)) * width + lane)
             mass = mass + share
             for column in range(Index(codes.shape[1])):
                 _add(statistics, Index(codes[row, column]) * width + lane, share)
-            at = Index(rows.first_number) * width + lane
-            for column in range(Index(scores.shape[1])):
-                z = scores[row, column]
-                if not np.isnan(z):
-                    _add(statistics, at, share)
-                    _add(statistics, at + width, share * z)
-                    _add(statistics, at + width + width, share * (z * z))
-                at += width + width + width
-            for column in range(Index(counts.shape[1])):
-                x = counts[row, column]
-                if not np.isnan(x):
-                    _add(statistics, at, share)
-                    _add(statistics, at + width, share * x)
-                at += width + width
             if len(rows.words):
                 for entry in range(Index(rows.offsets[row]), Index(rows.offsets[row + ONE])):
                     _add(statistics, Index(rows.words[entry]) * width + lane, share * rows.repeats[entry])
         _add(statistics, lane, mass)
+        for column in range(Index(rows.scores.shape[1])):
+            for moment in _moments(rows.scores[:, column], first, last, shares, lane, width):
+                _add(statistics, at, moment)
+                at += width
+        for column in range(Index(rows.counts.shape[1])):
+            for moment in _moments(rows.counts[:, column], first, last, shares, lane, width)[:2]:
+                _add(statistics, at, moment)
+                at += width
 
 
 @kernel
 def score_rows(rows: Observations, terms: FloatArray, out: FloatArray) -> None:
     """Fill a table of every row's log-likelihoods."""
-    score_block(rows, terms, 0, len(rows.codes), out)
+    for first in range(0, len(out), BLOCK):
+        score_block(rows, terms, first, min(first + BLOCK, len(out)), out[first:])
 
 
 @kernel
-def tally_rows(rows: Observations, shares: FloatArray, statistics: FloatArray) -> None:
-    """Add every row to the statistics."""
-    for first in range(0, len(shares), 256):  # a block stays in the cache from one vector of classes to the next
-        tally_block(rows, shares[first:], first, min(first + 256, len(shares)), statistics)
+def tally_rows(rows: Observations, shares: FloatArray, block: FloatArray, statistics: FloatArray) -> None:
+    """Add every row to the statistics. Shares that are not whole vectors wide are copied into `block` first."""
+    for first in range(0, len(shares), BLOCK):
+        last, own = min(first + BLOCK, len(shares)), shares[first:]
+        if shares.shape[1] != block.shape[1]:
+            for column in range(Index(shares.shape[1])):
+                for row in range(Index(last - first)):
+                    block[row, column] = own[row, column]
+            own = block
+        tally_block(rows, own, first, last, statistics)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray
-from latentia.core.compile import kernel
+from latentia.core.compile import inline, kernel
 from latentia.core.elementary import exp, highest
 from latentia.core.emissions.kernels import Observations, score_block
 from latentia.core.vector import (
@@ -23,6 +23,9 @@ from latentia.core.vector import (
 )
 
 FLOOR = 1e-140  # the product of two is still an ordinary number
+SMALL = 1e-9  # α and β are rescaled when their sums fall below this
+LEAST_SUM, LEAST_OVERLAP = 1e-70, 1e-100  # below these the floor could matter
+LEAST_SHARE = 1e-130  # a product of α and β below this is the floor's alone
 BATCH = 16  # steps whose expected transitions are added together
 
 
@@ -86,10 +89,24 @@ def fill_logs(rows: Observations, terms: FloatArray, block: FloatArray, logs: Fl
     for first in range(0, len(logs), len(block)):
         size = min(len(block), len(logs) - first)
         score_block(rows, terms, first, first + size, block)
-        for row in range(Index(size)):
-            for lane in range(ZERO, width, DOUBLES):
+        for lane in range(ZERO, width, DOUBLES):
+            wanted = first_lanes(width - lane)
+            for row in range(Index(size)):
                 own = load(block, row * Index(block.shape[1]) + lane)
-                store_where(logs, (Index(first) + row) * width + lane, own, first_lanes(width - lane))
+                store_where(logs, (Index(first) + row) * width + lane, own, wanted)
+
+
+@inline
+def _lower_few(flat: FloatArray, evidence: Evidence, low: np.uint64, high: np.uint64, k: np.uint64) -> None:
+    """Take each row's greatest from it. With a constant k the compiler does several rows at once."""
+    scaled, tops = evidence.scaled, evidence.tops.flat
+    for row in range(low, high):
+        top = -1e300
+        for state in range(k):
+            top = flat[row * k + state] if flat[row * k + state] > top else top
+        tops[row] = top
+        for state in range(k):
+            scaled[row * k + state] = flat[row * k + state] - top
 
 
 @kernel
@@ -99,10 +116,15 @@ def scale(flat: FloatArray, evidence: Evidence, k: int) -> None:
     size = Index(k)
     for first in range(0, evidence.tops.size, 256):
         low, high = Index(first), Index(min(first + 256, evidence.tops.size))
-        for row in range(low, high):
-            tops[row] = top = highest(flat, row * size, size)
-            for lane in range(ZERO, size, DOUBLES):  # what spills over is overwritten by the next rows
-                store(scaled, row * size + lane, load(flat, row * size + lane) - top)
+        if k == 2:
+            _lower_few(flat, evidence, low, high, Index(2))
+        elif k == 3:
+            _lower_few(flat, evidence, low, high, Index(3))
+        else:
+            for row in range(low, high):
+                tops[row] = top = highest(flat, row * size, size)
+                for lane in range(ZERO, size, DOUBLES):  # what spills over is overwritten by the next rows
+                    store(scaled, row * size + lane, load(flat, row * size + lane) - top)
         for at in range(low * size, high * size, DOUBLES):  # across rows, so that no lane is idle
             store(scaled, at, exp(load(scaled, at)) + FLOOR)
     store(scaled, Index(logs.size), filled(0.0))

@@ -5,6 +5,7 @@ import numpy as np
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.compile import inline, kernel
 from latentia.core.vector import DOUBLES, ONE, ZERO, Index, filled, load, repeated, store, store_whole, where
+from latentia.hmm.kernels import few
 from latentia.hmm.kernels.arrays import Chain, Evidence, Work
 
 
@@ -46,8 +47,7 @@ def _narrow_steps(logs: Chain, evidence: Evidence, which: int, sequence: int, po
     scores = load(logs.start[which], ZERO) + load(evidence.scaled, Index(evidence.rows[first]) * stride + shift)
     for step in range(first + ONE, Index(evidence.offsets[sequence + 1])):
         best = _better(_pair(scores, moves, 0), _pair(scores, moves, 2))
-        if k > 4:
-            best = _better(best, _better(_pair(scores, moves, 4), _pair(scores, moves, 6)))
+        best = _better(best, _better(_pair(scores, moves, 4), _pair(scores, moves, 6)))
         scores = best[0] + load(evidence.scaled, Index(evidence.rows[step]) * stride + shift)
         store_whole(pointers, step * DOUBLES, best[1])
     return scores
@@ -62,7 +62,13 @@ def best_paths(
     now, before, moves = work.vectors[0], work.vectors[1], logs.forth[which]
     for sequence in range(span[0], span[1]):
         first, last = Index(evidence.offsets[sequence]), Index(evidence.offsets[sequence + 1])
-        if k <= DOUBLES:
+        if k == 2:
+            before[0], before[1], _, _ = few.best_steps(logs, evidence, which, sequence, pointers, 2)
+        elif k == 3:
+            before[0], before[1], before[2], _ = few.best_steps(logs, evidence, which, sequence, pointers, 3)
+        elif k == 4:
+            before[0], before[1], before[2], before[3] = few.best_steps(logs, evidence, which, sequence, pointers, 4)
+        elif k <= DOUBLES:
             store(before, ZERO, _narrow_steps(logs, evidence, which, sequence, pointers))
         for step in range(first, last if k > DOUBLES else first):
             at = Index(evidence.rows[step]) * stride + Index(which) * k

@@ -26,10 +26,20 @@ from latentia.core.vector import (
     total,
     where,
 )
-from latentia.hmm.kernels.arrays import BATCH, FLOOR, Chain, Evidence, Work
+from latentia.hmm.kernels import few
+from latentia.hmm.kernels.arrays import (
+    BATCH,
+    FLOOR,
+    LEAST_OVERLAP,
+    LEAST_SHARE,
+    LEAST_SUM,
+    SMALL,
+    Chain,
+    Evidence,
+    Work,
+)
 from latentia.hmm.kernels.exact import exact_backward, exact_forward
 
-_SMALL, _LEAST_SUM, _LEAST_OVERLAP = 1e-9, 1e-70, 1e-100
 _NOTHING = 1e-100  # a filtered posterior below this may be the floor's alone
 _TWO, _THREE, _FOUR, _BATCH = Index(2), Index(3), Index(4), Index(BATCH)
 
@@ -58,9 +68,9 @@ def _four(vector: FloatArray, matrix: FloatArray, i: int) -> FloatArray:
 
 
 @inline
-def _narrow_product(vector: FloatArray, matrix: FloatArray, k: np.uint64) -> FloatArray:
+def _narrow_product(vector: FloatArray, matrix: FloatArray) -> FloatArray:
     """Return vector × matrix for up to eight states, which stay in a register from one step to the next."""
-    return _four(vector, matrix, 0) + _four(vector, matrix, 4) if k > _FOUR else _four(vector, matrix, 0)
+    return _four(vector, matrix, 0) + _four(vector, matrix, 4)
 
 
 @inline
@@ -75,7 +85,7 @@ def _forward(chain: Chain, evidence: Evidence, which: int, sequence: int, work: 
             if step == first:
                 expected = load(chain.start[which], lane)
             else:
-                expected = _narrow_product(own, forth, k) if narrow else _product(before, forth, k, lane)
+                expected = _narrow_product(own, forth) if narrow else _product(before, forth, k, lane)
             own = expected * (load(evidence.scaled, row * stride + Index(which) * k + lane) * factor) + FLOOR
             store(now, lane, own)
             sums = sums + own
@@ -86,8 +96,8 @@ def _forward(chain: Chain, evidence: Evidence, which: int, sequence: int, work: 
         if len(work.filtered):
             for state in range(k):
                 work.filtered[step * k + state] = now[state] / mass if now[state] > _NOTHING * mass else 0.0
-        if mass < _SMALL:
-            if mass < _LEAST_SUM:
+        if mass < SMALL:
+            if mass < LEAST_SUM:
                 return False
             likelihood, factor = likelihood + math.log(mass), 1 / mass
         now, before = before, now
@@ -129,22 +139,22 @@ def _backward(chain: Chain, evidence: Evidence, which: int, sequence: int, work:
                 if done + at == 0:
                     beta = load(kept, lane)
                 else:
-                    beta = (_narrow_product(following, back, k) if narrow else _product(ahead, back, k, lane)) * factor
+                    beta = (_narrow_product(following, back) if narrow else _product(ahead, back, k, lane)) * factor
                 joint = load(rows, (_TWO + _BATCH + at) * width + lane) * beta
                 following = beta * load(evidence.scaled, row * stride + Index(which) * k + lane) + FLOOR
                 store(fresh, lane, following)
                 store(both, lane, joint)
                 overlaps, sums = overlaps + joint, sums + following
             overlap = total(overlaps)
-            if overlap < _LEAST_OVERLAP * factor:
+            if overlap < LEAST_OVERLAP * factor:
                 return False
             share = 1 / overlap
             for lane in range(ZERO, width, DOUBLES):
-                joint = where(filled(1e-130 * factor) < load(both, lane), load(both, lane) * share, filled(0.0))
+                joint = where(filled(LEAST_SHARE * factor) < load(both, lane), load(both, lane) * share, filled(0.0))
                 store_where(states, step * k + lane, joint, first_lanes(k - lane))
                 store(rows, (_TWO + at) * width + lane, load(ahead, lane) * (share * factor))
             mass, factor = total(sums), 1.0
-            if mass < _SMALL:
+            if mass < SMALL:
                 factor = both[0] = 1 / mass  # the store keeps this a branch, so that the next step need not wait
             ahead, fresh = fresh, ahead
         if len(work.moves):
@@ -166,6 +176,12 @@ def smooth(chain: Chain, evidence: Evidence, which: int, first: int, last: int, 
     for sequence in range(first, last):
         if not chain.dense and len(work.filtered):
             done = False
+        elif k == 2 and not len(work.filtered):
+            done = few.both_ways(chain, evidence, which, sequence, work, 2)
+        elif k == 3 and not len(work.filtered):
+            done = few.both_ways(chain, evidence, which, sequence, work, 3)
+        elif k == 4 and not len(work.filtered):
+            done = few.both_ways(chain, evidence, which, sequence, work, 4)
         elif k <= DOUBLES:
             done = _both_ways(chain, evidence, which, sequence, work, True)
         else:
@@ -184,9 +200,9 @@ def smooth(chain: Chain, evidence: Evidence, which: int, first: int, last: int, 
 
 @kernel
 def gather(evidence: Evidence, which: int, work: Work, shares: FloatArray, counts: FloatArray) -> None:
-    """Add a start's posteriors to the shares of the steps' rows, and its first states and moves to its counts."""
+    """Add a start's posteriors to any shares of the steps' rows, and its first states and moves to its counts."""
     k = Index(counts.shape[2])
-    for step in range(Index(len(evidence.rows))):
+    for step in range(Index(len(evidence.rows) if len(shares) else 0)):
         row = Index(evidence.rows[step])
         for state in range(k):
             shares[row, Index(which) * k + state] += work.states[step * k + state]
