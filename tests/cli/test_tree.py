@@ -1,11 +1,9 @@
-import shutil
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
 
 TUMORS = Path(__file__).parents[2] / "examples" / "tumors.csv"
 WORKED = "tree", "fit", TUMORS, "--target", "Malignant", "--algorithm", "id3"
@@ -107,23 +105,3 @@ def test_labels_that_look_like_markup_stay_text(marked_up):
     assert r"onerror=\"window.hacked=1\">\\N&amp;amp;$x$" in (marked_up / "tree.dot").read_text("utf-8")
     assert set(pd.read_csv(marked_up / "rules.csv")["class"]) == {"no", "'" + MARKUP}
     assert "<img" not in (marked_up / "report.html").read_text("utf-8")
-
-
-def test_the_reports_tree_folds(marked_up):
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        pytest.skip("Chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        page, problems = playwright.chromium.launch(executable_path=chromium).new_page(), []
-        page.on("pageerror", problems.append)
-        page.set_viewport_size({"width": 360, "height": 800})
-        page.goto((marked_up / "report.html").as_uri())
-        leaf = page.locator(".leaf", has_text="Marrow")
-        expect(leaf).to_be_visible()
-        page.get_by_text("Close all").click()
-        expect(leaf).to_be_hidden()
-        page.get_by_text("Open all").click()
-        page.get_by_text("Gains at node 1").click()
-        expect(page.get_by_role("cell", name="0.2917")).to_be_visible()
-        assert page.evaluate("document.documentElement.scrollWidth") == 360
-        assert problems == []

@@ -1,11 +1,10 @@
 """The report as a reader meets it."""
 
-import shutil
 from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from latentia.cli.main import main
 from tests.samples import THEMES, theme_of, themed_table
@@ -24,15 +23,6 @@ def folder(tmp_path_factory):
     flags += ["--stop-words", "script,img,src,onerror,window,hacked", "--figures", "svg"]
     assert main(["topics", "fit", str(folder / "in.csv"), *flags, "-o", str(folder)]) == 0
     return folder
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        pytest.skip("Chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture

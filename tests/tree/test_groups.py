@@ -58,3 +58,10 @@ def test_latent_classes_are_told_apart_by_their_answers(latentia):
 def test_documents_are_told_apart_by_their_words(latentia, themed_csv):
     assert latentia("mixture", "fit", themed_csv, "-k", 3, "--text-column", "text", "-o", "out").status == 0
     assert re.search("with “\\w+”", section())
+
+
+def test_a_rule_names_the_group_of_the_rows_that_meet_it():
+    sizes = 30, 150, 100, 200  # shared out, the rows with a gap give group 2 the lead in the first branch
+    answers, groups = np.repeat([0, 1, -1, -1], sizes), np.repeat([0, 1, 1, 2], sizes)
+    found = contrast_groups([(Variable("a", ("no", "yes")), answers)], groups, 3)
+    assert found.rules == {0: [(["a is no"], 1, 1)], 1: [(["a is yes"], 0.6, 1)]}

@@ -28,7 +28,7 @@ class Model:
     """Keep these parts of --init, as start,transition,emission."""
     transition_prior: float | None = None
     """A count added to every transition. By default 0, and 0.001 where all states are labelled."""
-    emission_prior: float | None = None
+    emission_prior: Annotated[float | None, Parameter(alias="--smoothing")] = None
     """A count added to every symbol; for numbers, so many average steps."""
     starts: int | None = None
     """The number of starts. By default up to 192, as the size of the data allows."""

@@ -11,7 +11,7 @@ from latentia.cli import hmm
 from latentia.cli.files import check_figures, one_input, open_output, reading_of, typing_of, warn_of_leftovers
 from latentia.cli.options import COMMAND_LINE, REPORT, Common, Input, Types, parse_sizes
 from latentia.cli.terminal import Terminal, aligned
-from latentia.core.em import lowest_bic
+from latentia.core.em import CRITERIA, criteria_cells, fit_text, lowest_bic
 from latentia.core.errors import InputError
 from latentia.core.random import resolve_seed
 from latentia.core.threads import resolve_threads
@@ -80,22 +80,8 @@ def _fit_summary(model: Model) -> list[str]:
     assert model.training is not None
     (chosen, search, trials, *_), names, lines = model.training, [shorten(name, 12) for name in model.names], []
     if trials:
-        rows = [
-            [
-                str(own.k),
-                f"{own.log_likelihood:,.2f}",
-                f"{own.n_parameters:,}",
-                f"{own.aic:,.2f}",
-                f"{own.bic:,.2f}",
-                "<- recommended" * (own.k == model.k),
-            ]
-            for own in trials
-        ]
-        lines += [
-            *aligned([["k", "log-likelihood", "parameters", "AIC", "BIC", ""], *rows]),
-            lowest_bic(trials, "state")[1],
-            "",
-        ]
+        rows = [[*criteria_cells(own), "<- recommended" * (own.k == model.k)] for own in trials]
+        lines += [*aligned([[*CRITERIA, ""], *rows]), lowest_bic(trials, "state")[1], ""]
     lines += _states(model, model.occupancy)
     if 1 < model.k <= _MOST_ACROSS:
         digits = 3 if model.stays.min() < 200 else 6
@@ -103,8 +89,7 @@ def _fit_summary(model: Model) -> list[str]:
             [name, *(f"{p:.{digits}f}" for p in row), ""] for name, row in zip(names, model.transition, strict=True)
         ]
         lines += [*aligned([["from \\ to", *names, ""], *rows]), ""]
-    fitted = f"Log-likelihood {chosen.log_likelihood:,.4f}, {counted(chosen.n_parameters, 'parameter')}"
-    return [*lines, f"{fitted}, BIC {chosen.bic:,.4f}.", *filter(None, [search.describe()])]
+    return [*lines, fit_text(chosen), *filter(None, [search.describe()])]
 
 
 def _decode_summary(model: Model, decoded: Decoded) -> list[str]:

@@ -12,6 +12,7 @@ from latentia.cli.mixture import Model
 from latentia.cli.options import COMMAND_LINE, REPORT, Common, Input, Types, Variables, Words, parse_sizes
 from latentia.cli.terminal import Terminal, aligned
 from latentia.cli.word_lists import options_of
+from latentia.core.em import CRITERIA, criteria_cells, fit_text
 from latentia.core.errors import InputError
 from latentia.core.random import resolve_seed
 from latentia.core.threads import resolve_threads
@@ -40,17 +41,13 @@ def _comparison(model: Mixture) -> list[str]:
     tested = bool(model.extras.lr_test)
     rows = [
         [
-            str(trial.k),
-            f"{trial.log_likelihood:,.2f}",
-            f"{trial.n_parameters:,}",
-            f"{trial.aic:,.2f}",
-            f"{trial.bic:,.2f}",
+            *criteria_cells(trial),
             *("-" if value is None else f"{value:.3f}" for value in (trial.entropy, trial.p_value)[: 1 + tested]),
             "<- recommended" * (trial.k == model.k),
         ]
         for trial in model.trials
     ]
-    header = ["k", "log-likelihood", "parameters", "AIC", "BIC", "entropy", *["p"] * tested, ""]
+    header = [*CRITERIA, "entropy", *["p"] * tested, ""]
     return [*aligned([header, *rows]), recommend(model.trials)[1], ""]
 
 
@@ -84,8 +81,7 @@ def _summary(model: Mixture) -> list[str]:
         *[f"and {model.k - _MOST_LISTED:,} more"] * (model.k > _MOST_LISTED),
         *_estimates(model),
         "",
-        f"Log-likelihood {chosen.log_likelihood:,.4f}, {counted(chosen.n_parameters, 'parameter')}, "
-        f"BIC {chosen.bic:,.4f}.",
+        fit_text(chosen),
         *([] if chosen.p_value is None else [f"Against one class fewer, p = {chosen.p_value:.3f}."]),
         *filter(None, [model.search.describe()]),
     ]

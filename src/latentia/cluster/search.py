@@ -19,7 +19,7 @@ _DEPTH = 5
 _SETTLED = 1e-4  # a step that gains less than this share of J ends an iteration within the search
 _WORTHWHILE = 0.01  # of one cluster's cost: the gain for which a breath counts as a success
 _SPARE_WORK = 100_000  # rows × k, in all, for further tries on small data
-_MOST_TRIES = 30
+_MOST_TRIES = 30  # and at most k², as few clusters have few local optima
 _SAMPLE, _SAMPLE_PER_CLUSTER = 10_000, 250
 _SAMPLE_MISLED = 1.15  # J on all rows against J on the sample
 
@@ -66,7 +66,7 @@ def _most_useful(points: Points, centres: FloatArray, k: int, threads: int) -> F
 
 def _breathe(points: Points, best: _Scored, generator: np.random.Generator, threads: int) -> _Scored:
     k = len(best.solution.centres)
-    depth, tries = min(_DEPTH, k), min(_SPARE_WORK // (len(points.weights) * k), _MOST_TRIES)
+    depth, tries = min(_DEPTH, k), min(_SPARE_WORK // (len(points.weights) * k), k * k, _MOST_TRIES)
     while best.total > 0 and k > 1 and (depth or tries):
         added = points.rows(_new_rows(best, depth or 1 + tries % 2, generator, at_random=not depth))
         limits = _rough_limits(points, best.total)

@@ -96,6 +96,21 @@ def lowest_bic(trials: Sequence[Any], noun: str, remark: str = "") -> tuple[int,
     return by_bic, f"BIC is lowest at {counted(by_bic, noun)}{aic}{remark}{more}"
 
 
+CRITERIA = "k", "log-likelihood", "parameters", "AIC", "BIC"
+
+
+def criteria_cells(trial: Any) -> list[str]:
+    """Return what a table of trials has under CRITERIA."""
+    sizes = f"{trial.log_likelihood:,.2f}", f"{trial.n_parameters:,}", f"{trial.aic:,.2f}", f"{trial.bic:,.2f}"
+    return [str(trial.k), *sizes]
+
+
+def fit_text(trial: Any) -> str:
+    """Say how well one size fits."""
+    parameters = counted(trial.n_parameters, "parameter")
+    return f"Log-likelihood {trial.log_likelihood:,.4f}, {parameters}, BIC {trial.bic:,.4f}."
+
+
 class Runs:
     """Starts on their way up."""
 

@@ -15,7 +15,7 @@ from latentia.core.errors import InputError
 from latentia.core.wording import counted, listed
 from latentia.io.columns import Typing
 from latentia.io.delimited import unfenced
-from latentia.io.formats import JSON_START, Reading, Table, read_table, text_table
+from latentia.io.formats import JSON_START, Reading, Table, input_name, read_table, text_table
 from latentia.io.headers import are_numbered
 from latentia.io.levels import level_text, spelling
 from latentia.io.numbers import GAPS
@@ -195,7 +195,7 @@ def _parted(sheet: Sheet, text: str) -> IntArray | None:
 
 def read_source(path: Path, reading: Reading, typing: Typing, states: bool = True) -> Source:
     """Read a file of any of the three kinds. Without `states`, two tokens on a line are two steps."""
-    kind, name = reading.format_of(path), "standard input" if str(path) == "-" else path.name
+    kind, name = reading.format_of(path), input_name(path)
     if kind not in (None, "csv", "lines", "tokens", "fasta"):
         return Source(Sheet(read_table(path, reading), typing), name=name)
     text = unfenced(read_text(path, reading.encoding))

@@ -51,11 +51,16 @@ class Table(NamedTuple):
     width: int
     rows: IntArray
     offsets: IntArray
+    spare: FloatArray  # as large as `flat`, for the scaled copy
 
     @classmethod
     def blank(cls, n_rows: int, width: int, index: IntArray, offsets: IntArray) -> "Table":
-        """Return a table to be filled through `logs`."""
-        return cls(room(n_rows, width), width, index, offsets)
+        """Return a table to be filled through `logs`.
+
+        Both halves are one allocation, which the allocator then keeps at hand. Fresh pages cost as much as a pass.
+        """
+        flat, spare = room(n_rows, width, 2).reshape(2, -1)
+        return cls(flat, width, index, offsets, spare)
 
     @property
     def logs(self) -> FloatArray:
@@ -68,8 +73,7 @@ class Table(NamedTuple):
 
     def as_scaled(self, k: int) -> Evidence:
         """Return the table as the scaled passes read it."""
-        scaled, tops = room(*self.logs.shape), np.empty((len(self.logs), self.width // k))
-        evidence = Evidence(self.rows, self.offsets, self.logs, scaled, tops)
+        evidence = Evidence(self.rows, self.offsets, self.logs, self.spare, np.empty((len(self.logs), self.width // k)))
         scale(self.flat, evidence, k)
         return evidence
 
@@ -90,15 +94,15 @@ class BestPath(NamedTuple):
     states: IntArray
 
 
-def room(n_rows: int, width: int) -> FloatArray:
+def room(n_rows: int, width: int, copies: int = 1) -> FloatArray:
     """Return a flat table to be filled, past whose end a vector can be read."""
     if n_rows * width > 1e7:
         require_memory(
             24 * n_rows * width, f"{n_rows:,} steps × {width:,} states", "Use fewer states, or pass fewer steps."
         )
-    table = np.empty(n_rows * width + DOUBLE_LANES)
-    table[-DOUBLE_LANES:] = 0
-    return table
+    tables = np.empty((copies, n_rows * width + DOUBLE_LANES))
+    tables[:, -DOUBLE_LANES:] = 0
+    return tables.ravel()
 
 
 def spans(offsets: IntArray, k: int) -> list[tuple[int, int]]:

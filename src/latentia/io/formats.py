@@ -64,6 +64,11 @@ class Reading:
         return self.format or _BY_EXTENSION.get(extension(path))
 
 
+def input_name(path: PathLike) -> str:
+    """Return what to call a file in a title."""
+    return "standard input" if str(path) == "-" else Path(path).name
+
+
 class Table(NamedTuple):
     """A table as it was read."""
 
@@ -78,7 +83,7 @@ class Table(NamedTuple):
     @property
     def name(self) -> str:
         """What to call the file in a title."""
-        return "standard input" if self.source == "-" else Path(self.source).name
+        return input_name(self.source)
 
 
 def _under_header(rows: Iterable[Row], path: Path, reading: Reading, notes: list[str], separator: str = "") -> Table:

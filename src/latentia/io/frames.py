@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy.sparse
+import scipy
 
 from latentia.core.arrays import IntArray
 from latentia.core.errors import InputError

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import scipy.special
+import scipy
 
 from latentia.core.arrays import FloatArray, offsets_of
 from latentia.core.emissions.data import Data, require_counts
@@ -115,7 +115,7 @@ class Observed:
         found, tables = {}, np.split(emissions.probabilities, offsets_of(self.sizes)[1:])
         for variable, own in zip(self.of(CATEGORICAL), tables, strict=False):
             overall = own @ weights
-            apart = scipy.special.rel_entr(own, overall[:, None] + 1e-300).sum(axis=0)
+            apart = (own * np.log((own + 1e-300) / (overall[:, None] + 1e-300))).sum(axis=0)
             found[variable.name] = Item(variable.name, CATEGORICAL, variable.levels or (), own, overall, apart)
         for variable, means, variances in zip(self.of(GAUSSIAN), emissions.means, emissions.variances, strict=True):
             mean = means @ weights

@@ -1,7 +1,7 @@
 """Percentile intervals for the parameters, from refits to resampled rows."""
 
 import numpy as np
-import scipy.optimize
+import scipy
 
 from latentia.core.arrays import FloatArray
 from latentia.core.em import Limits, best_of

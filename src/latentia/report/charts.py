@@ -3,7 +3,7 @@
 import datetime
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -186,3 +186,11 @@ def trace_chart(trace: Sequence[Sequence[float]], label: str) -> Chart | None:
     x = number_axis("step", np.append(steps, 0))
     x = x._replace(ticks=[tick for tick in x.ticks if float(tick[0]).is_integer()])
     return Chart("trace", "Convergence", x, number_axis(label, values), [Line(steps, values)])
+
+
+def criteria_charts(trials: Sequence[Any], unit: str, chosen: int) -> list[Chart]:
+    """Return BIC and AIC against the number of classes or states, if several were tried."""
+    k = np.array([trial.k for trial in trials], float)
+    values = {name: np.array([getattr(trial, name) for trial in trials]) for name in ("bic", "aic") if trials}
+    labels = unit, "lower is better"
+    return [choice_chart(name, name.upper(), labels, k, own, 0 * k, chosen) for name, own in values.items()]

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse
+import scipy
 
 from latentia.core.arrays import BoolArray, FloatArray, IntArray
 from latentia.io.sheet import Schema, Variable
@@ -133,15 +133,17 @@ def contrast_groups(
     variables = tuple(own.variable._replace(levels=own.variable.levels and ("no", "yes")) for own in questions)
     values = [own.values for own in questions]
     model = _shallow_tree(Schema(variables, tuple(own.name for own in variables), numbered), values, known)
-    confusion, ends = Confusion.of(known, model.predictor.labels(values)), model.predictor.ends(values)
-    is_right = known.weights * (model.tree.labels[ends] == groups)
-    covered, right = (np.bincount(ends, own, len(model.tree)) for own in (known.weights, is_right))
+    ends, is_leaf = model.predictor.ends(values), model.tree.attributes < 0
+    counts = np.bincount(ends.astype(np.int64) * k + groups, known.weights, len(model.tree) * k).reshape(-1, k)
+    covered, right, leaders = counts.sum(axis=1), counts.max(axis=1), counts.argmax(axis=1)
+    # A leaf's own label also counts rows with gaps, which do not meet its rule and may outweigh those that do.
+    confusion = Confusion.of(known, np.where(is_leaf[ends], leaders[ends], model.predictor.labels(values)))
     rules: dict[int, list[tuple[list[str], float, float]]] = {}
-    for rule in sorted(wording.rules(model), key=lambda rule: (rule.label, -right[rule.node])):
-        group, node = int(model.tree.labels[rule.node]), rule.node
+    for rule in sorted(wording.rules(model), key=lambda rule: (leaders[rule.node], -right[rule.node])):
+        group, node = int(leaders[rule.node]), rule.node
         if rule.conditions and covered[node]:
             shares = right[node] / totals[group], right[node] / covered[node]
             rules.setdefault(group, []).append((_conditions(model, questions, rule), *shares))
     unnamed = [group for group in np.flatnonzero(totals).tolist() if group not in rules]
-    undecided = float(covered[model.tree.attributes >= 0].sum() / covered.sum())
+    undecided = float(covered[~is_leaf].sum() / covered.sum())
     return Contrast(rules, unnamed, confusion.accuracy, confusion.baseline, undecided, int(model.tree.depths[-1]))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import scipy.special
+import scipy
 
 from latentia.core.arrays import BoolArray, FloatArray, IntArray
 from latentia.core.errors import InputError

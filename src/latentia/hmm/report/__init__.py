@@ -8,7 +8,7 @@ from latentia.core.em import lowest_bic
 from latentia.hmm import tables
 from latentia.hmm.model import Decoded, Model
 from latentia.hmm.report import diagram, figures, methods
-from latentia.report.charts import choice_chart, colour_of, trace_chart
+from latentia.report.charts import colour_of, criteria_charts, trace_chart
 from latentia.report.page import write_page
 from latentia.report.pictures import check_picture_format, save_figures, save_picture
 from latentia.report.svg import stacked
@@ -26,17 +26,17 @@ def write_report(
     timeline = decoded and figures.Timeline(model, decoded, shown)
     charts = stacked([*timeline.data(), timeline.posterior(), timeline.path()]) if timeline else []
     data, over_time = charts[:-2], charts[-2:]
-    emissions, moves, comparison = figures.emissions(model, shown), diagram.transitions(model), []
+    emissions, moves = figures.emissions(model, shown), diagram.transitions(model)
     trials = training.trials if training else ()
-    for name in ("bic", "aic") if trials else ():
-        k, values = np.array([(trial.k, getattr(trial, name)) for trial in trials], float).T
-        comparison.append(choice_chart(name, name.upper(), ("states", "lower is better"), k, values, 0 * k, model.k))
+    comparison = criteria_charts(trials, "states", model.k)
     trace = training and trace_chart(training.search.trace, methods.objective(model))
+    notes = dict.fromkeys([*model.notes, *(decoded.sequences.source.sheet.notes if decoded else ())])
     sections = [("findings", "Findings"), ("states", "States"), *[("time", "Over time")] * bool(decoded)]
     sections += [
         ("transitions", "Transitions"),
         ("emissions", "Emissions"),
         *[("size", "Number of states")] * bool(trials),
+        *[("data", "Data")] * bool(notes),
     ]
     source = (decoded and training and decoded.sequences.source.name) or model.name
     write_page(
@@ -62,7 +62,7 @@ def write_report(
         emissions=emissions,
         comparison=comparison,
         trace=trace,
-        notes=dict.fromkeys([*model.notes, *(decoded.sequences.source.sheet.notes if decoded else ())]),
+        notes=notes,
         methods=methods.describe(model),
     )
     for chart in over_time if plots else ():

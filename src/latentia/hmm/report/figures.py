@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-import scipy.special
+import scipy
 
 from latentia.core.arrays import FloatArray
 from latentia.core.wording import shorten

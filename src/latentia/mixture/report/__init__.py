@@ -47,19 +47,20 @@ def write_report(
     """Write the page and, if a format is given, each of its figures into a folder beside it."""
     check_picture_format(picture_format)
     shown = sorted((-model.parameters.weights).argsort(kind="stable")[:_CLASSES].tolist())
-    profiles, words, comparison = figures.profiles(model, shown), figures.words(model, shown), figures.comparison(model)
+    profiles, words = figures.profiles(model, shown), figures.words(model, shown)
+    comparison = figures.comparison(model)
     trace = trace_chart(model.search.trace, methods.objective(model))
     contrast = placed and _contrast(model, placed, weights)
     sections = [("findings", "Findings"), ("classes", "Classes")]
     sections += [*[("apart", "Rules")] * bool(contrast), ("profiles", "Profiles")]
-    sections += [*[("size", "Number of classes")] * bool(model.trials), ("fit", "Fit"), ("methods", "Methods")]
+    sections += [*[("size", "Number of classes")] * bool(model.trials), *[("data", "Data")] * bool(model.notes)]
     found = tables.telling_items(model, _ITEMS)
     write_page(
         path,
         __name__,
         "mixture.html",
         title=f"Classes of {model.name}" if model.name else "Latent classes",
-        sections=sections,
+        sections=[*sections, ("methods", "Methods")],
         model=model,
         shown=shown,
         names=model.names,

@@ -18,6 +18,7 @@ from latentia.report.charts import (
     Mark,
     choice_chart,
     colour_of,
+    criteria_charts,
     number_axis,
     row_axis,
     segments,
@@ -97,11 +98,8 @@ def words(model: Mixture, shown: list[int]) -> dict[int, Chart]:
 
 def comparison(model: Mixture) -> list[Chart]:
     """Return a chart of each measure against the number of classes."""
-    measures = ("bic", "BIC", "lower is better"), ("aic", "AIC", "lower is better")
-    charts = []
-    for name, title, label in (*measures, ("entropy", "Entropy", "1 means that every row is sure of its class")):
-        points = [(trial.k, value) for trial in model.trials if (value := getattr(trial, name)) is not None]
-        if len(points) > 1:
-            k, values = np.array(points, float).T
-            charts.append(choice_chart(name, title, ("classes", label), k, values, 0 * k, model.k))
+    charts = criteria_charts(model.trials, "classes", model.k)
+    if len(points := [(trial.k, trial.entropy) for trial in model.trials if trial.entropy is not None]) > 1:
+        (k, values), labels = np.array(points, float).T, ("classes", "1 means that every row is sure of its class")
+        charts.append(choice_chart("entropy", "Entropy", labels, k, values, 0 * k, model.k))
     return charts

@@ -39,3 +39,15 @@ for (const figure of document.querySelectorAll("figure[data-name]")) {
   });
   figure.append(element("span", { class: "save" }, ...buttons));
 }
+
+// Paper does not scroll, so a table that is wider than A4 within its margins is shrunk to fit.
+matchMedia("print").addEventListener("change", ({ matches }) => {
+  for (const table of document.querySelectorAll(".scroll > table")) {
+    table.style.zoom = "";
+    if (!matches) continue;
+    table.style.width = "min-content";
+    const room = Math.min(table.parentElement.clientWidth, 680), needed = table.offsetWidth;
+    table.style.width = "";
+    if (needed > room) table.style.zoom = (0.97 * room) / needed;
+  }
+});
