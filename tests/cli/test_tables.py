@@ -45,6 +45,7 @@ SAVED = {
     "write.csv": lambda table: '"",' + as_r_writes(table, ","),
     "arrays.json": lambda table: json.dumps([list(table), *table.to_numpy().tolist()]),
     "données copiées.JSON": lambda table: f"```json\n{table.to_json(orient='records')}\n```\n",
+    "spaces.txt": lambda table: table.replace(" ", "_", regex=True).to_csv(sep=" ", index=False),
     "markdown.txt": as_markdown,
 }
 
@@ -105,6 +106,33 @@ def test_empty_lines_part_the_sequences_of_a_table_of_words(latentia, separator)
     assert (found["n_steps"], found["n_sequences"]) == (15, 6)
 
 
+def test_a_title_above_tokens_is_no_token(latentia):
+    Path("tokens.txt").write_text("Tagged sample\n\n" + "the\tDET\ndog\tNOUN\n\n" * 5)
+    found = latentia("hmm", "fit", "tokens.txt", "--json").json
+    assert (found["n_steps"], found["k"]) == (10, 2)
+
+
 def test_states_that_differ_only_in_spelling_draw_a_warning(latentia):
     Path("tokens.txt").write_text("the DET\ndog NOUN\n\nthe det\ncat NOUN\n")
     assert "'DET', 'det' differ only in spelling" in latentia("hmm", "fit", "tokens.txt").err
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.json", "[[0, 1, 1, null], [1, 1, 0, 0]]"),
+        ("a.json", '[["a", "b", "b"], ["b", "b", "a", "a", "b"]]'),
+        ("a.txt", "# sent_id = 1\nthe\tDET\ndog\tNOUN\na\tDET\ncat\tNOUN\n\n" * 2),
+    ],
+)
+def test_two_sequences_written_in_other_ways(latentia, name, text):
+    Path(name).write_text(text)
+    found = latentia("hmm", "fit", name, "-k", 2, "--starts", 2, "--json").json
+    assert (found["n_steps"], found["n_sequences"]) == (8, 2)
+
+
+def test_commas_that_could_be_decimal_ones_are_pointed_out(latentia):
+    Path("a.csv").write_text("1,5\n2,25\n7,5\n8,0\n")
+    assert "If they are decimal commas" in latentia("cluster", "fit", "a.csv", "-k", 2).out
+    found = latentia("cluster", "fit", "a.csv", "-k", 2, "--separator", ";", "--json").json
+    assert sorted(found["centers"]) == [[1.875], [7.75]]

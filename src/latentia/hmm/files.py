@@ -14,11 +14,12 @@ from latentia.core.arrays import IntArray, offsets_of
 from latentia.core.errors import InputError
 from latentia.core.wording import counted, listed
 from latentia.io.columns import Typing
-from latentia.io.delimited import unfenced
+from latentia.io.delimited import is_spaced_table, unfenced
 from latentia.io.formats import JSON_START, Reading, Table, input_name, read_table, text_table
 from latentia.io.headers import are_numbered
 from latentia.io.levels import level_text, spelling
 from latentia.io.numbers import GAPS
+from latentia.io.records import array_rows, flat_arrays, read_records
 from latentia.io.sheet import Sheet
 from latentia.io.source import extension, read_text, split_lines
 
@@ -28,7 +29,9 @@ COMMENT = re.compile(r"[#%].*")
 DRESSING = re.compile(r"^\s*[\w.]+\s*=|(?:\w+\.)?(?:array|matrix|c)\(|,?\s*dtype=[\w.']+|\.\.\.|[()'\"]", re.MULTILINE)
 _FASTA = {".fa", ".fasta", ".fna", ".faa", ".fas", ".ffn"}
 _HEADER = re.compile(r"(word|token|symbol|form|obs|observation)s?(\s+(tag|state|label|u?pos)s?)?", re.IGNORECASE)
+_CONLL_COMMENT = re.compile(r"^# (?:new(?:doc|par)\b|[\w.]+ = )[^\t\n]*\n", re.MULTILINE)
 _SAMPLE = 200  # lines
+_ALPHABET = 20  # among fewer symbols, two that differ only in letter case are likely one
 
 
 class Source(NamedTuple):
@@ -98,6 +101,10 @@ def _alike(names: Sequence[str]) -> list[str]:
 def _read_tokens(text: str, path: Path, typing: Typing, by_line: bool, states: bool) -> Source:
     lines = split_lines(unicodedata.normalize("NFC", text))
     filled = [at for at, line in enumerate(lines) if line.strip()]
+    notes, tabbed = list[str](), ["\t" in lines[at].strip() for at in filled[:_SAMPLE]]
+    if len(tabbed) > 9 and not tabbed[0] and all(tabbed[1:]) and not lines[filled[0] + 1].strip():
+        notes.append(f"Skipped line {filled[0] + 1}, which looks like a title.")
+        lines[filled.pop(0)] = ""
     if filled and _HEADER.fullmatch(lines[filled[0]].strip()):
         lines = lines[filled.pop(0) + 1 :]
     if (bare := _bare_numbers("\n".join(lines))) is not None:
@@ -119,9 +126,11 @@ def _read_tokens(text: str, path: Path, typing: Typing, by_line: bool, states: b
         columns[STATE] = _column([row[1] if len(row) > 1 else "" for row in rows if row])
     layout = "Each line is a token and its state." if paired else "Lines run on; --format lines makes each a sequence."
     said = paired or (not by_line and (widths > 1).sum() > 1)
-    source = _source(columns, lengths.tolist(), path, typing, [layout] * bool(said))
-    if paired and (alike := _alike(source.sheet.coded(STATE).texts)):
-        source.sheet.warnings.append(f"The states {listed(alike)} differ only in spelling, and are kept apart.")
+    source = _source(columns, lengths.tolist(), path, typing, notes + [layout] * bool(said))
+    for name in (name for name, cells in columns.items() if cells.dtype == object):
+        texts = source.sheet.coded(name).texts
+        if (name == STATE or len(texts) < _ALPHABET) and (alike := _alike(texts)):
+            source.sheet.warnings.append(f"The {name}s {listed(alike)} differ only in spelling, and are kept apart.")
     return source
 
 
@@ -130,8 +139,6 @@ def _is_table(text: str, path: Path, reading: Reading) -> bool:
     head = split_lines(text[:200_000].lstrip("\r\n"))[:_SAMPLE]
     lines = [line for line in head if line.strip() and not line.startswith(("# ", "% "))]
     if reading.separator or reading.header_row is not None or re.match(r'\s*(\[\s*)?\{\s*"|"?sep=', text):
-        return True
-    if re.match(r'\s*\[\s*\[\s*"', text):  # JSON arrays, the first of them a header
         return True
     if not lines or re.match(r"[^\n]*[\[(]\s*[-\d[]", lines[0]):
         return False
@@ -152,6 +159,8 @@ def _is_table(text: str, path: Path, reading: Reading) -> bool:
     ):
         return True
     first, *rest = map(_fields, lines)
+    if len(first) > 2 and is_spaced_table(lines[:-1]):
+        return True
     width = max({len(row) for row in rest}, key=[len(row) for row in rest].count)
     cells = [cell for row in rest[2:] or rest for cell in row if cell.lower() not in GAPS]
     numeric = all(NUMERAL.fullmatch(cell.replace(",", ".")) for cell in cells)
@@ -189,16 +198,28 @@ def _parted(sheet: Sheet, text: str) -> IntArray | None:
     if all(NUMERAL.fullmatch(cell) or cell.lower() in GAPS for cell in cells.iloc[:_SAMPLE, -1]):
         sheet.notes.append(f"Skipped {len(ends):,} empty lines. To part sequences, name them in a column (--sequence).")
         return None
-    sheet.notes.append("Empty lines part the sequences, unless a column does (--sequence).")
+    sheet.notes.append("Empty lines part the sequences. A column of known states is named with --target.")
     return np.concatenate([[0], ends, [len(cells)]])
+
+
+def _read_json(text: str, path: Path, reading: Reading, typing: Typing) -> Source:
+    """Inner arrays are sequences, as in Python, unless they make a table that is longer than it is wide."""
+    arrays = flat_arrays(read_records(text, path)) if re.match(r"\s*\[(?!\s*\{)", text) else []
+    if not arrays or (len(arrays) > len(arrays[0]) and array_rows(arrays)):
+        return Source(Sheet(text_table(text, path, "json", reading), typing))
+    steps = _column([level_text(cell) for array in arrays for cell in array])
+    return _source({SYMBOL: steps}, list(map(len, arrays)), path, typing, ["Each inner array is taken as a sequence."])
 
 
 def read_source(path: Path, reading: Reading, typing: Typing, states: bool = True) -> Source:
     """Read a file of any of the three kinds. Without `states`, two tokens on a line are two steps."""
     kind, name = reading.format_of(path), input_name(path)
-    if kind not in (None, "csv", "lines", "tokens", "fasta"):
+    if kind not in (None, "csv", "json", "lines", "tokens", "fasta"):
         return Source(Sheet(read_table(path, reading), typing), name=name)
     text = unfenced(read_text(path, reading.encoding))
+    if kind == "json" or (not kind and re.match(r'\s*\[\s*\[\s*"', text)):
+        return _read_json(text, path, reading, typing)._replace(name=name)
+    text = _CONLL_COMMENT.sub("", text) if "\t" in text else text
     if kind == "fasta" or (
         not reading.format and (extension(path) in _FASTA or re.match(r"\s*>.+[\r\n]+\s*[A-Za-z]", text))
     ):

@@ -10,7 +10,7 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -61,6 +61,21 @@ def _agreement(text: str, separator: str) -> tuple[float, int]:
     return agreeing / len(rows), width
 
 
+def is_headed_table(rows: Sequence[Sequence[Any]]) -> bool:
+    """Tell rows of words under a header from running text: the first's words do not recur, and a column's do."""
+    if len(rows) < 4 or len(set(map(len, rows))) > 1 or len(set(rows[0])) < max(len(rows[0]), 2):
+        return False
+    below = [set(column[1:]) for column in zip(*rows, strict=True)]
+    return not any(map(set.__contains__, below, rows[0])) and 2 * min(map(len, below)) < len(rows)
+
+
+def is_spaced_table(lines: Sequence[str]) -> bool:
+    """Say whether spaces part these lines into a header and rows, which may start with their numbers."""
+    header, *rows = map(str.split, lines)
+    numbered = all(len(row) == len(header) + 1 > 2 and row[0].isdigit() for row in rows)
+    return len(rows) > 2 if numbered else len(rows) > 8 and is_headed_table([header, *rows])
+
+
 def _choose_separator(text: str) -> str:
     first, *rest = [line for line in text[:20_000].splitlines()[:_SAMPLE] if line.strip()] or [""]
     if rest and not re.search(r"[,;\t|]", first) and all(re.fullmatch(r"-?\d+(,\d+)?", line) for line in rest[:100]):
@@ -78,7 +93,7 @@ def _choose_separator(text: str) -> str:
         2 * sum(map(bool, map(_NUMERAL.fullmatch, r))) >= len(r) for r in rows
     )
     is_one_name = len(first.split()) == 1 and not _NUMERAL.fullmatch(first.strip())  # spaces below it mark thousands
-    words = len(rows) > 2 and all(row[0].isdigit() and len(row) == len(first.split()) + 1 > 2 for row in rows)
+    words = is_spaced_table([first, *rest[:-1]])  # the last may be cut short
     return " " if (spaced and len(rows[0]) > 1 and not is_one_name) or words else _NONE
 
 

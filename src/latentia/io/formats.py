@@ -13,7 +13,7 @@ from latentia.core.errors import InputError, whole_number
 from latentia.io.arff import ARFF_START, read_arff
 from latentia.io.delimited import Row, read_delimited, unfenced
 from latentia.io.headers import are_numbered, name_columns
-from latentia.io.records import array_rows, read_records
+from latentia.io.records import array_rows, flat_arrays, read_records
 from latentia.io.source import PathLike, decode, extension, read_bytes
 from latentia.io.table import index_as_columns, read_workbook
 
@@ -109,11 +109,14 @@ def text_table(text: str, path: Path, kind: str, reading: Reading) -> Table:
         return Table(cells, str(path), notes, ",", categories, weights)
     if kind == "json":
         records = read_records(unfenced(text), path)
-        if arrays := array_rows(records):
+        if arrays := array_rows(flat_arrays(records)):
             return _under_header(arrays, path, reading, ["Each inner array is taken as a row."])
         return Table(records, str(path), [])
     rows, separator = read_delimited(text, path, reading.separator)
-    return _under_header(rows, path, reading, [], separator)
+    table = _under_header(rows, path, reading, [], separator)
+    if not (table.headed or reading.separator) and re.fullmatch(r"(?:\s*+-?[0-9]++,[0-9]++)++\s*", text):
+        table.notes.append("Commas are taken to part two columns. If they are decimal commas, pass --separator ';'.")
+    return table
 
 
 def read_table(path: Path, reading: Reading) -> Table:

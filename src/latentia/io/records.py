@@ -10,7 +10,7 @@ import pandas as pd
 
 from latentia.core.errors import InputError
 from latentia.core.wording import listed
-from latentia.io.delimited import Row
+from latentia.io.delimited import Row, is_headed_table
 from latentia.io.table import typed_cell
 
 MOST_FIELDS = 10_000
@@ -78,19 +78,16 @@ def read_records(text: str, path: Path) -> pd.DataFrame:
     return pd.DataFrame({name: pd.Series([row.get(name) for row in rows], dtype=object) for name in names})
 
 
-def array_rows(records: pd.DataFrame) -> list[Row]:
-    """Return records that are arrays of one length as a table's rows, unless they look like documents' tokens.
-
-    Arrays of nothing but strings are rows if the first could be a header, above a column whose cells repeat.
-    """
+def flat_arrays(records: pd.DataFrame) -> list[list[Any]]:
+    """Return the records if all are arrays of plain values, and else none."""
     arrays = records["text"].tolist() if list(records) == ["text"] else []
-    if any(type(array) is not list for array in arrays) or len(set(map(len, arrays))) != 1:
+    return arrays if all(type(own) is list and not {list, dict} & set(map(type, own)) for own in arrays) else []
+
+
+def array_rows(arrays: list[list[Any]]) -> list[Row]:
+    """Return arrays of one length as a table's rows, unless they look like documents' tokens."""
+    if len(set(map(len, arrays))) != 1:
         return []
-    types = {type(cell) for array in arrays for cell in array}
-    if not types or types & {list, dict}:
+    if all(type(cell) is str for array in arrays for cell in array) and not is_headed_table(arrays):
         return []
-    if types == {str}:
-        below = [set(column[1:]) for column in zip(*arrays, strict=True)]
-        if any(map(set.__contains__, below, arrays[0])) or 2 * min(map(len, below)) >= len(arrays) or len(arrays) < 4:
-            return []
     return [(number, list(map(typed_cell, array))) for number, array in enumerate(arrays, 1)]
