@@ -28,7 +28,7 @@ def _routes(tree: Tree, columns: IntArray, levels: IntArray) -> Routes:
     tests["column"], tests["first_jump"] = np.maximum(columns, 0), offsets_of(sizes)[:-1]
     led = nodes[1:][(tabled | numeric)[tree.parents[1:]]]
     jumps[tests["first_jump"][tree.parents[led]] + 2 + tree.levels[led]] = np.where(is_leaf[led], ~led, led)
-    return Routes(tests, jumps)
+    return Routes(tests, jumps, bool(tabled.any()))
 
 
 class Predictor:

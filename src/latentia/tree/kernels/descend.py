@@ -16,6 +16,7 @@ class Routes(NamedTuple):
 
     tests: Any  # `scale` is 1 where the value is the branch, and else 0
     jumps: IntArray  # for each test: a gap, a new level, and then its branches
+    by_level: bool  # some test is of a category
 
 
 class Branches(NamedTuple):
@@ -37,7 +38,7 @@ def descend(
 
     A block of rows takes one step at a time, with no jump on the data, so that their loads overlap.
     """
-    tests, jumps = routes
+    tests, jumps, by_level = routes
     for first in range(0, len(ends), len(active)):
         n_active = Index(min(len(active), len(ends) - first))
         for at in range(n_active):
@@ -49,7 +50,9 @@ def descend(
                 row = active[at]
                 test = tests[Index(ends[row])]
                 value = cells[Index(row * row_step + test.column * column_step)]
-                level = np.int64(test.scale * min(max(value, -1.0), 1e9) if value == value else 0.0)
+                level = np.int64(0)
+                if by_level:
+                    level = np.int64(test.scale * min(max(value, -1.0), 1e9) if value == value else 0.0)
                 branch = step_if(value == value, 2 + level + (value > test.threshold))
                 ends[row] = jumps[Index(test.first_jump + branch)]
                 active[kept] = row
