@@ -216,3 +216,9 @@ def test_a_damaged_file_is_refused(model, tmp_path, name, place, value):
             bad.writestr(member, changed.getvalue() if member == f"{name}.npy" else whole.read(member))
     with pytest.raises(InputError, match="is damaged"):
         load(tmp_path / "bad.latentia")
+
+
+def test_a_warning_points_at_the_callers_line(model, tumors):
+    with pytest.warns(UserWarning, match="unseen in training") as caught:
+        model.predict(tumors[0].assign(**{"Tumor Site": "Toe"}))
+    assert caught[0].filename == __file__
