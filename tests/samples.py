@@ -83,3 +83,10 @@ def weather(n_days=120, seed=0):
             "callouts": generator.poisson(2 + 12 * stormy),
         }
     )
+
+
+def assert_same_fit(one, other):
+    """Two topic models agree in every bit of their chains and their averages."""
+    for name in "n_iter_", "assignments_", "doc_topic_prior_", "log_likelihood_", "trace_", "components_", "doc_topic_":
+        np.testing.assert_array_equal(getattr(one, name), getattr(other, name), name)
+    np.testing.assert_array_equal(one.doc_topic_interval(), other.doc_topic_interval())

@@ -22,7 +22,8 @@ import tomotopy
 from benchmarks.harness import timed
 from latentia.text.corpus import unwrap
 from latentia.topics import fitting
-from latentia.topics.sampler.chain import Chain, State
+from latentia.topics.sampler.chain import Chain
+from latentia.topics.sampler.plan import State
 from latentia.topics.sampler.start import random_topics
 
 ALPHA, BETA, TURN = 0.1, 0.01, 10
@@ -44,7 +45,7 @@ class Latentia:
         return timed(lambda: list(self.chain.advance(self.chain.sweeps + TURN)))[0] / TURN
 
     def log_likelihood(self):
-        return self.chain.log_likelihood() / len(self.chain.layout.words)
+        return self.chain.log_likelihood() / len(self.chain.whole.words)
 
 
 class Tomotopy:

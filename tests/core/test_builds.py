@@ -17,7 +17,7 @@ from latentia.cluster import fitting as clusters
 from latentia.text.bags import from_counts
 from latentia.text.preparation import Options
 from latentia.text.prepared import Prepared
-from latentia.topics import coherence, evaluation, fitting, inference, rankings
+from latentia.topics import coherence, evaluation, fitting, inference, rankings, running
 
 generator = np.random.default_rng(0)
 counts = generator.poisson(generator.pareto(0.8, 60).clip(0, 90) / 3, (70, 60))
@@ -27,7 +27,7 @@ sparse = scipy.sparse.csr_array(sparse)
 corpus, digest = Prepared.learn(from_counts(counts), Options()), hashlib.sha256()
 for k in 19, 170:
     settings = fitting.Settings(sweeps=60, n_blocks=9, seed_words=[[counts.sum(axis=0).argmax()]])
-    model = fitting.fit(corpus, k, settings, fitting.Run(2))
+    model = fitting.fit(corpus, k, settings, running.Run(2))
     digest.update(model.state.assignments.tobytes() + inference.transform(model, corpus, 2).tobytes())
 problem = model.phi, model.state.alpha, corpus.select(np.arange(3)).tokens, 0, 2
 evaluation.complete_documents(*problem), evaluation.left_to_right(*problem)
@@ -82,6 +82,6 @@ def test_kernels_run_where_no_cache_can_be_written():
 from numba.core import caching
 caching.CacheImpl._locator_classes = []
 from latentia.topics.sampler.priors import np, tally_table
-print(tally_table(np.array([[3, 0], [3, 0]]), 6).repeats)
+print(tally_table(np.array([[3] + [0] * 15] * 2, np.int32), 6).repeats)
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[2]\n"

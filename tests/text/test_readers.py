@@ -137,7 +137,7 @@ def test_a_binary_mat_file(tmp_path, kind):
         ("a.xlsx", "not a workbook", "workbook"),
         ("a.ldac", "1 9:1\n", "outside 0 to 1"),
         ("a.ldac", "1 0:1\n2 0:1\n", "line 2"),
-        ("a.ldac", "1 0:999999999999\n", "limit"),
+        ("a.ldac", "1 0:999999999999\n", "would need about"),
         ("docword.a.txt", "999999999999\n2\n1\n1 1 1\n", "declares"),
         ("a.mat", "MATLAB 5.0 and then nothing", "a.mat"),
     ],

@@ -11,7 +11,8 @@ from scipy import optimize, stats
 from latentia import LDA, Corpus, load
 from latentia.topics.sampler import priors
 from latentia.topics.sampler.averages import Collector, sampling_sweeps
-from latentia.topics.sampler.chain import NO_ANCHORS, Chain, Plan, State
+from latentia.topics.sampler.chain import Chain
+from latentia.topics.sampler.plan import NO_ANCHORS, Plan, State
 from latentia.topics.sampler.start import random_topics
 from tests.oracles import lda as oracle
 from tests.samples import generated_counts
@@ -43,8 +44,8 @@ def chi_square_p(samples, truth):
 
 def kernel_samples(chain, n_samples):
     for _ in range(n_samples):
-        chain._run(6, threads=1)
-        yield tuple(chain.counts.assignments.tolist())
+        chain.run(6)
+        yield tuple(chain.team.shard.counts.assignments.tolist())
 
 
 @pytest.mark.parametrize("sparse", [False, True])
@@ -62,8 +63,30 @@ def test_rows_of_several_vectors_draw_from_the_enumerated_posterior(sparse, weig
     beta = np.full((2, 37), 0.3)
     beta[anchors[:, 0], anchors[:, 1]] += anchors[:, 2]
     chain = open_chain(documents, 2, Plan(37, 1, sparse, seed=2, anchors=anchors), alpha, 0.3)
-    assert (chain.layout.word_rows[0] < chain.layout.first_listed) == (not sparse or weight > 1)
+    assert (chain.layout.word_rows[0] < chain.layout.first_listed[0]) == (not sparse or weight > 1)
     assert chi_square_p(kernel_samples(chain, 20_000), oracle.posterior(documents, 2, alpha, beta)) > 0.001
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+def test_totals_past_32_bits_neither_overflow_nor_bias_the_draws(sparse):
+    """Anchors stand for the rest of a corpus of ten billion tokens, and the tokens are numbered as its last."""
+    documents, alpha, beta = [[0, 1]], [0.3, 0.5, 0.2], np.full((7, 3), 0.01)
+    rest = [(word, min(word - 2, 2), 2_000_000_000 - word) for word in range(2, 7)]
+    anchors = np.array([(0, 0, 20_000_001), (0, 1, 9_000_000), (0, 2, 30_000_000), (1, 2, 2), (1, 1, 1), *rest])
+    beta[anchors[:, 0], anchors[:, 1]] += anchors[:, 2]
+    chain = open_chain(documents, 7, Plan(3, 1, sparse, seed=2, anchors=anchors), alpha, 0.01)
+    chain.team.shard.grid = chain.team.shard.grid._replace(first_token=np.uint64(10**10))
+    assert chi_square_p(kernel_samples(chain, 20_000), oracle.posterior(documents, 7, alpha, beta)) > 0.001
+    assert chain.totals().sum() == anchors[:, 2].sum() + 2 > 2**33
+
+
+def test_a_token_may_outgrow_32_bits():
+    """The grid packs a token's document and word together, and here each needs 17 bits."""
+    documents = [[word, word] for word in range(70_000)]
+    chain = run(open_chain(documents, 70_000, Plan(2, 1, False, seed=0), [1.0, 1.0], 1.0), 2)
+    by_document = np.eye(2)[chain.state().assignments].reshape(-1, 2, 2).sum(axis=1)
+    assert chain.team.shard.grid.tokens.dtype == np.uint64
+    np.testing.assert_array_equal(chain.team.shard.counts.doc_topic.reshape(70_000, -1)[:, :2], by_document)
 
 
 def test_that_test_fails_for_a_wrong_conditional():
@@ -97,14 +120,13 @@ def test_the_kept_counts_stay_true_to_the_assignments(documents, n_topics, n_blo
     collector.add()
     collector.add()
     for sums, truth in zip(collector.result()[2:], (by_word, by_document), strict=True):
-        np.testing.assert_allclose(sums.table(sums.counts, *truth.shape), 2 * truth, atol=1e-9)
-        np.testing.assert_allclose(sums.table(sums.squares, *truth.shape), 2 * truth**2, atol=1e-9)
+        np.testing.assert_allclose(sums, [2 * truth, 2 * truth**2], atol=1e-9)
 
 
 def test_a_document_may_outgrow_16_bit_counts():
     documents = [[0] * 70_000, [1, 1]]
     chain = run(open_chain(documents, 2, Plan(1, 1, False, seed=0), [1.0], 1.0), 1)
-    assert chain.counts.doc_topic[0] == 70_000
+    assert chain.team.shard.counts.doc_topic[0] == 70_000
 
 
 @pytest.fixture(scope="module")
@@ -140,14 +162,14 @@ def test_resuming_in_the_middle_of_a_sweep_is_exact(counts, sparse):
     documents = [np.repeat(np.arange(150), row) for row in counts]
     problem = documents, 150, Plan(7, 8, sparse, seed=0, learn_priors=True), [0.1] * 7, 0.1
     stopped = run(open_chain(*problem), 52)
-    stopped._run(3, threads=1)
+    stopped.run(3)
     resumed = run(open_chain(*problem, state=stopped.state()), 65)
     np.testing.assert_array_equal(resumed.state().assignments, run(open_chain(*problem), 65).state().assignments)
 
 
 def test_learned_priors_maximise_the_likelihood(counts):
     documents = [np.repeat(np.arange(150), row) for row in counts]
-    statistics = run(open_chain(documents, 150, Plan(3, 1, False, seed=0), [0.1] * 3, 0.1), 20)._statistics()
+    statistics = run(open_chain(documents, 150, Plan(3, 1, False, seed=0), [0.1] * 3, 0.1), 20).statistics()
     alpha, beta = np.ones(3), 1.0
     for _ in range(30):
         alpha, beta = priors.learn_priors(statistics, alpha, beta)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 import latentia
-from latentia.cli import cluster, hmm, mixture, network, topics, tree
+from latentia.cli import cluster, corpus, hmm, mixture, network, topics, tree
 from latentia.cli.apply import apply
 from latentia.cli.options import COMMAND_LINE
 from latentia.cli.terminal import say
@@ -28,6 +28,7 @@ app.command(cluster.app)
 app.command(tree.app)
 app.command(hmm.app)
 app.command(network.app)
+app.command(corpus.app)
 app.command(topics.demo)
 app.command(apply)
 

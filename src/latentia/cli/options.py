@@ -13,6 +13,7 @@ from latentia.core.errors import InputError
 COMMAND_LINE: contextvars.ContextVar[tuple[str, ...]] = contextvars.ContextVar("command_line", default=())
 REPORT = "report.html"
 _MOST_SIZES = 100
+RUNNING = Group("Output and running", sort_key=8)
 _TYPES = Group("Types of a table's columns", sort_key=10)
 
 Format = Literal["lines", "csv", "json", "workbook", "parquet", "arff", "uci", "ldac", "mat", "tokens", "fasta"]
@@ -20,7 +21,7 @@ OneInput = Annotated[Path, Parameter(allow_leading_hyphen=False)]
 Inputs = Annotated[list[Path], Parameter(name="INPUT", allow_leading_hyphen=False, required=True)]
 
 
-@Parameter(name="*", group=Group("Output and running", sort_key=8))
+@Parameter(name="*", group=RUNNING)
 @dataclass(frozen=True)
 class Common:
     output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None
@@ -33,6 +34,12 @@ class Common:
     """How many threads to use; by default all. The result is the same for any number."""
     seed: int = 0
     """The seed of the random numbers. Default 0. A saved chain keeps its own."""
+
+
+Scheduler = Annotated[
+    str | None,
+    Parameter(group=RUNNING, help="The address of a dask scheduler, whose workers do the fit. The result is the same."),
+]
 
 
 @Parameter(name="*", group=Group("Reading the input", sort_key=9))

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from cyclopts import App, Group, Parameter
 
-from latentia.cli.options import Common, Input, Inputs
+from latentia.cli.options import RUNNING, Common, Input, Inputs, Scheduler
 
 app = App(name="topics", help="Topic models of text.")
 
@@ -78,6 +78,14 @@ class Report:
     """Also write each token's distribution over topics."""
 
 
+@Parameter(name="*", group=RUNNING)
+@dataclass(frozen=True)
+class Long:
+    scheduler: Scheduler = None
+    checkpoint_every: float | None = None
+    """Seconds between checkpoints in the output folder. About a minute if not given."""
+
+
 @app.command(sort_key=0)
 def fit(
     inputs: Inputs,
@@ -87,6 +95,7 @@ def fit(
     text: Text = Text(),
     report: Report = Report(),
     common: Common = Common(),
+    long: Long = Long(),
     reading: Input = Input(),
 ) -> None:
     """Find the topics of a collection of documents.
@@ -96,11 +105,11 @@ def fit(
     Parameters
     ----------
     inputs
-        Folders of text files, tables, JSON, text with a document a line, or bag-of-words files.
+        Folders of text files, tables, JSON, text with a document a line, bag-of-words files, or a corpus file.
     """
     from latentia.cli import topics_work
 
-    topics_work.fit(inputs, model, text, report, common, reading)
+    topics_work.fit(inputs, model, text, report, common, long, reading)
 
 
 @app.command(sort_key=1)
@@ -108,10 +117,11 @@ def resume(
     model: Path,
     /,
     *,
-    iterations: int = 1000,
+    iterations: int | None = None,
     data: Data = None,
     report: Report = Report(),
     common: Common = Common(),
+    long: Long = Long(),
     reading: Input = Input(),
 ) -> None:
     """Continue a saved chain, or a MALLET run, exactly where it stopped.
@@ -119,15 +129,15 @@ def resume(
     Parameters
     ----------
     model
-        A model file, or a MALLET state file.
+        A model file, a checkpoint, the folder that holds them, or a MALLET state file.
     iterations
-        How many more sweeps to make. Default 1000.
+        How many more sweeps to make. Default: those that a stopped fit had left, or else 1000.
     data
         The input that the model was fitted on, so that the report can quote it.
     """
     from latentia.cli import topics_work
 
-    topics_work.resume(model, iterations, data, report, common, reading)
+    topics_work.resume(model, iterations, data, report, common, long, reading)
 
 
 @app.command(name="report", sort_key=2)

@@ -1,11 +1,13 @@
 """Stop words, seed words and topics' names, typed after a flag or kept in a file."""
 
+import dataclasses
 import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from latentia.cli.options import Words
+from latentia.cli.topics import Text
 from latentia.core.errors import InputError
 from latentia.io.delimited import read_delimited
 from latentia.io.headers import name_columns
@@ -76,3 +78,11 @@ def topic_names(values: Sequence[str]) -> dict[int, str]:
             raise InputError(f"--names {value!r}: give every name its topic's number, as 3=Tax, or none.")
         names |= {int(match[1]): match[2].strip('"') for match in numbered} or dict(enumerate(entries, len(names)))
     return names
+
+
+def text_options(text: Text, threads: int) -> Options:
+    """Return what the flags say about preparing text."""
+    fields = dataclasses.asdict(text)
+    fields["extra_stop_words"] = stop_words(text.stop_words)
+    fields["stop_words"] = () if fields.pop("keep_stop_words") else None
+    return Options(**fields, n_jobs=threads)

@@ -1,5 +1,7 @@
 """Names for array types, and operations on ragged rows and long arrays of ids."""
 
+import itertools
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -21,6 +23,12 @@ def ranges(starts: IntArray, lengths: IntArray) -> IntArray:
     """Return the concatenation of `range(start, start + length)` for each pair."""
     offsets = offsets_of(lengths)
     return np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+
+
+def batches(offsets: IntArray, size: int) -> Iterator[tuple[int, int]]:
+    """Yield the first and the end of runs of rows that hold about `size` items. There is always one."""
+    inner = np.unique(np.searchsorted(offsets, np.arange(size, offsets[-1], size))).tolist()
+    return itertools.pairwise([0, *(row for row in inner if row < len(offsets) - 1), len(offsets) - 1])
 
 
 def tally(ids: IntArray, size: int) -> IntArray:

@@ -1,30 +1,42 @@
 """The model file: a zip of `manifest.json` and `.npy` arrays. Nothing in it is ever executed."""
 
 import contextlib
-import io
 import json
 import math
+import mmap
+import struct
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 import latentia
 from latentia.core.errors import InputError
+from latentia.core.memory import TooLarge, require_memory
 from latentia.io.output import cell_text, replacing
 from latentia.io.source import PathLike, unpacked_limit, unreadable
 
 FORMAT_VERSION = 1
 MODEL_FILE = "model.latentia"  # in an output folder
 _MANIFEST = "manifest.json"
+_BLOCK, _ALIGNMENT = 1 << 20, 64
+_LOCAL_HEADER = struct.Struct("<26x2H")  # of a zip's member; it ends with the lengths of the name and the extra field
 _DAMAGE = (
-    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
+    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, struct.error),
     *(ValueError, LookupError, TypeError, AttributeError, ArithmeticError),
 )
+
+
+class Pieces(NamedTuple):
+    """A flat array that is converted and written a piece at a time."""
+
+    dtype: Any
+    size: int
+    pieces: Iterable[Any]
 
 
 class Archive(NamedTuple):
@@ -32,7 +44,7 @@ class Archive(NamedTuple):
 
     kind: str
     fields: dict[str, Any]
-    arrays: dict[str, NDArray[Any]]
+    arrays: dict[str, Any]  # arrays, or `Pieces` where it is written
 
     def array(
         self, name: str, kinds: str, shape: tuple[int | None, ...], below: float = np.inf, least: float = 0
@@ -72,25 +84,84 @@ def _plain(value: object) -> object:
     return value.tolist() if isinstance(value, np.generic | np.ndarray) else cell_text(value)
 
 
-def write_archive(path: PathLike, archive: Archive) -> None:
-    """Save a model."""
+def in_pieces(array: NDArray[Any], dtype: Any) -> Pieces:
+    """Have a flat array written as another type, with no copy of all of it."""
+    return Pieces(dtype, len(array), (array[start : start + _BLOCK] for start in range(0, len(array), _BLOCK)))
+
+
+def _aligned_member(name: str, place: int) -> zipfile.ZipInfo:
+    """Return a member that is not packed, and whose data starts at a round address."""
+    member = zipfile.ZipInfo(name)
+    padding = -(place + _LOCAL_HEADER.size + len(name) + 4 + 20) % _ALIGNMENT  # this field's head, and ZIP64's field
+    member.extra = struct.pack("<2H", 0xD935, padding) + bytes(padding)
+    return member
+
+
+def write_archive(path: PathLike, archive: Archive, mappable: bool = False) -> None:
+    """Save a model. Mappable arrays are not packed, so that they can be used where they lie."""
     manifest = {"format": FORMAT_VERSION, "written_by": latentia.__version__, "kind": archive.kind}
     with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as bundle:
+        for name, array in archive.arrays.items():
+            shape = (array.size,) if isinstance(array, Pieces) else np.atleast_1d(array).shape
+            dtype, _, pieces = array if isinstance(array, Pieces) else in_pieces(array.ravel(), array.dtype)
+            entry = _aligned_member(f"{name}.npy", file.tell()) if mappable else f"{name}.npy"
+            with bundle.open(entry, "w", force_zip64=True) as member:
+                header = {"descr": np.dtype(dtype).str, "fortran_order": False, "shape": tuple(map(int, shape))}
+                np.lib.format.write_array_header_1_0(member, header)
+                for piece in pieces:
+                    member.write(np.ascontiguousarray(piece, dtype).view(np.uint8).data)
         with bundle.open(_MANIFEST, "w", force_zip64=True) as member:
             member.write(json.dumps(manifest | {"model": archive.fields}, default=_plain).encode())
-        for name, array in archive.arrays.items():
-            with bundle.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, np.ascontiguousarray(array), (1, 0), allow_pickle=False)
 
 
-def _parse_array(data: bytes) -> NDArray[Any]:
-    """Read `.npy` bytes without allocating what the header merely claims."""
-    stream = io.BytesIO(data)
-    np.lib.format.read_magic(stream)
-    shape, fortran, dtype = np.lib.format.read_array_header_1_0(stream)
-    if fortran or dtype.kind not in "iuf" or math.prod(shape) * dtype.itemsize != len(data) - stream.tell():
-        raise ValueError("an array does not match its header")
-    return np.frombuffer(data, dtype, offset=stream.tell()).reshape(shape).astype(dtype.newbyteorder("="))
+def unpacked_end(file: BinaryIO, member: zipfile.ZipInfo) -> int:
+    """Return where in the file a member that is not packed ends."""
+    if member.compress_type != zipfile.ZIP_STORED:
+        raise ValueError("it has been packed anew")
+    file.seek(member.header_offset)
+    lengths = _LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size))
+    return member.header_offset + _LOCAL_HEADER.size + sum(lengths) + member.file_size
+
+
+def read_array(file: BinaryIO, bundle: zipfile.ZipFile, name: str) -> NDArray[Any]:
+    """Read a `.npy` member, without allocating what its header merely claims. One that is not packed is mapped."""
+    member = bundle.getinfo(name)
+    data: Any
+    with bundle.open(member) as stream:
+        np.lib.format.read_magic(stream)
+        shape, fortran, dtype = np.lib.format.read_array_header_1_0(stream)
+        size, start = math.prod(shape), stream.tell()
+        if fortran or dtype.kind not in "iuf" or size * dtype.itemsize != member.file_size - start:
+            raise ValueError("an array does not match its header")
+        if member.compress_type == zipfile.ZIP_STORED and member.file_size > _BLOCK:
+            data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+            start += unpacked_end(file, member) - member.file_size
+        else:
+            data, start = bytearray(), 0
+            while block := stream.read(_BLOCK):
+                data += block
+    return np.require(np.frombuffer(data, dtype, size, start).reshape(shape), dtype.newbyteorder("="), "A")
+
+
+class Mapped(NamedTuple):
+    """An array in a file, by which another process can find it."""
+
+    path: str
+    name: str
+    checksum: int
+
+    @classmethod
+    def of(cls, path: Path, name: str) -> "Mapped":
+        """Name an array of an archive."""
+        with zipfile.ZipFile(path) as bundle:
+            return cls(str(path.resolve()), f"{name}.npy", bundle.getinfo(f"{name}.npy").CRC)
+
+    def open(self) -> NDArray[Any] | None:
+        """Return the array, or None if this machine has no such file, or another one in its place."""
+        with contextlib.suppress(*_DAMAGE), Path(self.path).open("rb") as file, zipfile.ZipFile(file) as bundle:
+            if self.checksum == bundle.getinfo(self.name).CRC:
+                return read_array(file, bundle, self.name)
+        return None
 
 
 @contextlib.contextmanager
@@ -105,12 +176,16 @@ def open_archive(source: PathLike) -> Iterator[Archive]:
         with file, zipfile.ZipFile(file) as bundle:
             if sum(member.file_size for member in bundle.infolist()) > unpacked_limit(path.stat().st_size):
                 raise ValueError("it unpacks to far more than a model of its size could")
+            packed = sum(member.file_size for member in bundle.infolist() if member.compress_type != zipfile.ZIP_STORED)
+            require_memory(2 * packed, f"{path}: opening it", "Open it on a larger machine.")
             manifest = json.loads(bundle.read(_MANIFEST))
             if manifest["format"] <= FORMAT_VERSION:
                 names = [name for name in bundle.namelist() if name.endswith(".npy")]
-                arrays = {name.removesuffix(".npy"): _parse_array(bundle.read(name)) for name in names}
+                arrays = {name.removesuffix(".npy"): read_array(file, bundle, name) for name in names}
                 yield Archive(manifest["kind"], manifest["model"], arrays)
                 return
+    except TooLarge:
+        raise
     except _DAMAGE as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise InputError(

@@ -7,10 +7,11 @@ one under which the rows agree on their width, and a quote that does not close i
 
 import collections
 import csv
+import functools
 import io
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -26,15 +27,15 @@ _COMMENTED_HEADER = re.compile(r"# (?!of )(?=\S.*\n *[-+.0-9])")  # as NumPy wri
 _SAMPLE = 300
 
 
-def _reader(text: str, separator: str, **dialect: Any) -> Any:
-    csv.field_size_limit(2**31 - 1)  # a cell may hold a book
+def _lines(text: str) -> Iterable[str]:
     data = io.BytesIO(text.encode("utf-8", "surrogatepass"))  # a quarter of what StringIO would hold
-    return csv.reader(
-        io.TextIOWrapper(data, "utf-8", "surrogatepass", newline=""),
-        delimiter=separator,
-        skipinitialspace=True,
-        **dialect,
-    )
+    return io.TextIOWrapper(data, "utf-8", "surrogatepass", newline="")
+
+
+def _reader(text: str, separator: str, more: Iterable[str] = (), **dialect: Any) -> Any:
+    csv.field_size_limit(2**31 - 1)  # a cell may hold a book
+    lines = itertools.chain.from_iterable(map(_lines, itertools.chain([text], more)))
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, **dialect)
 
 
 def _agreement(text: str, separator: str) -> tuple[float, int]:
@@ -68,8 +69,8 @@ def _choose_separator(text: str) -> str:
     return " " if spaced and len(rows[0]) > 1 and not is_one_name else _NONE
 
 
-def _quoted_rows(text: str, separator: str, path: Path) -> Iterator[Row]:
-    reader, line = _reader(text, separator, strict=True), 1
+def _quoted_rows(text: str, separator: str, path: Path, more: Iterable[str]) -> Iterator[Row]:
+    reader, line = _reader(text, separator, more, strict=True), 1
     try:
         for cells in reader:
             yield line, cells
@@ -81,19 +82,27 @@ def _quoted_rows(text: str, separator: str, path: Path) -> Iterator[Row]:
         ) from None
 
 
-def read_delimited(text: str, path: Path, separator: str | None = None) -> tuple[Iterable[Row], str]:
-    """Return every row of a CSV or TSV file, and its separator."""
+def _is_unquoted(rows: Iterable[list[str]]) -> bool:
+    """Many programs write TSV with no quoting. If every line is a whole row, that is what this is."""
+    widths, has_stray = set(), False
+    for cells in filter(None, rows):
+        widths.add(len(cells))
+        has_stray = has_stray or any(cell[:1] == '"' and not re.fullmatch(r'("[^"]*")+', cell) for cell in cells)
+    return has_stray and len(widths) == 1 and widths != {1}
+
+
+def read_delimited(
+    text: str, path: Path, separator: str | None = None, more: Callable[[], Iterable[str]] = tuple
+) -> tuple[Iterable[Row], str]:
+    """Return every row of a CSV or TSV file, and its separator. `more` reads the blocks of lines after `text`."""
     text = text[comment.end() :] if (comment := _COMMENTED_HEADER.match(text)) else text
     if hint := _EXCEL_HINT.match(text):
         separator, text = separator or hint[1], "\n" + text[hint.end() :]
     separator = {"\\t": "\t", "tab": "\t"}.get(separator or "", separator) or _choose_separator(text)
     if len(separator) != 1 or separator in '"\r\n':
         raise InputError(f"--separator must be one character, or the word tab, not {separator!r}.")
-    if separator == "\t" and '"' in text:
-        # Many programs write TSV with no quoting. If every line is a whole row, that is what this is.
-        plain = list(enumerate(_reader(text, separator, quoting=csv.QUOTE_NONE), 1))
-        widths = {len(cells) for _, cells in plain if cells}
-        quoted = (cell for _, cells in plain for cell in cells if cell.startswith('"'))
-        if len(widths) == 1 and widths != {1} and not all(re.fullmatch(r'("[^"]*")+', cell) for cell in quoted):
-            return plain, separator
-    return _quoted_rows(text, separator, path), separator
+    if separator == "\t" and any('"' in block for block in itertools.chain([text], more())):
+        plain = functools.partial(_reader, text, separator, quoting=csv.QUOTE_NONE)
+        if _is_unquoted(plain(more())):
+            return enumerate(plain(more()), 1), separator
+    return _quoted_rows(text, separator, path, more()), separator

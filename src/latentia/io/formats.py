@@ -3,9 +3,9 @@
 import dataclasses
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import pandas as pd
 
@@ -70,14 +70,18 @@ class Table(NamedTuple):
     weights: str = ""  # the column made of weights that the file gives its rows
 
 
-def _read_parquet(data: bytes, path: Path) -> pd.DataFrame:
+def parquet_tables(file: IO[bytes], path: Path, n_rows: int = 1 << 30) -> Iterator[pd.DataFrame]:
+    """Yield a Parquet file's rows, so many at a time."""
     try:
-        frame = pd.read_parquet(io.BytesIO(data), engine="pyarrow")
+        import pyarrow.parquet
     except ImportError:
         raise InputError(f"{path}: reading Parquet needs pyarrow. Run `pip install pyarrow`, or save as CSV.") from None
-    except (ValueError, OSError, NotImplementedError) as error:
+    try:
+        source = pyarrow.parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
+        parts = [source.read()] if source.metadata.num_rows <= n_rows else source.iter_batches(n_rows)
+        yield from (index_as_columns(part.to_pandas()) for part in parts)
+    except (ValueError, OSError, NotImplementedError, KeyError, TypeError) as error:
         raise InputError(f"{path}: is damaged, or is not a Parquet file ({error}).") from None
-    return index_as_columns(frame)
 
 
 def text_table(text: str, path: Path, kind: str, reading: Reading) -> Table:
@@ -96,7 +100,7 @@ def read_table(path: Path, reading: Reading) -> Table:
     """Read a table. A file whose name does not tell its format is JSON, ARFF or delimited text."""
     kind, data, notes = reading.format_of(path), read_bytes(path), list[str]()
     if kind == "parquet":
-        return Table(_read_parquet(data, path), str(path), notes)
+        return Table(next(parquet_tables(io.BytesIO(data), path)), str(path), notes)
     if kind == "workbook":
         rows = read_workbook(data, path, reading.sheet, notes)
         return Table(name_columns(rows, path, reading.header_row, notes), str(path), notes)

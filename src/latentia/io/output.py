@@ -8,7 +8,8 @@ import os
 import re
 import secrets
 import tempfile
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
@@ -37,11 +38,21 @@ def prepare_folder(folder: Path) -> None:
         raise _unwritable(folder, error) from None
 
 
+def _part_name(path: Path, middle: str) -> str:
+    return f".{zlib.crc32(os.fsencode(path.name)):08x}-{middle}.part"
+
+
+def discard_parts(path: Path) -> None:
+    """Remove what a killed process had begun to write in this file's place."""
+    for part in path.parent.glob(_part_name(path, "*")):
+        part.unlink(missing_ok=True)
+
+
 @contextlib.contextmanager
 def replacing(target: PathLike) -> Iterator[BinaryIO]:
     """Open a temporary file that takes the target's place once it is complete and on disk."""
     path = Path(target)
-    temporary = path.parent / f".{secrets.token_hex(6)}.part"
+    temporary = path.parent / _part_name(path, secrets.token_hex(6))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with temporary.open("xb") as file:
@@ -98,18 +109,20 @@ def beside(theirs: pd.DataFrame, own: pd.DataFrame, own_first: bool = False) -> 
     return pd.concat([theirs.rename(columns=names), own][:: -1 if own_first else 1], axis=1)
 
 
-def print_csv(stream: TextIO, table: pd.DataFrame, line_end: str = "\n") -> None:
+def print_csv(stream: TextIO, table: pd.DataFrame, line_end: str = "\n", header: bool = True) -> None:
     """Write a table to an open stream."""
     writer = csv.writer(stream, lineterminator=line_end)
-    writer.writerow(map(_safe, table.columns))
+    if header:
+        writer.writerow(map(_safe, table.columns))
     for start in range(0, len(table), _ROWS_AT_ONCE):
         columns = (_column_text(column) for _, column in table.iloc[start : start + _ROWS_AT_ONCE].items())
         writer.writerows(zip(*columns, strict=True))
 
 
-def write_csv(path: PathLike, table: pd.DataFrame) -> None:
-    """Write a table as UTF-8 CSV."""
+def write_csv(path: PathLike, table: pd.DataFrame | Iterable[pd.DataFrame]) -> None:
+    """Write a table, whole or in parts, as UTF-8 CSV."""
     with replacing(path) as file:
         text = io.TextIOWrapper(file, "utf-8", "replace", newline="")
-        print_csv(text, table, "\r\n")
+        for number, part in enumerate([table] if isinstance(table, pd.DataFrame) else table):
+            print_csv(text, part, "\r\n", header=not number)
         text.detach()

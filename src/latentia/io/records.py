@@ -1,8 +1,9 @@
 """JSON Lines and JSON arrays to a table."""
 
+import itertools
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,26 +11,34 @@ import pandas as pd
 
 from latentia.core.errors import InputError
 from latentia.core.wording import listed
+from latentia.io.source import MOST_BYTES, too_large
 
 MOST_FIELDS = 10_000
+_CUT = 16  # an error so near a block's end may be in a word that the next block completes
 _BETWEEN = re.compile(r"[\s,]*")
 
 
-def _values(text: str, path: Path) -> Iterator[Any]:
-    """Yield the JSON values that follow one another in the text, on a line each or spread over many."""
-    decoder, position = json.JSONDecoder(strict=False, parse_constant=lambda name: None), 0
+def _decoder() -> json.JSONDecoder:
+    return json.JSONDecoder(strict=False, parse_constant=lambda name: None)
+
+
+def _values(text: str, path: Path, n_lines: int = 0, goes_on: bool = False) -> Iterator[tuple[Any, int]]:
+    """Yield the JSON values that follow one another, on a line each or spread over many, and where each ends."""
+    decoder, position = _decoder(), 0
     while (position := _BETWEEN.match(text, position).end()) < len(text):  # type: ignore[union-attr]
         try:
             value, position = decoder.raw_decode(text, position)
         except json.JSONDecodeError as error:
+            if goes_on and (error.msg.startswith("Unterminated") or len(text[error.pos :].rstrip()) < _CUT):
+                return
             raise InputError(
-                f"{path}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}). "
+                f"{path}, line {n_lines + error.lineno}, column {error.colno}: not valid JSON ({error.msg}). "
                 "Mend or remove that record."
             ) from None
         except (RecursionError, ValueError):
-            line = text.count("\n", 0, position) + 1
+            line = n_lines + text.count("\n", 0, position) + 1
             raise InputError(f"{path}, line {line}: nested too deeply, or a number too long, to be a record.") from None
-        yield value
+        yield value, position
 
 
 def _unwrap(value: Any, path: Path) -> list[Any]:
@@ -64,13 +73,46 @@ def _flatten(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, An
 
 def read_records(text: str, path: Path) -> pd.DataFrame:
     """Return a row for each record. Nested objects become dotted columns; a bare value is the `text`."""
-    values = list(_values(text, path))
-    records = _unwrap(values[0], path) if len(values) == 1 else values
+    values = [value for value, _ in _values(text, path)]
+    return _table(_unwrap(values[0], path) if len(values) == 1 else values, path)
+
+
+def has_many_records(head: str) -> bool:
+    """Say whether a text that starts so is an array of records, or records one after another."""
+    if re.match(r'\s*\[\s*["{]', head):
+        return True
+    try:
+        return bool(head[_decoder().raw_decode(head, len(head) - len(head.lstrip()))[1] :].strip())
+    except (RecursionError, ValueError):
+        return False
+
+
+def record_tables(blocks: Iterable[str], path: Path) -> Iterator[pd.DataFrame]:
+    """Yield such a text's records a block at a time. A record may go on in the next block."""
+    text, n_lines, is_array, names = "", 0, None, set[str]()
+    for block in itertools.chain(blocks, [""]):
+        text += block
+        if is_array is None and (is_array := text.lstrip().startswith("[")):
+            text = text.replace("[", " ", 1)
+        if is_array and not block:
+            if not text.rstrip().endswith("]"):
+                raise InputError(f"{path}: its array of records does not end. Check that the file is whole.")
+            text = text.rstrip()[:-1]
+        found = list(_values(text, path, n_lines, goes_on=bool(block)))
+        if found:
+            yield (table := _table([value for value, _ in found], path, names))
+            names.update(table.columns)
+            n_lines, text = n_lines + text.count("\n", 0, found[-1][1]), text[found[-1][1] :]
+        elif len(text) > MOST_BYTES:
+            raise too_large(path)
+
+
+def _table(records: list[Any], path: Path, earlier: Collection[str] = ()) -> pd.DataFrame:
     try:
         rows = [dict(_flatten(record)) if isinstance(record, dict) else {"text": record} for record in records]
     except RecursionError:
         raise InputError(f"{path}: nested too deeply to be a list of records.") from None
     names = dict.fromkeys(name for row in rows for name in row)
-    if len(names) > MOST_FIELDS:
+    if len({*names, *earlier}) > MOST_FIELDS:
         raise InputError(f"{path}: its records have over {MOST_FIELDS:,} different fields. Keep those you need.")
     return pd.DataFrame({name: pd.Series([row.get(name) for row in rows], dtype=object) for name in names})

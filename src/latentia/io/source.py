@@ -1,20 +1,29 @@
 """Reading a user's file as bytes or text."""
 
+import codecs
+import contextlib
 import gzip
 import io
+import itertools
 import os
 import re
+import shutil
 import sys
+import tempfile
 import zlib
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import IO
 
 import chardet
 
 from latentia.core.errors import InputError, nearest
 
 PathLike = str | os.PathLike[str]
+Blocks = Callable[[], Iterator[str]]  # each call reads a text from its start, in blocks that end where lines do
 
-MOST_BYTES = 4 << 30
+MOST_BYTES = 4 << 30  # of what is read in one piece
+BLOCK = 8 << 20
 MOST_EXPANSION = 500  # text packs about 4 to 1; only files above `_ALWAYS_FINE` are held to this
 _ALWAYS_FINE = 256 << 20
 _LINE_END = re.compile(r"\r\n|\r|\n")
@@ -42,51 +51,102 @@ def unreadable(path: Path, error: OSError) -> InputError:
     return InputError(f"{path}: cannot be read ({error.strerror}).")
 
 
-def read_bytes(path: Path) -> bytes:
-    """Return a file's content, unpacked if it is gzipped. The path `-` is standard input."""
-    too_large = f"{path}: holds more than {MOST_BYTES >> 30} GB. Split it, and pass the parts together."
+@contextlib.contextmanager
+def opened(path: Path) -> Iterator[IO[bytes]]:
+    """Open a file so that it can be read more than once. The path `-` is standard input."""
+    with contextlib.ExitStack() as stack:
+        try:
+            file: IO[bytes] = sys.stdin.buffer if str(path) == "-" else stack.enter_context(path.open("rb"))
+            if str(path) == "-" or not file.seekable():
+                pipe, file = file, stack.enter_context(tempfile.SpooledTemporaryFile(BLOCK))
+                shutil.copyfileobj(pipe, file)
+        except OSError as error:
+            raise unreadable(path, error) from None
+        yield file
+
+
+def byte_blocks(file: IO[bytes], path: Path) -> Iterator[bytes]:
+    """Yield a file's content from its start, unpacked if it is gzipped."""
+    limit, total = unpacked_limit(file.seek(0, os.SEEK_END)), 0
+    file.seek(0)
+    is_packed = file.read(2) == b"\x1f\x8b"
+    file.seek(0)
+    stream = gzip.GzipFile(fileobj=file, mode="rb") if is_packed else file
     try:
-        if str(path) != "-" and path.stat().st_size > MOST_BYTES:
-            raise InputError(too_large)
-        data = sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
+        while block := stream.read(BLOCK):
+            if (total := total + len(block)) > limit:
+                raise InputError(
+                    f"{path}: unpacks to over {MOST_EXPANSION} times its size, which no real text does. "
+                    "If it is what you meant, unpack it first."
+                )
+            yield block + stream.readline(4096)  # which mostly ends on a whole character
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: the gzip file is damaged or cut short ({error}). Copy it again.") from None
     except OSError as error:
         raise unreadable(path, error) from None
-    if not data.startswith(b"\x1f\x8b"):
-        return data
-    unpacked = io.BytesIO()
-    try:
-        with gzip.open(io.BytesIO(data)) as packed:
-            while block := packed.read(1 << 24):
-                unpacked.write(block)
-                if unpacked.tell() > MOST_BYTES:
-                    raise InputError(too_large)
-                if unpacked.tell() > unpacked_limit(len(data)):
-                    raise InputError(
-                        f"{path}: unpacks to over {MOST_EXPANSION} times its size, which no real text does. "
-                        "If it is what you meant, unpack it first."
-                    )
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{path}: the gzip file is damaged or cut short ({error}). Copy it again.") from None
-    return unpacked.getvalue()
+
+
+def too_large(path: Path) -> InputError:
+    """Word the refusal of what cannot be read a part at a time."""
+    return InputError(f"{path}: holds more than {MOST_BYTES >> 30} GB in one piece. Split it into smaller files.")
+
+
+def read_bytes(path: Path) -> bytes:
+    """Return a file's content, unpacked if it is gzipped."""
+    with opened(path) as file:
+        if file.seek(0, os.SEEK_END) > MOST_BYTES:
+            raise too_large(path)
+        content = io.BytesIO()
+        for block in byte_blocks(file, path):
+            if content.write(block) and content.tell() > MOST_BYTES:
+                raise too_large(path)
+        return content.getvalue()
+
+
+def decode_blocks(blocks: Iterable[bytes], path: Path, encoding: str | None = None) -> Iterator[str]:
+    """Yield the blocks as text, in the given encoding or the one that the first block beyond ASCII appears to have."""
+    decoder, line, is_first = None, 1, True
+    for block in itertools.chain(blocks, [b""]):
+        if encoding is None and block and (is_first or not block.isascii()):
+            era = chardet.EncodingEra.MODERN_WEB
+            found = chardet.detect(block, max_bytes=sys.maxsize, prefer_superset=True, encoding_era=era)["encoding"]
+            if found is None:
+                raise NotText(f"{path}: does not look like text. If it is, name its encoding with --encoding.")
+            encoding = None if block.isascii() and block.decode(found, "replace") == block.decode() else found
+        try:
+            if encoding and not decoder:
+                "a".encode(encoding)  # which refuses codecs that are not for text, such as zip
+                decoder = codecs.getincrementaldecoder(encoding)()
+            text = decoder.decode(block, final=not block) if decoder else block.decode("ascii")
+        except LookupError:
+            raise InputError(f"--encoding {encoding!r} is unknown. Try utf-8, cp1252 or utf-16.") from None
+        except UnicodeError as error:
+            line += block.count(b"\n", 0, getattr(error, "start", 0))
+            raise InputError(
+                f"{path}, line {line}: not valid {encoding}. Name the file's encoding with --encoding."
+            ) from None
+        if text:
+            yield text.removeprefix("\ufeff") if is_first else text
+        line, is_first = line + block.count(b"\n"), False
 
 
 def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
     """Return bytes as text, in the encoding that they appear to have unless one is given."""
-    era = chardet.EncodingEra.MODERN_WEB
-    encoding = (
-        encoding or chardet.detect(data, max_bytes=sys.maxsize, prefer_superset=True, encoding_era=era)["encoding"]
-    )
-    if encoding is None:
-        raise NotText(f"{path}: does not look like text. If it is, name its encoding with --encoding.")
-    try:
-        return data.decode(encoding).removeprefix("\ufeff")
-    except LookupError:
-        raise InputError(f"--encoding {encoding!r} is unknown. Try utf-8, cp1252 or utf-16.") from None
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(
-            f"{path}, line {line}: not valid {encoding}. Name the file's encoding with --encoding."
-        ) from None
+    return "".join(decode_blocks([data] if data else [], path, encoding))
+
+
+def whole_lines(blocks: Iterable[str], path: Path) -> Iterator[str]:
+    """Yield the same text in blocks that end where lines do."""
+    rest: list[str] = []
+    for block in blocks:
+        end = max(block.rfind("\n"), block.rfind("\r", 0, -1)) + 1
+        if end:
+            yield "".join([*rest, block[:end]])
+        rest = [*(() if end else rest), block[end:]]
+        if sum(map(len, rest)) > MOST_BYTES:
+            raise too_large(path)
+    if any(rest):
+        yield "".join(rest)
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:
@@ -94,9 +154,15 @@ def read_text(path: Path, encoding: str | None = None) -> str:
     return decode(read_bytes(path), path, encoding)
 
 
-def split_lines(text: str) -> list[str]:
-    """Split at line ends of any system, but not at form feeds and the like; drop blank lines at the end."""
+def every_line(text: str) -> list[str]:
+    """Split at line ends of any system, but not at form feeds and the like."""
     lines = _LINE_END.split(text) if "\r" in text else text.split("\n")
+    return lines if lines[-1] else lines[:-1]
+
+
+def split_lines(text: str) -> list[str]:
+    """Return every line but the blank ones at the end."""
+    lines = every_line(text)
     while lines and not lines[-1].strip():
         lines.pop()
     return lines

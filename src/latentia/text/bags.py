@@ -1,9 +1,10 @@
 """Bags of words: the UCI and LDA-C formats, `.mat` arrays and count matrices."""
 
 import io
+import itertools
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +16,14 @@ from latentia.core.arrays import IntArray, offsets_of
 from latentia.core.errors import InputError
 from latentia.core.wording import listed
 from latentia.io.matfile import read_mat
-from latentia.io.source import read_text, split_lines
+from latentia.io.source import Blocks, every_line, read_text, split_lines
 from latentia.text.documents import Documents, blank_metadata
-from latentia.text.tokens import Tokens, expand_counts
+from latentia.text.tokens import Tokens, expand_counts, require_tokens_fit
 
 UCI = re.compile(r"\s*(\d{1,18})\s+(\d{1,18})\s+(\d{1,18})[ \t]*[\r\n]\s*(?=\d+[ \t]+\d+[ \t]+\d+\s*(?:[\r\n]|$))")
 LDAC = re.compile(r"\s*(?:0\s+)*\d+(?:[ \t]+\d+:\d+)+[ \t]*(?:[\r\n]|$)")
 _LDAC_LINE = re.compile(r"\d{1,18}(?:[ \t]+\d{1,18}:\d{1,18})*+")
+_UCI_LINE = re.compile(r"\s*(\d{1,18}(\s+\d{1,18}){2}\s*)?")
 _SLACK = 1_000_000  # documents that a file may declare beyond those that it has tokens for
 
 
@@ -59,49 +61,100 @@ def _bag(rows: Any, words: Any, counts: Any, n_documents: int, vocabulary: list[
     return expand_counts(matrix, vocabulary, str(path))
 
 
-def read_uci(text: str, path: Path, vocabulary: list[str]) -> Documents:
-    """Read three header numbers and then "document word count" lines, with ids from 1."""
-    header = UCI.match(text)
-    if header is None:
-        raise InputError(f"{path}: a UCI file starts with three numbers, then has 'document word count' lines.")
-    n_documents, n_words, n_entries = map(int, header.groups())
-    try:
-        entries = np.loadtxt(io.StringIO(text[header.end() :], newline=None), np.int64, comments=None, ndmin=2)
-    except ValueError:
-        lines = enumerate(split_lines(text[header.end() :]), len(split_lines(text[: header.end()] + "x")))
-        line = next((at for at, line in lines if not re.fullmatch(r"\s*(\d{1,18}(\s+\d{1,18}){2}\s*)?", line)), "?")
-        raise InputError(f"{path}, line {line}: should be three whole numbers: document, word, count.") from None
-    if len(entries) != n_entries or n_documents > n_entries + _SLACK:
+def _joined(parts: Iterable[Tokens], vocabulary: list[str], path: Path) -> Tokens:
+    def counted() -> Iterator[Tokens]:
+        total = 0
+        for part in parts:
+            require_tokens_fit(total := total + len(part.words), str(path))
+            yield part
+
+    return Tokens.join(counted(), vocabulary)
+
+
+class _Unordered(Exception):
+    """A UCI file's lines do not go by document."""
+
+
+def _uci_entries(blocks: Iterator[str], header: re.Match[str], path: Path) -> Iterator[IntArray]:
+    """Yield the lines after the header, some at a time, as checked rows of document, word and count."""
+    (n_documents, n_words, n_entries), found = map(int, header.groups()), 0
+    line = len(every_line(header[0] + "x"))
+    for block in itertools.chain([next(blocks)[header.end() :]], blocks):
+        if block.strip():
+            try:
+                entries = np.loadtxt(io.StringIO(block, newline=None), np.int64, comments=None, ndmin=2)
+                documents, words, counts = entries.T
+            except ValueError:
+                wrong = (at for at, own in enumerate(every_line(block), line) if not _UCI_LINE.fullmatch(own))
+                place = f"{path}, line {next(wrong, '?')}"
+                raise InputError(f"{place}: should be three whole numbers: document, word, count.") from None
+            found += len(entries)
+            _check_ids(documents, 1, n_documents, "document", path)
+            _check_ids(words, 1, n_words, "word", path)
+            if counts.min() < 0:
+                raise InputError(f"{path}: has the negative count {counts.min()}.")
+            yield entries
+        line += block.count("\n") or block.count("\r")
+    if found != n_entries or n_documents > n_entries + _SLACK:
         raise InputError(
             f"{path}: its header declares {n_documents:,} documents and {n_entries:,} lines of counts, "
-            f"and it has {len(entries):,} lines. Check that the file is whole."
+            f"and it has {found:,} lines. Check that the file is whole."
         )
+
+
+def _uci_bags(parts: Iterable[IntArray], n_documents: int, vocabulary: list[str], path: Path) -> Iterator[Tokens]:
+    def bag(entries: IntArray, size: int) -> Tokens:
+        return _bag(entries[:, 0] - first, entries[:, 1] - 1, entries[:, 2], size, vocabulary, path)
+
+    first, waiting, n_entries = 1, np.zeros((0, 3), np.int64), 0  # a part's last document may go on in the next
+    for part in parts:
+        entries, last, n_entries = np.concatenate([waiting, part]), int(part[:, 0].max()), n_entries + len(part)
+        if part[:, 0].min() < first or last > n_entries + _SLACK:
+            raise _Unordered
+        if last > first:
+            yield bag(entries[entries[:, 0] < last], last - first)
+        first, waiting = last, entries[entries[:, 0] == last]
+    yield bag(waiting, n_documents + 1 - first)
+
+
+def read_uci(blocks: Blocks, path: Path, vocabulary: list[str]) -> Documents:
+    """Read three header numbers and then "document word count" lines, with ids from 1."""
+    header = UCI.match(next(blocks(), ""))
+    if header is None:
+        raise InputError(f"{path}: a UCI file starts with three numbers, then has 'document word count' lines.")
+    n_documents, n_words = int(header[1]), int(header[2])
     if n_words != len(vocabulary):
         raise InputError(f"{path}: declares {n_words:,} words, and the vocabulary has {len(vocabulary):,}.")
-    documents, words, counts = entries.T
-    _check_ids(documents, 1, n_documents, "document", path)
-    _check_ids(words, 1, n_words, "word", path)
-    if counts.min() < 0:
-        raise InputError(f"{path}: has the negative count {counts.min()}.")
-    tokens = _bag(documents - 1, words - 1, counts, n_documents, vocabulary, path)
+    try:
+        tokens = _joined(
+            _uci_bags(_uci_entries(blocks(), header, path), n_documents, vocabulary, path), vocabulary, path
+        )
+    except _Unordered:
+        documents, words, counts = np.concatenate(list(_uci_entries(blocks(), header, path))).T
+        tokens = _bag(documents - 1, words - 1, counts, n_documents, vocabulary, path)
     return Documents(tokens, pd.DataFrame({"id": np.arange(1, n_documents + 1)}), ordered=False)
 
 
-def read_ldac(text: str, path: Path, vocabulary: list[str]) -> Documents:
+def _ldac_bags(blocks: Iterable[str], path: Path, vocabulary: list[str]) -> Iterator[Tokens]:
+    numbers = itertools.count(1)
+    for block in blocks:
+        rows = []
+        for line, number in zip(map(str.strip, every_line(block)), numbers, strict=False):
+            if not line:
+                continue
+            if not _LDAC_LINE.fullmatch(line) or int(line.split(None, 1)[0]) != line.count(":"):
+                raise InputError(f"{path}, line {number}: should be a number, then that many word:count pairs.")
+            rows.append(np.array(line.replace(":", " ").split()[1:], np.int64))
+        words, counts = np.concatenate([np.zeros(0, np.int64), *rows]).reshape(-1, 2).T
+        _check_ids(words, 0, len(vocabulary), "word", path)
+        documents = np.repeat(np.arange(len(rows)), [len(row) // 2 for row in rows])
+        yield _bag(documents, words, counts, len(rows), vocabulary, path)
+
+
+def read_ldac(blocks: Blocks, path: Path, vocabulary: list[str]) -> Documents:
     """Read a document a line: the number of distinct words, then "word:count" pairs, with ids from 0."""
-    rows = []
-    for number, line in enumerate(map(str.strip, split_lines(text)), 1):
-        if not line:
-            continue
-        if not _LDAC_LINE.fullmatch(line) or int(line.split(None, 1)[0]) != line.count(":"):
-            raise InputError(f"{path}, line {number}: should be a number, then that many word:count pairs.")
-        rows.append(np.array(line.replace(":", " ").split()[1:], np.int64))
-    words, counts = np.concatenate([np.zeros(0, np.int64), *rows]).reshape(-1, 2).T
-    _check_ids(words, 0, len(vocabulary), "word", path)
-    documents = np.repeat(np.arange(len(rows)), [len(row) // 2 for row in rows])
-    return Documents(
-        _bag(documents, words, counts, len(rows), vocabulary, path), blank_metadata(len(rows)), ordered=False
-    )
+    tokens = _joined(_ldac_bags(blocks(), path, vocabulary), vocabulary, path)
+    return Documents(tokens, blank_metadata(len(tokens.offsets) - 1), ordered=False)
 
 
 def _whole(values: Any, name: str, path: Path) -> IntArray:

@@ -16,7 +16,15 @@ from latentia.text.bags import from_counts
 from latentia.text.documents import Documents, as_texts, as_tokens, blank_metadata, from_table, is_word_list
 from latentia.text.preparation import Options
 from latentia.text.prepared import Prepared
-from latentia.text.readers import read_documents
+from latentia.text.readers import read_corpus, read_documents
+from latentia.text.stored import save_corpus
+
+
+def _options(given: dict[str, Any]) -> Options:
+    known = [field.name for field in dataclasses.fields(Options)]
+    for name in given.keys() - known:
+        raise TypeError(f"Corpus has no option {name!r}.{nearest(name, known)}")
+    return Options(**given)
 
 
 class Corpus:
@@ -33,6 +41,7 @@ class Corpus:
     - `phrases`: join words that belong together, as in `new_york`.
     - `chunk`: model long texts as passages of about this many tokens. Results stay per document.
     - `drop_duplicates`: keep only the first of identical documents.
+    - `n_jobs`: how many processes split a large text into words. All cores.
     """
 
     def __init__(self, prepared: Prepared) -> None:
@@ -40,14 +49,14 @@ class Corpus:
 
     @classmethod
     def read(cls, path: PathLike | Sequence[PathLike], **options: Any) -> "Corpus":
-        """Read a folder, table, JSON, text or bag-of-words file, or a list of them.
+        """Read a folder, table, JSON, text, bag-of-words or corpus file, or a list of them.
 
         Further keywords settle what the file leaves open: `text_column`, `encoding`, `format`,
         `separator`, `header_row`, `sheet`, `vocabulary`, `columns` and `ignore`.
         """
         reading = {field.name: options.pop(field.name, None) for field in dataclasses.fields(Reading)}
         paths = [path] if isinstance(path, str | os.PathLike) else path
-        return cls._make(read_documents(paths, Reading(**reading)), None, options)
+        return cls(read_corpus(paths, Reading(**reading), _options(options), Options()))
 
     @classmethod
     def from_texts(cls, texts: Iterable[str | None], metadata: Any = None, **options: Any) -> "Corpus":
@@ -75,15 +84,16 @@ class Corpus:
 
     @classmethod
     def _make(cls, documents: Documents, metadata: Any, options: dict[str, Any]) -> "Corpus":
-        known = [field.name for field in dataclasses.fields(Options)]
-        for name in options.keys() - known:
-            raise TypeError(f"Corpus has no option {name!r}.{nearest(name, known)}")
         if metadata is not None:
             table = pd.DataFrame(metadata).reset_index(drop=True)
             if len(table) != len(documents.metadata):
                 raise InputError(f"The metadata has {len(table):,} rows for {len(documents.metadata):,} documents.")
             documents = documents._replace(metadata=table)
-        return cls(Prepared.learn(documents, Options(**options)))
+        return cls(Prepared.learn(documents, _options(options)))
+
+    def save(self, path: PathLike) -> None:
+        """Write a corpus file, with the text. `Corpus.read` opens it memory-mapped, with no more preparing."""
+        save_corpus(self._prepared, path)
 
     @property
     def vocabulary(self) -> list[str]:

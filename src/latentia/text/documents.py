@@ -11,6 +11,7 @@ from latentia.core.wording import listed
 from latentia.io.output import cell_text
 from latentia.io.table import find_column, index_as_columns, name_list, require_column
 from latentia.text.preparation import Content
+from latentia.text.texts import Texts
 from latentia.text.tokens import Tokens, number_words
 
 _BY_FAR = 3  # times as many words as the next column
@@ -30,7 +31,10 @@ class Documents(NamedTuple):
     def select(self, rows: Any) -> "Documents":
         """Return the documents at these positions."""
         content = self.content
-        content = content.select(rows) if isinstance(content, Tokens) else [content[row] for row in rows]
+        if isinstance(content, Tokens | Texts):
+            content = content.select(rows) if isinstance(content, Tokens) else content[np.asarray(rows, np.int64)]
+        else:
+            content = [content[row] for row in rows]
         return self._replace(content=content, metadata=self.metadata.iloc[rows].reset_index(drop=True))
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import operator
 import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -9,13 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import regex
 
-from latentia.core.arrays import IntArray, tally
+from latentia.core.arrays import BoolArray, IntArray, tally
 from latentia.core.errors import InputError, whole_number
 from latentia.core.wording import listed
 from latentia.text.languages import guess_language, resolve_language, stemmer_of, stop_words_of
 from latentia.text.phrases import JOINER, Pairs, find_pairs, join_pairs
+from latentia.text.splitting import split_texts
 from latentia.text.tokens import Tokens, number_words
-from latentia.text.words import BREAK, ELIDING, normalize, split_words, unspaced_language, word_spans
+from latentia.text.words import BREAK, ELIDING, normalize, unspaced_language, word_spans
 
 Content = Sequence[str] | Tokens  # running text, or words that the user has already split
 
@@ -37,6 +39,7 @@ class Options:
     phrases: bool = False
     chunk: int | None = None
     drop_duplicates: bool = False
+    n_jobs: int | None = -1
 
 
 class Dropped(NamedTuple):
@@ -106,21 +109,21 @@ class Preparation:
 
     def _split(self, content: Content) -> Tokens:
         if not isinstance(content, Tokens):
-            return split_words(content, self.language, self.unspaced)
+            return split_texts(content, self.language, self.unspaced)
         if not self.from_text:
             return content
         words = number_words([[normalize(word) for word in content.vocabulary]])
         return content.rename(words.words, words.vocabulary)
 
-    def _trace(self, content: Content) -> tuple[Tokens, Tokens, IntArray]:
-        """Return the prepared tokens, those before unknown words went, and where each of those began."""
+    def _trace(self, content: Content) -> tuple[Tokens, Tokens, list[BoolArray]]:
+        """Return the prepared tokens, those before unknown words went, and which were left by each joining."""
         tokens = self._split(content)
         tokens = _blank(tokens, self.reasons(tokens.vocabulary))
-        origins = np.arange(len(tokens.words))
+        left = []
         for pairs in self.phrases:
             tokens, starts = join_pairs(tokens, pairs)
-            origins = origins[starts]
-        return tokens.rename(self.lookup(tokens.vocabulary), self.vocabulary), tokens, origins
+            left.append(starts)
+        return tokens.rename(self.lookup(tokens.vocabulary), self.vocabulary), tokens, left
 
     def apply(self, content: Content) -> tuple[Tokens, list[Dropped]]:
         """Prepare new documents, each without regard to the others."""
@@ -132,17 +135,19 @@ class Preparation:
 
     def locate(self, texts: Sequence[str]) -> list[IntArray]:
         """Return for each text where each of its prepared tokens starts and ends."""
-        prepared, tokens, origins = self._trace(texts)
+        prepared, tokens, left = self._trace(texts)
         spans = word_spans(texts, self.language, self.unspaced)
+        origins = functools.reduce(operator.getitem, left, np.arange(len(spans)))
         ends = np.append(origins[1:], len(spans)) - 1
         known = self.lookup(tokens.vocabulary)[tokens.words] >= 0
         return np.split(np.c_[spans[origins[known], 0], spans[ends[known], 1]], prepared.offsets[1:-1])
 
 
-def _blank(tokens: Tokens, reasons: Sequence[str | None]) -> Tokens:
-    """Return the tokens with a break in place of each word that there is a reason to drop."""
+def _blank(tokens: Tokens, reasons: Sequence[str | None], breaks: bool = True) -> Tokens:
+    """Return the tokens with a break in place of each word that there is a reason to drop, or with no breaks at all."""
     words = number_words([[BREAK if reason else word for word, reason in zip(tokens.vocabulary, reasons, strict=True)]])
-    return tokens.rename(words.words, words.vocabulary)
+    gone = np.array([word == BREAK and not breaks for word in words.vocabulary], bool)[words.words]
+    return tokens.rename(np.where(gone, -1, words.words), words.vocabulary)
 
 
 def _dropped(reason: str, words: list[str], counts: IntArray) -> list[Dropped]:
@@ -172,10 +177,12 @@ def _first_rules(content: Content, options: Options, own: set[str]) -> tuple[Pre
     else:
         script = unspaced_language(content)
         language, unspaced = language or script, script is not None
-        tokens = split_words(content, language or "en", unspaced)
+        tokens = split_texts(content, language or "en", unspaced, options.n_jobs)
         if language is None:
             language = guess_language(tokens)
-            tokens = split_words(content, language, unspaced) if language in ELIDING else tokens
+            if language in ELIDING:
+                del tokens
+                tokens = split_texts(content, language, unspaced, options.n_jobs)
     usual = stop_words_of(language) if language else ()
     stop_words = _word_list(usual if options.stop_words is None else options.stop_words, "stop_words")
     n_documents = int(np.count_nonzero(np.diff(tokens.offsets)))
@@ -221,7 +228,7 @@ def prepare(content: Content, options: Options) -> tuple[Preparation, Tokens, li
         for reason in ("stop words", "short words")
         for entry in _dropped(reason, tokens.vocabulary, counts * (np.array(reasons, object) == reason))
     ]
-    tokens = _blank(tokens, reasons)
+    tokens = _blank(tokens, reasons, breaks=bool(options.phrases))
     phrases = []
     for _ in range(_PHRASE_PASSES if options.phrases else 0):
         phrases.append(find_pairs(tokens))
@@ -238,9 +245,9 @@ def prepare(content: Content, options: Options) -> tuple[Preparation, Tokens, li
         advice = "A hyphen splits words, and a phrase needs --phrases."
         warnings.warn(f"These stop words are not among the text's words: {listed(unmet)}. {advice}", stacklevel=2)
     is_word = np.array([word != BREAK for word in words], bool) & ~unwanted
-    tokens = tokens.keep(is_word[tokens.words])
-    common = is_word & (tally(tokens.matrix().indices, len(words)) >= max(rules.min_df, rules.from_text))
-    dropped += _dropped("rare words", words, tally(tokens.words, len(words)) * ~common)
+    n_documents = sum(tally(batch.matrix().indices, len(words)) for batch in tokens.batches())
+    common = is_word & (n_documents >= max(rules.min_df, rules.from_text))
+    dropped += _dropped("rare words", words, tally(tokens.words, len(words)) * (is_word & ~common))
     kept = np.flatnonzero(common).tolist()
     if rules.from_text:
         kept.sort(key=words.__getitem__)

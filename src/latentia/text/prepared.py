@@ -2,6 +2,8 @@
 
 import dataclasses
 import functools
+import hashlib
+import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -11,7 +13,7 @@ import pandas as pd
 from latentia.core.arrays import IntArray, offsets_of, ranges
 from latentia.core.errors import InputError
 from latentia.core.wording import counted, percent
-from latentia.io.archive import Archive
+from latentia.io.archive import Archive, Mapped, in_pieces
 from latentia.io.table import find_column, name_list, require_column
 from latentia.text.documents import Documents
 from latentia.text.languages import language_name, stop_words_of
@@ -45,15 +47,14 @@ def cut_passages(offsets: IntArray, chunk: int) -> Passages:
 
 def first_copies(content: Content) -> IntArray:
     """Return for each document the first one identical to it. An empty document is nobody's copy."""
-    keys: Any
+    keys: Iterable[Any]
     if isinstance(content, Tokens):
-        keys = (
-            content.words[start:end].tobytes() for start, end in zip(content.offsets, content.offsets[1:], strict=False)
-        )
+        keys = (content.words[start:end].data for start, end in itertools.pairwise(content.offsets))
     else:
-        keys = map(str.strip, content)
-    first: dict[object, int] = {}
-    return np.array([first.setdefault(key, row) if key else row for row, key in enumerate(keys)], np.int64)
+        keys = (text.strip().encode("utf-8", "surrogatepass") for text in content)
+    digests = np.fromiter((hashlib.blake2b(key, digest_size=16).digest() if len(key) else b"" for key in keys), "S16")
+    _, first, places = np.unique(digests, return_index=True, return_inverse=True)
+    return np.where(digests == b"", np.arange(len(digests)), first[places])
 
 
 def with_ids(documents: Documents) -> Documents:
@@ -79,6 +80,7 @@ class Prepared:
     name: str = ""  # of the file or folder
     n_duplicates: int = 0  # among the documents as they were read
     duplicates_dropped: bool = False
+    stored: Mapped | None = None  # where the tokens lie, if in a corpus file
 
     @classmethod
     def learn(cls, documents: Documents, options: Options) -> "Prepared":
@@ -125,9 +127,10 @@ class Prepared:
             tokens=self.tokens.select(rows),
             metadata=self.metadata.iloc[rows].reset_index(drop=True),
             source=self.source and self.source.select(rows),
+            stored=None,
         )
 
-    def with_columns(self, columns: str | None, ignore: str | None) -> "Prepared":
+    def with_columns(self, columns: Sequence[str] | None, ignore: Sequence[str] | None) -> "Prepared":
         """Return the corpus with only these of its other columns, and without those. It keeps an id."""
         present = self.metadata.columns
         kept = present if columns is None else [find_column(present, name) for name in ["id", *name_list(columns)]]
@@ -143,14 +146,24 @@ class Prepared:
         """Give a loaded corpus its text back, checking that it is the same text, and any wanted columns."""
         if self.duplicates_dropped and len(documents.metadata) > self.n_documents:
             documents = documents.select(np.unique(first_copies(documents.content)))
-        tokens = self.alike(documents).tokens
-        if not (
-            np.array_equal(tokens.offsets, self.tokens.offsets) and np.array_equal(tokens.words, self.tokens.words)
-        ):
+        if not self._has(self.alike(documents).tokens):
             raise InputError(
                 f"These {len(documents.metadata):,} documents are not the {self.n_documents:,} that the model was "
                 "fitted on. Pass the same input in the same order, or use `apply` for new documents."
             )
+        return self._given(documents, wanted)
+
+    def with_stored(self, stored: "Prepared", wanted: Iterable[str | None] = ()) -> "Prepared":
+        """Do the same from a corpus file. If it was prepared alike, its tokens are used where they lie."""
+        documents = stored.source or Documents(stored.tokens, stored.metadata)
+        if stored.rules != self.rules or not self._has(stored.tokens):
+            return self.with_source(documents, wanted)
+        return dataclasses.replace(self._given(documents, wanted), tokens=stored.tokens, stored=stored.stored)
+
+    def _has(self, tokens: Tokens) -> bool:
+        return np.array_equal(tokens.offsets, self.tokens.offsets) and np.array_equal(tokens.words, self.tokens.words)
+
+    def _given(self, documents: Documents, wanted: Iterable[str | None]) -> "Prepared":
         metadata = self.metadata.copy()
         for name in filter(None, (find_column(documents.metadata.columns, name) for name in wanted if name)):
             metadata[name] = documents.metadata[name]
@@ -235,14 +248,14 @@ class Prepared:
             **{name: getattr(self, name) for name in _PLAIN_FIELDS},
         }
         narrow = np.min_scalar_type(len(self.tokens.vocabulary))
-        return fields, {"words": self.tokens.words.astype(narrow), "lengths": self.lengths}
+        return fields, {"words": in_pieces(self.tokens.words, narrow), "lengths": self.lengths}
 
     @classmethod
     def from_archive(cls, archive: Archive) -> "Prepared":
         """Rebuild a corpus from a model file."""
         fields = archive.fields["corpus"]
         rules = Preparation.from_fields(fields["rules"])
-        words = archive.array("words", "iu", (None,), len(rules.vocabulary)).astype(np.int32)
+        words = archive.array("words", "iu", (None,), len(rules.vocabulary)).astype(np.int32, copy=False)
         offsets = offsets_of(archive.array("lengths", "i", (None,), len(words) + 1))
         metadata = pd.DataFrame({name: pd.Series(cells, dtype=object) for name, cells in fields["metadata"]})
         if offsets[-1] != len(words) or len(metadata) != len(offsets) - 1 or find_column(metadata, "id") is None:

@@ -1,23 +1,51 @@
 """From paths to documents: telling what kind of input each is, and calling its reader."""
 
+import dataclasses
+import itertools
 import re
-from collections.abc import Sequence
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import pandas as pd
 
-from latentia.core.arrays import offsets_of
 from latentia.core.errors import InputError
 from latentia.core.wording import counted, listed
 from latentia.io.archive import MODEL_FILE
-from latentia.io.formats import JSON_START, TABLE_FORMATS, Reading, Table, read_table, text_table
-from latentia.io.source import NotText, PathLike, extension, read_bytes, read_text, split_lines
+from latentia.io.arff import ARFF_START
+from latentia.io.delimited import read_delimited
+from latentia.io.formats import JSON_START, TABLE_FORMATS, Reading, Table, parquet_tables, read_table, text_table
+from latentia.io.headers import name_columns
+from latentia.io.records import has_many_records, record_tables
+from latentia.io.source import (
+    BLOCK,
+    MOST_BYTES,
+    NotText,
+    PathLike,
+    byte_blocks,
+    decode_blocks,
+    every_line,
+    extension,
+    opened,
+    read_bytes,
+    read_text,
+    split_lines,
+    too_large,
+    whole_lines,
+)
 from latentia.io.table import find_column
 from latentia.text import bags
 from latentia.text.documents import Documents, blank_metadata, choose_columns, from_table
-from latentia.text.tokens import Tokens, new_index
+from latentia.text.preparation import Options
+from latentia.text.prepared import Prepared
+from latentia.text.stored import is_corpus_file, load_corpus
+from latentia.text.streaming import Cloakroom
+from latentia.text.texts import Spool, Texts
+from latentia.text.tokens import Tokens
 
+_PARQUET_ROWS = 2048  # that are read at once
 _PLAIN = re.compile(r"|\.(txt|text|md|markdown|rst|eml|\d+)")  # extensions of the files read in a folder
 
 
@@ -38,31 +66,81 @@ def _format_of_text(text: str, reading: Reading, usual_column: str | None) -> st
     return "csv" if is_table else "lines"
 
 
-def _read_file(path: Path, reading: Reading, usual_column: str | None, alone: bool) -> Documents:
-    def of_table(table: Table) -> Documents:
-        cells = choose_columns(table.cells, reading.columns, reading.ignore, reading.text_column or usual_column)
+def _split_table(table: Table, reading: Reading, usual_column: str | None, room: Cloakroom | None = None) -> Documents:
+    def split(cells: pd.DataFrame) -> Documents:
+        cells = choose_columns(cells, reading.columns, reading.ignore, reading.text_column or usual_column)
         return from_table(cells, table.source, reading.text_column, table.notes, usual_column)
 
-    kind = reading.format_of(path)
+    return room.documents(table.cells, split) if room else split(table.cells)
+
+
+def _whole_text(blocks: Iterable[str], path: Path) -> str:
+    parts, size = [], 0
+    for block in blocks:
+        parts.append(block)
+        if (size := size + len(block)) > MOST_BYTES:
+            raise too_large(path)
+    return "".join(parts)
+
+
+def _lines(blocks: Iterable[str]) -> Sequence[str]:
+    texts = Texts.of(itertools.chain.from_iterable(map(every_line, blocks)))
+    return texts[: next((end for end in range(len(texts), 0, -1) if texts[end - 1].strip()), 0)]
+
+
+def _read_text(file: IO[bytes], path: Path, reading: Reading, usual_column: str | None, alone: bool) -> Documents:
+    """Read a file of text. One of several blocks is read a block at a time, where its format allows."""
+
+    def read() -> Iterator[str]:
+        return decode_blocks(byte_blocks(file, path), path, reading.encoding)
+
+    head = list(itertools.islice(read(), 3))
+    is_large, text = len(head) > 2, "".join(head)
+
+    def blocks() -> Iterator[str]:
+        return whole_lines(read(), path) if is_large else iter([text])
+
+    kind = reading.format_of(path) or _format_of_text(text, reading, usual_column)
+    room, notes = Cloakroom(), list[str]()
+    if kind == "json" and is_large and has_many_records(text):
+        return _split_table(
+            Table(room.frames(record_tables(read(), path)), str(path), notes), reading, usual_column, room
+        )
+    if kind == "csv" and is_large and not ARFF_START.match(text):
+        rows, _ = read_delimited(next(blocks()), path, reading.separator, lambda: itertools.islice(blocks(), 1, None))
+        cells = name_columns(room.rows(rows), path, reading.header_row, notes)
+        return _split_table(Table(cells, str(path), notes), reading, usual_column, room)
     if kind in TABLE_FORMATS:
-        return of_table(read_table(path, reading))
+        return _split_table(text_table(_whole_text(blocks(), path), path, kind, reading), reading, usual_column)
+    if kind in ("uci", "ldac"):
+        given = None if reading.vocabulary is None else Path(reading.vocabulary)
+        vocabulary = bags.read_vocabulary(path, given, reading.encoding, notes)
+        return (bags.read_uci if kind == "uci" else bags.read_ldac)(blocks, path, vocabulary)._replace(
+            notes=tuple(notes)
+        )
+    if not alone and reading.format is None:
+        return Documents([_whole_text(blocks(), path)], pd.DataFrame({"id": [path.as_posix()]}, dtype=object))
+    lines = _lines(blocks()) if is_large else split_lines(text)
+    return Documents(lines, blank_metadata(len(lines)), ("Each line is a document.",))
+
+
+def _read_file(path: Path, reading: Reading, usual_column: str | None, alone: bool) -> Documents:
+    if is_corpus_file(path) and (source := load_corpus(path).source):
+        return source
+    kind = reading.format_of(path)
     if kind in ("tokens", "fasta"):
         raise InputError(f"--format {kind} is for sequences, and documents are needed here.")
     if kind == "mat":
         return bags.read_mat_corpus(read_bytes(path), path, reading.encoding)
-    text, notes = read_text(path, reading.encoding), list[str]()
-    kind = kind or _format_of_text(text, reading, usual_column)
-    if kind in TABLE_FORMATS:
-        return of_table(text_table(text, path, kind, reading))
-    if kind in ("uci", "ldac"):
-        given = None if reading.vocabulary is None else Path(reading.vocabulary)
-        vocabulary = bags.read_vocabulary(path, given, reading.encoding, notes)
-        documents = (bags.read_uci if kind == "uci" else bags.read_ldac)(text, path, vocabulary)
-        return documents._replace(notes=tuple(notes))
-    if not alone and reading.format is None:
-        return Documents([text], pd.DataFrame({"id": [path.as_posix()]}, dtype=object))
-    lines = split_lines(text)
-    return Documents(lines, blank_metadata(len(lines)), ("Each line is a document.",))
+    if kind == "workbook" or (kind == "parquet" and not (path.is_file() and path.stat().st_size > BLOCK)):
+        return _split_table(read_table(path, reading), reading, usual_column)
+    with opened(path) as file:
+        if kind != "parquet":
+            return _read_text(file, path, reading, usual_column, alone)
+        room = Cloakroom()
+        return _split_table(
+            Table(room.frames(parquet_tables(file, path, _PARQUET_ROWS)), str(path), []), reading, usual_column, room
+        )
 
 
 def _plain_text(path: Path, encoding: str | None) -> str | None:
@@ -82,7 +160,8 @@ def _read_folder(folder: Path, encoding: str | None) -> Documents:
     names = [name for name in names if not any(part.startswith((".", "~$", "__MACOSX")) for part in name.parts)]
     outputs = {name.parent for name in names if name.name == MODEL_FILE} - {Path()}
     names = [name for name in names if outputs.isdisjoint(name.parents)]
-    plain = {name: text for name in names if (text := _plain_text(folder / name, encoding)) is not None}
+    spool = Spool()
+    plain = {name: spool.add(text) for name in names if (text := _plain_text(folder / name, encoding)) is not None}
     others = [name for name in names if name not in plain]
     if not plain:
         remedy = f" To read {listed(others, 3)}, name the files themselves." if others else ""
@@ -93,10 +172,15 @@ def _read_folder(folder: Path, encoding: str | None) -> Documents:
     notes = ["Each text file is a document."]
     if others:
         notes.append(f"Skipped {counted(len(others), 'file')} of other kinds: {listed(others, 3)}.")
-    return Documents(list(plain.values()), metadata, tuple(notes))
+    return Documents(spool.texts(plain.values()), metadata, tuple(notes))
 
 
-def _concatenate(parts: list[Documents], paths: list[Path]) -> Documents:
+def _concatenate(inputs: Iterable[Documents], paths: list[Path]) -> Documents:
+    spool, numbers, parts = Spool(), array("q"), list[Documents]()
+    for part in inputs:  # the text of each is put away before the next is read
+        if not isinstance(part.content, Tokens):
+            numbers.extend(map(spool.add, part.content))
+        parts.append(part if isinstance(part.content, Tokens) else part._replace(content=()))
     bagged = [part.content for part in parts if isinstance(part.content, Tokens)]
     if 0 < len(bagged) < len(parts):
         raise InputError("Some inputs are running text and others are counts or token lists. Pass one kind.")
@@ -104,14 +188,8 @@ def _concatenate(parts: list[Documents], paths: list[Path]) -> Documents:
     if len(metadata) > len(parts) and "file" not in metadata:
         metadata["file"] = np.repeat([path.as_posix() for path in paths], [len(part.metadata) for part in parts])
     notes = tuple(dict.fromkeys(note for part in parts for note in part.notes))
-    if not bagged:
-        texts = [text for part in parts if not isinstance(part.content, Tokens) for text in part.content]
-        return Documents(texts, metadata, notes, parts[0].text_column)
-    index = new_index()
-    words = [np.array([index[word] for word in bag.vocabulary], np.int32)[bag.words] for bag in bagged]
-    offsets = offsets_of(np.concatenate([np.diff(bag.offsets) for bag in bagged]))
-    tokens, ordered = Tokens(np.concatenate(words), offsets, list(index)), all(part.ordered for part in parts)
-    return Documents(tokens, metadata, notes, parts[0].text_column, ordered=ordered)
+    content = Tokens.merge(bagged) if bagged else spool.texts(numbers)
+    return Documents(content, metadata, notes, parts[0].text_column, ordered=all(part.ordered for part in parts))
 
 
 def read_documents(
@@ -124,12 +202,24 @@ def read_documents(
     paths = [Path(source) for source in sources]
     if not paths:
         raise InputError("Name at least one file or folder of documents.")
-    parts = [
+    parts = (
         _read_folder(path, reading.encoding)
         if path.is_dir()
         else _read_file(path, reading, usual_column, by_line and len(paths) == 1)
         for path in paths
-    ]
-    if len(parts) > 1:
+    )
+    if len(paths) > 1:
         return _concatenate(parts, paths)._replace(name=counted(len(paths), "input"))
-    return parts[0]._replace(name="standard input" if str(paths[0]) == "-" else paths[0].absolute().name)
+    return next(parts)._replace(name="standard input" if str(paths[0]) == "-" else paths[0].absolute().name)
+
+
+def read_corpus(sources: Sequence[PathLike], reading: Reading, options: Options, usual: Options) -> Prepared:
+    """Read and prepare documents, or open a corpus file, which takes no options but the usual ones."""
+    if len(sources) != 1 or not is_corpus_file(path := Path(sources[0])):
+        return Prepared.learn(read_documents(sources, reading), options)
+    if dataclasses.replace(options, n_jobs=usual.n_jobs) != usual:
+        raise InputError(
+            f"{path}: is prepared already, so the options for preparing text cannot be used. "
+            "Give them to `latentia corpus build`, which also takes this file as its input."
+        )
+    return load_corpus(path).with_columns(reading.columns, reading.ignore)

@@ -2,17 +2,16 @@
 
 import collections
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse
 
-from latentia.core.arrays import BoolArray, IntArray, offsets_of, ranges
-from latentia.core.errors import InputError
+from latentia.core.arrays import BoolArray, IntArray, batches, offsets_of, ranges
 from latentia.core.memory import require_memory
 
-MOST_TOKENS = 2**31 - 1
+BATCH = 1 << 18  # tokens that are worked on at once, so that what is made on the way stays small
 
 
 class Tokens(NamedTuple):
@@ -21,6 +20,29 @@ class Tokens(NamedTuple):
     words: IntArray  # (tokens,) int32, indices into `vocabulary`
     offsets: IntArray  # (documents + 1,) int64
     vocabulary: list[str]
+
+    @classmethod
+    def join(cls, parts: Iterable["Tokens"], vocabulary: list[str]) -> "Tokens":
+        """Return the parts' documents, end to end."""
+        words, lengths = bytearray(), [np.zeros(0, np.int64)]  # it grows in place, so the tokens are never held twice
+        for part in parts:
+            words += np.ascontiguousarray(part.words, np.int32).data
+            lengths.append(np.diff(part.offsets))
+        return cls(np.frombuffer(words, np.int32), offsets_of(np.concatenate(lengths)), vocabulary)
+
+    @classmethod
+    def merge(cls, parts: Iterable["Tokens"]) -> "Tokens":
+        """Join parts that have vocabularies of their own."""
+        index = new_index()
+        ids = ((np.fromiter(map(index.__getitem__, part.vocabulary), np.int32), part) for part in parts)
+        joined = cls.join((part._replace(words=own[part.words]) for own, part in ids), [])
+        return joined._replace(vocabulary=list(index))
+
+    def batches(self, times: int = 1) -> Iterator["Tokens"]:
+        """Yield the documents, so many times a batch at once."""
+        for first, end in batches(self.offsets, max(times * BATCH, len(self.vocabulary))):
+            offsets = self.offsets[first : end + 1]
+            yield Tokens(self.words[offsets[0] : offsets[-1]], offsets - offsets[0], self.vocabulary)
 
     def keep(self, mask: BoolArray) -> "Tokens":
         """Return the tokens where `mask` is true. Every document keeps its place."""
@@ -31,19 +53,22 @@ class Tokens(NamedTuple):
 
     def rename(self, new_ids: IntArray, vocabulary: list[str]) -> "Tokens":
         """Return the tokens under another vocabulary, without the words whose new id is -1."""
-        words = new_ids.astype(np.int32)[self.words]
-        return Tokens(words, self.offsets, vocabulary).keep(words >= 0)
+        ids = new_ids.astype(np.int32)
+        renamed = (batch._replace(words=ids[batch.words]) for batch in self.batches())
+        return Tokens.join((batch.keep(batch.words >= 0) for batch in renamed), vocabulary)
 
     def select(self, documents: IntArray) -> "Tokens":
         """Return these documents, in this order."""
-        lengths = np.diff(self.offsets)[documents]
-        return Tokens(self.words[ranges(self.offsets[documents], lengths)], offsets_of(lengths), self.vocabulary)
+        starts, lengths = self.offsets[documents], np.diff(self.offsets)[documents]
+        runs = (slice(*run) for run in batches(offsets_of(lengths), BATCH))
+        parts = (Tokens(self.words[ranges(starts[run], lengths[run])], offsets_of(lengths[run]), []) for run in runs)
+        return Tokens.join(parts, self.vocabulary)
 
     def matrix(self) -> Any:
         """Return the sparse document-term matrix."""
         shape = (len(self.offsets) - 1, len(self.vocabulary))
         ones = np.ones(len(self.words), np.int32)
-        counts = scipy.sparse.csr_array((ones, self.words, self.offsets), shape, copy=True)
+        counts = scipy.sparse.csr_array((ones, self.words.astype(np.int32), self.offsets.copy()), shape)
         counts = counts.tocsc()  # a transpose sorts in linear time
         counts.sum_duplicates()
         return counts.tocsr()
@@ -68,13 +93,15 @@ def number_words(documents: Iterable[Sequence[str]]) -> Tokens:
     return Tokens(words, offsets_of(lengths), list(index))
 
 
+def require_tokens_fit(total: float, source: str) -> None:
+    """Raise if counts add up to more tokens than could be sampled."""
+    require_memory(10 * total, f"{source}: its {total:,.0f} tokens", "Check the counts, or model fewer documents.")
+
+
 def expand_counts(counts: Any, vocabulary: list[str], source: str) -> Tokens:
     """Return the tokens of a sparse matrix of whole counts: each document's words in rising order."""
     counts = scipy.sparse.csr_array(counts, copy=True)
     counts.sum_duplicates()
-    total = float(counts.data.sum(dtype=float))
-    if total > MOST_TOKENS:
-        raise InputError(f"{source}: the counts add up to {total:.3g} tokens; the limit is {MOST_TOKENS:,}.")
-    require_memory(16 * total, f"{source}: its {total:,.0f} tokens", "Model a sample of the documents.")
+    require_tokens_fit(counts.data.sum(dtype=float), source)
     repeats = counts.data.astype(np.int64)
     return Tokens(np.repeat(counts.indices.astype(np.int32), repeats), offsets_of(repeats)[counts.indptr], vocabulary)

@@ -1,6 +1,7 @@
 """Whether to believe a model: convergence, agreement between chains, and topics that are not themes."""
 
 import dataclasses
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,10 @@ from latentia.core.errors import whole_number
 from latentia.core.loop import Interrupted
 from latentia.io.output import cell_text
 from latentia.text.grouping import Grouping
-from latentia.topics.fitting import Run, Settings, fit
+from latentia.text.prepared import Prepared
+from latentia.topics.fitting import Settings, fit, several_fits
 from latentia.topics.model import Rival, TopicModel
+from latentia.topics.running import Run
 
 MOST_CHAINS = 100
 STABLE, SHIFTING = 0.7, 0.45  # least overlaps
@@ -47,14 +50,21 @@ def overlaps(phi: FloatArray, other: FloatArray) -> FloatArray:
     return np.minimum(phi, other[matches]).sum(axis=1)
 
 
+def _other_chain(
+    n_topics: int, settings: Settings, corpus: Prepared, chain: int, run: Run
+) -> tuple[FloatArray, FloatArray]:
+    model = fit(corpus, n_topics, settings, run, chain, f"Chain {chain + 1}")
+    return model.phi, model.trace
+
+
 def add_chains(model: TopicModel, n_chains: int, settings: Settings, run: Run) -> TopicModel:
     """Run further chains from other starts, and note how well each finds the model's topics."""
-    for chain in range(1, n_chains):
-        try:
-            other = fit(model.corpus, model.n_topics, settings, run, chain, f"Chain {chain + 1} of {n_chains}")
-        except KeyboardInterrupt:
-            raise Interrupted(model) from None
-        model = dataclasses.replace(model, rivals=(*model.rivals, Rival(overlaps(model.phi, other.phi), other.trace)))
+    other = functools.partial(_other_chain, model.n_topics, settings)
+    try:
+        for phi, trace in several_fits(other, model.corpus, range(1, n_chains), run, "Running the other chains"):
+            model = dataclasses.replace(model, rivals=(*model.rivals, Rival(overlaps(model.phi, phi), trace)))
+    except KeyboardInterrupt:
+        raise Interrupted(model) from None
     return model
 
 
@@ -101,7 +111,7 @@ def _sources(model: TopicModel, counts: FloatArray, codes: IntArray, names: list
     sizes = np.bincount(codes + 1, model.corpus.lengths)[1:] / model.corpus.lengths.sum()
     flags = {}
     for topic, column in enumerate(counts.T):
-        parts = np.bincount(codes + 1, column)[1:] / max(column.sum(), 1)
+        parts = np.bincount(codes + 1, column)[1:] / max(column.sum(dtype=float), 1)
         source = int(parts.argmax())
         if parts[source] > max(0.5, 3 * sizes[source]):
             flags[topic] = Flag("single source", f"{parts[source]:.0%} of it comes from one {noun}: {names[source]}.")
@@ -113,9 +123,12 @@ def _filler(model: TopicModel, npmi: FloatArray) -> dict[int, Flag]:
 
     A topic's spread is the effective number of passages that it lies in, exp(entropy), as a share of the corpus's.
     """
-    counts, sizes = model.passage_counts(), np.diff(model.corpus.passages.offsets)
-    parts = counts.data / np.bincount(counts.col, counts.data)[counts.col]
-    spread = np.exp(np.bincount(counts.col, entr(parts), model.n_topics) - entr(sizes / sizes.sum()).sum())
+    sizes, (totals, terms) = np.diff(model.corpus.passages.offsets), np.zeros((2, model.n_topics))
+    for _, counts in model.passage_counts():
+        totals += np.bincount(counts.col, counts.data, model.n_topics)
+        terms += np.bincount(counts.col, entr(counts.data.astype(float)), model.n_topics)
+    totals = np.maximum(totals, 1)
+    spread = totals * np.exp(terms / totals - entr(sizes / sizes.sum()).sum())
     found = (spread > min(2 * np.median(spread), 0.75)) & (npmi < np.median(npmi) / 2)
     reason = "It is spread thinly over about {:.0%} of the corpus, and its words have little to do with each other."
     return {topic: Flag("filler", reason.format(min(spread[topic], 1))) for topic in np.flatnonzero(found).tolist()}
@@ -123,12 +136,13 @@ def _filler(model: TopicModel, npmi: FloatArray) -> dict[int, Flag]:
 
 def flag_topics(model: TopicModel, npmi: FloatArray, units: Grouping | None = None) -> dict[int, Flag]:
     """Return the topics that are nearly empty, come from a single source, or are filler."""
-    counts, flags = model.document_counts(), _filler(model, npmi)
+    counts, flags = model.averages.documents[0], _filler(model, npmi)
     if units:
         flags |= _sources(model, counts, units.codes, units.names, units.column)
     flags |= _sources(model, counts, np.arange(len(counts)), list(map(cell_text, model.corpus.ids)), "document")
     for topic in np.flatnonzero(model.shares * model.n_topics < 0.02).tolist():
         flags[topic] = Flag(
-            "nearly empty", f"It holds about {counts[:, topic].sum():,.0f} tokens: the corpus needs fewer topics."
+            "nearly empty",
+            f"It holds about {model.averages.totals[:, topic].mean():,.0f} tokens: the corpus needs fewer topics.",
         )
     return flags

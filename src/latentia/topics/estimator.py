@@ -1,6 +1,7 @@
 """`LDA`, the scikit-learn face of the topic model."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from latentia.core.errors import InputError
 from latentia.core.loop import Interrupted
 from latentia.core.random import Seed, resolve_seed
 from latentia.core.threads import resolve_threads
+from latentia.io.output import prepare_folder
 from latentia.io.source import PathLike
 from latentia.text.bags import from_counts
 from latentia.text.corpus import Corpus, as_documents, unwrap
@@ -25,6 +27,7 @@ from latentia.topics import diagnostics, evaluation, fitting, inference, mallet,
 from latentia.topics.coherence import coherence
 from latentia.topics.model import Questions, TopicModel
 from latentia.topics.prevalence import Prevalence, read_design
+from latentia.topics.running import Run
 from latentia.topics.seeds import SeedWords
 from latentia.topics.segmentation import segment
 from latentia.topics.selection import recommend
@@ -76,8 +79,20 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     # Fitting
 
-    def fit(self, X: Any, y: object = None) -> "LDA":
-        """Sample from a random start. After Ctrl-C the model holds what was sampled, and can be resumed."""
+    def fit(
+        self,
+        X: Any,
+        y: object = None,
+        *,
+        client: Any = None,
+        checkpoint: PathLike | None = None,
+        checkpoint_every: float | None = None,
+    ) -> "LDA":
+        """Sample from a random start. After Ctrl-C the model holds what was sampled, and can be resumed.
+
+        A dask `client` runs the fit on its workers, with the same result. `checkpoint` names a model file that
+        is rewritten about once a minute, or after so many seconds; `load(checkpoint).resume()` finishes the fit.
+        """
         settings = fitting.Settings(
             self.doc_topic_prior,
             self.topic_word_prior,
@@ -96,11 +111,29 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             f"{name}={value!r}" for name, value in arguments.items() if value is not None and name != "n_jobs"
         )
         command = f"lda = LDA({call}).fit(corpus)"
-        return self._adopt(lambda: fit_best(corpus, sizes, self.n_chains, settings, self._run).made_by(command))
+        run = self._long_run(command, client, checkpoint, checkpoint_every)
+        return self._adopt(lambda: fit_best(corpus, sizes, self.n_chains, settings, run).made_by(command))
 
-    def resume(self, n_iter: int) -> "LDA":
-        """Continue the same chain for `n_iter` more sweeps, in place, with the settings that it was fitted with."""
-        return self._adopt(lambda: fitting.resume(self._fitted, n_iter, self._run).made_by(f"lda.resume({n_iter})"))
+    def resume(
+        self,
+        n_iter: int | None = None,
+        *,
+        client: Any = None,
+        checkpoint: PathLike | None = None,
+        checkpoint_every: float | None = None,
+    ) -> "LDA":
+        """Continue the same chain in place, for `n_iter` more sweeps, or for those that a stopped fit had left."""
+        sweeps = fitting.sweeps_left(self._fitted, 0) if n_iter is None else n_iter
+        command = f"lda.resume({sweeps})"
+        run = self._long_run(command, client, checkpoint, checkpoint_every)
+        return self._adopt(lambda: fitting.resume(self._fitted, sweeps, run).made_by(command))
+
+    def _long_run(self, command: str, client: Any, checkpoint: PathLike | None, every: float | None) -> Run:
+        if checkpoint is not None:
+            prepare_folder(Path(checkpoint).parent)
+        save = None if checkpoint is None else functools.partial(save_model, path=checkpoint)
+        run = dataclasses.replace(self._run, client=client, save=save, every=every)
+        return run.saving(lambda model: model.made_by(f"{command}  # checkpoint at sweep {model.sweeps}"))
 
     def _adopt(self, make: Callable[[], TopicModel]) -> "LDA":
         try:
@@ -140,8 +173,8 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return self._model
 
     @property
-    def _run(self) -> fitting.Run:
-        return fitting.Run(resolve_threads(self.n_jobs))
+    def _run(self) -> Run:
+        return Run(resolve_threads(self.n_jobs))
 
     # What was found
 

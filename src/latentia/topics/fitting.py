@@ -1,7 +1,8 @@
 """Fitting and resuming: checking what the user asked for, and driving a chain."""
 
 import dataclasses
-from collections.abc import Iterator
+import functools
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,20 +10,25 @@ import scipy.sparse
 
 from latentia.core.arrays import IntArray, ranges
 from latentia.core.errors import InputError, whole_number
-from latentia.core.loop import Interrupted, Progress, Watcher, drive
+from latentia.core.loop import Progress
 from latentia.core.memory import require_memory
-from latentia.core.vector import padded
+from latentia.core.wording import counted
+from latentia.core.workers import spread
 from latentia.text.prepared import Prepared
 from latentia.topics.model import TopicModel
-from latentia.topics.sampler.averages import Averages, Collector, sampling_sweeps
-from latentia.topics.sampler.chain import MOST_TOPICS, REVIEW_EVERY, SPARSE_FROM, Chain, Plan, State
-from latentia.topics.sampler.layout import MOST_BLOCKS, choose_blocks
+from latentia.topics.running import Leg, Run, Sampling, tokens_of
+from latentia.topics.sampler.averages import sampling_sweeps
+from latentia.topics.sampler.chain import REVIEW_EVERY, Chain
+from latentia.topics.sampler.layout import MOST_BLOCKS, choose_blocks, topic_type
+from latentia.topics.sampler.plan import MOST_TOPICS, SPARSE_FROM, Plan, State
 from latentia.topics.sampler.priors import check_alpha, check_prior
-from latentia.topics.sampler.start import WARM_SWEEPS, WARM_UP_TO, merged_topics, random_topics, roomy_chain
+from latentia.topics.sampler.shard import shard_bytes
+from latentia.topics.sampler.start import WARM_UP_TO
 from latentia.topics.seeds import SeedWords, anchors_of
 
 ALPHA, BETA = 0.1, 0.01
 MOST_SWEEPS = 10**9
+_WHOLE_UP_TO = 10_000_000  # tokens
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,14 +44,6 @@ class Settings:
     seed_words: SeedWords | None = None
 
 
-@dataclasses.dataclass(frozen=True)
-class Run:
-    """How work is done, which never changes its result."""
-
-    threads: int = 1
-    watch: Watcher | None = None
-
-
 def check_topics(n_topics: object) -> int:
     """Return the number of topics if it is a possible one."""
     return whole_number(n_topics, "The number of topics (-k, n_components)", 1, MOST_TOPICS)
@@ -56,18 +54,23 @@ def check_sweeps(sweeps: object, least: int = 1) -> int:
     return whole_number(sweeps, "The number of sweeps (--iterations, max_iter)", least, MOST_SWEEPS)
 
 
-def require_room(corpus: Prepared, n_topics: int) -> None:
-    """Raise if the tables of counts, sums and estimates cannot fit in memory."""
-    n_words, n_passages = len(corpus.tokens.vocabulary), len(corpus.passages.offsets)
-    per_topic = 2 * n_passages + 16 * corpus.n_documents + 28 * n_words
-    job = f"{n_topics:,} topics over {corpus.n_documents:,} documents and {n_words:,} words"
-    require_memory(padded(n_topics) * per_topic, job, "Ask for fewer topics, or raise --min-df.")
+def require_room(corpus: Prepared, n_topics: int, sampling: bool = True) -> None:
+    """Raise if a model cannot fit in memory, or the sampling of it in this process cannot."""
+    n_tokens, n_words, n_documents = len(corpus.tokens.words), len(corpus.tokens.vocabulary), corpus.n_documents
+    state = n_tokens * (topic_type(n_topics).itemsize + 4 * (corpus.stored is None))
+    estimates = n_topics * (16 * n_documents + 32 * n_words)  # the sums, θ and φ, and the rankings of words
+    shard = shard_bytes(n_tokens, len(corpus.passages.offsets), n_documents, n_words, n_topics) * sampling
+    job = f"{counted(n_topics, 'topic')} over {n_documents:,} documents, {n_tokens:,} tokens and {n_words:,} words"
+    remedy = "Ask for fewer topics, raise --min-df, or model fewer documents."
+    if estimates < shard:
+        remedy += " Or spread the tokens over several machines, with --scheduler."
+    require_memory(state + max(shard, estimates), job, remedy)
 
 
-def plan_chain(corpus: Prepared, n_topics: int, settings: Settings) -> Plan:
+def plan_chain(corpus: Prepared, n_topics: int, settings: Settings, local: bool = True) -> Plan:
     """Choose the kernel and the grid."""
     n_topics = check_topics(n_topics)
-    require_room(corpus, n_topics)
+    require_room(corpus, n_topics, local)
     sparse, n_blocks = n_topics >= SPARSE_FROM, settings.n_blocks
     if n_blocks is None:
         n_blocks = choose_blocks(len(corpus.tokens.words), sparse)
@@ -77,73 +80,58 @@ def plan_chain(corpus: Prepared, n_topics: int, settings: Settings) -> Plan:
     return Plan(n_topics, n_blocks, sparse, settings.seed, learn, anchors, learn and 1 < n_topics <= WARM_UP_TO)
 
 
-def _tokens(corpus: Prepared) -> tuple[IntArray, IntArray, int]:
-    return corpus.tokens.words, corpus.passages.offsets, len(corpus.tokens.vocabulary)
-
-
-def _warm_start(corpus: Prepared, plan: Plan, state: State, run: Run) -> State | None:
-    """Return the state to sample from, or None after Ctrl-C. It depends on the seed, not on the state's topics."""
-    chain = roomy_chain(*_tokens(corpus), plan, state, run.threads)
-    chain.compile()
-    steps = (Progress("Finding a start", chain.sweeps, WARM_SWEEPS, minor=True) for _ in chain.advance(WARM_SWEEPS))
-    return state._replace(assignments=merged_topics(chain, plan.n_topics)) if drive(steps, run.watch) else None
-
-
-def sample(
-    corpus: Prepared, plan: Plan, state: State, sweeps: int, run: Run, label: str, earlier: Averages | None = None
-) -> tuple[TopicModel, bool]:
-    """Run a chain for so many more sweeps. Return the model, and False if Ctrl-C cut it short."""
-    first = _warm_start(corpus, plan, state, run) if plan.warm_start and sweeps and not state.rounds else state
-    chain, sweeps = Chain(*_tokens(corpus), plan, first or state, run.threads), sweeps if first else 0
-    start, n_tokens, started = chain.sweeps, len(state.assignments), first is not None
-    del first  # two bytes a token
-    stops, earlier = sampling_sweeps(start, start + sweeps, earlier)
-    collector = Collector(chain, corpus.passages.of_document, earlier)
-    if sweeps:
-        chain.compile()
-        collector.compile()
-
-    def steps() -> Iterator[Progress]:
-        yield Progress(label, 0, sweeps)
-        for stop in stops:
-            for _ in chain.advance(stop):
-                status = f"log p(w, z) per token {chain.trace[-1][1] / n_tokens:.3f}" if chain.trace else ""
-                yield Progress(label, chain.sweeps - start, sweeps, status)
-            collector.add()
-
-    finished = drive(steps(), run.watch) if sweeps else started
-    trace, priors = np.array(chain.trace).reshape(-1, 2), (state.alpha.tolist(), state.beta)
-    return TopicModel(corpus, plan, chain.state(), collector.result(), chain.log_likelihood(), trace, priors), finished
-
-
 def fit(corpus: Prepared, n_topics: int, settings: Settings, run: Run, chain: int = 0, label: str = "") -> TopicModel:
     """Fit a model from a random start. Ctrl-C raises `Interrupted`, with the model so far."""
     corpus.require_tokens()
-    plan = plan_chain(corpus, n_topics, settings)._replace(chain=chain)
+    plan = plan_chain(corpus, n_topics, settings, run.client is None)._replace(chain=chain)
     alpha = check_alpha(ALPHA if settings.alpha is None else settings.alpha, n_topics, "doc_topic_prior (--alpha)")
     beta = check_prior(BETA if settings.beta is None else settings.beta, "topic_word_prior (--beta)")
-    state = State(random_topics(*_tokens(corpus), plan), alpha, beta)
-    label = label or f"Sampling {n_topics} topics"
-    model, finished = sample(corpus, plan, state, check_sweeps(settings.sweeps), run, label)
-    if isinstance(settings.seed_words, dict):
-        model = model.named({topic: name for topic, name in enumerate(settings.seed_words) if isinstance(name, str)})
-    if not finished:
-        raise Interrupted(model)
-    return model
+    seeded = settings.seed_words if isinstance(settings.seed_words, dict) else ()
+    names = {topic: name for topic, name in enumerate(seeded) if isinstance(name, str)}
+
+    def complete(model: TopicModel) -> TopicModel:
+        return dataclasses.replace(model, first_priors=(alpha.tolist(), beta)).named(names)
+
+    leg = Leg(State(np.zeros(0, np.uint8), alpha, beta), *sampling_sweeps(0, check_sweeps(settings.sweeps), None))
+    return Sampling(corpus, plan, run, label or f"Sampling {n_topics} topics", complete).finish(leg)
+
+
+def sweeps_left(model: TopicModel, otherwise: int) -> int:
+    """Return how many sweeps a run that was cut short had still to make."""
+    return model.pending.stops[-1] - model.sweeps if model.pending else otherwise
 
 
 def resume(model: TopicModel, sweeps: int, run: Run) -> TopicModel:
     """Continue a model's chain. Other chains are not continued, so what they said is dropped."""
     if not check_sweeps(sweeps, least=0):
         return model
-    label = f"Sampling {model.n_topics} topics"
-    later, finished = sample(model.corpus, model.plan, model.state, sweeps, run, label, model.averages)
-    trace = np.concatenate([model.trace, later.trace])
-    moved: dict[str, Any] = {"state": later.state, "averages": later.averages, "log_likelihood": later.log_likelihood}
-    later = dataclasses.replace(model, trace=trace, rivals=(), **moved)
-    if not finished:
-        raise Interrupted(later)
-    return later
+    require_room(model.corpus, model.n_topics, run.client is None)
+    leg = (
+        Leg.left_of(model, model.pending) if model.pending else Leg(model.state, range(0), model.averages, model.trace)
+    )
+    if sweeps != sweeps_left(model, 0):
+        leg = Leg(leg.state, *sampling_sweeps(model.sweeps, model.sweeps + sweeps, leg.earlier), leg.trace)
+
+    def complete(later: TopicModel) -> TopicModel:
+        moved = {name: getattr(later, name) for name in ("state", "averages", "log_likelihood", "trace", "pending")}
+        return dataclasses.replace(model, rivals=(), **moved)
+
+    return Sampling(model.corpus, model.plan, run, f"Sampling {model.n_topics} topics", complete).finish(leg)
+
+
+def _on_worker(function: Any, corpus: Prepared, item: Any) -> Any:
+    return function(corpus, item, Run())
+
+
+def several_fits(function: Any, corpus: Prepared, items: Sequence[Any], run: Run, label: str) -> Iterator[Any]:
+    """Yield `function(corpus, item, run)` for each item, with no checkpoint files.
+
+    A cluster gives each fit of a small corpus to one worker, which needs no messages; a large one takes them all.
+    """
+    if run.client is None or len(corpus.tokens.words) > _WHOLE_UP_TO:
+        return (function(corpus, item, run.saving(None)) for item in items)
+    bare = dataclasses.replace(corpus, source=None)
+    return iter(spread(run.client, functools.partial(_on_worker, function), bare, items, label, run.watch))
 
 
 def token_topics(model: TopicModel, documents: IntArray, n_samples: int, run: Run) -> Any:
@@ -157,7 +145,7 @@ def token_topics(model: TopicModel, documents: IntArray, n_samples: int, run: Ru
     tokens = ranges(model.corpus.tokens.offsets[documents], model.corpus.lengths[documents])
     require_memory(16 * len(tokens) * n_samples, f"{n_samples} samples of {len(tokens):,} tokens", "Ask for fewer.")
     chain, seen = (
-        Chain(*_tokens(model.corpus), model.plan, model.state, run.threads),
+        Chain(*tokens_of(model.corpus), model.plan, model.state, run.threads),
         np.empty((len(tokens), n_samples), np.int32),
     )
     for number in range(n_samples):

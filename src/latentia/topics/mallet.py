@@ -20,10 +20,12 @@ from latentia.text.documents import Documents
 from latentia.text.preparation import Options
 from latentia.text.prepared import Prepared
 from latentia.text.tokens import Tokens
-from latentia.topics.fitting import Run, Settings, plan_chain, sample
+from latentia.topics.fitting import Settings, plan_chain
 from latentia.topics.model import TopicModel
 from latentia.topics.rankings import spell, top_words
-from latentia.topics.sampler.chain import State
+from latentia.topics.running import model_at
+from latentia.topics.sampler.layout import topic_type
+from latentia.topics.sampler.plan import State
 from latentia.topics.sampler.priors import check_alpha, check_prior
 
 HEADER = "#doc source pos typeindex type topic"
@@ -92,8 +94,8 @@ def read_state(path: Path, seed: int, learn_priors: bool | None = None, encoding
     priors = "go on being learned" if settings.learn_priors else "stay fixed"
     notes = (f"The tokens and their topics come from MALLET. Its priors {priors}.",)
     corpus = Prepared.learn(Documents(tokens, metadata, notes, name=path.name), Options())
-    state = State(topics.astype(np.uint16), np.array(alpha), beta)
-    return sample(corpus, plan_chain(corpus, len(alpha), settings)._replace(warm_start=False), state, 0, Run(), "")[0]
+    plan = plan_chain(corpus, len(alpha), settings)._replace(warm_start=False)
+    return model_at(corpus, plan, State(topics.astype(topic_type(len(alpha))), np.array(alpha), beta))
 
 
 def _field(text: str) -> str:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,8 +12,8 @@ from latentia.core.arrays import FloatArray, IntArray, tally
 from latentia.core.errors import InputError, whole_number
 from latentia.text.prepared import Prepared
 from latentia.text.tokens import Tokens
-from latentia.topics.sampler.averages import Averages, Sums
-from latentia.topics.sampler.chain import Plan, State
+from latentia.topics.sampler.averages import Averages
+from latentia.topics.sampler.plan import Plan, State
 
 
 class Trial(NamedTuple):
@@ -45,6 +45,13 @@ class Questions(NamedTuple):
     def after(self, earlier: "Questions") -> "Questions":
         """Keep each earlier question that is not asked anew. An empty name withdraws one."""
         return Questions(*(old if new is None else new or None for new, old in zip(self, earlier, strict=True)))
+
+
+class Pending(NamedTuple):
+    """What a run that was cut short had still to do."""
+
+    stops: range  # the sweeps at which it would have taken samples; the last is its goal
+    has_samples: bool  # if not, the averages are only the state at which it stopped
 
 
 class Interval(NamedTuple):
@@ -86,6 +93,7 @@ class TopicModel:
     rivals: tuple[Rival, ...] = ()
     commands: tuple[str, ...] = ()  # what would make it again
     questions: Questions = dataclasses.field(default_factory=Questions)  # those of its last report
+    pending: Pending | None = None
 
     @property
     def n_topics(self) -> int:
@@ -107,33 +115,31 @@ class TopicModel:
         """How often each word occurs in the corpus."""
         return tally(self.corpus.tokens.words, len(self.vocabulary))
 
-    def _mean(self, sums: Sums, n_rows: int) -> FloatArray:
-        return sums.table(sums.counts.astype(float) / len(self.averages.sweeps), n_rows, self.n_topics)
+    def _mean(self, sums: FloatArray) -> FloatArray:
+        return np.divide(sums, len(self.averages.sweeps), dtype=float, order="C")
 
-    def _variance(self, sums: Sums, n_rows: int) -> FloatArray:
-        mean, square = (values.astype(float) / len(self.averages.sweeps) for values in (sums.counts, sums.squares))
-        return sums.table(np.maximum(square - mean**2, 0), n_rows, self.n_topics)
+    def _variance(self, sums: FloatArray) -> FloatArray:
+        return np.maximum(self._mean(sums[1]) - self._mean(sums[0]) ** 2, 0)
 
-    def document_counts(self) -> FloatArray:
-        """Return the mean number of tokens that each document has in each topic."""
-        return self._mean(self.averages.documents, self.corpus.n_documents)
-
-    def passage_counts(self) -> Any:
-        """Return each passage's tokens per topic in the last state, as a sparse array of coordinates."""
-        passages = self.corpus.passages.offsets
-        return Tokens(self.state.assignments.astype(np.int32), passages, [""] * self.n_topics).matrix().tocoo()
+    def passage_counts(self) -> Iterator[tuple[int, Any]]:
+        """Yield passages' tokens per topic in the last state, by batch: its first passage, and a sparse array."""
+        first = 0
+        for batch in Tokens(self.state.assignments, self.corpus.passages.offsets, [""] * self.n_topics).batches():
+            yield first, batch.matrix().tocoo()
+            first += len(batch.offsets) - 1
 
     @functools.cached_property
     def phi(self) -> FloatArray:
         """p(word | topic), of shape (topics, words)."""
-        weights = np.add(self._mean(self.averages.words, len(self.vocabulary)).T, self.state.beta, order="C")
+        weights = self._mean(self.averages.words[0].T)
+        weights += self.state.beta
         weights /= weights.sum(axis=1, keepdims=True)
         return weights
 
     @functools.cached_property
     def theta(self) -> FloatArray:
         """p(topic | document), of shape (documents, topics)."""
-        return document_shares(self.document_counts(), self.state.alpha, self.corpus)
+        return document_shares(self._mean(self.averages.documents[0]), self.state.alpha, self.corpus)
 
     @functools.cached_property
     def shares(self) -> FloatArray:
@@ -166,14 +172,14 @@ class TopicModel:
 
     def word_interval(self, words: IntArray, level: float = 0.95) -> Interval:
         """Bound p(word | topic) for word ids of shape (topics, n)."""
-        variance = np.take_along_axis(self._variance(self.averages.words, len(self.vocabulary)).T, words, axis=1)
+        variance = self._variance(self.averages.words[:, words, np.arange(len(words))[:, None]])
         mean = np.take_along_axis(self.phi, words, axis=1)
         return _dirichlet_interval(mean, variance, self.topic_weights[:, None], level)
 
     def document_interval(self, level: float = 0.95) -> Interval:
         """Bound p(topic | document)."""
         totals = self.corpus.lengths + np.diff(self.corpus.passages.of_document) * self.state.alpha.sum()
-        variance = self._variance(self.averages.documents, self.corpus.n_documents)
+        variance = self._variance(self.averages.documents)
         return _dirichlet_interval(self.theta, variance, totals[:, None], level)
 
     def named(self, names: Mapping[int, str] | Sequence[str]) -> "TopicModel":
@@ -196,6 +202,8 @@ def check_names(names: Mapping[int, str] | Sequence[str], n_topics: int) -> dict
 
 def document_shares(counts: FloatArray, alpha: FloatArray, corpus: Prepared) -> FloatArray:
     """Turn each document's tokens per topic into shares, in place. Each of its passages brings the prior."""
-    counts += np.diff(corpus.passages.of_document)[:, None] * alpha
+    passages = np.diff(corpus.passages.of_document)[:, None]
+    for first in range(0, len(counts), 4096):
+        counts[first : first + 4096] += passages[first : first + 4096] * alpha
     counts /= counts.sum(axis=1, keepdims=True)
     return counts

@@ -1,5 +1,6 @@
 """Choosing the number of topics on held-out documents."""
 
+import functools
 import math
 from collections.abc import Sequence
 
@@ -10,11 +11,13 @@ from latentia.core.errors import InputError
 from latentia.core.random import stream_key
 from latentia.core.wording import counted
 from latentia.text.prepared import Prepared, first_copies
+from latentia.text.tokens import Tokens
 from latentia.topics.coherence import coherence
 from latentia.topics.evaluation import Scores, complete_documents, left_to_right
-from latentia.topics.fitting import Run, Settings, fit, plan_chain
+from latentia.topics.fitting import Settings, fit, plan_chain, several_fits
 from latentia.topics.model import Trial
 from latentia.topics.rankings import TOP, exclusivity, top_words
+from latentia.topics.running import Run
 
 HELD_OUT = 0.1
 NEGLIGIBLE = 0.01  # a gap in perplexity that is not worth more topics
@@ -45,25 +48,29 @@ def _gap_error(scores: Scores, best: Scores, corpus: Prepared) -> float:
     return math.sqrt((residuals**2).sum() * len(gaps) / (len(gaps) - 1)) / float(sizes.sum())
 
 
+def _try_size(test: Tokens, settings: Settings, training: Prepared, k: int, run: Run) -> tuple[Trial, Scores]:
+    model = fit(training, k, settings, run, label=f"Trying {k} topics")
+    problem = model.phi, model.state.alpha, test, settings.seed, run.threads
+    completion, per_token = complete_documents(*problem), -math.log(left_to_right(*problem).perplexity)
+    npmi = float(coherence(top_words(model, TOP), training.passage_tokens).mean())
+    return Trial(k, completion.perplexity, 0, per_token, npmi, float(exclusivity(model).mean())), completion
+
+
 def compare_sizes(corpus: Prepared, sizes: Sequence[int], settings: Settings, run: Run) -> tuple[Trial, ...]:
     """Fit each number of topics on nine tenths of the documents, and score it on the rest."""
     if not 0 < len(sizes) <= MOST_SIZES:
         raise InputError(
             f"Compare from 1 to {MOST_SIZES} numbers of topics. A list such as 10,20,40 spans a wide range."
         )
-    sizes = sorted({plan_chain(corpus, k, settings).n_topics for k in sizes})  # refuses before any is fitted
+    sizes = sorted(
+        {plan_chain(corpus, k, settings, run.client is None).n_topics for k in sizes}
+    )  # refuses before any is fitted
     held = hold_out(corpus, settings.seed)
     test = corpus.select(np.flatnonzero(held))
     note = f"This is a trial from an unfinished comparison of k. It lacks {counted(test.n_documents, 'document')}."
     training = corpus.select(np.flatnonzero(~held)).noting(note)
-    trials, completions = [], []
-    for k in sizes:
-        model = fit(training, k, settings, run, label=f"Trying {k} topics")
-        problem = model.phi, model.state.alpha, test.passage_tokens, settings.seed, run.threads
-        completions.append(complete_documents(*problem))
-        per_token = -math.log(left_to_right(*problem).perplexity)
-        npmi = float(coherence(top_words(model, TOP), training.passage_tokens).mean())
-        trials.append(Trial(k, completions[-1].perplexity, 0, per_token, npmi, float(exclusivity(model).mean())))
+    attempt = functools.partial(_try_size, test.passage_tokens, settings)
+    trials, completions = zip(*several_fits(attempt, training, sizes, run, "Trying numbers of topics"), strict=True)
     best = min(completions, key=lambda scores: scores.perplexity)
     errors = (_gap_error(scores, best, test) for scores in completions)
     return tuple(trial._replace(error=error) for trial, error in zip(trials, errors, strict=True))

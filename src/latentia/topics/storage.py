@@ -1,21 +1,48 @@
 """A topic model in a model file. docs/model-files.md lists what is kept."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
+from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError, whole_number
 from latentia.core.random import resolve_seed
-from latentia.io.archive import Archive, finite, open_archive, write_archive
+from latentia.io.archive import Archive, Pieces, finite, open_archive, write_archive
 from latentia.io.source import PathLike
 from latentia.text.prepared import Prepared
 from latentia.topics.fitting import MOST_SWEEPS, check_topics, require_room
-from latentia.topics.model import Questions, Rival, TopicModel, Trial
-from latentia.topics.sampler.averages import Averages, Sums
-from latentia.topics.sampler.chain import Plan, State
-from latentia.topics.sampler.layout import MOST_BLOCKS
+from latentia.topics.model import Pending, Questions, Rival, TopicModel, Trial
+from latentia.topics.sampler.averages import Averages
+from latentia.topics.sampler.layout import MOST_BLOCKS, topic_type
+from latentia.topics.sampler.plan import Plan, State
 from latentia.topics.sampler.priors import check_alpha, check_prior
 from latentia.topics.sampler.start import WARM_UP_TO
 
 KIND = "lda"
+_CELLS_AT_ONCE = 1 << 20
+
+
+def _pack_sums(name: str, sums: FloatArray) -> dict[str, Pieces]:
+    """Return the cells that are not zero, each by its step from the one before: small numbers pack well."""
+    counts, squares = sums.reshape(2, -1)
+
+    def cells() -> Iterator[IntArray]:
+        return (
+            np.flatnonzero(counts[at : at + _CELLS_AT_ONCE] > 0) + at for at in range(0, len(counts), _CELLS_AT_ONCE)
+        )
+
+    def steps() -> Iterator[IntArray]:
+        last = 0
+        for own in filter(len, cells()):
+            yield np.diff(own, prepend=last)
+            last = own[-1]
+
+    sizes, longest = np.array([(len(own), own.max()) for own in steps()]).T
+    return {
+        f"{name}_steps": Pieces(np.min_scalar_type(longest.max()), sizes.sum(), steps()),
+        f"{name}_counts": Pieces(np.float32, sizes.sum(), (counts[own] for own in cells())),
+        f"{name}_squares": Pieces(np.float32, sizes.sum(), (squares[own] for own in cells())),
+    }
 
 
 def save_model(model: TopicModel, path: PathLike) -> None:
@@ -37,24 +64,32 @@ def save_model(model: TopicModel, path: PathLike) -> None:
         "trials": [trial._asdict() for trial in model.trials],
         "rivals": [rival._asdict() for rival in model.rivals],
     }
+    if model.pending:
+        stops, has_samples = model.pending
+        fields["pending"] = {"first": stops[0], "last": stops[-1], "step": stops.step, "has_samples": has_samples}
     arrays |= {
-        "assignments": state.assignments.astype(np.min_scalar_type(plan.n_topics)),
+        "assignments": state.assignments,
         "anchors": plan.anchors,
         "sample_sweeps": averages.sweeps,
         "sample_totals": averages.totals,
     }
-    for name, sums in ("word", averages.words), ("document", averages.documents):
-        steps = np.diff(sums.cells, prepend=0)  # small numbers, which pack far better than the cells themselves
-        arrays[f"{name}_steps"] = steps.astype(np.min_scalar_type(steps.max()))
-        arrays[f"{name}_counts"], arrays[f"{name}_squares"] = sums.counts, sums.squares
+    arrays |= _pack_sums("word", averages.words) | _pack_sums("document", averages.documents)
     write_archive(path, Archive(KIND, fields, arrays))
 
 
-def _sums(archive: Archive, name: str, size: int) -> Sums:
-    cells = np.cumsum(archive.array(f"{name}_steps", "u", (None,), size), dtype=np.int64)
-    if cells[-1] >= size:
+def _sums(archive: Archive, name: str, n_rows: int, n_topics: int) -> FloatArray:
+    sums = np.zeros((2, n_rows * n_topics), np.float32)
+    cells = np.cumsum(archive.array(f"{name}_steps", "u", (None,), sums.shape[1]), dtype=np.int64)
+    if cells[-1] >= sums.shape[1]:
         raise ValueError(f"{name}_steps leads out of its table")
-    return Sums(cells, *(archive.array(f"{name}_{part}", "f", (len(cells),)) for part in ("counts", "squares")))
+    for own, part in zip(sums, ("counts", "squares"), strict=True):
+        own[cells] = archive.array(f"{name}_{part}", "f", (len(cells),), 1e38)
+    return sums.reshape(2, n_rows, n_topics)
+
+
+def _pending(done: int, first: int, last: int, step: int, has_samples: bool) -> Pending:
+    whole_number(last, "its goal", whole_number(first, "its next sample", done + 1), done + MOST_SWEEPS)
+    return Pending(range(first, last + 1, whole_number(step, "its spacing", 1)), bool(has_samples))
 
 
 def _plan(archive: Archive, corpus: Prepared) -> Plan:
@@ -76,8 +111,9 @@ def from_archive(archive: Archive) -> TopicModel:
     fields, corpus = archive.fields, Prepared.from_archive(archive)
     plan, n_tokens = _plan(archive, corpus), len(corpus.tokens.words)
     n_topics = plan.n_topics
+    require_room(corpus, n_topics, sampling=False)
     state = State(
-        archive.array("assignments", "u", (n_tokens,), n_topics).astype(np.uint16),
+        archive.array("assignments", "u", (n_tokens,), n_topics).astype(topic_type(n_topics), copy=False),
         check_alpha(fields["alpha"], n_topics, "alpha"),
         check_prior(fields["beta"], "beta"),
         whole_number(fields["rounds"], "rounds", 0, MOST_SWEEPS * MOST_BLOCKS),
@@ -86,13 +122,13 @@ def from_archive(archive: Archive) -> TopicModel:
     totals = archive.array("sample_totals", "i", (len(sweeps), n_topics))
     if not (len(sweeps) and n_tokens and (totals.sum(axis=1) == n_tokens).all()):
         raise ValueError("its samples do not add up")
-    words = _sums(archive, "word", len(corpus.tokens.vocabulary) * n_topics)
+    words = _sums(archive, "word", len(corpus.tokens.vocabulary), n_topics)
     first_alpha, first_beta = fields["first_priors"]
     model = TopicModel(
         corpus,
         plan,
         state,
-        Averages(sweeps, totals, words, _sums(archive, "document", corpus.n_documents * n_topics)),
+        Averages(sweeps, totals, words, _sums(archive, "document", corpus.n_documents, n_topics)),
         float(finite(fields["log_likelihood"])),
         finite(fields["trace"], -1, 2),
         (finite(first_alpha, n_topics).tolist(), check_prior(first_beta, "beta")),
@@ -103,6 +139,7 @@ def from_archive(archive: Archive) -> TopicModel:
             for trial in fields["trials"]
         ),
         rivals=tuple(Rival(finite(r["overlaps"], n_topics), finite(r["trace"], -1, 2)) for r in fields["rivals"]),
+        pending=_pending(state.rounds // plan.n_blocks, **fields["pending"]) if "pending" in fields else None,
     )
     return model.named(dict(fields["names"]))
 
@@ -113,5 +150,4 @@ def load_model(path: PathLike) -> TopicModel:
         model = from_archive(archive) if archive.kind == KIND else None
     if model is None:
         raise InputError(f"{path}: holds a model of the kind {archive.kind!r}, not topics. `latentia apply` takes it.")
-    require_room(model.corpus, model.n_topics)
     return model

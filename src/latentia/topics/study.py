@@ -15,9 +15,10 @@ from latentia.text.prepared import Prepared
 from latentia.topics import diagnostics, rankings
 from latentia.topics.coherence import coherence
 from latentia.topics.diagnostics import Flag, Verdict
-from latentia.topics.fitting import Run, Settings, fit
+from latentia.topics.fitting import Settings, fit
 from latentia.topics.model import TopicModel
 from latentia.topics.prevalence import Design, Prevalence
+from latentia.topics.running import Run
 from latentia.topics.selection import compare_sizes, recommend
 
 
@@ -25,8 +26,9 @@ def fit_best(corpus: Prepared, sizes: Sequence[Any], n_chains: int, settings: Se
     """Fit the whole corpus with the one size given, or with the recommended one of several."""
     diagnostics.check_chains(n_chains)
     trials = compare_sizes(corpus, sizes, settings, run) if len(sizes) != 1 else ()
-    model = fit(corpus, recommend(trials)[0] if trials else sizes[0], settings, run)
-    return diagnostics.add_chains(dataclasses.replace(model, trials=trials), n_chains, settings, run)
+    complete = functools.partial(dataclasses.replace, trials=trials)
+    model = fit(corpus, recommend(trials)[0] if trials else sizes[0], settings, run.saving(complete))
+    return diagnostics.add_chains(complete(model), n_chains, settings, run)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -13,6 +13,8 @@ from latentia.topics import rankings
 from latentia.topics.model import TopicModel, Trial
 from latentia.topics.study import Study
 
+_CELLS_AT_ONCE = 400_000
+
 
 def word_table(model: TopicModel, words: IntArray, level: float = 0.95) -> pd.DataFrame:
     """Return a row for each topic and rank: the word, and its probability with an interval."""
@@ -30,15 +32,17 @@ def word_table(model: TopicModel, words: IntArray, level: float = 0.95) -> pd.Da
     )
 
 
-def document_table(corpus: Prepared, shares: FloatArray) -> pd.DataFrame:
-    """Return the input's other columns, then each document's length, top topic and shares.
+def document_table(corpus: Prepared, shares: FloatArray) -> Iterator[pd.DataFrame]:
+    """Yield, some rows at a time, the input's other columns, then each document's length, top topic and shares.
 
     A document with no words has the prior's shares, and no top topic.
     """
-    top = pd.Series(shares.argmax(axis=1), dtype="Int64").where(corpus.lengths > 0)
-    own = pd.DataFrame(shares.round(8), columns=[f"topic_{topic}" for topic in range(shares.shape[1])])
-    own = pd.concat([pd.DataFrame({"n_tokens": corpus.lengths, "top_topic": top}), own], axis=1)
-    return beside(corpus.metadata, own)
+    names, step = [f"topic_{topic}" for topic in range(shares.shape[1])], _CELLS_AT_ONCE // shares.shape[1]
+    for rows in (slice(first, first + step) for first in range(0, len(shares), step)):
+        top = pd.Series(shares[rows].argmax(axis=1), dtype="Int64").where(corpus.lengths[rows] > 0)
+        own = pd.DataFrame({"n_tokens": corpus.lengths[rows], "top_topic": top})
+        own = pd.concat([own, pd.DataFrame(shares[rows].round(8), columns=names)], axis=1)
+        yield beside(corpus.metadata.iloc[rows].reset_index(drop=True), own)
 
 
 def token_table(model: TopicModel, probabilities: Any) -> pd.DataFrame:
@@ -61,7 +65,7 @@ def trial_table(trials: tuple[Trial, ...]) -> pd.DataFrame:
     return pd.DataFrame(trials, columns=Trial._fields)
 
 
-_TABLES: dict[str, Callable[[Study], pd.DataFrame | None]] = {
+_TABLES: dict[str, Callable[[Study], Any]] = {
     "topics.csv": lambda study: study.topics.assign(frex_words=list(map(" ".join, study.frex_words))),
     "top_words.csv": lambda study: word_table(study.model, study.top_ids),
     "document_topics.csv": lambda study: document_table(study.model.corpus, study.model.theta),
@@ -73,6 +77,6 @@ _TABLES: dict[str, Callable[[Study], pd.DataFrame | None]] = {
 FILES = tuple(_TABLES)
 
 
-def study_tables(study: Study) -> Iterator[tuple[str, pd.DataFrame]]:
-    """Yield each table that the study has, with its file's name."""
+def study_tables(study: Study) -> Iterator[tuple[str, Any]]:
+    """Yield each table that the study has, whole or in parts, with its file's name."""
     return ((name, table) for name, make in _TABLES.items() if (table := make(study)) is not None)

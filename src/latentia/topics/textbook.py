@@ -13,7 +13,8 @@ from latentia.core.arrays import FloatArray, IntArray, offsets_of
 from latentia.core.errors import InputError, whole_number
 from latentia.core.memory import require_memory
 from latentia.core.random import Seed, resolve_seed
-from latentia.topics.sampler.chain import MOST_TOPICS, SPARSE_FROM, Chain, Plan, State
+from latentia.topics.sampler.chain import Chain
+from latentia.topics.sampler.plan import MOST_TOPICS, SPARSE_FROM, Plan, State
 from latentia.topics.sampler.priors import check_alpha, check_prior
 
 

@@ -14,7 +14,7 @@ from latentia.topics.model import TopicModel
 from latentia.topics.rankings import best
 from latentia.topics.study import Study
 
-_QUOTES = 3
+_QUOTES, _CANDIDATES = 3, 500
 _WINDOW = 36  # tokens in a quotation
 _CONTEXT = 80  # characters that are looked through for the start and the end of a sentence
 _LONGEST_GAP = 200  # characters between two tokens
@@ -76,17 +76,27 @@ def _word_list(model: TopicModel, topic: int, words: IntArray) -> Pieces:
     return [piece for word in ranked for piece in ((shorten(model.vocabulary[word], 40), True), (" ", False))]
 
 
+def _candidates(model: TopicModel) -> list[IntArray]:
+    """Return for each topic the passages that have most of their tokens in it, best first."""
+    lengths = np.diff(model.corpus.passages.offsets)
+    doubt = np.median(lengths[lengths > 0]) / 2  # three words on the topic are weaker evidence than thirty
+    kept, bars = np.zeros((3, 0)), np.zeros(model.n_topics)  # rows of topic, passage and score; the scores to beat
+    for first, counts in model.passage_counts():
+        scores = counts.data / (lengths[first:][counts.row] + doubt)
+        kept = np.hstack(
+            [kept, np.array([counts.col, counts.row + float(first), scores])[:, scores > bars[counts.col]]]
+        )
+        kept = kept[:, np.lexsort((-kept[2], kept[0]))]
+        ranks = np.arange(kept.shape[1]) - np.searchsorted(kept[0], kept[0])
+        bars[kept[0, ranks == _CANDIDATES].astype(int)] = kept[2, ranks == _CANDIDATES]
+        kept = kept[:, ranks <= _CANDIDATES]
+    return np.split(kept[1].astype(np.int64), np.searchsorted(kept[0], np.arange(1, model.n_topics)))
+
+
 def typical_passages(study: Study, topics: list[int]) -> dict[int, list[Quote]]:
     """Return the passages that have most of their tokens in each topic, from different documents."""
-    model, corpus, counts = study.model, study.model.corpus, study.model.passage_counts().tocsc()
-    lengths = np.diff(corpus.passages.offsets)
-    doubt = np.median(lengths[lengths > 0]) / 2  # three words on the topic are weaker evidence than thirty
-    chosen = []
-    for topic in topics:
-        column = slice(*counts.indptr[topic : topic + 2])
-        passages = counts.indices[column]
-        ranked = passages[np.argsort(-counts.data[column] / (lengths[passages] + doubt), kind="stable")]
-        chosen += [(topic, document, tokens) for document, tokens in _choose(model, ranked)]
+    model, corpus, ranked = study.model, study.model.corpus, _candidates(study.model)
+    chosen = [(topic, document, tokens) for topic in topics for document, tokens in _choose(model, ranked[topic])]
     texts = {document: corpus.texts[document] for _, document, _ in chosen} if corpus.texts else {}
     spans = dict(zip(texts, corpus.rules.locate(list(texts.values())), strict=True)) if texts else {}
 

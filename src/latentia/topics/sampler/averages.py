@@ -5,33 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray
-from latentia.core.compile import kernel
-from latentia.core.vector import LANES
 from latentia.topics.sampler.chain import Chain
-from latentia.topics.sampler.layout import Layout
-from latentia.topics.sampler.state import COUNT_MASK, TOPIC_SHIFT
 
 SAMPLES = 50
-
-
-class Sums(NamedTuple):
-    """The cells of a (rows, topics) table that some sample had a count in."""
-
-    cells: IntArray  # flat indices, rising
-    counts: FloatArray
-    squares: FloatArray
-
-    @classmethod
-    def of(cls, tables: FloatArray) -> "Sums":
-        """Keep the non-zero cells of a (2, rows, topics) array."""
-        cells = np.flatnonzero(tables[0] > 0)
-        return cls(cells, tables[0].ravel()[cells], tables[1].ravel()[cells])
-
-    def table(self, values: FloatArray, n_rows: int, n_topics: int) -> FloatArray:
-        """Return the whole table that has `values` in these cells."""
-        table = np.zeros(n_rows * n_topics)
-        table[self.cells] = values
-        return table.reshape(n_rows, n_topics)
 
 
 class Averages(NamedTuple):
@@ -39,8 +15,8 @@ class Averages(NamedTuple):
 
     sweeps: IntArray  # (samples,): when each was taken
     totals: IntArray  # (samples, topics): tokens per topic
-    words: Sums
-    documents: Sums  # whole documents, not passages
+    words: FloatArray  # (2, words, topics): the counts, and their squares
+    documents: FloatArray  # the same for whole documents, not passages
 
 
 def sampling_sweeps(start: int, end: int, earlier: Averages | None) -> tuple[range, Averages | None]:
@@ -56,72 +32,57 @@ def sampling_sweeps(start: int, end: int, earlier: Averages | None) -> tuple[ran
     return range(end, first, -spacing)[::-1], earlier
 
 
-@kernel
-def _add_words(layout: Layout, table: IntArray, sums: FloatArray) -> None:
-    n_topics = sums.shape[2]
-    for word in range(sums.shape[1]):
-        row, counts, squares = table[layout.word_rows[word] * LANES :], sums[0, word], sums[1, word]
-        if layout.word_rows[word] < layout.first_listed:
-            for topic in range(n_topics):
-                count = np.float32(row[topic])
-                counts[topic] += count
-                squares[topic] += count * count
-        else:
-            for entry in row:
-                topic, count = entry >> TOPIC_SHIFT, np.float32(entry & COUNT_MASK)
-                if topic >= n_topics:
-                    break
-                counts[topic] += count
-                squares[topic] += count * count
-
-
-@kernel
-def _add_documents(table: IntArray, of_document: IntArray, whole: FloatArray, sums: FloatArray) -> None:
-    for document in range(sums.shape[1]):
-        whole[:] = 0
-        for passage in range(of_document[document], of_document[document + 1]):
-            row = table[passage]
-            for topic in range(len(whole)):
-                whole[topic] += np.float32(row[topic])
-        counts, squares = sums[0, document], sums[1, document]
-        for topic in range(len(counts)):
-            counts[topic] += whole[topic]
-            squares[topic] += whole[topic] * whole[topic]
-
-
 class Collector:
-    """Adds up a chain's samples."""
+    """Adds up a chain's samples. The shards keep the sums, but for documents that two of them may share."""
 
     def __init__(self, chain: Chain, of_document: IntArray, earlier: Averages | None) -> None:
-        self._chain, self._of_document = chain, of_document
-        self._words = np.zeros((2, chain.n_words, chain.plan.n_topics), np.float32)
-        self._documents = np.zeros((2, len(of_document) - 1, chain.plan.n_topics), np.float32)
-        self._sweeps: list[int] = []
-        self._totals: list[IntArray] = []
-        if earlier:
-            self._sweeps, self._totals = earlier.sweeps.tolist(), list(earlier.totals)
-            for tables, sums in (self._words, earlier.words), (self._documents, earlier.documents):
-                tables.reshape(2, -1)[:, sums.cells] = sums.counts, sums.squares
-
-    def _add_to(self, words: FloatArray, documents: FloatArray) -> None:
-        chain = self._chain
-        _add_words(chain.layout, chain.counts.word_topic, words)
-        passages = chain.counts.doc_topic.reshape(-1, chain.width)
-        _add_documents(passages, self._of_document, np.zeros(chain.width, np.float32), documents)
-
-    def compile(self) -> None:
-        """Have the kernels ready, by adding to tables with no rows."""
-        self._add_to(*np.zeros((2, 2, 0, 1), np.float32))
+        self._chain, self._n_documents, self._stand_in = chain, len(of_document) - 1, False
+        self._sweeps: list[int] = earlier.sweeps.tolist() if earlier else []
+        self._totals: list[IntArray] = list(earlier.totals) if earlier else []
+        self._spans, self._shared, arguments = list[slice](), dict[int, FloatArray](), []
+        for part, words in zip(chain.team.parts, chain.home_words(), strict=True):
+            start, end = part.first_document, part.first_document + len(part.offsets) - 1
+            first = min(int(np.searchsorted(of_document, start, "right")), self._n_documents) - 1
+            span = slice(first, max(int(np.searchsorted(of_document, end)), first + 1))
+            edges = np.clip(of_document[span.start : span.stop + 1], start, end) - start
+            arguments.append((edges, earlier and (words, earlier.words[:, words], earlier.documents[:, span])))
+            self._spans.append(span)
+            for document in span.start, span.stop - 1:
+                blank = np.zeros((2, chain.plan.n_topics), np.float32)
+                self._shared[document] = earlier.documents[:, document].copy() if earlier else blank
+        chain.team.apart("open_sums", arguments)
 
     def add(self) -> None:
         """Take the chain's present state as a sample."""
-        chain = self._chain
-        self._add_to(self._words, self._documents)
+        chain, afresh, self._stand_in = self._chain, self._stand_in, False
+        if afresh:
+            self._sweeps, self._totals = [], []
+        counts = {document: np.zeros(chain.plan.n_topics, np.float32) for document in self._shared}
+        for span, rows in zip(self._spans, chain.team.each("add_sample", afresh), strict=True):
+            for document, row in {span.start: rows[0], span.stop - 1: rows[1]}.items():
+                counts[document] += row
+        for document, row in counts.items():
+            self._shared[document] = self._shared[document] * (not afresh) + [row, row * row]
         self._sweeps.append(chain.sweeps)
-        self._totals.append((chain.counts.totals - chain.anchored)[: chain.plan.n_topics])
+        self._totals.append((chain.totals() - chain.anchored)[: chain.plan.n_topics])
+
+    @property
+    def has_samples(self) -> bool:
+        """Whether any sample has been taken in earnest."""
+        return bool(self._sweeps) and not self._stand_in
 
     def result(self) -> Averages:
-        """Return the sums; if no sample was taken, those of the present state alone."""
-        if not self._sweeps:
+        """Return the sums, which later samples may change. If none was taken, the present state stands in."""
+        if not self.has_samples:
             self.add()
-        return Averages(np.array(self._sweeps), np.array(self._totals), Sums.of(self._words), Sums.of(self._documents))
+            self._stand_in = True
+        parts, chain = self._chain.team.each("sums"), self._chain
+        if chain.team.is_local:
+            return Averages(np.array(self._sweeps), np.array(self._totals), *parts[0][1:])
+        words = np.zeros((2, len(chain.frequencies), chain.plan.n_topics), np.float32)
+        documents = np.zeros((2, self._n_documents, chain.plan.n_topics), np.float32)
+        for span, (held, by_word, by_document) in zip(self._spans, parts, strict=True):
+            words[:, held], documents[:, span] = by_word, by_document
+        for document, sums in self._shared.items():
+            documents[:, document] = sums
+        return Averages(np.array(self._sweeps), np.array(self._totals), words, documents)

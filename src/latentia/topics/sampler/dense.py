@@ -14,7 +14,7 @@ import numpy as np
 from latentia.core.compile import inline
 from latentia.core.vector import ONE, VECTOR, Index, floats, load, prefetch, store, zeros
 from latentia.topics.sampler.draw import lane_uniform, pick_lane, pick_place, place_uniform
-from latentia.topics.sampler.state import AHEAD, Counts, Grid, Streams, Weights
+from latentia.topics.sampler.state import AHEAD, WINDOW, Counts, Streams, Weights
 
 
 @inline
@@ -28,21 +28,18 @@ def move_total(streams: Streams, weights: Weights, place: Any, change: int) -> A
 
 
 @inline
-def step_dense(
-    grid: Grid, counts: Counts, weights: Weights, streams: Streams, active: Any, step: Any, vectors: Any
-) -> None:
+def step_dense(counts: Counts, weights: Weights, streams: Streams, active: Any, step: Any, vectors: Any) -> None:
     """Resample the token `step` places past each active stream's cursor."""
     width = vectors * VECTOR
     for stream in range(active):
-        token = streams.cursors[stream] + step
-        topic = Index(counts.assignments[token])
-        counts.word_topic[Index(grid.rows[token]) * VECTOR + topic] -= 1
-        counts.doc_topic[Index(grid.documents[token]) * width + topic] -= 1
+        token, topic = stream * WINDOW + step, Index(counts.assignments[streams.cursors[stream] + step])
+        counts.word_topic[streams.word_places[token] + topic] -= 1
+        counts.doc_topic[streams.doc_places[token] + topic] -= 1
         move_total(streams, weights, stream * width + topic, -1)
 
     for stream in range(active):
-        token = streams.cursors[stream] + step
-        word, document = Index(grid.rows[token]) * VECTOR, Index(grid.documents[token]) * width
+        token = stream * WINDOW + step
+        word, document = streams.word_places[token], streams.doc_places[token]
         running = zeros()
         for vector in range(vectors):
             at = vector * VECTOR
@@ -63,12 +60,12 @@ def step_dense(
         streams.picks[stream] = min(topic, weights.n_topics - ONE)
 
     for stream in range(active):
-        token, topic = streams.cursors[stream] + step, streams.picks[stream]
-        counts.assignments[token] = topic
-        counts.word_topic[Index(grid.rows[token]) * VECTOR + topic] += 1
-        counts.doc_topic[Index(grid.documents[token]) * width + topic] += 1
+        token, topic = stream * WINDOW + step, streams.picks[stream]
+        counts.assignments[streams.cursors[stream] + step] = topic
+        counts.word_topic[streams.word_places[token] + topic] += 1
+        counts.doc_topic[streams.doc_places[token] + topic] += 1
         move_total(streams, weights, stream * width + topic, 1)
-        word, document = Index(grid.rows[token + AHEAD]) * VECTOR, Index(grid.documents[token + AHEAD]) * width
+        word, document = streams.word_places[token + AHEAD], streams.doc_places[token + AHEAD]
         for vector in range(vectors):
             prefetch(counts.word_topic, word + vector * VECTOR)
         for line in range((vectors + ONE) >> ONE):

@@ -13,7 +13,7 @@ from latentia.core.arrays import FloatArray
 from latentia.core.compile import inline
 from latentia.core.random import high_uniform, low_uniform, random_bits
 from latentia.core.vector import ONE, VECTOR, ZERO, Index, count, last, prefetch, prefix_sum, step_if
-from latentia.topics.sampler.state import Counts, Grid, Streams
+from latentia.topics.sampler.state import AHEAD, WINDOW, Counts, Grid, Streams
 
 _FAR = Index(64)
 
@@ -39,22 +39,25 @@ def pick_place(running: FloatArray, start: Any, lane: Any, vectors: Any, uniform
 
 
 @inline
-def prepare_batch(grid: Grid, counts: Counts, streams: Streams, active: Any, key: Index) -> None:
-    """Make the random numbers for each stream's next 16 tokens, and fetch the tokens after those.
+def prepare_batch(grid: Grid, counts: Counts, streams: Streams, stream: Any, cell: Any, width: Any, key: Index) -> None:
+    """Unpack a stream's next tokens, make the random numbers for 16 of them, and fetch the tokens after those.
 
-    The processor's own prefetcher cannot follow three arrays for each of eight streams: without
-    these fetches a sweep takes 1.7 times as long.
+    The processor's own prefetcher cannot follow two arrays for each of eight streams.
     """
-    for stream in range(active):
-        token = streams.cursors[stream]
-        prefetch(grid.rows, token + _FAR)
-        prefetch(grid.documents, token + _FAR)
-        prefetch(counts.assignments, token + _FAR)
-        start = (stream + stream) * VECTOR
-        for step in range(VECTOR):
-            bits = random_bits(key, token + step)
-            streams.uniforms[start + step] = high_uniform(bits)
-            streams.uniforms[start + VECTOR + step] = low_uniform(bits)
+    token, blocks, mask = streams.cursors[stream], Index(len(grid.schedule)), (ONE << grid.shift) - ONE
+    prefetch(grid.tokens, token + _FAR)
+    prefetch(counts.assignments, token + _FAR)
+    doc_block = np.uint32(cell) // np.uint32(blocks)
+    first_document, first_row = Index(grid.doc_starts[doc_block]), Index(grid.row_starts[cell - doc_block * blocks])
+    for step in range(VECTOR + AHEAD + AHEAD):
+        packed = Index(grid.tokens[token + step])
+        streams.word_places[stream * WINDOW + step] = (first_row + (packed & mask)) * VECTOR
+        streams.doc_places[stream * WINDOW + step] = (first_document + (packed >> grid.shift)) * width
+    start = (stream + stream) * VECTOR
+    for step in range(VECTOR):
+        bits = random_bits(key, grid.first_token + token + step)
+        streams.uniforms[start + step] = high_uniform(bits)
+        streams.uniforms[start + VECTOR + step] = low_uniform(bits)
 
 
 @inline

@@ -7,30 +7,60 @@ units", 2009). The order is a function of the corpus, so no permutation is store
 """
 
 import heapq
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from latentia.core.arrays import IntArray, offsets_of
 from latentia.core.compile import kernel
 from latentia.core.vector import LANES, Index
-from latentia.topics.sampler.state import AHEAD, COUNT_MASK, Grid
+from latentia.topics.sampler.state import COUNT_MASK, WINDOW, Grid
 
 MOST_BLOCKS = 256
 FULL_FROM = 24  # tokens per topic from which a word's list is no quicker to score than a full row
 
 
 class Layout(NamedTuple):
-    """Where each token and each word's counts go."""
+    """Where each word's counts go. A block's rows lie together, so that it can move as one piece."""
 
-    words: IntArray  # (tokens,): the corpus, not copied
-    offsets: IntArray  # (documents + 1,)
-    doc_blocks: IntArray  # (documents,)
     word_blocks: IntArray  # (words,)
     word_rows: IntArray  # (words,): where each word's counts start, in vectors
-    n_blocks: int
-    first_listed: int  # in vectors
-    table_size: int  # in vectors
+    row_starts: IntArray  # (blocks + 1,)
+    first_listed: IntArray  # (blocks,)
+
+
+class Part(NamedTuple):
+    """The documents of some neighbouring blocks, numbered from the first of them."""
+
+    words: IntArray  # (tokens,): a view of the corpus
+    offsets: IntArray  # (documents + 1,)
+    doc_starts: IntArray  # (its blocks + 1,)
+    first_block: int = 0
+    first_document: int = 0
+    first_token: int = 0
+
+    @classmethod
+    def whole(cls, words: IntArray, offsets: IntArray, n_blocks: int) -> "Part":
+        """Cut a corpus into blocks."""
+        blocks = np.minimum((offsets[:-1] + offsets[1:]) // 2 * n_blocks // max(len(words), 1), n_blocks - 1)
+        return cls(words, offsets, np.searchsorted(blocks, np.arange(n_blocks + 1)))
+
+    def between(self, first: int, last: int) -> "Part":
+        """Return these blocks of a whole corpus."""
+        starts = self.doc_starts[first : last + 1]
+        offsets = self.offsets[starts[0] : starts[-1] + 1]
+        words = self.words[offsets[0] : offsets[-1]]
+        return Part(words, offsets - offsets[0], starts - starts[0], first, int(starts[0]), int(offsets[0]))
+
+    @property
+    def tokens(self) -> slice:
+        """Its place among the corpus's tokens."""
+        return slice(self.first_token, self.first_token + int(self.offsets[-1]))
+
+
+def topic_type(n_topics: int) -> np.dtype[Any]:
+    """Return the type of an assignment."""
+    return np.min_scalar_type(n_topics - 1)
 
 
 def choose_blocks(n_tokens: int, sparse: bool) -> int:
@@ -56,71 +86,68 @@ def _deal_words(by_frequency: IntArray, frequencies: IntArray, n_blocks: int) ->
     return blocks
 
 
-def plan_layout(
-    words: IntArray, offsets: IntArray, frequencies: IntArray, width: int, n_blocks: int, sparse: bool
-) -> Layout:
-    """Choose the blocks, and pack each block's rows together, frequent words first."""
+def plan_layout(frequencies: IntArray, width: int, n_blocks: int, sparse: bool) -> Layout:
+    """Choose the words' blocks, and pack each block's rows together, frequent words first."""
     by_frequency = np.argsort(-frequencies, kind="stable")
-    word_blocks = _deal_words(by_frequency, frequencies, n_blocks)
+    blocks = _deal_words(by_frequency, frequencies, n_blocks)
     listed = frequencies < (min(FULL_FROM * width, COUNT_MASK) if sparse else 0)
     sizes = np.where(listed, np.minimum(frequencies, width) // LANES + 1, width // LANES)
-    order = by_frequency[np.lexsort((word_blocks[by_frequency], listed[by_frequency]))]
+    order = by_frequency[np.argsort(blocks[by_frequency], kind="stable")]
     word_rows = np.empty(len(frequencies), np.int64)
     word_rows[order] = offsets_of(sizes[order])[:-1]
-    middles = (offsets[:-1] + offsets[1:]) // 2
-    doc_blocks = np.minimum(middles * n_blocks // max(len(words), 1), n_blocks - 1).astype(np.int32)
-    first_listed, table_size = int(sizes[~listed].sum()), int(sizes.sum())
-    return Layout(words, offsets, doc_blocks, word_blocks, word_rows, n_blocks, first_listed, table_size)
+    starts = offsets_of(np.bincount(blocks, sizes, n_blocks).astype(np.int64))
+    return Layout(blocks, word_rows, starts, starts[:-1] + np.bincount(blocks, sizes * ~listed, n_blocks).astype(int))
 
 
 @kernel
-def _count_cells(layout: Layout, sizes: IntArray) -> None:
-    for document in range(len(layout.doc_blocks)):
-        first_cell = layout.doc_blocks[document] * layout.n_blocks
-        for token in range(layout.offsets[document], layout.offsets[document + 1]):
-            sizes[first_cell + layout.word_blocks[layout.words[token]]] += 1
+def _count_cells(layout: Layout, part: Part, sizes: IntArray) -> None:
+    for block in range(len(part.doc_starts) - 1):
+        own = sizes[block * len(layout.first_listed) :]
+        for token in range(part.offsets[part.doc_starts[block]], part.offsets[part.doc_starts[block + 1]]):
+            own[layout.word_blocks[part.words[token]]] += 1
 
 
 @kernel
-def _place_tokens(layout: Layout, cursors: IntArray, rows: IntArray, documents: IntArray) -> None:
-    for document in range(len(layout.doc_blocks)):
-        first_cell = layout.doc_blocks[document] * layout.n_blocks
-        for token in range(layout.offsets[document], layout.offsets[document + 1]):
-            word = layout.words[token]
-            cell = first_cell + layout.word_blocks[word]
-            rows[cursors[cell]] = layout.word_rows[word]
-            documents[cursors[cell]] = document
-            cursors[cell] += 1
+def _place_tokens(layout: Layout, part: Part, cursors: IntArray, shift: int, tokens: IntArray) -> None:
+    for block in range(len(part.doc_starts) - 1):
+        own, offsets = cursors[block * len(layout.first_listed) :], part.offsets[part.doc_starts[block] :]
+        for document in range(part.doc_starts[block + 1] - part.doc_starts[block]):
+            for word in part.words[offsets[document] : offsets[document + 1]]:
+                cell = layout.word_blocks[word]
+                tokens[own[cell]] = document << shift | layout.word_rows[word] - layout.row_starts[cell]
+                own[cell] += 1
 
 
 @kernel
-def _reorder(layout: Layout, cursors: IntArray, source: IntArray, target: IntArray, to_grid: bool) -> None:
-    for document in range(len(layout.doc_blocks)):
-        first_cell = layout.doc_blocks[document] * layout.n_blocks
-        for token in range(layout.offsets[document], layout.offsets[document + 1]):
-            cell = first_cell + layout.word_blocks[layout.words[token]]
+def _reorder(layout: Layout, part: Part, cursors: IntArray, source: IntArray, target: IntArray, to_grid: bool) -> None:
+    for block in range(len(part.doc_starts) - 1):
+        own = cursors[block * len(layout.first_listed) :]
+        for token in range(part.offsets[part.doc_starts[block]], part.offsets[part.doc_starts[block + 1]]):
+            cell = layout.word_blocks[part.words[token]]
             if to_grid:
-                target[cursors[cell]] = source[token]
+                target[own[cell]] = source[token]
             else:
-                target[token] = source[cursors[cell]]
-            cursors[cell] += 1
+                target[token] = source[own[cell]]
+            own[cell] += 1
 
 
-def build_grid(layout: Layout) -> Grid:
+def build_grid(layout: Layout, part: Part) -> Grid:
     """Sort the tokens into cells."""
-    blocks = np.arange(layout.n_blocks)
-    sizes = np.zeros(layout.n_blocks**2, np.int64)
-    _count_cells(layout, sizes)
+    n_blocks, own = len(layout.first_listed), np.arange(len(part.doc_starts) - 1)
+    sizes = np.zeros(len(own) * n_blocks, np.int64)
+    _count_cells(layout, part, sizes)
     starts = offsets_of(sizes)
-    rows, documents = (np.zeros(len(layout.words) + int(AHEAD), np.uint32) for _ in range(2))
-    _place_tokens(layout, starts.copy(), rows, documents)
-    rounds = blocks * layout.n_blocks + (blocks + blocks[:, None]) % layout.n_blocks
+    shift, rest = (int(np.diff(edges).max()).bit_length() for edges in (layout.row_starts, part.doc_starts))
+    tokens: IntArray = np.zeros(len(part.words) + int(WINDOW), "u4" if shift + rest <= 32 else "u8")
+    _place_tokens(layout, part, starts.copy(), shift, tokens)
+    rounds = own * n_blocks + (part.first_block + own + np.arange(n_blocks)[:, None]) % n_blocks
     schedule = np.take_along_axis(rounds, np.argsort(-sizes[rounds], axis=1, kind="stable"), axis=1)
-    return Grid(rows, documents, starts.astype(Index), schedule, Index(layout.first_listed))
+    edges = part.doc_starts, layout.row_starts, layout.first_listed
+    return Grid(tokens, Index(shift), starts.astype(Index), schedule, *edges, Index(part.first_token))
 
 
-def reorder(layout: Layout, grid: Grid, assignments: IntArray, *, to_grid: bool) -> IntArray:
+def reorder(layout: Layout, part: Part, grid: Grid, assignments: IntArray, *, to_grid: bool) -> IntArray:
     """Return assignments in the grid's order, or back in the corpus's."""
-    target = np.empty(len(assignments), np.uint16)
-    _reorder(layout, grid.cell_starts.astype(np.int64), assignments, target, to_grid)
+    target = np.empty_like(assignments)
+    _reorder(layout, part, grid.cell_starts.astype(np.int64), assignments, target, to_grid)
     return target

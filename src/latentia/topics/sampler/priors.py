@@ -17,6 +17,7 @@ from scipy.special import digamma, gammaln
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.compile import kernel
 from latentia.core.errors import InputError
+from latentia.core.vector import VECTOR, ZERO, Index, count, floats, load, zeros
 
 LEAST_PRIOR, MOST_PRIOR = 1e-9, 1e9  # their products stay inside single precision
 _LEARNED_RANGE = 1e-5, 1e3
@@ -39,8 +40,10 @@ class Tally(NamedTuple):
 
     @classmethod
     def join(cls, *parts: "Tally") -> "Tally":
-        """Return several tallies as one."""
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+        """Return several tallies as one, in an order that does not depend on how they were cut."""
+        values, repeats, columns = map(np.concatenate, zip(*parts, strict=True))
+        keys, places = np.unique(values << 16 | columns, return_inverse=True)
+        return cls(keys >> 16, np.bincount(places, repeats, len(keys)).astype(np.int64), keys & 0xFFFF)
 
     def gain(self, function: Any, prior: Any) -> FloatArray:
         """Return each entry's part of Σ function(count + prior) − function(prior)."""
@@ -75,26 +78,29 @@ def check_alpha(value: Any, n_topics: int, name: str) -> FloatArray:
 
 @kernel
 def _tally_rows(table: IntArray, mask: int, small: IntArray, large: IntArray) -> int:
-    found = 0
-    for row in range(table.shape[0]):
-        for column in range(table.shape[1]):
-            value = np.uint64(table[row, column] & mask)
-            if value < _SMALL:
-                small[value, column] += 1
-            else:
-                large[found, 0], large[found, 1] = value, column
-                found += 1
+    found, width = 0, Index(table.shape[1])
+    for row in range(Index(table.shape[0])):
+        for first in range(ZERO, width, VECTOR):
+            if count(zeros() < floats(load(table, row * width + first))):  # with many topics, most vectors are empty
+                for column in range(first, first + VECTOR):
+                    value = np.uint64(table[row, column] & mask)
+                    if value < _SMALL:
+                        small[value, column] += 1
+                    else:
+                        large[found, 0], large[found, 1] = value, column
+                        found += 1
     return found
 
 
 def tally_table(table: IntArray, total: int, mask: int = -1) -> Tally:
-    """Tally the non-zero entries of `table & mask`, which add up to at most `total`."""
-    small, large = np.zeros((_SMALL, table.shape[1]), np.int64), np.empty((total // _SMALL, 2), np.int64)
+    """Tally the non-zero entries of `table & mask`, which add up to at most `total`. Rows are whole vectors."""
+    small = np.zeros((_SMALL, table.shape[1]), np.int64)
+    large = np.empty((min(total // _SMALL, table.size), 2), np.int64)
     found = _tally_rows(table, mask, small, large)
     small[0] = 0
     values, columns = np.nonzero(small)
-    listed = Tally(large[:found, 0], np.ones(found, np.int64), large[:found, 1])
-    return Tally.join(Tally(values, small[values, columns], columns), listed)
+    listed = large[:found, 0], np.ones(found, np.int64), large[:found, 1]
+    return Tally(*map(np.concatenate, zip((values, small[values, columns], columns), listed, strict=True)))
 
 
 def log_likelihood(statistics: Statistics, alpha: FloatArray, beta: float) -> float:

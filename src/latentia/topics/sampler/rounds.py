@@ -18,13 +18,16 @@ from latentia.core.vector import LANES, ONE, VECTOR, ZERO, Index, aligned_zeros
 from latentia.topics.sampler.dense import move_total, step_dense
 from latentia.topics.sampler.draw import prepare_batch
 from latentia.topics.sampler.sparse import step_sparse
-from latentia.topics.sampler.state import STREAMS, Counts, Grid, Streams, Weights
+from latentia.topics.sampler.state import STREAMS, WINDOW, Counts, Grid, Streams, Weights
 
 
 def new_streams(width: int) -> Streams:
     """Allocate one thread's working space."""
     return Streams(
         cursors=aligned_zeros(STREAMS, Index),
+        word_places=aligned_zeros(STREAMS * int(WINDOW), Index),
+        doc_places=aligned_zeros(STREAMS * int(WINDOW), Index),
+        first_listed=aligned_zeros(STREAMS, Index),
         totals=aligned_zeros(STREAMS * width, np.int64),
         inverses=aligned_zeros(STREAMS * width, np.float32),
         running=aligned_zeros(STREAMS * width, np.float32),
@@ -44,6 +47,7 @@ def _open_streams(grid: Grid, counts: Counts, weights: Weights, streams: Streams
     width = Index(len(counts.totals))
     for stream in range(Index(len(cells))):
         streams.cursors[stream] = grid.cell_starts[cells[stream]]
+        streams.first_listed[stream] = grid.first_listed[cells[stream] % len(grid.schedule)] * LANES
         streams.documents[stream] = ~ZERO
         streams.fetched[stream] = ZERO
         for topic in range(width):
@@ -97,12 +101,13 @@ def round_kernel(n_vectors: int, sparse: bool) -> Callable[..., None]:
                     active -= ONE
                     continue
                 steps = min(left, VECTOR)
-                prepare_batch(grid, counts, streams, active, key)
+                for stream in range(active):
+                    prepare_batch(grid, counts, streams, stream, Index(cells[stream]), vectors * VECTOR, key)
                 for step in range(steps):
                     if sparse:
                         step_sparse(grid, counts, weights, streams, active, step, vectors, key)
                     else:
-                        step_dense(grid, counts, weights, streams, active, step, vectors)
+                        step_dense(counts, weights, streams, active, step, vectors)
                 for stream in range(active):
                     streams.cursors[stream] += steps
             _note_changes(counts, streams, len(cells), changes[share])

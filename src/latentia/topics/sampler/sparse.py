@@ -36,7 +36,7 @@ from latentia.core.vector import (
 )
 from latentia.topics.sampler.dense import move_total
 from latentia.topics.sampler.draw import lane_uniform, pick_lane, pick_place, place_uniform
-from latentia.topics.sampler.state import AHEAD, COUNT_MASK, TOPIC_SHIFT, Counts, Grid, Streams, Weights
+from latentia.topics.sampler.state import AHEAD, COUNT_MASK, TOPIC_SHIFT, WINDOW, Counts, Grid, Streams, Weights
 
 
 @inline
@@ -70,7 +70,7 @@ def _enter_document(
     total = zeros()
     for vector in range(vectors):
         at = vector * VECTOR
-        factors = floats(load(counts.doc_topic, document * width + at)) + load(weights.alpha, at)
+        factors = floats(load(counts.doc_topic, document + at)) + load(weights.alpha, at)
         factors = factors * load(streams.inverses, stream * width + at)
         store(streams.factors, stream * (width + VECTOR) + at, factors)
         total = total + factors
@@ -83,7 +83,7 @@ def _fetch_documents(counts: Counts, streams: Streams, stream: Any, document: An
     """Fetch a little more of the next documents' rows. Whole rows at once would stall the processor."""
     width, line = vectors * VECTOR, VECTOR + VECTOR
     lines = vectors // Index(8) + ONE
-    start = min(max(streams.fetched[stream], (document + ONE) * width), (document + Index(4)) * width)
+    start = min(max(streams.fetched[stream], document + width), document + Index(4) * width)
     for step in range(lines):
         prefetch(counts.doc_topic, start + step * line)
     streams.fetched[stream] = start + lines * line
@@ -92,7 +92,7 @@ def _fetch_documents(counts: Counts, streams: Streams, stream: Any, document: An
 @inline
 def _move(counts: Counts, weights: Weights, streams: Streams, stream: Any, topic: Any, change: int, width: Any) -> None:
     """Add or remove a token in everything but its word's counts."""
-    place = streams.documents[stream] * width + topic
+    place = streams.documents[stream] + topic
     in_document = np.int32(counts.doc_topic[place]) + change
     counts.doc_topic[place] = in_document
     inverse = move_total(streams, weights, stream * width + topic, change)
@@ -128,13 +128,13 @@ def step_sparse(
     width, table = vectors * VECTOR, counts.word_topic
     for stream in range(active):
         token = streams.cursors[stream] + step
-        document, topic = Index(grid.documents[token]), Index(counts.assignments[token])
+        document, topic = streams.doc_places[stream * WINDOW + step], Index(counts.assignments[token])
         if document != streams.documents[stream]:
             _enter_document(counts, weights, streams, stream, document, vectors)
         _fetch_documents(counts, streams, stream, document, vectors)
         _move(counts, weights, streams, stream, topic, -1, width)
-        place = Index(grid.rows[token]) * VECTOR
-        if grid.rows[token] < grid.first_listed:
+        place = streams.word_places[stream * WINDOW + step]
+        if place < streams.first_listed[stream]:
             place += topic
         else:
             passed = VECTOR
@@ -145,10 +145,9 @@ def step_sparse(
         streams.places[stream] = place
 
     for stream in range(active):
-        row = Index(grid.rows[streams.cursors[stream] + step])
-        word, factors, at = row * VECTOR, stream * (width + VECTOR), ZERO
+        word, factors, at = streams.word_places[stream * WINDOW + step], stream * (width + VECTOR), ZERO
         running = zeros()
-        if row < grid.first_listed:
+        if word < streams.first_listed[stream]:
             for _ in range(vectors):
                 running = running + floats(load(table, word + at)) * load(streams.factors, factors + at)
                 store(streams.running, stream * width + at, running)
@@ -167,8 +166,8 @@ def step_sparse(
 
     for stream in range(active):
         token = streams.cursors[stream] + step
-        row, lane = Index(grid.rows[token]), streams.picks[stream]
-        word, listed = row * VECTOR, row >= grid.first_listed
+        word, lane = streams.word_places[stream * WINDOW + step], streams.picks[stream]
+        listed = word >= streams.first_listed[stream]
         place, uniform = ZERO, place_uniform(streams, stream, step)
         if lane < VECTOR:
             place = pick_place(streams.running, stream * width, lane, streams.lengths[stream], uniform)
@@ -177,7 +176,7 @@ def step_sparse(
             topic = Index(table[word + place] >> TOPIC_SHIFT) if listed else place
             table[word + place] += 1
         else:
-            uniform = high_uniform(random_bits(~key, token))
+            uniform = high_uniform(random_bits(~key, grid.first_token + token))
             topic = min(_draw_smoothing(streams, stream, step, uniform, vectors), weights.n_topics - ONE)
             if listed:
                 _drop_if_empty(table, streams.places[stream], width)
@@ -189,6 +188,6 @@ def step_sparse(
             _drop_if_empty(table, streams.places[stream], width)
         counts.assignments[token] = topic
         _move(counts, weights, streams, stream, topic, 1, width)
-        word = Index(grid.rows[token + AHEAD]) * VECTOR
+        word = streams.word_places[stream * WINDOW + step + AHEAD]
         prefetch(table, word)
         prefetch(table, word + VECTOR)

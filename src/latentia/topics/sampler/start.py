@@ -7,11 +7,13 @@ sweeps, so that every theme has room, and then merges the most similar until the
 
 import numpy as np
 
-from latentia.core.arrays import FloatArray, IntArray, tally
+from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.compile import kernel
 from latentia.core.random import random_bits, stream_key, uniform
-from latentia.core.vector import VECTOR, Index
-from latentia.topics.sampler.chain import Chain, Plan, State
+from latentia.core.vector import Index
+from latentia.topics.sampler.chain import Chain
+from latentia.topics.sampler.layout import topic_type
+from latentia.topics.sampler.plan import Plan, State
 
 WARM_UP_TO = 100  # topics; with more, one misplaced topic matters little
 WARM_SWEEPS = 30
@@ -39,19 +41,18 @@ def _draw(key: Index, words: IntArray, offsets: IntArray, seeded: IntArray, n_to
 
 def random_topics(words: IntArray, offsets: IntArray, n_words: int, plan: Plan) -> IntArray:
     """Return a random topic for each token. Half of a passage that has a seed word goes to that word's topic."""
-    seeded, topics = np.full(n_words, -1), np.empty(len(words), np.uint16)
+    seeded, topics = np.full(n_words, -1), np.empty(len(words), topic_type(plan.n_topics))
     seeded[plan.anchors[:, 0]] = plan.anchors[:, 1]
     _draw(stream_key(plan.seed, _START, plan.chain), words, offsets, seeded, plan.n_topics, topics)
     return topics
 
 
-def roomy_chain(words: IntArray, offsets: IntArray, n_words: int, plan: Plan, state: State, threads: int) -> Chain:
-    """Return the chain with extra topics that the warm start runs."""
+def roomy_start(words: IntArray, offsets: IntArray, n_words: int, plan: Plan, state: State) -> tuple[Plan, State]:
+    """Return the plan and the state of the chain with extra topics that the warm start runs."""
     n_topics = plan.n_topics + min(plan.n_topics, _MOST_EXTRA)
     roomy = plan._replace(n_topics=n_topics, sparse=False, learn_priors=False)
     priors = np.full(n_topics, state.alpha.mean()), max(state.beta, _LEAST_BETA)
-    first = State(random_topics(words, offsets, n_words, roomy), *priors)
-    return Chain(words, offsets, n_words, roomy, first, threads)
+    return roomy, State(random_topics(words, offsets, n_words, roomy), *priors)
 
 
 def _profiles(counts: IntArray) -> FloatArray:
@@ -60,18 +61,17 @@ def _profiles(counts: IntArray) -> FloatArray:
 
 
 def merged_topics(chain: Chain, n_topics: int) -> IntArray:
-    """Return the chain's assignments with its topics merged, the cheapest pair first. That spoils the chain.
+    """Return the chain's assignments with its topics merged, the cheapest pair first.
 
     Merging costs n_i n_j / (n_i + n_j) × (1 − overlap in words) × (1 − overlap in passages), with
     overlaps as Bhattacharyya coefficients: small topics go first, and those alike on either side.
     Seeded topics keep their numbers, and are never merged with each other.
     """
-    size, layout = chain.plan.n_topics, chain.layout
-    frequent = np.argsort(-tally(layout.words, chain.n_words), kind="stable")[:_COMPARED]
-    in_words = chain.counts.word_topic[layout.word_rows[frequent] * int(VECTOR) + np.arange(size)[:, None]]
-    rows = chain.counts.doc_topic.reshape(-1, chain.width)
-    in_passages = rows[:: len(rows) // _COMPARED + 1, :size].T.astype(np.int32, order="C")
-    sides, masses = (in_words, in_passages), chain.counts.totals[:size] + 1.0
+    size, frequent = chain.plan.n_topics, np.argsort(-chain.frequencies, kind="stable")[:_COMPARED]
+    by_word, by_passage = zip(
+        *chain.team.each("excerpts", frequent, len(chain.whole.offsets) // _COMPARED + 1), strict=True
+    )
+    sides, masses = (np.sum(by_word, axis=0), np.hstack(by_passage)), chain.totals()[:size] + 1.0
     profiles = list(map(_profiles, sides))
     apart = _SCALE**2 - np.array([profile @ profile.T for profile in profiles])
     seeded, into = np.isin(np.arange(size), chain.plan.anchors[:, 1]), np.arange(size)
@@ -89,5 +89,7 @@ def merged_topics(chain: Chain, n_topics: int) -> IntArray:
         into[into == gone] = kept
     numbers = np.arange(size, dtype=np.uint16)
     numbers[np.unique(into[into >= n_topics])] = np.setdiff1d(np.arange(n_topics), into)
-    chain.counts.assignments[:] = numbers[into][chain.counts.assignments]  # in place, as memory peaks here
-    return chain.state().assignments
+    topics = chain.state().assignments
+    for first in range(0, len(topics), 1 << 20):  # in place, as memory peaks here
+        topics[first : first + (1 << 20)] = numbers[into][topics[first : first + (1 << 20)]]
+    return topics

@@ -13,24 +13,28 @@ from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.vector import Index
 
 STREAMS = 8  # cells that a thread steps together; more gain little, fewer leave the pipeline idle
-AHEAD = Index(4)  # how many tokens early a word's row is fetched; token arrays have this much slack
+AHEAD = Index(4)  # how many tokens early a word's row is fetched
+WINDOW = Index(32)  # tokens that a stream has unpacked: a batch, and those ahead of it. `tokens` has this much slack
 TOPIC_SHIFT, COUNT_MASK = 16, 0xFFFF
 
 
 class Grid(NamedTuple):
-    """The tokens, cell after cell, and within a cell in the corpus's order."""
+    """The tokens of some blocks of documents, cell after cell, and within a cell in the corpus's order."""
 
-    rows: IntArray  # (tokens,): where the token's word starts in `word_topic`, in vectors
-    documents: IntArray  # (tokens,)
-    cell_starts: IntArray  # (blocks² + 1,): cell = document block × blocks + word block
-    schedule: IntArray  # (blocks, blocks): the cells of each round, longest first
-    first_listed: Index  # rows from here on are listed; all are full under the dense kernel
+    tokens: IntArray  # document << shift | row, each counted from its block's first; 32 bits where that fits
+    shift: Index
+    cell_starts: IntArray  # (cells + 1,): cell = document block × blocks + word block
+    schedule: IntArray  # (blocks, document blocks): the cells of each round, longest first
+    doc_starts: IntArray  # (document blocks + 1,)
+    row_starts: IntArray  # (blocks + 1,): where each word block starts in `word_topic`, in vectors
+    first_listed: IntArray  # (blocks,): a block's rows from here on are listed; none is under the dense kernel
+    first_token: Index  # of the whole corpus, which numbers the random draws
 
 
 class Counts(NamedTuple):
     """The state of the chain."""
 
-    assignments: IntArray  # (tokens,), in the grid's order
+    assignments: IntArray  # (tokens,), in the grid's order; 8-bit up to 256 topics
     word_topic: IntArray
     doc_topic: IntArray  # (documents × width,), 16-bit where the documents' lengths allow
     totals: IntArray  # (width,): tokens per topic when the round began
@@ -49,6 +53,9 @@ class Streams(NamedTuple):
     """One thread's working space. A stream is a cell being sampled; most arrays have a row for each."""
 
     cursors: IntArray  # the next token
+    word_places: IntArray  # a window of tokens each: where their rows start in `word_topic`
+    doc_places: IntArray  # and in `doc_topic`
+    first_listed: IntArray  # sparse kernel: the place in `word_topic`
     totals: IntArray  # rows: the cell's own copy of the topic totals
     inverses: FloatArray  # rows: 1 / (n_k + Vβ)
     running: FloatArray  # rows: for each lane, the running sum of its weights
@@ -56,7 +63,7 @@ class Streams(NamedTuple):
     picks: IntArray  # the lane, and then the topic, drawn for the current token
     factors: FloatArray  # sparse kernel, rows and one more vector: (n_dk + α_k) / (n_k + Vβ)
     factor_sums: FloatArray  # sparse kernel
-    documents: IntArray  # sparse kernel: the document that `factors` is about
+    documents: IntArray  # sparse kernel: the place of the document that `factors` is about
     fetched: IntArray  # sparse kernel: how far `doc_topic` has been prefetched
     places: IntArray  # sparse kernel: where the token's old topic stands in its word's row
     lengths: IntArray  # sparse kernel: vectors scored

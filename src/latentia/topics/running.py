@@ -1,0 +1,175 @@
+"""Driving a chain to its goal: samples, checkpoints, Ctrl-C and workers that die.
+
+A checkpoint is a whole model that also says what was still to be done. Going on from one gives the
+uninterrupted result, averages included. That is also how a fit recovers from the loss of a worker.
+"""
+
+import contextlib
+import dataclasses
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from latentia.core.arrays import FloatArray, IntArray
+from latentia.core.errors import InputError
+from latentia.core.loop import Interrupted, Progress, Watcher, drive
+from latentia.core.workers import MOST_LOSSES, WorkerLost
+from latentia.text.prepared import Prepared
+from latentia.topics.model import Pending, TopicModel
+from latentia.topics.sampler.averages import Averages, Collector
+from latentia.topics.sampler.chain import Chain, Hire
+from latentia.topics.sampler.plan import Plan, State
+from latentia.topics.sampler.start import WARM_SWEEPS, merged_topics, random_topics, roomy_start
+
+CHECKPOINT_SECONDS = 60
+_WORK_PER_PAUSE = 20  # by default, checkpoints take no more than a twentieth of the time
+
+
+@dataclasses.dataclass(frozen=True)
+class Run:
+    """How work is done, which never changes its result."""
+
+    threads: int = 1
+    watch: Watcher | None = None
+    client: Any = None  # of dask.distributed
+    save: Callable[[TopicModel], None] | None = None  # writes a checkpoint
+    every: float | None = None  # seconds between checkpoints
+
+    def __post_init__(self) -> None:
+        if self.every is not None and not (isinstance(self.every, int | float) and self.every >= 0):
+            raise InputError(f"checkpoint_every (--checkpoint-every) is a number of seconds, not {self.every!r}.")
+
+    def saving(self, complete: Callable[[TopicModel], TopicModel] | None) -> "Run":
+        """Return a run whose checkpoints first pass through `complete`, or are not written."""
+        save = self.save
+        return dataclasses.replace(self, save=(lambda model: save(complete(model))) if save and complete else None)
+
+
+class Leg(NamedTuple):
+    """Where a chain stands, and what it is to do."""
+
+    state: State  # with no assignments if it has yet to start
+    stops: range  # the sweeps at which it takes samples
+    earlier: Averages | None = None  # the samples that those add to
+    trace: FloatArray = np.zeros((0, 2))
+
+    @classmethod
+    def left_of(cls, model: TopicModel, pending: Pending) -> "Leg":
+        """Return the rest of a run that was cut short."""
+        return cls(model.state, pending.stops, model.averages if pending.has_samples else None, model.trace)
+
+
+def tokens_of(corpus: Prepared) -> tuple[IntArray, IntArray, int]:
+    """Return what the sampler knows of a corpus: its words, its passages' offsets and the vocabulary's size."""
+    return corpus.tokens.words, corpus.passages.offsets, len(corpus.tokens.vocabulary)
+
+
+def _model(corpus: Prepared, chain: Chain, collector: Collector, leg: Leg) -> TopicModel:
+    stops = leg.stops[sum(stop <= chain.sweeps for stop in leg.stops) :]
+    pending = Pending(stops, collector.has_samples) if stops else None
+    trace, priors = np.vstack([leg.trace, *chain.trace]), (leg.state.alpha.tolist(), leg.state.beta)
+    found = chain.state(), collector.result(), chain.log_likelihood()
+    return TopicModel(corpus, chain.plan, *found, trace, priors, pending=pending)
+
+
+def model_at(corpus: Prepared, plan: Plan, state: State, stops: range = range(0)) -> TopicModel:
+    """Return the model whose one sample is this state."""
+    chain = Chain(*tokens_of(corpus), plan, state, 1)
+    return _model(corpus, chain, Collector(chain, corpus.passages.of_document, None), Leg(state, stops))
+
+
+class Sampling:
+    """One run of a chain. `complete` adds to its models what the sampler does not know of."""
+
+    def __init__(
+        self, corpus: Prepared, plan: Plan, run: Run, label: str, complete: Callable[[TopicModel], TopicModel]
+    ):
+        self._corpus, self._plan, self._run, self._label, self._complete = corpus, plan, run, label, complete
+        self._kept: TopicModel | None = None  # the last checkpoint, where workers may be lost
+        self._losses = 0  # since that checkpoint
+        self._due = time.monotonic() + (CHECKPOINT_SECONDS if run.every is None else run.every)
+
+    def finish(self, leg: Leg) -> TopicModel:
+        """Sample to the last stop. Ctrl-C raises `Interrupted`, with the model so far."""
+        start = leg.state.rounds // self._plan.n_blocks
+        while True:
+            try:
+                model = self._attempt(leg, start)
+            except WorkerLost as loss:
+                self._losses += 1
+                if self._losses > MOST_LOSSES:
+                    raise
+                leg = Leg.left_of(self._kept, self._kept.pending) if self._kept and self._kept.pending else leg
+                warnings.warn(
+                    f"{loss.fact} Going on from sweep {leg.state.rounds // self._plan.n_blocks:,}.", stacklevel=2
+                )
+                continue
+            if model.pending:
+                raise Interrupted(model)
+            return model
+
+    def _chain(self, plan: Plan, state: State) -> Chain:
+        team: int | Hire = self._run.threads
+        if self._run.client is not None:
+            from latentia.topics.sampler.remote import hiring
+
+            team = hiring(self._run.client, self._corpus.stored)
+        return Chain(*tokens_of(self._corpus), plan, state, team)
+
+    def _random(self, state: State) -> State:
+        return state._replace(assignments=random_topics(*tokens_of(self._corpus), self._plan))
+
+    def _first_state(self, state: State) -> State | None:
+        """Return the state to sample from, or None after Ctrl-C. A warm start depends on the seed alone."""
+        if state.rounds or not self._plan.warm_start:
+            return state if len(state.assignments) else self._random(state)
+        with contextlib.closing(self._chain(*roomy_start(*tokens_of(self._corpus), self._plan, state))) as chain:
+            chain.compile()
+            steps = (
+                Progress("Finding a start", chain.sweeps, WARM_SWEEPS, minor=True) for _ in chain.advance(WARM_SWEEPS)
+            )
+            return (
+                state._replace(assignments=merged_topics(chain, self._plan.n_topics))
+                if drive(steps, self._run.watch)
+                else None
+            )
+
+    def _attempt(self, leg: Leg, start: int) -> TopicModel:
+        if (state := self._first_state(leg.state)) is None:
+            return self._complete(model_at(self._corpus, self._plan, self._random(leg.state), leg.stops))
+        with contextlib.closing(self._chain(self._plan, state)) as chain:
+            del state  # a byte or two a token
+            collector = Collector(chain, self._corpus.passages.of_document, leg.earlier)
+            chain.compile()
+            drive(self._steps(chain, collector, leg, start), self._run.watch)
+            return self._complete(_model(self._corpus, chain, collector, leg))
+
+    def _steps(self, chain: Chain, collector: Collector, leg: Leg, start: int) -> Iterator[Progress]:
+        run, total, n_tokens = self._run, leg.stops[-1] - start, len(self._corpus.tokens.words)
+        if run.watch:
+            run.watch(Progress(self._label, chain.sweeps - start, total))
+        for stop in leg.stops:
+            for _ in chain.advance(stop):
+                if chain.sweeps == stop:
+                    collector.add()
+                if (run.save or run.client) and time.monotonic() >= self._due and chain.sweeps < leg.stops[-1]:
+                    self._checkpoint(lambda: self._complete(_model(self._corpus, chain, collector, leg)))
+                status = f"log p(w, z) per token {chain.trace[-1][1] / n_tokens:.3f}" if chain.trace else ""
+                yield Progress(self._label, chain.sweeps - start, total, status)
+
+    def _checkpoint(self, make: Callable[[], TopicModel]) -> None:
+        run, started = self._run, time.monotonic()
+        model = make()
+        self._kept, self._losses = model if run.client else None, 0
+        try:
+            if run.save:
+                run.save(model)
+        except InputError as error:
+            warnings.warn(f"No checkpoint was written, and the fit goes on. {error}", stacklevel=2)
+        now = time.monotonic()
+        self._due = now + (
+            max(CHECKPOINT_SECONDS, _WORK_PER_PAUSE * (now - started)) if run.every is None else run.every
+        )

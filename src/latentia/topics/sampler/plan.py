@@ -1,0 +1,33 @@
+"""All that lasts of a chain: its plan and its state."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from latentia.core.arrays import FloatArray, IntArray
+
+MOST_TOPICS = 10_000
+SPARSE_FROM = 161  # topics; the kernels break even near 120 with AVX2, and near 220 with AVX-512
+NO_ANCHORS = np.zeros((0, 3), np.int64)
+
+
+class Plan(NamedTuple):
+    """What stays the same over a chain's life."""
+
+    n_topics: int
+    n_blocks: int
+    sparse: bool
+    seed: int
+    learn_priors: bool = False
+    anchors: IntArray = NO_ANCHORS  # rows of word, topic and a count that is added to β there
+    warm_start: bool = False
+    chain: int = 0  # which of a seed's independent chains this is
+
+
+class State(NamedTuple):
+    """Where a chain stands."""
+
+    assignments: IntArray  # (tokens,), in the corpus's order
+    alpha: FloatArray
+    beta: float
+    rounds: int = 0  # a sweep is `n_blocks` of them
