@@ -1,7 +1,7 @@
 """`python -m benchmarks.topics [PART...]`"""
 
 from benchmarks import harness
-from benchmarks.topics import commands, quality, segments, steps, sweeps
+from benchmarks.topics import commands, quality, scaling, segments, steps, sweeps
 
 PARTS = {
     "sweeps": sweeps.report,
@@ -11,6 +11,8 @@ PARTS = {
     "steps": steps.report,
     "segments": segments.segments,
     "commands": commands.report,
+    "scaling": scaling.report,
 }
 
-harness.run(PARTS, ["tomotopy", "lda", "gensim", "scikit-learn"])
+if __name__ == "__main__":
+    harness.run(PARTS, ["tomotopy", "lda", "gensim", "scikit-learn"])

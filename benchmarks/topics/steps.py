@@ -1,6 +1,4 @@
-"""The steps around sampling: tokenising, coherence, and the sampler's memory."""
-
-import tracemalloc
+"""The steps around sampling: tokenising and coherence."""
 
 import numpy as np
 import pandas as pd
@@ -41,27 +39,9 @@ def _coherence(measure):
     return _row(f"{measure} coherence, BBC, 20 topics", "gensim", lambda: lda.coherence(corpus, measure), theirs, 10)
 
 
-def _peak(counts, k):
-    corpus = Corpus.from_counts(counts)
-    LDA(k, max_iter=1).fit(corpus)
-    tracemalloc.start()
-    LDA(k, max_iter=60).fit(corpus)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak
-
-
-def _memory(k):
-    """Repeating every token leaves the tables their size, so all that the peak gains is held for tokens."""
-    counts = Corpus.read(DATA / "text" / "bbc.jsonl.gz").to_matrix()
-    per_token = (_peak(counts * 30, k) - _peak(counts * 10, k)) / (20 * counts.sum())
-    return k, f"{per_token:.1f}", f"16, {verdict(per_token <= 16)}"
-
-
 def report():
     def rows():
         yield from map(_tokenising, ["bbc", "reuters21578", "sotu"])
         yield from map(_coherence, ["npmi", "umass"])
 
     table("Seconds for the steps around sampling", ["step", "latentia", "peer", "ratio", "target"], rows())
-    table("Peak bytes a token in `fit`, beyond the tables", ["topics", "bytes", "target"], map(_memory, [20, 200]))

@@ -23,7 +23,7 @@ PathLike = str | os.PathLike[str]
 Blocks = Callable[[], Iterator[str]]  # each call reads a text from its start, in blocks that end where lines do
 
 MOST_BYTES = 4 << 30  # of what is read in one piece
-BLOCK = 8 << 20
+BLOCK = 2 << 20
 MOST_EXPANSION = 500  # text packs about 4 to 1; only files above `_ALWAYS_FINE` are held to this
 _ALWAYS_FINE = 256 << 20
 _LINE_END = re.compile(r"\r\n|\r|\n")
@@ -103,36 +103,49 @@ def read_bytes(path: Path) -> bytes:
         return content.getvalue()
 
 
-def decode_blocks(blocks: Iterable[bytes], path: Path, encoding: str | None = None) -> Iterator[str]:
-    """Yield the blocks as text, in the given encoding or the one that the first block beyond ASCII appears to have."""
-    decoder, line, is_first = None, 1, True
-    for block in itertools.chain(blocks, [b""]):
-        if encoding is None and block and (is_first or not block.isascii()):
-            era = chardet.EncodingEra.MODERN_WEB
-            found = chardet.detect(block, max_bytes=sys.maxsize, prefer_superset=True, encoding_era=era)["encoding"]
-            if found is None:
-                raise NotText(f"{path}: does not look like text. If it is, name its encoding with --encoding.")
-            encoding = None if block.isascii() and block.decode(found, "replace") == block.decode() else found
-        try:
-            if encoding and not decoder:
-                "a".encode(encoding)  # which refuses codecs that are not for text, such as zip
-                decoder = codecs.getincrementaldecoder(encoding)()
-            text = decoder.decode(block, final=not block) if decoder else block.decode("ascii")
-        except LookupError:
-            raise InputError(f"--encoding {encoding!r} is unknown. Try utf-8, cp1252 or utf-16.") from None
-        except UnicodeError as error:
-            line += block.count(b"\n", 0, getattr(error, "start", 0))
-            raise InputError(
-                f"{path}, line {line}: not valid {encoding}. Name the file's encoding with --encoding."
-            ) from None
-        if text:
-            yield text.removeprefix("\ufeff") if is_first else text
-        line, is_first = line + block.count(b"\n"), False
+def find_encoding(data: bytes, path: Path) -> str:
+    """Return the encoding that bytes appear to have."""
+    era = chardet.EncodingEra.MODERN_WEB
+    if encoding := chardet.detect(data, max_bytes=sys.maxsize, prefer_superset=True, encoding_era=era)["encoding"]:
+        return encoding
+    raise NotText(f"{path}: does not look like text. If it is, name its encoding with --encoding.")
+
+
+def telling_lines(blocks: Iterable[bytes]) -> bytes:
+    """Return a sample of a large file for `find_encoding`: its first lines that are not plain ASCII."""
+    sample = b""
+    for block in blocks:
+        if b"\0" in block and not sample:  # characters of two or four bytes
+            return block
+        if not block.isascii():
+            sample += b"".join(itertools.filterfalse(bytes.isascii, block.splitlines(keepends=True)))
+        if len(sample) > BLOCK:
+            break
+    return sample
+
+
+def decode_blocks(blocks: Iterable[bytes], path: Path, encoding: str) -> Iterator[str]:
+    """Yield the blocks as text."""
+    line, block = 1, b""
+    try:
+        "a".encode(encoding)  # which refuses codecs that are not for text, such as zip
+        decoder = codecs.getincrementaldecoder(encoding)()
+        for number, block in enumerate(itertools.chain(blocks, [b""])):
+            if text := decoder.decode(block, final=not block):
+                yield text if number else text.removeprefix("\ufeff")
+            line += block.count(b"\n")
+    except LookupError:
+        raise InputError(f"--encoding {encoding!r} is unknown. Try utf-8, cp1252 or utf-16.") from None
+    except UnicodeError as error:
+        line += block.count(b"\n", 0, getattr(error, "start", 0))
+        raise InputError(
+            f"{path}, line {line}: not valid {encoding}. Name the file's encoding with --encoding."
+        ) from None
 
 
 def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
     """Return bytes as text, in the encoding that they appear to have unless one is given."""
-    return "".join(decode_blocks([data] if data else [], path, encoding))
+    return "".join(decode_blocks([data], path, encoding or find_encoding(data, path)))
 
 
 def whole_lines(blocks: Iterable[str], path: Path) -> Iterator[str]:

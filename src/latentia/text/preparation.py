@@ -115,10 +115,10 @@ class Preparation:
         words = number_words([[normalize(word) for word in content.vocabulary]])
         return content.rename(words.words, words.vocabulary)
 
-    def _trace(self, content: Content) -> tuple[Tokens, Tokens, list[BoolArray]]:
+    def _trace(self, content: Content, breaks: bool) -> tuple[Tokens, Tokens, list[BoolArray]]:
         """Return the prepared tokens, those before unknown words went, and which were left by each joining."""
         tokens = self._split(content)
-        tokens = _blank(tokens, self.reasons(tokens.vocabulary))
+        tokens = _blank(tokens, self.reasons(tokens.vocabulary), breaks)
         left = []
         for pairs in self.phrases:
             tokens, starts = join_pairs(tokens, pairs)
@@ -129,13 +129,13 @@ class Preparation:
         """Prepare new documents, each without regard to the others."""
         if isinstance(content, Tokens) and content.vocabulary == self.vocabulary:
             return content, []
-        prepared, tokens, _ = self._trace(content)
+        prepared, tokens, _ = self._trace(content, breaks=bool(self.phrases))
         counts = tally(tokens.words, len(tokens.vocabulary))
         return prepared, _dropped("unknown words", tokens.vocabulary, counts * (self.lookup(tokens.vocabulary) < 0))
 
     def locate(self, texts: Sequence[str]) -> list[IntArray]:
         """Return for each text where each of its prepared tokens starts and ends."""
-        prepared, tokens, left = self._trace(texts)
+        prepared, tokens, left = self._trace(texts, breaks=True)
         spans = word_spans(texts, self.language, self.unspaced)
         origins = functools.reduce(operator.getitem, left, np.arange(len(spans)))
         ends = np.append(origins[1:], len(spans)) - 1
@@ -143,7 +143,7 @@ class Preparation:
         return np.split(np.c_[spans[origins[known], 0], spans[ends[known], 1]], prepared.offsets[1:-1])
 
 
-def _blank(tokens: Tokens, reasons: Sequence[str | None], breaks: bool = True) -> Tokens:
+def _blank(tokens: Tokens, reasons: Sequence[str | None], breaks: bool) -> Tokens:
     """Return the tokens with a break in place of each word that there is a reason to drop, or with no breaks at all."""
     words = number_words([[BREAK if reason else word for word, reason in zip(tokens.vocabulary, reasons, strict=True)]])
     gone = np.array([word == BREAK and not breaks for word in words.vocabulary], bool)[words.words]

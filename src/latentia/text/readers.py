@@ -25,13 +25,16 @@ from latentia.io.source import (
     NotText,
     PathLike,
     byte_blocks,
+    decode,
     decode_blocks,
     every_line,
     extension,
+    find_encoding,
     opened,
     read_bytes,
     read_text,
     split_lines,
+    telling_lines,
     too_large,
     whole_lines,
 )
@@ -45,6 +48,7 @@ from latentia.text.streaming import Cloakroom
 from latentia.text.texts import Spool, Texts
 from latentia.text.tokens import Tokens
 
+_MOST_BLOCKS = 8  # of a file that is read whole
 _PARQUET_ROWS = 2048  # that are read at once
 _PLAIN = re.compile(r"|\.(txt|text|md|markdown|rst|eml|\d+)")  # extensions of the files read in a folder
 
@@ -89,13 +93,17 @@ def _lines(blocks: Iterable[str]) -> Sequence[str]:
 
 
 def _read_text(file: IO[bytes], path: Path, reading: Reading, usual_column: str | None, alone: bool) -> Documents:
-    """Read a file of text. One of several blocks is read a block at a time, where its format allows."""
+    """Read a file of text. A large one is read a block at a time, where its format allows."""
+    head = list(itertools.islice(byte_blocks(file, path), _MOST_BLOCKS + 1))
+    is_large = len(head) > _MOST_BLOCKS
+    sample = telling_lines(byte_blocks(file, path)) if is_large and not reading.encoding else b"".join(head)
+    encoding = reading.encoding or find_encoding(sample, path)
 
     def read() -> Iterator[str]:
-        return decode_blocks(byte_blocks(file, path), path, reading.encoding)
+        return decode_blocks(byte_blocks(file, path), path, encoding)
 
-    head = list(itertools.islice(read(), 3))
-    is_large, text = len(head) > 2, "".join(head)
+    text = next(read()) if is_large else decode(sample, path, encoding)
+    del head, sample
 
     def blocks() -> Iterator[str]:
         return whole_lines(read(), path) if is_large else iter([text])

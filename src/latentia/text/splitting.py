@@ -13,8 +13,8 @@ from latentia.text.texts import sizes_of
 from latentia.text.tokens import Tokens
 from latentia.text.words import split_words
 
-BATCH_BYTES = 8 << 20
-_WORTH_PROCESSES = 4  # batches; starting one takes as long as a batch
+BATCH_BYTES = 4 << 20
+_WORTH_PROCESSES = 8  # batches; starting one takes as long as two
 
 
 def _in_processes(parts: Iterator[list[str]], language: str, unspaced: bool, n_processes: int) -> Iterator[Tokens]:
@@ -38,7 +38,7 @@ def _in_processes(parts: Iterator[list[str]], language: str, unspaced: bool, n_p
 
 
 def split_texts(texts: Sequence[str], language: str, unspaced: bool, n_jobs: int | None = -1) -> Tokens:
-    """Return the words and breaks of each text. The batches depend on the text alone, and so does the result."""
+    """Return the words and breaks of each text. Of much text they are spooled: most will be dropped."""
     runs = list(batches(offsets_of(sizes_of(texts)), BATCH_BYTES))
     if len(runs) < _WORTH_PROCESSES:
         return split_words(list(texts), language, unspaced)
@@ -46,5 +46,5 @@ def split_texts(texts: Sequence[str], language: str, unspaced: bool, n_jobs: int
 
     parts, n_processes = (list(texts[first:end]) for first, end in runs), min(resolve_threads(n_jobs), len(runs))
     if n_processes == 1:
-        return Tokens.merge(split_words(part, language, unspaced) for part in parts)
-    return Tokens.merge(_in_processes(parts, language, unspaced, n_processes))
+        return Tokens.merge((split_words(part, language, unspaced) for part in parts), spooled=True)
+    return Tokens.merge(_in_processes(parts, language, unspaced, n_processes), spooled=True)

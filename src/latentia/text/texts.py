@@ -25,7 +25,10 @@ class Spool:
 
     def add(self, text: str) -> int:
         """Keep a text, and return its number."""
-        data = text.encode("utf-8", "surrogatepass")
+        return self.add_bytes(text.encode("utf-8", "surrogatepass"))
+
+    def add_bytes(self, data: bytes | memoryview) -> int:
+        """Keep any bytes, and return their number."""
         try:
             if self._file.tell() != self._edges[-1]:
                 self._file.seek(self._edges[-1])
@@ -86,6 +89,25 @@ class Texts(Sequence[str]):
             return data.decode("utf-8", "surrogatepass")
         except UnicodeDecodeError:
             raise InputError("The corpus file's text is damaged. Build it again.") from None
+
+
+class SpooledIds:
+    """Word ids in a temporary file, which can only be read a slice at a time."""
+
+    def __init__(self) -> None:
+        self._spool, self._size = Spool(), 0
+
+    def extend(self, data: memoryview) -> None:
+        """Add the bytes of some 32-bit ids."""
+        self._spool.add_bytes(data)
+        self._size += len(data) // 4
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __getitem__(self, places: slice) -> IntArray:
+        start, end, _ = places.indices(self._size)
+        return np.frombuffer(self._spool.read(4 * start, 4 * end), np.int32)
 
 
 def sizes_of(texts: Sequence[str]) -> IntArray:

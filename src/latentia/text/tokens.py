@@ -10,6 +10,7 @@ import scipy.sparse
 
 from latentia.core.arrays import BoolArray, IntArray, batches, offsets_of, ranges
 from latentia.core.memory import require_memory
+from latentia.text.texts import SpooledIds
 
 BATCH = 1 << 18  # tokens that are worked on at once, so that what is made on the way stays small
 
@@ -22,20 +23,23 @@ class Tokens(NamedTuple):
     vocabulary: list[str]
 
     @classmethod
-    def join(cls, parts: Iterable["Tokens"], vocabulary: list[str]) -> "Tokens":
-        """Return the parts' documents, end to end."""
-        words, lengths = bytearray(), [np.zeros(0, np.int64)]  # it grows in place, so the tokens are never held twice
+    def join(cls, parts: Iterable["Tokens"], vocabulary: list[str], spooled: bool = False) -> "Tokens":
+        """Return the parts' documents, end to end. Spooled ones stay in a file, and serve only as `batches`."""
+        words: Any = SpooledIds() if spooled else bytearray()  # which grows in place, so nothing is held twice
+        lengths = [np.zeros(0, np.int64)]
         for part in parts:
-            words += np.ascontiguousarray(part.words, np.int32).data
+            words.extend(np.ascontiguousarray(part.words, np.int32).view(np.uint8).data)
             lengths.append(np.diff(part.offsets))
-        return cls(np.frombuffer(words, np.int32), offsets_of(np.concatenate(lengths)), vocabulary)
+        return cls(
+            words if spooled else np.frombuffer(words, np.int32), offsets_of(np.concatenate(lengths)), vocabulary
+        )
 
     @classmethod
-    def merge(cls, parts: Iterable["Tokens"]) -> "Tokens":
+    def merge(cls, parts: Iterable["Tokens"], spooled: bool = False) -> "Tokens":
         """Join parts that have vocabularies of their own."""
         index = new_index()
         ids = ((np.fromiter(map(index.__getitem__, part.vocabulary), np.int32), part) for part in parts)
-        joined = cls.join((part._replace(words=own[part.words]) for own, part in ids), [])
+        joined = cls.join((part._replace(words=own[part.words]) for own, part in ids), [], spooled)
         return joined._replace(vocabulary=list(index))
 
     def batches(self, times: int = 1) -> Iterator["Tokens"]:
