@@ -1,4 +1,4 @@
-"""The two decorators that all compiled code uses, and their disk cache."""
+"""The decorators that all compiled code uses, and their disk cache."""
 
 import contextlib
 import functools
@@ -52,6 +52,14 @@ def kernel(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """Compile a helper into each kernel that calls it, where constant arguments fold away."""
     return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def unrolled(function: Function) -> Function:
+    """Paste a helper into its caller before anything is optimised, so that its loops of constant length unroll.
+
+    Under `inline` they are first unrolled for an unknown length, and then left so. This compiles more slowly.
+    """
+    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
 
 
 @contextlib.contextmanager

@@ -136,7 +136,8 @@ def store_whole(typing: Any, array: Any, index: Any, vector: Any) -> Any:
 def gather(typing: Any, array: Any, index: Any, keys: Any, key_index: Any) -> Any:
     """Return `array.flat[index + (load(keys, key_index) >> 16)]`, for int32 keys.
 
-    Sixteen plain loads beat the processor's gather instruction, where there is one.
+    Sixteen plain loads beat the processor's gather instruction, where there is one. The keys' loads are
+    atomic only so that the compiler does not merge them, and then spend longer taking the vector apart.
     """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -145,7 +146,7 @@ def gather(typing: Any, array: Any, index: Any, keys: Any, key_index: Any) -> An
         result = ir.Constant(context.get_value_type(signature.return_type), None)
         for lane in range(LANES):
             high_half = builder.gep(halves, [_I32(2 * lane + (sys.byteorder == "little"))])
-            place = builder.add(values[1], builder.zext(builder.load(high_half), _I64))
+            place = builder.add(values[1], builder.zext(builder.load_atomic(high_half, "unordered", 2), _I64))
             item = builder.load(_address(context, builder, array, values[0], place, span=1))
             result = builder.insert_element(result, item, _I32(lane))
         return result

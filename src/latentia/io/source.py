@@ -118,7 +118,7 @@ def telling_lines(blocks: Iterable[bytes]) -> bytes:
         if b"\0" in block and not sample:  # characters of two or four bytes
             return block
         if not block.isascii():
-            sample += b"".join(itertools.filterfalse(bytes.isascii, block.splitlines(keepends=True)))
+            sample += b"".join(line for line in block.splitlines(keepends=True) if not line.isascii())
         if len(sample) > BLOCK:
             break
     return sample

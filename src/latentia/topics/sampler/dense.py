@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from latentia.core.compile import inline
+from latentia.core.compile import inline, unrolled
 from latentia.core.vector import ONE, VECTOR, Index, floats, load, prefetch, store, zeros
 from latentia.topics.sampler.draw import lane_uniform, pick_lane, pick_place, place_uniform
 from latentia.topics.sampler.state import AHEAD, WINDOW, Counts, Streams, Weights
@@ -27,7 +27,7 @@ def move_total(streams: Streams, weights: Weights, place: Any, change: int) -> A
     return inverse
 
 
-@inline
+@unrolled
 def step_dense(counts: Counts, weights: Weights, streams: Streams, active: Any, step: Any, vectors: Any) -> None:
     """Resample the token `step` places past each active stream's cursor."""
     width = vectors * VECTOR
@@ -50,6 +50,9 @@ def step_dense(counts: Counts, weights: Weights, streams: Streams, active: Any, 
             )
             running = running + scores if vector else scores
             store(streams.running, stream * width + at, running)
+
+    for stream in range(active):
+        running = load(streams.running, stream * width + width - VECTOR)
         # Adding -0.0 is the one addition that the compiler may drop.
         streams.picks[stream] = pick_lane(running, lane_uniform(streams, stream, step), np.float32(-0.0))
 

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from latentia.core.arrays import IntArray
-from latentia.core.compile import inline
+from latentia.core.compile import inline, unrolled
 from latentia.core.random import high_uniform, random_bits
 from latentia.core.vector import (
     ONE,
@@ -78,7 +78,7 @@ def _enter_document(
     streams.documents[stream] = document
 
 
-@inline
+@unrolled
 def _fetch_documents(counts: Counts, streams: Streams, stream: Any, document: Any, vectors: Any) -> None:
     """Fetch a little more of the next documents' rows. Whole rows at once would stall the processor."""
     width, line = vectors * VECTOR, VECTOR + VECTOR
@@ -113,7 +113,7 @@ def _draw_smoothing(streams: Streams, stream: Any, step: Any, uniform: np.float3
     return pick_place(streams.running, stream * width, lane, vectors, place_uniform(streams, stream, step))
 
 
-@inline
+@unrolled
 def step_sparse(
     grid: Grid,
     counts: Counts,
