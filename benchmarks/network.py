@@ -14,7 +14,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import DATA, run, table, timed, verdict
+from benchmarks.harness import DATA, run, table, timed, verdict
 
 BNLEARN, UAI = DATA / "networks" / "bnlearn", DATA / "networks" / "uai"
 N_CASES = dict.fromkeys(["survey", "asia", "sachs", "child", "alarm", "insurance", "hailfinder", "hepar2"], 200)
@@ -81,7 +81,7 @@ def peer(job, name, cases):
         (path := Path(folder, "net.bif")).write_bytes(gzip.decompress((BNLEARN / f"{name}.bif.gz").read_bytes()))
         order = json.dumps([job, str(path), cases]).encode()
         try:
-            command = [sys.executable, __file__, "--peer"]
+            command = [sys.executable, "-m", "benchmarks.network", "--peer"]
             output = subprocess.run(command, input=order, capture_output=True, timeout=PEER_SECONDS).stdout
         except subprocess.TimeoutExpired as late:
             output = late.stdout or b""
@@ -127,7 +127,10 @@ def gibbs_rows():
             options = {"n_samples": 10**7 // n_free, "blocks": blocks, "n_jobs": 1, "random_state": 0}
             seconds, found = timed(lambda net=net, case=case, options=options: net.estimate(given=case, **options))
             rate = n_free * found.n_samples / seconds
-            cells += [f"{rate / 1e6:.1f}", f"{rate / theirs[0]:.0f}× {verdict(rate >= 50 * theirs[0])}" if theirs else ""]
+            cells += [
+                f"{rate / 1e6:.1f}",
+                f"{rate / theirs[0]:.0f}× {verdict(rate >= 50 * theirs[0])}" if theirs else "",
+            ]
         yield name, f"{theirs[0] / 1e6:.3f}" if theirs else "fails", *cells
 
 

@@ -9,6 +9,7 @@ from latentia import BayesianNetwork, load
 from tests.network.made import COLLIDERS, STUDENT, asia, grid
 
 BOTH = "--given", "B=T", "--given", "H=T"
+PICTURES = "report.html", "graph.svg"
 
 
 def test_query(latentia):
@@ -93,6 +94,30 @@ def test_the_report_has_the_graph_and_both_marginals(latentia):
     assert latentia("network", "show", "<script>--b, b--c--<script>, alone", "-o", "out").status == 0
     assert Path("out/report.html").read_text("utf-8").count("<script>") == page.count("<script>")
     assert {"<script>", "alone"} <= {element.text for element in ElementTree.parse("out/graph.svg").iter()}
+
+
+def test_without_evidence_a_report_names_the_strongest_links(tmp_path):
+    tables = {"a": [0.5, 0.5], "copy": [[1, 0], [0, 1]], "noise": [[0.3, 0.7]] * 2}
+    BayesianNetwork("noise<-a->copy", tables=tables).report(tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert "<b>a</b> → <b>copy</b>: 1.000 bits" in page and "<b>noise</b>" not in page
+
+
+def test_a_wide_graph_is_drawn_from_left_to_right(latentia):
+    latentia("network", "show", ", ".join(f"root->child{number}" for number in range(40)), "-o", "out")
+    *_, width, height = map(float, ElementTree.parse("out/graph.svg").getroot().attrib["viewBox"].split())
+    assert width < 400 < height
+
+
+def test_names_that_are_formulas_or_markup_stay_text(latentia):
+    Path("rows.csv").write_text("=A1,<i>b\n" + "@x,<img src=x>\n=1+1,+y\n" * 20)
+    assert latentia("network", "fit", "rows.csv", "-o", "out").status == 0
+    assert latentia("apply", "out", "rows.csv", "--ignore", "=A1", "-o", "out").status == 0
+    for command in "query", "explain", "sample":
+        assert latentia("network", command, "out/network.bif", "-o", "out").status == 0
+    tables = [pd.read_csv(path, header=None, dtype=str).fillna("") for path in Path("out").glob("*.csv")]
+    assert len(tables) == 6 and not any(cell[:1] in ("=", "@", "+") for own in tables for cell in own.to_numpy().flat)
+    assert not any(mark in Path("out", name).read_text("utf-8") for mark in ("<i>b", "<img") for name in PICTURES)
 
 
 def test_a_report_samples_what_is_too_large(tmp_path):

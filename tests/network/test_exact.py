@@ -137,6 +137,35 @@ def test_what_a_query_does_not_need_is_pruned():
         net.most_probable()
 
 
+def test_rows_are_answered_one_by_one_if_only_their_cells_make_the_tree_fit():
+    net = random_network(0, True, 0.1, [3] * 8, 0.9).net
+    rows = net.sample(6, random_state=0).astype(object).mask(np.eye(6, 8, dtype=bool))
+    wanted, scores = net.predict_proba(rows), net.score_samples(rows)
+    net.max_memory = 1e-6
+    assert net.predict_proba(rows).to_numpy() == pytest.approx(wanted.to_numpy())
+    assert net.score_samples(rows) == pytest.approx(scores)
+    with pytest.raises(InputError, match=r"limit is 1e-06 GB\. Ask about single cases"):
+        net.predict(rows[["7"]])
+
+
+def test_cases_in_a_file(tmp_path):
+    (tmp_path / "cases.csv").write_text("h;B\nT;T\n")
+    found = BayesianNetwork.read(STUDENT).predict_proba(str(tmp_path / "cases.csv"), "S")
+    assert found["S", "T"].tolist() == pytest.approx([0.3695])
+
+
+def test_the_public_methods():
+    both = "active_path edges estimate factorization independent_of independent_pairs is_independent log_evidence"
+    both += " marginals markov_blanket max_memory most_probable predict predict_proba probability query read report"
+    both += " sample save score score_samples states variables write"
+    own = {
+        BayesianNetwork: "bic_ children compare fit log_likelihood_ moralize parents set_table skeleton table",
+        MarkovNetwork: "add_factor factors log_partition neighbors",
+    }
+    for kind, names in own.items():
+        assert {name for name in dir(kind) if name[0] != "_"} == {*both.split(), *names.split()}
+
+
 def test_a_changed_table_is_used_and_threads_may_share_a_network():
     net = asia()
     before, cases = net.marginals()["tub"]["yes"], [{"xray": "yes"}, {"dysp": "no"}, {"asia": "yes"}] * 50
@@ -162,6 +191,8 @@ def test_tables_in_each_form():
         (lambda net: net.query("tub", {"xray": [0, 0]}), "not all 0"),
         (lambda net: net.query("tub", ["xray"]), "dict"),
         (lambda net: net.query("tub", method="magic"), "method"),
+        (lambda net: net.query("tub", method="gibbs", seed=1), "random_state"),
+        (lambda net: net.query({"xray": "yes"}), "Pass evidence as `given`"),
         (lambda net: net.set_table("tub", [0.5, 0.5]), r"shape \(2,\), and needs \(2, 2\)"),
         (lambda net: net.set_table("tub", [[0.9, 0.8], [0.1, 0.2]]), "asia=yes sums to 1.7"),
         (lambda net: net.set_table("tub", {"yes": [1, 0]}), "missing the row for asia=no"),
@@ -184,3 +215,15 @@ def test_uai_instances_match_their_published_answers(networks, name):
     assert found == pytest.approx(list(map(float, words.split()[2:])), abs=2e-6)
     log10 = float(path.with_suffix(".uai.PR").read_text().split()[1])
     assert net.log_evidence(known) / math.log(10) == pytest.approx(log10, rel=1e-5)
+
+
+def test_relational_3_equals_enumeration(networks):
+    """Its published Z is above the product of its tables' largest entries times 2^1000, so it is another network's.
+
+    It is a hundred copies of ten variables.
+    """
+    net = MarkovNetwork.read(networks / "uai" / "relational_3.uai")
+    first = [([int(own) // 100 for own in scope], table) for scope, table in net.factors if int(scope[0]) % 100 == 0]
+    weights = oracle.joint([2] * 10, first)
+    assert net.log_partition() == pytest.approx(100 * math.log(weights.sum()))
+    assert net.query("342").tolist() == pytest.approx(oracle.margin(weights, [3]) / weights.sum())

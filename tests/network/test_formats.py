@@ -14,7 +14,8 @@ import pytest
 
 import latentia
 from latentia import BayesianNetwork, InputError, MarkovNetwork
-from latentia.network.formats import parse
+from latentia.network import formats
+from latentia.network.formats import draft, parse
 from tests.network.made import STUDENT, asia, flat, random_network
 
 FILES = Path(__file__).parents[1] / "files"
@@ -95,6 +96,30 @@ def test_genie_s_deterministic_and_noisy_nodes(read):
     assert net.table("c")["off"].tolist() == pytest.approx([0.2 * 0.9, 0.2 * 0.4 * 0.9, 0.9, 0.4 * 0.9])
 
 
+def test_xdsl_from_agrum_draws_a_warning(read, tmp_path):
+    asia().write(tmp_path / "asia.xdsl")
+    with pytest.warns(UserWarning, match="written by aGrUM"):
+        read((tmp_path / "asia.xdsl").read_text().replace("<genie ", '<genie app="aGrUM 3.3.1" '))
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_long_tables_and_the_limit_on_parts(tmp_path, monkeypatch, ending):
+    table = np.random.default_rng(0).dirichlet(np.ones(1000), 70)
+    net = BayesianNetwork("a->b", {"a": 70, "b": 1000}, {"a": np.ones(70) / 70, "b": table})
+    net.write(path := tmp_path / f"net.{ending}")
+    back = BayesianNetwork.read(path)
+    assert np.allclose(back.table(back.variables[1]), table, 1e-14, 0)
+    monkeypatch.setattr(draft, "MOST_PARTS", 5)
+    with pytest.raises(InputError, match="over 5 rows, elements or other parts"):
+        BayesianNetwork.read(path)
+
+
+def test_a_gzip_bomb_is_refused(read, monkeypatch):
+    monkeypatch.setattr(formats, "MOST_BYTES", 1 << 20)
+    with pytest.raises(InputError, match="more than 1 MB"):
+        read(gzip.compress(b" " * (2 << 20)))
+
+
 def test_uai_tables_are_not_renormalised_or_pruned(read):
     net = read("BAYES 2 2 2 2  2 0 1  1 0  4 1 1 3 3  2 .5 .5")
     assert net.query("0").tolist() == pytest.approx([0.25, 0.75])
@@ -116,11 +141,11 @@ def test_writing_and_reading_change_nothing(tmp_path, ending):
             assert (back.table(theirs).to_numpy() == own.table(name).to_numpy()).all()
 
 
-@pytest.mark.parametrize("endings", ["bif bifxml net uai", "xdsl"])
+@pytest.mark.parametrize("endings", ["bif bifxml net", "uai xdsl"])
 def test_pyagrum_reads_what_is_written(tmp_path, endings):
-    """In another process, because it can crash. It takes XDSL's parents in reverse, in GeNIe's own files too."""
+    """It can crash, so it runs apart. In XDSL and UAI it takes the parents in reverse, even in GeNIe's own files."""
     net, paths = asia(), [str(tmp_path / f"asia.{ending}") for ending in endings.split()]
-    if endings == "xdsl":
+    if "xdsl" in endings:
         net.set_table("dysp", [[0.9, 0.1], [0.7, 0.3], [0.7, 0.3], [0.1, 0.9]])
     for path in paths:
         net.write(path)
@@ -183,11 +208,12 @@ HOSTILE = {
     "states in UAI": ("MARKOV 1 1000000000 0", "limit of 100,000"),
     "all states in UAI": ("MARKOV 10000 " + "100000 " * 10000 + "0", "1,000,000,000 states"),
     "variables in UAI": ("MARKOV 1000000000 2", "limit of 2,000,000"),
-    "entries in UAI": ("MARKOV 2 100000 100000 1 2 0 1 10000000000 1", "end of the file"),
+    "entries in UAI": ("MARKOV 2 100000 100000 1 2 0 1 10000000000 1", "10,000,000,000 entries"),
     "a default row": (wide_default(40), "1,099,511,627,776 entries"),
     "entities": (f'<!DOCTYPE BIF [<!ENTITY e0 "ha">{ENTITIES}]><BIF>&e10;</BIF>', "XML entity"),
     "nested XML": ("<BIF>" * 100_000, "nested over 100"),
     "nested data": ("net {} potential (a) { data = " + "(" * 200_000 + ")" * 200_000 + "; }", "nested over 100"),
+    "a long list": ("variable a { type discrete {" + "ab," * 500_000 + "}; }", "over 100,000 names"),
     "nested BIF": ("network a " + "{" * 200_000, "line 1: Expected"),
     "open comments": ("network a {}" + "/* " * 100_000, "no variables"),
     "open strings": ('net { a = "' + '\\"' * 100_000, "Expected"),

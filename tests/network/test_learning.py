@@ -26,11 +26,11 @@ def test_counting_with_each_prior():
     for options, wanted in [
         ({"prior": 0}, [3 / 4, 0, 1 / 2]),
         ({"prior": 6}, [4 / 6, 1 / 4, 1 / 2]),
-        ({"smoothing": 0.5}, [3.5 / 5, 0.5 / 3, 1 / 2]),
+        ({"alpha": 0.5}, [3.5 / 5, 0.5 / 3, 1 / 2]),
     ]:
-        assert BayesianNetwork("a->b").fit(rows, weights="n", **options).table("b")["0"].tolist() == pytest.approx(
-            wanted
-        )
+        for weights in "n", rows["n"]:
+            net = BayesianNetwork("a->b").fit(rows, sample_weight=weights, **options)
+            assert net.table("b")["0"].tolist() == pytest.approx(wanted)
     net = BayesianNetwork("a->b").fit(rows, prior=0)
     assert net.log_likelihood_ == pytest.approx(4 * np.log(1 / 4)) == 4 * net.score(rows[["a", "b"]])
     assert net.bic_ == pytest.approx(5 * np.log(4) - 2 * net.log_likelihood_)
@@ -39,7 +39,7 @@ def test_counting_with_each_prior():
 def test_em_ends_at_a_fixed_point_of_the_enumerated_step():
     made = random_network(3, True, sizes=[2, 3, 2, 2], density=0.7)
     rows = with_gaps(made.net.sample(200, random_state=0), 0.25)
-    net = BayesianNetwork(made.net.edges, made.net.states).fit(rows, smoothing=0.5)
+    net = BayesianNetwork(made.net.edges, made.net.states).fit(rows, alpha=0.5)
     factors = [(scope, net.table(scope[-1]).to_numpy().reshape(table.shape)) for scope, table in made.factors]
     cases = [{int(name): int(state) for name, state in row.dropna().items()} for _, row in rows.iterrows()]
     weights = [oracle.joint(made.sizes, factors, case) for case in cases if case]
@@ -69,7 +69,7 @@ def test_chow_liu_is_the_best_tree():
         shares = pd.crosstab(rows[one], rows[other], normalize=True).to_numpy()
         ratios = shares / np.outer(shares.sum(axis=1), shares.sum(axis=0))
         graph.add_edge(one, other, weight=(shares * np.log(np.where(shares, ratios, 1))).sum())
-    net = BayesianNetwork().fit(rows, "chow-liu")
+    net = BayesianNetwork().fit(rows, structure="chow-liu")
     assert lines(net.edges) == lines(nx.maximum_spanning_tree(graph).edges)
     assert max(len(net.parents(name)) for name in rows) == 1
 
@@ -99,7 +99,7 @@ def test_the_student_network_is_recovered(gaps):
 @pytest.mark.parametrize("structure", ["hill-climb", "chow-liu"])
 def test_required_and_forbidden_edges(structure):
     rows = TRUE.sample(3000, random_state=0)
-    net = BayesianNetwork().fit(rows, structure, required=[("S", "H")], forbidden="R--S, B->R", max_parents=1)
+    net = BayesianNetwork().fit(rows, structure=structure, required=[("S", "H")], forbidden="R--S, B->R", max_parents=1)
     assert ("S", "H") in net.edges and not {("R", "S"), ("S", "R"), ("B", "R")} & set(net.edges)
     assert len(net.edges) > 2 and max(len(net.parents(name)) for name in rows) == 1
 

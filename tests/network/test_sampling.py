@@ -27,7 +27,7 @@ def p_value(rows, weights):
 
 @pytest.mark.parametrize("seed", range(20))
 def test_gibbs_is_not_trapped_in_asia(seed):
-    found = asia().estimate("either", SICK, random_state=seed)
+    found = asia().estimate(SICK, "either", random_state=seed)
     error = found.standard_errors["either"]["yes"]
     assert abs(found.marginals["either"]["yes"] - 0.7287) < 4 * error
     assert 0 < error < 0.005 and found.converged and found.r_hat["either"] < 1.01
@@ -35,7 +35,7 @@ def test_gibbs_is_not_trapped_in_asia(seed):
 
 def test_plain_gibbs_is_trapped_there_and_says_so():
     with pytest.warns(UserWarning) as caught:
-        found = asia().estimate("either", SICK, blocks=False, n_chains=16, n_samples=10_000, random_state=0)
+        found = asia().estimate(SICK, "either", blocks=False, n_chains=16, n_samples=10_000, random_state=0)
     assert "The chains disagree about 'either'" in str(caught[0].message) and not found.converged
 
 
@@ -62,10 +62,10 @@ def test_estimates_are_within_their_standard_errors(method, seed, directed):
                 patch.setattr(blocks, name, value)
         if not (weights := oracle.joint(sizes, factors, known)).any():
             with pytest.raises(InputError, match="impossible"):
-                net.estimate(None, known, method)
+                net.estimate(known, None, method)
             return
         found = net.query([4, 0], known, method, random_state=seed, tol=0.01)
-        alone = net.estimate([2], known, method, random_state=seed, tol=0.01)
+        alone = net.estimate(known, [2], method, random_state=seed, tol=0.01)
     errors = np.array([*found.attrs["standard_errors"].values(), *flat(alone.standard_errors)])
     wanted = np.append(oracle.margin(weights, [4, 0]), oracle.margin(weights, [2])) / weights.sum()
     assert errors.max() < 0.01
@@ -75,14 +75,14 @@ def test_estimates_are_within_their_standard_errors(method, seed, directed):
 @pytest.mark.parametrize("method", ["gibbs", "weighting", "forward"])
 def test_standard_errors_match_the_spread_between_seeds(method):
     net = BayesianNetwork.read(STUDENT)
-    runs = [net.estimate("B", {"S": "T"}, method, n_samples=4000, random_state=seed) for seed in range(60)]
+    runs = [net.estimate({"S": "T"}, "B", method, n_samples=4000, random_state=seed) for seed in range(60)]
     spread = np.std([run.marginals["B"]["T"] for run in runs])
     assert 0.75 < np.mean([run.standard_errors["B"]["T"] for run in runs]) / spread < 1.5
 
 
 def test_evidence_with_no_consistent_state_is_an_error():
     with pytest.raises(InputError, match="impossible"):
-        asia().estimate("smoke", {"either": "yes", "lung": "no", "tub": "no"})
+        asia().estimate({"either": "yes", "lung": "no", "tub": "no"}, "smoke")
     triangle = MarkovNetwork(factors=[(pair, [0, 1, 1, 0]) for pair in itertools.combinations("abc", 2)])
     for together in True, False:  # each table alone can be satisfied
         with pytest.raises(InputError, match="impossible"):
@@ -99,18 +99,18 @@ def test_a_possible_state_is_found_if_there_is_one(seed):
 
 def test_a_chain_starts_where_it_is_told():
     with pytest.warns(UserWarning, match="unable to reach"):
-        trapped = asia().estimate("either", SICK, blocks=False, start={"either": "no"}, n_samples=500)
+        trapped = asia().estimate(SICK, "either", blocks=False, start={"either": "no"}, n_samples=500)
     assert trapped.marginals["either"]["no"] == 1
     with pytest.raises(InputError, match="starting state has probability 0"):
-        asia().estimate("either", SICK, start={"either": "no", "tub": "yes"})
+        asia().estimate(SICK, "either", start={"either": "no", "tub": "yes"})
     with pytest.raises(InputError, match="agree with the evidence"):
-        asia().estimate("either", SICK, start={"xray": "no"})
+        asia().estimate(SICK, "either", start={"xray": "no"})
 
 
 def test_a_budget_that_runs_out_is_reported(monkeypatch):
     monkeypatch.setattr(gibbs, "_BUDGET", 1e7)
     with pytest.warns(UserWarning, match="budget ran out"):
-        assert not asia().estimate("either", SICK, tol=1e-6, random_state=0).converged
+        assert not asia().estimate(SICK, "either", tol=1e-6, random_state=0).converged
 
 
 def test_one_seed_gives_one_answer_on_any_number_of_threads():

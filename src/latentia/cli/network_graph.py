@@ -37,9 +37,8 @@ def _given(names: Sequence[str]) -> str:
 
 def some(lines: list[str]) -> list[str]:
     """Return the lines that are worth printing."""
-    return lines[:_MOST_LINES] + [f"and {len(lines) - _MOST_LINES:,} more (--json has all)"] * (
-        len(lines) > _MOST_LINES
-    )
+    n_more = len(lines) - _MOST_LINES
+    return [*lines[:_MOST_LINES], f"and {n_more:,} more (--json has all)"] if n_more > 0 else lines
 
 
 def _two_sets(model: Model, first: list[str], second: list[str], given: list[str], terminal: Terminal) -> None:
@@ -114,7 +113,7 @@ def outline(model: Model) -> list[str]:
     graph, lines = model.graph, []
     sizes = [counted(len(model.names), "variable"), counted(len(graph.edges), "edge")]
     sizes += [counted(model.n_parameters, "parameter")] if model.has_tables else []
-    width = min(max(map(len, model.names), default=0), 30)
+    width = min(max(map(len, model.names), default=0), 40)
     for variable in graph.order if model.directed else range(len(model.names)):
         others = graph.parents[variable] if model.directed else sorted(graph.neighbours[variable])
         links = f"{'<-' if model.directed else '--'} {shorten(', '.join(model.named(others)), 200)}  " * bool(others)

@@ -21,6 +21,7 @@ from latentia.network.evidence import Evidence
 from latentia.network.exact import Exact, Marginals, TooLarge
 from latentia.network.methods import estimate
 from latentia.network.model import Model
+from latentia.network.notation import weight_sentence
 from latentia.network.sampling import Settings
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ def beliefs_for(model: Model, known: Known, common: Common) -> "Beliefs":
     """Return the marginals for a report."""
     from latentia.network.report.beliefs import beliefs_of
 
-    return beliefs_of(Exact(model, known.max_memory), evidence_of(model, known), settings_of(common))
+    return beliefs_of(Exact(model, known.max_memory, once=True), evidence_of(model, known), settings_of(common))
 
 
 def _output(common: Common, names: list[str], source: str) -> contextlib.AbstractContextManager[None]:
@@ -76,14 +77,6 @@ def _tidy(*tables: Marginals) -> list[tuple[Any, ...]]:
     return [(name, state, *(own[name][state] for own in tables)) for name in tables[0] for state in tables[0][name]]
 
 
-def _weight(model: Model, evidence: Evidence, log_evidence: float) -> list[str]:
-    if not model.directed:
-        label = "partition function with the evidence" if evidence.variables else "partition function"
-        return [f"The {label} has the logarithm {log_evidence:.6f} (in base 10, {log_evidence / math.log(10):.6f})."]
-    plain = f"{math.exp(log_evidence):.6g}" if abs(log_evidence) < 700 else f"10^{log_evidence / math.log(10):.2f}"
-    return [f"The evidence has the probability {plain} (logarithm {log_evidence:.6f})."] * bool(evidence.variables)
-
-
 class _Answer:
     """A query's result as JSON, as tidy rows, and in closing words."""
 
@@ -97,7 +90,8 @@ class _Answer:
         log_evidence, marginals = self.exact.marginals(self.evidence, self.asked)
         self.json = {"marginals": marginals, "log_evidence": log_evidence}
         self.tables = [self.exact.joint(self.evidence, self.asked or [])[1]] if self.joint else ()
-        self.closing = _weight(self.model, self.evidence, log_evidence)
+        if self.evidence.variables or not self.model.directed:
+            self.closing = [weight_sentence(self.model, log_evidence)]
 
     def sample(self, method: str, settings: Settings, terminal: Terminal) -> None:
         found = estimate(self.model, self.evidence, self.asked, method, settings, self.joint, terminal.watch)
@@ -161,7 +155,7 @@ def query(
         if joint and not asked:
             raise InputError("--joint needs the variables, as: query FILE A B --joint.")
         settings = settings_of(common, flags, states_of(model, flags.start, "--start", {}))
-        answer = _Answer(Exact(model, known.max_memory), evidence, asked, joint)
+        answer = _Answer(Exact(model, known.max_memory, once=True), evidence, asked, joint)
         answer.compute() if method == "exact" else answer.sample(method, settings, terminal)
         terminal.summary(*answer.summary())
         if common.output:
@@ -178,11 +172,11 @@ def explain(source: str, names: Sequence[str], encoding: str | None, known: Know
     """Run `network explain`."""
     with Terminal(common).speaking() as terminal, _output(common, [_EXPLANATION], source):
         model = open_network(source, encoding, terminal)
-        evidence, exact = evidence_of(model, known), Exact(model, known.max_memory)
+        evidence, exact = evidence_of(model, known), Exact(model, known.max_memory, once=True)
         try:
             log_weight, best = exact.most_probable(evidence, model.variables(names_of(model, names)) or None)
         except TooLarge as error:
-            raise InputError(str(error).replace("--method gibbs", "`network query --method gibbs`")) from None
+            raise error.advising("Raise --max-memory, or get marginals from `network query --method gibbs`.") from None
         log_evidence = exact.log_evidence(evidence)
         log_probability = min(log_weight - log_evidence, 0.0)
         after = " given the evidence" * bool(evidence.variables)

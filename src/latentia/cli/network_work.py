@@ -90,7 +90,7 @@ def sample(source: str, n_rows: int, method: str, encoding: str | None, known: K
     """Run `network sample`."""
     with Terminal(common).speaking() as terminal, open_output(common.output, [_SAMPLE], files_of(source)):
         model = open_network(source, encoding, terminal)
-        exact, evidence = Exact(model, known.max_memory), evidence_of(model, known)
+        exact, evidence = Exact(model, known.max_memory, once=True), evidence_of(model, known)
         codes, cautions = draw_rows(exact, evidence, n_rows, method, settings_of(common))
         terminal.cautions(cautions)
         terminal.table(as_frame(model, codes).astype(object), _SAMPLE)

@@ -90,11 +90,8 @@ class BayesianNetwork(Network):
             if model.states[child] not in ((), known[-1]):
                 raise InputError(f"{name!r} already has the states {listed(model.states[child])}, in that order.")
         table = self._ordered_rows(child, own, table) if hasattr(table, "items") and own else table
-        scope, values, before = (
-            (*own, child),
-            self._table(model.named([*own, child]), table, known),
-            [*known[:-1], model.states[child]],
-        )
+        scope, before = (*own, child), [*known[:-1], model.states[child]]
+        values = self._table(model.named(scope), table, known)
         for member, names, size in zip(scope, known, values.shape, strict=True):
             model.states[member] = names or state_names(model.names[member], size)
         try:
@@ -137,22 +134,22 @@ class BayesianNetwork(Network):
     def fit(
         self,
         data: Any,
-        structure: str | None = None,
         *,
+        structure: str | None = None,
         score: str = "bic",
         required: Any = (),
         forbidden: Any = (),
         max_parents: int | None = None,
         prior: float = 1.0,
-        smoothing: float | None = None,
+        alpha: float | None = None,
         hidden: Mapping[str, int] | None = None,
-        weights: str | None = None,
-        n_starts: int | None = None,
+        sample_weight: Any = None,
+        n_init: int | None = None,
         max_iter: int = 1000,
         random_state: Any = None,
         n_jobs: int | None = -1,
     ) -> Self:
-        """Learn the tables from a DataFrame, by counting or, where it has gaps, by EM; and return the network.
+        """Learn the tables from a DataFrame or a file, by counting or, where it has gaps, by EM. Return the network.
 
         Parameters
         ----------
@@ -160,25 +157,24 @@ class BayesianNetwork(Network):
             "hill-climb" or "chow-liu" learns the edges too. A network without variables climbs by default.
         score, required, forbidden, max_parents
             For the search: "bic" or "bdeu", edges that it must and must not have, and a limit.
-        prior, smoothing
+        prior, alpha
             The Dirichlet prior: so many imagined rows spread over each table, or else this much added to each count.
         hidden
             {variable: number of states} for variables of the graph that have no column.
-        weights
-            The column of the rows' weights.
-        n_starts, max_iter
+        sample_weight
+            A number for each row, or the name of their column.
+        n_init, max_iter
             For EM. By default it has 16 starts if a variable is hidden, and else one.
         """
         from latentia.core.random import resolve_seed
         from latentia.core.threads import resolve_threads
-        from latentia.io.columns import Typing
-        from latentia.io.frames import as_sheet
+        from latentia.network.cases import sheet_of
         from latentia.network.learning.fitting import Learning, learn
 
         search = structure, score, required, forbidden, max_parents
-        running = n_starts, max_iter, resolve_seed(random_state), resolve_threads(n_jobs)
-        learning = Learning(*search, prior, smoothing, hidden or {}, weights, *running)
-        self._model = learn(as_sheet(data, Typing()), self._model if self._model.names else None, learning)
+        running = n_init, max_iter, resolve_seed(random_state), resolve_threads(n_jobs)
+        learning = Learning(*search, prior, alpha, hidden or {}, sample_weight, *running)
+        self._model = learn(sheet_of(data), self._model if self._model.names else None, learning)
         self._engine = None
         warn_of(self._training().warnings)
         return self

@@ -1,7 +1,9 @@
 """A table of cases as the states of a network's variables, and the answers to all its rows."""
 
+import os
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,10 +13,14 @@ from latentia.core.errors import InputError
 from latentia.core.memory import require_memory
 from latentia.core.threads import thread_map
 from latentia.core.wording import listed
+from latentia.io.columns import Typing
+from latentia.io.formats import Reading, read_table
 from latentia.io.levels import match_levels
 from latentia.io.sheet import Sheet
 from latentia.io.table import find_column
-from latentia.network.exact import NOTHING, Exact, Request
+from latentia.network.evidence import observed
+from latentia.network.exact import NOTHING, Exact, Request, TooLarge
+from latentia.network.forest import logarithm
 from latentia.network.junction import Tree
 from latentia.network.model import Model, suggestion
 
@@ -28,6 +34,15 @@ class Answers(NamedTuple):
 
     log_probabilities: FloatArray  # of the row's known cells; −∞ if they are impossible
     posteriors: dict[int, FloatArray]  # (rows, states) for each variable that was asked about
+
+
+def sheet_of(data: Any) -> Sheet:
+    """Return a DataFrame, or the table in a file."""
+    if isinstance(data, str | os.PathLike):
+        return Sheet(read_table(Path(data), Reading()), Typing())
+    from latentia.io.frames import as_sheet
+
+    return as_sheet(data, Typing())
 
 
 def columns_of(sheet: Sheet, names: Sequence[str]) -> dict[str, str]:
@@ -98,25 +113,41 @@ def in_batches(tree: Tree, n_cases: int, work: Callable[[Tree, slice], Result], 
     return thread_map(lambda batch: work(tree.twin() if threads > 1 else tree, batch), batches, threads)
 
 
+def _one_by_one(exact: Exact, rows: IntArray, variables: Sequence[int], wanted: IntArray) -> tuple[FloatArray, ...]:
+    """Answer each row from a tree of its own, which its known cells may make small enough."""
+    totals, found = np.zeros(len(rows)), np.zeros((len(rows), len(wanted)))
+    for number, row in enumerate(rows):
+        try:
+            totals[number] = exact.log_evidence(evidence := observed(row))
+            if variables and totals[number] > -np.inf:
+                found[number] = exact.posteriors(evidence, variables)[1][wanted]
+        except TooLarge as error:
+            raise error.advising("Ask about single cases with a sampler (`network query --method gibbs`).") from None
+    return totals, found
+
+
 def answer_cases(exact: Exact, codes: IntArray, variables: Sequence[int], threads: int) -> Answers:
     """Answer every row. Equal rows are answered once."""
     spans = {own: np.arange(exact.columns[own], exact.columns[own + 1]) for own in variables}
     wanted = np.concatenate([np.zeros(0, int), *spans.values()])
     require_memory(32.0 * len(codes) * len(wanted), "The answers", "Split the table.")
     rows, numbers = distinct_rows(codes)
+
+    def work(tree: Tree, batch: slice) -> tuple[FloatArray, FloatArray]:
+        own, posteriors = tree.answer_cases(rows[batch], bool(variables))
+        return own, posteriors[:, wanted]
+
     if not variables and (codes >= 0).all():  # a product of entries, which needs no tree
-        with np.errstate(divide="ignore"):
-            terms = (np.log(table[tuple(rows[:, scope].T)]) for scope, table in exact.factors)
-            totals, found = sum(terms, np.zeros(len(rows))), np.zeros((len(rows), 0))
+        terms = (logarithm(table[tuple(rows[:, scope].T)]) for scope, table in exact.factors)
+        totals: FloatArray = sum(terms, np.zeros(len(rows)))
+        found: FloatArray = np.zeros((len(rows), 0))
     else:
-
-        def work(tree: Tree, batch: slice) -> tuple[FloatArray, FloatArray]:
-            own, posteriors = tree.answer_cases(rows[batch], bool(variables))
-            return own, posteriors[:, wanted]
-
         needed = exact.needed([*variables, *np.flatnonzero((rows >= 0).any(axis=0)).tolist()])
-        results = in_batches(exact.tree(Request(needed), {}), len(rows), work, threads)
-        totals, found = map(np.concatenate, zip(*results, strict=True))
+        try:
+            results = in_batches(exact.tree(Request(needed), {}), len(rows), work, threads)
+            totals, found = map(np.concatenate, zip(*results, strict=True))
+        except TooLarge:
+            totals, found = _one_by_one(exact, rows, variables, wanted)
     if (whole := exact.log_evidence(NOTHING) if exact.unnormalised else 0.0) == -np.inf:
         raise NOTHING.impossible(exact.model)
     parts = np.split(found[numbers], np.cumsum([len(span) for span in spans.values()], dtype=int), axis=1)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from latentia.core.arrays import FloatArray
+from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError
 from latentia.core.wording import shorten
 from latentia.network.model import Factor, Model
@@ -73,6 +73,11 @@ def read_evidence(model: Model, given: Any) -> Evidence:
         elif not (value is None or str(value) == "<NA>" or (isinstance(value, float) and math.isnan(value))):
             evidence.hard[variable] = model.state(variable, value)
     return evidence
+
+
+def observed(row: IntArray) -> Evidence:
+    """Return a row of states, with −1 for a gap, as evidence."""
+    return Evidence({variable: state for variable, state in enumerate(row.tolist()) if state >= 0}, {})
 
 
 def sliced(factors: Iterable[Factor], fixed: Mapping[int, int]) -> list[Factor]:

@@ -31,6 +31,10 @@ NOTHING = Evidence({}, {})
 class TooLarge(InputError):
     """No tree that was found fits in the memory allowed."""
 
+    def advising(self, advice: str) -> InputError:
+        """Return the error for a job that sampling cannot do."""
+        return InputError(str(self).partition(_ADVICE)[0] + advice)
+
 
 class Request(NamedTuple):
     """What a tree is for."""
@@ -42,9 +46,13 @@ class Request(NamedTuple):
 
 
 class Exact:
-    """A network's exact answers. The model must not change afterwards."""
+    """A network's exact answers. The model must not change afterwards.
 
-    def __init__(self, model: Model, max_memory: float = MAX_MEMORY) -> None:
+    If it is asked only `once` or twice, a long search for a good order would not pay.
+    """
+
+    def __init__(self, model: Model, max_memory: float = MAX_MEMORY, once: bool = False) -> None:
+        self._patience = 0.03 if once else 1
         self.model, self.factors, self.sizes = model, model.factors(), model.sizes
         self.max_memory, self.most_bytes = max_memory, 1e9 * amount(max_memory, "max_memory (--max-memory)")
         self.columns: list[int] = offsets_of(self.sizes).tolist()
@@ -74,7 +82,7 @@ class Exact:
             scopes = [*(self.factors[number].scope for number in factors), *request.joints]
             neighbours = neighbours_of((own for own in variables if own not in fixed), scopes)
             most = request.most - fixed.keys()
-            plan = choose_order(neighbours, self.sizes, most, 0.1 if any(request) else 1)
+            plan = choose_order(neighbours, self.sizes, most, min(self._patience, 0.1 if any(request) else 1))
             if len(self._parts) > _MOST_KEPT:
                 self._parts.clear()
             self._parts[request] = Part(factors, fixed, plan, request.joints, len(most))
@@ -87,7 +95,7 @@ class Exact:
             raise TooLarge(
                 f"Exact inference would need tables of {part.plan.entries:.2g} entries and "
                 f"{figure(part.n_bytes / 1e9, 3)} GB of memory, and the limit is {self.max_memory:g} GB. "
-                f"{_ADVICE}, or raise --max-memory."
+                f"{_ADVICE}, or raise max_memory (--max-memory)."
             )
         require_memory(part.n_bytes, "Exact inference", f"{_ADVICE}.")
 

@@ -89,9 +89,7 @@ class Model:
     states: list[tuple[str, ...]] = dataclasses.field(default_factory=list)  # empty until they are known
     scopes: list[Scope] = dataclasses.field(default_factory=list)
     tables: list[Any] = dataclasses.field(default_factory=list)  # None until it is known
-    lines: list[Scope] = dataclasses.field(
-        default_factory=list
-    )  # undirected edges or cliques, declared without a table
+    lines: list[Scope] = dataclasses.field(default_factory=list)  # undirected cliques, declared without a table
     training: Training | None = None
 
     def __post_init__(self) -> None:

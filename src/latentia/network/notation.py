@@ -1,6 +1,7 @@
-"""Graphs as people type them, and factorisations as they write them."""
+"""Graphs as people type them, and factorisations and weights as they write them."""
 
 import itertools
+import math
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -110,3 +111,12 @@ def factorization(model: Model, latex: bool = False) -> str:
         scopes += [(variable,) for variable in range(len(names)) if variable not in used]
         terms = [_potential(of(scope), latex) for scope in scopes]
     return f"p({', '.join(names)}) {sign} " + (r" \, " if latex else " ").join(terms)
+
+
+def weight_sentence(model: Model, log_evidence: float) -> str:
+    """Say what the evidence weighs: its probability, or in a Markov network the partition function."""
+    log10 = log_evidence / math.log(10)
+    if not model.directed:
+        return f"The partition function has the logarithm {log_evidence:.6f} (in base 10, {log10:.6f})."
+    plain = f"{math.exp(log_evidence):.6g}" if abs(log_evidence) < 700 else f"10^{log10:.2f}"
+    return f"The evidence has the probability {plain} (logarithm {log_evidence:.6f})."

@@ -77,8 +77,12 @@ class _Elimination:
     def remove(self, variable: int) -> set[int]:
         """Eliminate a variable, and return those whose scores change."""
         weight = self.weight(variable)
-        self.entries, self.rows = self.entries + weight, self.rows + weight / self.size(variable)
-        self.cost += weight / self.size(variable) * (3 + 4 * math.ceil(self.size(variable) / 8))  # a row, and its vectors
+        rows, vectors = weight / self.size(variable), math.ceil(self.size(variable) / 8)
+        self.entries, self.rows, self.cost = (
+            self.entries + weight,
+            self.rows + rows,
+            self.cost + rows * (3 + 4 * vectors),
+        )
         self.order.append(variable)
         others = self.neighbours.pop(variable)
         changed = set(others)

@@ -2,8 +2,9 @@
 
 import math
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 import numpy as np
 
@@ -28,20 +29,31 @@ def warn_of(messages: Any) -> None:
         warnings.warn(message, stacklevel=4)
 
 
-def _settings(
-    n_samples: int | None = None,
-    tol: float = 0.005,
-    n_chains: int = 4,
-    start: Any = None,
-    blocks: bool = True,
-    random_state: Any = None,
-    n_jobs: int | None = -1,
-) -> "Settings":
+class Options(TypedDict, total=False):
+    """How to sample. `Network.estimate` explains them."""
+
+    n_samples: int | None
+    tol: float
+    n_chains: int
+    start: Any
+    blocks: bool
+    random_state: Any
+    n_jobs: int | None
+
+
+def _settings(options: Mapping[str, Any]) -> "Settings":
     from latentia.core.random import resolve_seed
     from latentia.core.threads import resolve_threads
     from latentia.network.sampling import Settings
 
-    return Settings(n_samples, tol, n_chains, start, blocks, resolve_seed(random_state), resolve_threads(n_jobs))
+    own = {one_of(name, "An option for sampling", tuple(Options.__annotations__)): options[name] for name in options}
+    seed, threads = resolve_seed(own.pop("random_state", None)), resolve_threads(own.pop("n_jobs", -1))
+    return Settings(**own, seed=seed, threads=threads)
+
+
+def _index(data: Any) -> Any:
+    """Return a DataFrame's index; that of a string or a list is a method."""
+    return data.index if hasattr(data, "columns") and hasattr(data, "index") else None
 
 
 class Network(Structure):
@@ -65,19 +77,25 @@ class Network(Structure):
         return read_evidence(self._model, given)
 
     def _asked(self, variables: Any) -> list[int] | None:
+        if isinstance(variables, Mapping):
+            raise InputError("The variables are a name or a list of names. Pass evidence as `given`.")
         if variables is not None and not (variables := self._model.variables(variables)):
             raise InputError("Name at least one variable.")
         return variables
 
-    def marginals(self, given: Any = None, variables: Any = None, method: str = "exact", **options: Any) -> "Marginals":
+    def marginals(
+        self, given: Any = None, variables: Any = None, method: str = "exact", **options: Unpack[Options]
+    ) -> "Marginals":
         """Return {variable: {state: probability}} for all variables, or some. `options` are those of `estimate`."""
         if method != "exact":
-            return self.estimate(variables, given, one_of(method, "method", _METHODS), **options).marginals
+            return self.estimate(given, variables, one_of(method, "method", _METHODS), **options).marginals
         if options:
-            _settings(**options)
+            _settings(options)
         return self._exact().marginals(read_evidence(self._model, given), self._asked(variables))[1]
 
-    def query(self, variables: Any, given: Any = None, method: str = "exact", **options: Any) -> "pd.Series":
+    def query(
+        self, variables: Any, given: Any = None, method: str = "exact", **options: Unpack[Options]
+    ) -> "pd.Series":
         """Return the distribution of a variable, or the joint one of several, as a Series by state.
 
         With a sampler as the `method`, its `attrs` have "standard_errors", "r_hat", "n_samples" and "converged".
@@ -106,11 +124,13 @@ class Network(Structure):
     def _estimate(self, asked: Any, evidence: Evidence, method: str, joint: bool, options: Any) -> "Estimate":
         from latentia.network.methods import estimate
 
-        found = estimate(self._model, evidence, asked, method, _settings(**options), joint)
+        found = estimate(self._model, evidence, asked, method, _settings(options), joint)
         warn_of(found.warnings)
         return found
 
-    def estimate(self, variables: Any = None, given: Any = None, method: str = "gibbs", **options: Any) -> "Estimate":
+    def estimate(
+        self, given: Any = None, variables: Any = None, method: str = "gibbs", **options: Unpack[Options]
+    ) -> "Estimate":
         """Return sampled marginals with their standard errors and R-hat, by "gibbs", "weighting" or "forward".
 
         It runs until the standard errors are under `tol` (0.005), or for `n_samples`. Other options are `random_state`
@@ -135,22 +155,20 @@ class Network(Structure):
             raise known.impossible(self._model)
         return math.exp(exact.log_evidence(Evidence(both.hard | known.hard, both.soft | known.soft)) - whole)
 
-    def sample(self, n: int = 1, given: Any = None, method: str = "exact", **options: Any) -> "pd.DataFrame":
-        """Return `n` independent draws of all variables, or with `method="gibbs"` every tenth state of the chains."""
+    def sample(self, n_samples: int = 1, given: Any = None, method: str = "exact", **options: Any) -> "pd.DataFrame":
+        """Return independent draws of all variables, or with `method="gibbs"` every tenth state of the chains."""
         from latentia.network.cases import as_frame
         from latentia.network.methods import draw_rows
 
-        codes, cautions = draw_rows(self._exact(), self._evidence(given), n, method, _settings(**options))
+        codes, cautions = draw_rows(self._exact(), self._evidence(given), n_samples, method, _settings(options))
         warn_of(cautions)
         return as_frame(self._model, codes)
 
     def _answers(self, data: Any, variables: Any, n_jobs: int | None, posteriors: bool = True) -> "Answers":
         from latentia.core.threads import resolve_threads
-        from latentia.io.columns import Typing
-        from latentia.io.frames import as_sheet
-        from latentia.network.cases import answer_cases, read_cases
+        from latentia.network.cases import answer_cases, read_cases, sheet_of
 
-        exact, asked, sheet = self._exact(), self._asked(variables), as_sheet(data, Typing())
+        exact, asked, sheet = self._exact(), self._asked(variables), sheet_of(data)
         codes = read_cases(self._model, sheet)
         warn_of(sheet.warnings)
         codes[:, asked or []] = -1
@@ -174,7 +192,7 @@ class Network(Structure):
 
         model, found = self._model, self._answers(data, variables, n_jobs).posteriors
         columns = pd.MultiIndex.from_tuples([(model.names[own], state) for own in found for state in model.states[own]])
-        frame = pd.DataFrame(np.hstack([*found.values()]), getattr(data, "index", None), columns)
+        frame = pd.DataFrame(np.hstack([*found.values()]), _index(data), columns)
         return frame.rename_axis(columns=["variable", "state"])
 
     def predict(self, data: Any, variables: Any = None, n_jobs: int | None = -1) -> "pd.DataFrame":
@@ -183,7 +201,7 @@ class Network(Structure):
 
         model, found = self._model, self._answers(data, variables, n_jobs).posteriors
         best = {model.names[own]: np.array(model.states[own], object)[found[own].argmax(axis=1)] for own in found}
-        return pd.DataFrame(best, getattr(data, "index", None))
+        return pd.DataFrame(best, _index(data))
 
     def score_samples(self, data: Any, n_jobs: int | None = -1) -> Any:
         """Return the log-probability of each row's known cells."""
@@ -193,11 +211,13 @@ class Network(Structure):
         """Return the mean log-probability of a row."""
         return float(self.score_samples(data).mean())
 
-    def report(self, path: PathLike, data: Any = None, given: Any = None, figures: str | None = None) -> None:
+    def report(self, path: PathLike, data: Any = None, *, given: Any = None, figures: str | None = None) -> None:
         """Write a page with the graph, each variable's marginal before and after the evidence, and the fit to data."""
         from latentia.network.report import write_report
         from latentia.network.report.beliefs import beliefs_of
 
         wants_numbers = self._model.has_tables or given
-        beliefs = beliefs_of(self._exact(), self._evidence(given), _settings(random_state=0)) if wants_numbers else None
+        beliefs = (
+            beliefs_of(self._exact(), self._evidence(given), _settings({"random_state": 0})) if wants_numbers else None
+        )
         write_report(self._model, beliefs, Path(path), figures, None if data is None else self.score_samples(data))

@@ -2,6 +2,7 @@
 
 import importlib
 import re
+import warnings
 import zipfile
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from latentia.core.errors import InputError, one_of
 from latentia.io.source import PathLike, decode, extension, read_bytes
 from latentia.network.model import Model
 
-MOST_BYTES = 256 << 20
+MOST_BYTES = 64 << 20
 EXTENSIONS = {".bif": "bif", ".net": "net", ".xdsl": "xdsl", ".uai": "uai"}
 EXTENSIONS |= dict.fromkeys((".xml", ".xmlbif", ".bifxml"), "xmlbif")
 _MODULES = {"bif": "bif", "xmlbif": "xmlbif", "net": "hugin", "xdsl": "xdsl", "uai": "uai"}
@@ -83,6 +84,8 @@ def write_network(model: Model, target: PathLike, kind: str | None = None) -> No
     model.factors()
     lines = importlib.import_module(f"{__name__}.{_MODULES[kind]}").lines(model)
     data = "".join(line + "\n" for line in lines).encode("utf-8", "replace")
+    if len(data) > MOST_BYTES:
+        warnings.warn(f"{path}: is too large to be read back here. A .latentia file is not.", stacklevel=3)
     with replacing(path) as file:
         file.write(gzip.compress(data, 6, mtime=0) if path.suffix.lower() == ".gz" else data)
     return None

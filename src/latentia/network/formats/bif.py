@@ -6,7 +6,7 @@ In a `table` the child's state runs slowest. Labelled rows come in any order, an
 import itertools
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,7 +37,7 @@ class Row(NamedTuple):
 
     line: int
     label: str | list[str]  # "table", "default", or the parents' states
-    values: list[float]
+    values: Sequence[float]
 
 
 class _Block(NamedTuple):

@@ -1,6 +1,8 @@
 """A Bayesian network as a reader gathers it, with the checks that all formats share."""
 
+import array
 import contextlib
+import itertools
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,18 +16,27 @@ from latentia.core.wording import listed, shorten
 from latentia.network.model import MOST_ALL_STATES, Model, Scope, check_shape, check_states
 
 MOST_DEPTH = 100  # of brackets or elements
+MOST_PARTS = 1_000_000  # each takes some microseconds, and some hundred bytes
+_PIECE = 1 << 16
 _NUMERAL = re.compile(r"[+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?")
 
 
-def numbers(text: str) -> list[float]:
+def words_in(text: str) -> Iterable[str]:
+    """Return the words between spaces. A long text is split a piece at a time, as a string takes 50 bytes."""
+    if len(text) < _PIECE:
+        return text.split()
+    return itertools.chain.from_iterable(piece[0].split() for piece in re.finditer(rf"(?s).{{1,{_PIECE}}}\S*+", text))
+
+
+def numbers(text: str) -> Sequence[float]:
     """Read numbers between spaces or commas."""
-    words = text.replace(",", " ").split()
+    text = text.replace(",", " ")
     try:
         if "_" not in text:
-            return list(map(float, words))
+            return array.array("d", map(float, words_in(text)))
     except ValueError:
         pass
-    wrong = next(word for word in words if not _NUMERAL.fullmatch(word))
+    wrong = next(word for word in words_in(text) if not _NUMERAL.fullmatch(word))
     raise InputError(f"Expected a number, and found {shorten(wrong, 40)!r}.")
 
 
@@ -53,7 +64,7 @@ class Draft:
 
     def __init__(self, path: Path) -> None:
         self.path, self.model, self.line = path, Model(True, path.name.split(".")[0]), 1
-        self._entries = self._states = 0
+        self._entries = self._states = self._parts = 0
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[None]:
@@ -62,6 +73,12 @@ class Draft:
             yield
         except InputError as error:
             raise InputError(f"{self.path}{f', line {self.line}' if self.line else ''}: {error}") from None
+
+    def count(self, n_parts: int = 1) -> None:
+        """Note that more of the file's structure has been read."""
+        self._parts += n_parts
+        if self._parts > MOST_PARTS:
+            raise InputError(f"It has over {MOST_PARTS:,} rows, elements or other parts, which is the limit.")
 
     def declare(self, name: str, states: Sequence[str]) -> None:
         """Add a variable."""

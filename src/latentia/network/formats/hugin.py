@@ -11,7 +11,7 @@ from latentia.core.arrays import FloatArray
 from latentia.core.errors import InputError
 from latentia.network.formats.draft import MOST_DEPTH, Draft, numbers, only_chance, written
 from latentia.network.formats.scanner import STRING, Scanner, names_in, quoted, unquoted
-from latentia.network.model import Model
+from latentia.network.model import MOST_STATES, Model
 
 _BLOCK = re.compile(r"(?:(discrete|continuous)\s++)?(net|class|node|potential|decision|utility|function|instance)\b")
 _FIELD = re.compile(r"\w++\s*+=")
@@ -39,6 +39,7 @@ def _field(scanner: Scanner, fields: Fields) -> None:
     name = scanner.need(_FIELD, "a field, as name = value;")[0][:-1].strip()
     value = scanner.need(_VALUE, "a value")[0]
     fields[name] = scanner.draft.line, value.strip()
+    scanner.draft.count(value.count("("))
     _check_brackets(value)
     scanner.sign(";")
 
@@ -58,7 +59,7 @@ def _states(name: str, fields: Fields, draft: Draft) -> list[str]:
     states = names_in(text[1:-1])
     if any(states):
         return states
-    values = fields.get("state_values", (0, ""))[1].strip("()").split()
+    values = fields.get("state_values", (0, ""))[1].strip("()").split(None, MOST_STATES + 1)
     if len(values) == len(states) + 1:
         return [f"{low} - {high}" for low, high in itertools.pairwise(values)]
     return values if len(values) == len(states) else list(map(str, range(len(states))))
@@ -107,7 +108,7 @@ def parse(text: str, path: Path) -> Model:
                 else:
                     raise only_chance(scanner.word(), kind if keyword == "node" else keyword)
         for draft.line, parts, fields in potentials:
-            children, parents = ([names.get(own, own) for own in part.replace(",", " ").split()] for part in parts)
+            children, parents = ([names.get(own, own) for own in names_in(part.replace(",", " "))] for part in parts)
             _potential(draft, children, parents, fields)
         return draft.finish()
 

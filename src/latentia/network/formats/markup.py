@@ -43,15 +43,22 @@ class Element:
         return found[0]
 
 
+class _Parser(expatreader.DefusedExpatParser):
+    def reset(self) -> None:
+        super().reset()
+        self._parser.buffer_text = True  # or each line and each character reference is a call, and a string
+
+
 class _Builder(handler.ContentHandler):
-    def __init__(self, parser: Any) -> None:
+    def __init__(self, parser: Any, draft: Draft) -> None:
         super().__init__()
-        self.parser, self.open = parser, [Element("file", 1, {})]
+        self.parser, self.draft, self.open = parser, draft, [Element("file", 1, {})]
 
     def startElement(self, name: str, attrs: Any) -> None:
+        self.draft.count()
         if len(self.open) > MOST_DEPTH:
             raise InputError(f"Elements are nested over {MOST_DEPTH} deep, which is the limit.")
-        attributes = {key.lower(): attrs[key] for key in ("id", "type", "TYPE", "dynamic") if key in attrs}
+        attributes = {key.lower(): attrs[key] for key in ("id", "type", "TYPE", "dynamic", "app") if key in attrs}
         element = Element(name.rpartition(":")[2].lower(), self.parser.getLineNumber(), attributes)
         self.open[-1].children.append(element)
         self.open.append(element)
@@ -65,9 +72,9 @@ class _Builder(handler.ContentHandler):
 
 def read_xml(text: str, draft: Draft) -> Element:
     """Return a parent of the root element."""
-    parser = expatreader.create_parser(forbid_dtd=False, forbid_entities=True, forbid_external=False)
+    parser = _Parser(forbid_dtd=False, forbid_entities=True, forbid_external=False)
     parser.setFeature(handler.feature_external_ges, False)
-    parser.setContentHandler(builder := _Builder(parser))
+    parser.setContentHandler(builder := _Builder(parser, draft))
     try:
         parser.feed(_DECLARATION.sub(lambda found: "\n" * found[0].count("\n"), text).encode("utf-8", "replace"))
         parser.close()

@@ -1,10 +1,14 @@
 """Stepping through the text of a BIF or Hugin file. Nothing recurses, and no pattern backtracks."""
 
+import itertools
 import re
+import sys
+from collections.abc import Iterable
 
 from latentia.core.errors import InputError
 from latentia.core.wording import shorten
-from latentia.network.formats.draft import Draft
+from latentia.network.formats.draft import Draft, words_in
+from latentia.network.model import MOST_STATES
 
 STRING = r'"(?:[^"\\]++|\\.)*+"'
 _SPACE = re.compile(r"\s*+")
@@ -25,9 +29,14 @@ def quoted(name: str) -> str:
 
 def names_in(text: str) -> list[str]:
     """Return the names of a list. Between commas, a name may have spaces without having quotes."""
+    found: Iterable[str]
     if '"' in text:
-        return list(map(unquoted, _ITEMS.findall(text)))
-    return list(filter(None, map(str.strip, text.split(",")))) if "," in text else text.split()
+        found = (unquoted(item[0]) for item in _ITEMS.finditer(text))
+    else:
+        found = map(str.strip, text.split(",", MOST_STATES)) if "," in text else words_in(text)
+    if len(names := list(itertools.islice(found, MOST_STATES + 1))) > MOST_STATES:
+        raise InputError(f"This list has over {MOST_STATES:,} names, which is the limit.")
+    return list(map(sys.intern, names if '"' in text else filter(None, names)))  # rows repeat their states
 
 
 class Scanner:
@@ -35,6 +44,7 @@ class Scanner:
 
     def __init__(self, text: str, comment: str, draft: Draft) -> None:
         def blank(found: re.Match[str]) -> str:
+            draft.count()
             return found[0] if found[0][0] == '"' else " " + "\n" * found[0].count("\n")
 
         # A string that never ends is taken to the end of the file, so that it is passed over only once.
@@ -54,6 +64,7 @@ class Scanner:
         """Pass over a pattern, if it comes next."""
         self.more()
         if found := pattern.match(self.text, self.at):
+            self.draft.count()
             self.at = found.end()
         return found
 

@@ -1,6 +1,7 @@
 """The UAI competitions' format. Variables and states are numbers, a scope's last variable runs fastest,
 and tables are taken as they stand."""
 
+import collections
 import itertools
 import re
 from collections.abc import Iterator
@@ -11,10 +12,11 @@ import numpy as np
 from latentia.core.errors import InputError
 from latentia.core.wording import shorten
 from latentia.io.source import read_text
-from latentia.network.formats.draft import Draft, numbers, written
+from latentia.network.formats.draft import Draft, numbers, words_in, written
 from latentia.network.model import MOST_ALL_STATES, MOST_AXES, MOST_STATES, Model, Scope, check_entries, check_shape
 
-_COMMENT = re.compile(r"#[^\n]*+")
+_COMMENT, _WORD = re.compile(r"#[^\n]*+"), re.compile(r"\S++")
+_AT_ONCE = 1 << 16
 
 
 class _Words:
@@ -22,19 +24,18 @@ class _Words:
 
     def __init__(self, text: str, draft: Draft) -> None:
         self.text, self.draft, self.at = _COMMENT.sub("", text), draft, 0
-        self.words = self.text.split()
+        self._words = iter(words_in(self.text))
 
     def fault(self, message: object, at: int) -> InputError:
-        totals = itertools.accumulate(len(line.split()) for line in self.text.split("\n"))
-        place = min(at, len(self.words) - 1)
-        self.draft.line = next((number for number, total in enumerate(totals, 1) if total > place), 1)
+        last = collections.deque(itertools.islice(_WORD.finditer(self.text), at + 1), 1)
+        self.draft.line = self.text.count("\n", 0, last[0].start() if last else 0) + 1
         return InputError(str(message))
 
     def take(self, count: int, what: str) -> list[str]:
-        if self.at + count > len(self.words):
-            raise self.fault(f"Expected {what}, and found the end of the file.", len(self.words))
         self.at += count
-        return self.words[self.at - count : self.at]
+        if len(found := list(itertools.islice(self._words, count))) < count:
+            raise self.fault(f"Expected {what}, and found the end of the file.", self.at)
+        return found
 
     def whole(self, what: str, least: int, most: int) -> int:
         word = self.take(1, what)[0]
@@ -44,12 +45,13 @@ class _Words:
         return int(word)
 
     def end(self) -> None:
-        if self.at < len(self.words):
-            raise self.fault(f"Expected the end of the file, and found {shorten(self.words[self.at], 40)!r}.", self.at)
+        for word in self._words:
+            raise self.fault(f"Expected the end of the file, and found {shorten(word, 40)!r}.", self.at)
 
 
 def _scope(words: _Words, n_variables: int) -> Scope:
     length = words.whole("a function's number of variables", 0, MOST_AXES)
+    words.draft.count(1 + length)
     scope = tuple(words.whole("a variable's number", 0, n_variables - 1) for _ in range(length))
     if len(set(scope)) < length:
         raise words.fault("This function names a variable twice.", words.at - 1)
@@ -61,14 +63,17 @@ def _read_tables(words: _Words, model: Model) -> None:
     for number, scope in enumerate(model.scopes):
         start, shape, owner = words.at, model.shape(scope), f"function {number}"
         size = words.whole("the size of a table", 0, 10**18)
-        cells = words.take(size, f"{size:,} numbers for {owner}")
         try:
             if size != (needed := check_shape(shape, owner, so_far)):
                 raise InputError(f"The table of {owner} is invalid: it has {size:,} numbers, and needs {needed:,}.")
-            model.tables.append(np.reshape(numbers(" ".join(cells).replace(",", ";")), shape))
-            check_entries(model.tables[-1], owner)
+            table = np.zeros(size)
+            for first in range(0, size, _AT_ONCE):
+                cells = words.take(min(size - first, _AT_ONCE), f"{size:,} numbers for {owner}")
+                table[first : first + _AT_ONCE] = numbers(" ".join(cells).replace(",", ";"))
+            check_entries(table, owner)
         except InputError as error:
             raise words.fault(error, start) from None
+        model.tables.append(table.reshape(shape))
         so_far += size
 
 
@@ -87,16 +92,16 @@ def parse(text: str, path: Path) -> Model:
     draft = Draft(path)
     with draft.reading():
         words = _Words(text, draft)
-        if (kind := words.take(1, "BAYES or MARKOV")[0].upper()) not in ("BAYES", "MARKOV"):
-            raise words.fault(f"Expected BAYES or MARKOV, and found {shorten(words.words[0], 40)!r}.", 0)
+        if (kind := words.take(1, "BAYES or MARKOV")[0]).upper() not in ("BAYES", "MARKOV"):
+            raise words.fault(f"Expected BAYES or MARKOV, and found {shorten(kind, 40)!r}.", 0)
         n_variables = words.whole("the number of variables", 1, MOST_ALL_STATES)
+        draft.count(n_variables)
         sizes = [words.whole("a variable's number of states", 1, MOST_STATES) for _ in range(n_variables)]
         if sum(sizes) > MOST_ALL_STATES:
             raise words.fault(f"The variables have {sum(sizes):,} states, and the limit is {MOST_ALL_STATES:,}.", 2)
         states = {size: tuple(map(str, range(size))) for size in set(sizes)}
-        model = Model(
-            kind == "BAYES", draft.model.name, [*map(str, range(n_variables))], [*map(states.__getitem__, sizes)]
-        )
+        names, is_directed = list(map(str, range(n_variables))), kind.upper() == "BAYES"
+        model = Model(is_directed, draft.model.name, names, [states[size] for size in sizes])
         model.scopes = [_scope(words, n_variables) for _ in range(words.whole("the number of functions", 0, 10**8))]
         _read_tables(words, model)
         words.end()
@@ -111,9 +116,10 @@ def read_observed(path: Path, model: Model) -> dict[str, str]:
     draft, text, found = Draft(path), read_text(path), dict[str, str]()
     with draft.reading():
         words = _Words(text, draft)
-        if words.words and len(words.words) % 2 == 0 and words.whole("the number of cases", 0, 10**9) != 1:
+        n_words = sum(1 for _ in words_in(words.text))
+        if n_words and n_words % 2 == 0 and words.whole("the number of cases", 0, 10**9) != 1:
             raise InputError("Evidence is a count, then a variable and a state for each; only one case is read.")
-        for _ in range(words.whole("the number of observed variables", 0, 10**9) if words.words else 0):
+        for _ in range(words.whole("the number of observed variables", 0, 10**9) if n_words else 0):
             variable = words.whole("a variable's number", 0, len(model.names) - 1)
             states = model.states[variable]
             state = states[words.whole(f"a state of variable {variable}", 0, len(states) - 1)]

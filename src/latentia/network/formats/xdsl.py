@@ -10,9 +10,9 @@ import numpy as np
 from latentia.core.arrays import FloatArray
 from latentia.core.errors import InputError
 from latentia.core.wording import listed
-from latentia.network.formats.draft import Draft, noisy_max, numbers, only_chance, written
+from latentia.network.formats.draft import Draft, noisy_max, numbers, only_chance, words_in, written
 from latentia.network.formats.markup import Element, escaped, read_xml
-from latentia.network.model import Model, Scope
+from latentia.network.model import MOST_AXES, Model, Scope
 
 _KINDS = {"equation": "continuous", "mau": "utility", "noisyadder": "noisy adder"}
 _IDENTIFIER = re.compile(r"[^\W\d_]\w*")
@@ -20,7 +20,7 @@ _IDENTIFIER = re.compile(r"[^\W\d_]\w*")
 
 def _deterministic(node: Element, scope: Scope, draft: Draft) -> FloatArray:
     shape = draft.model.shape(scope)
-    states = [draft.model.state(scope[-1], state) for state in node.one("resultingstates").text.split()]
+    states = [draft.model.state(scope[-1], state) for state in words_in(node.one("resultingstates").text)]
     table = np.zeros(shape)
     if len(states) * shape[-1] != table.size:
         raise InputError(f"This node has {len(states):,} resulting states, and needs {table.size // shape[-1]:,}.")
@@ -42,6 +42,16 @@ def _noisy_max(node: Element, scope: Scope, draft: Draft) -> FloatArray:
     return noisy_max((own[order.argsort()] for own, order in zip(causes, orders, strict=False)), rows[-1])[..., ::-1]
 
 
+def _check_writer(root: Element, draft: Draft) -> None:
+    writers = (own.attributes.get("app", "") for part in root.all("extensions") for own in part.all("genie"))
+    if any(own.startswith("aGrUM") for own in writers) and any(len(scope) > 2 for scope in draft.model.scopes):
+        warnings.warn(
+            f"{draft.path}: was written by aGrUM, whose version 3.3 puts the rows of a table with several parents in "
+            "another order than GeNIe does. It is read as GeNIe would. To be sure, save it from aGrUM as BIF.",
+            stacklevel=6,
+        )
+
+
 def parse(text: str, path: Path) -> Model:
     """Read XDSL. Variables and states are named by their ids."""
     draft = Draft(path)
@@ -57,12 +67,13 @@ def parse(text: str, path: Path) -> Model:
             draft.declare(name, [state.attributes.get("id", "") for state in node.all("state")])
         for node in nodes:
             draft.line = node.line
-            parents = [name for own in node.all("parents") for name in own.text.split()]
+            parents = [name for own in node.all("parents") for name in own.text.split(None, MOST_AXES)]
             scope = draft.family(node.attributes["id"], parents)
             if node.tag == "cpt":
                 draft.define(scope, draft.shaped(scope, numbers(node.one("probabilities").text)))
             else:
                 draft.define(scope, (_noisy_max if node.tag == "noisymax" else _deterministic)(node, scope, draft))
+        _check_writer(root, draft)
         return draft.finish()
 
 

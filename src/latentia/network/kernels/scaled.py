@@ -19,6 +19,7 @@ at = np.uint64
 
 _SAFE = 1e-280
 _PEAK, _LOG_PEAK, _FLOOR = 0, 1, 2
+_RATIOS = CHUNK * DOUBLE_LANES  # they lie behind the table's rows
 
 
 @inline
@@ -76,25 +77,36 @@ def _place(forest: Forest, work: Work, bucket: Any, operand: int, chunk: int) ->
 
 
 @inline
-def _multiply(forest: Forest, work: Work, bucket: Any, chunk: int, count: int, lane: int) -> None:
-    """Put eight states of each listed row in the table. Most buckets have three operands at most, and take one pass."""
-    maps, values, table, rows = forest.maps, work.values, work.table, work.rows
+def _multiply(forest: Forest, work: Work, bucket: Any, chunk: int, count: int, lane: int, down: bool) -> Any:
+    """Put eight states of each listed row in the table; on the way `down` times its ratio, and return their sum.
+
+    Most buckets have three operands at most, and take one pass.
+    """
+    maps, values, table, rows, sums = forest.maps, work.values, work.table, work.rows, filled(0.0)
     first, last, weights = bucket.operand, bucket.end_operand - 1, load(work.weights, at(lane))
     for place in range(count if first > last else 0):
-        store(table, at(place * DOUBLE_LANES), weights)
+        product = weights * table[at(_RATIOS + rows[at(place)])] if down else weights
+        store(table, at(place * DOUBLE_LANES), product)
+        sums = sums + product
     for operand in range(first, last + 1, 3):
         map_a, base_a = _place(forest, work, bucket, operand, chunk)
         map_b, base_b = _place(forest, work, bucket, min(operand + 1, last), chunk)
         map_c, base_c = _place(forest, work, bucket, min(operand + 2, last), chunk)
+        sums = filled(0.0)
         for place in range(count):
             row = rows[at(place)]
-            product = weights if operand == first else load(table, at(place * DOUBLE_LANES))
+            if operand > first:
+                product = load(table, at(place * DOUBLE_LANES))
+            else:
+                product = weights * table[at(_RATIOS + row)] if down else weights
             product = product * load(values, at(base_a + lane + maps[at(map_a + row)]))
             if operand + 1 <= last:
                 product = product * load(values, at(base_b + lane + maps[at(map_b + row)]))
             if operand + 2 <= last:
                 product = product * load(values, at(base_c + lane + maps[at(map_c + row)]))
             store(table, at(place * DOUBLE_LANES), product)
+            sums = sums + product
+    return sums
 
 
 @inline
@@ -138,7 +150,7 @@ def _collect(forest: Forest, work: Work, case: IntArray) -> float:
             for chunk in range(bucket.n_chunks):
                 agrees = not fresh or _agrees(forest.axes, bucket, case, chunk)
                 for lane in range(0, bucket.width * agrees, DOUBLE_LANES):
-                    _multiply(forest, work, bucket, chunk, count, lane)
+                    _multiply(forest, work, bucket, chunk, count, lane, False)
                     _add_sums(work, count, message[chunk * bucket.n_rows :])
             _rescale(message, note.scales[fresh])
             note.known |= 1 - fresh
@@ -157,10 +169,10 @@ def _pass_down(forest: Forest, work: Work, bucket: Any, chunk: int, count: int, 
         inner, base = own.map, own.start + maps[at(own.map + bucket.n_rows + chunk)] + lane
         for place in range(count if own.source >= 0 else 0):
             start, first = at(base + maps[at(inner + work.rows[at(place)])]), at(place * DOUBLE_LANES)
-            if left > 4:
+            if left > 7:
                 store(posterior, start, load(posterior, start) + load(table, first))
                 continue
-            for state in range(4):  # a vector would overlap the last row's store, and have to wait for it
+            for state in range(7):  # a vector would overlap the last row's store, and have to wait for it
                 if state < left:
                     posterior[start + at(state)] += table[first + at(state)]
 
@@ -172,26 +184,21 @@ def _spread(forest: Forest, work: Work, number: int, out: FloatArray) -> None:
     sent, peak = work.messages + note.fresh * len(posterior), note.scales[note.fresh, _PEAK]
     if bucket.parent < 0:
         posterior[at(bucket.message)] = 1.0
-    ratios = CHUNK * DOUBLE_LANES  # they lie behind the table's rows
     for state in range(bucket.width):
         out[at(bucket.column + state)] = 0.0
     for chunk in range(bucket.n_chunks):
-        first, count = bucket.message + chunk * bucket.n_rows, 0
-        for row in range(bucket.n_rows):  # rows that evidence or zeros rule out cost only this
+        first, count, n_rows = bucket.message + chunk * bucket.n_rows, 0, bucket.n_rows
+        for row in range(n_rows):  # rows that evidence or zeros rule out cost only this
             work.rows[at(count)] = row
             count += posterior[at(first + row)] > 0
-        for place in range(count):
-            row = first + work.rows[at(place)]
-            table[at(ratios + place)] = posterior[at(row)] / (work.values[at(sent + row)] * peak)
-        for row in range(first, first + bucket.n_rows * (count > 0 and bucket.width > 1)):
+        if not count:
+            continue
+        for row in range(n_rows):  # in all rows, which vectorises; 0 / 0 is never read
+            table[at(_RATIOS + row)] = posterior[at(first + row)] / (work.values[at(sent + first + row)] * peak)
+        for row in range(first, first + n_rows * (bucket.width > 1)):
             posterior[at(row)] = 0.0  # ready for the next case; a joint, whose width is 1, is read first
-        for lane in range(0, bucket.width if count else 0, DOUBLE_LANES):
-            _multiply(forest, work, bucket, chunk, count, lane)
-            sums = filled(0.0)
-            for place in range(count):
-                shares = load(table, at(place * DOUBLE_LANES)) * table[at(ratios + place)]
-                store(table, at(place * DOUBLE_LANES), shares)
-                sums = sums + shares
+        for lane in range(0, bucket.width, DOUBLE_LANES):
+            sums = _multiply(forest, work, bucket, chunk, count, lane, True)
             _pass_down(forest, work, bucket, chunk, count, lane)
             store(table, at(0), sums)
             for state in range(min(bucket.width - lane, DOUBLE_LANES)):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from latentia.core.arrays import FloatArray, IntArray
+from latentia.core.arrays import FloatArray, IntArray, sample_weights
 from latentia.core.em import Limits, criteria
 from latentia.core.errors import InputError, amount, one_of, whole_number
 from latentia.core.loop import Watcher, drive
@@ -15,8 +15,8 @@ from latentia.core.random import stream_key
 from latentia.core.wording import counted, listed, percent
 from latentia.io.sheet import Sheet
 from latentia.network.cases import distinct_rows
-from latentia.network.evidence import Evidence
-from latentia.network.exact import Exact
+from latentia.network.evidence import observed
+from latentia.network.exact import Exact, TooLarge
 from latentia.network.graph import Edge, Graph
 from latentia.network.learning.parameters import Fit, Rows, fit_tables
 from latentia.network.learning.structure import Climb, Rules, Scorer, chow_liu
@@ -41,7 +41,7 @@ class Learning:
     prior: float = 1.0  # imagined rows, spread evenly over each table
     smoothing: float | None = None  # instead, added to every cell
     hidden: Mapping[str, int] = dataclasses.field(default_factory=dict)
-    weights: str | None = None
+    weights: Any = None  # the name of a column, or a number for each row
     n_starts: int | None = None
     max_iter: int = 1000
     seed: int = 0
@@ -50,10 +50,10 @@ class Learning:
     def __post_init__(self) -> None:
         one_of(self.structure or STRUCTURES[0], "structure", STRUCTURES)
         one_of(self.score, "score", ("bic", "bdeu"))
-        amount(self.smoothing or 0, "smoothing")
+        amount(self.smoothing or 0, "alpha (--smoothing)")
         if amount(self.prior, "prior") < 1e-100 and self.score == "bdeu":
             raise InputError("BDeu needs a prior above 0.")
-        for name, value in ("max_parents (--max-parents)", self.max_parents), ("n_starts (--starts)", self.n_starts):
+        for name, value in ("max_parents (--max-parents)", self.max_parents), ("n_init (--starts)", self.n_starts):
             whole_number(1 if value is None else value, name, 1, 10_000)
         if not isinstance(self.hidden, Mapping):
             raise InputError("hidden gives each hidden variable its number of states, as {'H': 2}.")
@@ -91,7 +91,10 @@ class _Learner:
         for scope in model.scopes:
             entries += (size := check_shape(model.shape(scope), repr(model.names[scope[-1]]), entries))
             priors.append(max(learning.prior / size if learning.smoothing is None else learning.smoothing, least))
-        return fit_tables(model, rows, priors, limits, n_starts, learning.seed, learning.threads, self.watch)
+        try:
+            return fit_tables(model, rows, priors, limits, n_starts, learning.seed, learning.threads, self.watch)
+        except TooLarge as error:
+            raise error.advising("EM needs it for the gaps: use fewer edges (--max-parents), or whole rows.") from None
 
     def completed(self, model: Model, codes: IntArray, weights: FloatArray, turn: int) -> Rows:
         """Return the rows with each gap filled by a draw from its posterior under a graph."""
@@ -100,8 +103,8 @@ class _Learner:
         members, filled = np.split(numbers.argsort(kind="stable"), np.bincount(numbers).cumsum()), codes.copy()
         key = stream_key(self.learning.seed, 2, turn)
         for number in np.flatnonzero((distinct < 0).any(axis=1)):
-            known = Evidence({own: state for own, state in enumerate(distinct[number].tolist()) if state >= 0}, {})
-            filled[members[number]] = exact.draws(known, len(members[number]), key ^ np.uint64(number))
+            own = members[number]
+            filled[own] = exact.draws(observed(distinct[number]), len(own), key ^ np.uint64(number))
         return _rows(filled, weights)
 
     def search(self, codes: IntArray, weights: FloatArray) -> tuple[Model, str]:
@@ -143,8 +146,8 @@ def learn(sheet: Sheet, graph: Model | None, learning: Learning, watch: Watcher 
         raise InputError("Only Bayesian networks are fitted. Give the graph arrows, as A->B.")
     if searches and learning.hidden:
         raise InputError("A hidden variable needs a given graph (--graph) that says where it is.")
-    reserved = sheet.named(learning.weights, "--weights")[:1]
-    weights = sheet.weights(reserved[0]) if reserved else np.ones(len(sheet.table.cells))
+    reserved = sheet.named(learning.weights, "--weights")[:1] if isinstance(learning.weights, str) else []
+    weights = sheet.weights(reserved[0]) if reserved else sample_weights(learning.weights, len(sheet.table.cells))
     variables = for_graph(sheet, graph, learning.hidden, reserved) if graph else from_columns(sheet, reserved)
     states, codes = [own for own, _ in variables.values()], np.array([own for _, own in variables.values()], np.int32).T
     scopes: list[Scope] = [*graph.scopes] if graph else [(variable,) for variable in range(len(states))]

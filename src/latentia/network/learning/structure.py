@@ -17,6 +17,7 @@ from scipy.special import gammaln, xlogy
 from latentia.core.arrays import BoolArray, FloatArray
 from latentia.core.loop import Progress
 from latentia.network.graph import Edge, Graph
+from latentia.network.information import mutual_information
 from latentia.network.learning.parameters import Rows
 
 _MOST_CELLS = 1 << 20  # of one family's table
@@ -29,13 +30,6 @@ class Rules(NamedTuple):
     required: Sequence[Edge] = ()
     forbidden: Sequence[Edge] = ()
     max_parents: int | None = None
-
-
-def mutual_information(counts: FloatArray) -> float:
-    """Return that of a two-way table, in nats."""
-    shares = counts / (counts.sum() or 1)
-    joint, one, other = (xlogy(own, own).sum() for own in (shares, shares.sum(axis=0), shares.sum(axis=1)))
-    return float(joint - one - other)
 
 
 def _away_from(root: int, neighbours: list[set[int]]) -> list[Edge]:

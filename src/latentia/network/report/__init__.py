@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from latentia.core.arrays import FloatArray
 from latentia.network.model import Model
-from latentia.network.notation import factorization
-from latentia.network.report.diagram import MOST_DRAWN, chance, draw_graph
+from latentia.network.notation import factorization, weight_sentence
+from latentia.network.report.diagram import MOST_DRAWN, MOST_WITH_BARS, chance, draw_graph
 from latentia.report.page import write_page
 from latentia.report.pictures import check_picture_format, save_figures, save_picture
 
@@ -56,6 +56,12 @@ def _tables(model: Model) -> list[dict[str, Any]]:
     return found[:_MOST_TABLES]
 
 
+def _score_summary(scores: FloatArray) -> tuple[int, int, float]:
+    """Return the number of rows, that of impossible ones, and the log-likelihood of the others."""
+    possible = scores[scores > -math.inf]
+    return len(scores), len(scores) - len(possible), float(possible.sum())
+
+
 def write_report(
     model: Model,
     beliefs: "Beliefs | None",
@@ -85,10 +91,10 @@ def write_report(
         most_drawn=MOST_DRAWN,
         formulas=[factorization(model, latex) for latex in (False, True)] if len(model.names) <= MOST_DRAWN else [],
         tables=tables,
-        scores=None
-        if scores is None
-        else (len(scores), int((scores == -math.inf).sum()), scores[scores > -math.inf].sum()),
+        scores=None if scores is None else _score_summary(scores),
         chance=chance,
+        weight=weight_sentence,
+        most_with_bars=MOST_WITH_BARS,
         methods=" ".join(filter(None, sentences)) or "This page describes the graph alone, which has no tables.",
         command=command,
     )

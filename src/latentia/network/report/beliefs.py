@@ -6,6 +6,7 @@ from typing import NamedTuple
 from latentia.network.evidence import Evidence
 from latentia.network.exact import NOTHING, Exact, Marginals, TooLarge
 from latentia.network.methods import estimate
+from latentia.network.report.links import Link, strongest_links
 from latentia.network.sampling import Estimate, Settings
 
 
@@ -17,7 +18,8 @@ class Beliefs(NamedTuple):
     after: Marginals
     log_evidence: float | None  # if it is exact
     method: str
-    warnings: Sequence[str] = ()
+    warnings: Sequence[str]
+    links: Sequence[Link]  # if there is no evidence to tell of
 
 
 def _marginals(
@@ -45,4 +47,5 @@ def beliefs_of(exact: Exact, evidence: Evidence, settings: Settings, method: str
     both = f"The marginals are {ways[0]} before the evidence, and {ways[1]} after it."
     cautions = dict.fromkeys(warning for run in (earlier, found) if run for warning in run.warnings)
     described = f"The marginals are {ways[0]}." if ways[0] == ways[1] else both
-    return Beliefs(evidence, before, after, log_evidence, described, list(cautions))
+    links = [] if evidence.variables else strongest_links(exact)
+    return Beliefs(evidence, before, after, log_evidence, described, list(cautions), links)

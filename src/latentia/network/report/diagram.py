@@ -1,4 +1,4 @@
-"""The graph in layers, from parents down to children, with each variable's marginal in its box if there is room."""
+"""The graph in layers, from parents to children, with each variable's marginal in its box if there is room."""
 
 import itertools
 from collections.abc import Iterator
@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from latentia.network.report.beliefs import Beliefs
 
 MOST_DRAWN = 500  # variables; and twice as many edges
-_MOST_WITH_BARS, _MOST_ROWS = 40, 6
+MOST_WITH_BARS, _MOST_ROWS = 40, 6
+_TURNS, _PAGE = 13, 1500  # a wider drawing would have to be scrolled
 _HEAD, _ROW, _BAR, _GAP, _RISE, _MARGIN = 24, 15, 46, 16, 46, 8
 
 
@@ -62,7 +63,7 @@ def _piece(layers: list[list[int]], links: list[Edge], sizes: list[tuple[float, 
         around.setdefault(other, []).append(one)
         below[one] = other
     boxes = [np.array([sizes[node] if node < len(sizes) else (0, 0) for node in layer], float) for layer in layers]
-    for turn in range(13):
+    for turn in range(_TURNS):
         for layer, own in [*zip(layers, boxes, strict=True)][:: -1 if turn % 2 else 1]:
             wanted = [
                 sum(x[other] for other in around[node]) / len(around[node]) if turn and links else 0 for node in layer
@@ -71,7 +72,7 @@ def _piece(layers: list[list[int]], links: list[Edge], sizes: list[tuple[float, 
     left = min(x[layer[0]] - own[0, 0] / 2 for layer, own in zip(layers, boxes, strict=True))
     right = max(x[layer[-1]] + own[-1, 0] / 2 for layer, own in zip(layers, boxes, strict=True))
     places, bands = dict[int, tuple[float, float]](), dict[int, float]()
-    top, rise = 0.0, max(_RISE, (right - left) / 30)
+    top, rise = 0.0, max(_RISE, min((right - left) / 20, 3 * _RISE))
     for layer, own in zip(layers, boxes, strict=True):
         band = own[:, 1].max()
         places |= {node: (x[node] - left, top + band / 2) for node in layer}
@@ -99,7 +100,7 @@ def _pieces(graph: Graph, sizes: list[tuple[float, float]]) -> Iterator[_Piece]:
     yield from (_piece([[variable]], [], sizes) for variable in range(len(sizes)) if variable not in ranks)
 
 
-def _edge(piece: _Piece, route: list[int], sizes: list[tuple[float, float]]) -> FloatArray:
+def _edge(piece: _Piece, route: list[int], sizes: list[tuple[float, float]], directed: bool) -> FloatArray:
     """Return a line that goes straight down through each layer, and bends between them."""
     spots, points = np.array([piece.places[node] for node in route]), []
     for tip, toward, sign in (0, 1, 1), (-1, -2, -1):  # edges fan out along a box's side
@@ -108,7 +109,7 @@ def _edge(piece: _Piece, route: list[int], sizes: list[tuple[float, float]]) -> 
     for step, (one, other) in enumerate(itertools.pairwise(route)):
         start = np.array([spots[step, 0], piece.places[one][1] + piece.bands[one] / 2])
         end = np.array([spots[step + 1, 0], piece.places[other][1] - piece.bands[other] / 2])
-        reach = np.array([0, 0.4 * (end[1] - start[1])])
+        reach = np.array([0, (0.4 if directed or route[2:] else 0) * (end[1] - start[1])])
         points.append(curve(start, start + reach, end - reach, end)[::2])
     return np.vstack([spots[0], *points, np.linspace(points[-1][-1], spots[-1], 9)])
 
@@ -120,7 +121,7 @@ class _Boxes:
         self.model, self.beliefs, self.rows = model, beliefs, [list[str]() for _ in model.names]
         self.observed = set(beliefs.evidence.variables if beliefs else ())
         self.names = [shorten(name, 24) for name in model.names]
-        if beliefs and len(model.names) <= _MOST_WITH_BARS:
+        if beliefs and len(model.names) <= MOST_WITH_BARS:
             for rows, name in zip(self.rows, model.names, strict=True):
                 after = beliefs.after[name]
                 shown = sorted(after, key=lambda state: -after[state])[:_MOST_ROWS]
@@ -162,21 +163,39 @@ def chance(value: float) -> str:
     return "<.001" if value < 0.0005 else ">.999" if value >= 0.9995 else f"{value:.3f}"
 
 
+class _Arrangement(NamedTuple):
+    size: FloatArray
+    places: dict[int, FloatArray]
+    lines: list[FloatArray]
+
+
+def _arranged(graph: Graph, sizes: list[tuple[float, float]], sideways: bool) -> _Arrangement:
+    """Put the parts side by side, in rows. A sideways graph is one of turned boxes, turned back."""
+    turn, places, lines = slice(None, None, -1 if sideways else 1), dict[int, FloatArray](), list[FloatArray]()
+    sizes = [(height, width) for width, height in sizes] if sideways else sizes
+    pieces = sorted(_pieces(graph, sizes), key=lambda piece: (-piece.height, min(piece.places)))
+    extents = [np.array([piece.width, piece.height])[turn] for piece in pieces]
+    most, corner, size = max(760, *(extent[0] for extent in extents)), np.full(2, float(_MARGIN)), np.zeros(2)
+    for piece, extent in zip(pieces, extents, strict=True):
+        if corner[0] + extent[0] > most + _MARGIN + 1:
+            corner = np.array([_MARGIN, size[1] + 2 * _GAP])
+        lines += [corner + _edge(piece, route, sizes, graph.directed)[:, turn] for route in piece.routes]
+        places |= {node: corner + place[turn] for node, place in piece.places.items() if node < len(sizes)}
+        size = np.maximum(size, corner + extent)
+        corner[0] += extent[0] + 2 * _GAP
+    return _Arrangement(size + _MARGIN, places, lines)
+
+
 def draw_graph(model: Model, beliefs: "Beliefs | None", name: str = "graph") -> Drawing | None:
-    """Return the drawing, unless the graph is too large to read. Its parts stand side by side, in rows."""
+    """Return the drawing, unless the graph is too large to read. One too wide for the page may run left to right."""
     if not 0 < len(model.names) <= MOST_DRAWN or len(model.graph.edges) > 2 * MOST_DRAWN:
         return None
-    boxes, lines, nodes = _Boxes(model, beliefs), list[Shape](), list[Shape]()
-    pieces = sorted(_pieces(model.graph, boxes.sizes), key=lambda piece: (-piece.height, min(piece.places)))
-    most, corner, size = max(760, *(piece.width for piece in pieces)), np.full(2, float(_MARGIN)), np.zeros(2)
-    for piece in pieces:
-        if corner[0] + piece.width > most + _MARGIN + 1:
-            corner = np.array([_MARGIN, size[1] + 2 * _GAP])
-        for route in piece.routes:
-            points = corner + _edge(piece, route, boxes.sizes)
-            lines += arrow(points) if model.directed else [Stroke(points)]
-        for node, place in piece.places.items():
-            nodes += boxes.shapes(node, *(corner + place)) if node < len(model.names) else ()
-        size = np.maximum(size, corner + np.array([piece.width, piece.height]))
-        corner[0] += piece.width + 2 * _GAP
-    return Drawing(name, "The network's graph", size[0] + _MARGIN, size[1] + _MARGIN, [*lines, *nodes])
+    boxes, shapes = _Boxes(model, beliefs), list[Shape]()
+    found = _arranged(model.graph, boxes.sizes, False)
+    if found.size[0] > _PAGE:
+        found = min(found, _arranged(model.graph, boxes.sizes, True), key=lambda own: own.size[0])
+    for points in found.lines:
+        shapes += arrow(points) if model.directed else [Stroke(points)]
+    for variable, place in found.places.items():
+        shapes += boxes.shapes(variable, *place)
+    return Drawing(name, "The network's graph", found.size[0], found.size[1], shapes)
