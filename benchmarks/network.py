@@ -1,17 +1,18 @@
-"""Networks beside pyAgrum, on one thread: python benchmarks/network.py [exact] [large] [gibbs] [files] [uai]
+"""Networks beside pyAgrum, on one thread: `python -m benchmarks.network [exact] [large] [gibbs] [files] [uai]`.
 
 pyAgrum runs in a process of its own, because it can crash or run out of memory.
 """
 
+import contextlib
 import gzip
 import json
 import math
 import random
-import resource
 import statistics
 import subprocess
 import sys
 import tempfile
+import warnings
 from pathlib import Path
 
 from benchmarks.harness import DATA, run, table, timed, verdict
@@ -21,7 +22,8 @@ N_CASES = dict.fromkeys(["survey", "asia", "sachs", "child", "alarm", "insurance
 N_CASES |= {"win95pts": 200, "pathfinder": 50, "andes": 30, "pigs": 20, "water": 30, "barley": 30}
 N_CASES |= {"diabetes": 10, "munin2": 10}
 LARGE = {"munin1": 3, "link": 3}
-PEER_BYTES, PEER_SECONDS = 8 << 30, 100
+ENGINES = "ShaferShenoyInference", "LazyPropagation"
+PEER_BYTES, PEER_SECONDS, LARGE_SECONDS = 8 << 30, 100, 20
 
 
 def read(name):
@@ -37,8 +39,8 @@ def cases_of(net, n_cases):
     return [{name: row[name] for name in generator.sample(net.variables, size)} for row in rows]
 
 
-def peer_exact(gum, net, cases):
-    """Yield, for each engine, the seconds of the first query and of the mean later one, and the last marginals."""
+def peer_exact(gum, net, cases, engines):
+    """Yield, for each engine, the seconds of each query, the first with setting up; and the last marginals."""
     nodes = list(net.nodes())
 
     def ask(engine, case):
@@ -46,12 +48,12 @@ def peer_exact(gum, net, cases):
         engine.makeInference()
         return [engine.posterior(node) for node in nodes]
 
-    for kind in gum.ShaferShenoyInference, gum.LazyPropagation:
-        setup, engine = timed(lambda kind=kind: kind(net))
+    for kind in engines:
+        setup, engine = timed(lambda kind=kind: getattr(gum, kind)(net))
         engine.setNumberOfThreads(1)
-        runs = [timed(lambda case=case, engine=engine: ask(engine, case))[0] for case in cases]
+        first, *later = [timed(lambda case=case, engine=engine: ask(engine, case))[0] for case in cases]
         last = {net.variable(node).name(): engine.posterior(node).tolist() for node in nodes}
-        yield statistics.mean(runs[1:]), setup + runs[0], kind.__name__, last
+        yield kind, [setup + first, *later], last
 
 
 def peer_gibbs(gum, net, cases):
@@ -67,54 +69,78 @@ def peer_gibbs(gum, net, cases):
 
 
 def be_the_peer():
-    resource.setrlimit(resource.RLIMIT_AS, (PEER_BYTES, PEER_BYTES))
+    with contextlib.suppress(ImportError, ValueError):  # not every system can cap memory
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_AS, (PEER_BYTES, PEER_BYTES))
     import pyagrum
 
-    job, path, cases = json.load(sys.stdin)
-    for result in {"exact": peer_exact, "gibbs": peer_gibbs}[job](pyagrum, pyagrum.loadBN(path), cases):
+    job, path, *arguments = json.load(sys.stdin)
+    for result in {"exact": peer_exact, "gibbs": peer_gibbs}[job](pyagrum, pyagrum.loadBN(path), *arguments):
         print(json.dumps(result), flush=True)
 
 
-def peer(job, name, cases):
-    """Return what pyAgrum finished before any failure."""
+def peer(job, name, *arguments, seconds=PEER_SECONDS):
+    """Return what pyAgrum finished, and how it failed, if it did."""
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "net.bif")).write_bytes(gzip.decompress((BNLEARN / f"{name}.bif.gz").read_bytes()))
-        order = json.dumps([job, str(path), cases]).encode()
+        order = json.dumps([job, str(path), *arguments]).encode()
         try:
             command = [sys.executable, "-m", "benchmarks.network", "--peer"]
-            output = subprocess.run(command, input=order, capture_output=True, timeout=PEER_SECONDS).stdout
+            done = subprocess.run(command, input=order, capture_output=True, timeout=seconds)
+            failure = f"needs over {PEER_BYTES >> 30} GB" if b"bad_alloc" in done.stderr else "cannot load it"
         except subprocess.TimeoutExpired as late:
-            output = late.stdout or b""
-    return [json.loads(line) for line in output.splitlines()]
+            done, failure = late, f"not done in {seconds} s"
+    return [json.loads(line) for line in (done.stdout or b"").splitlines()], failure
 
 
 def duration(seconds):
     return f"{seconds * 1e6:,.0f} µs" if seconds < 0.01 else f"{seconds * 1e3:,.0f} ms"
 
 
-def exact_rows(n_cases, with_mean):
+def own_queries(name, n_cases):
+    """Return the cases, the seconds of each query on a network that has just been read, and the last marginals."""
     read("asia").marginals()  # loads the compiled code
+    cases, net = cases_of(read(name), n_cases + 1), read(name)
+    seconds = [timed(lambda case=case: net.marginals(case))[0] for case in cases]
+    return cases, seconds, net.marginals(cases[-1])
+
+
+def exact_rows():
     ratios = []
-    for name, count in n_cases.items():
-        cases, net = cases_of(read(name), count + 1), read(name)
-        (first, _), *runs = [timed(lambda case=case, net=net: net.marginals(case)) for case in cases]
-        ours, found = statistics.mean(seconds for seconds, _ in runs), runs[-1][1]
-        if not (results := peer("exact", name, cases)):
-            yield name, duration(first), duration(ours), "", "cannot load it, or too large", "", "", ""
+    for name, n_cases in N_CASES.items():
+        cases, ours, found = own_queries(name, n_cases)
+        results, failure = peer("exact", name, cases, ENGINES)
+        times = [duration(ours[0]), duration(statistics.mean(ours[1:]))]
+        if not results:
+            yield name, *times, "", "", failure, "", "", ""
             continue
-        theirs, their_first, engine, last = min(results)
+        engine, theirs, last = min(results, key=lambda result: sum(result[1][1:]))
         gap = max(abs(a - b) for own in last for a, b in zip(last[own], found[own].values(), strict=True))
-        ratios.append(theirs / ours)
-        times = map(duration, (first, ours, their_first, theirs))
-        yield name, *times, engine, f"{gap:.0e}", f"{ratios[-1]:.1f}× {verdict(ratios[-1] >= 5)}"
-    if with_mean:
-        mean = statistics.geometric_mean(ratios)
-        yield "geometric mean", *[""] * 6, f"{mean:.1f}× {verdict(mean >= 20)}"
+        median = statistics.median(their / our for their, our in zip(theirs[1:], ours[1:], strict=True))
+        ratios.append(sum(theirs[1:]) / sum(ours[1:]))
+        times += [duration(theirs[0]), duration(statistics.mean(theirs[1:]))]
+        yield name, *times, engine, f"{gap:.0e}", f"{median:.1f}×", f"{ratios[-1]:.1f}× {verdict(ratios[-1] >= 5)}"
+    mean = statistics.geometric_mean(ratios)
+    yield "geometric mean", *[""] * 7, f"{mean:.1f}× {verdict(mean >= 20)}"
 
 
-def exact(n_cases=N_CASES):
-    header = ["network", "first query", "later", "pyAgrum's first", "later", "its engine", "largest gap", "speed-up"]
-    table("All marginals under fresh evidence", header, exact_rows(n_cases, n_cases is N_CASES))
+def exact():
+    header = ["network", "first query", "later", "pyAgrum's first", "later", "its best engine", "largest gap"]
+    table("All marginals under fresh evidence", [*header, "median case", "speed-up"], exact_rows())
+
+
+def large_rows():
+    for name, n_cases in LARGE.items():
+        cases, ours, _ = own_queries(name, n_cases)
+        runs = (peer("exact", name, cases, [engine], seconds=LARGE_SECONDS) for engine in ENGINES)
+        theirs = [duration(sum(results[0][1])) if results else failure for results, failure in runs]
+        yield name, duration(ours[0]), duration(statistics.mean(ours[1:])), duration(sum(ours)), *theirs
+
+
+def large():
+    header = ["network", "first query", "later", "all four", *(f"all four by {engine}" for engine in ENGINES)]
+    table("The largest networks", header, large_rows())
 
 
 def gibbs_rows():
@@ -122,22 +148,18 @@ def gibbs_rows():
     for name in ["asia", "sachs", "alarm", "insurance", "hailfinder", "hepar2", "win95pts", "andes", "pigs"]:
         net, cells = read(name), []
         case = cases_of(net, 1)[0]
-        n_free, theirs = len(net.variables) - len(case), peer("gibbs", name, [case])
+        n_free, (theirs, failure) = len(net.variables) - len(case), peer("gibbs", name, [case])
         for blocks in False, True:
             options = {"n_samples": 10**7 // n_free, "blocks": blocks, "n_jobs": 1, "random_state": 0}
-            seconds, found = timed(lambda net=net, case=case, options=options: net.estimate(given=case, **options))
+            seconds, found = timed(lambda net=net, case=case, options=options: net.estimate(case, **options))
             rate = n_free * found.n_samples / seconds
-            cells += [
-                f"{rate / 1e6:.1f}",
-                f"{rate / theirs[0]:.0f}× {verdict(rate >= 50 * theirs[0])}" if theirs else "",
-            ]
-        yield name, f"{theirs[0] / 1e6:.3f}" if theirs else "fails", *cells
+            ratio = f"{rate / theirs[0]:.0f}× {verdict(rate >= 50 * theirs[0])}" if theirs else ""
+            cells += [f"{rate / 1e6:.1f}", ratio]
+        yield name, f"{theirs[0] / 1e6:.3f}" if theirs else failure, *cells
 
 
 def gibbs():
     """Our time includes setting up and burn-in, whose updates are not counted."""
-    import warnings
-
     warnings.simplefilter("ignore", UserWarning)  # single-site chains are trapped in several of these
     header = ["network", "pyAgrum", "one at a time, as it does", "speed-up", "in blocks (default)", "speed-up"]
     table("Gibbs sampling: million updates a second", header, gibbs_rows())
@@ -165,7 +187,9 @@ def uai_rows():
         gap = max(abs(a - float(b)) for a, b in zip(ours, answers.read_text().split()[2:], strict=True))
         log10, theirs = net.log_evidence(known) / math.log(10), float(answers.with_suffix(".PR").read_text().split()[1])
         met = gap < 2e-6 and math.isclose(log10, theirs, rel_tol=1e-5)
-        yield path.stem, f"{seconds:.2f}", f"{gap:.0e}", f"{log10:.6g}", theirs, verdict(met)
+        most = sum(math.log10(own) for own in [*(t.max() for _, t in net.factors), *map(len, net.states.values())])
+        remark = f": no sum of its tables' products reaches .PR, as the most is {most:.0f}" * (theirs > most)
+        yield path.stem, f"{seconds:.2f}", f"{gap:.0e}", f"{log10:.6g}", theirs, verdict(met) + remark
 
 
 def uai():
@@ -173,5 +197,5 @@ def uai():
 
 
 if __name__ == "__main__":
-    parts = {"exact": exact, "large": lambda: exact(LARGE), "gibbs": gibbs, "files": files, "uai": uai}
+    parts = {"exact": exact, "large": large, "gibbs": gibbs, "files": files, "uai": uai}
     be_the_peer() if sys.argv[1:] == ["--peer"] else run(parts, ["pyagrum"])

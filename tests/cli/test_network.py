@@ -133,6 +133,8 @@ def test_a_report_samples_what_is_too_large(tmp_path):
         (["query", STUDENT, "--given", "B"], "VAR=STATE"),
         (["query", STUDENT, "--given", "B=t"], "Did you mean 'T'"),
         (["query", STUDENT, "--given", "B=T", "--given", "B=F"], "both 'T' and 'F'"),
+        (["query", STUDENT, "--given", "B=T", "H=T"], "--given H=T"),
+        (["query", STUDENT, "--likelihood", "B=T:1,F:2"], "as B=0.8,0.2"),
         (["query", STUDENT, "--samples", "10"], "need a sampler"),
         (["query", STUDENT, "--max-memory", "1e-9", *BOTH], "Sample instead"),
         (["query", "A->B"], "needs probabilities"),

@@ -49,6 +49,14 @@ def names_of(model: Model, texts: Iterable[str | None]) -> list[str]:
     return list(dict.fromkeys(filter(None, names)))
 
 
+def asked_of(model: Model, texts: Iterable[str]) -> list[int] | None:
+    """Return the variables that a question is about, or None for all."""
+    for name in (names := names_of(model, texts)):
+        if "=" in name and name not in model.places:
+            raise InputError(f"{name!r} is no variable. Each observation needs its flag: --given {name}.")
+    return model.variables(names) or None
+
+
 def _assignments(model: Model, text: str, flag: str) -> list[tuple[str, str]]:
     """Split VAR=STATE at the first `=` that ends a variable's name, as a state may be >=7.5."""
     signs = [at for at, letter in enumerate(text) if letter == "="]
@@ -78,5 +86,8 @@ def evidence_of(model: Model, known: Known) -> Evidence:
     for name, weights in states_of(model, known.likelihood, "--likelihood", {}).items():
         if name in given:
             raise InputError(f"{name!r} has both a state and a likelihood. Give one of them.")
-        given[name] = numbers(weights.replace(":", ","))
+        try:
+            given[name] = numbers(weights.replace(":", ","))
+        except InputError:
+            raise InputError(f"--likelihood takes a number for each state, in order, as {name}=0.8,0.2.") from None
     return read_evidence(model, given)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from latentia.cli.network import Known, Sampling
 from latentia.cli.network_graph import some
-from latentia.cli.network_input import evidence_of, files_of, names_of, open_network, states_of
+from latentia.cli.network_input import asked_of, evidence_of, files_of, open_network, states_of
 from latentia.cli.options import COMMAND_LINE, REPORT, Common
 from latentia.cli.terminal import Terminal
 from latentia.core.errors import InputError
@@ -151,7 +151,7 @@ def query(
         raise InputError("The flags for sampling need a sampler. Add --method gibbs.")
     with Terminal(common).speaking() as terminal, _output(common, [_MARGINALS, _JOINT, REPORT], source):
         model = open_network(source, encoding, terminal)
-        evidence, asked = evidence_of(model, known), model.variables(names_of(model, names)) or None
+        evidence, asked = evidence_of(model, known), asked_of(model, names)
         if joint and not asked:
             raise InputError("--joint needs the variables, as: query FILE A B --joint.")
         settings = settings_of(common, flags, states_of(model, flags.start, "--start", {}))
@@ -174,7 +174,7 @@ def explain(source: str, names: Sequence[str], encoding: str | None, known: Know
         model = open_network(source, encoding, terminal)
         evidence, exact = evidence_of(model, known), Exact(model, known.max_memory, once=True)
         try:
-            log_weight, best = exact.most_probable(evidence, model.variables(names_of(model, names)) or None)
+            log_weight, best = exact.most_probable(evidence, asked_of(model, names))
         except TooLarge as error:
             raise error.advising("Raise --max-memory, or get marginals from `network query --method gibbs`.") from None
         log_evidence = exact.log_evidence(evidence)

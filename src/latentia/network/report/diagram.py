@@ -55,6 +55,27 @@ def _spaced(wanted: FloatArray, widths: FloatArray) -> FloatArray:
     return isotonic_regression(wanted - least).x + least
 
 
+def _straighten(
+    x: dict[int, float], layers: list[list[int]], widths: dict[int, float], routes: list[list[int]]
+) -> None:
+    """Put as many of a long edge's bends in one line as the room beside them allows."""
+    ends, beside = (min(x.values()), max(x.values())), dict[tuple[int, int], int]()
+    for one, other in itertools.chain(*map(itertools.pairwise, layers)):
+        beside[one, 1], beside[other, -1] = other, one
+
+    def wall(bend: int, side: int) -> float:
+        other = beside.get((bend, side))
+        return ends[side > 0] if other is None else x[other] - side * (widths[other] / 2 + _GAP)
+
+    for bends in [route[1:-1] for route in sorted(routes, key=len, reverse=True)] * 3:
+        while bends:
+            lows = np.maximum.accumulate([wall(bend, -1) for bend in bends])
+            highs = np.minimum.accumulate([wall(bend, 1) for bend in bends])
+            last = max(int((lows <= highs + 1e-6).sum()), 1) - 1
+            run, bends = bends[: last + 1], bends[last + 1 :]
+            x |= dict.fromkeys(run, float(np.clip(np.mean([x[bend] for bend in run]), lows[last], highs[last])))
+
+
 def _piece(layers: list[list[int]], links: list[Edge], sizes: list[tuple[float, float]]) -> _Piece:
     """Keep the layers and their order, and move each node towards its neighbours."""
     x, around, below = dict[int, float](), dict[int, list[int]](), dict[int, int]()
@@ -69,6 +90,11 @@ def _piece(layers: list[list[int]], links: list[Edge], sizes: list[tuple[float, 
                 sum(x[other] for other in around[node]) / len(around[node]) if turn and links else 0 for node in layer
             ]
             x |= zip(layer, _spaced(np.array(wanted), own[:, 0]).tolist(), strict=True)
+    routes = [[one, other] for one, other in links if one < len(sizes)]
+    for route in routes:
+        while route[-1] >= len(sizes):
+            route.append(below[route[-1]])
+    _straighten(x, layers, {node: sizes[node][0] if node < len(sizes) else 0 for node in x}, routes)
     left = min(x[layer[0]] - own[0, 0] / 2 for layer, own in zip(layers, boxes, strict=True))
     right = max(x[layer[-1]] + own[-1, 0] / 2 for layer, own in zip(layers, boxes, strict=True))
     places, bands = dict[int, tuple[float, float]](), dict[int, float]()
@@ -77,10 +103,6 @@ def _piece(layers: list[list[int]], links: list[Edge], sizes: list[tuple[float, 
         band = own[:, 1].max()
         places |= {node: (x[node] - left, top + band / 2) for node in layer}
         bands, top = bands | dict.fromkeys(layer, band), top + band + rise
-    routes = [[one, other] for one, other in links if one < len(sizes)]
-    for route in routes:
-        while route[-1] >= len(sizes):
-            route.append(below[route[-1]])
     return _Piece(places, bands, routes, right - left, top - rise)
 
 
@@ -120,7 +142,7 @@ class _Boxes:
     def __init__(self, model: Model, beliefs: "Beliefs | None") -> None:
         self.model, self.beliefs, self.rows = model, beliefs, [list[str]() for _ in model.names]
         self.observed = set(beliefs.evidence.variables if beliefs else ())
-        self.names = [shorten(name, 24) for name in model.names]
+        self.names = [shorten(name, 32) for name in model.names]
         if beliefs and len(model.names) <= MOST_WITH_BARS:
             for rows, name in zip(self.rows, model.names, strict=True):
                 after = beliefs.after[name]
