@@ -40,6 +40,8 @@ def test_uai_with_its_evidence(latentia, evidence):
     Path("net.evid").write_text(evidence)
     found = latentia("network", "query", "net.uai", "--evidence", "net.evid", "--json").json
     assert found["marginals"]["1"] == {"0": 0.5, "1": 0.5} and found["log_evidence"] == pytest.approx(math.log(4))
+    Path("net.evid").write_text("")
+    assert "is empty" in latentia("network", "query", "net.uai", "--evidence", "net.evid").err
     best = latentia("network", "explain", "net.uai", "--json").json
     assert best["explanation"] == {"0": "0", "1": "1"} and best["log_probability"] == pytest.approx(math.log(3 / 7))
     assert latentia("network", "explain", "net.uai", "0", "--json").json["explanation"] == {"0": "1"}

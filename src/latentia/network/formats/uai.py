@@ -116,10 +116,11 @@ def read_observed(path: Path, model: Model) -> dict[str, str]:
     draft, text, found = Draft(path), read_text(path), dict[str, str]()
     with draft.reading():
         words = _Words(text, draft)
-        n_words = sum(1 for _ in words_in(words.text))
-        if n_words and n_words % 2 == 0 and words.whole("the number of cases", 0, 10**9) != 1:
+        if not (n_words := sum(1 for _ in words_in(words.text))):
+            raise InputError("It is empty. Evidence with no observations is the number 0.")
+        if n_words % 2 == 0 and words.whole("the number of cases", 0, 10**9) != 1:
             raise InputError("Evidence is a count, then a variable and a state for each; only one case is read.")
-        for _ in range(words.whole("the number of observed variables", 0, 10**9) if n_words else 0):
+        for _ in range(words.whole("the number of observed variables", 0, 10**9)):
             variable = words.whole("a variable's number", 0, len(model.names) - 1)
             states = model.states[variable]
             state = states[words.whole(f"a state of variable {variable}", 0, len(states) - 1)]
