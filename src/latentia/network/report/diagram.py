@@ -48,11 +48,18 @@ def _downward(graph: Graph) -> list[Edge]:
 
 
 def _spaced(wanted: FloatArray, widths: FloatArray) -> FloatArray:
-    """Return the places nearest to those wanted at which boxes keep their order and do not touch."""
-    from scipy.optimize import isotonic_regression
+    """Return the places nearest to those wanted at which boxes keep their order and do not touch.
 
-    least = np.cumsum(widths + _GAP) - widths / 2
-    return isotonic_regression(wanted - least).x + least
+    Boxes that would collide move as one. SciPy has this as isotonic regression, but is slow to import for a query.
+    """
+    least, sums, counts = np.cumsum(widths + _GAP) - widths / 2, list[float](), list[int]()
+    for total in (wanted - least).tolist():
+        count = 1
+        while sums and sums[-1] / counts[-1] > total / count:
+            total, count = total + sums.pop(), count + counts.pop()
+        sums.append(total)
+        counts.append(count)
+    return least + np.repeat(np.divide(sums, counts), counts)
 
 
 def _straighten(
