@@ -42,7 +42,7 @@ def check_against_enumeration(net, sizes, factors, known, asked):
 
 
 @pytest.mark.parametrize("path", PATHS)
-@given(st.integers(0, 10**6), st.booleans(), st.sampled_from([0, 0.3]))
+@given(st.integers(0, 10**6), st.booleans(), st.sampled_from([0, 0.3, 0.7]))
 def test_inference_equals_enumeration(path, seed, directed, zeros):
     net, sizes, factors, known = random_network(seed, directed, zeros)
     asked = np.random.default_rng(seed).permutation(len(sizes))[: 1 + seed % 3].tolist()
@@ -164,6 +164,16 @@ def test_the_public_methods():
     }
     for kind, names in own.items():
         assert {name for name in dir(kind) if name[0] != "_"} == {*both.split(), *names.split()}
+
+
+def test_certain_parents_do_not_widen_the_tree():
+    """Every pair of 30 roots has a child, but all roots except two have only one possible state."""
+    pairs = [(one, other) for one in range(30) for other in range(one)]
+    tables = {own: (0.5, 0.5) if own < 2 else (0, 1) for own in range(30)}
+    tables |= {f"{a}&{b}": [[1, 0], [1, 0], [1, 0], [0, 1]] for a, b in pairs}
+    net = BayesianNetwork([(own, f"{a}&{b}") for a, b in pairs for own in (a, b)], tables=tables)
+    assert net.most_probable({"1&0": 1}) == {name: "1" for name in net.variables if name != "1&0"}
+    assert net.log_evidence({5: 0}) == -math.inf and net.probability({5: [1, 0.25]}) == pytest.approx(0.25)
 
 
 def test_a_changed_table_is_used_and_threads_may_share_a_network():

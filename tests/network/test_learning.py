@@ -49,6 +49,11 @@ def test_em_ends_at_a_fixed_point_of_the_enumerated_step():
         assert table == pytest.approx(counts / counts.sum(axis=-1, keepdims=True), abs=2e-4)
 
 
+def test_em_learns_a_state_that_no_whole_row_has():
+    rows = pd.DataFrame({"a": ["x", "x", "y", "y"], "b": ["u", "v", None, None]})
+    assert BayesianNetwork("a->b").fit(rows, prior=0).query("a").tolist() == pytest.approx([0.5, 0.5])
+
+
 def test_em_is_the_same_on_any_number_of_threads(monkeypatch):
     monkeypatch.setattr(junction, "_NANOSECONDS", 1e4)
     rows = with_gaps(TRUE.sample(500, random_state=0), 0.3)

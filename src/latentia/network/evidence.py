@@ -91,6 +91,17 @@ def sliced(factors: Iterable[Factor], fixed: Mapping[int, int]) -> list[Factor]:
     return found
 
 
+def loosened(model: Model) -> list[Factor]:
+    """Return tables with the same product, in which a variable whose state is certain is nobody's parent."""
+    factors, certain = model.factors(), dict[int, int]()
+    for variable in model.graph.order if model.directed else ():
+        factors[variable] = own = sliced([factors[variable]], certain)[0]
+        rows = own.table.reshape(-1, own.table.shape[-1])
+        if np.count_nonzero(rows[0]) == 1 and np.count_nonzero(rows.any(axis=0)) == 1:
+            certain[variable] = int(rows[0].argmax())
+    return factors
+
+
 def constants(sizes: Sequence[int]) -> dict[int, int]:
     """Return the state of each variable that has only one."""
     return {variable: 0 for variable, size in enumerate(sizes) if size == 1}

@@ -13,7 +13,7 @@ from latentia.core.arrays import FloatArray, IntArray, offsets_of
 from latentia.core.errors import InputError, amount
 from latentia.core.memory import require_memory
 from latentia.core.wording import figure
-from latentia.network.evidence import Evidence, constants
+from latentia.network.evidence import Evidence, constants, loosened
 from latentia.network.junction import Part, Tree
 from latentia.network.model import Model, Scope, check_shape
 from latentia.network.ordering import HOPELESS, choose_order, neighbours_of
@@ -48,12 +48,15 @@ class Request(NamedTuple):
 class Exact:
     """A network's exact answers. The model must not change afterwards.
 
-    If it is asked only `once` or twice, a long search for a good order would not pay.
+    If it is asked only `once` or twice, a long search for a good order would not pay. If its trees are
+    `reloaded` with other tables, their shape must not depend on these ones' zeros.
     """
 
-    def __init__(self, model: Model, max_memory: float = MAX_MEMORY, once: bool = False) -> None:
+    def __init__(
+        self, model: Model, max_memory: float = MAX_MEMORY, once: bool = False, reloaded: bool = False
+    ) -> None:
         self._patience = 0.03 if once else 1
-        self.model, self.factors, self.sizes = model, model.factors(), model.sizes
+        self.model, self.factors, self.sizes = model, model.factors() if reloaded else loosened(model), model.sizes
         self.max_memory, self.most_bytes = max_memory, 1e9 * amount(max_memory, "max_memory (--max-memory)")
         self.columns: list[int] = offsets_of(self.sizes).tolist()
         self._parts: dict[Request, Part] = {}
@@ -126,7 +129,7 @@ class Exact:
 
     @functools.cached_property
     def _is_cheap(self) -> bool:
-        neighbours = neighbours_of(range(len(self.sizes)), self.model.scopes)
+        neighbours = neighbours_of(range(len(self.sizes)), (factor.scope for factor in self.factors))
         return choose_order(neighbours, self.sizes, patience=0).cost < min(_CHEAP, self.most_bytes / 24)
 
     def _answer(self, tree: Tree, evidence: Evidence) -> tuple[float, FloatArray]:

@@ -61,7 +61,8 @@ class _Problem:
         self.signed, whole = np.zeros(len(self.priors), bool), rows.codes.min(axis=1) >= 0
         self.certain, self.partial = self.count(rows.only(whole)), rows.only(~whole)
         if len(self.partial.weights):
-            self.tree = Exact(self.model_at(self.parameters(self.certain))).tree(Request(joints=(*model.scopes,)), {})
+            exact = Exact(self.model_at(self.parameters(self.certain)), reloaded=True)
+            self.tree = exact.tree(Request(joints=(*model.scopes,)), {})
             self.places = np.concatenate([self.tree.joint_places(own).ravel() for own in range(len(entries))])
 
     def count(self, rows: Rows) -> FloatArray:
