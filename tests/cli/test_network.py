@@ -9,6 +9,7 @@ from latentia import BayesianNetwork, load
 from tests.network.made import COLLIDERS, STUDENT, asia, grid
 
 BOTH = "--given", "B=T", "--given", "H=T"
+PICTURES = "report.html", "graph.svg"
 
 
 def test_query(latentia):
@@ -39,6 +40,8 @@ def test_uai_with_its_evidence(latentia, evidence):
     Path("net.evid").write_text(evidence)
     found = latentia("network", "query", "net.uai", "--evidence", "net.evid", "--json").json
     assert found["marginals"]["1"] == {"0": 0.5, "1": 0.5} and found["log_evidence"] == pytest.approx(math.log(4))
+    Path("net.evid").write_text("")
+    assert "is empty" in latentia("network", "query", "net.uai", "--evidence", "net.evid").err
     best = latentia("network", "explain", "net.uai", "--json").json
     assert best["explanation"] == {"0": "0", "1": "1"} and best["log_probability"] == pytest.approx(math.log(3 / 7))
     assert latentia("network", "explain", "net.uai", "0", "--json").json["explanation"] == {"0": "1"}
@@ -95,6 +98,30 @@ def test_the_report_has_the_graph_and_both_marginals(latentia):
     assert {"<script>", "alone"} <= {element.text for element in ElementTree.parse("out/graph.svg").iter()}
 
 
+def test_without_evidence_a_report_names_the_strongest_links(tmp_path):
+    tables = {"a": [0.5, 0.5], "copy": [[1, 0], [0, 1]], "noise": [[0.3, 0.7]] * 2}
+    BayesianNetwork("noise<-a->copy", tables=tables).report(tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert "<b>a</b> → <b>copy</b>: 1.000 bits" in page and "<b>noise</b>" not in page
+
+
+def test_a_wide_graph_is_drawn_from_left_to_right(latentia):
+    latentia("network", "show", ", ".join(f"root->child{number}" for number in range(40)), "-o", "out")
+    *_, width, height = map(float, ElementTree.parse("out/graph.svg").getroot().attrib["viewBox"].split())
+    assert width < 400 < height
+
+
+def test_names_that_are_formulas_or_markup_stay_text(latentia):
+    Path("rows.csv").write_text("=A1,<i>b\n" + "@x,<img src=x>\n=1+1,+y\n" * 20)
+    assert latentia("network", "fit", "rows.csv", "-o", "out").status == 0
+    assert latentia("apply", "out", "rows.csv", "--ignore", "=A1", "-o", "out").status == 0
+    for command in "query", "explain", "sample":
+        assert latentia("network", command, "out/network.bif", "-o", "out").status == 0
+    tables = [pd.read_csv(path, header=None, dtype=str).fillna("") for path in Path("out").glob("*.csv")]
+    assert len(tables) == 6 and not any(cell[:1] in ("=", "@", "+") for own in tables for cell in own.to_numpy().flat)
+    assert not any(mark in Path("out", name).read_text("utf-8") for mark in ("<i>b", "<img") for name in PICTURES)
+
+
 def test_a_report_samples_what_is_too_large(tmp_path):
     net = grid(4, [1.2, 1, 1, 1.2])
     net.max_memory = 1e-7
@@ -108,6 +135,8 @@ def test_a_report_samples_what_is_too_large(tmp_path):
         (["query", STUDENT, "--given", "B"], "VAR=STATE"),
         (["query", STUDENT, "--given", "B=t"], "Did you mean 'T'"),
         (["query", STUDENT, "--given", "B=T", "--given", "B=F"], "both 'T' and 'F'"),
+        (["query", STUDENT, "--given", "B=T", "H=T"], "--given H=T"),
+        (["query", STUDENT, "--likelihood", "B=T:1,F:2"], "as B=0.8,0.2"),
         (["query", STUDENT, "--samples", "10"], "need a sampler"),
         (["query", STUDENT, "--max-memory", "1e-9", *BOTH], "Sample instead"),
         (["query", "A->B"], "needs probabilities"),

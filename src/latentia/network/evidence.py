@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from latentia.core.arrays import FloatArray
+from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError
 from latentia.core.wording import shorten
 from latentia.network.model import Factor, Model
@@ -75,6 +75,11 @@ def read_evidence(model: Model, given: Any) -> Evidence:
     return evidence
 
 
+def observed(row: IntArray) -> Evidence:
+    """Return a row of states, with −1 for a gap, as evidence."""
+    return Evidence({variable: state for variable, state in enumerate(row.tolist()) if state >= 0}, {})
+
+
 def sliced(factors: Iterable[Factor], fixed: Mapping[int, int]) -> list[Factor]:
     """Return the factors at these states, without their axes."""
     found = []
@@ -84,6 +89,17 @@ def sliced(factors: Iterable[Factor], fixed: Mapping[int, int]) -> list[Factor]:
             scope = tuple(variable for variable in scope if variable not in fixed)
         found.append(Factor(scope, table))
     return found
+
+
+def loosened(model: Model) -> list[Factor]:
+    """Return tables with the same product, in which a variable whose state is certain is nobody's parent."""
+    factors, certain = model.factors(), dict[int, int]()
+    for variable in model.graph.order if model.directed else ():
+        factors[variable] = own = sliced([factors[variable]], certain)[0]
+        rows = own.table.reshape(-1, own.table.shape[-1])
+        if np.count_nonzero(rows[0]) == 1 and np.count_nonzero(rows.any(axis=0)) == 1:
+            certain[variable] = int(rows[0].argmax())
+    return factors
 
 
 def constants(sizes: Sequence[int]) -> dict[int, int]:
