@@ -19,6 +19,8 @@ bench: .venv/has-bench
 	$(BIN)/python -m benchmarks.mixture
 	$(BIN)/python -m benchmarks.cluster
 	$(BIN)/python -m benchmarks.hmm
+	$(BIN)/python -m benchmarks.tree
+	$(BIN)/python -m benchmarks.network
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -17,10 +17,6 @@ def load_family(path: PathLike) -> tuple[str, Any]:
             raise ValueError(f"this release knows no model of the kind {archive.kind!r}")
         family = _FAMILIES[archive.kind]
         model = importlib.import_module(f"latentia.{family}.storage").from_archive(archive)
-    if family == "topics":
-        from latentia.topics.fitting import require_room
-
-        require_room(model.corpus, model.n_topics)
     return family, model
 
 

@@ -4,6 +4,7 @@ import gzip
 import json
 import pickle
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -164,3 +165,8 @@ def test_building_and_using_a_corpus_file(latentia, themed_csv, tmp_path):
     assert latentia("apply", "out", "a.corpus", "--json").json["n_documents"] == built["n_documents"]
     assert "is prepared already" in latentia("topics", "fit", "a.corpus", "--min-df", 9).err
     assert "is an input" in latentia("corpus", "build", themed_csv, "-o", themed_csv).err
+
+
+def test_a_corpus_file_of_format_1_opens_whole():
+    stored = Corpus.read(Path(__file__).parents[1] / "files" / "corpus-format-1.latentia")
+    assert_same(stored, Corpus.from_frame(themed_table(12), stem=True))

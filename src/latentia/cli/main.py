@@ -45,7 +45,7 @@ def main(arguments: Sequence[str]) -> int:
         say(f"Error: {error}", sys.stderr)
         return 2
     except MemoryError:
-        say("Error: out of memory. Ask for a smaller -k, or take a sample of the input.", sys.stderr)
+        say("Error: out of memory. Ask for a smaller model, or take a sample of the input.", sys.stderr)
         return 2
     except KeyboardInterrupt:
         say("Interrupted.", sys.stderr)
