@@ -12,7 +12,7 @@ import pytest
 from tests.samples import customers, survey, weather
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 SUBJECTS = "tax budget debt revenue trade", "war army navy peace treaty", "schools teachers pupils books science"
 
 
@@ -52,5 +52,6 @@ def test_the_examples_run(page, latentia):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
-        text = (page.parent / (name or page.name)).read_text("utf-8")
-        assert not anchor or anchor in [title.lower().replace(" ", "-") for title in re.findall(r"#+ (.*)", text)]
+        text = (page.parent / (name or page.name)).read_text("utf-8", "replace")
+        titles = [re.sub(r"[^\w -]", "", title) for title in re.findall(r"#+ (.*)", text)]
+        assert not anchor or anchor in [title.lower().replace(" ", "-") for title in titles]
