@@ -1,5 +1,7 @@
 """The `latentia` command: its groups, and how a run ends."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -55,6 +57,8 @@ def main(arguments: Sequence[str]) -> int:
 
 def run() -> None:
     """Be the program."""
+    gc.set_threshold(200_000, 20, 100)  # looking for cycles among all that is imported costs half a second
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:
