@@ -1,5 +1,7 @@
 """The `latentia` command: its groups, and how a run ends."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -8,7 +10,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 import latentia
-from latentia.cli import cluster, hmm, mixture, network, topics, tree
+from latentia.cli import cluster, corpus, hmm, mixture, network, topics, tree
 from latentia.cli.apply import apply
 from latentia.cli.options import COMMAND_LINE
 from latentia.cli.terminal import say
@@ -28,6 +30,7 @@ app.command(cluster.app)
 app.command(tree.app)
 app.command(hmm.app)
 app.command(network.app)
+app.command(corpus.app)
 app.command(topics.demo)
 app.command(apply)
 
@@ -44,7 +47,7 @@ def main(arguments: Sequence[str]) -> int:
         say(f"Error: {error}", sys.stderr)
         return 2
     except MemoryError:
-        say("Error: out of memory. Ask for a smaller -k, or take a sample of the input.", sys.stderr)
+        say("Error: out of memory. Ask for a smaller model, or take a sample of the input.", sys.stderr)
         return 2
     except KeyboardInterrupt:
         say("Interrupted.", sys.stderr)
@@ -54,6 +57,8 @@ def main(arguments: Sequence[str]) -> int:
 
 def run() -> None:
     """Be the program."""
+    gc.set_threshold(200_000, 20, 100)  # looking for cycles among all that is imported costs half a second
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:

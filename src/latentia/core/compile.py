@@ -1,4 +1,4 @@
-"""The two decorators that all compiled code uses, and their disk cache."""
+"""The decorators that all compiled code uses, and their disk cache."""
 
 import contextlib
 import functools
@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import caching, event
+from numba.core.runtime import rtsys
 
 from latentia.core.loop import held_interrupt
 
@@ -36,6 +37,12 @@ class _Cache(caching.FunctionCache):
     def _index_key(self, sig: Any, codegen: Any) -> Any:
         return (*super()._index_key(sig, codegen), _digest(), numba.config.BOUNDSCHECK)
 
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Skip Numba's import of all that it could compile, which takes a third of a second."""
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+
     def save_overload(self, sig: Any, data: Any) -> None:
         with contextlib.suppress(OSError):  # a full disk costs the cache, not the run
             super().save_overload(sig, data)
@@ -52,6 +59,14 @@ def kernel(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """Compile a helper into each kernel that calls it, where constant arguments fold away."""
     return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def unrolled(function: Function) -> Function:
+    """Paste a helper into its caller before anything is optimised, so that its loops of constant length unroll.
+
+    Under `inline` they are first unrolled for an unknown length, and then left so. This compiles more slowly.
+    """
+    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
 
 
 @contextlib.contextmanager
