@@ -12,6 +12,7 @@ import pytest
 
 from latentia import LDA, Corpus, InputError
 from latentia.io import source
+from latentia.io.formats import Reading
 from latentia.text import readers, splitting, streaming, texts, tokens
 from latentia.text.corpus import unwrap
 from tests.samples import themed_table
@@ -170,3 +171,21 @@ def test_building_and_using_a_corpus_file(latentia, themed_csv, tmp_path):
 def test_a_corpus_file_of_format_1_opens_whole():
     stored = Corpus.read(Path(__file__).parents[1] / "files" / "corpus-format-1.latentia")
     assert_same(stored, Corpus.from_frame(themed_table(12), stem=True))
+
+
+def test_a_corpus_is_no_model_and_a_model_no_corpus(latentia):
+    corpus, model = (Path(__file__).parents[1] / "files" / f"{kind}-format-1.latentia" for kind in ("corpus", "lda"))
+    for command in ("topics", "resume", corpus), ("apply", corpus, corpus):
+        assert "is a corpus, and a model is needed" in latentia(*command).err
+    assert "is a model, and documents are needed" in latentia("topics", "fit", model).err
+    assert "build it again" in latentia("topics", "fit", corpus, "--text-column", "theme").err
+    assert list(readers.read_documents([corpus], Reading(columns=["theme"])).metadata) == ["id", "theme"]
+
+
+def test_a_wrong_token_in_a_mapped_corpus_is_noticed(tmp_path):
+    Corpus.from_counts([[300_000, 300_000]], ["ship", "cow"]).save(path := tmp_path / "a.corpus")
+    content = bytearray(path.read_bytes())
+    content[content.index(bytes(100_000)) // 4 * 4 + 50_000] = 1
+    path.write_bytes(content)
+    with pytest.raises(InputError, match="CRC"):
+        Corpus.read(path)

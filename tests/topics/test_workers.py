@@ -3,12 +3,15 @@
 import dataclasses
 import socket
 
+import dask
 import numpy as np
 import psutil
 import pytest
 from distributed import Client, LocalCluster
+from sklearn.base import clone
 
 from latentia import LDA, Corpus, InputError
+from latentia.core.workers import connected
 from latentia.text.corpus import unwrap
 from latentia.topics import fitting
 from latentia.topics.estimator import wrap
@@ -89,6 +92,13 @@ def test_workers_read_their_own_tokens_from_a_corpus_file(client, corpus, tmp_pa
 def test_the_command_spreads_sizes_and_chains(client, latentia, themed_csv):
     command = "topics", "fit", themed_csv, "-k", "2..4", "--chains", 3, "--iterations", 40, "--json"
     assert latentia(*command, "--scheduler", client.scheduler.address).json == latentia(*command).json
+
+
+def test_the_client_need_not_be_the_default_one(client, corpus, monkeypatch):
+    monkeypatch.setattr("distributed.client._global_clients", {})  # as on the command line
+    model = LDA(3, max_iter=5, n_blocks=3, random_state=0)
+    with dask.config.set(scheduler=None), connected(client.scheduler.address) as own:
+        assert_same_fit(clone(model).fit(corpus, client=own), model.fit(corpus))
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(latentia, themed_csv):

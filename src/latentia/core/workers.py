@@ -1,7 +1,9 @@
 """Using a dask.distributed cluster. Nothing here imports dask until a cluster is asked for."""
 
 import contextlib
+import logging
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -48,8 +50,14 @@ def connected(address: str | None) -> Iterator[Any]:
             f"--scheduler: no scheduler answers at {address!r} ({error}). "
             "Start one with `dask scheduler`, and pass the address that it prints, such as tcp://10.0.0.5:8786."
         ) from None
-    with client:
-        yield client
+    log = logging.getLogger("distributed.client")  # it would print a traceback for a loss that is reported here
+    level = log.level
+    log.setLevel(logging.CRITICAL + 1)
+    try:
+        with client:
+            yield client
+    finally:
+        log.setLevel(level)
 
 
 def present_workers(client: Any) -> list[Worker]:
@@ -67,10 +75,13 @@ def present_workers(client: Any) -> list[Worker]:
 
 def await_workers(client: Any) -> list[Worker]:
     """Return the workers, once there is one."""
-    deadline = time.monotonic() + _WORKER_SECONDS
+    started, has_warned = time.monotonic(), False
     while not (workers := present_workers(client)):
-        if time.monotonic() > deadline:
+        if (waited := time.monotonic() - started) > _WORKER_SECONDS:
             raise InputError(f"The scheduler has no workers. Start some: `dask worker {client.scheduler.address}`.")
+        if waited > _CONNECT_SECONDS and not has_warned:
+            has_warned = True
+            warnings.warn(f"The scheduler has no workers yet. Waiting up to {_WORKER_SECONDS} seconds.", stacklevel=2)
         time.sleep(0.1)
     return workers
 

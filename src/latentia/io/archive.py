@@ -18,10 +18,11 @@ import latentia
 from latentia.core.errors import InputError
 from latentia.core.memory import TooLarge, require_memory
 from latentia.io.output import cell_text, replacing
-from latentia.io.source import PathLike, unpacked_limit, unreadable
+from latentia.io.source import PathLike, is_bomb, unpacked_limit, unreadable
 
 FORMAT_VERSION = 1
 MODEL_FILE = "model.latentia"  # in an output folder
+CORPUS = "corpus"  # the one kind that is no model
 _MANIFEST = "manifest.json"
 _BLOCK, _ALIGNMENT = 1 << 20, 64
 _LOCAL_HEADER = struct.Struct("<26x2H")  # of a zip's member; it ends with the lengths of the name and the extra field
@@ -29,6 +30,10 @@ _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, struct.error),
     *(ValueError, LookupError, TypeError, AttributeError, ArithmeticError),
 )
+
+
+class WrongKind(InputError):
+    """A file is whole, but is not what was wanted."""
 
 
 class Pieces(NamedTuple):
@@ -70,8 +75,9 @@ def finite(values: Any, *shape: int) -> Any:
 def record(kind: Any, fields: dict[str, Any]) -> Any:
     """Return a named tuple of the manifest, whose values are all numbers, lists of them, or None where that may be."""
     for name, value in fields.items():
-        if value is not None or "None" not in str(kind.__annotations__[name]):
-            finite(value, -1) if isinstance(value, list) else finite(value + 0)
+        declared = str(kind.__annotations__[name])
+        if value is not None or "None" not in declared:
+            finite(value, -1) if isinstance(value, list) and "[" in declared else finite(value + 0)
     return kind(**fields)
 
 
@@ -131,7 +137,8 @@ def read_array(file: BinaryIO, bundle: zipfile.ZipFile, name: str) -> NDArray[An
         np.lib.format.read_magic(stream)
         shape, fortran, dtype = np.lib.format.read_array_header_1_0(stream)
         size, start = math.prod(shape), stream.tell()
-        if fortran or dtype.kind not in "iuf" or size * dtype.itemsize != member.file_size - start:
+        is_plain = dtype.kind in "iu" or dtype.char in "fd"
+        if fortran or not is_plain or size * dtype.itemsize != member.file_size - start:
             raise ValueError("an array does not match its header")
         if member.compress_type == zipfile.ZIP_STORED and member.file_size > _BLOCK:
             data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
@@ -141,6 +148,23 @@ def read_array(file: BinaryIO, bundle: zipfile.ZipFile, name: str) -> NDArray[An
             while block := stream.read(_BLOCK):
                 data += block
     return np.require(np.frombuffer(data, dtype, size, start).reshape(shape), dtype.newbyteorder("="), "A")
+
+
+def check_sums(bundle: zipfile.ZipFile, names: Iterable[str]) -> None:
+    """Raise if one of these arrays is not as it was written. Mapping does not find that out."""
+    for name in names:
+        with bundle.open(f"{name}.npy") as stream:
+            while stream.read(_BLOCK):
+                pass
+
+
+def is_archive(path: Path) -> bool:
+    """Tell a model or a corpus file by its content."""
+    with contextlib.suppress(*_DAMAGE):
+        if path.is_file():
+            with zipfile.ZipFile(path) as bundle:
+                return _MANIFEST in bundle.namelist()
+    return False
 
 
 class Mapped(NamedTuple):
@@ -165,7 +189,7 @@ class Mapped(NamedTuple):
 
 
 @contextlib.contextmanager
-def open_archive(source: PathLike) -> Iterator[Archive]:
+def open_archive(source: PathLike, is_model: bool = True) -> Iterator[Archive]:
     """Read a model file. Whatever goes wrong while the caller takes it apart is reported as damage."""
     path = model_path(source)
     try:
@@ -174,17 +198,23 @@ def open_archive(source: PathLike) -> Iterator[Archive]:
         raise unreadable(path, error) from None
     try:
         with file, zipfile.ZipFile(file) as bundle:
-            if sum(member.file_size for member in bundle.infolist()) > unpacked_limit(path.stat().st_size):
+            size, text = sum(member.file_size for member in bundle.infolist()), bundle.getinfo(_MANIFEST)
+            if size > unpacked_limit(path.stat().st_size) or is_bomb(text.file_size, text.compress_size):
                 raise ValueError("it unpacks to far more than a model of its size could")
             packed = sum(member.file_size for member in bundle.infolist() if member.compress_type != zipfile.ZIP_STORED)
             require_memory(2 * packed, f"{path}: opening it", "Open it on a larger machine.")
-            manifest = json.loads(bundle.read(_MANIFEST))
+            with bundle.open(text) as stream:
+                manifest = json.loads(stream.read(text.file_size))  # `bundle.read` would unpack more than is declared
+            if is_model and manifest["kind"] == CORPUS:
+                raise WrongKind(
+                    f"{path}: is a corpus, and a model is needed here. Fit one: latentia topics fit {path} -o FOLDER"
+                )
             if manifest["format"] <= FORMAT_VERSION:
                 names = [name for name in bundle.namelist() if name.endswith(".npy")]
                 arrays = {name.removesuffix(".npy"): read_array(file, bundle, name) for name in names}
                 yield Archive(manifest["kind"], manifest["model"], arrays)
                 return
-    except TooLarge:
+    except (TooLarge, WrongKind):
         raise
     except _DAMAGE as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")

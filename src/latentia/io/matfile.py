@@ -1,7 +1,11 @@
 """Named arrays from a MATLAB file, or from the text that Octave's `save` writes by default."""
 
 import io
+import math
+import os
 import re
+import subprocess
+import sys
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -9,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from latentia.core.errors import InputError
-from latentia.io.source import decode
+from latentia.io.source import decode, unpacked_limit
 
 _VARIABLE = re.compile(r"^# name: (?!<cell-element>)(\w+)[ \t]*\n", re.MULTILINE)
 _STRING = re.compile(r"^# length: \d+\n(.*)|^# elements: 0$", re.MULTILINE)
@@ -35,10 +39,36 @@ def _octave_value(block: str) -> Any:
 
 def _matlab_value(array: Any) -> Any:
     if array.dtype.kind == "O":
-        return ["".join(map(str, np.ravel(cell))).rstrip() for cell in array.ravel()]
-    if array.dtype.kind == "U":
-        return [text.rstrip(" \0") for text in array.ravel().tolist()]
-    return array.ravel().astype(float)
+        return np.array(["".join(map(str, np.ravel(cell))).rstrip() for cell in array.ravel()], str)
+    return np.char.rstrip(array.ravel(), " \0") if array.dtype.kind == "U" else array.ravel().astype(float)
+
+
+def _convert(names: list[str]) -> None:
+    """Turn the MATLAB file on standard input into `.npz` on standard output, or else exit with the cause."""
+    import scipy.io
+
+    data, converted = sys.stdin.buffer.read(), io.BytesIO()
+    try:
+        sizes = [math.prod(shape) for name, shape, _ in scipy.io.whosmat(io.BytesIO(data)) if name in names]
+        if 8 * sum(sizes) > unpacked_limit(len(data)):
+            raise ValueError("it declares far more than a file of its size could hold")
+        found = scipy.io.loadmat(io.BytesIO(data), variable_names=names)
+        np.savez(converted, **{name: _matlab_value(found[name]) for name in names if name in found})
+    except Exception as error:  # SciPy raises a dozen types for a damaged file
+        sys.exit(str(error) or type(error).__name__)
+    sys.stdout.buffer.write(converted.getbuffer())
+
+
+def _read_binary(data: bytes, path: Path, names: Collection[str]) -> dict[str, Any]:
+    """Have another process read the file, for one wrong byte can crash SciPy's reader."""
+    command = [sys.executable, "-P", "-W", "ignore", "-m", __name__, *names]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+    child = subprocess.run(command, input=data, capture_output=True, env=environment, check=False)
+    if child.returncode:
+        said = child.stderr.decode(errors="replace").strip() if child.returncode == 1 else ""
+        raise InputError(f"{path}: is damaged, or is not a MATLAB or Octave file ({said or 'it broke the reader'}).")
+    arrays = np.load(io.BytesIO(child.stdout))
+    return {name: array.tolist() if array.dtype.kind == "U" else array for name, array in arrays.items()}
 
 
 def read_mat(data: bytes, path: Path, names: Collection[str], encoding: str | None) -> dict[str, Any]:
@@ -46,13 +76,7 @@ def read_mat(data: bytes, path: Path, names: Collection[str], encoding: str | No
     if data.startswith((b"MATLAB 7.3", b"Octave-1-", b"\x89HDF")):
         raise InputError(f"{path}: this kind of .mat file is not supported. Save it again with `save -v7`.")
     if not re.match(rb"(\xef\xbb\xbf)?\s*#|\xff\xfe#|\xfe\xff\x00#", data):
-        import scipy.io  # slow to import, and few runs need it
-
-        try:
-            found = scipy.io.loadmat(io.BytesIO(data), variable_names=list(names))
-            return {name: _matlab_value(found[name]) for name in names if name in found}
-        except Exception as error:  # SciPy raises a dozen types for a damaged file
-            raise InputError(f"{path}: is damaged, or is not a MATLAB or Octave file ({error}).") from None
+        return _read_binary(data, path, names)
     parts = _VARIABLE.split(re.sub(r"\r\n?", "\n", decode(data, path, encoding)))
     variables = {}
     for name, block in zip(parts[1::2], parts[2::2], strict=True):
@@ -62,3 +86,7 @@ def read_mat(data: bytes, path: Path, names: Collection[str], encoding: str | No
         except ValueError as error:
             raise InputError(f"{path}: cannot read {name!r}: {error}. Save it again as a full array.") from None
     return variables
+
+
+if __name__ == "__main__":
+    _convert(sys.argv[1:])

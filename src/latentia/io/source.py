@@ -10,6 +10,7 @@ import re
 import shutil
 import sys
 import tempfile
+import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -24,8 +25,9 @@ Blocks = Callable[[], Iterator[str]]  # each call reads a text from its start, i
 
 MOST_BYTES = 4 << 30  # of what is read in one piece
 BLOCK = 2 << 20
-MOST_EXPANSION = 500  # text packs about 4 to 1; only files above `_ALWAYS_FINE` are held to this
+MOST_EXPANSION = 500  # text packs about 4 to 1; only what unpacks to more than the sizes below is held to this
 _ALWAYS_FINE = 256 << 20
+_FINE_AS_TEXT = 16 << 20
 _LINE_END = re.compile(r"\r\n|\r|\n")
 
 
@@ -41,6 +43,18 @@ def extension(path: Path) -> str:
 def unpacked_limit(packed_size: int) -> int:
     """Return the most that a compressed file of this size may hold."""
     return max(_ALWAYS_FINE, packed_size * MOST_EXPANSION)
+
+
+def is_bomb(size: int, packed_size: int) -> bool:
+    """Say whether a text is packed more tightly than any real one."""
+    return size > max(_FINE_AS_TEXT, packed_size * MOST_EXPANSION)
+
+
+def _bomb(path: Path, remedy: str) -> InputError:
+    return InputError(
+        f"{path}: unpacks to over {MOST_EXPANSION} times its size, which no real text does. "
+        f"If it is what you meant, {remedy}."
+    )
 
 
 def unreadable(path: Path, error: OSError) -> InputError:
@@ -67,18 +81,15 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
 
 def byte_blocks(file: IO[bytes], path: Path) -> Iterator[bytes]:
     """Yield a file's content from its start, unpacked if it is gzipped."""
-    limit, total = unpacked_limit(file.seek(0, os.SEEK_END)), 0
+    total = 0
     file.seek(0)
     is_packed = file.read(2) == b"\x1f\x8b"
     file.seek(0)
     stream = gzip.GzipFile(fileobj=file, mode="rb") if is_packed else file
     try:
         while block := stream.read(BLOCK):
-            if (total := total + len(block)) > limit:
-                raise InputError(
-                    f"{path}: unpacks to over {MOST_EXPANSION} times its size, which no real text does. "
-                    "If it is what you meant, unpack it first."
-                )
+            if is_bomb(total := total + len(block), file.tell()):
+                raise _bomb(path, "unpack it first")
             yield block + stream.readline(4096)  # which mostly ends on a whole character
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path}: the gzip file is damaged or cut short ({error}). Copy it again.") from None
@@ -100,7 +111,11 @@ def read_bytes(path: Path) -> bytes:
         for block in byte_blocks(file, path):
             if content.write(block) and content.tell() > MOST_BYTES:
                 raise too_large(path)
-        return content.getvalue()
+    # A workbook is a zip. One that is damaged is left to its reader.
+    with contextlib.suppress(zipfile.BadZipFile, UnicodeError, NotImplementedError), zipfile.ZipFile(content) as bundle:
+        if is_bomb(sum(member.file_size for member in bundle.infolist()), content.seek(0, os.SEEK_END)):
+            raise _bomb(path, "save it as CSV")
+    return content.getvalue()
 
 
 def find_encoding(data: bytes, path: Path) -> str:

@@ -71,9 +71,10 @@ class Preparation:
         """Rebuild the rules from a model file."""
         phrases = [[(str(first), str(second)) for first, second in pairs] for pairs in fields["phrases"]]
         texts = {name: [str(word) for word in fields[name]] for name in ("vocabulary", "stop_words")}
-        numbers = {name: whole_number(fields[name], name, 0) for name in ("min_length", "min_df", "chunk")}
+        numbers = {name: whole_number(fields[name], name, 0, 2**62) for name in ("min_length", "min_df", "chunk")}
         language = resolve_language(fields["language"])
-        checked: dict[str, Any] = {**texts, **numbers, "phrases": phrases, "language": language}
+        flags = {name: bool(fields[name]) for name in ("from_text", "unspaced", "stem")}
+        checked: dict[str, Any] = {**texts, **numbers, **flags, "phrases": phrases, "language": language}
         return cls(**fields | checked)
 
     def keys(self, words: Iterable[str]) -> list[str]:
@@ -188,7 +189,7 @@ def _first_rules(content: Content, options: Options, own: set[str]) -> tuple[Pre
     n_documents = int(np.count_nonzero(np.diff(tokens.offsets)))
 
     def setting(value: int | None, name: str, for_text: int) -> int:
-        return whole_number(value, name, 0) if value is not None else for_text if from_text else 0
+        return min(whole_number(value, name, 0), 2**62) if value is not None else for_text if from_text else 0
 
     rules = Preparation(
         vocabulary=[],

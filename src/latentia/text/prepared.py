@@ -4,14 +4,14 @@ import dataclasses
 import functools
 import hashlib
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from latentia.core.arrays import IntArray, offsets_of, ranges
-from latentia.core.errors import InputError
+from latentia.core.errors import InputError, one_of, whole_number
 from latentia.core.wording import counted, percent
 from latentia.io.archive import Archive, Mapped, in_pieces
 from latentia.io.table import find_column, name_list, require_column
@@ -260,9 +260,22 @@ class Prepared:
         metadata = pd.DataFrame({name: pd.Series(cells, dtype=object) for name, cells in fields["metadata"]})
         if offsets[-1] != len(words) or len(metadata) != len(offsets) - 1 or find_column(metadata, "id") is None:
             raise ValueError("its documents do not add up")
-        plain = {name: fields[name] for name in _PLAIN_FIELDS}
-        plain |= {"dropped": tuple(Dropped(*entry) for entry in plain["dropped"]), "notes": tuple(plain["notes"])}
+        plain = {name: read(fields[name]) for name, read in _PLAIN_FIELDS.items()}
         return cls(Tokens(words, offsets, rules.vocabulary), rules, metadata, **plain)
 
 
-_PLAIN_FIELDS = ("dropped", "notes", "text_column", "numbered", "name", "n_duplicates", "duplicates_dropped")
+def _read_dropped(reason: str, n_tokens: int, n_words: int, examples: list[str]) -> Dropped:
+    sizes = (whole_number(size, "what was dropped", 1, 2**63) for size in (n_tokens, n_words))
+    return Dropped(one_of(reason, "a reason for dropping", _REASONS), next(sizes), next(sizes), list(map(str, examples)))
+
+
+_REASONS = "stop words", "your stop words", "short words", "rare words", "unknown words"
+_PLAIN_FIELDS: dict[str, Callable[[Any], Any]] = {  # and how each is read from a file
+    "dropped": lambda entries: tuple(_read_dropped(*entry) for entry in entries),
+    "notes": lambda notes: tuple(map(str, notes)),
+    "text_column": lambda name: None if name is None else str(name),
+    "numbered": bool,
+    "name": str,
+    "n_duplicates": lambda number: whole_number(number, "n_duplicates", 0),
+    "duplicates_dropped": bool,
+}

@@ -13,7 +13,7 @@ import pandas as pd
 
 from latentia.core.errors import InputError
 from latentia.core.wording import counted, listed
-from latentia.io.archive import MODEL_FILE
+from latentia.io.archive import MODEL_FILE, is_archive
 from latentia.io.arff import ARFF_START
 from latentia.io.delimited import read_delimited
 from latentia.io.formats import JSON_START, TABLE_FORMATS, Reading, Table, parquet_tables, read_table, text_table
@@ -132,9 +132,25 @@ def _read_text(file: IO[bytes], path: Path, reading: Reading, usual_column: str 
     return Documents(lines, blank_metadata(len(lines)), ("Each line is a document.",))
 
 
+def _open_corpus(path: Path, reading: Reading) -> Prepared:
+    corpus = load_corpus(path)
+    if reading.text_column and find_column([corpus.text_column or ""], reading.text_column) is None:
+        raise InputError(f"{path}: is a corpus file, whose text is settled. For another --text-column, build it again.")
+    corpus = corpus.with_columns(reading.columns, reading.ignore)
+    return dataclasses.replace(corpus, source=corpus.source and corpus.source._replace(metadata=corpus.metadata))
+
+
+def _is_model(path: Path) -> InputError:
+    return InputError(
+        f"{path}: is a model, and documents are needed here. To use it on some: latentia apply {path} DOCUMENTS"
+    )
+
+
 def _read_file(path: Path, reading: Reading, usual_column: str | None, alone: bool) -> Documents:
-    if is_corpus_file(path) and (source := load_corpus(path).source):
+    if is_corpus_file(path) and (source := _open_corpus(path, reading).source):
         return source
+    if is_archive(path):
+        raise _is_model(path)
     kind = reading.format_of(path)
     if kind in ("tokens", "fasta"):
         raise InputError(f"--format {kind} is for sequences, and documents are needed here.")
@@ -171,6 +187,8 @@ def _read_folder(folder: Path, encoding: str | None) -> Documents:
     spool = Spool()
     plain = {name: spool.add(text) for name in names if (text := _plain_text(folder / name, encoding)) is not None}
     others = [name for name in names if name not in plain]
+    if not plain and Path(MODEL_FILE) in others:
+        raise _is_model(folder)
     if not plain:
         remedy = f" To read {listed(others, 3)}, name the files themselves." if others else ""
         raise InputError(f"{folder}: has no text files (.txt, .md, .rst, .eml or no extension).{remedy}")
@@ -230,4 +248,4 @@ def read_corpus(sources: Sequence[PathLike], reading: Reading, options: Options,
             f"{path}: is prepared already, so the options for preparing text cannot be used. "
             "Give them to `latentia corpus build`, which also takes this file as its input."
         )
-    return load_corpus(path).with_columns(reading.columns, reading.ignore)
+    return _open_corpus(path, reading)

@@ -4,6 +4,7 @@ Finding words is Python's work, which threads cannot share, so batches go to oth
 """
 
 import collections
+import multiprocessing
 import signal
 from collections.abc import Iterator, Sequence
 
@@ -45,6 +46,6 @@ def split_texts(texts: Sequence[str], language: str, unspaced: bool, n_jobs: int
     from latentia.core.threads import resolve_threads
 
     parts, n_processes = (list(texts[first:end]) for first, end in runs), min(resolve_threads(n_jobs), len(runs))
-    if n_processes == 1:
+    if n_processes == 1 or multiprocessing.current_process().daemon:  # a pool's worker may not start processes
         return Tokens.merge((split_words(part, language, unspaced) for part in parts), spooled=True)
     return Tokens.merge(_in_processes(parts, language, unspaced, n_processes), spooled=True)

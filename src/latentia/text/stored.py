@@ -8,13 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from latentia.core.arrays import offsets_of
-from latentia.io.archive import Archive, Mapped, Pieces, open_archive, unpacked_end, write_archive
+from latentia.io.archive import CORPUS, Archive, Mapped, Pieces, check_sums, open_archive, unpacked_end, write_archive
 from latentia.io.source import PathLike
 from latentia.text.documents import Documents
 from latentia.text.prepared import Prepared
 from latentia.text.texts import Spool, Texts
 
-KIND = "corpus"
 _TEXT = "text_lengths"
 
 
@@ -25,7 +24,7 @@ def save_corpus(corpus: Prepared, path: PathLike) -> None:
     arrays = {_TEXT: np.diff(texts.spans)[:, 0], **arrays, "words": corpus.tokens.words}
     arrays["text"] = Pieces(np.uint8, arrays[_TEXT].sum(), (np.frombuffer(text, np.uint8) for text in texts.encoded()))
     fields = {"corpus": fields, "ordered": corpus.source is None or corpus.source.ordered}
-    write_archive(path, Archive(KIND, fields, arrays), mappable=True)
+    write_archive(path, Archive(CORPUS, fields, arrays), mappable=True)
 
 
 def is_corpus_file(path: Path) -> bool:
@@ -39,13 +38,14 @@ def is_corpus_file(path: Path) -> bool:
 
 def load_corpus(path: Path) -> Prepared:
     """Open a corpus file. Of the text, only what is asked for is ever read."""
-    with open_archive(path) as archive:
+    with open_archive(path, is_model=False) as archive:
         corpus, size = Prepared.from_archive(archive), len(archive.arrays["text"])
         offsets = offsets_of(archive.array(_TEXT, "i", (None,), size + 1))
         if offsets[-1] != size or len(offsets) - 1 not in (0, corpus.n_documents):
             raise ValueError("its text does not add up")
-        file = path.open("rb")
-        spool, offsets = Spool(file), offsets + unpacked_end(file, zipfile.ZipFile(file).getinfo("text.npy")) - size
+        spool = Spool(file := path.open("rb"))
+        check_sums(bundle := zipfile.ZipFile(file), archive.arrays.keys() - {"text"})
+        offsets = offsets + unpacked_end(file, bundle.getinfo("text.npy")) - size
         content = Texts(spool, np.c_[offsets[:-1], offsets[1:]]) or corpus.tokens
         facts = corpus.text_column, corpus.numbered, corpus.name, bool(archive.fields["ordered"])
         return dataclasses.replace(

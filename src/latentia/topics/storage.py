@@ -101,7 +101,7 @@ def _plan(archive: Archive, corpus: Prepared) -> Plan:
     whole_number(plan.chain, "chain", 0)
     if plan.warm_start and plan.n_topics > WARM_UP_TO:
         raise ValueError("its plan is not a possible one")
-    return plan._replace(seed=resolve_seed(plan.seed), sparse=bool(plan.sparse))
+    return plan._replace(seed=resolve_seed(plan.seed), **{name: bool(getattr(plan, name)) for name in ("sparse", "learn_priors", "warm_start")})
 
 
 def from_archive(archive: Archive) -> TopicModel:
@@ -118,8 +118,8 @@ def from_archive(archive: Archive) -> TopicModel:
         check_prior(fields["beta"], "beta"),
         whole_number(fields["rounds"], "rounds", 0, MOST_SWEEPS * MOST_BLOCKS),
     )
-    sweeps = archive.array("sample_sweeps", "i", (None,))
-    totals = archive.array("sample_totals", "i", (len(sweeps), n_topics))
+    sweeps = archive.array("sample_sweeps", "i", (None,), MOST_SWEEPS * MOST_BLOCKS + 1).astype(np.int64)
+    totals = archive.array("sample_totals", "i", (len(sweeps), n_topics)).astype(np.int64)
     if not (len(sweeps) and n_tokens and (totals.sum(axis=1) == n_tokens).all()):
         raise ValueError("its samples do not add up")
     words = _sums(archive, "word", len(corpus.tokens.vocabulary), n_topics)
@@ -133,7 +133,7 @@ def from_archive(archive: Archive) -> TopicModel:
         finite(fields["trace"], -1, 2),
         (finite(first_alpha, n_topics).tolist(), check_prior(first_beta, "beta")),
         commands=tuple(map(str, fields["commands"])),
-        questions=Questions(**{name: value and str(value) for name, value in fields["questions"].items()}),
+        questions=Questions(**{name: str(value) if value else None for name, value in fields["questions"].items()}),
         trials=tuple(
             Trial(check_topics(trial["k"]), *finite([trial[name] for name in Trial._fields[1:]], -1).tolist())
             for trial in fields["trials"]

@@ -125,7 +125,8 @@ class RemoteTeam(Team):
 
     def _ask(self, method: str, arguments: Sequence[Sequence[Any]]) -> list[Any]:
         try:
-            calls = [getattr(member, method)(*own) for member, own in zip(self._members, arguments, strict=True)]
+            with self._client.as_current():  # an actor looks for a client, and this one need not be the default
+                calls = [getattr(member, method)(*own) for member, own in zip(self._members, arguments, strict=True)]
         except RuntimeError:
             self._check()
             raise
