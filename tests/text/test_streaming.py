@@ -178,6 +178,8 @@ def test_a_corpus_is_no_model_and_a_model_no_corpus(latentia):
     for command in ("topics", "resume", corpus), ("apply", corpus, corpus):
         assert "is a corpus, and a model is needed" in latentia(*command).err
     assert "is a model, and documents are needed" in latentia("topics", "fit", model).err
+    Path("model").write_bytes(model.read_bytes())
+    assert "would replace it" in latentia("corpus", "build", corpus, "-o", "model").err
     assert "build it again" in latentia("topics", "fit", corpus, "--text-column", "theme").err
     assert list(readers.read_documents([corpus], Reading(columns=["theme"])).metadata) == ["id", "theme"]
 

@@ -44,11 +44,14 @@ def build(
     from latentia.cli import word_lists
     from latentia.cli.files import open_output, read_input
     from latentia.cli.terminal import Terminal
+    from latentia.io.archive import is_archive
     from latentia.text.prepared import Prepared
-    from latentia.text.stored import save_corpus
+    from latentia.text.stored import is_corpus_file, save_corpus
 
     if output.is_dir():
         raise InputError(f"{output}: is a folder, and a corpus is one file. Name it, as in -o {output / 'all.corpus'}.")
+    if is_archive(output) and not is_corpus_file(output):
+        raise InputError(f"{output}: is a model, and the corpus would replace it. Choose another name with -o.")
     with (
         Terminal(Common(json=json, quiet=quiet)).speaking() as terminal,
         open_output(output.parent, [output.name], inputs),

@@ -42,6 +42,8 @@ def read_vocabulary(path: Path, given: Path | None, encoding: str | None, notes:
             )
         notes.append(f"The vocabulary is {given.name} (--vocabulary).")
     words = [line.strip() for line in split_lines(read_text(given, encoding))]
+    if not words:
+        raise InputError(f"{given}: is empty. A vocabulary has a word on each line.")
     if "" in words:
         raise InputError(f"{given}, line {words.index('') + 1}: is blank, which would shift the words after it.")
     return words

@@ -266,7 +266,9 @@ class Prepared:
 
 def _read_dropped(reason: str, n_tokens: int, n_words: int, examples: list[str]) -> Dropped:
     sizes = (whole_number(size, "what was dropped", 1, 2**63) for size in (n_tokens, n_words))
-    return Dropped(one_of(reason, "a reason for dropping", _REASONS), next(sizes), next(sizes), list(map(str, examples)))
+    return Dropped(
+        one_of(reason, "a reason for dropping", _REASONS), next(sizes), next(sizes), list(map(str, examples))
+    )
 
 
 _REASONS = "stop words", "your stop words", "short words", "rare words", "unknown words"

@@ -181,7 +181,9 @@ def _read_folder(folder: Path, encoding: str | None) -> Documents:
     names = sorted(
         (path.relative_to(folder) for path in folder.rglob("*") if path.is_file()), key=lambda name: name.parts
     )
-    names = [name for name in names if not any(part.startswith((".", "~$", "__MACOSX")) for part in name.parts)]
+    names = [
+        name for name in names if not any(part.startswith((".", "~$", "__MACOSX", "Icon\r")) for part in name.parts)
+    ]
     outputs = {name.parent for name in names if name.name == MODEL_FILE} - {Path()}
     names = [name for name in names if outputs.isdisjoint(name.parents)]
     spool = Spool()

@@ -4,8 +4,11 @@ Finding words is Python's work, which threads cannot share, so batches go to oth
 """
 
 import collections
+import contextlib
 import multiprocessing
+import os
 import signal
+import threading
 from collections.abc import Iterator, Sequence
 
 from latentia.core.arrays import batches, offsets_of
@@ -18,12 +21,37 @@ BATCH_BYTES = 4 << 20
 _WORTH_PROCESSES = 8  # batches; starting one takes as long as two
 
 
+def _serve(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and end with it even if it is killed."""
+    import psutil
+
+    def follow() -> None:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            psutil.Process(parent).wait()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=follow, daemon=True).start()
+
+
+@contextlib.contextmanager
+def _deaf() -> Iterator[None]:
+    """Ignore Ctrl-C for a moment. Processes started meanwhile inherit that, and so are quiet while they import."""
+    is_ours = threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGINT) is not None
+    with contextlib.ExitStack() as stack:
+        if is_ours:
+            stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN))
+        yield
+
+
 def _in_processes(parts: Iterator[list[str]], language: str, unspaced: bool, n_processes: int) -> Iterator[Tokens]:
     import loky  # unlike the standard library's pool, it does not run the user's script again
 
-    pool = loky.ProcessPoolExecutor(n_processes, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
+    pool = loky.ProcessPoolExecutor(n_processes, initializer=_serve, initargs=(os.getpid(),))
     running: collections.deque[loky.Future] = collections.deque()
     try:
+        with _deaf():
+            pool.submit(int)  # which starts them all
         for part in parts:
             running.append(pool.submit(split_words, part, language, unspaced))
             if len(running) > n_processes + 1:

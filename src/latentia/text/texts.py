@@ -1,5 +1,6 @@
 """Running text that stays in a file until it is asked for."""
 
+import contextlib
 import tempfile
 import threading
 import weakref
@@ -15,13 +16,25 @@ from latentia.core.errors import InputError
 IN_MEMORY = 16 << 20  # bytes of text that are not worth a file
 
 
+def _no_room(error: OSError) -> InputError:
+    return InputError(
+        f"{tempfile.gettempdir()}: cannot hold the text while it is read ({error.strerror}). "
+        "Free some space, or name another folder in the environment variable TMPDIR."
+    )
+
+
+def _discard(file: IO[bytes]) -> None:
+    with contextlib.suppress(OSError):  # of a full disk, which has been reported
+        file.close()
+
+
 class Spool:
     """UTF-8 in a file. A new one is temporary, and goes when nothing refers to it."""
 
     def __init__(self, file: IO[bytes] | None = None) -> None:
         self._file = file or tempfile.SpooledTemporaryFile(IN_MEMORY)  # noqa: SIM115
         self._lock, self._edges = threading.Lock(), array("q", [0])
-        weakref.finalize(self, self._file.close)
+        weakref.finalize(self, _discard, self._file)
 
     def add(self, text: str) -> int:
         """Keep a text, and return its number."""
@@ -34,17 +47,17 @@ class Spool:
                 self._file.seek(self._edges[-1])
             self._file.write(data)
         except OSError as error:
-            raise InputError(
-                f"{tempfile.gettempdir()}: cannot hold the text while it is read ({error.strerror}). "
-                "Free some space, or name another folder in the environment variable TMPDIR."
-            ) from None
+            raise _no_room(error) from None
         self._edges.append(self._edges[-1] + len(data))
         return len(self._edges) - 2
 
     def read(self, start: int, end: int) -> bytes:
         """Return the bytes between two places."""
         with self._lock:
-            self._file.seek(start)
+            try:
+                self._file.seek(start)  # which writes what was still buffered
+            except OSError as error:
+                raise _no_room(error) from None
             return self._file.read(end - start)
 
     def texts(self, numbers: Iterable[int]) -> "Texts":

@@ -101,7 +101,8 @@ def _plan(archive: Archive, corpus: Prepared) -> Plan:
     whole_number(plan.chain, "chain", 0)
     if plan.warm_start and plan.n_topics > WARM_UP_TO:
         raise ValueError("its plan is not a possible one")
-    return plan._replace(seed=resolve_seed(plan.seed), **{name: bool(getattr(plan, name)) for name in ("sparse", "learn_priors", "warm_start")})
+    sparse, learn, warm = map(bool, (plan.sparse, plan.learn_priors, plan.warm_start))
+    return plan._replace(seed=resolve_seed(plan.seed), sparse=sparse, learn_priors=learn, warm_start=warm)
 
 
 def from_archive(archive: Archive) -> TopicModel:
