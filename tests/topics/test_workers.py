@@ -1,17 +1,17 @@
 """Fits on worker processes, on this machine's loopback address."""
 
 import dataclasses
+import json
 import socket
+import subprocess
+import sys
 
-import dask
 import numpy as np
 import psutil
 import pytest
 from distributed import Client, LocalCluster
-from sklearn.base import clone
 
 from latentia import LDA, Corpus, InputError
-from latentia.core.workers import connected
 from latentia.text.corpus import unwrap
 from latentia.topics import fitting
 from latentia.topics.estimator import wrap
@@ -94,11 +94,10 @@ def test_the_command_spreads_sizes_and_chains(client, latentia, themed_csv):
     assert latentia(*command, "--scheduler", client.scheduler.address).json == latentia(*command).json
 
 
-def test_the_client_need_not_be_the_default_one(client, corpus, monkeypatch):
-    monkeypatch.setattr("distributed.client._global_clients", {})  # as on the command line
-    model = LDA(3, max_iter=5, n_blocks=3, random_state=0)
-    with dask.config.set(scheduler=None), connected(client.scheduler.address) as own:
-        assert_same_fit(clone(model).fit(corpus, client=own), model.fit(corpus))
+def test_the_command_needs_no_other_client_in_its_process(client, latentia, themed_csv):
+    command = "topics", "fit", str(themed_csv), "-k", "4", "--blocks", "3", "--iterations", "5", "--json"
+    alone = [sys.executable, "-m", "latentia", *command, "--scheduler", client.scheduler.address]
+    assert json.loads(subprocess.check_output(alone, timeout=120)) == latentia(*command).json
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(latentia, themed_csv):
