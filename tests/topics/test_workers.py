@@ -1,7 +1,10 @@
 """Fits on worker processes, on this machine's loopback address."""
 
 import dataclasses
+import json
 import socket
+import subprocess
+import sys
 
 import numpy as np
 import psutil
@@ -89,6 +92,12 @@ def test_workers_read_their_own_tokens_from_a_corpus_file(client, corpus, tmp_pa
 def test_the_command_spreads_sizes_and_chains(client, latentia, themed_csv):
     command = "topics", "fit", themed_csv, "-k", "2..4", "--chains", 3, "--iterations", 40, "--json"
     assert latentia(*command, "--scheduler", client.scheduler.address).json == latentia(*command).json
+
+
+def test_the_command_needs_no_other_client_in_its_process(client, latentia, themed_csv):
+    command = "topics", "fit", str(themed_csv), "-k", "4", "--blocks", "3", "--iterations", "5", "--json"
+    alone = [sys.executable, "-m", "latentia", *command, "--scheduler", client.scheduler.address]
+    assert json.loads(subprocess.check_output(alone, timeout=120)) == latentia(*command).json
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(latentia, themed_csv):
