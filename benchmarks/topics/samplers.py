@@ -134,6 +134,6 @@ def samplers(corpus, k, threads):
     with contextlib.ExitStack() as stack:
         if shutil.which("mallet"):
             found["MALLET"] = stack.enter_context(Mallet.started(corpus, k, threads))
-        if threads == 1:
+        if threads == 1 and k <= 100:  # its cost grows with k, and it is far behind already
             found["lda"] = Lda(corpus, k)
         yield found

@@ -8,10 +8,10 @@ from benchmarks.harness import DATA, table, verdict
 from benchmarks.topics.samplers import TURN, samplers
 from latentia import Corpus
 
-TARGETS = {20: 2, 100: 3, 500: 2}
+TARGETS = dict.fromkeys([20, 100, 500, 1000], 4)
 NAMES = "latentia", "tomotopy", "MALLET", "lda"
 SWEEPS = 200  # the second half is timed: sparse samplers speed up as the chain settles
-_HOPELESS = 4  # a peer this many times slower than another after 20 sweeps is not run on
+_HOPELESS = 2.5  # a peer this many times slower than another after 20 sweeps is not run on
 
 
 def _race(corpus, k, threads):
@@ -22,7 +22,7 @@ def _race(corpus, k, threads):
                 seconds[name].append(entrants[name].turn())
             if turn == 1:
                 best = min(seconds[name][-1] for name in running[1:])
-                running = [name for name in running if name != "lda" or seconds[name][-1] < _HOPELESS * best]
+                running = [name for name in running if name == "latentia" or seconds[name][-1] < _HOPELESS * best]
         costs = {name: statistics.median(own[len(own) // 2 :]) * 1e9 / corpus.n_tokens for name, own in seconds.items()}
         ends = {
             name: f"{sampler.log_likelihood():.3f}" if name in running else "stopped"
