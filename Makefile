@@ -15,12 +15,7 @@ test: .venv/has-test
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 bench: .venv/has-bench
-	$(BIN)/python -m benchmarks.topics
-	$(BIN)/python -m benchmarks.mixture
-	$(BIN)/python -m benchmarks.cluster
-	$(BIN)/python -m benchmarks.hmm
-	$(BIN)/python -m benchmarks.tree
-	$(BIN)/python -m benchmarks.network
+	$(BIN)/python -m benchmarks
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -11,6 +11,7 @@ from pathlib import Path
 from llvmlite import binding
 
 DATA = Path(os.environ.get("LATENTIA_DATA", Path(__file__).parents[2] / "shared" / "data"))
+ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}  # of commands
 
 
 def timed(work):

@@ -1,6 +1,5 @@
 """Whole commands, start-up included."""
 
-import os
 import re
 import signal
 import statistics
@@ -10,16 +9,15 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.harness import DATA, alternate, table, timed, verdict
+from benchmarks.harness import DATA, ENVIRONMENT, alternate, table, timed, verdict
 
-_ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
 _TEXTBOOK = "reuters.mat", "-k 20 --alpha 1 --beta 1 --fixed-priors --iterations 1000"
 
 
 def _start(arguments, **environment):
     command = [sys.executable, "-m", "latentia", *map(str, arguments)]
     streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen(command, env=_ENVIRONMENT | environment, **streams)
+    return subprocess.Popen(command, env=ENVIRONMENT | environment, **streams)
 
 
 def _run(arguments, **environment):

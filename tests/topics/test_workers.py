@@ -17,7 +17,7 @@ from latentia.topics import fitting
 from latentia.topics.estimator import wrap
 from latentia.topics.running import Run
 from latentia.topics.sampler import remote
-from tests.samples import assert_same_fit, themed_table
+from tests.samples import assert_same_fit, survey, themed_table, weather
 
 
 @pytest.fixture(scope="module")
@@ -108,3 +108,15 @@ def test_an_unreachable_scheduler_is_a_clear_error(latentia, themed_csv):
     assert "no scheduler answers" in outcome.err
     with pytest.raises(InputError, match="must be a dask"):
         LDA(2).fit(np.eye(3), client="tcp://127.0.0.1:8786")
+
+
+@pytest.mark.parametrize("family", ["mixture", "hmm"])
+def test_em_starts_are_spread_with_the_same_result(client, latentia, family):
+    (survey(150)[0] if family == "mixture" else weather()).to_csv("table.csv", index=False)
+    command, before = (family, "fit", "table.csv", "-k", 3, "--starts", 14, "--json"), tasks_done(client)
+    assert latentia(*command, "--scheduler", client.scheduler.address).json == latentia(*command).json
+    assert tasks_done(client) >= before + 3
+
+
+def tasks_done(client):
+    return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())

@@ -3,7 +3,7 @@
 import importlib
 from pathlib import Path
 
-from latentia.cli.options import Common, Input, Inputs, Variables
+from latentia.cli.options import Common, Input, Inputs, Types
 from latentia.cli.terminal import Terminal
 
 
@@ -14,7 +14,7 @@ def apply(
     *,
     common: Common = Common(),
     reading: Input = Input(),
-    types: Variables = Variables(),
+    types: Types = Types(),
 ) -> None:
     """Apply a saved model to new data, prepared as its training data was.
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from cyclopts import App, Group, Parameter
 
-from latentia.cli.options import Common, Input, OneInput, Variables, Words
+from latentia.cli.options import Common, Input, OneInput, Types, Words
 
 app = App(name="cluster", help="k-means and k-medians.")
 
@@ -36,7 +36,7 @@ def fit(
     words: Words = Words(),
     common: Common = Common(),
     reading: Input = Input(),
-    types: Variables = Variables(),
+    types: Types = Types(),
 ) -> None:
     """Put the rows of a table, or documents, into clusters.
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from cyclopts import App, Group, Parameter
 
-from latentia.cli.options import Common, Input, OneInput, Variables
+from latentia.cli.options import Common, Input, OneInput, Scheduler, Types
 
 app = App(name="hmm", help="Hidden Markov models of sequences.")
 
@@ -34,6 +34,7 @@ class Model:
     """The number of starts. By default up to 192, as the size of the data allows."""
     iterations: int = 5000
     """The most EM steps of one start. Default 5000."""
+    scheduler: Scheduler = None
 
 
 @Parameter(name="*", group=Group("Sequences, names and results", sort_key=2))
@@ -70,7 +71,7 @@ def fit(
     steps: Steps = Steps(),
     common: Common = Common(),
     reading: Input = Input(),
-    types: Variables = Variables(),
+    types: Types = Types(),
 ) -> None:
     """Find the hidden states of sequences.
 
@@ -95,7 +96,7 @@ def decode(
     steps: Steps = Steps(),
     common: Common = Common(),
     reading: Input = Input(),
-    types: Variables = Variables(),
+    types: Types = Types(),
 ) -> None:
     """Give each step its states' probabilities, and find the most probable path.
 

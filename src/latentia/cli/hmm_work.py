@@ -12,6 +12,8 @@ from latentia.cli.files import check_figures, one_input, open_output, reading_of
 from latentia.cli.options import COMMAND_LINE, REPORT, Common, Input, Types, parse_sizes
 from latentia.cli.terminal import Terminal, aligned
 from latentia.core.em import CRITERIA, criteria_cells, fit_text, lowest_bic
+from latentia.core.em import spreading
+from latentia.core.workers import connected
 from latentia.core.errors import InputError
 from latentia.core.random import resolve_seed
 from latentia.core.threads import resolve_threads
@@ -170,7 +172,8 @@ def fit(path: Path, flags: hmm.Model, steps: hmm.Steps, common: Common, reading:
         )
         for k in sizes or ():
             names_for(states, k, "states")
-        model = train(lesson, sizes or usual, settings, threads, terminal.watch).named(states, _names(steps.symbols))
+        with connected(flags.scheduler) as client, spreading(client):
+            model = train(lesson, sizes or usual, settings, threads, terminal.watch).named(states, _names(steps.symbols))
         model = dataclasses.replace(model, command=shlex.join(COMMAND_LINE.get()))
         if folder := common.output:
             save_hmm(model, folder / MODEL_FILE)

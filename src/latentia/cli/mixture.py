@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from cyclopts import App, Group, Parameter
 
-from latentia.cli.options import Common, Input, OneInput, Variables, Words
+from latentia.cli.options import Common, Input, OneInput, Scheduler, Types, Words
 
 app = App(name="mixture", help="Latent classes and naive Bayes, with all, some or no labels.")
 
@@ -36,6 +36,7 @@ class Model:
     """Test each number of classes against one fewer with so many simulated tables, such as 99."""
     figures: Literal["svg", "png"] | None = None
     """Also save every figure as a file."""
+    scheduler: Scheduler = None
 
 
 @app.command
@@ -47,7 +48,7 @@ def fit(
     words: Words = Words(),
     common: Common = Common(),
     reading: Input = Input(),
-    types: Variables = Variables(),
+    types: Types = Types(),
 ) -> None:
     """Find latent classes in the rows of a table, or in documents.
 

@@ -9,10 +9,12 @@ import pandas as pd
 
 from latentia.cli.files import check_figures, one_input, open_output, reading_of, typing_of, warn_of_leftovers
 from latentia.cli.mixture import Model
-from latentia.cli.options import COMMAND_LINE, REPORT, Common, Input, Types, Variables, Words, parse_sizes
+from latentia.cli.options import COMMAND_LINE, REPORT, Common, Input, Types, Words, parse_sizes
 from latentia.cli.terminal import Terminal, aligned
 from latentia.cli.word_lists import options_of
 from latentia.core.em import CRITERIA, criteria_cells, fit_text
+from latentia.core.em import spreading
+from latentia.core.workers import connected
 from latentia.core.errors import InputError
 from latentia.core.random import resolve_seed
 from latentia.core.threads import resolve_threads
@@ -87,7 +89,7 @@ def _summary(model: Mixture) -> list[str]:
     ]
 
 
-def fit(path: Path, flags: Model, words: Words, common: Common, reading: Input, types: Variables) -> None:
+def fit(path: Path, flags: Model, words: Words, common: Common, reading: Input, types: Types) -> None:
     """Run `mixture fit`."""
     check_figures(flags.figures, common)
     sizes = [check_classes(k) for k in parse_sizes(flags.k)] if flags.k else None
@@ -102,7 +104,8 @@ def fit(path: Path, flags: Model, words: Words, common: Common, reading: Input, 
         terminal.summary(f"{counted(rows.data.n_rows, 'row')}{labelled}.", *rows.notes, "")
         sizes = sizes or ([2] if flags.target else list(range(1, min(6, rows.data.n_rows) + 1)))
         extras = Extras(flags.bootstrap, flags.lr_test)
-        model = fit_rows(features, rows, known, sizes, settings, extras, threads, terminal.watch)
+        with connected(flags.scheduler) as client, spreading(client):
+            model = fit_rows(features, rows, known, sizes, settings, extras, threads, terminal.watch)
         model = dataclasses.replace(model, command=shlex.join(COMMAND_LINE.get()))
         if folder := common.output:
             placed = model.place(rows)

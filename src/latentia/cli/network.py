@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from cyclopts import App, Group, Parameter
 
-from latentia.cli.options import Common, Input, OneInput, Variables
+from latentia.cli.options import Common, Input, OneInput, Types
 
 app = App(name="network", help="Bayesian and Markov networks: independence, inference, sampling and learning.")
 
@@ -250,7 +250,7 @@ def fit(
     model: Fitting = Fitting(),
     common: Common = Common(),
     reading: Input = Input(),
-    types: Variables = Variables(),
+    types: Types = Types(),
 ) -> None:
     """Learn a Bayesian network from a table of categories, which may have gaps.
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from latentia.cli.files import check_figures, one_input, open_output, reading_of, typing_of
+from latentia.cli.files import read_sheet, check_figures, one_input, open_output, reading_of, typing_of
 from latentia.cli.network import Fitting, Known
 from latentia.cli.network_graph import as_json, outline
 from latentia.cli.network_input import evidence_of, files_of, open_network
@@ -29,10 +29,6 @@ from latentia.network.storage import save_network
 
 _EDGES, _TABLES, _BIF = _FILES = "edges.csv", "tables.csv", "network.bif"
 _APPLIED, _SAMPLE = "applied_cases.csv", "sample.csv"
-
-
-def _sheet(path: Path, reading: Input, types: Types) -> Sheet:
-    return Sheet(read_table(path, reading_of(reading)), typing_of(reading, types))
 
 
 def _hidden(texts: tuple[str, ...]) -> dict[str, int]:
@@ -73,7 +69,7 @@ def fit(path: Path, flags: Fitting, common: Common, reading: Input, types: Types
     learning = Learning(*search, flags.prior, flags.smoothing, _hidden(flags.hidden), flags.weights, *running)
     with Terminal(common).speaking() as terminal, open_output(common.output, [*_FILES, REPORT], inputs):
         graph = None if flags.graph is None else open_network(flags.graph, None, terminal)
-        model = learn(_sheet(path, reading, types), graph, learning, terminal.watch)
+        model = learn(read_sheet(path, reading, types), graph, learning, terminal.watch)
         assert model.training
         model.training = training = model.training._replace(command=shlex.join(COMMAND_LINE.get()))
         if common.output:
@@ -121,7 +117,7 @@ def _answer_json(model: Model, answers: Answers) -> dict[str, Any]:
 def apply(model: Model, inputs: list[Path], common: Common, reading: Input, types: Types) -> None:
     """Take each row as evidence, and give the marginals of the variables that the table lacks or has gaps in."""
     with Terminal(common).speaking() as terminal, open_output(common.output, [_APPLIED], inputs):
-        exact, sheet = Exact(model), _sheet(one_input(inputs), reading, types)
+        exact, sheet = Exact(model), read_sheet(one_input(inputs), reading, types)
         codes = read_cases(model, sheet)
         asked = np.flatnonzero((codes < 0).any(axis=0)).tolist()
         answers = answer_cases(exact, codes, asked, settings_of(common).threads)

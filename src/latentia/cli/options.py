@@ -74,11 +74,6 @@ class Types:
     """Take these columns as categories, as A,B."""
     decimal: Literal[".", ","] | None = None
     """The decimal sign, where a cell like 1,234 leaves it open."""
-
-
-@Parameter(name="*", group=_TYPES)
-@dataclass(frozen=True)
-class Variables(Types):
     missing: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
     """Cells that stand for a gap, as NA,99. An empty cell always does."""
 

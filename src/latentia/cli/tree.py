@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from cyclopts import App, Group, Parameter
 
-from latentia.cli.options import Common, Input, OneInput, Variables
+from latentia.cli.options import Common, Input, OneInput, Types
 
 app = App(name="tree", help="Decision trees that people can read: C4.5 and ID3.")
 
@@ -61,7 +61,7 @@ def fit(
     model: Model = Model(),
     common: Common = Common(),
     reading: Input = Input(),
-    types: Variables = Variables(),
+    types: Types = Types(),
 ) -> None:
     """Grow a tree that predicts one column of a table from the others.
 
@@ -101,7 +101,7 @@ def explain(
     given: tuple[str, ...] = (),
     common: Common = Common(),
     reading: Input = Input(),
-    types: Variables = Variables(),
+    types: Types = Types(),
 ) -> None:
     """Print the path by which a saved tree predicts one row.
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from latentia.cli import tree as flags_of
 from latentia.cli.files import check_figures, one_input, open_output, read_sheet, typing_of, warn_of_leftovers
-from latentia.cli.options import COMMAND_LINE, REPORT, Common, Input, Types, Variables
+from latentia.cli.options import COMMAND_LINE, REPORT, Common, Input, Types
 from latentia.cli.terminal import Terminal, aligned
 from latentia.core.errors import InputError, whole_number
 from latentia.core.random import resolve_seed
@@ -96,7 +96,7 @@ def _write(model: Model, rows: Rows, folder: Path, figures: str | None, threads:
     write_report(model, folder / REPORT, figures)
 
 
-def fit(path: Path, flags: flags_of.Model, common: Common, reading: Input, types: Variables) -> None:
+def fit(path: Path, flags: flags_of.Model, common: Common, reading: Input, types: Types) -> None:
     """Run `tree fit`."""
     check_figures(flags.figures, common)
     settings = Settings(

@@ -13,7 +13,7 @@ from latentia.cluster.model import Clustering
 from latentia.cluster.selection import Trial
 from latentia.core.errors import whole_number
 from latentia.core.random import resolve_seed
-from latentia.io.archive import Archive, finite, write_archive
+from latentia.io.archive import Archive, finite, optional_text, write_archive
 from latentia.io.source import PathLike
 from latentia.text.preparation import Preparation
 
@@ -53,13 +53,13 @@ def _features(archive: Archive) -> Features:
         raise ValueError("its features do not add up")
     if scale is not None and scale.min() <= 0:
         raise ValueError("scale holds values out of range")
-    reading = fields["text_column"], str(fields["decimal"]), tuple(map(str, fields.get("missing", ())))
+    reading = optional_text(fields["text_column"]), str(fields["decimal"]), tuple(map(str, fields.get("missing", ())))
     return Features(names, bool(fields["numbered"]), shift, scale, rules or None, *reading)
 
 
 def _trial(fields: dict[str, Any]) -> Trial:
     measures = {name: float(finite(fields[name])) for name in ("inertia", "gap", "gap_error")}
-    optional = {name: fields[name] and float(finite(fields[name])) for name in ("silhouette", "calinski_harabasz")}
+    optional = {name: None if fields[name] is None else float(finite(fields[name])) for name in ("silhouette", "calinski_harabasz")}
     return Trial(check_clusters(fields["k"]), **measures, **optional)
 
 
@@ -68,7 +68,7 @@ def from_archive(archive: Archive) -> Clustering:
     fields, features = archive.fields, _features(archive)
     centres, asked = _signed(archive, "centres", None, len(features.names)), check_clusters(fields["asked"])
     k, saved = check_clusters(len(centres), asked), fields["settings"]
-    init = saved["init"] or _signed(archive, "init", asked, len(features.names))
+    init = _signed(archive, "init", asked, len(features.names)) if saved["init"] is None else str(saved["init"])
     return Clustering(
         features,
         Settings(**saved | {"init": init, "seed": resolve_seed(saved["seed"])}),

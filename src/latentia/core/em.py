@@ -9,9 +9,13 @@ starts lie in one array of shape (statistics, starts, classes), so Python's cost
   few are carried to convergence.
 """
 
+import contextlib
+import contextvars
+import copy
 import dataclasses
 import math
-from collections.abc import Iterable, Sequence
+import pickle
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -20,17 +24,31 @@ from latentia.core.arrays import BoolArray, FloatArray, IntArray
 from latentia.core.errors import amount, whole_number
 from latentia.core.loop import Progress, Watcher
 from latentia.core.wording import counted
+from latentia.core.workers import await_workers, spread
 
 AGREEMENT = 0.01  # starts whose objectives are this close have found the same optimum
 _SAME_ON_SAMPLE = 0.1
 _FINALISTS = 6  # at least
 _HEAT = 6  # steps before the first cut; each later heat is that much longer
+_PER_START = "values", "steps", "converged", "_reach"
+_CLIENT: contextvars.ContextVar[Any] = contextvars.ContextVar("client", default=None)
+
+
+@contextlib.contextmanager
+def spreading(client: Any) -> Iterator[None]:
+    """Have the races within run on a dask cluster, if there is a client."""
+    token = _CLIENT.set(client)
+    try:
+        yield
+    finally:
+        _CLIENT.reset(token)
 
 
 class Problem(Protocol):
     """What the driver needs of a model with its data."""
 
     size: float  # rows or steps; `tol` is a gain for each
+    threads: int
     signed: BoolArray  # the statistics that may be negative
     smooth: bool  # False for hard assignments, whose path cannot be extrapolated
 
@@ -154,6 +172,26 @@ class Runs:
                 status = f"Step {self.steps.max():,}, objective {self.values.max():,.2f}."
                 watch(Progress("EM", len(self.values) - len(which), len(self.values), status, True, "starts"))
 
+    def _heat(self, which: IntArray, steps: int, watch: Watcher | None) -> None:
+        """Advance here, or deal the starts out to a cluster's workers. No start depends on another."""
+        client, which = _CLIENT.get(), which[~self.converged[which]]
+        if client is None or len(which) < 2:
+            return self.advance(which, steps, watch)
+        workers = await_workers(client)
+        shares = np.array_split(which, min(len(workers), len(which)))
+        jobs = [(self._part(share), steps, min(worker.threads for worker in workers)) for share in shares]
+        parts = spread(client, _advance_part, pickle.dumps(self.problem), jobs)
+        for share, part in zip(shares, parts, strict=True):
+            self.points[:, share] = part.points
+            for name in _PER_START:
+                getattr(self, name)[share] = getattr(part, name)
+            self._history += [(share[own], *rest) for own, *rest in part._history]  # type: ignore[misc]
+
+    def _part(self, which: IntArray) -> "Runs":
+        part = Runs(None, self.points[:, which], self.limits)  # type: ignore[arg-type]  # the problem travels apart
+        vars(part).update({name: getattr(self, name)[which] for name in _PER_START})
+        return part
+
     def ranked(self, which: IntArray) -> IntArray:
         """Return these starts, best first. Rounding decides nothing, and a collapsed class loses to any other."""
         return which[np.lexsort((-self.values[which].round(6), ~self.problem.sound(self.points[:, which])))]
@@ -165,9 +203,9 @@ class Runs:
         while len(alive) > n_finalists:
             heat += _HEAT
             steps += heat
-            self.advance(alive, steps, watch)
+            self._heat(alive, steps, watch)
             alive = self.ranked(alive)[: max(len(alive) // 2, n_finalists)]
-        self.advance(alive, self.limits.max_iter, watch)
+        self._heat(alive, self.limits.max_iter, watch)
         if watch:
             watch(Progress("EM", len(self.values), len(self.values), "", True, "starts"))
         return self.ranked(alive)
@@ -184,6 +222,16 @@ class Runs:
         return Search(
             len(self.values), len(finalists), agreed, int(self.steps[best]), bool(self.converged[best]), trace
         )
+
+
+def _advance_part(problem: bytes, job: tuple[Runs, int, int]) -> Runs:
+    """Run on a worker. Each task has its own copy of the problem, which holds working space."""
+    runs, steps, threads = copy.deepcopy(job)
+    runs.problem = pickle.loads(problem)
+    runs.problem.threads = threads
+    runs.advance(np.arange(len(runs.values)), steps)
+    del runs.problem
+    return runs
 
 
 def _from_sample(

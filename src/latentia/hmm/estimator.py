@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from latentia.core.em import criteria
+from latentia.core.em import spreading
 from latentia.core.errors import InputError, warn_caller, whole_number
 from latentia.core.random import Seed, resolve_seed
 from latentia.core.threads import resolve_threads
@@ -139,8 +140,11 @@ class HMM(BaseEstimator):
     def __sklearn_clone__(self) -> Self:
         return type(self)(**self.get_params(deep=False))  # a model given as `init` must stay fitted
 
-    def fit(self, X: Any, y: Any = None, *, lengths: ArrayLike | None = None) -> Self:
-        """Fit the model. Steps that `y` labels are held in their state; with all labelled, it is counting."""
+    def fit(self, X: Any, y: Any = None, *, lengths: ArrayLike | None = None, client: Any = None) -> Self:
+        """Fit the model. Steps that `y` labels are held in their state; with all labelled, it is counting.
+
+        A dask `client` spreads the starts over its workers.
+        """
         y, lengths = _second_argument(X, y, lengths)
         source = python_source(X, lengths)
         labels = None if y is None else Labels(*as_labels(joined(y), len(source.sheet.table.cells)))
@@ -152,7 +156,8 @@ class HMM(BaseEstimator):
         sizes: Any = self.n_components if np.ndim(self.n_components) == 1 else [self.n_components]
         given = self._given(sizes)
         lesson = read_lesson(source, Roles(), self.emission, given, labels if labels and len(labels.classes) else None)
-        model = train(lesson, [given.k] if given and sizes == [2] else sizes, settings, self._threads)
+        with spreading(client):
+            model = train(lesson, [given.k] if given and sizes == [2] else sizes, settings, self._threads)
         warn_caller([*source.sheet.warnings, *model.warnings])
         return self._adopt(model)
 

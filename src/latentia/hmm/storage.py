@@ -52,7 +52,7 @@ def save_hmm(model: Model, path: PathLike) -> None:
 def from_archive(archive: Archive) -> Model:
     """Rebuild a model, checking everything that a kernel would take on trust."""
     fields, start = archive.fields, archive.array("start", "f", (None,)).astype(float)
-    observed, k, own = Observed.from_fields(fields), check_states(len(start)), fields["training"]
+    observed, k, own = Observed.from_fields(fields), check_states(len(start)), fields["training"] or None
     layout, transition = read_layout(archive, observed), archive.array("transition", "f", (k, k)).astype(float)
     probabilities(np.vstack([start, transition]), "the chain", (None, k))
     checked = {"seed": resolve_seed(fields["settings"]["seed"]), "fixed": tuple(fields["settings"]["fixed"])}

@@ -72,6 +72,11 @@ def finite(values: Any, *shape: int) -> Any:
     return array
 
 
+def optional_text(value: object) -> str | None:
+    """Return a name of the manifest, which may be absent."""
+    return None if value is None else str(value)
+
+
 def record(kind: Any, fields: dict[str, Any]) -> Any:
     """Return a named tuple of the manifest, whose values are all numbers, lists of them, or None where that may be."""
     for name, value in fields.items():

@@ -86,7 +86,7 @@ def _parse_dates(texts: list[str], column: str, order: str | None) -> FloatArray
     template = r"\3/\1/\4\5" if day_first else r"\1/\3/\4\5"  # pandas takes the month first
     texts = [numeric[text].expand(template) if text in numeric else text for text in texts]
     texts = [f"1 {text[:3]} {text[-2:]}" if _MONTH_YEAR.fullmatch(text) else text for text in texts]
-    dates = _to_dates(texts)
+    dates = _to_dates(texts).copy()
     failed = np.flatnonzero(dates.isna() | (dates.dt.year == 1))  # "May" or "10:30" is given the year 1, or this one
     dates.iloc[failed] = _to_dates([texts[at].split()[0] for at in failed])  # a date before a damaged time of day
     short = np.array([not re.search(r"\d{4}", text) for text in texts], bool)

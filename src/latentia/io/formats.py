@@ -10,6 +10,7 @@ from typing import IO, NamedTuple
 import pandas as pd
 
 from latentia.core.errors import InputError, whole_number
+from latentia.io.archive import is_archive
 from latentia.io.arff import ARFF_START, read_arff
 from latentia.io.delimited import Row, read_delimited, unfenced
 from latentia.io.headers import are_numbered, name_columns
@@ -59,6 +60,8 @@ class Reading:
 
     def format_of(self, path: Path) -> str | None:
         """Return the format that the user or the file's name gives, if either does."""
+        if is_archive(path):  # a corpus file or a model, under any name
+            return "latentia"
         if self.format is None and extension(path) in _NOT_READ:
             raise InputError(f"{path}: {extension(path)} files are not read. Save it as .txt, CSV or JSON Lines.")
         return self.format or _BY_EXTENSION.get(extension(path))

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from latentia.core.arrays import FloatArray, sample_weights
 from latentia.core.em import criteria
+from latentia.core.em import spreading
 from latentia.core.errors import InputError, warn_caller
 from latentia.core.random import Seed, resolve_seed
 from latentia.core.threads import resolve_threads
@@ -106,8 +107,11 @@ class NaiveBayesMixture(DensityMixin, BaseEstimator):
         roles = Roles(poisson=self.poisson, text_column=self.text_column)
         return learn_sheet(as_sheet(X, Typing(**named)), roles, Options())[:2]
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Fit the classes. Rows that `y` labels are held in their class; None or NaN leaves a row free."""
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, *, client: Any = None) -> Self:
+        """Fit the classes. Rows that `y` labels are held in their class; None or NaN leaves a row free.
+
+        A dask `client` spreads the starts over its workers.
+        """
         seed = resolve_seed(self.random_state)
         settings = Settings(self.assignment, self.n_init, self.max_iter, self.tol, self.alpha, seed)
         features, rows = self._learn(X)
@@ -116,7 +120,8 @@ class NaiveBayesMixture(DensityMixin, BaseEstimator):
         known = Known(sample_weights(sample_weight, n_rows), classes, labels, str(getattr(y, "name", None) or ""))
         sizes: Any = self.n_components if np.ndim(self.n_components) == 1 else [self.n_components]
         extras = Extras(self.bootstrap, self.lr_test)
-        model = fit_rows(features, rows, known, sizes, settings, extras, resolve_threads(self.n_jobs))
+        with spreading(client):
+            model = fit_rows(features, rows, known, sizes, settings, extras, resolve_threads(self.n_jobs))
         warn_caller([*rows.warnings, *model.warnings])
         return self._adopt(model)
 

@@ -6,7 +6,7 @@ from typing import Any
 from latentia.core.em import Search
 from latentia.core.errors import whole_number
 from latentia.core.random import resolve_seed
-from latentia.io.archive import Archive, finite, record, write_archive
+from latentia.io.archive import optional_text, Archive, finite, record, write_archive
 from latentia.io.emissions import emission_arrays, read_emissions, read_layout
 from latentia.io.frames import label_array
 from latentia.io.observed import Observed
@@ -47,7 +47,7 @@ def _features(archive: Archive) -> Features:
     words = rules.vocabulary if rules else list(map(str, range(n_words)))
     if not (words or observed.distributions):
         raise ValueError("its features do not add up")
-    return Features(observed.schema, observed.distributions, words, rules or None, fields["text_column"])
+    return Features(observed.schema, observed.distributions, words, rules or None, optional_text(fields["text_column"]))
 
 
 def from_archive(archive: Archive) -> Mixture:
@@ -61,7 +61,7 @@ def from_archive(archive: Archive) -> Mixture:
         Parameters(archive.array(f"{prefix}weights", "f", (k,), 1.001), read_emissions(archive, layout, k, prefix))
         for prefix in (_PREFIXES if "low_weights" in archive.arrays else _PREFIXES[:1])
     )
-    if abs(own.weights.sum() - 1) > 1e-6:
+    if abs(own.weights.sum() - 1) > 1e-6 or (bounds and not bounds[1].weights.any()):
         raise ValueError("its weights do not add up")
     return Mixture(
         features,

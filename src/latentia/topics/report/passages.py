@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from latentia.core.arrays import IntArray
+from latentia.core.errors import InputError
 from latentia.core.wording import shorten
 from latentia.io.output import cell_text
 from latentia.io.table import find_column
@@ -99,6 +100,8 @@ def typical_passages(study: Study, topics: list[int]) -> dict[int, list[Quote]]:
     chosen = [(topic, document, tokens) for topic in topics for document, tokens in _choose(model, ranked[topic])]
     texts = {document: corpus.texts[document] for _, document, _ in chosen} if corpus.texts else {}
     spans = dict(zip(texts, corpus.rules.locate(list(texts.values())), strict=True)) if texts else {}
+    if any(len(own) != corpus.lengths[document] for document, own in spans.items()):
+        raise InputError("The corpus file's text is not that of its tokens. Build it again.")
 
     quotes: dict[int, list[Quote]] = {topic: [] for topic in topics}
     for topic, document, tokens in chosen:
