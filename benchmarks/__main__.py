@@ -8,7 +8,9 @@ from pathlib import Path
 DOCS = Path(__file__).parents[1] / "docs"
 TOPICS = "sweeps", "scaling", "quality", "sections", "equal-quality", "steps", "segments", "commands"
 JOBS = *(f"topics {part}" for part in TOPICS), "mixture", "hmm", "cluster", "tree", "network", "small"
-_OPENING = "# Measurements\n\n`make bench` writes this page. [Performance](performance.md) sums it up and gives the method.\n"
+_OPENING = (
+    "# Measurements\n\n`make bench` writes this page. [Performance](performance.md) sums it up and gives the method.\n"
+)
 _CASES = "threads", "states", "pass", "depth"  # columns
 _HEADER = "| benchmark | times as fast as the best peer | targets met | missed |\n| --- | --- | --- | --- |\n"
 
@@ -16,7 +18,9 @@ _HEADER = "| benchmark | times as fast as the best peer | targets met | missed |
 def _summary(job, title, table):
     """Return a table's row in the summary, or nothing if it has neither ratios nor targets."""
     rows = [line.strip("| ").split(" | ") for line in table.splitlines()[2:]]
-    ratios = sorted(float(cell[:-1].replace(",", "")) for row in rows for cell in row if re.fullmatch(r"[\d.,]+×", cell))
+    ratios = sorted(
+        float(cell[:-1].replace(",", "")) for row in rows for cell in row if re.fullmatch(r"[\d.,]+×", cell)
+    )
     n_met, n_missed = len(re.findall(r"\bmet\b", table)), table.count("**missed**")
     if not (ratios or n_met or n_missed):
         return ""
@@ -41,7 +45,9 @@ def record(job, output):
     found = dict(zip(parts[1::2], parts[2::2], strict=True)) | {job: output}
     found = {name: found[name].strip() for name in JOBS if name in found}
     page.write_text(_OPENING + "".join(f"\n## {name}\n\n{text}\n" for name, text in found.items()), "utf-8")
-    tables = ((name, *table) for name, text in found.items() for table in re.findall(r"### (.*)\n\n((?:\|.*\n?)+)", text))
+    tables = (
+        (name, *table) for name, text in found.items() for table in re.findall(r"### (.*)\n\n((?:\|.*\n?)+)", text)
+    )
     rows = _HEADER + "".join(_summary(*table) for table in tables)
     summary.write_text(re.sub(r"\| benchmark \|.*\n(\|.*\n)*", lambda _: rows, summary.read_text("utf-8")), "utf-8")
 

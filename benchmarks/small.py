@@ -16,7 +16,10 @@ JOBS = {
 
 def _row(name, arguments, folder):
     def call(*more):
-        command, examples = [sys.executable, "-m", "latentia", *arguments.split(), *more], Path(__file__).parents[1] / "examples"
+        command, examples = (
+            [sys.executable, "-m", "latentia", *arguments.split(), *more],
+            Path(__file__).parents[1] / "examples",
+        )
         return lambda: subprocess.run(command, cwd=examples, env=ENVIRONMENT, check=True, capture_output=True)
 
     return name, *(f"{seconds:.2f} ({verdict(seconds < 2)})" for seconds in alternate([call(), call("-o", folder)]))

@@ -12,7 +12,11 @@ MODULES = "latentia", "latentia.topics", "latentia.hmm", "latentia.tree"
 
 
 def exported():
-    return [(module, name, getattr(importlib.import_module(module), name)) for module in MODULES for name in importlib.import_module(module).__all__]
+    return [
+        (module, name, getattr(importlib.import_module(module), name))
+        for module in MODULES
+        for name in importlib.import_module(module).__all__
+    ]
 
 
 def members(kind):
@@ -32,7 +36,11 @@ def spelled(name, value):
 def commands(group, path):
     for name in sorted(name for name in group if not name.startswith("-")):
         if group[name].default_command:
-            arguments = (own for own in group[name].assemble_argument_collection(default_parameter=app.default_parameter) if not own.children)
+            arguments = (
+                own
+                for own in group[name].assemble_argument_collection(default_parameter=app.default_parameter)
+                if not own.children
+            )
             flags = sorted(flag for own in arguments for flag in own.names if flag.startswith("-"))
             yield " ".join([path, name, *flags])
         else:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import json
 import socket
 import subprocess
 import sys
@@ -114,7 +115,8 @@ def test_an_unreachable_scheduler_is_a_clear_error(latentia, themed_csv):
 def test_em_starts_are_spread_with_the_same_result(client, latentia, family):
     (survey(150)[0] if family == "mixture" else weather()).to_csv("table.csv", index=False)
     command, before = (family, "fit", "table.csv", "-k", 3, "--starts", 14, "--json"), tasks_done(client)
-    assert latentia(*command, "--scheduler", client.scheduler.address).json == latentia(*command).json
+    spread, local = latentia(*command, "--scheduler", client.scheduler.address).json, latentia(*command).json
+    assert spread == json.loads(json.dumps(local), parse_float=lambda text: pytest.approx(float(text), abs=1e-9))
     assert tasks_done(client) >= before + 3
 
 

@@ -11,13 +11,12 @@ from latentia.cli import hmm
 from latentia.cli.files import check_figures, one_input, open_output, reading_of, typing_of, warn_of_leftovers
 from latentia.cli.options import COMMAND_LINE, REPORT, Common, Input, Types, parse_sizes
 from latentia.cli.terminal import Terminal, aligned
-from latentia.core.em import CRITERIA, criteria_cells, fit_text, lowest_bic
-from latentia.core.em import spreading
-from latentia.core.workers import connected
+from latentia.core.em import CRITERIA, criteria_cells, fit_text, lowest_bic, spreading
 from latentia.core.errors import InputError
 from latentia.core.random import resolve_seed
 from latentia.core.threads import resolve_threads
 from latentia.core.wording import counted, figure, percent, shorten
+from latentia.core.workers import connected
 from latentia.hmm import tables
 from latentia.hmm.checks import check_states
 from latentia.hmm.files import SYMBOL, Source, read_source
@@ -173,7 +172,9 @@ def fit(path: Path, flags: hmm.Model, steps: hmm.Steps, common: Common, reading:
         for k in sizes or ():
             names_for(states, k, "states")
         with connected(flags.scheduler) as client, spreading(client):
-            model = train(lesson, sizes or usual, settings, threads, terminal.watch).named(states, _names(steps.symbols))
+            model = train(lesson, sizes or usual, settings, threads, terminal.watch).named(
+                states, _names(steps.symbols)
+            )
         model = dataclasses.replace(model, command=shlex.join(COMMAND_LINE.get()))
         if folder := common.output:
             save_hmm(model, folder / MODEL_FILE)

@@ -12,13 +12,12 @@ from latentia.cli.mixture import Model
 from latentia.cli.options import COMMAND_LINE, REPORT, Common, Input, Types, Words, parse_sizes
 from latentia.cli.terminal import Terminal, aligned
 from latentia.cli.word_lists import options_of
-from latentia.core.em import CRITERIA, criteria_cells, fit_text
-from latentia.core.em import spreading
-from latentia.core.workers import connected
+from latentia.core.em import CRITERIA, criteria_cells, fit_text, spreading
 from latentia.core.errors import InputError
 from latentia.core.random import resolve_seed
 from latentia.core.threads import resolve_threads
 from latentia.core.wording import counted, figure, percent, shorten
+from latentia.core.workers import connected
 from latentia.io.archive import MODEL_FILE
 from latentia.io.observed import CATEGORICAL
 from latentia.io.output import beside, write_csv

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from latentia.cli.files import read_sheet, check_figures, one_input, open_output, reading_of, typing_of
+from latentia.cli.files import check_figures, one_input, open_output, read_sheet
 from latentia.cli.network import Fitting, Known
 from latentia.cli.network_graph import as_json, outline
 from latentia.cli.network_input import evidence_of, files_of, open_network
@@ -17,9 +17,7 @@ from latentia.cli.terminal import Terminal
 from latentia.core.errors import InputError
 from latentia.core.wording import counted, listed
 from latentia.io.archive import MODEL_FILE
-from latentia.io.formats import read_table
 from latentia.io.output import beside, write_csv
-from latentia.io.sheet import Sheet
 from latentia.network.cases import Answers, answer_cases, as_frame, read_cases
 from latentia.network.exact import Exact
 from latentia.network.formats import write_network

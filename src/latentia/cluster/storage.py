@@ -59,7 +59,10 @@ def _features(archive: Archive) -> Features:
 
 def _trial(fields: dict[str, Any]) -> Trial:
     measures = {name: float(finite(fields[name])) for name in ("inertia", "gap", "gap_error")}
-    optional = {name: None if fields[name] is None else float(finite(fields[name])) for name in ("silhouette", "calinski_harabasz")}
+    optional: dict[str, Any] = {
+        name: None if fields[name] is None else float(finite(fields[name]))
+        for name in ("silhouette", "calinski_harabasz")
+    }
     return Trial(check_clusters(fields["k"]), **measures, **optional)
 
 

@@ -185,7 +185,7 @@ class Runs:
             self.points[:, share] = part.points
             for name in _PER_START:
                 getattr(self, name)[share] = getattr(part, name)
-            self._history += [(share[own], *rest) for own, *rest in part._history]  # type: ignore[misc]
+            self._history += [(share[own], *rest) for own, *rest in part._history]
 
     def _part(self, which: IntArray) -> "Runs":
         part = Runs(None, self.points[:, which], self.limits)  # type: ignore[arg-type]  # the problem travels apart

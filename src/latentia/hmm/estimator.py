@@ -11,8 +11,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from latentia.core.em import criteria
-from latentia.core.em import spreading
+from latentia.core.em import criteria, spreading
 from latentia.core.errors import InputError, warn_caller, whole_number
 from latentia.core.random import Seed, resolve_seed
 from latentia.core.threads import resolve_threads

@@ -33,7 +33,9 @@ def read_emissions(archive: Archive, layout: Layout, k: int, prefix: str = "", f
     )
     ranges = (1.001, 0), (1e120, -1e120), (np.inf, -1e305 if full else 1e-305), (1e19, 0), (1.001, 0)
     parts = zip(Emissions._fields, heights, ranges, strict=True)
-    found = Emissions(*(archive.array(prefix + name, "f", (rows, k), *ends).astype(float) for name, rows, ends in parts))
+    found = Emissions(
+        *(archive.array(prefix + name, "f", (rows, k), *ends).astype(float) for name, rows, ends in parts)
+    )
     for table in (*np.split(found.probabilities, layout.starts[1:-1]), found.words) if not prefix else ():
         if table.size and not table.any(axis=0).all():
             raise ValueError("its probabilities do not add up")

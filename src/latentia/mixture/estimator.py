@@ -13,8 +13,7 @@ from sklearn.utils import ClassifierTags
 from sklearn.utils.validation import check_is_fitted
 
 from latentia.core.arrays import FloatArray, sample_weights
-from latentia.core.em import criteria
-from latentia.core.em import spreading
+from latentia.core.em import criteria, spreading
 from latentia.core.errors import InputError, warn_caller
 from latentia.core.random import Seed, resolve_seed
 from latentia.core.threads import resolve_threads

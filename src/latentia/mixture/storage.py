@@ -6,7 +6,7 @@ from typing import Any
 from latentia.core.em import Search
 from latentia.core.errors import whole_number
 from latentia.core.random import resolve_seed
-from latentia.io.archive import optional_text, Archive, finite, record, write_archive
+from latentia.io.archive import Archive, finite, optional_text, record, write_archive
 from latentia.io.emissions import emission_arrays, read_emissions, read_layout
 from latentia.io.frames import label_array
 from latentia.io.observed import Observed
