@@ -11,7 +11,7 @@ from latentia import Corpus
 TARGETS = dict.fromkeys([20, 100, 500, 1000], 4)
 NAMES = "latentia", "tomotopy", "MALLET", "lda"
 SWEEPS = 200  # the second half is timed: sparse samplers speed up as the chain settles
-_HOPELESS = 2.5  # a peer this many times slower than another after 20 sweeps is not run on
+_HOPELESS = 2  # a peer this many times slower than another, after 20 sweeps or later, is not run on
 
 
 def _race(corpus, k, threads):
@@ -20,7 +20,7 @@ def _race(corpus, k, threads):
         for turn in range(SWEEPS // TURN):
             for name in running:
                 seconds[name].append(entrants[name].turn())
-            if turn == 1:
+            if turn >= 1:
                 best = min(seconds[name][-1] for name in running[1:])
                 running = [name for name in running if name == "latentia" or seconds[name][-1] < _HOPELESS * best]
         costs = {name: statistics.median(own[len(own) // 2 :]) * 1e9 / corpus.n_tokens for name, own in seconds.items()}
