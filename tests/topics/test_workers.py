@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import json
 import socket
 import subprocess
 import sys
