@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from latentia import LDA, Corpus
 from latentia.cli.main import main
 from tests.samples import themed_table
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell ignores it for a job in the background
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 hypothesis.settings.load_profile("seeded")
 

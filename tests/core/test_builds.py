@@ -53,7 +53,7 @@ def start(**environment):
 
 
 def test_no_index_is_out_of_bounds_and_every_processor_gives_the_same_bits(tmp_path):
-    settings = [{"NUMBA_BOUNDSCHECK": "1"}, {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}]
+    settings = [{"NUMBA_BOUNDSCHECK": "1", "NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}]
     if platform.machine() == "x86_64" and _has_avx2():
         settings.append({"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""})
     runs = [start(), *(start(NUMBA_CACHE_DIR=str(tmp_path / str(at)), **each) for at, each in enumerate(settings))]

@@ -91,7 +91,8 @@ def fit(path: Path, flags: Model, words: Words, common: Common, reading: Input, 
     settings = Settings(n_init=flags.starts, max_iter=flags.iterations, seed=seed)
     with Terminal(common).speaking() as terminal, open_output(common.output, [*_FILES, REPORT], [path]):
         cosine = flags.metric == "cosine"
-        features, rows = learn_rows(path, reading_of(reading), typing_of(reading, types), options_of(words), cosine)
+        options = options_of(words, common.threads)
+        features, rows = learn_rows(path, reading_of(reading), typing_of(reading, types), options, cosine)
         features = features.standardized(rows.matrix) if flags.standardize else features
         settings = dataclasses.replace(settings, metric=flags.metric or ("cosine" if features.rules else "euclidean"))
         rows = rows.under(settings.metric, features)

@@ -56,7 +56,7 @@ def build(
         Terminal(Common(json=json, quiet=quiet)).speaking() as terminal,
         open_output(output.parent, [output.name], inputs),
     ):
-        options = word_lists.text_options(text, threads)
+        options = word_lists.options_of(text, threads)
         terminal.note("Reading the input.")
         documents = read_input(inputs, reading)
         terminal.note(f"Finding the words of {len(documents.metadata):,} documents.")

@@ -97,7 +97,7 @@ def fit(path: Path, flags: Model, words: Words, common: Common, reading: Input, 
     roles = Roles(flags.target, flags.weights, flags.poisson, reading.text_column)
     with Terminal(common).speaking() as terminal, open_output(common.output, [*_FILES, REPORT], [path]):
         features, rows, known = learn_rows(
-            path, reading_of(reading), typing_of(reading, types), roles, options_of(words)
+            path, reading_of(reading), typing_of(reading, types), roles, options_of(words, threads)
         )
         labelled = f", {int((known.labels >= 0).sum()):,} of them labelled" * bool(flags.target)
         terminal.summary(f"{counted(rows.data.n_rows, 'row')}{labelled}.", *rows.notes, "")

@@ -170,7 +170,7 @@ def fit(
     inputs: list[Path], flags: Model, text: Text, report: Report, common: Common, long: Long, reading: Input
 ) -> None:
     """Run `topics fit`."""
-    options = [word_lists.text_options(own, common.threads) for own in (text, Text())]
+    options = [word_lists.options_of(own, common.threads) for own in (text, Text())]
     with _job(inputs, report, common, long) as job:
         _fit(job, lambda: read_corpus(inputs, reading_of(reading), *options), flags)
 

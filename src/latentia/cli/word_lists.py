@@ -40,9 +40,11 @@ def stop_words(values: Sequence[str]) -> list[str]:
     return [part for line in _lines(values) for word in _words(line) for part in word.split()]
 
 
-def options_of(flags: Words) -> Options:
+def options_of(flags: Words | Text, threads: int) -> Options:
     """Return what the flags say about preparing text."""
-    return Options(flags.language, None, stop_words(flags.stop_words), flags.min_df, stem=flags.stem)
+    fields = dataclasses.asdict(flags) | {"extra_stop_words": stop_words(flags.stop_words)}
+    fields["stop_words"] = () if fields.pop("keep_stop_words", False) else None
+    return Options(**fields, n_jobs=threads)
 
 
 def seed_words(values: Sequence[str]) -> tuple[list[list[str]], dict[int, str]]:
@@ -78,11 +80,3 @@ def topic_names(values: Sequence[str]) -> dict[int, str]:
             raise InputError(f"--names {value!r}: give every name its topic's number, as 3=Tax, or none.")
         names |= {int(match[1]): match[2].strip('"') for match in numbered} or dict(enumerate(entries, len(names)))
     return names
-
-
-def text_options(text: Text, threads: int) -> Options:
-    """Return what the flags say about preparing text."""
-    fields = dataclasses.asdict(text)
-    fields["extra_stop_words"] = stop_words(text.stop_words)
-    fields["stop_words"] = () if fields.pop("keep_stop_words") else None
-    return Options(**fields, n_jobs=threads)
