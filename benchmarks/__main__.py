@@ -18,7 +18,9 @@ _HEADER = "| benchmark | times as fast as the best peer | targets met | missed |
 def _summary(job, title, table):
     """Return a table's row in the summary, or nothing if it has neither ratios nor targets."""
     rows = [line.strip("| ").split(" | ") for line in table.splitlines()[2:]]
-    measured = re.findall(r"(\d[\d.,]*)×(?!,)", table.partition("\n")[2])  # a target has a comma and its verdict after it
+    measured = re.findall(
+        r"(\d[\d.,]*)×(?!,)", table.partition("\n")[2]
+    )  # a target has a comma and its verdict after it
     ratios = sorted(float(ratio.replace(",", "")) for ratio in measured)
     n_met, n_missed = len(re.findall(r"\bmet\b", table)), table.count("**missed**")
     if not (ratios or n_met or n_missed):

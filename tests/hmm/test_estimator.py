@@ -199,3 +199,13 @@ def test_an_array_of_floats_is_read_as_its_table_is():
     for bad, cause in (x * np.inf, "inf"), (x[:, :1], "features"):
         with pytest.raises(InputError, match=cause):
             hmm.predict(bad)
+
+
+@pytest.mark.parametrize("symbols", [None, [2, 0, 1]])
+def test_an_array_of_symbols_gives_what_a_list_does(symbols):
+    emissions = [[0.7, 0.2, 0.1], [0.1, 0.3, 0.6]]
+    model, x = HMM.from_parameters([0.6, 0.4], [[0.7, 0.3], [0.4, 0.6]], emissions, symbols=symbols), [0, 2, 2, 0, 2]
+    np.testing.assert_allclose(model.predict_proba(np.array(x), [2, 3]), model.predict_proba(x, [2, 3]))
+    assert model.bic(np.array(x, np.uint8)[:, None]) == pytest.approx(model.bic(x))
+    with pytest.raises(InputError, match="3"):
+        model.score(np.array([0, 3]))

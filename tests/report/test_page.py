@@ -69,6 +69,8 @@ def test_axes_have_round_labels():
 
 
 def test_the_page_for_100_topics_of_reuters_is_under_5_mb(data, tmp_path):
-    lda = LDA(100, max_iter=30, optimize_priors=False, random_state=0).fit(Corpus.read(data / "reuters21578.jsonl.gz", chunk=100))
+    lda = LDA(100, max_iter=30, optimize_priors=False, random_state=0).fit(
+        Corpus.read(data / "reuters21578.jsonl.gz", chunk=100)
+    )
     lda.report(tmp_path / "report.html", time="date", by="split")
     assert (tmp_path / "report.html").stat().st_size < 5e6

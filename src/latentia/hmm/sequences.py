@@ -92,11 +92,18 @@ def python_source(x: Any, lengths: Any) -> Source:
 
 
 def plain_steps(observed: Observed, x: Any, lengths: Any) -> Steps | None:
-    """Return an array of floats without gaps as a Gaussian model's steps, without the cost of a table."""
-    if type(x) is not np.ndarray or x.dtype != float or x.ndim not in (1, 2) or not x.size:
+    """Return an array of floats, or of a model's numbered symbols, as steps without the cost of a table, if it can be."""
+    if type(x) is not np.ndarray or x.ndim not in (1, 2) or not x.size:
         return None
     columns, schema = list(x.reshape(len(x), -1).T), observed.schema
-    if observed.distributions != (GAUSSIAN,) * len(columns) or len(schema.columns) != len(columns):
+    if len(schema.columns) != len(columns):
+        return None
+    if x.dtype.kind in "iu" and observed.distributions == (CATEGORICAL,) and len(columns) == 1:
+        size = observed.sizes[0]
+        if not 0 <= x.min() <= x.max() < size or list(schema.variables[0].levels or ()) != list(map(str, range(size))):
+            return None
+        return Steps(Data(size, [np.arange(size)]), columns[0].astype(np.uint32), sequence_offsets(lengths, len(x)))
+    if x.dtype != float or observed.distributions != (GAUSSIAN,) * len(columns):
         return None
     if not -LARGEST <= x.min() <= x.max() <= LARGEST:
         return None
