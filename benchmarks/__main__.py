@@ -12,7 +12,7 @@ _OPENING = (
     "# Measurements\n\n`make bench` writes this page. [Performance](performance.md) sums it up and gives the method.\n"
 )
 _CASES = "threads", "states", "pass", "depth"  # columns
-_HEADER = "| benchmark | times as fast as the best peer | targets met | missed |\n| --- | --- | --- | --- |\n"
+_HEADER = "| benchmark | times as fast as the peer | targets met | missed |\n| --- | --- | --- | --- |\n"
 
 
 def _summary(job, title, table):
@@ -30,7 +30,7 @@ def _summary(job, title, table):
     span = " to ".join(dict.fromkeys(f"{ratio:g}" for ratio in ratios[:1] + ratios[-1:]))
     met = f"{n_met} of {n_met + n_missed}" * bool(n_met + n_missed)
     link = f"[{job.split()[0]}](measurements.md#{job.replace(' ', '-')})"
-    return f"| {link}: {title} | {span} | {met} | {'; '.join(missed)} |\n"
+    return f"| {link}: {title} | {span} | {met} | {'all' if n_missed > 1 and not n_met else '; '.join(missed)} |\n"
 
 
 def _case(header, row):

@@ -92,7 +92,7 @@ def python_source(x: Any, lengths: Any) -> Source:
 
 
 def plain_steps(observed: Observed, x: Any, lengths: Any) -> Steps | None:
-    """Return an array of floats, or of a model's numbered symbols, as steps without the cost of a table, if it can be."""
+    """Return an array of floats, or of a model's numbered symbols, as steps with no table, if that can be done."""
     if type(x) is not np.ndarray or x.ndim not in (1, 2) or not x.size:
         return None
     columns, schema = list(x.reshape(len(x), -1).T), observed.schema
