@@ -42,7 +42,8 @@ def stop_words(values: Sequence[str]) -> list[str]:
 
 def options_of(flags: Words | Text, threads: int) -> Options:
     """Return what the flags say about preparing text."""
-    fields = dataclasses.asdict(flags) | {"extra_stop_words": stop_words(flags.stop_words)}
+    fields = dataclasses.asdict(flags)
+    fields["extra_stop_words"] = stop_words(flags.stop_words)
     fields["stop_words"] = () if fields.pop("keep_stop_words", False) else None
     return Options(**fields, n_jobs=threads)
 
