@@ -14,17 +14,21 @@ def _exercise(numbers, keys, out):
     values = vector.floats(vector.load(numbers, start))
     vector.store(out, start, vector.prefix_sum(values))
     vector.store(out, np.uint64(16), vector.positive(values * values - values * np.float32(9)) + np.float32(1))
-    vector.store(out, np.uint64(32), vector.floats(vector.gather(numbers, start, keys, start)))
-    return vector.count(values <= np.float32(5)) + vector.last(values)
+    vector.store(out, np.uint64(32), vector.floats(vector.gather_half(numbers, keys, start)))
+    sums, whole = vector.half_sums(vector.floats(vector.load_half(numbers, np.uint64(3))) + vector.half_zeros())
+    vector.store(out, np.uint64(40), sums)
+    vector.store(out, np.uint64(48), whole)
+    return vector.count(values <= np.float32(5)) + vector.last(values) - vector.first(values)
 
 
 @given(st.lists(st.integers(-999, 999), min_size=16, max_size=16), st.permutations(range(16)))
 def test_vector_operations_match_numpy(numbers, order):
-    numbers, out = np.array(numbers, np.int32), np.zeros(48, np.float32)
+    numbers, out = np.array(numbers, np.int32), np.zeros(56, np.float32)
     result = _exercise(numbers, np.array(order, np.int32) << 16 | 7, out)
-    expected = [np.cumsum(numbers), np.maximum(numbers * (numbers - 9), 0) + 1, numbers[list(order)]]
+    expected = [np.cumsum(numbers), np.maximum(numbers * (numbers - 9), 0) + 1, numbers[order[:8]]]
+    expected += [np.cumsum(numbers[3:11]), np.full(8, numbers[3:11].sum())]
     assert out.tolist() == np.concatenate(expected).tolist()
-    assert result == (numbers <= 5).sum() + numbers[-1]
+    assert result == (numbers <= 5).sum() + numbers[-1] - numbers[0]
 
 
 def test_aligned_zeros_start_on_a_cache_line():

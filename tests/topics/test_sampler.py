@@ -55,14 +55,18 @@ def test_the_exact_chain_draws_from_the_enumerated_posterior(sparse):
     assert chi_square_p(kernel_samples(chain, 20_000), oracle.posterior(TINY, 3, alpha, 0.4)) > 0.001
 
 
-@pytest.mark.parametrize(("sparse", "weight"), [(False, 1), (True, 1), (True, 40)], ids=["dense", "listed", "full"])
-def test_rows_of_several_vectors_draw_from_the_enumerated_posterior(sparse, weight):
+@pytest.mark.parametrize(
+    ("sparse", "weight", "k"),
+    [(False, 1, 37), (True, 1, 37), (True, 40, 37), (True, 1, 61)],
+    ids=["dense", "listed", "full", "long list"],
+)
+def test_rows_of_several_vectors_draw_from_the_enumerated_posterior(sparse, weight, k):
     """Anchors give a word a long list, or a full row, while the states stay few enough to enumerate."""
-    documents, alpha = [[0, 1]], np.linspace(0.05, 0.5, 37)
-    anchors = np.array([(0, topic, weight * (1 + topic % 3)) for topic in range(37) if topic % 8] + [(1, 20, 1)])
-    beta = np.full((2, 37), 0.3)
+    documents, alpha = [[0, 1]], np.linspace(0.05, 0.5, k)
+    anchors = np.array([(0, topic, weight * (1 + topic % 3)) for topic in range(k) if topic % 8] + [(1, 20, 1)])
+    beta = np.full((2, k), 0.3)
     beta[anchors[:, 0], anchors[:, 1]] += anchors[:, 2]
-    chain = open_chain(documents, 2, Plan(37, 1, sparse, seed=2, anchors=anchors), alpha, 0.3)
+    chain = open_chain(documents, 2, Plan(k, 1, sparse, seed=2, anchors=anchors), alpha, 0.3)
     assert (chain.layout.word_rows[0] < chain.layout.first_listed[0]) == (not sparse or weight > 1)
     assert chi_square_p(kernel_samples(chain, 20_000), oracle.posterior(documents, 2, alpha, beta)) > 0.001
 

@@ -1,4 +1,4 @@
-"""Vectors of 16 numbers, or of 8 in double precision, as values inside kernels.
+"""Vectors of 16 numbers, or of 8 in double precision or as half a vector, as values inside kernels.
 
 They are LLVM's portable vector types: one register with AVX-512, two with AVX2, four with SSE or
 NEON. The lane count and the order of additions are the same on all of them, and only `multiply_add`
@@ -19,11 +19,11 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 from numpy.typing import DTypeLike, NDArray
 
-LANES, DOUBLE_LANES = 16, 8
+LANES, HALF_LANES, DOUBLE_LANES = 16, 8, 8
 
 # Numba turns a sum of signed and unsigned integers into a float, so constants are unsigned too.
 Index = np.uint64
-ZERO, ONE, VECTOR, DOUBLES = Index(0), Index(1), Index(LANES), Index(DOUBLE_LANES)
+ZERO, ONE, VECTOR, HALF, DOUBLES = Index(0), Index(1), Index(LANES), Index(HALF_LANES), Index(DOUBLE_LANES)
 
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 
@@ -56,7 +56,7 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(lane, vector.lanes))
 
 
-_FLOATS = Vector(types.float32)
+_FLOATS, _HALF_FLOATS = Vector(types.float32), Vector(types.float32, HALF_LANES)
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, span: int = 0) -> Any:
@@ -82,16 +82,22 @@ def _call(builder: Any, name: str, result: Any, arguments: list[Any]) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
 
+def _emit_load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    vector = signature.return_type
+    address = _address(context, builder, signature.args[0], values[0], values[1], vector.lanes)
+    return builder.load(builder.bitcast(address, context.get_value_type(vector).as_pointer()), align=1)
+
+
 @intrinsic
 def load(typing: Any, array: Any, index: Any) -> Any:
     """Return the vector that starts at `array.flat[index]`."""
+    return Vector(array.dtype)(array, types.uintp), _emit_load
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = _address(context, builder, array, values[0], values[1], Vector(array.dtype).lanes)
-        vector = context.get_value_type(signature.return_type)
-        return builder.load(builder.bitcast(address, vector.as_pointer()), align=1)
 
-    return Vector(array.dtype)(array, types.uintp), emit
+@intrinsic
+def load_half(typing: Any, array: Any, index: Any) -> Any:
+    """Return the eight numbers that start at `array.flat[index]`."""
+    return Vector(array.dtype, HALF_LANES)(array, types.uintp), _emit_load
 
 
 @intrinsic
@@ -99,10 +105,10 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     """Set the vector that starts at `array.flat[index]`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = _address(context, builder, array, values[0], values[1], Vector(array.dtype).lanes)
+        address = _address(context, builder, array, values[0], values[1], vector.lanes)
         builder.store(values[2], builder.bitcast(address, values[2].type.as_pointer()), align=1)
 
-    return types.void(array, types.uintp, Vector(array.dtype)), emit
+    return types.void(array, types.uintp, Vector(array.dtype, vector.lanes)), emit
 
 
 @intrinsic
@@ -133,25 +139,25 @@ def store_whole(typing: Any, array: Any, index: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def gather(typing: Any, array: Any, index: Any, keys: Any, key_index: Any) -> Any:
-    """Return `array.flat[index + (load(keys, key_index) >> 16)]`, for int32 keys.
+def gather_half(typing: Any, array: Any, keys: Any, index: Any) -> Any:
+    """Return `array.flat[load_half(keys, index) >> 16]`, for int32 keys.
 
-    Sixteen plain loads beat the processor's gather instruction, where there is one. The keys' loads are
+    Eight plain loads beat the processor's gather instruction, where there is one. The keys' loads are
     atomic only so that the compiler does not merge them, and then spend longer taking the vector apart.
     """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        first_key = _address(context, builder, keys, values[2], values[3], LANES)
+        first_key = _address(context, builder, keys, values[1], values[2], HALF_LANES)
         halves = builder.bitcast(first_key, ir.IntType(16).as_pointer())
         result = ir.Constant(context.get_value_type(signature.return_type), None)
-        for lane in range(LANES):
+        for lane in range(HALF_LANES):
             high_half = builder.gep(halves, [_I32(2 * lane + (sys.byteorder == "little"))])
-            place = builder.add(values[1], builder.zext(builder.load_atomic(high_half, "unordered", 2), _I64))
+            place = builder.zext(builder.load_atomic(high_half, "unordered", 2), _I64)
             item = builder.load(_address(context, builder, array, values[0], place, span=1))
             result = builder.insert_element(result, item, _I32(lane))
         return result
 
-    return Vector(array.dtype)(array, types.uintp, keys, types.uintp), emit
+    return Vector(array.dtype, HALF_LANES)(array, keys, types.uintp), emit
 
 
 @intrinsic
@@ -201,14 +207,20 @@ def step_if(typing: Any, condition: Any, step: Any) -> Any:
     return step(types.boolean, step), emit
 
 
+def _emit_zeros(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return ir.Constant(context.get_value_type(signature.return_type), None)
+
+
 @intrinsic
 def zeros(typing: Any) -> Any:
     """Return a float32 vector of zeros."""
+    return _FLOATS(), _emit_zeros
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return ir.Constant(context.get_value_type(_FLOATS), None)
 
-    return _FLOATS(), emit
+@intrinsic
+def half_zeros(typing: Any) -> Any:
+    """Return eight float32 zeros."""
+    return _HALF_FLOATS(), _emit_zeros
 
 
 @intrinsic
@@ -217,9 +229,9 @@ def floats(typing: Any, vector: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         convert = builder.sitofp if vector.dtype.signed else builder.uitofp
-        return convert(values[0], context.get_value_type(_FLOATS))
+        return convert(values[0], context.get_value_type(signature.return_type))
 
-    return _FLOATS(vector), emit
+    return Vector(types.float32, vector.lanes)(vector), emit
 
 
 @intrinsic
@@ -304,6 +316,23 @@ def prefix_sum(typing: Any, vector: Any) -> Any:
     return _FLOATS(_FLOATS), emit
 
 
+@intrinsic
+def half_sums(typing: Any, vector: Any) -> Any:
+    """Return the running sums across eight lanes, and as soon as those, the whole sum in every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        sums, nothing = values[0], ir.Constant(values[0].type, None)
+        for shift in (1, 2):
+            lanes = [HALF_LANES + lane - shift if lane % 4 >= shift else lane for lane in range(HALF_LANES)]
+            sums = builder.fadd(sums, _shuffle(builder, nothing, sums, lanes))
+        fours = _shuffle(builder, sums, sums, [3, 3, 3, 3, 7, 7, 7, 7])
+        swapped = _shuffle(builder, fours, fours, [4, 5, 6, 7, 0, 1, 2, 3])
+        sums = builder.fadd(sums, _shuffle(builder, nothing, swapped, [0, 1, 2, 3, 12, 13, 14, 15]))
+        return context.make_tuple(builder, signature.return_type, [sums, builder.fadd(fours, swapped)])
+
+    return types.UniTuple(_HALF_FLOATS, 2)(_HALF_FLOATS), emit
+
+
 def _fold(combine: Callable[[Any, Any, Any], Any]) -> Any:
     """Return the code that combines a vector's halves until one lane is left."""
 
@@ -350,6 +379,12 @@ def power_of_two(typing: Any, vector: Any) -> Any:
         return builder.bitcast(builder.shl(biased, ir.Constant(whole, 52)), values[0].type)
 
     return vector(vector), emit
+
+
+@intrinsic
+def first(typing: Any, vector: Any) -> Any:
+    """Return the first lane."""
+    return vector.dtype(vector), lambda context, builder, _, values: builder.extract_element(values[0], _I32(0))
 
 
 @intrinsic

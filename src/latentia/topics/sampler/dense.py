@@ -12,9 +12,12 @@ from typing import Any
 import numpy as np
 
 from latentia.core.compile import inline, unrolled
-from latentia.core.vector import ONE, VECTOR, Index, floats, load, prefetch, store, zeros
-from latentia.topics.sampler.draw import lane_uniform, pick_lane, pick_place, place_uniform
-from latentia.topics.sampler.state import AHEAD, WINDOW, Counts, Streams, Weights
+from latentia.core.random import high_uniform, low_uniform, random_bits
+from latentia.core.vector import ONE, VECTOR, ZERO, Index, floats, load, prefetch, store, zeros
+from latentia.topics.sampler.draw import pick_lane, pick_place
+from latentia.topics.sampler.state import AHEAD, WINDOW, Counts, Grid, Streams, Weights
+
+_FAR = Index(64)
 
 
 @inline
@@ -27,8 +30,30 @@ def move_total(streams: Streams, weights: Weights, place: Any, change: int) -> A
     return inverse
 
 
+@inline
+def _unpack(grid: Grid, counts: Counts, streams: Streams, stream: Any, cell: Any, width: Any, key: Index) -> None:
+    """Unpack a stream's next tokens, make the random numbers for 16 of them, and fetch the tokens after those.
+
+    The processor's own prefetcher cannot follow two arrays for each of eight streams.
+    """
+    token, blocks, mask = streams.cursors[stream], Index(len(grid.schedule)), (ONE << grid.shift) - ONE
+    prefetch(grid.tokens, token + _FAR)
+    prefetch(counts.assignments, token + _FAR)
+    doc_block = np.uint32(cell) // np.uint32(blocks)
+    first_document, first_row = Index(grid.doc_starts[doc_block]), Index(grid.row_starts[cell - doc_block * blocks])
+    for step in range(VECTOR + AHEAD + AHEAD):
+        packed = Index(grid.tokens[token + step])
+        streams.word_places[stream * WINDOW + step] = (first_row + (packed & mask)) * VECTOR
+        streams.doc_places[stream * WINDOW + step] = (first_document + (packed >> grid.shift)) * width
+    start = (stream + stream) * VECTOR
+    for step in range(VECTOR):
+        bits = random_bits(key, grid.first_token + token + step)
+        streams.uniforms[start + step] = high_uniform(bits)
+        streams.uniforms[start + VECTOR + step] = low_uniform(bits)
+
+
 @unrolled
-def step_dense(counts: Counts, weights: Weights, streams: Streams, active: Any, step: Any, vectors: Any) -> None:
+def _step(counts: Counts, weights: Weights, streams: Streams, active: Any, step: Any, vectors: Any) -> None:
     """Resample the token `step` places past each active stream's cursor."""
     width = vectors * VECTOR
     for stream in range(active):
@@ -53,12 +78,11 @@ def step_dense(counts: Counts, weights: Weights, streams: Streams, active: Any, 
 
     for stream in range(active):
         running = load(streams.running, stream * width + width - VECTOR)
-        # Adding -0.0 is the one addition that the compiler may drop.
-        streams.picks[stream] = pick_lane(running, lane_uniform(streams, stream, step), np.float32(-0.0))
+        streams.picks[stream] = pick_lane(running, streams.uniforms[(stream + stream) * VECTOR + step])
 
     for stream in range(active):
-        lane, uniform = streams.picks[stream], place_uniform(streams, stream, step)
-        topic = pick_place(streams.running, stream * width, lane, vectors, uniform)
+        lane, uniform = streams.picks[stream], streams.uniforms[(stream + stream + ONE) * VECTOR + step]
+        topic = pick_place(streams.running, stream * width, lane, vectors, uniform, VECTOR)
         # Rounding in the prefix sum can pick a lane of padding about once in 10⁷ draws.
         streams.picks[stream] = min(topic, weights.n_topics - ONE)
 
@@ -73,3 +97,25 @@ def step_dense(counts: Counts, weights: Weights, streams: Streams, active: Any, 
             prefetch(counts.word_topic, word + vector * VECTOR)
         for line in range((vectors + ONE) >> ONE):
             prefetch(counts.doc_topic, document + (line + line) * VECTOR)
+
+
+@unrolled
+def sample_dense(
+    grid: Grid, counts: Counts, weights: Weights, streams: Streams, cells: Any, vectors: Any, key: Index
+) -> None:
+    """Resample the tokens of some cells, which come longest first, as a stream each."""
+    active = Index(len(cells))
+    for stream in range(active):
+        streams.cursors[stream] = grid.cell_starts[cells[stream]]
+    while active:
+        left = grid.cell_starts[cells[active - ONE] + 1] - streams.cursors[active - ONE]
+        if left == ZERO:
+            active -= ONE
+            continue
+        steps = min(left, VECTOR)
+        for stream in range(active):
+            _unpack(grid, counts, streams, stream, Index(cells[stream]), vectors * VECTOR, key)
+        for step in range(steps):
+            _step(counts, weights, streams, active, step, vectors)
+        for stream in range(active):
+            streams.cursors[stream] += steps

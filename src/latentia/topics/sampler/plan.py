@@ -7,7 +7,7 @@ import numpy as np
 from latentia.core.arrays import FloatArray, IntArray
 
 MOST_TOPICS = 10_000
-SPARSE_FROM = 161  # topics; the kernels break even near 120 with AVX2, and near 220 with AVX-512
+SPARSE_FROM = 129  # topics; with AVX2 the kernels break even near 110, and AVX-512 favours the dense one
 NO_ANCHORS = np.zeros((0, 3), np.int64)
 
 

@@ -6,7 +6,6 @@ ends. That copy is the grid's only approximation; with one block there is none.
 
 import functools
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -14,10 +13,9 @@ from latentia.core.arrays import IntArray
 from latentia.core.compile import inline, kernel
 from latentia.core.random import random_bits
 from latentia.core.threads import finish_task, open_round, take_task
-from latentia.core.vector import LANES, ONE, VECTOR, ZERO, Index, aligned_zeros
-from latentia.topics.sampler.dense import move_total, step_dense
-from latentia.topics.sampler.draw import prepare_batch
-from latentia.topics.sampler.sparse import step_sparse
+from latentia.core.vector import LANES, Index, aligned_zeros
+from latentia.topics.sampler.dense import move_total, sample_dense
+from latentia.topics.sampler.sparse import sample_sparse
 from latentia.topics.sampler.state import STREAMS, WINDOW, Counts, Grid, Streams, Weights
 
 
@@ -27,29 +25,19 @@ def new_streams(width: int) -> Streams:
         cursors=aligned_zeros(STREAMS, Index),
         word_places=aligned_zeros(STREAMS * int(WINDOW), Index),
         doc_places=aligned_zeros(STREAMS * int(WINDOW), Index),
-        first_listed=aligned_zeros(STREAMS, Index),
         totals=aligned_zeros(STREAMS * width, np.int64),
         inverses=aligned_zeros(STREAMS * width, np.float32),
         running=aligned_zeros(STREAMS * width, np.float32),
         uniforms=aligned_zeros(STREAMS * 2 * LANES, np.float32),
         picks=aligned_zeros(STREAMS, Index),
-        factors=aligned_zeros(STREAMS * (width + LANES), np.float32),
-        factor_sums=aligned_zeros(STREAMS, np.float64),
-        documents=aligned_zeros(STREAMS, Index),
-        fetched=aligned_zeros(STREAMS, Index),
-        places=aligned_zeros(STREAMS, Index),
-        lengths=aligned_zeros(STREAMS, Index),
+        factors=aligned_zeros(width + LANES, np.float32),
     )
 
 
 @inline
-def _open_streams(grid: Grid, counts: Counts, weights: Weights, streams: Streams, cells: Any) -> None:
+def _copy_totals(counts: Counts, weights: Weights, streams: Streams, n_streams: int) -> None:
     width = Index(len(counts.totals))
-    for stream in range(Index(len(cells))):
-        streams.cursors[stream] = grid.cell_starts[cells[stream]]
-        streams.first_listed[stream] = grid.first_listed[cells[stream] % len(grid.schedule)] * LANES
-        streams.documents[stream] = ~ZERO
-        streams.fetched[stream] = ZERO
+    for stream in range(Index(n_streams)):
         for topic in range(width):
             streams.totals[stream * width + topic] = counts.totals[topic]
             move_total(streams, weights, stream * width + topic, 0)
@@ -93,23 +81,11 @@ def round_kernel(n_vectors: int, sparse: bool) -> Callable[..., None]:
             this_round, share = divmod(task, shares)
             key = random_bits(chain_key, this_round // blocks)
             cells = grid.schedule[this_round % blocks, share::shares]
-            _open_streams(grid, counts, weights, streams, cells)
-            active = Index(len(cells))
-            while active:  # cells come longest first, so the last active one ends first
-                left = grid.cell_starts[cells[active - ONE] + 1] - streams.cursors[active - ONE]
-                if left == ZERO:
-                    active -= ONE
-                    continue
-                steps = min(left, VECTOR)
-                for stream in range(active):
-                    prepare_batch(grid, counts, streams, stream, Index(cells[stream]), vectors * VECTOR, key)
-                for step in range(steps):
-                    if sparse:
-                        step_sparse(grid, counts, weights, streams, active, step, vectors, key)
-                    else:
-                        step_dense(counts, weights, streams, active, step, vectors)
-                for stream in range(active):
-                    streams.cursors[stream] += steps
+            _copy_totals(counts, weights, streams, len(cells))
+            if sparse:
+                sample_sparse(grid, counts, weights, streams, cells[0], vectors, key)
+            else:
+                sample_dense(grid, counts, weights, streams, cells, vectors, key)
             _note_changes(counts, streams, len(cells), changes[share])
             if finish_task(board):
                 _merge(counts, changes)

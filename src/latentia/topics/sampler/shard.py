@@ -22,7 +22,6 @@ from latentia.topics.sampler.sparse import add_listed
 from latentia.topics.sampler.state import COUNT_MASK, STREAMS, TOPIC_SHIFT, Counts, Grid, Weights
 from latentia.topics.sampler.sums import add_documents, add_words
 
-_SPARSE_STREAMS = 4  # each has several rows in use, and more of them would overflow the first cache
 _DRAWS = 1  # what the random stream is for
 
 # Given a packed word block and a change in the topic totals, returns the next shard's block and all others' changes.
@@ -89,7 +88,7 @@ class Shard:
         n_own = len(part.doc_starts) - 1
         self._threads = min(threads, n_own)
         self._streams = [new_streams(self.width) for _ in range(self._threads)]
-        shares = -(-n_own // (_SPARSE_STREAMS if plan.sparse else STREAMS))
+        shares = n_own if plan.sparse else -(-n_own // STREAMS)
         self._changes = np.zeros((max(shares, self._threads), self.width), np.int64)
         self._key = stream_key(plan.seed, _DRAWS, plan.chain, plan.n_topics)
 

@@ -12,7 +12,7 @@ import numpy as np
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.vector import Index
 
-STREAMS = 8  # cells that a thread steps together; more gain little, fewer leave the pipeline idle
+STREAMS = 8  # cells that the dense kernel steps together; more gain little, fewer leave the pipeline idle
 AHEAD = Index(4)  # how many tokens early a word's row is fetched
 WINDOW = Index(32)  # tokens that a stream has unpacked: a batch, and those ahead of it. `tokens` has this much slack
 TOPIC_SHIFT, COUNT_MASK = 16, 0xFFFF
@@ -55,15 +55,9 @@ class Streams(NamedTuple):
     cursors: IntArray  # the next token
     word_places: IntArray  # a window of tokens each: where their rows start in `word_topic`
     doc_places: IntArray  # and in `doc_topic`
-    first_listed: IntArray  # sparse kernel: the place in `word_topic`
     totals: IntArray  # rows: the cell's own copy of the topic totals
     inverses: FloatArray  # rows: 1 / (n_k + Vβ)
     running: FloatArray  # rows: for each lane, the running sum of its weights
     uniforms: FloatArray  # two random numbers for each of the next `LANES` tokens
     picks: IntArray  # the lane, and then the topic, drawn for the current token
-    factors: FloatArray  # sparse kernel, rows and one more vector: (n_dk + α_k) / (n_k + Vβ)
-    factor_sums: FloatArray  # sparse kernel
-    documents: IntArray  # sparse kernel: the place of the document that `factors` is about
-    fetched: IntArray  # sparse kernel: how far `doc_topic` has been prefetched
-    places: IntArray  # sparse kernel: where the token's old topic stands in its word's row
-    lengths: IntArray  # sparse kernel: vectors scored
+    factors: FloatArray  # sparse kernel, one row and a vector of zeros: (n_dk + α_k) / (n_k + Vβ)
