@@ -69,6 +69,16 @@ def test_bad_input_is_named(call, message):
         call()
 
 
+def test_an_unknown_symbol_in_a_second_column_is_not_taken_for_another_row():
+    table = pd.DataFrame(np.random.default_rng(0).choice(list("pq"), (200, 2)), columns=["a", "b"])
+    hmm, new = HMM(2, random_state=0).fit(table), pd.DataFrame({"a": list("pqpqpq"), "b": list("qpqpqZ")})
+    with pytest.raises(InputError, match="'b=Z' at step 5"):
+        hmm.score(new)
+    gapped = hmm.score(new.replace("Z", None))
+    with pytest.warns(UserWarning, match="taken as missing"):
+        assert hmm.set_params(unknown="missing").score(new) == pytest.approx(gapped)
+
+
 def test_the_forms_of_several_sequences_agree():
     hmm, parts = HMM.from_parameters(START, MOVES, EMITS), [[0, 1, 1], [1, 0]]
     assert hmm.score(parts) == hmm.score([0, 1, 1, 1, 0], lengths=[3, 2]) == pytest.approx(sum(map(hmm.score, parts)))

@@ -102,10 +102,11 @@ def test_threads_do_not_change_a_bit():
         np.testing.assert_array_equal(own, other)
 
 
-@given(st.lists(st.tuples(st.integers(-1, 2), st.sampled_from([0.5, 2, np.nan]), st.integers(-1, 1)), min_size=1))
-def test_identical_rows_are_collapsed(rows):
+@given(st.lists(st.tuples(st.integers(-2, 2), st.sampled_from([0.5, 2, np.nan]), st.integers(-2, 1)), min_size=1))
+@pytest.mark.parametrize("repeats", [1, 40])
+def test_identical_rows_are_collapsed(repeats, rows):
     levels, numbers, labels = map(np.array, zip(*rows, strict=True))
-    firsts, kinds = Data(len(rows), [levels] * 40, [numbers * 1.0]).distinct(labels)
+    firsts, kinds = Data(len(rows), [levels] * repeats, [numbers * 1.0]).distinct(labels)
     texts = list(map(str, rows))
     assert firsts[kinds].tolist() == list(map(texts.index, texts))
 

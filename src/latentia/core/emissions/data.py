@@ -8,6 +8,7 @@ import pandas as pd
 import scipy
 
 from latentia.core.arrays import BoolArray, FloatArray, IntArray
+from latentia.core.compile import kernel
 from latentia.core.errors import InputError
 
 
@@ -18,6 +19,23 @@ def require_counts(numbers: FloatArray, place: str) -> None:
             f"{place} has {numbers[wrong.argmax()]:g} in data row {wrong.argmax() + 1:,}, and Poisson needs counts: "
             "whole numbers from 0 to 1e15. Mend the cell, or model the column as Gaussian."
         )
+
+
+def _spread(codes: IntArray) -> int:
+    """Return the width of a range that holds these codes and −1. Gaps and unknown symbols are negative."""
+    return int(codes.max(initial=-1)) - int(codes.min(initial=-1)) + 1
+
+
+@kernel
+def _number(keys: IntArray, kinds: IntArray, firsts: IntArray) -> int:
+    """Number small keys in the order in which they first appear, note those places, and say how many there are."""
+    found = 0
+    for row in range(len(keys)):
+        if kinds[keys[row]] < 0:
+            kinds[keys[row]], firsts[found] = found, row
+            found += 1
+        keys[row] = kinds[keys[row]]
+    return found
 
 
 class Data(NamedTuple):
@@ -56,9 +74,8 @@ class Data(NamedTuple):
             return everyone, everyone
         for column in (*self.gaussians, *self.poissons, *self.categories, *others):
             codes: Any = pd.factorize(column)[0] if column.dtype.kind == "f" else column
-            size = int(codes.max(initial=0)) + 2
-            if size > self.n_rows:
-                size = int((codes := pd.factorize(codes)[0]).max(initial=0)) + 2
+            if (size := _spread(codes)) > self.n_rows:
+                size = _spread(codes := pd.factorize(codes)[0])
             if size > self.n_rows:  # no two rows agree even here
                 return everyone, everyone
             if span * size >= 2**62:
@@ -66,7 +83,8 @@ class Data(NamedTuple):
             keys *= size
             keys += codes
             span *= size
-        kinds, found = pd.factorize(keys)
-        firsts = np.empty(len(found), np.int64)
-        firsts[kinds[::-1]] = everyone[::-1]
-        return firsts, kinds
+        if span > self.n_rows:
+            keys, span = pd.factorize(keys)[0], self.n_rows
+        keys -= keys.min(initial=2**62)
+        firsts, kinds = np.empty(span, np.int64), np.full(span, -1)
+        return firsts[: _number(keys, kinds, firsts)], keys
