@@ -36,7 +36,7 @@ def peer_of(values, **options):
 
 
 def passes():
-    """One sequence on one thread. Baum-Welch is a whole `fit` of 3 steps from given parameters.
+    """One sequence on one thread. Baum-Welch is a whole `fit` from given parameters, of hmmlearn's usual 10 steps.
 
     Gaussian emissions have two columns and a diagonal covariance.
     """
@@ -49,10 +49,11 @@ def passes():
         x = ours.sample(n_steps, 0)[0].reshape(n_steps, -1)
         assert np.allclose(ours.predict_proba(x), theirs.predict_proba(x))
         assert np.isclose(ours.decode(x)[0], theirs.decode(x)[0])
-        learner = HMM(k, emission=emission, init=values, max_iter=3, tol=0, n_jobs=1)
+        learner = HMM(k, emission=emission, init=values, max_iter=10, tol=0, n_jobs=1)
+        assert learner.fit(x).n_iter_ == 10
         pairs = [
             (lambda: ours.predict_proba(x), lambda: theirs.predict_proba(x), 4),
-            (lambda: learner.fit(x), lambda: peer_of(values, n_iter=3).fit(x), 4),
+            (lambda: learner.fit(x), lambda: peer_of(values, n_iter=10).fit(x), 4),
             (lambda: ours.predict(x), lambda: theirs.predict(x), 2.5),
         ]
         with threadpool_limits(1):
@@ -115,5 +116,5 @@ def length():
 
 
 if __name__ == "__main__":
-    logging.captureWarnings(True)  # that a fit of three steps has not converged
+    logging.captureWarnings(True)  # that a fit of ten steps has not converged
     run({"passes": passes, "optima": optima, "length": length}, ["hmmlearn"])

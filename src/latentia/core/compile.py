@@ -61,6 +61,12 @@ def inline(function: Function) -> Function:
     return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
+def fused(function: Function) -> Function:
+    """Like `inline`, and let a product be added unrounded where the processor can, which changes the last bit."""
+    options = _OPTIONS | {"fastmath": {"contract"}}
+    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **options)(function))
+
+
 def unrolled(function: Function) -> Function:
     """Paste a helper into its caller before anything is optimised, so that its loops of constant length unroll.
 

@@ -61,6 +61,13 @@ def _log(x: float) -> float:
 
 
 @inline
+def restorer(x: float) -> tuple[float, int]:
+    """Return the power of two that brings a positive, ordinary x to between 1 and 2, and its exponent."""
+    exponent = 1023 - int(np.float64(x).view(np.int64) >> 52)
+    return np.int64((1023 + exponent) << 52).view(np.float64), exponent
+
+
+@inline
 def highest(logs: FloatArray, at: np.uint64, size: np.uint64) -> float:
     """Return the greatest of a stretch of a flat table, and at least −1e300. A vector past it must be readable."""
     top = filled(-1e300)

@@ -82,7 +82,7 @@ def expect(
         size = min(block, span[1] - first)
         score_block(rows, terms, first, first + size, scratch.scores)
         _share(task, Index(first), Index(size), width, scratch, n_starts)
-        tally_block(rows, scratch.scores, first, first + size, statistics)
+        tally_block(rows, scratch.scores, width, first, first + size, statistics)
         take_logs(scratch.sums, Index(size) * n_starts)
         for start in range(n_starts):
             gain, at = 0.0, start * Index(size)

@@ -14,7 +14,7 @@ import scipy
 
 from latentia.core.arrays import BoolArray, FloatArray, IntArray, offsets_of
 from latentia.core.emissions.data import Data
-from latentia.core.emissions.kernels import BLOCK, FIRST_LEVEL, GAP, Observations, score_rows, standardise, tally_rows
+from latentia.core.emissions.kernels import FIRST_LEVEL, GAP, Observations, score_rows, standardise, tally_rows
 from latentia.core.vector import DOUBLE_LANES, aligned_zeros, padded
 
 _TRACE = 1e-200  # added to counts, so that a class with none has even shares and not 0 / 0
@@ -164,7 +164,7 @@ class Layout:
         """Return the sufficient statistics of rows that have these weights in each class."""
         n_classes = shares.shape[1]
         statistics = wide_zeros(self.height, n_classes)
-        tally_rows(rows, np.ascontiguousarray(shares, float), wide_zeros(BLOCK, n_classes), statistics)
+        tally_rows(rows, np.ascontiguousarray(shares, float), wide_zeros(DOUBLE_LANES, n_classes), statistics)
         return statistics[:, :n_classes]
 
     def draw(self, emissions: Emissions, classes: IntArray, generator: np.random.Generator, length: int = 0) -> Data:

@@ -14,13 +14,13 @@ Terms and statistics are tables of one shape, with a column for each class and t
 Here r is a row's weight in the class. The tables' width is a multiple of eight.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.compile import inline, kernel
-from latentia.core.vector import DOUBLES, ONE, ZERO, Index, filled, load, store
+from latentia.core.vector import DOUBLE_LANES, DOUBLES, ONE, ZERO, Index, filled, load, multiply_add, store
 
 GAP, FIRST_LEVEL = 1, 2
 BLOCK = 128  # rows, which stay in the cache from one column, or vector of classes, to the next
@@ -72,7 +72,7 @@ def score_block(rows: Observations, terms: FloatArray, first: int, last: int, ou
             for row in range(low, high):
                 z = scores[row, column]
                 if not np.isnan(z):
-                    _add(out, (row - low) * width + lane, peak + bend * (middle - z) * (middle - z))
+                    _add(out, (row - low) * width + lane, multiply_add(bend * (middle - z), middle - z, peak))
             at += width + width + width
         for column in range(Index(counts.shape[1])):
             at_zero, slope = load(terms, at), load(terms, at + width)
@@ -91,26 +91,29 @@ def score_block(rows: Observations, terms: FloatArray, first: int, last: int, ou
 
 @inline
 def _moments(
-    numbers: FloatArray, first: int, last: int, shares: FloatArray, at: np.uint64 | int, width: np.uint64
+    numbers: FloatArray, first: int, last: int, shares: FloatArray, at: np.uint64 | int, stride: np.uint64
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
     """Return Σ r, Σ r x and Σ r x² of a column, whose first row has its shares `at`."""
     mass = sums = squares = filled(0.0)
     for row in range(Index(first), Index(last)):
         x = numbers[row]
         if not np.isnan(x):
-            share = load(shares, (row - Index(first)) * width + at)
-            mass, sums, squares = mass + share, sums + share * x, squares + share * (x * x)
+            share = load(shares, (row - Index(first)) * stride + at)
+            mass, sums = mass + share, multiply_add(share, filled(x), sums)
+            squares = multiply_add(share, filled(x * x), squares)
     return mass, sums, squares
 
 
 @inline
-def tally_block(rows: Observations, shares: FloatArray, first: int, last: int, statistics: FloatArray) -> None:
-    """Add these rows to the statistics, with weights that are read from the start of `shares`."""
+def tally_block(
+    rows: Observations, shares: FloatArray, stride: Any, first: int, last: int, statistics: FloatArray
+) -> None:
+    """Add these rows to the statistics, with weights that lie `stride` apart from the start of `shares`."""
     width, codes = Index(statistics.shape[1]), rows.codes
     for lane in range(ZERO, width, DOUBLES):
         mass, at = filled(0.0), Index(rows.first_number) * width + lane
         for row in range(Index(first), Index(last)):
-            share = load(shares, (row - Index(first)) * width + lane)
+            share = load(shares, (row - Index(first)) * stride + lane)
             mass = mass + share
             for column in range(Index(codes.shape[1])):
                 _add(statistics, Index(codes[row, column]) * width + lane, share)
@@ -119,11 +122,11 @@ def tally_block(rows: Observations, shares: FloatArray, first: int, last: int, s
                     _add(statistics, Index(rows.words[entry]) * width + lane, share * rows.repeats[entry])
         _add(statistics, lane, mass)
         for column in range(Index(rows.scores.shape[1])):
-            for moment in _moments(rows.scores[:, column], first, last, shares, lane, width):
+            for moment in _moments(rows.scores[:, column], first, last, shares, lane, stride):
                 _add(statistics, at, moment)
                 at += width
         for column in range(Index(rows.counts.shape[1])):
-            for moment in _moments(rows.counts[:, column], first, last, shares, lane, width)[:2]:
+            for moment in _moments(rows.counts[:, column], first, last, shares, lane, stride)[:2]:
                 _add(statistics, at, moment)
                 at += width
 
@@ -137,12 +140,14 @@ def score_rows(rows: Observations, terms: FloatArray, out: FloatArray) -> None:
 
 @kernel
 def tally_rows(rows: Observations, shares: FloatArray, block: FloatArray, statistics: FloatArray) -> None:
-    """Add every row to the statistics. Shares that are not whole vectors wide are copied into `block` first."""
-    for first in range(0, len(shares), BLOCK):
-        last, own = min(first + BLOCK, len(shares)), shares[first:]
-        if shares.shape[1] != block.shape[1]:
-            for column in range(Index(shares.shape[1])):
-                for row in range(Index(last - first)):
-                    block[row, column] = own[row, column]
-            own = block
-        tally_block(rows, own, first, last, statistics)
+    """Add every row to the statistics, whose padding gets the next rows' shares, and means nothing.
+
+    The last rows have too few after them for that, and are copied into `block` first.
+    """
+    plain = max(len(shares) - DOUBLE_LANES, 0)
+    for first in range(0, plain, BLOCK):
+        tally_block(rows, shares[first:], Index(shares.shape[1]), first, min(first + BLOCK, plain), statistics)
+    for row in range(plain, len(shares)):
+        for column in range(shares.shape[1]):
+            block[row - plain, column] = shares[row, column]
+    tally_block(rows, block, Index(block.shape[1]), plain, len(shares), statistics)

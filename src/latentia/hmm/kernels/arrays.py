@@ -1,6 +1,6 @@
 """What the passes read and write. Several starts may lie side by side, and a pass takes one."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from latentia.core.emissions.kernels import Observations, score_block
 from latentia.core.vector import (
     DOUBLE_LANES,
     DOUBLES,
+    ONE,
     ZERO,
     Index,
     aligned_zeros,
@@ -71,15 +72,33 @@ class Work(NamedTuple):
     likelihoods: FloatArray  # (sequences,): their logarithms
     moves: FloatArray  # (width, width): expected transitions
     pending: FloatArray  # (width, width): those of one sequence, not yet multiplied by the probabilities
-    vectors: FloatArray  # (2 × BATCH + 4, width)
+    vectors: FloatArray  # (3 × BATCH + 4, width)
 
     @classmethod
     def of(cls, k: int, states: FloatArray, filtered: FloatArray, likelihoods: FloatArray, moves: bool) -> "Work":
         """Make room."""
         width = padded(k, DOUBLE_LANES)
-        heights = width * moves, width * moves, 2 * BATCH + 4
+        heights = width * moves, width * moves, 3 * BATCH + 4
         tables = [aligned_zeros(height * width, float).reshape(height, width) for height in heights]
         return cls(states, filtered, likelihoods, *tables)
+
+
+@inline
+def pack_rows(block: FloatArray, stride: Any, size: Any, table: FloatArray, at: Any, width: Any) -> None:
+    """Copy rows that lie `stride` apart to a table of narrower ones, and touch nothing after the last.
+
+    Whole vectors spill into the rows that are written next. Masked stores are slow on AMD's processors.
+    """
+    plain = size - min(size, (stride - ONE) // width)
+    if stride == DOUBLES:
+        for row in range(plain):
+            store(table, at + row * width, load(block, row * DOUBLES))
+    for row in range(plain if stride > DOUBLES else ZERO):
+        for lane in range(ZERO, width, DOUBLES):
+            store(table, at + row * width + lane, load(block, row * stride + lane))
+    for row in range(plain, size):
+        for lane in range(ZERO, width, DOUBLES):
+            store_where(table, at + row * width + lane, load(block, row * stride + lane), first_lanes(width - lane))
 
 
 @kernel
@@ -89,11 +108,7 @@ def fill_logs(rows: Observations, terms: FloatArray, block: FloatArray, logs: Fl
     for first in range(0, len(logs), len(block)):
         size = min(len(block), len(logs) - first)
         score_block(rows, terms, first, first + size, block)
-        for lane in range(ZERO, width, DOUBLES):
-            wanted = first_lanes(width - lane)
-            for row in range(Index(size)):
-                own = load(block, row * Index(block.shape[1]) + lane)
-                store_where(logs, (Index(first) + row) * width + lane, own, wanted)
+        pack_rows(block, Index(block.shape[1]), Index(size), logs, Index(first) * width, width)
 
 
 @inline

@@ -10,7 +10,8 @@ import math
 import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray
-from latentia.core.compile import inline
+from latentia.core.compile import fused, inline
+from latentia.core.elementary import restorer
 from latentia.core.vector import DOUBLES, ONE, ZERO, Index
 from latentia.hmm.kernels.arrays import FLOOR, LEAST_OVERLAP, LEAST_SHARE, LEAST_SUM, SMALL, Chain, Evidence, Work
 
@@ -44,17 +45,17 @@ def _all(x: float) -> Four:
     return x, x, x, x
 
 
-@inline
+@fused
 def _times(a: Four, b: Four) -> Four:
     return a[0] * b[0], a[1] * b[1], a[2] * b[2], a[3] * b[3]
 
 
-@inline
+@fused
 def _plus(a: Four, b: Four) -> Four:
     return a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3]
 
 
-@inline
+@fused
 def _sum(a: Four, k: int) -> float:
     return a[0] + a[1] if k == 2 else a[0] + a[1] + (a[2] if k == 3 else a[2] + a[3])
 
@@ -80,7 +81,7 @@ def _above(a: Four, least: float) -> Four:
 @inline
 def _forward(chain: Chain, evidence: Evidence, which: int, sequence: int, work: Work, k: int) -> bool:
     stride, shift, into = Index(evidence.logs.shape[1]), Index(which * k), _square(chain.back[which], k)
-    expected, likelihood, mass = _read(chain.start[which], ZERO, k), 0.0, 1.0
+    expected, likelihood, mass, doublings = _read(chain.start[which], ZERO, k), 0.0, 1.0, 0
     for step in range(Index(evidence.offsets[sequence]), Index(evidence.offsets[sequence + 1])):
         row = Index(evidence.rows[step])
         alpha = _plus(_times(expected, _read(evidence.scaled, row * stride + shift, k)), _all(FLOOR))
@@ -90,9 +91,10 @@ def _forward(chain: Chain, evidence: Evidence, which: int, sequence: int, work: 
         if mass < SMALL:
             if mass < LEAST_SUM:
                 return False
-            likelihood, alpha, mass = likelihood + math.log(mass), _times(alpha, _all(1 / mass)), 1.0
+            factor, exponent = restorer(mass)
+            alpha, mass, doublings = _times(alpha, _all(factor)), mass * factor, doublings + exponent
         expected = _product(into, alpha, k)
-    work.likelihoods[sequence] = likelihood + math.log(mass)
+    work.likelihoods[sequence] = likelihood + (math.log(mass) - doublings * math.log(2))
     return True
 
 

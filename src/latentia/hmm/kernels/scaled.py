@@ -12,6 +12,7 @@ import numpy as np
 
 from latentia.core.arrays import FloatArray
 from latentia.core.compile import inline, kernel
+from latentia.core.elementary import restorer
 from latentia.core.vector import (
     DOUBLES,
     ONE,
@@ -20,6 +21,7 @@ from latentia.core.vector import (
     filled,
     first_lanes,
     load,
+    multiply_add,
     repeated,
     store,
     store_where,
@@ -37,6 +39,7 @@ from latentia.hmm.kernels.arrays import (
     Chain,
     Evidence,
     Work,
+    pack_rows,
 )
 from latentia.hmm.kernels.exact import exact_backward, exact_forward
 
@@ -52,19 +55,21 @@ def _product(vector: FloatArray, matrix: FloatArray, k: np.uint64, lane: np.uint
     third, fourth = load(matrix, _TWO * width + lane) * vector[2], load(matrix, _THREE * width + lane) * vector[3]
     for i in range(_FOUR, k, _FOUR):
         at = i * width + lane
-        first = first + load(matrix, at) * vector[i]
-        second = second + load(matrix, at + width) * vector[i + ONE]
-        third = third + load(matrix, at + _TWO * width) * vector[i + _TWO]
-        fourth = fourth + load(matrix, at + _THREE * width) * vector[i + _THREE]
+        first = multiply_add(load(matrix, at), filled(vector[i]), first)
+        second = multiply_add(load(matrix, at + width), filled(vector[i + ONE]), second)
+        third = multiply_add(load(matrix, at + _TWO * width), filled(vector[i + _TWO]), third)
+        fourth = multiply_add(load(matrix, at + _THREE * width), filled(vector[i + _THREE]), fourth)
     return (first + second) + (third + fourth)
 
 
 @inline
 def _four(vector: FloatArray, matrix: FloatArray, i: int) -> FloatArray:
     at = Index(i) * DOUBLES
-    low = load(matrix, at) * repeated(vector, i) + load(matrix, at + DOUBLES) * repeated(vector, i + 1)
+    low = load(matrix, at) * repeated(vector, i)
+    low = multiply_add(load(matrix, at + DOUBLES), repeated(vector, i + 1), low)
     at += _TWO * DOUBLES
-    return low + (load(matrix, at) * repeated(vector, i + 2) + load(matrix, at + DOUBLES) * repeated(vector, i + 3))
+    high = load(matrix, at) * repeated(vector, i + 2)
+    return low + multiply_add(load(matrix, at + DOUBLES), repeated(vector, i + 3), high)
 
 
 @inline
@@ -78,7 +83,7 @@ def _forward(chain: Chain, evidence: Evidence, which: int, sequence: int, work: 
     k, width, stride = Index(chain.k), DOUBLES if narrow else Index(chain.start.shape[1]), Index(evidence.logs.shape[1])
     first, last = Index(evidence.offsets[sequence]), Index(evidence.offsets[sequence + 1])
     now, before, forth, states = work.vectors[0], work.vectors[1], chain.forth[which], work.states
-    likelihood, factor, mass, own = 0.0, 1.0, 1.0, filled(0.0)
+    likelihood, factor, mass, doublings, own = 0.0, 1.0, 1.0, 0, filled(0.0)
     for step in range(first, last):
         row, sums = Index(evidence.rows[step]), filled(0.0)
         for lane in range(ZERO, width, DOUBLES):
@@ -86,10 +91,13 @@ def _forward(chain: Chain, evidence: Evidence, which: int, sequence: int, work: 
                 expected = load(chain.start[which], lane)
             else:
                 expected = _narrow_product(own, forth) if narrow else _product(before, forth, k, lane)
-            own = expected * (load(evidence.scaled, row * stride + Index(which) * k + lane) * factor) + FLOOR
+            seen = load(evidence.scaled, row * stride + Index(which) * k + lane) * factor
+            own = multiply_add(expected, seen, filled(FLOOR))
             store(now, lane, own)
             sums = sums + own
-            if len(states):
+            if len(states) and step + DOUBLES < last:  # what spills over is overwritten by the next steps
+                store(states, step * k + lane, own)
+            elif len(states):
                 store_where(states, step * k + lane, own, first_lanes(k - lane))
         mass, factor = total(sums), 1.0
         likelihood += evidence.tops[row, which]
@@ -99,9 +107,10 @@ def _forward(chain: Chain, evidence: Evidence, which: int, sequence: int, work: 
         if mass < SMALL:
             if mass < LEAST_SUM:
                 return False
-            likelihood, factor = likelihood + math.log(mass), 1 / mass
+            factor, exponent = restorer(mass)
+            doublings += exponent
         now, before = before, now
-    work.likelihoods[sequence] = likelihood + math.log(mass * factor)
+    work.likelihoods[sequence] = likelihood + (math.log(mass * factor) - doublings * math.log(2))
     return True
 
 
@@ -114,7 +123,8 @@ def _add_moves(work: Work, k: np.uint64, first: np.uint64, size: np.uint64) -> N
             even, odd = load(work.pending, i * width + lane), load(work.pending, (i + ONE) * width + lane)
             for at in range(_TWO + first, _TWO + size):
                 ahead = load(rows, at * width + lane)
-                even, odd = even + ahead * rows[at + _BATCH, i], odd + ahead * rows[at + _BATCH, i + ONE]
+                even = multiply_add(ahead, filled(rows[at + _BATCH, i]), even)
+                odd = multiply_add(ahead, filled(rows[at + _BATCH, i + ONE]), odd)
             store(work.pending, i * width + lane, even)
             store(work.pending, (i + ONE) * width + lane, odd)
 
@@ -125,7 +135,7 @@ def _backward(chain: Chain, evidence: Evidence, which: int, sequence: int, work:
     first, last = Index(evidence.offsets[sequence]), Index(evidence.offsets[sequence + 1])
     ahead, both, back, states = work.vectors[0], work.vectors[1], chain.back[which], work.states
     fresh, kept, rows, factor = work.vectors[2 * BATCH + 2], work.vectors[2 * BATCH + 3], work.vectors, 1.0
-    following = filled(0.0)
+    following, found = filled(0.0), work.vectors[2 * BATCH + 4 :]
     for done in range(ZERO, last - first, _BATCH):
         size = min(_BATCH, last - first - done)
         for at in range(size):  # a load that overlaps a recent store stalls, so a batch's α are fetched beforehand
@@ -141,7 +151,8 @@ def _backward(chain: Chain, evidence: Evidence, which: int, sequence: int, work:
                 else:
                     beta = (_narrow_product(following, back) if narrow else _product(ahead, back, k, lane)) * factor
                 joint = load(rows, (_TWO + _BATCH + at) * width + lane) * beta
-                following = beta * load(evidence.scaled, row * stride + Index(which) * k + lane) + FLOOR
+                seen = load(evidence.scaled, row * stride + Index(which) * k + lane)
+                following = multiply_add(beta, seen, filled(FLOOR))
                 store(fresh, lane, following)
                 store(both, lane, joint)
                 overlaps, sums = overlaps + joint, sums + following
@@ -151,12 +162,13 @@ def _backward(chain: Chain, evidence: Evidence, which: int, sequence: int, work:
             share = 1 / overlap
             for lane in range(ZERO, width, DOUBLES):
                 joint = where(filled(LEAST_SHARE * factor) < load(both, lane), load(both, lane) * share, filled(0.0))
-                store_where(states, step * k + lane, joint, first_lanes(k - lane))
+                store(found, (size - ONE - at) * width + lane, joint)
                 store(rows, (_TWO + at) * width + lane, load(ahead, lane) * (share * factor))
             mass, factor = total(sums), 1.0
             if mass < SMALL:
                 factor = both[0] = 1 / mass  # the store keeps this a branch, so that the next step need not wait
             ahead, fresh = fresh, ahead
+        pack_rows(found, width, size, states, (last - done - size) * k, k)
         if len(work.moves):
             _add_moves(work, k, ZERO if done else ONE, size)
     return True
