@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from latentia.core import vector
+from latentia.core import cumulative, vector
 from latentia.core.compile import kernel
 from latentia.core.elementary import exponentiate, take_logs
 from latentia.core.random import high_uniform, low_uniform, random_bits, stream_key, uniform
@@ -12,10 +12,10 @@ from latentia.core.random import high_uniform, low_uniform, random_bits, stream_
 def _exercise(numbers, keys, out):
     start = np.uint64(0)
     values = vector.floats(vector.load(numbers, start))
-    vector.store(out, start, vector.prefix_sum(values))
+    vector.store(out, start, cumulative.prefix_sum(values))
     vector.store(out, np.uint64(16), vector.positive(values * values - values * np.float32(9)) + np.float32(1))
     vector.store(out, np.uint64(32), vector.floats(vector.gather_half(numbers, keys, start)))
-    sums, whole = vector.half_sums(vector.floats(vector.load_half(numbers, np.uint64(3))) + vector.half_zeros())
+    sums, whole = cumulative.half_sums(vector.floats(vector.load_half(numbers, np.uint64(3))) + vector.half_zeros())
     vector.store(out, np.uint64(40), sums)
     vector.store(out, np.uint64(48), whole)
     return vector.count(values <= np.float32(5)) + vector.last(values) - vector.first(values)
@@ -29,6 +29,24 @@ def test_vector_operations_match_numpy(numbers, order):
     expected += [np.cumsum(numbers[3:11]), np.full(8, numbers[3:11].sum())]
     assert out.tolist() == np.concatenate(expected).tolist()
     assert result == (numbers <= 5).sum() + numbers[-1] - numbers[0]
+
+
+@kernel
+def _sum_rows(rows, limits, alone, together, counts):
+    stride, sums = np.uint64(32), cumulative.prefix_sums(rows, np.uint64(16), np.uint64(32))
+    for row in range(8):
+        vector.store(alone[row], 0, cumulative.prefix_sum(vector.load(rows[row], 16)))
+    for lane in range(16):
+        vector.store(together[lane], 0, sums[lane])
+    vector.store(counts, 0, cumulative.count_up_to(sums, vector.load_apart(limits, np.uint64(3), stride)))
+
+
+def test_eight_prefix_sums_at_once_have_the_same_bits():
+    rows, limits = np.random.default_rng(0).random((2, 8, 32), np.float32)
+    alone, together, counts = np.zeros((8, 16), np.float32), np.zeros((16, 8), np.float32), np.zeros(8, np.uint32)
+    _sum_rows(rows, 8 * limits, alone, together, counts)
+    np.testing.assert_array_equal(together.T, alone)
+    np.testing.assert_array_equal(counts, (alone <= 8 * limits[:, 3:4]).sum(axis=1))
 
 
 def test_aligned_zeros_start_on_a_cache_line():

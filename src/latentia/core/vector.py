@@ -56,10 +56,10 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(lane, vector.lanes))
 
 
-_FLOATS, _HALF_FLOATS = Vector(types.float32), Vector(types.float32, HALF_LANES)
+FLOATS, HALF_FLOATS = Vector(types.float32), Vector(types.float32, HALF_LANES)
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, span: int = 0) -> Any:
+def address_of(context: Any, builder: Any, kind: Any, array: Any, index: Any, span: int = 0) -> Any:
     """Point at `array.flat[index]`; under NUMBA_BOUNDSCHECK, check `span` items from there."""
     view = context.make_array(kind)(context, builder, array)
     if config.BOUNDSCHECK and span:
@@ -68,13 +68,14 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, span
     return builder.gep(view.data, [index])
 
 
-def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
+def shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
+    """Return these lanes of two vectors, counted through both."""
     return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_I32, len(lanes)), lanes))
 
 
 def _spread(builder: Any, scalar: Any, lanes: int) -> Any:
     empty = ir.Constant(ir.VectorType(scalar.type, lanes), None)
-    return _shuffle(builder, builder.insert_element(empty, scalar, _I32(0)), empty, [0] * lanes)
+    return shuffle(builder, builder.insert_element(empty, scalar, _I32(0)), empty, [0] * lanes)
 
 
 def _call(builder: Any, name: str, result: Any, arguments: list[Any]) -> Any:
@@ -84,7 +85,7 @@ def _call(builder: Any, name: str, result: Any, arguments: list[Any]) -> Any:
 
 def _emit_load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     vector = signature.return_type
-    address = _address(context, builder, signature.args[0], values[0], values[1], vector.lanes)
+    address = address_of(context, builder, signature.args[0], values[0], values[1], vector.lanes)
     return builder.load(builder.bitcast(address, context.get_value_type(vector).as_pointer()), align=1)
 
 
@@ -105,7 +106,7 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     """Set the vector that starts at `array.flat[index]`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = _address(context, builder, array, values[0], values[1], vector.lanes)
+        address = address_of(context, builder, array, values[0], values[1], vector.lanes)
         builder.store(values[2], builder.bitcast(address, values[2].type.as_pointer()), align=1)
 
     return types.void(array, types.uintp, Vector(array.dtype, vector.lanes)), emit
@@ -117,7 +118,7 @@ def store_where(typing: Any, array: Any, index: Any, vector: Any, mask: Any) -> 
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         address = builder.bitcast(
-            _address(context, builder, array, values[0], values[1], 1), values[2].type.as_pointer()
+            address_of(context, builder, array, values[0], values[1], 1), values[2].type.as_pointer()
         )
         name = f"llvm.masked.store.v{vector.lanes}f{vector.dtype.bitwidth}.p0"
         _call(builder, name, ir.VoidType(), [values[2], address, _I32(1), values[3]])
@@ -132,7 +133,7 @@ def store_whole(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         kind = ir.VectorType(context.get_value_type(array.dtype), vector.lanes)
         numbers = builder.trunc(builder.fptosi(values[2], ir.VectorType(_I32, vector.lanes)), kind)
-        address = _address(context, builder, array, values[0], values[1], vector.lanes)
+        address = address_of(context, builder, array, values[0], values[1], vector.lanes)
         builder.store(numbers, builder.bitcast(address, kind.as_pointer()), align=1)
 
     return types.void(array, types.uintp, vector), emit
@@ -147,13 +148,13 @@ def gather_half(typing: Any, array: Any, keys: Any, index: Any) -> Any:
     """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        first_key = _address(context, builder, keys, values[1], values[2], HALF_LANES)
+        first_key = address_of(context, builder, keys, values[1], values[2], HALF_LANES)
         halves = builder.bitcast(first_key, ir.IntType(16).as_pointer())
         result = ir.Constant(context.get_value_type(signature.return_type), None)
         for lane in range(HALF_LANES):
             high_half = builder.gep(halves, [_I32(2 * lane + (sys.byteorder == "little"))])
             place = builder.zext(builder.load_atomic(high_half, "unordered", 2), _I64)
-            item = builder.load(_address(context, builder, array, values[0], place, span=1))
+            item = builder.load(address_of(context, builder, array, values[0], place, span=1))
             result = builder.insert_element(result, item, _I32(lane))
         return result
 
@@ -165,17 +166,17 @@ def transpose(typing: Any, source: Any, starts: Any, shift: Any, target: Any, in
     """Load a vector from each of sixteen `starts + shift`, and store their lanes 0, then 1… from `index` on."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        pointer = context.get_value_type(_FLOATS).as_pointer()
+        pointer = context.get_value_type(FLOATS).as_pointer()
 
         def at(kind: Any, array: Any, place: Any) -> Any:
-            return builder.bitcast(_address(context, builder, kind, array, place, LANES), pointer)
+            return builder.bitcast(address_of(context, builder, kind, array, place, LANES), pointer)
 
-        places = (builder.load(_address(context, builder, starts, values[1], _I64(row), 1)) for row in range(LANES))
+        places = (builder.load(address_of(context, builder, starts, values[1], _I64(row), 1)) for row in range(LANES))
         rows = [builder.load(at(source, values[0], builder.add(place, values[2])), align=1) for place in places]
         for bit in (1, 2, 4, 8):  # swap this bit of the row's number with the same bit of the lane's
             low = [LANES + lane - bit if lane & bit else lane for lane in range(LANES)]
             rows = [
-                _shuffle(builder, rows[row & ~bit], rows[row | bit], [lane + (row & bit) for lane in low])
+                shuffle(builder, rows[row & ~bit], rows[row | bit], [lane + (row & bit) for lane in low])
                 for row in range(LANES)
             ]
         for row, vector in enumerate(rows):
@@ -189,7 +190,7 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
     """Start fetching the cache line of `array.flat[index]`, which need not exist."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = builder.bitcast(_address(context, builder, array, *values), cgutils.voidptr_t)
+        address = builder.bitcast(address_of(context, builder, array, *values), cgutils.voidptr_t)
         _call(builder, "llvm.prefetch.p0", ir.VoidType(), [address, _I32(0), _I32(3), _I32(1)])
 
     return types.void(array, types.uintp), emit
@@ -214,13 +215,23 @@ def _emit_zeros(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 @intrinsic
 def zeros(typing: Any) -> Any:
     """Return a float32 vector of zeros."""
-    return _FLOATS(), _emit_zeros
+    return FLOATS(), _emit_zeros
 
 
 @intrinsic
 def half_zeros(typing: Any) -> Any:
     """Return eight float32 zeros."""
-    return _HALF_FLOATS(), _emit_zeros
+    return HALF_FLOATS(), _emit_zeros
+
+
+@intrinsic
+def widened(typing: Any, half: Any) -> Any:
+    """Return eight floats and then −0.0, which is the one number whose addition the compiler may drop."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return shuffle(builder, values[0], ir.Constant(values[0].type, [-0.0] * HALF_LANES), list(range(LANES)))
+
+    return FLOATS(HALF_FLOATS), emit
 
 
 @intrinsic
@@ -242,7 +253,7 @@ def positive(typing: Any, vector: Any) -> Any:
         nothing = ir.Constant(values[0].type, None)
         return builder.select(builder.fcmp_ordered(">", values[0], nothing), values[0], nothing)
 
-    return _FLOATS(_FLOATS), emit
+    return FLOATS(FLOATS), emit
 
 
 @intrinsic
@@ -275,7 +286,7 @@ def where(typing: Any, mask: Any, if_true: Any, if_false: Any) -> Any:
     return if_true(mask, if_true, if_true), emit
 
 
-def _math(name: str, vector: Vector = _FLOATS) -> Any:
+def _math(name: str, vector: Vector = FLOATS) -> Any:
     """Return the code of one of LLVM's functions of vectors."""
     name = f"llvm.{name}.v{vector.lanes}f{vector.dtype.bitwidth}"
     return lambda context, builder, _, values: _call(builder, name, values[0].type, values)
@@ -290,47 +301,28 @@ def multiply_add(typing: Any, first: Any, second: Any, addend: Any) -> Any:
 @intrinsic
 def absolute(typing: Any, vector: Any) -> Any:
     """Return the floats without their signs."""
-    return _FLOATS(_FLOATS), _math("fabs")
+    return FLOATS(FLOATS), _math("fabs")
 
 
 @intrinsic
 def root(typing: Any, vector: Any) -> Any:
     """Return the square roots."""
-    return _FLOATS(_FLOATS), _math("sqrt")
+    return FLOATS(FLOATS), _math("sqrt")
 
 
 @intrinsic
-def prefix_sum(typing: Any, vector: Any) -> Any:
-    """Return the running sums across the lanes, in four shuffles and additions."""
+def load_apart(typing: Any, array: Any, index: Any, stride: Any) -> Any:
+    """Return eight numbers that lie `stride` apart."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        sums, nothing = values[0], ir.Constant(values[0].type, None)
-        for shift in (1, 2, 4, 8):
-            if shift < 4:  # within each four lanes, which is cheap where a vector is several registers
-                lanes = [LANES + lane - shift if lane % 4 >= shift else lane for lane in range(LANES)]
-            else:  # the sum of the four, and then of the eight, that come before
-                lanes = [LANES + lane // shift * shift - 1 if lane & shift else lane for lane in range(LANES)]
-            sums = builder.fadd(sums, _shuffle(builder, nothing, sums, lanes))
-        return sums
+        result = ir.Constant(context.get_value_type(signature.return_type), None)
+        for lane in range(HALF_LANES):
+            place = builder.add(values[1], builder.mul(values[2], _I64(lane)))
+            item = builder.load(address_of(context, builder, array, values[0], place, span=1))
+            result = builder.insert_element(result, item, _I32(lane))
+        return result
 
-    return _FLOATS(_FLOATS), emit
-
-
-@intrinsic
-def half_sums(typing: Any, vector: Any) -> Any:
-    """Return the running sums across eight lanes, and as soon as those, the whole sum in every lane."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        sums, nothing = values[0], ir.Constant(values[0].type, None)
-        for shift in (1, 2):
-            lanes = [HALF_LANES + lane - shift if lane % 4 >= shift else lane for lane in range(HALF_LANES)]
-            sums = builder.fadd(sums, _shuffle(builder, nothing, sums, lanes))
-        fours = _shuffle(builder, sums, sums, [3, 3, 3, 3, 7, 7, 7, 7])
-        swapped = _shuffle(builder, fours, fours, [4, 5, 6, 7, 0, 1, 2, 3])
-        sums = builder.fadd(sums, _shuffle(builder, nothing, swapped, [0, 1, 2, 3, 12, 13, 14, 15]))
-        return context.make_tuple(builder, signature.return_type, [sums, builder.fadd(fours, swapped)])
-
-    return types.UniTuple(_HALF_FLOATS, 2)(_HALF_FLOATS), emit
+    return Vector(array.dtype, HALF_LANES)(array, types.uintp, types.uintp), emit
 
 
 def _fold(combine: Callable[[Any, Any, Any], Any]) -> Any:
@@ -339,7 +331,7 @@ def _fold(combine: Callable[[Any, Any, Any], Any]) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         folded, half = values[0], signature.args[0].lanes // 2
         while half:
-            parts = (_shuffle(builder, folded, folded, list(range(start, start + half))) for start in (0, half))
+            parts = (shuffle(builder, folded, folded, list(range(start, start + half))) for start in (0, half))
             folded, half = combine(builder, *parts), half // 2
         return builder.extract_element(folded, _I32(0))
 

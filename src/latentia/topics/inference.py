@@ -14,6 +14,7 @@ import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.compile import inline, kernel
+from latentia.core.cumulative import prefix_sum
 from latentia.core.threads import thread_map
 from latentia.core.vector import (
     VECTOR,
@@ -24,7 +25,6 @@ from latentia.core.vector import (
     load,
     padded,
     positive,
-    prefix_sum,
     store,
     zeros,
 )

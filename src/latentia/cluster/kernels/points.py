@@ -12,8 +12,9 @@ import scipy.sparse
 
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.compile import inline, kernel
+from latentia.core.cumulative import prefix_sum
 from latentia.core.errors import InputError
-from latentia.core.vector import ONE, VECTOR, Index, absolute, last, load, prefix_sum, zeros
+from latentia.core.vector import ONE, VECTOR, Index, absolute, last, load, zeros
 
 EUCLIDEAN, COSINE, L1 = range(3)
 METRICS = "euclidean", "cosine", "l1"

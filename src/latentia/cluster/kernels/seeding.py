@@ -12,7 +12,8 @@ from latentia.cluster.kernels.points import Points, span
 from latentia.cluster.kernels.screen import AT_ONCE, Scratch, new_scratch, new_screen, place_centre, rough_cost, score
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.compile import inline, kernel
-from latentia.core.vector import VECTOR, Index, last, load, padded, positive, prefix_sum, store, where, zeros
+from latentia.core.cumulative import prefix_sum
+from latentia.core.vector import VECTOR, Index, last, load, padded, positive, store, where, zeros
 
 _WORK_AT_ONCE = 10**8  # values scored between two chances for Ctrl-C
 

@@ -12,12 +12,25 @@ from typing import Any
 import numpy as np
 
 from latentia.core.compile import inline, unrolled
-from latentia.core.random import high_uniform, low_uniform, random_bits
-from latentia.core.vector import ONE, VECTOR, ZERO, Index, floats, load, prefetch, store, zeros
-from latentia.topics.sampler.draw import pick_lane, pick_place
-from latentia.topics.sampler.state import AHEAD, WINDOW, Counts, Grid, Streams, Weights
+from latentia.core.vector import (
+    HALF,
+    ONE,
+    VECTOR,
+    ZERO,
+    Index,
+    floats,
+    load,
+    load_half,
+    prefetch,
+    store,
+    widened,
+    zeros,
+)
+from latentia.topics.sampler.draw import UNIFORMS, fill_uniforms, pick_lane, pick_lanes, pick_place
+from latentia.topics.sampler.state import STREAMS, WINDOW, Counts, Grid, Streams, Weights
 
-_FAR = Index(64)
+_AHEAD, _FAR = Index(2), Index(64)  # how many tokens early a token's rows are fetched, and the tokens themselves
+_ALL = Index(STREAMS)
 
 
 @inline
@@ -41,15 +54,38 @@ def _unpack(grid: Grid, counts: Counts, streams: Streams, stream: Any, cell: Any
     prefetch(counts.assignments, token + _FAR)
     doc_block = np.uint32(cell) // np.uint32(blocks)
     first_document, first_row = Index(grid.doc_starts[doc_block]), Index(grid.row_starts[cell - doc_block * blocks])
-    for step in range(VECTOR + AHEAD + AHEAD):
+    for step in range(VECTOR + _AHEAD + _AHEAD):
         packed = Index(grid.tokens[token + step])
         streams.word_places[stream * WINDOW + step] = (first_row + (packed & mask)) * VECTOR
         streams.doc_places[stream * WINDOW + step] = (first_document + (packed >> grid.shift)) * width
-    start = (stream + stream) * VECTOR
-    for step in range(VECTOR):
-        bits = random_bits(key, grid.first_token + token + step)
-        streams.uniforms[start + step] = high_uniform(bits)
-        streams.uniforms[start + VECTOR + step] = low_uniform(bits)
+    fill_uniforms(streams.uniforms, stream * UNIFORMS, key, grid.first_token + token)
+
+
+@unrolled
+def _score(counts: Counts, weights: Weights, streams: Streams, stream: Any, step: Any, vectors: Any) -> None:
+    """Leave the running sums of a token's weights. Later rows are fetched meanwhile, as a burst would stall."""
+    token, width, running = stream * WINDOW + step, vectors * VECTOR, zeros()
+    word, later_word = streams.word_places[token], streams.word_places[token + _AHEAD]
+    document, later_document = streams.doc_places[token], streams.doc_places[token + _AHEAD]
+    for vector in range(vectors):
+        at = vector * VECTOR
+        prefetch(counts.word_topic, later_word + at)
+        if not vector & ONE:
+            prefetch(counts.doc_topic, later_document + at)
+        if vector == vectors - ONE and weights.n_topics <= width - HALF:  # the other half is padding
+            scores = widened(
+                (floats(load_half(counts.word_topic, word + at)) + weights.beta)
+                * (floats(load_half(counts.doc_topic, document + at)) + load_half(weights.alpha, at))
+                * load_half(streams.inverses, stream * width + at)
+            )
+        else:
+            scores = (
+                (floats(load(counts.word_topic, word + at)) + weights.beta)
+                * (floats(load(counts.doc_topic, document + at)) + load(weights.alpha, at))
+                * load(streams.inverses, stream * width + at)
+            )
+        running = running + scores if vector else scores
+        store(streams.running, stream * width + at, running)
 
 
 @unrolled
@@ -63,40 +99,27 @@ def _step(counts: Counts, weights: Weights, streams: Streams, active: Any, step:
         move_total(streams, weights, stream * width + topic, -1)
 
     for stream in range(active):
-        token = stream * WINDOW + step
-        word, document = streams.word_places[token], streams.doc_places[token]
-        running = zeros()
-        for vector in range(vectors):
-            at = vector * VECTOR
-            scores = (
-                (floats(load(counts.word_topic, word + at)) + weights.beta)
-                * (floats(load(counts.doc_topic, document + at)) + load(weights.alpha, at))
-                * load(streams.inverses, stream * width + at)
-            )
-            running = running + scores if vector else scores
-            store(streams.running, stream * width + at, running)
+        _score(counts, weights, streams, stream, step, vectors)
+
+    if active == _ALL:
+        store(streams.picks, ZERO, pick_lanes(streams.running, width, streams.uniforms, step))
+    else:
+        for stream in range(active):
+            running = load(streams.running, stream * width + width - VECTOR)
+            streams.picks[stream] = pick_lane(running, streams.uniforms[stream * UNIFORMS + step])
 
     for stream in range(active):
-        running = load(streams.running, stream * width + width - VECTOR)
-        streams.picks[stream] = pick_lane(running, streams.uniforms[(stream + stream) * VECTOR + step])
-
-    for stream in range(active):
-        lane, uniform = streams.picks[stream], streams.uniforms[(stream + stream + ONE) * VECTOR + step]
+        lane, uniform = Index(streams.picks[stream]), streams.uniforms[stream * UNIFORMS + VECTOR + step]
         topic = pick_place(streams.running, stream * width, lane, vectors, uniform, VECTOR)
         # Rounding in the prefix sum can pick a lane of padding about once in 10⁷ draws.
         streams.picks[stream] = min(topic, weights.n_topics - ONE)
 
     for stream in range(active):
-        token, topic = stream * WINDOW + step, streams.picks[stream]
+        token, topic = stream * WINDOW + step, Index(streams.picks[stream])
         counts.assignments[streams.cursors[stream] + step] = topic
         counts.word_topic[streams.word_places[token] + topic] += 1
         counts.doc_topic[streams.doc_places[token] + topic] += 1
         move_total(streams, weights, stream * width + topic, 1)
-        word, document = streams.word_places[token + AHEAD], streams.doc_places[token + AHEAD]
-        for vector in range(vectors):
-            prefetch(counts.word_topic, word + vector * VECTOR)
-        for line in range((vectors + ONE) >> ONE):
-            prefetch(counts.doc_topic, document + (line + line) * VECTOR)
 
 
 @unrolled
@@ -116,6 +139,9 @@ def sample_dense(
         for stream in range(active):
             _unpack(grid, counts, streams, stream, Index(cells[stream]), vectors * VECTOR, key)
         for step in range(steps):
-            _step(counts, weights, streams, active, step, vectors)
+            if active == _ALL:  # as a constant, which unrolls the loops over streams
+                _step(counts, weights, streams, _ALL, step, vectors)
+            else:
+                _step(counts, weights, streams, active, step, vectors)
         for stream in range(active):
             streams.cursors[stream] += steps

@@ -29,7 +29,7 @@ def new_streams(width: int) -> Streams:
         inverses=aligned_zeros(STREAMS * width, np.float32),
         running=aligned_zeros(STREAMS * width, np.float32),
         uniforms=aligned_zeros(STREAMS * 2 * LANES, np.float32),
-        picks=aligned_zeros(STREAMS, Index),
+        picks=aligned_zeros(STREAMS, np.uint32),
         factors=aligned_zeros(width + LANES, np.float32),
     )
 

@@ -23,6 +23,7 @@ import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.compile import inline, unrolled
+from latentia.core.cumulative import half_sums
 from latentia.core.random import high_uniform, low_uniform, random_bits
 from latentia.core.vector import (
     HALF,
@@ -34,7 +35,6 @@ from latentia.core.vector import (
     first,
     floats,
     gather_half,
-    half_sums,
     half_zeros,
     load,
     load_half,
@@ -45,8 +45,9 @@ from latentia.core.vector import (
 )
 from latentia.topics.sampler.dense import move_total
 from latentia.topics.sampler.draw import pick_lane, pick_place
-from latentia.topics.sampler.state import AHEAD, COUNT_MASK, TOPIC_SHIFT, Counts, Grid, Streams, Weights
+from latentia.topics.sampler.state import COUNT_MASK, TOPIC_SHIFT, Counts, Grid, Streams, Weights
 
+_AHEAD = Index(4)  # how many tokens early a word's row is fetched
 _FEW_ROWS = Index(6)  # up to here, comparing every running sum of a lane is quicker than bisection
 
 
@@ -156,7 +157,7 @@ def sample_sparse(
     first_listed, mask = Index(grid.first_listed[block]) * VECTOR, (ONE << grid.shift) - ONE
     entered, fetched, factor_sum = ~ZERO, ZERO, 0.0
     for token in range(grid.cell_starts[cell], grid.cell_starts[cell + 1]):
-        word = (first_row + (Index(grid.tokens[token + AHEAD]) & mask)) * VECTOR
+        word = (first_row + (Index(grid.tokens[token + _AHEAD]) & mask)) * VECTOR
         prefetch(table, word)
         prefetch(table, word + VECTOR)
         packed, old = Index(grid.tokens[token]), Index(counts.assignments[token])

@@ -12,8 +12,7 @@ import numpy as np
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.vector import Index
 
-STREAMS = 8  # cells that the dense kernel steps together; more gain little, fewer leave the pipeline idle
-AHEAD = Index(4)  # how many tokens early a word's row is fetched
+STREAMS = 8  # cells that the dense kernel steps together, and the lanes of half a vector; more gain little
 WINDOW = Index(32)  # tokens that a stream has unpacked: a batch, and those ahead of it. `tokens` has this much slack
 TOPIC_SHIFT, COUNT_MASK = 16, 0xFFFF
 
