@@ -14,16 +14,18 @@ DATA = Path(os.environ.get("LATENTIA_DATA", Path(__file__).parents[2] / "shared"
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}  # of commands
 
 
-def timed(work):
-    """Return the seconds that a call takes, and its result."""
+def timed(work, rest=0):
+    """Return the seconds that a call takes, after a rest, and its result."""
+    if rest:
+        time.sleep(rest)
     started = time.perf_counter()
     result = work()
     return time.perf_counter() - started, result
 
 
-def alternate(contestants, rounds=5):
+def alternate(contestants, rounds=5, rest=0):
     """Return each call's median seconds. They take turns, so that noise falls on all alike; round 0 only warms up."""
-    seconds = [[timed(work)[0] for work in contestants] for _ in range(rounds + 1)]
+    seconds = [[timed(work, rest)[0] for work in contestants] for _ in range(rounds + 1)]
     return [statistics.median(column) for column in zip(*seconds[1:], strict=True)]
 
 

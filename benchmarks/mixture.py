@@ -14,6 +14,8 @@ from latentia.core.emissions.data import Data
 from latentia.core.emissions.distributions import Layout
 from latentia.mixture.problem import MixtureProblem, Sample
 
+REST = 0.3  # seconds before each turn, in which the BLAS threads of the last stop spinning
+
 
 def survey(n_rows, n_levels=4, concentration=1.0, seed=0):
     """Return 20 items from 8 classes. A higher concentration makes the classes more alike."""
@@ -44,7 +46,7 @@ def step():
         points = layout.tally(problem.rows, np.random.default_rng(0).dirichlet(np.ones(8), len(X)))[:, None]
         fits = [lambda n=n: stepmix(X, 8, max_iter=n, abs_tol=0, random_state=0) for n in (12, 2)]
         with threadpool_limits(threads):
-            ours, long, short = alternate([lambda: [problem.step(points) for _ in range(10)], *fits], 3)
+            ours, long, short = alternate([lambda: [problem.step(points) for _ in range(10)], *fits], 3, REST)
         ratio = (long - short) / ours
         return (
             n_levels,
@@ -66,10 +68,10 @@ def fit():
         ours, theirs, used = [], [], []
         NaiveBayesMixture(1).fit(X[:500])
         for seed in range(3):
-            seconds, model = timed(lambda seed=seed: NaiveBayesMixture(k, random_state=seed).fit(X))
+            seconds, model = timed(lambda seed=seed: NaiveBayesMixture(k, random_state=seed).fit(X), REST)
             ours.append(seconds), theirs.append(0), used.append(0)
             while used[-1] < 10:
-                seconds, peer = timed(lambda seed=seed: stepmix(X, k, random_state=100 * seed + used[-1]))
+                seconds, peer = timed(lambda seed=seed: stepmix(X, k, random_state=100 * seed + used[-1]), REST)
                 theirs[-1], used[-1] = theirs[-1] + seconds, used[-1] + 1
                 if peer.score(X) * len(X) > model.log_likelihood_ - 0.01:
                     break
