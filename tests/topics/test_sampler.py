@@ -138,14 +138,15 @@ def counts():
     return generated_counts(5, n_documents=200, n_words=150)[0]
 
 
-@pytest.mark.parametrize("n_topics", [7, 170])
+@pytest.mark.parametrize("n_topics", [7, 45, 170])
 def test_one_seed_gives_one_answer_on_any_number_of_threads(counts, n_topics):
-    fits = [LDA(n_topics, max_iter=70, n_blocks=12, random_state=3, n_jobs=n).fit(counts) for n in (1, 2, 4)]
+    """One or two threads draw for eight cells at once, and four for one cell after another."""
+    fits = [LDA(n_topics, max_iter=70, n_blocks=16, random_state=3, n_jobs=n).fit(counts) for n in (1, 2, 4)]
     for other in fits[1:]:
         np.testing.assert_array_equal(other.assignments_, fits[0].assignments_)
         np.testing.assert_array_equal(other.components_, fits[0].components_)
     assert (
-        LDA(n_topics, max_iter=70, n_blocks=12, random_state=4).fit(counts).assignments_ != fits[0].assignments_
+        LDA(n_topics, max_iter=70, n_blocks=16, random_state=4).fit(counts).assignments_ != fits[0].assignments_
     ).any()
 
 
