@@ -8,7 +8,6 @@ import pandas as pd
 import scipy
 
 from latentia.core.arrays import BoolArray, FloatArray, IntArray
-from latentia.core.compile import kernel
 from latentia.core.errors import InputError
 
 
@@ -24,18 +23,6 @@ def require_counts(numbers: FloatArray, place: str) -> None:
 def _spread(codes: IntArray) -> int:
     """Return the width of a range that holds these codes and −1. Gaps and unknown symbols are negative."""
     return int(codes.max(initial=-1)) - int(codes.min(initial=-1)) + 1
-
-
-@kernel
-def _number(keys: IntArray, kinds: IntArray, firsts: IntArray) -> int:
-    """Number small keys in the order in which they first appear, note those places, and say how many there are."""
-    found = 0
-    for row in range(len(keys)):
-        if kinds[keys[row]] < 0:
-            kinds[keys[row]], firsts[found] = found, row
-            found += 1
-        keys[row] = kinds[keys[row]]
-    return found
 
 
 class Data(NamedTuple):
@@ -83,8 +70,7 @@ class Data(NamedTuple):
             keys *= size
             keys += codes
             span *= size
-        if span > self.n_rows:
-            keys, span = pd.factorize(keys)[0], self.n_rows
-        keys -= keys.min(initial=2**62)
-        firsts, kinds = np.empty(span, np.int64), np.full(span, -1)
-        return firsts[: _number(keys, kinds, firsts)], keys
+        kinds, found = pd.factorize(keys)
+        firsts = np.empty(len(found), np.int64)
+        firsts[kinds[::-1]] = everyone[::-1]
+        return firsts, kinds

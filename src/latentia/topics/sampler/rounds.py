@@ -15,6 +15,7 @@ from latentia.core.random import random_bits
 from latentia.core.threads import finish_task, open_round, take_task
 from latentia.core.vector import LANES, Index, aligned_zeros
 from latentia.topics.sampler.dense import move_total, sample_dense
+from latentia.topics.sampler.draw import UNIFORMS
 from latentia.topics.sampler.sparse import sample_sparse
 from latentia.topics.sampler.state import STREAMS, WINDOW, Counts, Grid, Streams, Weights
 
@@ -28,7 +29,7 @@ def new_streams(width: int) -> Streams:
         totals=aligned_zeros(STREAMS * width, np.int64),
         inverses=aligned_zeros(STREAMS * width, np.float32),
         running=aligned_zeros(STREAMS * width, np.float32),
-        uniforms=aligned_zeros(STREAMS * 2 * LANES, np.float32),
+        uniforms=aligned_zeros(STREAMS * int(UNIFORMS), np.float32),
         picks=aligned_zeros(STREAMS, np.uint32),
         factors=aligned_zeros(width + LANES, np.float32),
     )

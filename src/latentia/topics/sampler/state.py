@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray
-from latentia.core.vector import Index
+from latentia.core.vector import HALF_LANES, Index
 
-STREAMS = 8  # cells that the dense kernel steps together, and the lanes of half a vector; more gain little
+STREAMS = HALF_LANES  # cells that the dense kernel steps together, drawing for each in one lane; more gain little
 WINDOW = Index(32)  # tokens that a stream has unpacked: a batch, and those ahead of it. `tokens` has this much slack
 TOPIC_SHIFT, COUNT_MASK = 16, 0xFFFF
 
