@@ -1,6 +1,5 @@
 """A clustering in a model file. docs/model-files.md lists what is kept."""
 
-import dataclasses
 from typing import Any
 
 import numpy as np
@@ -11,29 +10,67 @@ from latentia.cluster.fitting import Settings, check_clusters
 from latentia.cluster.kernels.points import finite_range
 from latentia.cluster.model import Clustering
 from latentia.cluster.selection import Trial
-from latentia.core.errors import whole_number
 from latentia.core.random import resolve_seed
-from latentia.io.archive import Archive, finite, optional_text, write_archive
+from latentia.io.archive import Archive, write_archive
+from latentia.io.fields import TEXTS, Record, added, count, many, number, optional
 from latentia.io.source import PathLike
-from latentia.text.preparation import Preparation
+from latentia.text.preparation import RULES
 
 KIND = "clusters"
-_PLAIN = "asked", "inertia", "steps", "converged", "notes", "types", "name", "command"
-_OF_FEATURES = "names", "numbered", "text_column", "decimal", "missing"
+_SETTINGS = Record(
+    Settings,
+    metric=str,
+    n_init=count,
+    max_iter=count,
+    tol=number,
+    empty=str,
+    local_search=bool,
+    seed=resolve_seed,
+)
+_TRIAL = Record(
+    Trial,
+    k=check_clusters,
+    inertia=number,
+    silhouette=optional(number),
+    calinski_harabasz=optional(number),
+    gap=number,
+    gap_error=number,
+)
+_FEATURES = Record(
+    Features, names=many(str, list), numbered=bool, text_column=optional(str), decimal=str, missing=added(TEXTS, ())
+)
+_CLUSTERING = Record(
+    Clustering,
+    asked=check_clusters,
+    inertia=number,
+    steps=count,
+    converged=bool,
+    notes=TEXTS,
+    types=many(lambda stored: (str(stored[0]), str(stored[1]), str(stored[2]))),
+    name=str,
+    command=str,
+    trials=many(_TRIAL),
+)
 
 
 def save_clustering(model: Clustering, path: PathLike) -> None:
     """Write a model file."""
-    features, init = model.features, model.settings.init
-    fields = {
-        **{name: getattr(model, name) for name in _PLAIN},
-        "settings": vars(model.settings) | {"init": init if isinstance(init, str) else None},
-        "features": {name: getattr(features, name) for name in _OF_FEATURES},
-        "rules": features.rules and dataclasses.asdict(features.rules),
-        "trials": [trial._asdict() for trial in model.trials],
+    features, deviation, init = model.features, model.deviation, model.settings.init
+    fields = _CLUSTERING.write(model) | {
+        "settings": _SETTINGS.write(model.settings) | {"init": init if isinstance(init, str) else None},
+        "features": _FEATURES.write(features),
+        "rules": features.rules and RULES.write(features.rules),
     }
-    optional = {"shift": features.shift, "scale": features.scale, "init": None if isinstance(init, str) else init}
-    arrays = {"centres": model.centres, "labels": model.labels, **model.deviation._asdict(), **optional}
+    arrays = {
+        "centres": model.centres,
+        "labels": model.labels,
+        "weights": deviation.weights,
+        "means": deviation.means,
+        "variances": deviation.variances,
+        "shift": features.shift,
+        "scale": features.scale,
+        "init": None if isinstance(init, str) else init,
+    }
     write_archive(path, Archive(KIND, fields, {name: array for name, array in arrays.items() if array is not None}))
 
 
@@ -47,48 +84,32 @@ def _signed(archive: Archive, name: str, *shape: int | None) -> Any:
 
 def _features(archive: Archive) -> Features:
     fields, rules = archive.fields["features"], archive.fields["rules"]
-    names, rules = list(map(str, fields["names"])), rules and Preparation.from_fields(rules)
+    names, rules = list(map(str, fields["names"])), rules and RULES.read(rules)
     shift, scale = (_signed(archive, name, len(names)) for name in ("shift", "scale"))
     if not names or (scale is None) != (shift is None and not rules) or (rules and rules.vocabulary != names):
         raise ValueError("its features do not add up")
     if scale is not None and scale.min() <= 0:
         raise ValueError("scale holds values out of range")
-    reading = optional_text(fields["text_column"]), str(fields["decimal"]), tuple(map(str, fields.get("missing", ())))
-    return Features(names, bool(fields["numbered"]), shift, scale, rules or None, *reading)
-
-
-def _trial(fields: dict[str, Any]) -> Trial:
-    measures = {name: float(finite(fields[name])) for name in ("inertia", "gap", "gap_error")}
-    optional: dict[str, Any] = {
-        name: None if fields[name] is None else float(finite(fields[name]))
-        for name in ("silhouette", "calinski_harabasz")
-    }
-    return Trial(check_clusters(fields["k"]), **measures, **optional)
+    return _FEATURES.read(fields, shift=shift, scale=scale, rules=rules or None)
 
 
 def from_archive(archive: Archive) -> Clustering:
     """Rebuild a model, checking everything that a kernel would take on trust."""
     fields, features = archive.fields, _features(archive)
-    centres, asked = _signed(archive, "centres", None, len(features.names)), check_clusters(fields["asked"])
-    k, saved = check_clusters(len(centres), asked), fields["settings"]
-    init = _signed(archive, "init", asked, len(features.names)) if saved["init"] is None else str(saved["init"])
-    return Clustering(
-        features,
-        Settings(**saved | {"init": init, "seed": resolve_seed(saved["seed"])}),
-        asked,
-        centres,
-        archive.array("labels", "i", (None,), k, least=-1).astype(np.int32),
-        float(finite(fields["inertia"])),
-        Deviation(
-            archive.array("weights", "f", (k,), least=np.finfo(float).smallest_subnormal),
-            _signed(archive, "means", *centres.shape),
-            archive.array("variances", "f", centres.shape),
+    centres = _signed(archive, "centres", None, len(features.names))
+    asked = check_clusters(fields["asked"])
+    k = check_clusters(len(centres), asked)
+    init = fields["settings"]["init"]
+    init = _signed(archive, "init", asked, len(features.names)) if init is None else str(init)
+    return _CLUSTERING.read(
+        fields,
+        features=features,
+        settings=_SETTINGS.read(fields["settings"], init=init),
+        centres=centres,
+        labels=archive.array("labels", "i", (None,), k, least=-1).astype(np.int32),
+        deviation=Deviation(
+            weights=archive.array("weights", "f", (k,), least=np.finfo(float).smallest_subnormal),
+            means=_signed(archive, "means", *centres.shape),
+            variances=archive.array("variances", "f", centres.shape),
         ),
-        whole_number(fields["steps"], "steps", 0),
-        bool(fields["converged"]),
-        tuple(map(_trial, fields["trials"])),
-        tuple(map(str, fields["notes"])),
-        tuple((str(name), str(kind), str(remark)) for name, kind, remark in fields["types"]),
-        str(fields["name"]),
-        str(fields["command"]),
     )

@@ -1,8 +1,9 @@
 """A hidden Markov model in a model file. docs/model-files.md lists what is kept."""
 
+from typing import Any
+
 import numpy as np
 
-from latentia.core.em import Search
 from latentia.core.errors import whole_number
 from latentia.core.random import resolve_seed
 from latentia.hmm.checks import check_states, probabilities
@@ -13,32 +14,58 @@ from latentia.hmm.guessing import Guesser
 from latentia.hmm.model import Model, Training, Trial
 from latentia.hmm.ordering import Roles
 from latentia.hmm.problem import Parameters
-from latentia.io.archive import Archive, record, write_archive
+from latentia.io.archive import Archive, write_archive
 from latentia.io.emissions import emission_arrays, read_emissions, read_layout
+from latentia.io.fields import TEXTS, Record, count, many, number, optional
 from latentia.io.frames import label_array
 from latentia.io.observed import Observed
+from latentia.io.searches import SEARCH
+from latentia.io.sheet import SCHEMA
 from latentia.io.source import PathLike
 
 KIND = "hmm"
 
 
+def _prior(stored: Any) -> Any:
+    """Check one count for all transitions, or a matrix of them."""
+    return list(map(_prior, stored)) if isinstance(stored, list) else number(stored)
+
+
+_SETTINGS = Record(
+    Settings,
+    covariance=str,
+    algorithm=str,
+    n_init=optional(count),
+    max_iter=count,
+    tol=number,
+    transition_prior=optional(_prior),
+    emission_prior=optional(number),
+    fixed=TEXTS,
+    seed=resolve_seed,
+)
+_TRIAL = Record(Trial, k=count, log_likelihood=number, n_parameters=count, aic=number, bic=number, n_agreed=count)
+_TRAINING = Record(
+    Training, chosen=_TRIAL, search=SEARCH, trials=many(_TRIAL), n_steps=count, n_sequences=count, n_labelled=count
+)
+_MODEL = Record(
+    Model,
+    n_parameters=count,
+    labels=lambda stored: label_array(stored).tolist(),
+    meanings=TEXTS,
+    notes=TEXTS,
+    name=str,
+    command=str,
+    settings=_SETTINGS,
+    roles=Record(Roles, sequence=optional(str), time=optional(str), target=optional(str)),
+    training=optional(_TRAINING),
+)
+_OBSERVED: Record[Any] = Record(dict, schema=SCHEMA, distributions=TEXTS)
+
+
 def save_hmm(model: Model, path: PathLike) -> None:
     """Write a model file."""
-    (start, transition, emissions), training = model.parameters, model.training
-    fields = {
-        **vars(model.observed),
-        **{name: getattr(model, name) for name in ("n_parameters", "labels", "meanings", "notes", "name", "command")},
-        "settings": vars(model.settings),
-        "roles": model.roles._asdict(),
-        "keys": model.guesser and model.guesser.keys,
-        "training": training
-        and training._asdict()
-        | {
-            "chosen": training.chosen._asdict(),
-            "search": training.search._asdict(),
-            "trials": [own._asdict() for own in training.trials],
-        },
-    }
+    start, transition, emissions = model.parameters
+    fields = _MODEL.write(model) | _OBSERVED.write(model.observed) | {"keys": model.guesser and model.guesser.keys}
     arrays = {
         "start": start[0],
         "transition": transition[0],
@@ -52,36 +79,22 @@ def save_hmm(model: Model, path: PathLike) -> None:
 def from_archive(archive: Archive) -> Model:
     """Rebuild a model, checking everything that a kernel would take on trust."""
     fields, start = archive.fields, archive.array("start", "f", (None,)).astype(float)
-    observed, k, own = Observed.from_fields(fields), check_states(len(start)), fields["training"] or None
+    observed, k = Observed.from_fields(fields), check_states(len(start))
     layout, transition = read_layout(archive, observed), archive.array("transition", "f", (k, k)).astype(float)
     probabilities(np.vstack([start, transition]), "the chain", (None, k))
-    checked = {"seed": resolve_seed(fields["settings"]["seed"]), "fixed": tuple(fields["settings"]["fixed"])}
-    settings = Settings(**fields["settings"] | checked)
-    emissions = read_emissions(archive, layout, k, full=settings.covariance == "full")
+    emissions = read_emissions(archive, layout, k, full=fields["settings"]["covariance"] == "full")
     if not observed.distributions or (len(layout.rulers) and not is_covariance(covariances(emissions))):
         raise ValueError("its emissions do not add up")
-    counts = [whole_number(own[name], name, 0) for name in Training._fields[3:]] if own else []
-    model = Model(
-        observed,
-        layout,
-        Parameters(start[None], transition[None], emissions),
-        archive.array("occupancy", "f", (k,), 1.001).astype(float),
-        whole_number(fields["n_parameters"], "n_parameters", 0),
-        settings,
-        own
-        and Training(
-            record(Trial, own["chosen"]),
-            record(Search, own["search"]),
-            tuple(record(Trial, trial) for trial in own["trials"]),
-            *counts,
-        ),
-        label_array(fields["labels"][:k]).tolist(),
-        (),
-        fields["keys"]
-        and Guesser(list(map(str, fields["keys"])), archive.array("key_counts", "f", (len(fields["keys"]), k))),
-        Roles(**{role: name and str(name) for role, name in fields["roles"].items()}),
-        tuple(map(str, fields["notes"])),
-        str(fields["name"]),
-        str(fields["command"]),
+    guesser = None
+    if keys := fields["keys"]:
+        guesser = Guesser(list(map(str, keys)), archive.array("key_counts", "f", (len(keys), k)))
+    model = _MODEL.read(
+        fields,
+        observed=observed,
+        layout=layout,
+        parameters=Parameters(start[None], transition[None], emissions),
+        occupancy=archive.array("occupancy", "f", (k,), 1.001).astype(float),
+        guesser=guesser,
     )
-    return model.named(symbols=list(map(str, fields["meanings"])) or None)
+    whole_number(len(model.labels), "the number of labels", 0, k)
+    return model.named(symbols=list(model.meanings) or None)

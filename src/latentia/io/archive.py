@@ -77,15 +77,6 @@ def optional_text(value: object) -> str | None:
     return None if value is None else str(value)
 
 
-def record(kind: Any, fields: dict[str, Any]) -> Any:
-    """Return a named tuple of the manifest, whose values are all numbers, lists of them, or None where that may be."""
-    for name, value in fields.items():
-        declared = str(kind.__annotations__[name])
-        if value is not None or "None" not in declared:
-            finite(value, -1) if isinstance(value, list) and "[" in declared else finite(value + 0)
-    return kind(**fields)
-
-
 def model_path(source: PathLike) -> Path:
     """Let an output folder stand for the model in it."""
     return Path(source, MODEL_FILE) if Path(source).is_dir() else Path(source)

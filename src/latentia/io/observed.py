@@ -16,7 +16,7 @@ from latentia.core.wording import shorten
 from latentia.io import columns as kinds
 from latentia.io.columns import Column
 from latentia.io.levels import typed_levels
-from latentia.io.sheet import Schema, Sheet, Variable
+from latentia.io.sheet import SCHEMA, Schema, Sheet, Variable
 
 CATEGORICAL, GAUSSIAN, POISSON = DISTRIBUTIONS = "categorical", "gaussian", "poisson"
 _MARKED = 0.03  # nats between a class and all rows, below which a column does not describe it
@@ -72,7 +72,7 @@ class Observed:
     @staticmethod
     def from_fields(fields: Any) -> "Observed":
         """Rebuild it from a model file."""
-        schema = Schema.from_fields(fields["schema"])
+        schema = SCHEMA.read(fields["schema"])
         distributions = tuple(one_of(kind, "a distribution", DISTRIBUTIONS) for kind in fields["distributions"])
         pairs = zip(schema.variables, distributions, strict=True)
         if any((own.levels is None) == (kind == CATEGORICAL) for own, kind in pairs):

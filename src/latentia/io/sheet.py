@@ -13,6 +13,7 @@ from latentia.core.errors import InputError
 from latentia.core.wording import counted, listed, shorten
 from latentia.io import columns as kinds
 from latentia.io.columns import Column, Typing, type_columns
+from latentia.io.fields import TEXTS, Positional, many, optional
 from latentia.io.formats import Table
 from latentia.io.headers import are_numbered
 from latentia.io.levels import Coded, distinct_cells, learn_levels, match_levels, with_gaps
@@ -40,17 +41,17 @@ class Schema(NamedTuple):
     numbered: bool = False  # the names are only positions
     missing: tuple[str, ...] = ()
 
-    @classmethod
-    def from_fields(cls, fields: Any) -> "Schema":
-        """Rebuild it from a model file."""
-        variables, columns, numbered, missing = fields
-        variables = tuple(
-            Variable(str(name), None if levels is None else tuple(map(str, levels)), str(decimal))
-            for name, levels, decimal in variables
-        )
-        if not {own.name for own in variables} <= set(columns) or any(own.levels == () for own in variables):
-            raise ValueError("its columns do not add up")
-        return cls(variables, tuple(map(str, columns)), bool(numbered), tuple(map(str, missing)))
+
+def _checked_schema(**fields: Any) -> Schema:
+    schema = Schema(**fields)
+    names = {variable.name for variable in schema.variables}
+    if not names <= set(schema.columns) or any(variable.levels == () for variable in schema.variables):
+        raise ValueError("its columns do not add up")
+    return schema
+
+
+_VARIABLE = Positional(Variable, name=str, levels=optional(TEXTS), decimal=str)
+SCHEMA = Positional(_checked_schema, variables=many(_VARIABLE), columns=TEXTS, numbered=bool, missing=TEXTS)
 
 
 class Sheet:

@@ -1,40 +1,72 @@
 """A mixture in a model file. docs/model-files.md lists what is kept."""
 
-import dataclasses
 from typing import Any
 
-from latentia.core.em import Search
-from latentia.core.errors import whole_number
 from latentia.core.random import resolve_seed
-from latentia.io.archive import Archive, finite, optional_text, record, write_archive
+from latentia.io.archive import Archive, optional_text, write_archive
 from latentia.io.emissions import emission_arrays, read_emissions, read_layout
+from latentia.io.fields import TEXTS, Record, count, many, number, optional
 from latentia.io.frames import label_array
 from latentia.io.observed import Observed
+from latentia.io.searches import SEARCH
+from latentia.io.sheet import SCHEMA
 from latentia.io.source import PathLike
 from latentia.mixture.features import Features
 from latentia.mixture.fitting import Settings, check_classes
 from latentia.mixture.model import Extras, Mixture
 from latentia.mixture.problem import Parameters
 from latentia.mixture.selection import Trial
-from latentia.text.preparation import Preparation
+from latentia.text.preparation import RULES
 
 KIND = "mixture"
-_PLAIN = "labels", "n_rows", "n_labelled", "size", "length", "target", "notes", "name", "command"
 _PREFIXES = "", "low_", "high_"
+_SETTINGS = Record(
+    Settings,
+    assignment=str,
+    n_init=optional(count),
+    max_iter=count,
+    tol=number,
+    alpha=optional(number),
+    seed=resolve_seed,
+)
+_TRIAL = Record(
+    Trial,
+    k=check_classes,
+    log_likelihood=number,
+    n_parameters=count,
+    aic=number,
+    bic=number,
+    entropy=optional(number),
+    smallest=number,
+    n_agreed=count,
+    p_value=optional(number),
+)
+_MIXTURE = Record(
+    Mixture,
+    labels=lambda stored: label_array(list(stored)),
+    n_rows=count,
+    n_labelled=count,
+    size=number,
+    length=count,
+    target=str,
+    notes=TEXTS,
+    name=str,
+    command=str,
+    chosen=_TRIAL,
+    search=SEARCH,
+    extras=Record(Extras, bootstrap=count, lr_test=count),
+    settings=_SETTINGS,
+    trials=many(_TRIAL),
+)
+_FEATURES: Record[Any] = Record(
+    dict, schema=SCHEMA, distributions=TEXTS, text_column=optional(str), rules=optional(RULES)
+)
 
 
 def save_mixture(model: Mixture, path: PathLike) -> None:
     """Write a model file."""
-    features, arrays = model.features, {"rulers": model.layout.rulers}
-    fields = {
-        **{name: getattr(model, name) for name in _PLAIN},
-        **{name: getattr(model, name)._asdict() for name in ("chosen", "search", "extras")},
-        **{name: getattr(features, name) for name in ("schema", "distributions", "text_column")},
-        "n_words": len(features.words),
-        "rules": features.rules and dataclasses.asdict(features.rules),
-        "settings": vars(model.settings),
-        "trials": [trial._asdict() for trial in model.trials],
-    }
+    fields = _MIXTURE.write(model) | _FEATURES.write(model.features) | {"n_words": len(model.features.words)}
+    arrays = {"rulers": model.layout.rulers}
     for prefix, (weights, emissions) in zip(_PREFIXES, (model.parameters, *(model.bounds or ())), strict=False):
         arrays |= {f"{prefix}weights": weights, **emission_arrays(emissions, prefix)}
     write_archive(path, Archive(KIND, fields, arrays))
@@ -42,7 +74,7 @@ def save_mixture(model: Mixture, path: PathLike) -> None:
 
 def _features(archive: Archive) -> Features:
     fields: Any = archive.fields
-    observed, rules = Observed.from_fields(fields), fields["rules"] and Preparation.from_fields(fields["rules"])
+    observed, rules = Observed.from_fields(fields), fields["rules"] and RULES.read(fields["rules"])
     n_words = len(archive.array("words", "f", (fields["n_words"], None)))
     words = rules.vocabulary if rules else list(map(str, range(n_words)))
     if not (words or observed.distributions):
@@ -54,32 +86,14 @@ def from_archive(archive: Archive) -> Mixture:
     """Rebuild a model, checking everything that a kernel would take on trust."""
     fields, features = archive.fields, _features(archive)
     layout = read_layout(archive, features, len(features.words))
-    chosen, labels = record(Trial, fields["chosen"]), label_array(list(fields["labels"]))
-    k = check_classes(chosen.k)
-    whole_number(len(labels), "the number of labels", 0, k)
+    k = check_classes(fields["chosen"]["k"])
     own, *bounds = (
         Parameters(archive.array(f"{prefix}weights", "f", (k,), 1.001), read_emissions(archive, layout, k, prefix))
         for prefix in (_PREFIXES if "low_weights" in archive.arrays else _PREFIXES[:1])
     )
     if abs(own.weights.sum() - 1) > 1e-6 or (bounds and not bounds[1].weights.any()):
         raise ValueError("its weights do not add up")
-    return Mixture(
-        features,
-        layout,
-        Settings(**fields["settings"] | {"seed": resolve_seed(fields["settings"]["seed"])}),
-        own,
-        labels,
-        chosen,
-        record(Search, fields["search"]),
-        whole_number(fields["n_rows"], "n_rows", 1),
-        whole_number(fields["n_labelled"], "n_labelled", 0),
-        float(finite(fields["size"])),
-        whole_number(fields["length"], "length", int(bool(features.words))),
-        tuple(record(Trial, trial) for trial in fields["trials"]),
-        record(Extras, fields["extras"]),
-        (bounds[0], bounds[1]) if bounds else None,
-        str(fields["target"]),
-        tuple(map(str, fields["notes"])),
-        str(fields["name"]),
-        str(fields["command"]),
-    )
+    model = _MIXTURE.read(fields, features=features, layout=layout, parameters=own, bounds=tuple(bounds) or None)
+    if len(model.labels) > k or not model.n_rows or (features.words and not model.length):
+        raise ValueError("its sizes do not add up")
+    return model

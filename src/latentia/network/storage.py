@@ -5,18 +5,37 @@ import math
 import numpy as np
 
 from latentia.core.errors import InputError, whole_number
-from latentia.io.archive import Archive, finite, open_archive, write_archive
+from latentia.io.archive import Archive, open_archive, write_archive
+from latentia.io.fields import TEXTS, Record, number
 from latentia.io.source import PathLike
 from latentia.network.model import Model, Scope, Training, check_shape, check_states
 
 KIND = "network"
+_TRAINING = Record(
+    Training,
+    n_rows=lambda stored: whole_number(stored, "n_rows", 1),
+    log_likelihood=number,
+    bic=number,
+    method=str,
+    notes=TEXTS,
+    warnings=TEXTS,
+    missing=TEXTS,
+    command=str,
+)
 
 
 def save_network(model: Model, path: PathLike) -> None:
     """Write a model file. The network may lack tables."""
-    fields = {name: getattr(model, name) for name in ("directed", "name", "names", "states", "scopes", "lines")}
-    fields |= {"has_table": [table is not None for table in model.tables]}
-    fields |= {"training": model.training and model.training._asdict()}
+    fields = {
+        "directed": model.directed,
+        "name": model.name,
+        "names": model.names,
+        "states": model.states,
+        "scopes": model.scopes,
+        "lines": model.lines,
+        "has_table": [table is not None for table in model.tables],
+        "training": model.training and _TRAINING.write(model.training),
+    }
     entries = np.concatenate([np.zeros(0), *(table.ravel() for table in model.tables if table is not None)])
     write_archive(path, Archive(KIND, fields, {"entries": entries}))
 
@@ -25,13 +44,6 @@ def _scope(variables: list[int], n_variables: int) -> Scope:
     if len(set(variables)) < len(variables):
         raise ValueError("a table names a variable twice")
     return tuple(whole_number(variable, "a variable", 0, n_variables - 1) for variable in variables)
-
-
-def _training(own: Training) -> Training:
-    log_likelihood, bic = finite([own.log_likelihood, own.bic], 2).tolist()
-    notes, warnings, missing = (tuple(map(str, texts)) for texts in (own.notes, own.warnings, own.missing))
-    n_rows = whole_number(own.n_rows, "n_rows", 1)
-    return Training(n_rows, log_likelihood, bic, str(own.method), notes, warnings, missing, str(own.command))
 
 
 def from_archive(archive: Archive) -> Model:
@@ -52,7 +64,7 @@ def from_archive(archive: Archive) -> Model:
         raise ValueError("its tables do not add up")
     if model.directed:
         _ = model.graph
-    model.training = _training(Training(**fields["training"])) if fields["training"] else None
+    model.training = _TRAINING.read(fields["training"]) if fields["training"] else None
     return model
 
 

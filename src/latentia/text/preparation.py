@@ -13,6 +13,7 @@ import regex
 from latentia.core.arrays import BoolArray, IntArray, tally
 from latentia.core.errors import InputError, whole_number
 from latentia.core.wording import listed
+from latentia.io.fields import Record, many
 from latentia.text.languages import guess_language, resolve_language, stemmer_of, stop_words_of
 from latentia.text.phrases import JOINER, Pairs, find_pairs, join_pairs
 from latentia.text.splitting import split_texts
@@ -65,17 +66,6 @@ class Preparation:
     stem: bool = False
     phrases: list[Pairs] = dataclasses.field(default_factory=list)
     chunk: int = 0  # the length of a passage in tokens; 0 leaves documents whole
-
-    @classmethod
-    def from_fields(cls, fields: dict[str, Any]) -> "Preparation":
-        """Rebuild the rules from a model file."""
-        phrases = [[(str(first), str(second)) for first, second in pairs] for pairs in fields["phrases"]]
-        texts = {name: [str(word) for word in fields[name]] for name in ("vocabulary", "stop_words")}
-        numbers = {name: whole_number(fields[name], name, 0, 2**62) for name in ("min_length", "min_df", "chunk")}
-        language = resolve_language(fields["language"])
-        flags = {name: bool(fields[name]) for name in ("from_text", "unspaced", "stem")}
-        checked: dict[str, Any] = {**texts, **numbers, **flags, "phrases": phrases, "language": language}
-        return cls(**fields | checked)
 
     def keys(self, words: Iterable[str]) -> list[str]:
         """Return what each word is counted under: itself, or its stem."""
@@ -142,6 +132,29 @@ class Preparation:
         ends = np.append(origins[1:], len(spans)) - 1
         known = self.lookup(tokens.vocabulary)[tokens.words] >= 0
         return np.split(np.c_[spans[origins[known], 0], spans[ends[known], 1]], prepared.offsets[1:-1])
+
+
+def _size(stored: Any) -> int:
+    return whole_number(stored, "a rule's size", 0, 2**62)
+
+
+def _pairs(stored: Any) -> Pairs:
+    return [(str(first), str(second)) for first, second in stored]
+
+
+RULES = Record(
+    Preparation,
+    vocabulary=many(str, list),
+    from_text=bool,
+    language=resolve_language,
+    unspaced=bool,
+    stop_words=many(str, list),
+    min_length=_size,
+    min_df=_size,
+    stem=bool,
+    phrases=many(_pairs, list),
+    chunk=_size,
+)
 
 
 def _blank(tokens: Tokens, reasons: Sequence[str | None], breaks: bool) -> Tokens:

@@ -17,7 +17,7 @@ from latentia.io.archive import Archive, Mapped, in_pieces
 from latentia.io.table import find_column, name_list, require_column
 from latentia.text.documents import Documents
 from latentia.text.languages import language_name, stop_words_of
-from latentia.text.preparation import Content, Dropped, Options, Preparation, prepare
+from latentia.text.preparation import RULES, Content, Dropped, Options, Preparation, prepare
 from latentia.text.tokens import Tokens
 
 
@@ -240,7 +240,7 @@ class Prepared:
     def to_archive(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """Return the fields and arrays that a model file keeps."""
         fields = {
-            "rules": {field.name: getattr(self.rules, field.name) for field in dataclasses.fields(self.rules)},
+            "rules": RULES.write(self.rules),
             "metadata": [
                 [str(name), cells.astype(object).where(cells.notna(), None).tolist()]
                 for name, cells in self.metadata.items()
@@ -254,7 +254,7 @@ class Prepared:
     def from_archive(cls, archive: Archive) -> "Prepared":
         """Rebuild a corpus from a model file."""
         fields = archive.fields["corpus"]
-        rules = Preparation.from_fields(fields["rules"])
+        rules = RULES.read(fields["rules"])
         words = archive.array("words", "iu", (None,), len(rules.vocabulary)).astype(np.int32, copy=False)
         offsets = offsets_of(archive.array("lengths", "i", (None,), len(words) + 1))
         metadata = pd.DataFrame({name: pd.Series(cells, dtype=object) for name, cells in fields["metadata"]})

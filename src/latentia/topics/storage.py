@@ -8,6 +8,7 @@ from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError, whole_number
 from latentia.core.random import resolve_seed
 from latentia.io.archive import Archive, Pieces, finite, open_archive, write_archive
+from latentia.io.fields import Record, count, number, optional
 from latentia.io.source import PathLike
 from latentia.text.prepared import Prepared
 from latentia.topics.fitting import MOST_SWEEPS, check_topics, require_room
@@ -20,6 +21,20 @@ from latentia.topics.sampler.start import WARM_UP_TO
 
 KIND = "lda"
 _CELLS_AT_ONCE = 1 << 20
+_PLAN = Record(
+    Plan,
+    n_topics=check_topics,
+    n_blocks=lambda stored: whole_number(stored, "n_blocks", 1, MOST_BLOCKS),
+    sparse=bool,
+    seed=resolve_seed,
+    chain=count,
+    learn_priors=bool,
+    warm_start=bool,
+)
+_QUESTIONS = Record(Questions, time=optional(str), by=optional(str), unit=optional(str), date_order=optional(str))
+_TRIAL = Record(
+    Trial, k=check_topics, perplexity=number, error=number, log_likelihood=number, npmi=number, exclusivity=number
+)
 
 
 def _pack_sums(name: str, sums: FloatArray) -> dict[str, Pieces]:
@@ -51,7 +66,7 @@ def save_model(model: TopicModel, path: PathLike) -> None:
     plan, state, averages = model.plan, model.state, model.averages
     fields = {
         "corpus": corpus,
-        "plan": {name: value for name, value in plan._asdict().items() if name != "anchors"},
+        "plan": _PLAN.write(plan),
         "alpha": state.alpha,
         "beta": state.beta,
         "rounds": state.rounds,
@@ -60,9 +75,9 @@ def save_model(model: TopicModel, path: PathLike) -> None:
         "first_priors": model.first_priors,
         "names": sorted(model.names.items()),
         "commands": model.commands,
-        "questions": model.questions._asdict(),
-        "trials": [trial._asdict() for trial in model.trials],
-        "rivals": [rival._asdict() for rival in model.rivals],
+        "questions": _QUESTIONS.write(model.questions),
+        "trials": [_TRIAL.write(trial) for trial in model.trials],
+        "rivals": [{"overlaps": rival.overlaps, "trace": rival.trace} for rival in model.rivals],
     }
     if model.pending:
         stops, has_samples = model.pending
@@ -93,16 +108,13 @@ def _pending(done: int, first: int, last: int, step: int, has_samples: bool) -> 
 
 
 def _plan(archive: Archive, corpus: Prepared) -> Plan:
-    plan = Plan(**archive.fields["plan"], anchors=archive.array("anchors", "i", (None, 3)).astype(np.int64))
+    plan = _PLAN.read(archive.fields["plan"], anchors=archive.array("anchors", "i", (None, 3)).astype(np.int64))
     limits = len(corpus.tokens.vocabulary), check_topics(plan.n_topics), len(corpus.tokens.words) + 1
     if (plan.anchors >= limits).any() or plan.anchors[:, 2].sum() > limits[1] * limits[2]:
         raise ValueError("its seed words are out of range")
-    whole_number(plan.n_blocks, "n_blocks", 1, MOST_BLOCKS)
-    whole_number(plan.chain, "chain", 0)
     if plan.warm_start and plan.n_topics > WARM_UP_TO:
         raise ValueError("its plan is not a possible one")
-    sparse, learn, warm = map(bool, (plan.sparse, plan.learn_priors, plan.warm_start))
-    return plan._replace(seed=resolve_seed(plan.seed), sparse=sparse, learn_priors=learn, warm_start=warm)
+    return plan
 
 
 def from_archive(archive: Archive) -> TopicModel:
@@ -134,11 +146,8 @@ def from_archive(archive: Archive) -> TopicModel:
         finite(fields["trace"], -1, 2),
         (finite(first_alpha, n_topics).tolist(), check_prior(first_beta, "beta")),
         commands=tuple(map(str, fields["commands"])),
-        questions=Questions(**{name: str(value) if value else None for name, value in fields["questions"].items()}),
-        trials=tuple(
-            Trial(check_topics(trial["k"]), *finite([trial[name] for name in Trial._fields[1:]], -1).tolist())
-            for trial in fields["trials"]
-        ),
+        questions=_QUESTIONS.read(fields["questions"]),
+        trials=tuple(map(_TRIAL.read, fields["trials"])),
         rivals=tuple(Rival(finite(r["overlaps"], n_topics), finite(r["trace"], -1, 2)) for r in fields["rivals"]),
         pending=_pending(state.rounds // plan.n_blocks, **fields["pending"]) if "pending" in fields else None,
     )

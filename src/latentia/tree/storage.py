@@ -6,8 +6,9 @@ import numpy as np
 
 from latentia.core.errors import whole_number
 from latentia.io.archive import Archive, finite, write_archive
+from latentia.io.fields import TEXTS, Record, count, many, number, optional
 from latentia.io.frames import label_array
-from latentia.io.sheet import Schema
+from latentia.io.sheet import SCHEMA
 from latentia.io.source import PathLike
 from latentia.tree.growing import Settings
 from latentia.tree.kernels.state import SCORE
@@ -16,23 +17,57 @@ from latentia.tree.structure import Tree
 from latentia.tree.validation import Confusion, Validation
 
 KIND = "tree"
-_PLAIN = "schema", "classes", "binary", "n_rows", "weighted", "target", "notes", "cautions", "name", "command"
 _NODES = "parents", "attributes", "levels", "counts", "searched", "first_scores"
 _MEASURES = "gain", "charge", "split", "threshold", "slack"
 _HUGE = 1e300
 
 
+def _label(saved: Any) -> Any:
+    """JSON has made lists of tuples."""
+    if isinstance(saved, dict):
+        raise ValueError("a class is an object")
+    return tuple(map(_label, saved)) if isinstance(saved, list) else saved
+
+
+_SETTINGS = Record(
+    Settings,
+    algorithm=str,
+    max_depth=optional(count),
+    min_samples_leaf=optional(number),
+    reuse_numbers=optional(bool),
+    prune=optional(bool),
+    confidence=number,
+    min_weight_fraction_leaf=number,
+)
+_MODEL = Record(
+    Model,
+    schema=SCHEMA,
+    classes=lambda stored: label_array(list(map(_label, stored))),
+    binary=many(count),
+    n_rows=lambda stored: whole_number(stored, "n_rows", 1),
+    weighted=bool,
+    target=str,
+    notes=TEXTS,
+    cautions=TEXTS,
+    name=str,
+    command=str,
+    settings=_SETTINGS,
+)
+
+
 def _confusion_arrays(confusion: Confusion, prefix: str) -> dict[str, Any]:
-    return {f"{prefix}_{name}": array for name, array in confusion._asdict().items()}
+    return {
+        f"{prefix}_actual": confusion.actual,
+        f"{prefix}_predicted": confusion.predicted,
+        f"{prefix}_weights": confusion.weights,
+    }
 
 
 def save_tree(model: Model, path: PathLike) -> None:
     """Write a model file."""
     tree, validation = model.tree, model.validation
-    fields = {name: getattr(model, name) for name in _PLAIN} | {
-        "settings": vars(model.settings),
-        "validation": validation and {"accuracies": validation.accuracies, "seed": validation.seed},
-    }
+    fields = _MODEL.write(model)
+    fields["validation"] = validation and {"accuracies": validation.accuracies, "seed": validation.seed}
     arrays = {
         **{name: getattr(tree, name) for name in _NODES},
         **{f"score_{name}": tree.scores[name] for name in ("attribute", *_MEASURES)},
@@ -113,31 +148,14 @@ def _validation(archive: Archive, k: int) -> Validation | None:
     return Validation(_confusion(archive, "validation", k), tuple(accuracies.tolist()), seed)
 
 
-def _label(saved: Any) -> Any:
-    """JSON has made lists of tuples."""
-    if isinstance(saved, dict):
-        raise ValueError("a class is an object")
-    return tuple(map(_label, saved)) if isinstance(saved, list) else saved
-
-
 def from_archive(archive: Archive) -> Model:
     """Rebuild a model, checking everything that a kernel would take on trust."""
-    fields = archive.fields
-    schema, classes = Schema.from_fields(fields["schema"]), label_array(list(map(_label, fields["classes"])))
-    return Model(
-        schema,
-        Settings(**fields["settings"]),
-        _tree(archive, np.array(n_levels(schema), np.int64), len(classes)),
-        classes,
-        archive.array("class_weights", "f", (len(classes),), _HUGE),
-        tuple(whole_number(at, "an attribute", 0) for at in fields["binary"]),
-        whole_number(fields["n_rows"], "n_rows", 1),
-        bool(fields["weighted"]),
-        _confusion(archive, "training", len(classes)),
-        _validation(archive, len(classes)),
-        str(fields["target"]),
-        tuple(map(str, fields["notes"])),
-        tuple(map(str, fields["cautions"])),
-        str(fields["name"]),
-        str(fields["command"]),
+    levels = np.array(n_levels(SCHEMA.read(archive.fields["schema"])), np.int64)
+    k = len(archive.fields["classes"])
+    return _MODEL.read(
+        archive.fields,
+        tree=_tree(archive, levels, k),
+        class_weights=archive.array("class_weights", "f", (k,), _HUGE),
+        training=_confusion(archive, "training", k),
+        validation=_validation(archive, k),
     )
