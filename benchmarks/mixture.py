@@ -10,8 +10,8 @@ import pandas as pd
 
 from benchmarks.harness import DATA, alternate, run, table, timed, verdict
 from latentia import NaiveBayesMixture
-from latentia.core.emissions.data import Data
-from latentia.core.emissions.distributions import Layout
+from latentia.emissions.data import Data
+from latentia.emissions.distributions import Layout
 from latentia.mixture.problem import MixtureProblem, Sample
 
 REST = 0.3  # seconds before each turn, in which the BLAS threads of the last stop spinning

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from latentia import InputError
-from latentia.io.columns import Typing, type_columns
+from latentia.data.columns import Typing, type_columns
 from latentia.io.formats import Reading, read_table
 
 CLEAN = pd.DataFrame({"name": ["a", "b", "c"], "x": [1234.5, -0.25, None], "y": [7, 1_000_000, 3]})
@@ -62,7 +62,7 @@ def test_headers_and_decimal_signs_are_told_from_the_rest(typed, content, expect
 
 
 def test_an_ambiguous_decimal_sign_is_asked_for(typed):
-    with pytest.raises(InputError, match=r"'x' has '1,234' in row 1.*--decimal"):
+    with pytest.raises(InputError, match=r"'x' has '1,234' in row 1.*decimal='.'"):
         typed("x;y\n1,234;2\n5;2\n")
     assert typed("x;y\n1,234;2\n5;2\n", decimal=",")["x"].numbers.tolist() == [1.234, 5]
 

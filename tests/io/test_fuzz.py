@@ -135,7 +135,7 @@ def with_other_array(members, generator):
 
 
 def use_saved(path):
-    family = path.name.split("-")[0]
+    family = path.name.split("-")[0].replace("checkpoint", "lda")
     if family == "corpus":
         (corpus := Corpus.read(path)).summary()
         model = LDA(2, max_iter=1, optimize_priors=False, random_state=0).fit(corpus)

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from latentia import InputError
-from latentia.io.output import replacing, write_csv
+from latentia.io.output import replacing
+from latentia.io.tidy import write_csv
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):

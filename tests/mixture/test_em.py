@@ -6,9 +6,9 @@ import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
 
-from latentia.core.em import Limits, Runs
-from latentia.core.emissions.data import Data
-from latentia.core.emissions.distributions import Layout
+from latentia.emissions.data import Data
+from latentia.emissions.distributions import Layout
+from latentia.inference.em import Limits, Runs
 from latentia.mixture.problem import MixtureProblem, Sample
 from tests.oracles import mixtures as oracle
 

@@ -22,9 +22,9 @@ from latentia.cluster.sources import learn_rows, read_rows
 from latentia.cluster.storage import save_clustering
 from latentia.core.random import resolve_seed
 from latentia.core.threads import resolve_threads
-from latentia.core.wording import counted, figure, percent, shorten
 from latentia.io.archive import MODEL_FILE
-from latentia.io.output import write_csv
+from latentia.io.tidy import write_csv
+from latentia.wording import counted, figure, percent, shorten
 
 _ROWS, _CLUSTERS, _WORDS, _COMPARISON = _FILES = "rows.csv", "clusters.csv", "top_words.csv", "comparison.csv"
 _APPLIED = "applied_clusters.csv"

@@ -5,8 +5,7 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from latentia.cli.options import Common, Input, Inputs
-from latentia.cli.topics import Text
+from latentia.cli.options import Common, Input, Inputs, Text
 from latentia.core.errors import InputError
 
 app = App(name="corpus", help="Prepare a large collection once, for many fits.")

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 from latentia.cli.options import Common, Input, Types
 from latentia.cli.terminal import Terminal
 from latentia.core.errors import InputError
-from latentia.core.wording import listed
+from latentia.data.columns import Typing
+from latentia.data.sheet import Sheet
 from latentia.io.archive import MODEL_FILE
-from latentia.io.columns import Typing
 from latentia.io.formats import Reading, read_table
 from latentia.io.output import prepare_folder
-from latentia.io.sheet import Sheet
+from latentia.wording import listed
 
 if TYPE_CHECKING:
     from latentia.text.documents import Documents

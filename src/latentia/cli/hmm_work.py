@@ -11,12 +11,11 @@ from latentia.cli import hmm
 from latentia.cli.files import check_figures, one_input, open_output, reading_of, typing_of, warn_of_leftovers
 from latentia.cli.options import COMMAND_LINE, REPORT, Common, Input, Types, parse_sizes
 from latentia.cli.terminal import Terminal, aligned
-from latentia.core.em import CRITERIA, criteria_cells, fit_text, lowest_bic, spreading
 from latentia.core.errors import InputError
 from latentia.core.random import resolve_seed
 from latentia.core.threads import resolve_threads
-from latentia.core.wording import counted, figure, percent, shorten
 from latentia.core.workers import connected
+from latentia.emissions.observed import item_table
 from latentia.hmm import tables
 from latentia.hmm.checks import check_states
 from latentia.hmm.files import SYMBOL, Source, read_source
@@ -27,11 +26,14 @@ from latentia.hmm.ordering import Roles
 from latentia.hmm.sequences import Sequences, only_column
 from latentia.hmm.storage import save_hmm
 from latentia.hmm.training import read_lesson, train
+from latentia.inference.comparison import by_bic
+from latentia.inference.em import spreading
 from latentia.io.archive import MODEL_FILE, model_path
 from latentia.io.numbers import GAPS
-from latentia.io.observed import item_table
-from latentia.io.output import write_csv
+from latentia.io.tidy import write_csv
 from latentia.loading import load_kind
+from latentia.report.fits import describe_fit, describe_search
+from latentia.wording import counted, figure, percent, shorten
 
 _FILES = "steps.csv", "runs.csv", "states.csv", "transitions.csv", "emissions.csv", "comparison.csv", "forecast.csv"
 _STEPS, _RUNS, _STATES, _TRANSITIONS, _EMISSIONS, _COMPARISON, _FORECAST = _FILES
@@ -81,8 +83,8 @@ def _fit_summary(model: Model) -> list[str]:
     assert model.training is not None
     (chosen, search, trials, *_), names, lines = model.training, [shorten(name, 12) for name in model.names], []
     if trials:
-        rows = [[*criteria_cells(own), "<- recommended" * (own.k == model.k)] for own in trials]
-        lines += [*aligned([[*CRITERIA, ""], *rows]), lowest_bic(trials, "state")[1], ""]
+        comparison = by_bic(trials, "state")
+        lines += [*aligned(comparison.cells()), comparison.reason, ""]
     lines += _states(model, model.occupancy)
     if 1 < model.k <= _MOST_ACROSS:
         digits = 3 if model.stays.min() < 200 else 6
@@ -90,7 +92,7 @@ def _fit_summary(model: Model) -> list[str]:
             [name, *(f"{p:.{digits}f}" for p in row), ""] for name, row in zip(names, model.transition, strict=True)
         ]
         lines += [*aligned([["from \\ to", *names, ""], *rows]), ""]
-    return [*lines, fit_text(chosen), *filter(None, [search.describe()])]
+    return [*lines, describe_fit(chosen), *filter(None, [describe_search(search)])]
 
 
 def _decode_summary(model: Model, decoded: Decoded) -> list[str]:

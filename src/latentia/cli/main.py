@@ -13,8 +13,10 @@ import latentia
 from latentia.cli import cluster, corpus, hmm, mixture, network, topics, tree
 from latentia.cli.apply import apply
 from latentia.cli.options import COMMAND_LINE
+from latentia.cli.spelling import as_flag
 from latentia.cli.terminal import say
 from latentia.core.errors import InputError
+from latentia.core.parameters import spelled_by
 
 app = App(
     name="latentia",
@@ -40,7 +42,8 @@ def main(arguments: Sequence[str]) -> int:
     COMMAND_LINE.set(("latentia", *arguments))
     try:
         command, bound, _ = app.parse_args(list(arguments), exit_on_error=False)
-        command(*bound.args, **bound.kwargs)
+        with spelled_by(as_flag):
+            command(*bound.args, **bound.kwargs)
     except CycloptsError:  # already shown
         return 2
     except InputError as error:

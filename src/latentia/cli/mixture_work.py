@@ -12,15 +12,14 @@ from latentia.cli.mixture import Model
 from latentia.cli.options import COMMAND_LINE, REPORT, Common, Input, Types, Words, parse_sizes
 from latentia.cli.terminal import Terminal, aligned
 from latentia.cli.word_lists import options_of
-from latentia.core.em import CRITERIA, criteria_cells, fit_text, spreading
 from latentia.core.errors import InputError
 from latentia.core.random import resolve_seed
 from latentia.core.threads import resolve_threads
-from latentia.core.wording import counted, figure, percent, shorten
 from latentia.core.workers import connected
+from latentia.emissions.observed import CATEGORICAL
+from latentia.inference.em import spreading
 from latentia.io.archive import MODEL_FILE
-from latentia.io.observed import CATEGORICAL
-from latentia.io.output import beside, write_csv
+from latentia.io.tidy import beside, write_csv
 from latentia.loading import load_family
 from latentia.mixture import tables
 from latentia.mixture.fitting import Settings, check_classes
@@ -29,6 +28,8 @@ from latentia.mixture.report import write_report
 from latentia.mixture.selection import recommend
 from latentia.mixture.sources import Roles, learn_rows, read_rows
 from latentia.mixture.storage import save_mixture
+from latentia.report.fits import describe_fit, describe_search
+from latentia.wording import counted, figure, percent, shorten
 
 _FILES = "rows.csv", "classes.csv", "items.csv", "top_words.csv", "comparison.csv"
 _ROWS, _CLASSES, _ITEMS, _WORDS, _COMPARISON = _FILES
@@ -39,17 +40,8 @@ _MOST_LISTED, _MOST_ACROSS, _MOST_LINES = 50, 8, 30
 def _comparison(model: Mixture) -> list[str]:
     if not model.trials:
         return []
-    tested = bool(model.extras.lr_test)
-    rows = [
-        [
-            *criteria_cells(trial),
-            *("-" if value is None else f"{value:.3f}" for value in (trial.entropy, trial.p_value)[: 1 + tested]),
-            "<- recommended" * (trial.k == model.k),
-        ]
-        for trial in model.trials
-    ]
-    header = [*CRITERIA, "entropy", *["p"] * tested, ""]
-    return [*aligned([header, *rows]), recommend(model.trials)[1], ""]
+    comparison = recommend(model.trials)
+    return [*aligned(comparison.cells()), comparison.reason, ""]
 
 
 def _estimates(model: Mixture) -> list[str]:
@@ -82,9 +74,9 @@ def _summary(model: Mixture) -> list[str]:
         *[f"and {model.k - _MOST_LISTED:,} more"] * (model.k > _MOST_LISTED),
         *_estimates(model),
         "",
-        fit_text(chosen),
+        describe_fit(chosen),
         *([] if chosen.p_value is None else [f"Against one class fewer, p = {chosen.p_value:.3f}."]),
-        *filter(None, [model.search.describe()]),
+        *filter(None, [describe_search(model.search)]),
     ]
 
 

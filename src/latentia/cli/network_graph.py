@@ -10,11 +10,11 @@ from latentia.cli.network_input import evidence_of, files_of, names_of, open_net
 from latentia.cli.options import COMMAND_LINE, REPORT, Common
 from latentia.cli.terminal import Terminal
 from latentia.core.errors import InputError
-from latentia.core.wording import counted, shorten
 from latentia.network import independence
 from latentia.network.formats import write_network
 from latentia.network.model import Model
 from latentia.network.notation import factorization
+from latentia.wording import counted, shorten
 
 _MOST_LINES = 200
 _VERSIONS = {"moral": "the moral graph", "skeleton": "the skeleton"}

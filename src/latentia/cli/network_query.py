@@ -16,13 +16,13 @@ from latentia.cli.terminal import Terminal
 from latentia.core.errors import InputError
 from latentia.core.random import resolve_seed
 from latentia.core.threads import resolve_threads
-from latentia.core.wording import shorten
 from latentia.network.evidence import Evidence
 from latentia.network.exact import Exact, Marginals, TooLarge
 from latentia.network.methods import estimate
 from latentia.network.model import Model
 from latentia.network.notation import weight_sentence
 from latentia.network.sampling import Settings
+from latentia.wording import shorten
 
 if TYPE_CHECKING:
     from latentia.network.report.beliefs import Beliefs
@@ -54,7 +54,7 @@ def _output(common: Common, names: list[str], source: str) -> contextlib.Abstrac
 def _write(path: Path, columns: list[str], rows: list[tuple[Any, ...]]) -> None:
     import pandas as pd
 
-    from latentia.io.output import write_csv
+    from latentia.io.tidy import write_csv
 
     write_csv(path, pd.DataFrame(rows, columns=columns))
 

@@ -15,15 +15,15 @@ from latentia.cli.network_query import beliefs_for, settings_of
 from latentia.cli.options import COMMAND_LINE, REPORT, Common, Input, Types
 from latentia.cli.terminal import Terminal
 from latentia.core.errors import InputError
-from latentia.core.wording import counted, listed
 from latentia.io.archive import MODEL_FILE
-from latentia.io.output import beside, write_csv
+from latentia.io.tidy import beside, write_csv
 from latentia.network.cases import Answers, answer_cases, as_frame, read_cases
 from latentia.network.exact import Exact
 from latentia.network.formats import write_network
 from latentia.network.methods import draw_rows
 from latentia.network.model import Model
 from latentia.network.storage import save_network
+from latentia.wording import counted, listed
 
 _EDGES, _TABLES, _BIF = _FILES = "edges.csv", "tables.csv", "network.bif"
 _APPLIED, _SAMPLE = "applied_cases.csv", "sample.csv"

@@ -91,6 +91,29 @@ class Words:
     """Count the forms of a word together."""
 
 
+@Parameter(name="*", group=Group("Preparing the text", sort_key=2))
+@dataclass(frozen=True)
+class Text:
+    language: str | None = None
+    """The language, for stop words and stemming. Recognised if not given."""
+    stop_words: tuple[str, ...] = ()
+    """More words to drop, as a,b,c or a file of them."""
+    keep_stop_words: bool = False
+    """Keep the language's usual stop words."""
+    min_df: int | None = None
+    """Drop words found in fewer documents. From 1 to 5 by the corpus's size if not given."""
+    min_length: int | None = None
+    """Drop words with fewer characters. 2 if not given."""
+    stem: bool = False
+    """Count the forms of a word together."""
+    phrases: bool = False
+    """Join words that belong together, as in new_york."""
+    chunk: int = 100
+    """Cut long running text into passages of about this many tokens; 0 never cuts. Default 100."""
+    drop_duplicates: bool = False
+    """Keep only the first of identical documents."""
+
+
 def parse_sizes(text: str) -> list[int]:
     """Read "20", "10,20,40" or "2..10"."""
     sizes: set[int] = set()

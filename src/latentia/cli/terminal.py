@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from latentia.cli.options import REPORT, Common
-from latentia.core.loop import Progress
+from latentia.core.progress import Progress
 
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _LOG_SECONDS = 5  # between lines of progress, where standard error is not a terminal
@@ -56,7 +56,7 @@ class Terminal:
 
     def table(self, table: Any, name: str) -> None:
         """Give a table as the result: in the output folder, or else as CSV on standard output."""
-        from latentia.io.output import print_csv, write_csv
+        from latentia.io.tidy import print_csv, write_csv
 
         if folder := self._common.output:
             write_csv(folder / name, table)

@@ -6,12 +6,12 @@ from latentia.cli.files import open_output, read_input
 from latentia.cli.options import Common, Input, Types
 from latentia.cli.terminal import Terminal
 from latentia.core.threads import resolve_threads
-from latentia.core.wording import shorten
-from latentia.io.output import cell_text, write_csv
+from latentia.io.tidy import cell_text, write_csv
 from latentia.topics.inference import transform
 from latentia.topics.model import TopicModel
 from latentia.topics.rankings import spell, top_words
 from latentia.topics.tables import document_table
+from latentia.wording import shorten
 
 APPLIED = "applied_topics.csv"
 _SHOWN = 10

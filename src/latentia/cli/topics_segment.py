@@ -8,14 +8,14 @@ from latentia.cli.files import open_output, reading_of
 from latentia.cli.options import REPORT, Common, Input
 from latentia.cli.terminal import Terminal, aligned
 from latentia.core.threads import resolve_threads
-from latentia.core.wording import counted, shorten
 from latentia.io.archive import MODEL_FILE
-from latentia.io.output import beside, cell_text, write_csv
 from latentia.io.table import find_column
+from latentia.io.tidy import beside, cell_text, write_csv
 from latentia.loading import load_kind
 from latentia.text.prepared import with_ids
 from latentia.text.readers import read_documents
 from latentia.topics.segmentation import Segments, segment
+from latentia.wording import counted, shorten
 
 _TABLE, _OTHER_PAGE = "passages.csv", "passages.html"
 _SHOWN = 15

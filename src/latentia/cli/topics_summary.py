@@ -1,8 +1,8 @@
 """A topic study in a screenful."""
 
-from latentia.core.wording import percent, shorten
 from latentia.topics.selection import recommend
 from latentia.topics.study import Study
+from latentia.wording import percent, shorten
 
 _WORDS = 8
 _LISTED = 4

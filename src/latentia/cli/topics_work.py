@@ -12,19 +12,19 @@ import numpy as np
 from latentia.cli import word_lists
 from latentia.cli.checkpoints import checkpoint_path, newest_chain
 from latentia.cli.files import open_output, read_input, reading_of, warn_of_leftovers
-from latentia.cli.options import COMMAND_LINE, REPORT, Common, Input, parse_sizes
+from latentia.cli.options import COMMAND_LINE, REPORT, Common, Input, Text, parse_sizes
 from latentia.cli.terminal import Terminal
-from latentia.cli.topics import Long, Model, Report, Text
+from latentia.cli.topics import Long, Model, Report
 from latentia.cli.topics_apply import APPLIED
 from latentia.cli.topics_summary import summarize
 from latentia.core.errors import InputError
-from latentia.core.loop import Interrupted, held_interrupt
 from latentia.core.random import resolve_seed
+from latentia.core.signals import held_interrupt
 from latentia.core.threads import resolve_threads
-from latentia.core.wording import counted
 from latentia.core.workers import connected
+from latentia.inference.loop import Interrupted
 from latentia.io.archive import MODEL_FILE, model_path
-from latentia.io.output import write_csv
+from latentia.io.tidy import write_csv
 from latentia.text import docstrings
 from latentia.text.preparation import Options
 from latentia.text.prepared import Prepared
@@ -39,6 +39,7 @@ from latentia.topics.running import Run
 from latentia.topics.sampler.priors import check_prior
 from latentia.topics.storage import load_model, save_model
 from latentia.topics.study import Study, fit_best
+from latentia.wording import counted
 
 _TOKENS, _INTERRUPTED = "token_topics.csv", "interrupted.latentia"
 _OUTPUTS = *tables.FILES, _TOKENS, APPLIED, "mallet/*", "figures/topic-*"

@@ -16,12 +16,12 @@ from latentia.cli.terminal import Terminal, aligned
 from latentia.core.errors import InputError, whole_number
 from latentia.core.random import resolve_seed
 from latentia.core.threads import resolve_threads
-from latentia.core.wording import counted, percent
+from latentia.data.sheet import Sheet
 from latentia.io.archive import MODEL_FILE
 from latentia.io.formats import Table
-from latentia.io.output import write_csv, write_text
-from latentia.io.sheet import Sheet
+from latentia.io.output import write_text
 from latentia.io.table import require_column
+from latentia.io.tidy import write_csv
 from latentia.loading import load_kind
 from latentia.tree import paths, picture, tables, wording
 from latentia.tree.growing import Settings
@@ -30,6 +30,7 @@ from latentia.tree.report import write_report
 from latentia.tree.sources import Rows, learn_rows, match_known, match_rows, read_known
 from latentia.tree.storage import save_tree
 from latentia.tree.validation import Confusion, Plan
+from latentia.wording import counted, percent
 
 _TABLES = "rows.csv", "rules.csv", "nodes.csv", "gains.csv", "importance.csv", "confusion.csv"
 _TEXT, _SVG, _DOT = _PICTURES = "tree.txt", "tree.svg", "tree.dot"

@@ -6,8 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from latentia.cli.options import Words
-from latentia.cli.topics import Text
+from latentia.cli.options import Text, Words
 from latentia.core.errors import InputError
 from latentia.io.delimited import read_delimited
 from latentia.io.headers import name_columns

@@ -26,7 +26,7 @@ from latentia.core.arrays import FloatArray, IntArray, sample_weights
 from latentia.core.errors import InputError, one_of, warn_caller
 from latentia.core.random import Seed, resolve_seed
 from latentia.core.threads import resolve_threads
-from latentia.io.columns import Typing, type_columns
+from latentia.data.columns import Typing, type_columns
 from latentia.io.formats import Reading, Table
 from latentia.io.source import PathLike
 from latentia.text.corpus import Corpus, as_documents, unwrap

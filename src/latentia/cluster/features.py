@@ -11,14 +11,15 @@ import scipy.sparse
 
 from latentia.core.arrays import BoolArray, FloatArray
 from latentia.core.errors import InputError
-from latentia.core.wording import counted, listed, shorten
-from latentia.io import columns as kinds
-from latentia.io.columns import Column, Typing, type_columns
+from latentia.core.parameters import parameter
+from latentia.data import columns as kinds
+from latentia.data.columns import Column, Typing, type_columns
 from latentia.io.formats import Table
 from latentia.io.table import find_column, name_list
 from latentia.text.documents import Documents
 from latentia.text.preparation import Preparation
 from latentia.text.prepared import Prepared
+from latentia.wording import counted, listed, shorten
 
 _TOPIC = re.compile(r"topic_\d+")
 _LISTED = 30
@@ -97,7 +98,10 @@ def _choose(columns: list[Column], typing: Typing) -> list[Column]:
         for column in columns:
             if column.kind not in (kinds.NUMBER, kinds.IGNORED):
                 why = f" ({column.remark})" * bool(column.remark)
-                raise InputError(f"--columns: {column.name!r} does not hold numbers{why}. --numeric reads it as such.")
+                raise InputError(
+                    f"{parameter('columns')}: {column.name!r} does not hold numbers{why}. "
+                    f"{parameter('numeric')} reads it as such."
+                )
         return columns
     if len(columns) == 1 and columns[0].numbers is not None:  # the only column is no id, whatever it looks like
         return [columns[0]._replace(kind=kinds.NUMBER, remark=columns[0].remark * bool(numbers))]
@@ -130,7 +134,7 @@ def _remarks(columns: list[Column]) -> list[str]:
     lines = []
     for remark in dict.fromkeys(column.remark for column in columns if column.remark):
         own = [column for column in columns if column.remark == remark]
-        flag = "" if own[0].kind == kinds.NUMBER else " (--numeric uses it)"
+        flag = "" if own[0].kind == kinds.NUMBER else f" ({parameter('numeric')} uses it)"
         lines.append(f"{listed((column.name for column in own), 4)}: {remark}{flag}.")
     return lines
 
@@ -157,12 +161,15 @@ def learn_table(table: Table, columns: list[Column], typing: Typing) -> tuple[Fe
     if not used:
         found = ", ".join(f"{shorten(str(column.name), 30)!r} is {column.kind}" for column in columns[:8])
         raise InputError(
-            f"{table.source}: no column holds numbers to cluster ({found}). Name such columns with --numeric, "
-            "or one of text with --text-column."
+            f"{table.source}: no column holds numbers to cluster ({found}). "
+            f"Name such columns with {parameter('numeric')}, "
+            f"or one of text with {parameter('text_column')}."
         )
     rows = _complete_rows(table, used, [*table.notes, *_describe(columns)])
     if not rows.used.any():
-        raise InputError(f"{table.source}: every row has a gap. {rows.notes[-1]} Leave such columns out (--ignore).")
+        raise InputError(
+            f"{table.source}: every row has a gap. {rows.notes[-1]} Leave such columns out ({parameter('ignore')})."
+        )
     types = [(str(column.name), column.kind, column.remark) for column in columns]
     names, decimal = [str(column.name) for column in used], min(column.decimal for column in used)
     return Features(names, decimal=decimal, missing=typing.marks), rows._replace(types=types)
@@ -178,7 +185,7 @@ def table_rows(features: Features, table: Table, typing: Typing) -> Rows:
         if rows.matrix.shape[1] != len(features.names):
             raise InputError(
                 f"{table.source}: has {counted(rows.matrix.shape[1], 'column')} of numbers, and the model was fitted "
-                f"on {len(features.names)} without names. Choose them with --columns."
+                f"on {len(features.names)} without names. Choose them with {parameter('columns')}."
             )
         return rows
     by_text = {str(name): name for name in table.cells.columns}
@@ -191,7 +198,9 @@ def table_rows(features: Features, table: Table, typing: Typing) -> Rows:
     typed = {column.name: column for column in type_columns(table, typing)}
     for column in (typed[name] for name in names if typed[name].kind != kinds.NUMBER):
         why = column.remark or f"it is {column.kind}"
-        raise InputError(f"{table.source}: column {column.name!r} should hold numbers, but {why}. Try --numeric.")
+        raise InputError(
+            f"{table.source}: column {column.name!r} should hold numbers, but {why}. Try {parameter('numeric')}."
+        )
     return _complete_rows(table, [typed[name] for name in names], [*table.notes, *_remarks(list(typed.values()))])
 
 
@@ -223,5 +232,5 @@ def scale_warning(features: Features, variances: FloatArray) -> str:
         return ""
     return (
         f"Column {features.names[top]!r} has {min(shares[top], 0.999):.1%} of the variance, so its scale dominates and "
-        "the others hardly count. If the columns have different units, add --standardize."
+        f"the others hardly count. If the columns have different units, add {parameter('standardize')}."
     )

@@ -23,8 +23,9 @@ from latentia.cluster.search import search, starting_rows
 from latentia.core.arrays import FloatArray
 from latentia.core.errors import InputError, amount, one_of, whole_number
 from latentia.core.memory import require_memory
+from latentia.core.parameters import parameter
 from latentia.core.random import stream_key
-from latentia.core.wording import counted
+from latentia.wording import counted
 
 MOST_CLUSTERS = 100_000
 _STARTS = 20  # what the random stream is for
@@ -48,8 +49,8 @@ class Settings:
         one_of(self.empty, "empty", ("relocate", "drop"))
         if isinstance(self.init, str):
             one_of(self.init, "init, unless it is an array of centres,", ("k-means++", "random"))
-        whole_number(self.n_init, "n_init (--starts)", 1, 100_000)
-        whole_number(self.max_iter, "max_iter (--iterations)", 1, 10**9)
+        whole_number(self.n_init, parameter("n_init"), 1, 100_000)
+        whole_number(self.max_iter, parameter("max_iter"), 1, 10**9)
         amount(self.tol, "tol")
 
 
@@ -63,7 +64,7 @@ class Fit(NamedTuple):
 
 def check_clusters(k: object, n_rows: int | None = None) -> int:
     """Return the number of clusters if it is a possible one."""
-    k = whole_number(k, "The number of clusters (-k, n_clusters)", 1, MOST_CLUSTERS)
+    k = whole_number(k, f"The number of clusters ({parameter('n_clusters')})", 1, MOST_CLUSTERS)
     if n_rows is not None and k > n_rows:
         raise InputError(f"{k:,} clusters need as many rows, and there are {n_rows:,} (n_samples={n_rows}). Lower k.")
     return k

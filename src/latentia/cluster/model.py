@@ -13,8 +13,9 @@ from latentia.cluster.kernels.points import Points
 from latentia.cluster.lloyd import nearest
 from latentia.cluster.selection import Trial, compare_sizes, recommend
 from latentia.core.arrays import FloatArray, IntArray
-from latentia.core.loop import Watcher
-from latentia.core.wording import counted
+from latentia.core.parameters import parameter
+from latentia.core.progress import Watcher
+from latentia.wording import counted
 
 
 class Placed(NamedTuple):
@@ -80,7 +81,9 @@ class Clustering:
     def warnings(self) -> list[str]:
         """What a reader must be told."""
         scale = "" if self.settings.metric == "cosine" else scale_warning(self.features, self.deviation.total_by_column)
-        moving = f"Rows were still changing clusters after {counted(self.steps, 'step')}. Raise --iterations."
+        moving = (
+            f"Rows were still changing clusters after {counted(self.steps, 'step')}. Raise {parameter('max_iter')}."
+        )
         lacking = float((self.labels < 0).mean())
         few = f"{lacking:.0%} of the rows have gaps or nothing in them, and got no cluster." * (lacking > 0.1)
         return list(filter(None, [self.shortfall, few, scale, moving * (not self.converged and not self.settings.tol)]))

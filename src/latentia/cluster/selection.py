@@ -20,7 +20,7 @@ from latentia.cluster.kernels.points import COSINE, L1, LARGEST, Points
 from latentia.cluster.lloyd import with_order
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError
-from latentia.core.loop import Progress, Watcher
+from latentia.core.progress import Progress, Watcher
 from latentia.core.random import stream_key
 
 MOST_SIZES = 100

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from latentia.cluster.features import Features, Rows, document_rows, learn_table, learn_text, table_rows
-from latentia.io import columns as kinds
-from latentia.io.columns import Typing, type_columns
+from latentia.data import columns as kinds
+from latentia.data.columns import Typing, type_columns
 from latentia.io.formats import TABLE_FORMATS, Reading, read_table
 from latentia.io.table import find_column
 from latentia.text.documents import from_table

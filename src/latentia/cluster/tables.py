@@ -8,8 +8,8 @@ import pandas as pd
 from latentia.cluster.model import Clustering, Placed, in_input_order
 from latentia.cluster.selection import Trial, recommend
 from latentia.core.arrays import FloatArray, IntArray
-from latentia.core.wording import shorten
-from latentia.io.output import beside
+from latentia.io.tidy import beside
+from latentia.wording import shorten
 
 _MARKED = 0.5  # standard deviations from the mean of all rows
 

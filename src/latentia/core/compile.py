@@ -11,7 +11,7 @@ import numba
 from numba.core import caching, event
 from numba.core.runtime import rtsys
 
-from latentia.core.loop import held_interrupt
+from latentia.core.signals import held_interrupt
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -22,20 +22,35 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 @functools.cache
 def _digest() -> str:
-    """Hash every source file that holds compiled code."""
+    """Hash every source file, since a kernel can take a constant or the layout of a tuple from any of them."""
     digest = hashlib.sha256()
     for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        source = path.read_bytes()
-        if b"numba" in source or b"core.compile import" in source:
-            digest.update(source)
+        digest.update(path.read_bytes())
     return digest.hexdigest()
 
 
+class _Index(caching.IndexDataCacheFile):
+    """The list of a function's cached versions."""
+
+    def _load_index(self) -> Any:
+        try:
+            return super()._load_index()
+        except (ImportError, AttributeError):  # another release wrote it, and it names a type that has moved
+            return {}
+
+
 class _Cache(caching.FunctionCache):
-    """Numba's cache, made to notice a change to a callee in another file, and bounds checking."""
+    """Numba's cache, made to notice a change in another file, and bounds checking.
+
+    This overrides private methods, which is why `pyproject.toml` caps Numba's version.
+    """
+
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        self._cache_file = _Index(self._cache_path, self._impl.filename_base, source_stamp=_digest())
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
-        return (*super()._index_key(sig, codegen), _digest(), numba.config.BOUNDSCHECK)
+        return (*super()._index_key(sig, codegen), numba.config.BOUNDSCHECK)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         """Skip Numba's import of all that it could compile, which takes a third of a second."""

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from latentia.core.errors import InputError
-from latentia.core.loop import Progress, Watcher
+from latentia.core.parameters import parameter
+from latentia.core.progress import Progress, Watcher
 
 MOST_LOSSES = 3  # of workers, with no progress in between
 _CONNECT_SECONDS, _WORKER_SECONDS = 3, 30
@@ -42,12 +43,14 @@ def connected(address: str | None) -> Iterator[Any]:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError('--scheduler needs the "dask" extra: run `pip install "dask[distributed]"`.') from None
+        raise InputError(
+            f'{parameter("client")} needs the "dask" extra: run `pip install "dask[distributed]"`.'
+        ) from None
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         raise InputError(
-            f"--scheduler: no scheduler answers at {address!r} ({error}). "
+            f"{parameter('client')}: no scheduler answers at {address!r} ({error}). "
             "Start one with `dask scheduler`, and pass the address that it prints, such as tcp://10.0.0.5:8786."
         ) from None
     log = logging.getLogger("distributed.client")  # it would print a traceback for a loss that is reported here

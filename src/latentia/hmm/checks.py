@@ -6,13 +6,14 @@ import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray, offsets_of
 from latentia.core.errors import InputError, whole_number
+from latentia.core.parameters import parameter
 
 MOST_STATES = 2000
 
 
 def check_states(k: object) -> int:
     """Return the number of states if it is a possible one."""
-    return whole_number(k, "The number of states (-k, n_components)", 1, MOST_STATES)
+    return whole_number(k, f"The number of states ({parameter('n_components')})", 1, MOST_STATES)
 
 
 def as_numbers(given: Any, name: str) -> FloatArray:

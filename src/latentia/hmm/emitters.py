@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray
-from latentia.core.emissions.data import Data
-from latentia.core.emissions.distributions import Emissions, Layout, wide_zeros
-from latentia.core.emissions.kernels import BLOCK
+from latentia.emissions.data import Data
+from latentia.emissions.distributions import Emissions, Layout, wide_zeros
+from latentia.emissions.kernels import BLOCK
 from latentia.hmm.kernels.arrays import fill_logs
 
 _NUMBERS_AT_ONCE = 1 << 17

@@ -11,10 +11,13 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from latentia.core.em import criteria, spreading
 from latentia.core.errors import InputError, warn_caller, whole_number
 from latentia.core.random import Seed, resolve_seed
 from latentia.core.threads import resolve_threads
+from latentia.data.columns import Typing
+from latentia.data.frames import as_labels
+from latentia.data.levels import typed_levels
+from latentia.emissions.observed import CATEGORICAL, item_table
 from latentia.hmm import passes, tables
 from latentia.hmm.emitters import covariances
 from latentia.hmm.files import read_source
@@ -26,11 +29,9 @@ from latentia.hmm.problem import Steps
 from latentia.hmm.sequences import Labels, Sequences, are_several, joined, plain_steps, python_source
 from latentia.hmm.storage import save_hmm
 from latentia.hmm.training import read_lesson, train
-from latentia.io.columns import Typing
+from latentia.inference.comparison import criteria
+from latentia.inference.em import spreading
 from latentia.io.formats import Reading
-from latentia.io.frames import as_labels
-from latentia.io.levels import typed_levels
-from latentia.io.observed import CATEGORICAL, item_table
 from latentia.io.source import PathLike
 
 

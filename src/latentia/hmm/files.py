@@ -12,16 +12,17 @@ import pandas as pd
 
 from latentia.core.arrays import IntArray, offsets_of
 from latentia.core.errors import InputError
-from latentia.core.wording import counted, listed
-from latentia.io.columns import Typing
+from latentia.core.parameters import parameter
+from latentia.data.columns import Typing
+from latentia.data.levels import level_text, spelling
+from latentia.data.sheet import Sheet
 from latentia.io.delimited import is_spaced_table, unfenced
 from latentia.io.formats import JSON_START, Reading, Table, input_name, read_table, text_table
 from latentia.io.headers import are_numbered
-from latentia.io.levels import level_text, spelling
 from latentia.io.numbers import GAPS
 from latentia.io.records import array_rows, flat_arrays, read_records
-from latentia.io.sheet import Sheet
 from latentia.io.source import extension, read_text, split_lines
+from latentia.wording import counted, listed
 
 SYMBOL, STATE = "symbol", "state"  # the columns of a file that has no header
 NUMERAL = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
@@ -58,7 +59,9 @@ def _read_fasta(text: str, path: Path, typing: Typing) -> Source:
     parts = [("", before)] * bool(before.strip() and not parts) + parts
     bodies = {at: body for at, (_, lines) in enumerate(parts) if (body := re.sub(r"[\s0-9]+", "", lines).upper())}
     if stray := re.search(r"[^-A-Z*.?]", letters := "".join(bodies.values())):
-        raise InputError(f"{path}: has {stray[0]!r} in a sequence, where FASTA has letters. Mend it, or pass --format.")
+        raise InputError(
+            f"{path}: has {stray[0]!r} in a sequence, where FASTA has letters. Mend it, or pass {parameter('format')}."
+        )
     codes = np.frombuffer(letters.encode(), np.uint8)
     counts = dict(zip(map(chr, range(128)), np.bincount(codes, minlength=128).tolist(), strict=True))
     bases = sum(counts[base] for base in "ACGTUN-") > 0.9 * len(codes)
@@ -124,7 +127,11 @@ def _read_tokens(text: str, path: Path, typing: Typing, by_line: bool, states: b
     columns = {SYMBOL: _column([token for row in rows for token in (row[:1] if paired else row) or ()])}
     if paired:
         columns[STATE] = _column([row[1] if len(row) > 1 else "" for row in rows if row])
-    layout = "Each line is a token and its state." if paired else "Lines run on; --format lines makes each a sequence."
+    layout = (
+        "Each line is a token and its state."
+        if paired
+        else f"Lines run on; {parameter('format', 'lines')} makes each a sequence."
+    )
     said = paired or (not by_line and (widths > 1).sum() > 1)
     source = _source(columns, lengths.tolist(), path, typing, notes + [layout] * bool(said))
     for name in (name for name, cells in columns.items() if cells.dtype == object):
@@ -196,9 +203,11 @@ def _parted(sheet: Sheet, text: str) -> IntArray | None:
     if cells.shape[1] < 2 or not 1 < len(ends) < 0.9 * (len(cells) - 1):
         return None
     if all(NUMERAL.fullmatch(cell) or cell.lower() in GAPS for cell in cells.iloc[:_SAMPLE, -1]):
-        sheet.notes.append(f"Skipped {len(ends):,} empty lines. To part sequences, name them in a column (--sequence).")
+        sheet.notes.append(
+            f"Skipped {len(ends):,} empty lines. To part sequences, name them in a column ({parameter('sequence')})."
+        )
         return None
-    sheet.notes.append("Empty lines part the sequences. A column of known states is named with --target.")
+    sheet.notes.append(f"Empty lines part the sequences. A column of known states is named with {parameter('target')}.")
     return np.concatenate([[0], ends, [len(cells)]])
 
 

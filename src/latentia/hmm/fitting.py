@@ -7,16 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from latentia.core.arrays import FloatArray, offsets_of, ranges
-from latentia.core.em import Limits, Search, best_of
 from latentia.core.errors import InputError, amount, one_of, whole_number
-from latentia.core.loop import Watcher
 from latentia.core.memory import require_memory
+from latentia.core.parameters import parameter
+from latentia.core.progress import Watcher
 from latentia.core.random import stream_key
-from latentia.core.wording import counted
 from latentia.hmm.checks import as_numbers
 from latentia.hmm.emitters import Independent
 from latentia.hmm.passes import log_likelihoods, require_possible
 from latentia.hmm.problem import Parameters, Rules, SequenceProblem, Steps, path_counts, table_of
+from latentia.inference.em import Limits, Search, best_of
+from latentia.wording import counted
 
 PARTS = "start", "transition", "emission"
 COUNTING_PRIOR = 0.001  # so that what was never counted is unlikely, and not impossible
@@ -43,7 +44,7 @@ class Settings:
         one_of(self.covariance, "covariance", ("diag", "full"))
         one_of(self.algorithm, "algorithm", ("baum-welch", "viterbi"))
         Limits(self.max_iter, self.tol)
-        whole_number(self.n_init or (self.n_init is None) + 0, "n_init (--starts)", 1, 100_000)
+        whole_number(self.n_init or (self.n_init is None) + 0, parameter("n_init"), 1, 100_000)
         amount(self.emission_prior or 0, "emission_prior")
         for part in self.fixed:
             one_of(part, "What is fixed", PARTS)
@@ -58,7 +59,7 @@ class Settings:
         counts[1:], allowed[0], allowed[1:] = prior, given.get("start", 1), given.get("transition", 1)
         for part in self.fixed:
             if not (given.keys() - set(PARTS) if part == "emission" else part in given):
-                raise InputError(f"To hold {part!r} fixed, give its values with init (--init).")
+                raise InputError(f"To hold {part!r} fixed, give its values with init ({parameter('init')}).")
         alpha = usual * symbols if self.emission_prior is None else float(self.emission_prior)
         return Rules(counts, allowed, alpha, dict(given), frozenset(self.fixed))
 
@@ -150,7 +151,9 @@ def _stages(problem: SequenceProblem, settings: Settings) -> Iterator[tuple[Sequ
         stage = _rehearsal(problem, size, generator)
         n_starts = settings.n_init or (1 if placed else int(np.clip(_EFFORT / stage.work, 16, 192)))
         job = f"{counted(n_starts, 'start')} of {k:,} states"
-        require_memory(80 * len(problem.signed) * n_starts * k, job, "Lower -k or --starts.")
+        require_memory(
+            80 * len(problem.signed) * n_starts * k, job, f"Lower {parameter('n_components')} or {parameter('n_init')}."
+        )
         seeds = _seeded(stage, n_starts, generator)
         values, points = stage.step(seeds, first=True)
         if values.max() == -np.inf:

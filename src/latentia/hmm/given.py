@@ -9,12 +9,13 @@ import numpy as np
 
 from latentia.core.arrays import FloatArray
 from latentia.core.errors import InputError, nearest
-from latentia.core.wording import counted, listed
+from latentia.core.parameters import parameter
+from latentia.data.levels import level_text
 from latentia.hmm.checks import as_numbers, check_states, probabilities
 from latentia.hmm.files import COMMENT, DRESSING, NUMERAL
 from latentia.io.delimited import unfenced
-from latentia.io.levels import level_text
 from latentia.io.source import read_text, split_lines
+from latentia.wording import counted, listed
 
 PARAMETERS = "start", "transition", "emission_probabilities", "means", "covariances", "rates"
 _TYPED_SLACK = 1.5e-3  # 0.333 three times is a third each
@@ -197,16 +198,19 @@ def number_symbols(given: Given, tokens: Sequence[str], first: int | None, sourc
     size, found = len(given.arrays["probabilities"]), set(tokens)
     if given.meanings and first is None and not all(map(str.isdigit, found)):
         return given._replace(symbols=given.meanings, meanings=()), ""
-    reason = "as --first-token says"
+    reason = f"as {parameter('first_token')} says"
     if first is None:
         if not all(map(NUMERAL.fullmatch, found)):
             words = sorted(token for token in found if not NUMERAL.fullmatch(token))
             raise InputError(
-                f"{source}: has the tokens {listed(words, 4)}. Name the emissions' columns with --symbols."
+                f"{source}: has the tokens {listed(words, 4)}. Name the emissions' columns with {parameter('symbols')}."
             )
         if ("0" in found) == (str(size) in found):
             cause = f"has both 0 and {size}, and there are only {size} symbols. Mend the tokens"
-            ask = f"has neither 0 nor {size}, so its tokens may count from 0 or from 1. Say which with --first-token"
+            ask = (
+                f"has neither 0 nor {size}, so its tokens may count from 0 or from 1. "
+                f"Say which with {parameter('first_token')}"
+            )
             raise InputError(f"{source}: {cause if '0' in found else ask}.")
         first = int("0" not in found)
         reason = "since 0 is among them" if "0" in found else f"since the last of {size} symbols is written {size}"

@@ -9,11 +9,14 @@ import numpy as np
 import pandas as pd
 
 from latentia.core.arrays import FloatArray, IntArray
-from latentia.core.em import Search
-from latentia.core.emissions.distributions import Emissions, Layout
 from latentia.core.errors import InputError, one_of, whole_number
 from latentia.core.memory import require_memory
-from latentia.core.wording import counted, listed
+from latentia.core.parameters import parameter
+from latentia.data.frames import label_array
+from latentia.data.levels import level_text
+from latentia.data.sheet import Schema, Variable
+from latentia.emissions.distributions import Emissions, Layout
+from latentia.emissions.observed import CATEGORICAL, GAUSSIAN, POISSON, Item, Observed
 from latentia.hmm import passes
 from latentia.hmm.emitters import Independent, covariances, emitter_of
 from latentia.hmm.files import SYMBOL, Source
@@ -25,10 +28,9 @@ from latentia.hmm.kernels.exact import walk
 from latentia.hmm.ordering import Roles
 from latentia.hmm.problem import Parameters, Steps, table_of
 from latentia.hmm.sequences import Sequences, match_sequences, refuse_strangers
-from latentia.io.frames import label_array
-from latentia.io.levels import level_text
-from latentia.io.observed import CATEGORICAL, GAUSSIAN, POISSON, Item, Observed
-from latentia.io.sheet import Schema, Variable
+from latentia.inference.em import Search
+from latentia.report.fits import search_warnings
+from latentia.wording import counted, listed
 
 FATES = "error", "missing", "guess"  # of an unknown symbol
 
@@ -137,12 +139,13 @@ class Model:
         size, search = self.training.n_steps, self.training.search
         idle = [name for name, share in zip(self.names, self.occupancy, strict=True) if share * size < 1e-3]
         many = (
-            f"The model has {self.n_parameters:,} parameters, more than {counted(size, 'step')} can identify. Lower -k."
+            f"The model has {self.n_parameters:,} parameters, more than {counted(size, 'step')} can identify. "
+            f"Lower {parameter('n_components')}."
         )
         return [
             *[many] * bool(search.n_starts and self.n_parameters > size),
-            *[f"No step is in state {listed(idle)}. Lower -k."] * bool(idle),
-            *search.cautions(self.settings.algorithm == "baum-welch"),
+            *[f"No step is in state {listed(idle)}. Lower {parameter('n_components')}."] * bool(idle),
+            *search_warnings(search, self.settings.algorithm == "baum-welch"),
         ]
 
     def named(self, states: Any = None, symbols: Any = None) -> "Model":
@@ -172,7 +175,7 @@ class Model:
         if fate == "missing" or not (self.guesser and self.training):
             source.sheet.warnings.append(f"{said} taken as missing.")
             return found
-        source.sheet.notes.append(f"{said} judged by shape and ending (--unknown).")
+        source.sheet.notes.append(f"{said} judged by shape and ending ({parameter('unknown')}).")
         guesses = np.zeros((found.steps.data.n_rows, self.k))
         guesses[list(rows)] = self.guesser.log_likelihoods(words, self.occupancy, self.training.n_steps)
         return found._replace(steps=found.steps._replace(guesses=guesses))

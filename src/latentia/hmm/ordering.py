@@ -9,9 +9,10 @@ import pandas as pd
 
 from latentia.core.arrays import IntArray, offsets_of
 from latentia.core.errors import InputError
+from latentia.core.parameters import parameter
+from latentia.data.sheet import Sheet
 from latentia.hmm.files import Source
 from latentia.io.dates import Times, read_times
-from latentia.io.sheet import Sheet
 from latentia.io.table import find_column
 
 _SEQUENCE = re.compile(r"(seq|sequence|series|subject|session|sentence)([\W_]?(id|no\.?|number))?|id", re.IGNORECASE)
@@ -57,7 +58,7 @@ def _guess(sheet: Sheet, pattern: re.Pattern[str]) -> list[Any]:
     """Return the columns of a file that are named like this, and that the user has given no other part."""
     typing, cells = sheet.typing, sheet.table.cells
     lists = typing.columns, typing.ignore, typing.numeric, typing.categorical
-    taken = {name for names in lists for name in sheet.named(names, "--columns")}
+    taken = {name for names in lists for name in sheet.named(names, parameter("columns"))}
     return [
         name
         for name in cells
@@ -66,7 +67,7 @@ def _guess(sheet: Sheet, pattern: re.Pattern[str]) -> list[Any]:
 
 
 def _groups(sheet: Sheet, given: str | None) -> tuple[Any, IntArray, list[str]]:
-    names = sheet.named([given], "--sequence") if given else _guess(sheet, _SEQUENCE)
+    names = sheet.named([given], parameter("sequence")) if given else _guess(sheet, _SEQUENCE)
     for name in names:
         coded = sheet.coded(name)
         ids, texts = pd.factorize(np.array([*coded.texts, ""], object)[coded.codes])
@@ -76,7 +77,9 @@ def _groups(sheet: Sheet, given: str | None) -> tuple[Any, IntArray, list[str]]:
                 f"needs its sequence."
             )
         if given or (2 * len(texts) <= len(ids) and "" not in texts):
-            sheet.notes.extend([f"Column {name!r} is taken to tell the sequences apart (--sequence)."] * (not given))
+            sheet.notes.extend(
+                [f"Column {name!r} is taken to tell the sequences apart ({parameter('sequence')})."] * (not given)
+            )
             return name, ids, list(texts)
     return None, np.zeros(len(sheet.table.cells), np.int64), []
 
@@ -91,7 +94,9 @@ def _clock(sheet: Sheet, name: Any, places: IntArray, continues: Any) -> Times |
     if np.isnan(times.values).any() or not len(pace):
         return None
     if (pace >= 0).all() or (pace <= 0).all() or times.are_dates:
-        advice = f"The rows are not in the order of {name!r}, and were taken as they stand. --time sorts them."
+        advice = (
+            f"The rows are not in the order of {name!r}, and were taken as they stand. {parameter('time')} sorts them."
+        )
         sheet.warnings.extend([advice] * bool((pace < 0).any()))
         return times
     return None
@@ -107,7 +112,7 @@ def arrange(source: Source, roles: Roles, date_order: str | None = None) -> Orde
         ids = np.repeat(np.arange(len(source.offsets) - 1), np.diff(source.offsets))
     places, times, reserved = np.argsort(ids, kind="stable"), None, [name] * (name is not None)
     if roles.time:
-        reserved += sheet.named([roles.time], "--time")
+        reserved += sheet.named([roles.time], parameter("time"))
         times = read_times(sheet.table.cells[reserved[-1]], str(reserved[-1]), date_order)
         if (gaps := np.isnan(times.values)).any():
             raise InputError(
@@ -120,7 +125,7 @@ def arrange(source: Source, roles: Roles, date_order: str | None = None) -> Orde
         if clock := _clock(sheet, column, places, continues):
             reserved.append(column)
             times = times or clock
-            sheet.notes.append(f"Column {column!r} is taken as the time, and not modelled (--columns).")
+            sheet.notes.append(f"Column {column!r} is taken as the time, and not modelled ({parameter('columns')}).")
     times = times and times._replace(values=times.values[places])
     moved = None if np.array_equal(places, np.arange(n_rows)) else places
     return Order(offsets_of(np.bincount(ids)), names, moved, times, roles._replace(sequence=name), reserved)

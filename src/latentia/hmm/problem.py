@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from latentia.core.arrays import BoolArray, FloatArray, IntArray
-from latentia.core.emissions.data import Data
-from latentia.core.emissions.distributions import Emissions, wide_zeros
 from latentia.core.threads import thread_map
+from latentia.emissions.data import Data
+from latentia.emissions.distributions import Emissions, wide_zeros
 from latentia.hmm.emitters import Independent
 from latentia.hmm.kernels.arrays import Chain, Work
 from latentia.hmm.kernels.scaled import expect_starts, gather

@@ -8,19 +8,15 @@ import numpy as np
 import pandas as pd
 
 from latentia.core.arrays import IntArray
-from latentia.core.emissions.data import Data
 from latentia.core.errors import InputError, nearest, one_of
-from latentia.core.wording import listed
-from latentia.hmm.checks import sequence_offsets
-from latentia.hmm.files import STATE, SYMBOL, Source
-from latentia.hmm.ordering import Order, Roles, arrange
-from latentia.hmm.passes import name_step
-from latentia.hmm.problem import Steps
-from latentia.io import columns as kinds
-from latentia.io.columns import Column, Typing
-from latentia.io.frames import as_array, as_sheet
-from latentia.io.levels import Coded, match_levels, typed_levels
-from latentia.io.observed import (
+from latentia.core.parameters import parameter
+from latentia.data import columns as kinds
+from latentia.data.columns import Column, Typing
+from latentia.data.frames import as_array, as_sheet
+from latentia.data.levels import Coded, match_levels, typed_levels
+from latentia.data.sheet import LARGEST, Variable
+from latentia.emissions.data import Data
+from latentia.emissions.observed import (
     CATEGORICAL,
     DISTRIBUTIONS,
     GAUSSIAN,
@@ -29,8 +25,13 @@ from latentia.io.observed import (
     learn_variables,
     usable_columns,
 )
-from latentia.io.sheet import LARGEST, Variable
+from latentia.hmm.checks import sequence_offsets
+from latentia.hmm.files import STATE, SYMBOL, Source
+from latentia.hmm.ordering import Order, Roles, arrange
+from latentia.hmm.passes import name_step
+from latentia.hmm.problem import Steps
 from latentia.io.table import find_column
+from latentia.wording import listed
 
 UNKNOWN = -2  # the code of a symbol that the model lacks
 
@@ -121,15 +122,17 @@ def _labels(source: Source, order: Order, target: Any) -> Labels | None:
 
 def _target(source: Source, roles: Roles) -> Any:
     if roles.target:
-        return source.sheet.named([roles.target], "--target")[0]
-    ignored = source.sheet.named(source.sheet.typing.ignore, "--ignore")
+        return source.sheet.named([roles.target], parameter("target"))[0]
+    ignored = source.sheet.named(source.sheet.typing.ignore, parameter("ignore"))
     return STATE if source.tokens and STATE in source.sheet.table.cells and STATE not in ignored else None
 
 
 def _learn(source: Source, reserved: list[Any], emission: str | None) -> tuple[Observed, list[Any]]:
     sheet, typing = source.sheet, source.sheet.typing
-    free = [name for name in sheet.table.cells if name not in (*reserved, *sheet.named(typing.ignore, "--ignore"))]
-    chosen = sheet.named(typing.columns, "--columns") or (free if len(free) == 1 or sheet.exact else None)
+    free = [
+        name for name in sheet.table.cells if name not in (*reserved, *sheet.named(typing.ignore, parameter("ignore")))
+    ]
+    chosen = sheet.named(typing.columns, parameter("columns")) or (free if len(free) == 1 or sheet.exact else None)
     sheet.typing = dataclasses.replace(typing, columns=chosen)
     columns = usable_columns(sheet, reserved, None)
     words = [own.name for own in columns if own.kind == kinds.CATEGORY or (chosen and own.kind == kinds.TEXT)]
@@ -147,7 +150,7 @@ def _learn(source: Source, reserved: list[Any], emission: str | None) -> tuple[O
     if emission is None and len(numbers) == 1 and not sheet.exact:
         values = next(own.numbers for own in columns if own.name == numbers[0])
         counts = values is not None and not ((values < 0) | (values % 1 > 0)).any()
-        sheet.notes.extend([f"If {numbers[0]!r} counts events, pass --emission poisson."] * counts)
+        sheet.notes.extend([f"If {numbers[0]!r} counts events, pass {parameter('emission', 'poisson')}."] * counts)
     return learn_variables(sheet, columns, reserved, numbers * (emission == POISSON), levels=emission == CATEGORICAL)
 
 
@@ -169,8 +172,12 @@ def learn_sequences(
 def only_column(source: Source, name: str, reserved: Sequence[Any] = ()) -> Any:
     """Return the column for a model's one variable: by its name, by --columns, or as the only usable one."""
     sheet = source.sheet
-    free = [own for own in sheet.table.cells if own not in (*reserved, *sheet.named(sheet.typing.ignore, "--ignore"))]
-    found = [SYMBOL] if source.tokens else sheet.named(sheet.typing.columns, "--columns") or free
+    free = [
+        own
+        for own in sheet.table.cells
+        if own not in (*reserved, *sheet.named(sheet.typing.ignore, parameter("ignore")))
+    ]
+    found = [SYMBOL] if source.tokens else sheet.named(sheet.typing.columns, parameter("columns")) or free
     if len(found) > 1 and (same := find_column(found, name)) is not None and not sheet.numbered:
         return same
     if len(found) > 1 and not sheet.exact:
@@ -179,7 +186,8 @@ def only_column(source: Source, name: str, reserved: Sequence[Any] = ()) -> Any:
         ]
     if len(found) != 1:
         raise InputError(
-            f"{sheet.table.source}: the model emits one column, and this has {listed(free)}. Choose one (--columns)."
+            f"{sheet.table.source}: the model emits one column, and this has {listed(free)}. "
+            f"Choose one ({parameter('columns')})."
         )
     return found[0]
 
@@ -243,5 +251,5 @@ def refuse_strangers(sequences: Sequences, levels: Sequence[str]) -> None:
             f"{sequences.source.sheet.table.source}: has the unknown symbol {symbol!r} at "
             f"{name_step(step, *sequences.order[:2])}."
             f"{nearest(symbol, levels)} The model's symbols are {listed(levels, 12)}. "
-            "Mend it, or take such steps as missing with --unknown missing (unknown='missing')."
+            f"Mend it, or take such steps as missing with {parameter('unknown', 'missing')} (unknown='missing')."
         )

@@ -6,6 +6,10 @@ import numpy as np
 
 from latentia.core.errors import whole_number
 from latentia.core.random import resolve_seed
+from latentia.data.frames import label_array
+from latentia.data.sheet import SCHEMA
+from latentia.emissions.observed import Observed
+from latentia.emissions.storage import emission_arrays, read_emissions, read_layout
 from latentia.hmm.checks import check_states, probabilities
 from latentia.hmm.emitters import covariances
 from latentia.hmm.fitting import Settings
@@ -14,13 +18,9 @@ from latentia.hmm.guessing import Guesser
 from latentia.hmm.model import Model, Training, Trial
 from latentia.hmm.ordering import Roles
 from latentia.hmm.problem import Parameters
+from latentia.inference.storage import SEARCH
 from latentia.io.archive import Archive, write_archive
-from latentia.io.emissions import emission_arrays, read_emissions, read_layout
 from latentia.io.fields import TEXTS, Record, count, many, number, optional
-from latentia.io.frames import label_array
-from latentia.io.observed import Observed
-from latentia.io.searches import SEARCH
-from latentia.io.sheet import SCHEMA
 from latentia.io.source import PathLike
 
 KIND = "hmm"

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from latentia.core.arrays import ranges
-from latentia.core.em import lowest_bic
-from latentia.core.wording import figure, shorten
+from latentia.data.levels import level_text, typed_levels
+from latentia.emissions.observed import CATEGORICAL, describe_class
 from latentia.hmm.emitters import covariances
 from latentia.hmm.model import Decoded, Model, Trial
-from latentia.io.levels import level_text, typed_levels
-from latentia.io.observed import CATEGORICAL, describe_class
-from latentia.io.output import beside
+from latentia.inference.comparison import by_bic
+from latentia.io.tidy import beside
+from latentia.wording import figure, shorten
 
 
 def descriptions(model: Model) -> list[str]:
@@ -120,7 +120,7 @@ def model_json(model: Model) -> dict[str, Any]:
         if training.trials:
             result |= {
                 "comparison": [own._asdict() for own in training.trials],
-                "reason": lowest_bic(training.trials, "state")[1],
+                "reason": by_bic(training.trials, "state").reason,
             }
     return result
 

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from latentia.core.arrays import FloatArray
-from latentia.core.em import criteria, lowest_bic
-from latentia.core.emissions.distributions import Layout
 from latentia.core.errors import InputError
-from latentia.core.loop import Progress, Watcher
-from latentia.core.wording import counted, listed
+from latentia.core.parameters import parameter
+from latentia.core.progress import Progress, Watcher
+from latentia.data.levels import level_text
+from latentia.emissions.distributions import Layout
+from latentia.emissions.observed import CATEGORICAL, GAUSSIAN, POISSON, Observed
 from latentia.hmm.checks import check_states
 from latentia.hmm.emitters import emitter_of
 from latentia.hmm.files import Source
@@ -22,8 +23,8 @@ from latentia.hmm.model import Model, Training, Trial
 from latentia.hmm.ordering import Roles
 from latentia.hmm.problem import SequenceProblem, Steps
 from latentia.hmm.sequences import Labels, Sequences, learn_sequences, match_sequences, refuse_strangers
-from latentia.io.levels import level_text
-from latentia.io.observed import CATEGORICAL, GAUSSIAN, POISSON, Observed
+from latentia.inference.comparison import by_bic, criteria
+from latentia.wording import counted, listed
 
 _WORDS_FROM = 50  # fewer symbols are an alphabet, and one more is likely a mistake
 
@@ -128,17 +129,21 @@ def train(
     steps, labels = sequences.steps, sequences.labels
     classes = labels.classes.tolist() if labels else []
     if not (sizes := sorted({check_states(max(check_states(k), len(classes))) for k in sizes})):
-        raise InputError("Name at least one number of states (-k, n_components).")
+        raise InputError(f"Name at least one number of states ({parameter('n_components')}).")
     if given and sizes != [given.k]:
         raise InputError(f"The starting values have {counted(given.k, 'state')}, so the model must have as many.")
     size = steps.n_observed
     if not size or (sizes[-1] > size and not given):
         raise InputError(
-            f"There are {counted(size, 'observed step')}, too few for {counted(sizes[-1], 'state')}. Lower -k."
+            f"There are {counted(size, 'observed step')}, too few for {counted(sizes[-1], 'state')}. "
+            f"Lower {parameter('n_components')}."
         )
     full = settings.covariance == "full" and len(observed.of(GAUSSIAN)) > 1
     if full and len(set(observed.distributions)) > 1:
-        raise InputError("A full covariance needs all columns to be Gaussian. Pass --emission gaussian, or --columns.")
+        raise InputError(
+            f"A full covariance needs all columns to be Gaussian. "
+            f"Pass {parameter('emission', 'gaussian')}, or {parameter('columns')}."
+        )
     layout, n_labelled = Layout.of(steps.data, observed.sizes), int((labels.codes >= 0).sum()) if labels else 0
     emitter, arrays, fits, trials = emitter_of(layout, full), _fitting_arrays(given, layout, full), {}, []
     for k in sizes:
@@ -151,7 +156,7 @@ def train(
         )
         if watch and len(sizes) > 1:
             watch(Progress("Comparing", len(fits), len(sizes), unit="sizes"))
-    k = lowest_bic(trials, "state")[0]
+    k = by_bic(trials, "state").k
     chosen, counts = trials[sizes.index(k)], (len(steps.rows), len(steps.offsets) - 1, n_labelled)
     return Model(
         observed,

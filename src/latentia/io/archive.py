@@ -17,8 +17,9 @@ from numpy.typing import NDArray
 import latentia
 from latentia.core.errors import InputError
 from latentia.core.memory import TooLarge, require_memory
-from latentia.io.output import cell_text, replacing
+from latentia.io.output import replacing
 from latentia.io.source import PathLike, is_bomb, unpacked_limit, unreadable
+from latentia.io.tidy import cell_text
 
 FORMAT_VERSION = 1
 MODEL_FILE = "model.latentia"  # in an output folder
@@ -202,9 +203,7 @@ def open_archive(source: PathLike, is_model: bool = True) -> Iterator[Archive]:
             with bundle.open(text) as stream:
                 manifest = json.loads(stream.read(text.file_size))  # `bundle.read` would unpack more than is declared
             if is_model and manifest["kind"] == CORPUS:
-                raise WrongKind(
-                    f"{path}: is a corpus, and a model is needed here. Fit one: latentia topics fit {path} -o FOLDER"
-                )
+                raise WrongKind(f"{path}: is a corpus, and a model is needed here. Fit one with `latentia topics fit`.")
             if manifest["format"] <= FORMAT_VERSION:
                 names = [name for name in bundle.namelist() if name.endswith(".npy")]
                 arrays = {name.removesuffix(".npy"): read_array(file, bundle, name) for name in names}

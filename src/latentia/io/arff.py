@@ -10,8 +10,8 @@ import pandas as pd
 
 from latentia.core.errors import InputError
 from latentia.core.memory import require_memory
-from latentia.core.wording import listed, shorten
 from latentia.io.source import split_lines
+from latentia.wording import listed, shorten
 
 ARFF_START = re.compile(r"(?:\s*+%.*+)*+\s*+@relation\s", re.IGNORECASE)
 _TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[{}]|%.*|['"]|[^\s,{}%'"][^\s,{}%]*+""")

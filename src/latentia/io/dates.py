@@ -9,10 +9,11 @@ import pandas as pd
 
 from latentia.core.arrays import FloatArray
 from latentia.core.errors import InputError
-from latentia.core.wording import listed
+from latentia.core.parameters import parameter
 from latentia.io.numbers import GAPS
-from latentia.io.output import cell_text
 from latentia.io.table import NUMBER
+from latentia.io.tidy import cell_text
+from latentia.wording import listed
 
 _NUMERIC_DATE = re.compile(r"(\d{1,2})([./-]) ?(\d{1,2})\2 ?(\d{4}|\d{2})(?!\d)(.*)")
 _COMPACT_DATE = re.compile(r"(1[5-9]|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])")
@@ -57,7 +58,7 @@ def to_years(moment: datetime.datetime) -> float:
 def _day_comes_first(dates: list[re.Match[str]], column: str, order: str | None) -> bool:
     """Settle 01/02/2024 from the other dates of the column, or from `order`."""
     if order not in (None, "dmy", "mdy"):
-        raise InputError(f"--date-order must be dmy or mdy, not {order!r}.")
+        raise InputError(f"{parameter('date_order')} must be dmy or mdy, not {order!r}.")
     day_first = next((date[0] for date in dates if int(date[1]) > 12), None)
     month_first = next((date[0] for date in dates if int(date[3]) > 12), None)
     if day_first and month_first:
@@ -71,7 +72,7 @@ def _day_comes_first(dates: list[re.Match[str]], column: str, order: str | None)
     if unclear:
         raise InputError(
             f"Column {column!r}: {unclear!r} could have the day or the month first, and no other date "
-            "settles it. Pass --date-order dmy or --date-order mdy."
+            f"settles it. Pass {parameter('date_order', 'dmy')} or {parameter('date_order', 'mdy')}."
         )
     return True  # nobody writes month.day.year
 
@@ -133,7 +134,7 @@ def read_times(cells: pd.Series, column: str, date_order: str | None = None) -> 
     if np.isin(places, bad).sum() > 0.1 * np.isin(places, present).sum() or not present:
         raise InputError(
             f"Column {column!r} should hold years or dates, and holds {listed(distinct[bad], 3) or 'nothing'}. "
-            "Name another with --time, or write its dates like 2024-01-31."
+            f"Name another with {parameter('time')}, or write its dates like 2024-01-31."
         )
     if not are_dates and (dates := counted_dates(values, column)):
         return Times(column, dates[0][places], True, dates[1])

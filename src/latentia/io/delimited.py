@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from latentia.core.errors import InputError
+from latentia.core.parameters import parameter
 
 Row = tuple[int, list[Any]]  # the line on which a row starts, from 1, and its cells
 
@@ -145,7 +146,7 @@ def read_delimited(
         separator, text = separator or hint[1], "\n" + text[hint.end() :]
     separator = {"\\t": "\t", "tab": "\t"}.get(separator or "", separator) or _choose_separator(text)
     if len(separator) != 1 or separator in '"\r\n':
-        raise InputError(f"--separator must be one character, or the word tab, not {separator!r}.")
+        raise InputError(f"{parameter('separator')} must be one character, or the word tab, not {separator!r}.")
     if _lacks_corner(text, separator):
         text = _ROW_NAMES + separator + text
     if separator == "\t" and any('"' in block for block in itertools.chain([text], more())):

@@ -10,6 +10,7 @@ from typing import IO, NamedTuple
 import pandas as pd
 
 from latentia.core.errors import InputError, whole_number
+from latentia.core.parameters import parameter
 from latentia.io.archive import is_archive
 from latentia.io.arff import ARFF_START, read_arff
 from latentia.io.delimited import Row, read_delimited, unfenced
@@ -50,9 +51,9 @@ class Reading:
 
     def __post_init__(self) -> None:
         if self.format not in (None, *FORMATS):
-            raise InputError(f"--format must be one of {', '.join(FORMATS)}, not {self.format!r}.")
+            raise InputError(f"{parameter('format')} must be one of {', '.join(FORMATS)}, not {self.format!r}.")
         if self.header_row is not None:
-            whole_number(self.header_row, "header_row (--header-row)", 0)
+            whole_number(self.header_row, parameter("header_row"), 0)
 
     def like(self, columns: Sequence[str]) -> "Reading":
         """Return the way to read a table for a model that had these columns."""
@@ -122,7 +123,9 @@ def text_table(text: str, path: Path, kind: str, reading: Reading) -> Table:
     rows, separator = read_delimited(text, path, reading.separator)
     table = _under_header(rows, path, reading, [], separator)
     if not (table.headed or reading.separator) and re.fullmatch(r"(?:\s*+-?[0-9]++,[0-9]++)++\s*", text):
-        table.notes.append("Commas are taken to part two columns. If they are decimal commas, pass --separator ';'.")
+        table.notes.append(
+            f"Commas are taken to part two columns. If they are decimal commas, pass {parameter('separator', ';')}."
+        )
     return table
 
 

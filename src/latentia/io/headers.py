@@ -11,10 +11,11 @@ import numpy as np
 import pandas as pd
 
 from latentia.core.errors import InputError
-from latentia.core.wording import counted, listed
+from latentia.core.parameters import parameter
 from latentia.io.delimited import Row
 from latentia.io.numbers import GAPS, read_numbers
 from latentia.io.table import find_column
+from latentia.wording import counted, listed
 
 _NUMERAL = re.compile(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?")
 _TOTAL = re.compile(r"(grand )?(totals?|totale|totaal|sum|summe|gesamt|合計|合计|итого) ?:?", re.IGNORECASE)
@@ -126,7 +127,8 @@ def _body(rows: Iterator[Row], header: list[str], path: Path, notes: list[str]) 
             else:
                 raise InputError(
                     f"{path}, line {line}: has {len(cells)} cells, but the table has {counted(width, 'column')}. "
-                    "Put quotes around cells that hold the separator, or pass --separator or --header-row."
+                    f"Put quotes around cells that hold the separator, "
+                    f"or pass {parameter('separator')} or {parameter('header_row')}."
                 )
         if line is None:
             break
@@ -147,10 +149,10 @@ def name_columns(
     if header_row is None:
         if titles := _count_titles(head):
             head = head[titles:]
-            notes.append(f"Skipped {counted(titles, 'title row')} above line {head[0][0]} (--header-row).")
+            notes.append(f"Skipped {counted(titles, 'title row')} above line {head[0][0]} ({parameter('header_row')}).")
         if _is_data(head[0][1], [cells for _, cells in head[1:_SAMPLE]], expected):
             header_row = 0
-            notes.append("The first row looks like data, so the columns are numbered (--header-row).")
+            notes.append(f"The first row looks like data, so the columns are numbered ({parameter('header_row')}).")
     header = [""] * len(head[0][1]) if header_row == 0 else head.pop(0)[1]
     if header_row != 0 and head and len(header) > 1 and all(map(_RULE.fullmatch, head[0][1])):
         notes.append(f"Skipped line {head.pop(0)[0]}, which has only dashes.")

@@ -10,10 +10,10 @@ from typing import Any
 import pandas as pd
 
 from latentia.core.errors import InputError
-from latentia.core.wording import listed
 from latentia.io.delimited import Row, is_headed_table
 from latentia.io.source import MOST_BYTES, too_large
 from latentia.io.table import typed_cell
+from latentia.wording import listed
 
 MOST_FIELDS = 10_000
 _CUT = 16  # an error so near a block's end may be in a word that the next block completes

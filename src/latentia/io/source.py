@@ -19,6 +19,7 @@ from typing import IO
 import chardet
 
 from latentia.core.errors import InputError, nearest
+from latentia.core.parameters import parameter
 
 PathLike = str | os.PathLike[str]
 Blocks = Callable[[], Iterator[str]]  # each call reads a text from its start, in blocks that end where lines do
@@ -123,7 +124,7 @@ def find_encoding(data: bytes, path: Path) -> str:
     era = chardet.EncodingEra.MODERN_WEB
     if encoding := chardet.detect(data, max_bytes=sys.maxsize, prefer_superset=True, encoding_era=era)["encoding"]:
         return encoding
-    raise NotText(f"{path}: does not look like text. If it is, name its encoding with --encoding.")
+    raise NotText(f"{path}: does not look like text. If it is, name its encoding with {parameter('encoding')}.")
 
 
 def telling_lines(blocks: Iterable[bytes]) -> bytes:
@@ -150,11 +151,11 @@ def decode_blocks(blocks: Iterable[bytes], path: Path, encoding: str) -> Iterato
                 yield text if number else text.removeprefix("\ufeff")
             line += block.count(b"\n")
     except LookupError:
-        raise InputError(f"--encoding {encoding!r} is unknown. Try utf-8, cp1252 or utf-16.") from None
+        raise InputError(f"{parameter('encoding')} {encoding!r} is unknown. Try utf-8, cp1252 or utf-16.") from None
     except UnicodeError as error:
         line += block.count(b"\n", 0, getattr(error, "start", 0))
         raise InputError(
-            f"{path}, line {line}: not valid {encoding}. Name the file's encoding with --encoding."
+            f"{path}, line {line}: not valid {encoding}. Name the file's encoding with {parameter('encoding')}."
         ) from None
 
 

@@ -12,9 +12,10 @@ import pandas as pd
 import python_calamine
 
 from latentia.core.errors import InputError, nearest
-from latentia.core.wording import listed
+from latentia.core.parameters import parameter
 from latentia.io.delimited import Row
 from latentia.io.numbers import unmistakable
+from latentia.wording import listed
 
 NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
 
@@ -85,5 +86,7 @@ def read_workbook(data: bytes, path: Path, sheet: str | None, notes: list[str]) 
     sizes = {name: sum(len(cell) for row in rows for cell in row) for name, rows in sheets.items()}
     fullest = max(sizes, key=sizes.__getitem__)
     if sum(map(bool, sizes.values())) > 1:
-        notes.append(f"Read the sheet {fullest!r}, the fullest of {listed(sizes)} (--sheet chooses another).")
+        notes.append(
+            f"Read the sheet {fullest!r}, the fullest of {listed(sizes)} ({parameter('sheet')} chooses another)."
+        )
     return list(enumerate(sheets[fullest], 1))

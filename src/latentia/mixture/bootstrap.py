@@ -4,10 +4,11 @@ import numpy as np
 import scipy
 
 from latentia.core.arrays import FloatArray
-from latentia.core.em import Limits, best_of
-from latentia.core.emissions.distributions import Emissions
-from latentia.core.loop import Progress, Watcher
+from latentia.core.parameters import parameter
+from latentia.core.progress import Progress, Watcher
 from latentia.core.random import stream_key
+from latentia.emissions.distributions import Emissions
+from latentia.inference.em import Limits, best_of
 from latentia.mixture.fitting import Fit, Settings
 from latentia.mixture.problem import MixtureProblem, Parameters, posteriors
 from latentia.mixture.selection import whole_rows
@@ -32,7 +33,7 @@ def intervals(
     problem: MixtureProblem, found: Fit, settings: Settings, n_resamples: int, watch: Watcher | None = None
 ) -> tuple[Parameters, Parameters]:
     """Return the 2.5% and 97.5% points of each parameter."""
-    weights, refits = whole_rows(problem, "--bootstrap"), []
+    weights, refits = whole_rows(problem, parameter("bootstrap")), []
     # A probability of 0 never leaves 0, so each refit starts a little inside.
     start = found.statistics + 0.02 * found.statistics.sum(axis=1, keepdims=True) * found.parameters.weights
     limits = Limits(settings.max_iter, max(settings.tol, 1e-8))

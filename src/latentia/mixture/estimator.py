@@ -13,14 +13,15 @@ from sklearn.utils import ClassifierTags
 from sklearn.utils.validation import check_is_fitted
 
 from latentia.core.arrays import FloatArray, sample_weights
-from latentia.core.em import criteria, spreading
 from latentia.core.errors import InputError, warn_caller
 from latentia.core.random import Seed, resolve_seed
 from latentia.core.threads import resolve_threads
-from latentia.io.columns import Typing
+from latentia.data.columns import Typing
+from latentia.data.frames import as_labels, as_sheet, name_features
+from latentia.emissions.observed import CATEGORICAL, GAUSSIAN, POISSON
+from latentia.inference.comparison import criteria
+from latentia.inference.em import spreading
 from latentia.io.formats import Reading
-from latentia.io.frames import as_labels, as_sheet, name_features
-from latentia.io.observed import CATEGORICAL, GAUSSIAN, POISSON
 from latentia.io.source import PathLike
 from latentia.mixture import tables
 from latentia.mixture.features import (
@@ -133,7 +134,7 @@ class NaiveBayesMixture(DensityMixin, BaseEstimator):
         self.n_iter_, self.converged_ = search.n_steps, search.converged
         self.trace_ = pd.Series({int(step): value for step, value in search.trace}, dtype=float, name="objective")
         self.comparison_ = tables.trial_table(model.trials) if model.trials else None
-        self.recommendation_ = recommend(model.trials)[1] if model.trials else None
+        self.recommendation_ = recommend(model.trials).reason if model.trials else None
         self.word_probabilities_ = model.parameters.emissions.words.T if model.features.words else None
         words, schema = model.features.words, model.features.schema
         name_features(

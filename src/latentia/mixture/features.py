@@ -9,10 +9,10 @@ import pandas as pd
 import scipy.sparse
 
 from latentia.core.arrays import FloatArray, IntArray
-from latentia.core.emissions.data import Data
 from latentia.core.errors import InputError
-from latentia.io.observed import Observed
-from latentia.io.sheet import Sheet
+from latentia.data.sheet import Sheet
+from latentia.emissions.data import Data
+from latentia.emissions.observed import Observed
 from latentia.text.preparation import Preparation
 from latentia.text.prepared import Prepared
 

@@ -7,14 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from latentia.core.arrays import FloatArray
-from latentia.core.em import Limits, Runs, Search, best_of
-from latentia.core.emissions.distributions import Layout
 from latentia.core.errors import InputError, amount, one_of, whole_number
-from latentia.core.loop import Progress, Watcher
 from latentia.core.memory import require_memory
+from latentia.core.parameters import parameter
+from latentia.core.progress import Progress, Watcher
 from latentia.core.random import stream_key
-from latentia.core.wording import counted
+from latentia.emissions.distributions import Layout
+from latentia.inference.em import Limits, Runs, Search, best_of
 from latentia.mixture.problem import MixtureProblem, Parameters, Sample
+from latentia.wording import counted
 
 MOST_CLASSES = 1000
 TEXT_ALPHA = 1.0
@@ -39,9 +40,9 @@ class Settings:
         one_of(self.assignment, "assignment", ("soft", "hard"))
         Limits(self.max_iter, self.tol)
         if self.n_init is not None:
-            whole_number(self.n_init, "n_init (--starts)", 1, 100_000)
+            whole_number(self.n_init, parameter("n_init"), 1, 100_000)
         if self.alpha is not None:
-            amount(self.alpha, "alpha (--smoothing)")
+            amount(self.alpha, parameter("alpha"))
 
     @property
     def limits(self) -> Limits:
@@ -65,7 +66,7 @@ class Fit(NamedTuple):
 
 def check_classes(k: object) -> int:
     """Return the number of classes if it is a possible one."""
-    return whole_number(k, "The number of classes (-k, n_components)", 1, MOST_CLASSES)
+    return whole_number(k, f"The number of classes ({parameter('n_components')})", 1, MOST_CLASSES)
 
 
 def _labelled(problem: MixtureProblem, k: int) -> FloatArray:
@@ -153,7 +154,11 @@ def _stages(
         stage = _rehearsal(problem, size, generator)
         n_starts = settings.n_init or _usual_starts(stage, k)
         job = f"{counted(n_starts, 'start')} of {k:,} classes"
-        require_memory(80 * problem.layout.height * n_starts * k, job, "Lower -k or --starts.")
+        require_memory(
+            80 * problem.layout.height * n_starts * k,
+            job,
+            f"Lower {parameter('n_components')} or {parameter('n_init')}.",
+        )
         points = _seeded(stage, k, n_starts, generator)
         if problem.layout.n_words:
             points = _anneal(stage, points, watch)

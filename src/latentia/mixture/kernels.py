@@ -11,8 +11,8 @@ import numpy as np
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.compile import inline, kernel
 from latentia.core.elementary import exponentiate, highest, take_logs
-from latentia.core.emissions.kernels import Observations, score_block, tally_block
 from latentia.core.vector import DOUBLES, ZERO, Index, load, store
+from latentia.emissions.kernels import Observations, score_block, tally_block
 
 
 class Pass(NamedTuple):

@@ -9,21 +9,23 @@ import numpy as np
 import pandas as pd
 
 from latentia.core.arrays import FloatArray
-from latentia.core.em import Search
-from latentia.core.emissions.data import Data
-from latentia.core.emissions.distributions import Layout
 from latentia.core.errors import InputError, whole_number
-from latentia.core.loop import Progress, Watcher
 from latentia.core.memory import require_memory
-from latentia.core.wording import counted, listed
-from latentia.io.frames import label_array
-from latentia.io.levels import level_text
-from latentia.io.observed import GAUSSIAN
+from latentia.core.parameters import parameter
+from latentia.core.progress import Progress, Watcher
+from latentia.data.frames import label_array
+from latentia.data.levels import level_text
+from latentia.emissions.data import Data
+from latentia.emissions.distributions import Layout
+from latentia.emissions.observed import GAUSSIAN
+from latentia.inference.em import Search
 from latentia.mixture.bootstrap import intervals
 from latentia.mixture.features import Features, Known, Rows
 from latentia.mixture.fitting import MOST_CLASSES, Settings, check_classes, fit, require_rows
 from latentia.mixture.problem import LEAST, Parameters, Sample, posteriors
 from latentia.mixture.selection import Trial, measure, ratio_test, recommend
+from latentia.report.fits import search_warnings
+from latentia.wording import counted, listed
 
 
 class Extras(NamedTuple):
@@ -96,7 +98,8 @@ class Mixture:
             return ""
         return (
             f"The model has {self.chosen.n_parameters:,} parameters, and these items can identify {cells - 1:,.0f} at "
-            "most. Other parameters fit equally well, so do not interpret these. Lower -k, or add items."
+            f"most. Other parameters fit equally well, so do not interpret these. "
+            f"Lower {parameter('n_components')}, or add items."
         )
 
     @property
@@ -111,15 +114,15 @@ class Mixture:
         many = not self.features.words and not self.n_labelled and self.k > 1 and n_parameters > self.size
         found = [
             self.unidentified,
-            f"The model has {n_parameters:,} parameters, more than the {self.size:,.0f} rows can identify. Lower -k."
-            * many,
+            f"The model has {n_parameters:,} parameters, more than the {self.size:,.0f} rows can identify. "
+            f"Lower {parameter('n_components')}." * many,
             f"In {listed(narrow, 4)} a class has (nearly) one value, and its variance is held at a floor. "
-            "Such a column may be better as --categorical or --poisson." * bool(narrow),
-            f"No row belongs to class {listed(empty)}. Lower -k." * bool(empty),
+            f"Such a column may be better as {parameter('categorical')} or {parameter('poisson')}." * bool(narrow),
+            f"No row belongs to class {listed(empty)}. Lower {parameter('n_components')}." * bool(empty),
         ]
         return [
             *filter(None, found),
-            *self.search.cautions(not self.features.words and self.settings.assignment == "soft"),
+            *search_warnings(self.search, not self.features.words and self.settings.assignment == "soft"),
         ]
 
     def place(self, rows: Rows) -> Placed:
@@ -134,7 +137,7 @@ class Mixture:
         if impossible:
             warning = (
                 f"{counted(impossible, 'row')} could not come from any class, and got the least contradicted one. "
-                "Fit with --smoothing (alpha) to allow for answers that a class has not shown."
+                f"Fit with {parameter('alpha')} (alpha) to allow for answers that a class has not shown."
             )
             rows = rows._replace(warnings=[*rows.warnings, warning])
         return Placed(rows, shares, totals)
@@ -185,13 +188,13 @@ def fit_rows(
     watch: Watcher | None = None,
 ) -> Mixture:
     """Fit the one number of classes given, or the one of several that has the lowest BIC."""
-    for count, name in zip(extras, ("bootstrap (--bootstrap)", "lr_test (--lr-test)"), strict=True):
+    for count, name in zip(extras, (parameter("bootstrap"), parameter("lr_test")), strict=True):
         whole_number(count, f"The number of resamples in {name}", 19 if count else 0, 100_000)
     known = _weighed_labels(known)
     if len(known.classes) > MOST_CLASSES:
         raise InputError(f"The target has {len(known.classes):,} labels; the limit is {MOST_CLASSES:,}. Is it a class?")
     if not (sizes := sorted({max(check_classes(k), len(known.classes)) for k in sizes})):
-        raise InputError("Name at least one number of classes (-k, n_components).")
+        raise InputError(f"Name at least one number of classes ({parameter('n_components')}).")
     sample = Sample(rows.data, known.weights, known.labels).collapsed()
     require_rows(sample, sizes[-1])
     layout = Layout.of(sample.data, features.sizes)
@@ -207,7 +210,7 @@ def fit_rows(
             trials[at] = trials[at]._replace(
                 p_value=ratio_test(problem, fewer, fits[k], settings, extras.lr_test, watch)
             )
-    k, blank = recommend(trials)[0], int(rows.data.blank().sum())
+    k, blank = recommend(trials).k, int(rows.data.blank().sum())
     return Mixture(
         features,
         layout,

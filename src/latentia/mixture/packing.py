@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from latentia.core.emissions.distributions import Layout
-from latentia.core.emissions.kernels import FIRST_LEVEL, GAP, Observations
+from latentia.emissions.distributions import Layout
+from latentia.emissions.kernels import FIRST_LEVEL, GAP, Observations
 
 _MOST_LEVELS = 128  # of a packed item: its terms and statistics must stay in the cache
 _ROWS_A_LEVEL = 30  # below this, making the packed table would cost more than it saves

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from latentia.core.arrays import BoolArray, FloatArray, IntArray
-from latentia.core.emissions.data import Data
-from latentia.core.emissions.distributions import Emissions, Layout, wide_zeros
 from latentia.core.threads import thread_map
+from latentia.emissions.data import Data
+from latentia.emissions.distributions import Emissions, Layout, wide_zeros
 from latentia.mixture.kernels import Pass, Scratch, expect
 from latentia.mixture.packing import packed
 

@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from latentia.core.arrays import FloatArray
-from latentia.core.em import criteria, lowest_bic
-from latentia.core.emissions.distributions import Layout
 from latentia.core.errors import InputError
-from latentia.core.loop import Progress, Watcher
+from latentia.core.parameters import parameter
+from latentia.core.progress import Progress, Watcher
 from latentia.core.random import stream_key
+from latentia.emissions.distributions import Layout
+from latentia.inference.comparison import Comparison, Measure, by_bic, criteria
 from latentia.mixture.fitting import Fit, Settings, fit
 from latentia.mixture.problem import MixtureProblem, Parameters, Sample, posteriors
 
@@ -79,10 +80,10 @@ def ratio_test(
     problem: MixtureProblem, fewer: Fit, more: Fit, settings: Settings, n_replicas: int, watch: Watcher | None = None
 ) -> float:
     """Return how often one more class gains as much on tables drawn from the smaller model (McLachlan, 1987)."""
-    whole_rows(problem, "--lr-test")
+    whole_rows(problem, parameter("lr_test"))
     if problem.sample.labels.max() >= 0 or problem.size > _MOST_SIMULATED:
         raise InputError(
-            f"--lr-test needs a table with no labels, whose weights add up to {_MOST_SIMULATED:,} at most."
+            f"{parameter('lr_test')} needs a table with no labels, whose weights add up to {_MOST_SIMULATED:,} at most."
         )
     k, gain, as_large = len(more.parameters.weights), more.log_likelihood - fewer.log_likelihood, 0
     for done in range(n_replicas):
@@ -98,8 +99,12 @@ def ratio_test(
     return (as_large + 1) / (n_replicas + 1)
 
 
-def recommend(trials: Sequence[Trial]) -> tuple[int, str]:
-    """Return the number of classes with the lowest BIC, and what the measures say."""
-    tested = [trial for trial in trials if trial.p_value is not None]
-    stops = [*(trial.k - 1 for trial in tested if (trial.p_value or 0) > 0.05), trials[-1].k]
-    return lowest_bic(trials, "class", f" The likelihood-ratio test, at 5%, supports {stops[0]}." * bool(tested))
+def recommend(trials: Sequence[Trial]) -> Comparison:
+    """Recommend the number of classes with the lowest BIC, and say what any likelihood-ratio tests support."""
+    entropy = Measure("entropy", "entropy", "{:.3f}".format)
+    tested = [(trial.k, trial.p_value) for trial in trials if trial.p_value is not None]
+    if not tested:
+        return by_bic(trials, "class", [entropy])
+    supported = next((k - 1 for k, p_value in tested if p_value > 0.05), trials[-1].k)
+    remark = f"The likelihood-ratio test, at 5%, supports {supported}."
+    return by_bic(trials, "class", [entropy, Measure("p_value", "p", "{:.3f}".format)], remark)

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from latentia.core.errors import InputError
-from latentia.io import columns as kinds
-from latentia.io.columns import Column, Typing
+from latentia.core.parameters import parameter
+from latentia.data import columns as kinds
+from latentia.data.columns import Column, Typing
+from latentia.data.levels import typed_levels
+from latentia.data.sheet import Sheet
+from latentia.emissions.observed import learn_variables, usable_columns
 from latentia.io.formats import TABLE_FORMATS, Reading, Table, read_table
-from latentia.io.levels import typed_levels
-from latentia.io.observed import learn_variables, usable_columns
-from latentia.io.sheet import Sheet
 from latentia.mixture.features import Features, Known, Rows, rows_of, word_features
 from latentia.text.documents import Documents, from_table
 from latentia.text.preparation import Options
@@ -53,7 +54,10 @@ def _known(sheet: Sheet, target: list[Any], weights: list[Any]) -> Known:
         return Known(own, np.zeros(0, int), np.full(n_rows, -1, np.int32))
     variable, labels = sheet.category(Column(target[0], kinds.CATEGORY))
     if not variable.levels:
-        raise InputError(f"--target: column {target[0]!r} is empty. Label some rows, or leave --target out.")
+        raise InputError(
+            f"{parameter('target')}: column {target[0]!r} is empty. "
+            f"Label some rows, or leave {parameter('target')} out."
+        )
     return Known(own, typed_levels(variable.levels), labels.astype(np.int32), variable.name)
 
 
@@ -64,9 +68,9 @@ def learn_sheet(
     target, weights, text = (
         sheet.named([name] if name else None, flag)
         for name, flag in (
-            (roles.target, "--target"),
-            (roles.weights, "--weights"),
-            (roles.text_column, "--text-column"),
+            (roles.target, parameter("target")),
+            (roles.weights, parameter("weights")),
+            (roles.text_column, parameter("text_column")),
         )
     )
     reserved, typing, known = [*target, *weights, *text], sheet.typing, _known(sheet, target, weights)
@@ -77,9 +81,9 @@ def learn_sheet(
             features = Features(observed.schema, observed.distributions)
             return features, rows_of(features, sheet, values, None), known
         text, reserved = [name], [*reserved, name]
-        sheet.notes.append(f"The words of column {name!r} are modelled; --columns adds other columns.")
+        sheet.notes.append(f"The words of column {name!r} are modelled; {parameter('columns')} adds other columns.")
     lists = typing.columns, typing.numeric, typing.categorical, roles.poisson
-    named = {name for names in lists for name in sheet.named(names, "--columns")}
+    named = {name for names in lists for name in sheet.named(names, parameter("columns"))}
     columns = usable_columns(
         sheet, [name for name in sheet.table.cells if name in reserved or name not in named], roles.poisson
     )

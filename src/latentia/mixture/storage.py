@@ -3,13 +3,13 @@
 from typing import Any
 
 from latentia.core.random import resolve_seed
+from latentia.data.frames import label_array
+from latentia.data.sheet import SCHEMA
+from latentia.emissions.observed import Observed
+from latentia.emissions.storage import emission_arrays, read_emissions, read_layout
+from latentia.inference.storage import SEARCH
 from latentia.io.archive import Archive, optional_text, write_archive
-from latentia.io.emissions import emission_arrays, read_emissions, read_layout
 from latentia.io.fields import TEXTS, Record, count, many, number, optional
-from latentia.io.frames import label_array
-from latentia.io.observed import Observed
-from latentia.io.searches import SEARCH
-from latentia.io.sheet import SCHEMA
 from latentia.io.source import PathLike
 from latentia.mixture.features import Features
 from latentia.mixture.fitting import Settings, check_classes

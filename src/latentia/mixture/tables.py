@@ -7,9 +7,9 @@ import pandas as pd
 import scipy.special
 
 from latentia.core.arrays import IntArray
-from latentia.io import observed
-from latentia.io.observed import Item, describe_class
-from latentia.io.output import beside
+from latentia.emissions import observed
+from latentia.emissions.observed import Item, describe_class
+from latentia.io.tidy import beside
 from latentia.mixture.model import Mixture, Placed
 from latentia.mixture.problem import Parameters
 from latentia.mixture.selection import Trial, recommend
@@ -106,5 +106,5 @@ def as_json(model: Mixture) -> dict[str, Any]:
     if chosen.p_value is not None:
         result["p_value"] = chosen.p_value
     if model.trials:
-        result |= {"comparison": [trial._asdict() for trial in model.trials], "reason": recommend(model.trials)[1]}
+        result |= {"comparison": [trial._asdict() for trial in model.trials], "reason": recommend(model.trials).reason}
     return result

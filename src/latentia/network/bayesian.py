@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from latentia.core.errors import InputError
-from latentia.core.wording import listed
 from latentia.network import independence
 from latentia.network.markov import MarkovNetwork
 from latentia.network.model import Training
 from latentia.network.probabilistic import Network, warn_of
 from latentia.network.structural import state_names
+from latentia.wording import listed
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -12,17 +12,17 @@ from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError
 from latentia.core.memory import require_memory
 from latentia.core.threads import thread_map
-from latentia.core.wording import listed
-from latentia.io.columns import Typing
+from latentia.data.columns import Typing
+from latentia.data.levels import match_levels
+from latentia.data.sheet import Sheet
 from latentia.io.formats import Reading, read_table
-from latentia.io.levels import match_levels
-from latentia.io.sheet import Sheet
 from latentia.io.table import find_column
 from latentia.network.evidence import observed
 from latentia.network.exact import NOTHING, Exact, Request, TooLarge
 from latentia.network.forest import logarithm
 from latentia.network.junction import Tree
 from latentia.network.model import Model, suggestion
+from latentia.wording import listed
 
 Result = TypeVar("Result")
 
@@ -40,7 +40,7 @@ def sheet_of(data: Any) -> Sheet:
     """Return a DataFrame, or the table in a file."""
     if isinstance(data, str | os.PathLike):
         return Sheet(read_table(Path(data), Reading()), Typing())
-    from latentia.io.frames import as_sheet
+    from latentia.data.frames import as_sheet
 
     return as_sheet(data, Typing())
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError
-from latentia.core.wording import shorten
 from latentia.network.model import Factor, Model
+from latentia.wording import shorten
 
 
 class Evidence(NamedTuple):

@@ -13,11 +13,11 @@ import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray, offsets_of
 from latentia.core.errors import InputError
-from latentia.core.loop import Progress, Watcher, drive
 from latentia.core.memory import require_memory
+from latentia.core.progress import Progress, Watcher
 from latentia.core.random import stream_key
 from latentia.core.threads import thread_map
-from latentia.core.wording import counted, listed
+from latentia.inference.loop import drive
 from latentia.network.blocks import Blocks, choose_blocks
 from latentia.network.evidence import read_evidence, sliced
 from latentia.network.forest import Layout, logarithm
@@ -26,6 +26,7 @@ from latentia.network.kernels.sweeps import Schedule, sweep
 from latentia.network.model import Factor
 from latentia.network.sampling import Estimate, Question, Settings, budget_warning
 from latentia.network.support import Support
+from latentia.wording import counted, listed
 
 MOST_R_HAT = 1.05
 _BATCHES, _FIRST_LENGTH = 32, 32

@@ -12,7 +12,7 @@ import itertools
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from latentia.core.errors import InputError
-from latentia.core.wording import shorten
+from latentia.wording import shorten
 
 Edge = tuple[int, int]
 Step = tuple[int, bool]  # a variable, and whether it was entered by an arrow's head

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from latentia.core.errors import InputError, one_of
-from latentia.core.wording import listed
 from latentia.network.graph import Edge, Graph
 from latentia.network.model import Model
+from latentia.wording import listed
 
 ALL_PAIRS = 60  # in a larger network, a comparison looks only at pairs with a common child
 _MOST_PAIRED = 3000

@@ -5,9 +5,9 @@ from typing import Any, Self
 
 from latentia.core.arrays import FloatArray
 from latentia.core.errors import InputError
-from latentia.core.wording import listed
 from latentia.network.probabilistic import Network
 from latentia.network.structural import state_names
+from latentia.wording import listed
 
 
 class MarkovNetwork(Network):

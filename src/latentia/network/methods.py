@@ -6,7 +6,7 @@ import numpy as np
 
 from latentia.core.arrays import IntArray
 from latentia.core.errors import InputError, one_of
-from latentia.core.loop import Watcher
+from latentia.core.progress import Watcher
 from latentia.core.random import stream_key
 from latentia.network.evidence import Evidence
 from latentia.network.exact import Exact

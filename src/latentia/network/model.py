@@ -11,8 +11,8 @@ import numpy as np
 
 from latentia.core.arrays import FloatArray
 from latentia.core.errors import InputError, nearest
-from latentia.core.wording import listed, shorten
 from latentia.network.graph import Graph
+from latentia.wording import listed, shorten
 
 Scope = tuple[int, ...]
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from latentia.core.errors import InputError
-from latentia.core.wording import shorten
 from latentia.network.model import Model, Scope
+from latentia.wording import shorten
 
 _SIGN = re.compile(r"(<-{1,3}>|-{1,3}>|<-{1,3}|→|←|--|—|–|(?<=\s)-(?=\s))")
 _LATEX = {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}", "|": r"\textbar{}"}

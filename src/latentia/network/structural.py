@@ -8,12 +8,12 @@ import numpy as np
 
 from latentia.core.arrays import FloatArray
 from latentia.core.errors import InputError
-from latentia.core.wording import counted, listed
 from latentia.io.source import PathLike
 from latentia.network import independence
 from latentia.network.formats import read_network, write_network
 from latentia.network.model import MOST_STATES, Model, check_entries, check_shape, check_states
 from latentia.network.notation import factorization, from_edges
+from latentia.wording import counted, listed
 
 if TYPE_CHECKING:
     from latentia.network.exact import Exact

@@ -10,13 +10,14 @@ import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError
-from latentia.core.loop import Progress, Watcher, drive
-from latentia.core.wording import counted
+from latentia.core.progress import Progress, Watcher
+from latentia.inference.loop import drive
 from latentia.network.evidence import sliced
 from latentia.network.forest import logarithm
 from latentia.network.model import Factor
 from latentia.network.sampling import Estimate, Question, Settings, budget_warning
 from latentia.network.support import Support
+from latentia.wording import counted
 
 _BUDGET = 4e8  # draws of one variable
 _LEAST_EFFECTIVE = 200  # with fewer effective samples, the standard errors are themselves unsure

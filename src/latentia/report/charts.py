@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from latentia.core.arrays import FloatArray
-from latentia.core.wording import shorten
 from latentia.io.dates import Times, to_date, to_years
+from latentia.wording import shorten
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")

@@ -8,9 +8,9 @@ from typing import Any
 import jinja2
 
 import latentia
-from latentia.core.wording import counted, figure, percent, shorten
 from latentia.io.output import write_text
 from latentia.report.svg import to_svg
+from latentia.wording import counted, figure, percent, shorten
 
 
 def versions() -> str:

@@ -14,11 +14,11 @@ import scipy.sparse
 
 from latentia.core.arrays import IntArray, offsets_of
 from latentia.core.errors import InputError
-from latentia.core.wording import listed
 from latentia.io.matfile import read_mat
 from latentia.io.source import Blocks, every_line, read_text, split_lines
 from latentia.text.documents import Documents, blank_metadata
 from latentia.text.tokens import Tokens, expand_counts, require_tokens_fit
+from latentia.wording import listed
 
 UCI = re.compile(r"\s*(\d{1,18})\s+(\d{1,18})\s+(\d{1,18})[ \t]*[\r\n]\s*(?=\d+[ \t]+\d+[ \t]+\d+\s*(?:[\r\n]|$))")
 LDAC = re.compile(r"\s*(?:0\s+)*\d+(?:[ \t]+\d+:\d+)+[ \t]*(?:[\r\n]|$)")

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from latentia.core.errors import InputError, nearest
-from latentia.core.wording import counted
 from latentia.io.formats import Reading
 from latentia.io.source import PathLike
 from latentia.text.bags import from_counts
@@ -18,6 +17,7 @@ from latentia.text.preparation import Options
 from latentia.text.prepared import Prepared
 from latentia.text.readers import read_corpus, read_documents
 from latentia.text.stored import save_corpus
+from latentia.wording import counted
 
 
 def _options(given: dict[str, Any]) -> Options:

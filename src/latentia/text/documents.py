@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from latentia.core.errors import InputError
-from latentia.core.wording import listed
-from latentia.io.output import cell_text
 from latentia.io.table import find_column, index_as_columns, name_list, require_column
+from latentia.io.tidy import cell_text
 from latentia.text.preparation import Content
 from latentia.text.texts import Texts
 from latentia.text.tokens import Tokens, number_words
+from latentia.wording import listed
 
 _BY_FAR = 3  # times as many words as the next column
 

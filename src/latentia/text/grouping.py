@@ -7,8 +7,8 @@ import pandas as pd
 
 from latentia.core.arrays import IntArray
 from latentia.core.errors import InputError
-from latentia.io.output import cell_text
 from latentia.io.table import loose, require_column
+from latentia.io.tidy import cell_text
 
 
 class Grouping(NamedTuple):

@@ -12,13 +12,13 @@ import regex
 
 from latentia.core.arrays import BoolArray, IntArray, tally
 from latentia.core.errors import InputError, whole_number
-from latentia.core.wording import listed
 from latentia.io.fields import Record, many
 from latentia.text.languages import guess_language, resolve_language, stemmer_of, stop_words_of
 from latentia.text.phrases import JOINER, Pairs, find_pairs, join_pairs
 from latentia.text.splitting import split_texts
 from latentia.text.tokens import Tokens, number_words
 from latentia.text.words import BREAK, ELIDING, normalize, unspaced_language, word_spans
+from latentia.wording import listed
 
 Content = Sequence[str] | Tokens  # running text, or words that the user has already split
 

@@ -12,13 +12,13 @@ import pandas as pd
 
 from latentia.core.arrays import IntArray, offsets_of, ranges
 from latentia.core.errors import InputError, one_of, whole_number
-from latentia.core.wording import counted, percent
 from latentia.io.archive import Archive, Mapped, in_pieces
 from latentia.io.table import find_column, name_list, require_column
 from latentia.text.documents import Documents
 from latentia.text.languages import language_name, stop_words_of
 from latentia.text.preparation import RULES, Content, Dropped, Options, Preparation, prepare
 from latentia.text.tokens import Tokens
+from latentia.wording import counted, percent
 
 
 class Passages(NamedTuple):

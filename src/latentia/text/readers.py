@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 
 from latentia.core.errors import InputError
-from latentia.core.wording import counted, listed
 from latentia.io.archive import MODEL_FILE, is_archive
 from latentia.io.arff import ARFF_START
 from latentia.io.delimited import read_delimited
@@ -47,6 +46,7 @@ from latentia.text.stored import is_corpus_file, load_corpus
 from latentia.text.streaming import Cloakroom
 from latentia.text.texts import Spool, Texts
 from latentia.text.tokens import Tokens
+from latentia.wording import counted, listed
 
 _MOST_BLOCKS = 8  # of a file that is read whole
 _PARQUET_ROWS = 2048  # that are read at once

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from latentia.io.delimited import Row
-from latentia.io.output import cell_text
+from latentia.io.tidy import cell_text
 from latentia.text.documents import Documents
 from latentia.text.texts import Spool
 

@@ -9,8 +9,8 @@ from scipy.special import entr
 
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import whole_number
-from latentia.core.loop import Interrupted
-from latentia.io.output import cell_text
+from latentia.inference.loop import Interrupted
+from latentia.io.tidy import cell_text
 from latentia.text.grouping import Grouping
 from latentia.text.prepared import Prepared
 from latentia.topics.fitting import Settings, fit, several_fits

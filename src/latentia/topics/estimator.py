@@ -13,9 +13,9 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative, valida
 
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError
-from latentia.core.loop import Interrupted
 from latentia.core.random import Seed, resolve_seed
 from latentia.core.threads import resolve_threads
+from latentia.inference.loop import Interrupted
 from latentia.io.output import prepare_folder
 from latentia.io.source import PathLike
 from latentia.text.bags import from_counts

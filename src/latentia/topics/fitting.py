@@ -10,9 +10,8 @@ import scipy.sparse
 
 from latentia.core.arrays import IntArray, ranges
 from latentia.core.errors import InputError, whole_number
-from latentia.core.loop import Progress
 from latentia.core.memory import require_memory
-from latentia.core.wording import counted
+from latentia.core.progress import Progress
 from latentia.core.workers import spread
 from latentia.text.prepared import Prepared
 from latentia.topics.model import TopicModel
@@ -25,6 +24,7 @@ from latentia.topics.sampler.priors import check_alpha, check_prior
 from latentia.topics.sampler.shard import shard_bytes
 from latentia.topics.sampler.start import WARM_UP_TO
 from latentia.topics.seeds import SeedWords, anchors_of
+from latentia.wording import counted
 
 ALPHA, BETA = 0.1, 0.01
 MOST_SWEEPS = 10**9

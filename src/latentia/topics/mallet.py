@@ -14,8 +14,9 @@ import pandas as pd
 
 from latentia.core.arrays import IntArray, offsets_of
 from latentia.core.errors import InputError
-from latentia.io.output import cell_text, replacing, write_text
+from latentia.io.output import replacing, write_text
 from latentia.io.source import read_text, split_lines, unreadable
+from latentia.io.tidy import cell_text
 from latentia.text.documents import Documents
 from latentia.text.preparation import Options
 from latentia.text.prepared import Prepared

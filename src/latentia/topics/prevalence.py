@@ -7,15 +7,15 @@ import pandas as pd
 
 from latentia.core.arrays import BoolArray, FloatArray, IntArray
 from latentia.core.errors import InputError
-from latentia.core.wording import counted, listed
 from latentia.io.dates import Times, read_times
-from latentia.io.output import cell_text
 from latentia.io.table import require_column
+from latentia.io.tidy import cell_text
 from latentia.text.grouping import Grouping, read_grouping
 from latentia.text.prepared import Prepared
 from latentia.topics.groups import LEAST_UNITS, Contrasts, compare_groups
 from latentia.topics.model import Questions
 from latentia.topics.trends import SIGNIFICANT, Trends, find_trends
+from latentia.wording import counted, listed
 
 MOST_GROUPS = 30
 

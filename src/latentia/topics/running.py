@@ -15,8 +15,9 @@ import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError
-from latentia.core.loop import Interrupted, Progress, Watcher, drive
+from latentia.core.progress import Progress, Watcher
 from latentia.core.workers import MOST_LOSSES, WorkerLost
+from latentia.inference.loop import Interrupted, drive
 from latentia.text.prepared import Prepared
 from latentia.topics.model import Pending, TopicModel
 from latentia.topics.sampler.averages import Averages, Collector

@@ -13,10 +13,10 @@ import numpy as np
 
 from latentia.core.arrays import IntArray, tally
 from latentia.core.errors import InputError, nearest, whole_number
-from latentia.core.wording import listed
 from latentia.text.phrases import JOINER
 from latentia.text.prepared import Prepared
 from latentia.topics.sampler.plan import NO_ANCHORS
+from latentia.wording import listed
 
 SeedWords = Mapping[Any, Iterable[Any]] | Sequence[Iterable[Any]]  # keyed by topic number, by name, or by place
 

@@ -9,7 +9,6 @@ import numpy as np
 from latentia.core.arrays import BoolArray
 from latentia.core.errors import InputError
 from latentia.core.random import stream_key
-from latentia.core.wording import counted
 from latentia.text.prepared import Prepared, first_copies
 from latentia.text.tokens import Tokens
 from latentia.topics.coherence import coherence
@@ -18,6 +17,7 @@ from latentia.topics.fitting import Settings, fit, plan_chain, several_fits
 from latentia.topics.model import Trial
 from latentia.topics.rankings import TOP, exclusivity, top_words
 from latentia.topics.running import Run
+from latentia.wording import counted
 
 HELD_OUT = 0.1
 NEGLIGIBLE = 0.01  # a gap in perplexity that is not worth more topics

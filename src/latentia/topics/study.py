@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from latentia.core.arrays import FloatArray, IntArray
-from latentia.core.wording import listed
 from latentia.text.prepared import Prepared
 from latentia.topics import diagnostics, rankings
 from latentia.topics.coherence import coherence
@@ -20,6 +19,7 @@ from latentia.topics.model import TopicModel
 from latentia.topics.prevalence import Design, Prevalence
 from latentia.topics.running import Run
 from latentia.topics.selection import compare_sizes, recommend
+from latentia.wording import listed
 
 
 def fit_best(corpus: Prepared, sizes: Sequence[Any], n_chains: int, settings: Settings, run: Run) -> TopicModel:

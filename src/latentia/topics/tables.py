@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from latentia.core.arrays import FloatArray, IntArray, ranges
-from latentia.io.output import beside
+from latentia.io.tidy import beside
 from latentia.text.prepared import Prepared
 from latentia.topics import rankings
 from latentia.topics.model import TopicModel, Trial

@@ -17,10 +17,10 @@ from latentia.core.arrays import FloatArray, IntArray, sample_weights
 from latentia.core.errors import InputError, warn_caller, whole_number
 from latentia.core.random import Seed, resolve_seed
 from latentia.core.threads import resolve_threads
-from latentia.io.columns import Typing
+from latentia.data.columns import Typing
+from latentia.data.frames import as_array, as_labels, as_sheet, name_features
+from latentia.data.sheet import Sheet
 from latentia.io.formats import Reading, read_table
-from latentia.io.frames import as_array, as_labels, as_sheet, name_features
-from latentia.io.sheet import Sheet
 from latentia.io.source import PathLike
 from latentia.tree import paths, picture, tables, wording
 from latentia.tree.growing import Settings

@@ -12,7 +12,7 @@ import numpy as np
 import scipy
 
 from latentia.core.arrays import BoolArray, FloatArray, IntArray
-from latentia.io.sheet import Schema, Variable
+from latentia.data.sheet import Schema, Variable
 from latentia.tree import wording
 from latentia.tree.growing import ID3, Settings
 from latentia.tree.model import Model, fit_model

@@ -10,6 +10,7 @@ import numpy as np
 from latentia.core.arrays import FloatArray, IntArray, offsets_of, ranges
 from latentia.core.errors import InputError, amount, fraction, one_of, whole_number
 from latentia.core.memory import require_memory
+from latentia.core.parameters import parameter
 from latentia.tree.kernels import state
 from latentia.tree.kernels.grow import grow
 from latentia.tree.kernels.prune import prune
@@ -37,9 +38,9 @@ class Settings:
     def __post_init__(self) -> None:
         one_of(self.algorithm, "algorithm", ALGORITHMS)
         if self.max_depth is not None:
-            whole_number(self.max_depth, "max_depth (--max-depth)", 0)
-        if self.min_samples_leaf is not None and not amount(self.min_samples_leaf, "min_samples_leaf (--min-leaf)"):
-            raise InputError("min_samples_leaf (--min-leaf) must be above 0.")
+            whole_number(self.max_depth, parameter("max_depth"), 0)
+        if self.min_samples_leaf is not None and not amount(self.min_samples_leaf, parameter("min_samples_leaf")):
+            raise InputError(f"{parameter('min_samples_leaf')} must be above 0.")
         fraction(self.min_weight_fraction_leaf, "min_weight_fraction_leaf")
         if not 1e-12 <= amount(self.confidence, "confidence") <= 0.5:
             raise InputError(f"confidence must be above 0 and at most 0.5, not {self.confidence!r}. Lower prunes more.")
@@ -101,7 +102,11 @@ def _room_to_search(columns: Columns, n_rows: int, k: int) -> tuple[Tally, Scan]
 def _with_room(array: Any, needed: int) -> Any:
     if needed <= len(array):
         return array
-    require_memory(4 * needed * array[:1].nbytes, "This tree", "Limit it with --max-depth or --min-leaf.")
+    require_memory(
+        4 * needed * array[:1].nbytes,
+        "This tree",
+        f"Limit it with {parameter('max_depth')} or {parameter('min_samples_leaf')}.",
+    )
     longer = np.zeros((2 * needed, *array.shape[1:]), array.dtype)
     longer[: len(array)].view(np.uint8)[:] = array.view(np.uint8)
     return longer

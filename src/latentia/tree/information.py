@@ -10,7 +10,7 @@ import pandas as pd
 
 from latentia.core.arrays import FloatArray, sample_weights
 from latentia.core.errors import InputError
-from latentia.io.frames import as_labels
+from latentia.data.frames import as_labels
 
 
 def bits(shares: FloatArray) -> FloatArray:

@@ -9,9 +9,9 @@ import numpy as np
 
 from latentia.core.arrays import FloatArray
 from latentia.core.errors import InputError, amount, nearest, whole_number
-from latentia.core.wording import counted, listed, percent
-from latentia.io.levels import level_text
-from latentia.io.sheet import Schema
+from latentia.core.parameters import parameter
+from latentia.data.levels import level_text
+from latentia.data.sheet import Schema
 from latentia.tree.coding import code_columns
 from latentia.tree.growing import Settings, grow_tree
 from latentia.tree.kernels.state import Columns
@@ -19,6 +19,7 @@ from latentia.tree.predicting import UNSEEN, Predictor
 from latentia.tree.sources import Known, Rows
 from latentia.tree.structure import Tree
 from latentia.tree.validation import Confusion, Plan, Validation, cross_validate
+from latentia.wording import counted, listed, percent
 
 _NEGLIGIBLE = 1e-30  # of the greatest weight; shares of less could underflow
 
@@ -126,7 +127,7 @@ def _class_weights(given: Any, known: Known) -> FloatArray:
             weights[places[label]] = amount(weight, f"The weight of class {label!r}")
         elif len({places[own] for own in given if own in places}) < len(names):  # else a fold may just lack it
             raise InputError(
-                f"class_weight (--class-weight): there is no class {label!r}.{nearest(str(label), names)} "
+                f"{parameter('class_weight')}: there is no class {label!r}.{nearest(str(label), names)} "
                 f"The classes are {listed(names)}."
             )
     return weights

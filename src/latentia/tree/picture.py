@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from latentia.core.errors import InputError, whole_number
+from latentia.core.parameters import parameter
 from latentia.io.output import write_text
 from latentia.report.charts import GREY, INK, colour_of
 from latentia.report.drawing import Box, Drawing, Label, Shape, Stroke, text_width, tint
@@ -188,7 +189,7 @@ def to_dot(model: Model) -> str:
 
 def plot(model: Model, path: Path | None, most: int | None = None) -> Picture:
     """Return the drawing, and save it in the format that a path's ending names."""
-    drawing = draw(model, None if most is None else whole_number(most, "max_nodes (--max-nodes)", 1, _MOST_ASKED))
+    drawing = draw(model, None if most is None else whole_number(most, parameter("max_nodes"), 1, _MOST_ASKED))
     svg, kind = Picture(to_svg_file(drawing)), path and path.suffix.lower()
     if path and kind == ".png":
         write_picture(drawing, path, "png")

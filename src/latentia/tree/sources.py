@@ -8,14 +8,15 @@ import pandas as pd
 
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError
-from latentia.core.wording import counted, listed, shorten
-from latentia.io import columns as kinds
-from latentia.io.columns import Column
-from latentia.io.levels import match_levels, typed_levels
+from latentia.core.parameters import parameter
+from latentia.data import columns as kinds
+from latentia.data.columns import Column
+from latentia.data.levels import match_levels, typed_levels
+from latentia.data.sheet import Schema, Sheet, Variable
 from latentia.io.numbers import read_numbers
-from latentia.io.sheet import Schema, Sheet, Variable
 from latentia.io.table import find_column
 from latentia.tree.predicting import UNSEEN, Values
+from latentia.wording import counted, listed, shorten
 
 FEW_CLASSES = 20
 _MANY_LEVELS, _FEW_ROWS = 100, 8
@@ -52,12 +53,14 @@ def _check_classes(sheet: Sheet, name: Any, levels: Sequence[str], n_rows: int) 
     if numeric and (unrepeated or is_measurement(numbers[np.isfinite(numbers)], n_rows)):
         raise InputError(
             f"{place} is a number with {len(levels):,} values, and a tree predicts classes. Cut it into ranges in a "
-            "new column, choose another --target, or name it in --categorical to make each value a class."
+            f"new column, choose another {parameter('target')}, "
+            f"or name it in {parameter('categorical')} to make each value a class."
         )
     if unrepeated:
         raise InputError(
-            f"{place} has {len(levels):,} values in {n_rows:,} rows, like an id. Choose another --target, or name it "
-            "in --categorical to make each value a class."
+            f"{place} has {len(levels):,} values in {n_rows:,} rows, like an id. "
+            f"Choose another {parameter('target')}, or name it "
+            f"in {parameter('categorical')} to make each value a class."
         )
     if numeric and len(levels) > FEW_CLASSES:
         sheet.warnings.append(
@@ -73,19 +76,19 @@ def _weights(sheet: Sheet, names: list[Any]) -> FloatArray:
 def read_known(sheet: Sheet, target: str | None, weights: str | None) -> tuple[Known, list[Any]]:
     """Return the classes and weights in a file, and their columns. The target is by default the last column."""
     weights = weights or sheet.table.weights
-    weighing = sheet.named([weights] if weights else None, "--weights")
+    weighing = sheet.named([weights] if weights else None, parameter("weights"))
     if target is None:
-        left_out = [*weighing, *sheet.named(sheet.typing.ignore, "--ignore")]
+        left_out = [*weighing, *sheet.named(sheet.typing.ignore, parameter("ignore"))]
         names = list(sheet.table.cells)
         target = str(next((name for name in reversed(names) if name not in left_out), names[-1]))
-        sheet.notes.append(f"The target is the last column, {target!r} (--target chooses another).")
-    name = sheet.named([target], "--target")[0]
+        sheet.notes.append(f"The target is the last column, {target!r} ({parameter('target')} chooses another).")
+    name = sheet.named([target], parameter("target"))[0]
     if name in weighing:
         raise InputError(f"{name!r} cannot be both the target and the weights.")
     variable, labels = sheet.category(Column(name, kinds.CATEGORY))
     if not variable.levels:
         raise InputError(f"{sheet.table.source}: the target {name!r} is empty. A tree learns from rows with a class.")
-    if name not in (*sheet.named(sheet.typing.categorical, "--categorical"), *sheet.table.categories):
+    if name not in (*sheet.named(sheet.typing.categorical, parameter("categorical")), *sheet.table.categories):
         _check_classes(sheet, name, variable.levels, int((labels >= 0).sum()))
     known = Known(typed_levels(variable.levels), labels.astype(np.int32), _weights(sheet, weighing), variable.name)
     return known, [name, *weighing]
@@ -96,12 +99,15 @@ def _doubts(sheet: Sheet, columns: list[Column], variables: list[Variable]) -> l
     n_rows, found = len(sheet.table.cells), []
     ids = [column.name for column in columns if column.kind == kinds.ID]
     if ids and not sheet.exact:
-        found.append(f"Left out, as looking like an id: {listed(ids)}. --numeric or --categorical uses such a column.")
+        found.append(
+            f"Left out, as looking like an id: {listed(ids)}. "
+            f"{parameter('numeric')} or {parameter('categorical')} uses such a column."
+        )
     for name, levels, _ in variables:
         if levels and n_rows >= _FEW_ROWS and len(levels) > n_rows / 2:
             found.append(
                 f"{name!r} looks like an id, with {len(levels):,} levels in {n_rows:,} rows. A split on it fits these "
-                "rows and says nothing of new ones. Leave it out (--ignore)."
+                f"rows and says nothing of new ones. Leave it out ({parameter('ignore')})."
             )
         elif levels and len(levels) > _MANY_LEVELS:
             found.append(
@@ -126,7 +132,7 @@ def learn_rows(sheet: Sheet, reserved: Sequence[Any] = ()) -> tuple[Schema, Rows
         why = ", ".join(f"{shorten(str(column.name), 30)!r} is {column.kind}" for column in columns[:8])
         raise InputError(
             f"{sheet.table.source}: no column is left to split on ({why or 'there is only the target'}). "
-            "Name some with --numeric or --categorical."
+            f"Name some with {parameter('numeric')} or {parameter('categorical')}."
         )
     sheet.describe(columns, used)
     warnings = [*sheet.warnings, *_doubts(sheet, columns, variables)]

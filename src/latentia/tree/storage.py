@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from latentia.core.errors import whole_number
+from latentia.data.frames import label_array
+from latentia.data.sheet import SCHEMA
 from latentia.io.archive import Archive, finite, write_archive
 from latentia.io.fields import TEXTS, Record, count, many, number, optional
-from latentia.io.frames import label_array
-from latentia.io.sheet import SCHEMA
 from latentia.io.source import PathLike
 from latentia.tree.growing import Settings
 from latentia.tree.kernels.state import SCORE

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from latentia.io.output import beside
+from latentia.io.tidy import beside
 from latentia.tree import wording
 from latentia.tree.model import Model
 from latentia.tree.sources import Rows

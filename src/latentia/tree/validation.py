@@ -8,7 +8,8 @@ import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError, whole_number
-from latentia.core.loop import Progress, Watcher
+from latentia.core.parameters import parameter
+from latentia.core.progress import Progress, Watcher
 from latentia.core.threads import thread_map
 from latentia.tree.growing import Settings, grow_tree
 from latentia.tree.kernels.state import Columns
@@ -91,8 +92,10 @@ class Plan:
     watch: Watcher | None = None
 
     def __post_init__(self) -> None:
-        if whole_number(self.folds, "The number of folds (--folds)", 0) == 1:
-            raise InputError("The number of folds (--folds) must be at least 2, or 0 for no cross-validation.")
+        if whole_number(self.folds, f"The number of folds ({parameter('folds')})", 0) == 1:
+            raise InputError(
+                f"The number of folds ({parameter('folds')}) must be at least 2, or 0 for no cross-validation."
+            )
 
 
 def cross_validate(

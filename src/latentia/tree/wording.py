@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from latentia.core.arrays import BoolArray
-from latentia.core.wording import figure, shorten
 from latentia.tree.model import Model
+from latentia.wording import figure, shorten
 
 _MOST_INDENTS, _LONGEST = 40, 200
 

@@ -9,7 +9,7 @@ from latentia.cluster.model import Clustering, Placed
 from latentia.cluster.report import figures, methods
 from latentia.cluster.report.examples import example_rows, shown_columns
 from latentia.cluster.selection import recommend
-from latentia.io.sheet import Variable
+from latentia.data.sheet import Variable
 from latentia.report.page import write_page
 from latentia.report.pictures import check_picture_format, save_figures
 from latentia.tree.groups import Contrast, contrast_groups, sparse_attributes

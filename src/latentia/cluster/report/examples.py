@@ -6,10 +6,10 @@ import numpy as np
 
 from latentia.cluster.model import Clustering, Placed
 from latentia.cluster.tables import digits, separation
-from latentia.core.wording import figure, shorten
-from latentia.io import columns as kinds
-from latentia.io.output import cell_text
+from latentia.data import columns as kinds
 from latentia.io.table import find_column
+from latentia.io.tidy import cell_text
+from latentia.wording import figure, shorten
 
 _EACH, _COLUMNS = 3, 8
 

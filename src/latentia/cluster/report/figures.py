@@ -9,7 +9,6 @@ from latentia.cluster import tables
 from latentia.cluster.model import Clustering, Placed
 from latentia.cluster.selection import recommend
 from latentia.core.arrays import FloatArray
-from latentia.core.wording import counted, shorten
 from latentia.report.charts import (
     BLUE,
     GREY,
@@ -26,6 +25,7 @@ from latentia.report.charts import (
     row_axis,
     segments,
 )
+from latentia.wording import counted, shorten
 
 _MOST_DOTS = 5000
 _BARS = 10

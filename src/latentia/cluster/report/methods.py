@@ -2,7 +2,7 @@
 
 from latentia.cluster.model import Clustering
 from latentia.cluster.selection import GAP_ROWS, REFERENCES, SILHOUETTE_ROWS
-from latentia.core.wording import counted, figure
+from latentia.wording import counted, figure
 
 OBJECTIVES = {
     "euclidean": ("k-means", "the sum of squared distances from the centres"),

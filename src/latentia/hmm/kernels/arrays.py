@@ -7,7 +7,6 @@ import numpy as np
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.compile import inline, kernel
 from latentia.core.elementary import exp, highest
-from latentia.core.emissions.kernels import Observations, score_block
 from latentia.core.vector import (
     DOUBLE_LANES,
     DOUBLES,
@@ -22,6 +21,7 @@ from latentia.core.vector import (
     store,
     store_where,
 )
+from latentia.emissions.kernels import Observations, score_block
 
 FLOOR = 1e-140  # the product of two is still an ordinary number
 SMALL = 1e-9  # α and β are rescaled when their sums fall below this

@@ -4,11 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from latentia.core.em import lowest_bic
 from latentia.hmm import tables
 from latentia.hmm.model import Decoded, Model
 from latentia.hmm.report import diagram, figures, methods
+from latentia.inference.comparison import by_bic
 from latentia.report.charts import colour_of, criteria_charts, trace_chart
+from latentia.report.fits import describe_search
 from latentia.report.page import write_page
 from latentia.report.pictures import check_picture_format, save_figures, save_picture
 from latentia.report.svg import stacked
@@ -46,6 +47,7 @@ def write_report(
         title=f"Hidden states of {source}" if source else "Hidden states",
         sections=[*sections, ("methods", "Methods")],
         model=model,
+        describe_search=describe_search,
         decoded=decoded,
         shown=shown,
         shares=shares,
@@ -54,7 +56,7 @@ def write_report(
         descriptions=tables.descriptions(model),
         runs=decoded and tables.run_table(model, decoded),
         agreement=decoded and tables.agreement(model, decoded),
-        reason=lowest_bic(trials, "state")[1] if trials else "",
+        reason=by_bic(trials, "state").reason if trials else "",
         timeline=timeline,
         data=data,
         over_time=over_time,

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from latentia.core.wording import shorten
 from latentia.hmm.model import Model
 from latentia.report.charts import GREY, colour_of
 from latentia.report.drawing import Box, Drawing, Label, Shape, arrow, caption, curve, text_width, tint
+from latentia.wording import shorten
 
 _MOST_STATES, _ALL_MOVES = 20, 5
 _HEIGHT = 42  # of a state's box

@@ -6,9 +6,8 @@ import numpy as np
 import scipy
 
 from latentia.core.arrays import FloatArray
-from latentia.core.wording import shorten
+from latentia.emissions.observed import CATEGORICAL, GAUSSIAN, Item
 from latentia.hmm.model import Decoded, Model
-from latentia.io.observed import CATEGORICAL, GAUSSIAN, Item
 from latentia.report.charts import (
     Axis,
     Band,
@@ -23,6 +22,7 @@ from latentia.report.charts import (
     share_axis,
     time_axis,
 )
+from latentia.wording import shorten
 
 _WIDTH, _POINTS, _DOTS = 860, 800, 3000
 _SEQUENCES, _OPENING = 30, 120  # of more sequences than that, so many steps are shown

@@ -1,8 +1,9 @@
 """The methods paragraph: every setting and count, in words that can go into a paper."""
 
-from latentia.core.wording import counted
 from latentia.hmm.fitting import COUNTING_PRIOR
 from latentia.hmm.model import Model
+from latentia.report.fits import describe_search
+from latentia.wording import counted
 
 
 def objective(model: Model) -> str:
@@ -40,7 +41,7 @@ def describe(model: Model) -> str:
         "includes their labels." * bool(training.n_labelled),
         *(f"The {name} prior was a count of {own}." for name, own in priors.items() if str(own) not in ("0", "0.0")),
         f"Held fixed: {', '.join(settings.fixed)}." * bool(settings.fixed),
-        training.search.describe(),
+        describe_search(training.search),
         f"The log-likelihood is {training.chosen.log_likelihood:,.4f}, with "
         f"{counted(model.n_parameters, 'parameter')}.",
         f"BIC chose the number of states among {', '.join(str(own.k) for own in training.trials)}."

@@ -5,15 +5,16 @@ from pathlib import Path
 import numpy as np
 
 from latentia.core.arrays import FloatArray
-from latentia.core.wording import shorten
 from latentia.mixture import tables
 from latentia.mixture.model import Mixture, Placed
 from latentia.mixture.report import figures, methods
 from latentia.mixture.selection import recommend
 from latentia.report.charts import trace_chart
+from latentia.report.fits import describe_search
 from latentia.report.page import write_page
 from latentia.report.pictures import check_picture_format, save_figures
 from latentia.tree.groups import Contrast, contrast_groups, sparse_attributes
+from latentia.wording import shorten
 
 _CLASSES, _ITEMS, _LEVELS = 24, 60, 12  # on the page; the tables have them all
 
@@ -62,6 +63,7 @@ def write_report(
         title=f"Classes of {model.name}" if model.name else "Latent classes",
         sections=[*sections, ("methods", "Methods")],
         model=model,
+        describe_search=describe_search,
         shown=shown,
         names=model.names,
         colours=figures.colours(shown),
@@ -72,7 +74,7 @@ def write_report(
         sizes=placed and np.bincount(placed.shares.argmax(axis=1), minlength=model.k),
         certainty=placed and np.bincount(placed.shares.argmax(axis=1), placed.shares.max(axis=1), model.k),
         texts=_typical_texts(placed, shown) if placed and placed.rows.texts else {},
-        reason=recommend(model.trials)[1] if model.trials else "",
+        reason=recommend(model.trials).reason if model.trials else "",
         profiles=profiles,
         words=words,
         comparison=comparison,

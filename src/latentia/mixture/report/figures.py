@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from latentia.core.arrays import FloatArray
-from latentia.core.wording import shorten
-from latentia.io.observed import CATEGORICAL, GAUSSIAN, POISSON, Item
+from latentia.emissions.observed import CATEGORICAL, GAUSSIAN, POISSON, Item
 from latentia.mixture import tables
 from latentia.mixture.model import Mixture
 from latentia.report.charts import (
@@ -25,6 +24,7 @@ from latentia.report.charts import (
     share_axis,
     stacked_bars,
 )
+from latentia.wording import shorten
 
 _ITEMS, _WORDS, _LEVELS = 20, 10, 8
 

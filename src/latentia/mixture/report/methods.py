@@ -1,8 +1,9 @@
 """The methods paragraph: every setting and count, in words that can go into a paper."""
 
-from latentia.core.wording import counted
-from latentia.io.observed import CATEGORICAL, GAUSSIAN, POISSON
+from latentia.emissions.observed import CATEGORICAL, GAUSSIAN, POISSON
 from latentia.mixture.model import Mixture
+from latentia.report.fits import describe_search
+from latentia.wording import counted
 
 
 def objective(model: Mixture) -> str:
@@ -27,7 +28,7 @@ def describe(model: Mixture) -> str:
         "Gaps were left out of the likelihood, which takes them to be missing at random."
         * bool(features.distributions),
         "Each start was annealed." * bool(features.words and search.n_starts),
-        search.describe(),
+        describe_search(search),
         f"The log-likelihood is {model.chosen.log_likelihood:,.4f}, with "
         f"{counted(model.chosen.n_parameters, 'parameter')}.",
         f"BIC chose the number of classes among {', '.join(str(trial.k) for trial in model.trials)}."

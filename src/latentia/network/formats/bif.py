@@ -14,10 +14,10 @@ import numpy as np
 
 from latentia.core.arrays import BoolArray, FloatArray
 from latentia.core.errors import InputError
-from latentia.core.wording import listed
 from latentia.network.formats.draft import Draft, noisy_max, numbers, only_chance, written
 from latentia.network.formats.scanner import STRING, Scanner, names_in, quoted, unquoted
 from latentia.network.model import MOST_STATES, Model, Scope
+from latentia.wording import listed
 
 _COMMENT = r"//[^\n]*+|/\*.*?(?:\*/|\Z)"
 _BLOCK = re.compile(r"(network|variable|probability)\b", re.IGNORECASE)

@@ -6,9 +6,9 @@ import sys
 from collections.abc import Iterable
 
 from latentia.core.errors import InputError
-from latentia.core.wording import shorten
 from latentia.network.formats.draft import Draft, words_in
 from latentia.network.model import MOST_STATES
+from latentia.wording import shorten
 
 STRING = r'"(?:[^"\\]++|\\.)*+"'
 _SPACE = re.compile(r"\s*+")

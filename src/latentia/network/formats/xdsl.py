@@ -9,10 +9,10 @@ import numpy as np
 
 from latentia.core.arrays import FloatArray
 from latentia.core.errors import InputError
-from latentia.core.wording import listed
 from latentia.network.formats.draft import Draft, noisy_max, numbers, only_chance, words_in, written
 from latentia.network.formats.markup import Element, escaped, read_xml
 from latentia.network.model import MOST_AXES, Model, Scope
+from latentia.wording import listed
 
 _KINDS = {"equation": "continuous", "mau": "utility", "noisyadder": "noisy adder"}
 _IDENTIFIER = re.compile(r"[^\W\d_]\w*")

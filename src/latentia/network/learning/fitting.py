@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray, sample_weights
-from latentia.core.em import Limits, criteria
 from latentia.core.errors import InputError, amount, one_of, whole_number
-from latentia.core.loop import Watcher, drive
+from latentia.core.progress import Watcher
 from latentia.core.random import stream_key
-from latentia.core.wording import counted, listed, percent
-from latentia.io.sheet import Sheet
+from latentia.data.sheet import Sheet
+from latentia.inference.comparison import criteria
+from latentia.inference.em import Limits
+from latentia.inference.loop import drive
 from latentia.network.cases import distinct_rows
 from latentia.network.evidence import observed
 from latentia.network.exact import Exact, TooLarge
@@ -23,6 +24,8 @@ from latentia.network.learning.structure import Climb, Rules, Scorer, chow_liu
 from latentia.network.learning.variables import for_graph, from_columns
 from latentia.network.model import Model, Scope, Training, check_shape
 from latentia.network.notation import pairs_of
+from latentia.report.fits import describe_search, search_warnings
+from latentia.wording import counted, listed, percent
 
 STRUCTURES = "hill-climb", "chow-liu"
 _MOST_SEARCHED = 1000  # variables
@@ -134,7 +137,7 @@ def _describe(fit: Fit, learning: Learning, gaps: float) -> str:
     if not fit.search.n_starts:
         return f"The tables come from counting, with {prior}."
     steps, unknown = counted(fit.search.n_steps, "step"), f"{percent(gaps)} of the cells are unknown"
-    return f"The tables come from {steps} of EM, as {unknown}, with {prior}. {fit.search.describe()}".strip()
+    return f"The tables come from {steps} of EM, as {unknown}, with {prior}. {describe_search(fit.search)}".strip()
 
 
 def learn(sheet: Sheet, graph: Model | None, learning: Learning, watch: Watcher | None = None) -> Model:
@@ -165,7 +168,7 @@ def learn(sheet: Sheet, graph: Model | None, learning: Learning, watch: Watcher 
         criteria(fit.log_likelihood, fit.model.n_parameters, rows.weights.sum())[1],
         f"{found} {_describe(fit, learning, float((codes < 0).mean()))}",
         sheet.notes,
-        [*sheet.warnings, *(own.replace(" or lower -k", "") for own in fit.search.cautions())],
+        [*sheet.warnings, *search_warnings(fit.search, has_size=False)],
         sheet.missing,
     )
     return fit.model

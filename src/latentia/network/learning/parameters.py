@@ -12,8 +12,8 @@ import numpy as np
 from scipy.special import xlogy
 
 from latentia.core.arrays import BoolArray, FloatArray, IntArray, offsets_of
-from latentia.core.em import Limits, Search, best_of
-from latentia.core.loop import Watcher
+from latentia.core.progress import Watcher
+from latentia.inference.em import Limits, Search, best_of
 from latentia.network.cases import in_batches
 from latentia.network.exact import Exact, Request
 from latentia.network.junction import Tree

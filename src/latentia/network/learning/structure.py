@@ -15,7 +15,7 @@ import numpy as np
 from scipy.special import gammaln, xlogy
 
 from latentia.core.arrays import BoolArray, FloatArray
-from latentia.core.loop import Progress
+from latentia.core.progress import Progress
 from latentia.network.graph import Edge, Graph
 from latentia.network.information import mutual_information
 from latentia.network.learning.parameters import Rows

@@ -6,13 +6,13 @@ import numpy as np
 
 from latentia.core.arrays import IntArray
 from latentia.core.errors import InputError, whole_number
-from latentia.core.wording import listed
-from latentia.io import columns as kinds
-from latentia.io.columns import Column
-from latentia.io.levels import match_levels
-from latentia.io.sheet import Sheet
+from latentia.data import columns as kinds
+from latentia.data.columns import Column
+from latentia.data.levels import match_levels
+from latentia.data.sheet import Sheet
 from latentia.network.cases import columns_of, known_states
 from latentia.network.model import MOST_STATES, Model, check_states, suggestion
+from latentia.wording import listed
 
 _MOST_NUMBERS = 100  # distinct ones, in a column that the graph names
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from latentia.core.arrays import BoolArray, FloatArray
-from latentia.core.wording import percent, shorten
 from latentia.io.dates import Times
 from latentia.report.charts import (
     BLUE,
@@ -34,6 +33,7 @@ from latentia.topics.report.topic_map import place_topics
 from latentia.topics.selection import recommend
 from latentia.topics.study import Study
 from latentia.topics.trends import Trends
+from latentia.wording import percent, shorten
 
 _MOST_DOTS = 400  # in one chart
 _SLICES = 120  # of time, when there are too many documents to show each

@@ -1,6 +1,5 @@
 """The methods paragraphs: every setting and count, in words that can go into a paper."""
 
-from latentia.core.wording import counted
 from latentia.text.languages import language_name
 from latentia.text.prepared import Prepared
 from latentia.topics.groups import LEAST_UNITS
@@ -11,6 +10,7 @@ from latentia.topics.sampler.start import WARM_SWEEPS
 from latentia.topics.selection import HELD_OUT, NEGLIGIBLE
 from latentia.topics.study import Study
 from latentia.topics.trends import SIGNIFICANT
+from latentia.wording import counted
 
 
 def _text(corpus: Prepared) -> list[str]:

@@ -8,12 +8,12 @@ import numpy as np
 
 from latentia.core.arrays import IntArray
 from latentia.core.errors import InputError
-from latentia.core.wording import shorten
-from latentia.io.output import cell_text
 from latentia.io.table import find_column
+from latentia.io.tidy import cell_text
 from latentia.topics.model import TopicModel
 from latentia.topics.rankings import best
 from latentia.topics.study import Study
+from latentia.wording import shorten
 
 _QUOTES, _CANDIDATES = 3, 500
 _WINDOW = 36  # tokens in a quotation

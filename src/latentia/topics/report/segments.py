@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from latentia.core.arrays import FloatArray, IntArray
-from latentia.core.wording import shorten
 from latentia.report.charts import INK, Axis, Band, Chart, Line, Mark, colour_of, number_axis, segments
 from latentia.report.drawing import tint
 from latentia.report.page import write_page
 from latentia.report.pictures import save_picture
 from latentia.topics.model import TopicModel
 from latentia.topics.segmentation import Segments, labels, sentence_topics
+from latentia.wording import shorten
 
 _DOCUMENTS, _PASSAGES, _LETTERS = 40, 500, 500_000  # on the page; the table has them all
 _ROWS, _POINTS = 12, 800

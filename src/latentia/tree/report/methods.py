@@ -1,8 +1,8 @@
 """The methods paragraph: every setting and count, in words that can go into a paper."""
 
-from latentia.core.wording import counted, percent
 from latentia.tree import wording
 from latentia.tree.model import Model, n_levels
+from latentia.wording import counted, percent
 
 
 def describe(model: Model) -> str:

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from latentia.core.emissions.distributions import Emissions, Layout
+from latentia.emissions.distributions import Emissions, Layout
+from latentia.emissions.observed import GAUSSIAN, POISSON, Observed
 from latentia.io.archive import Archive
-from latentia.io.observed import GAUSSIAN, POISSON, Observed
 
 
 def emission_arrays(emissions: Emissions, prefix: str = "") -> dict[str, Any]:

@@ -9,10 +9,10 @@ import scipy
 from latentia.core.arrays import IntArray
 from latentia.core.errors import InputError
 from latentia.core.memory import require_memory
-from latentia.io.columns import Typing
+from latentia.data.columns import Typing
+from latentia.data.levels import level_text
+from latentia.data.sheet import Schema, Sheet
 from latentia.io.formats import Table
-from latentia.io.levels import level_text
-from latentia.io.sheet import Schema, Sheet
 
 
 def as_array(data: Any) -> Any:

@@ -9,8 +9,8 @@ import pandas as pd
 
 from latentia.core.arrays import IntArray
 from latentia.io.numbers import GAPS
-from latentia.io.output import cell_text
 from latentia.io.table import loose
+from latentia.io.tidy import cell_text
 
 _WHOLE = re.compile(r"\+?(-?(?:[1-9][0-9]{0,14}|0))(?:[.,]0{1,2})?")
 _NUMERAL = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?")

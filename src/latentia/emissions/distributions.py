@@ -13,9 +13,9 @@ import numpy as np
 import scipy
 
 from latentia.core.arrays import BoolArray, FloatArray, IntArray, offsets_of
-from latentia.core.emissions.data import Data
-from latentia.core.emissions.kernels import FIRST_LEVEL, GAP, Observations, score_rows, standardise, tally_rows
 from latentia.core.vector import DOUBLE_LANES, aligned_zeros, padded
+from latentia.emissions.data import Data
+from latentia.emissions.kernels import FIRST_LEVEL, GAP, Observations, score_rows, standardise, tally_rows
 
 _TRACE = 1e-200  # added to counts, so that a class with none has even shares and not 0 / 0
 

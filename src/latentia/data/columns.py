@@ -10,13 +10,14 @@ import pandas as pd
 
 from latentia.core.arrays import BoolArray, FloatArray
 from latentia.core.errors import InputError
-from latentia.core.wording import counted, listed, shorten
+from latentia.core.parameters import parameter
+from latentia.data.levels import with_gaps
 from latentia.io.dates import counted_dates
 from latentia.io.formats import Table
-from latentia.io.levels import with_gaps
 from latentia.io.numbers import DECIMALS, Readings, read_numbers, unmistakable
-from latentia.io.output import cell_text
 from latentia.io.table import name_list, require_column
+from latentia.io.tidy import cell_text
+from latentia.wording import counted, listed, shorten
 
 NUMBER, CATEGORY, TEXT, DATE, ID, EMPTY, IGNORED = "number", "category", "text", "date", "id", "empty", "ignored"
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*)|.*[a-z]I[Dd]")
@@ -171,8 +172,9 @@ def _type_column(cells: _Cells, decimal: int | None, table: Table, forced: bool,
         if strays.any():
             raise InputError(
                 f"{place} holds numbers, but for {cells.name_cells(strays)} (rows of data, from 1). Mend those cells, "
-                "or name the column in --numeric to take them as gaps, in --categorical or in --ignore."
-                + " If that row has the names or units, pass --header-row or remove it."
+                f"or name the column in {parameter('numeric')} to take them as gaps, "
+                f"in {parameter('categorical')} or in {parameter('ignore')}."
+                + f" If that row has the names or units, pass {parameter('header_row')} or remove it."
                 * (not strays[1:].any())
             )
         if not chosen and (dates := counted_dates(numbers, str(name))):
@@ -182,7 +184,7 @@ def _type_column(cells: _Cells, decimal: int | None, table: Table, forced: bool,
     if decimal is None:
         raise InputError(
             f"{place} has {cells.name_cells(cells.readings.two_faced)}, where the sign could mark decimals or "
-            "thousands, and no other cell tells which. Pass --decimal . or --decimal ,"
+            f"thousands, and no other cell tells which. Pass {parameter('decimal', '.')} or {parameter('decimal', ',')}"
         )
     remarks = [
         "it has decimal commas" * decimal,
@@ -199,13 +201,13 @@ def type_columns(table: Table, typing: Typing) -> list[Column]:
     if not frame.columns.is_unique:
         raise InputError(f"{table.source}: two columns are called {frame.columns[frame.columns.duplicated()][0]!r}.")
     if typing.decimal not in (None, *DECIMALS):
-        raise InputError(f"--decimal must be . or , and not {typing.decimal!r}.")
+        raise InputError(f"{parameter('decimal')} must be . or , and not {typing.decimal!r}.")
     chosen, ignored, numeric, categorical = (
-        {require_column(frame.columns, name, f"--{flag}") for name in name_list(getattr(typing, flag) or (), frame)}
+        {require_column(frame.columns, name, parameter(flag)) for name in name_list(getattr(typing, flag) or (), frame)}
         for flag in ("columns", "ignore", "numeric", "categorical")
     )
     if both := numeric & categorical:
-        raise InputError(f"Both --numeric and --categorical name {listed(both)}. Choose one.")
+        raise InputError(f"Both {parameter('numeric')} and {parameter('categorical')} name {listed(both)}. Choose one.")
     categorical |= set(table.categories).intersection(frame.columns) - numeric
     ignored |= set(frame.columns) - chosen - numeric if chosen else set()
     read = {

@@ -1,6 +1,6 @@
 """How EM found its optimum, as a model file keeps it."""
 
-from latentia.core.em import Search
+from latentia.inference.em import Search
 from latentia.io.fields import Record, count, many, number
 
 SEARCH = Record(

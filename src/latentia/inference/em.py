@@ -13,7 +13,6 @@ import contextlib
 import contextvars
 import copy
 import dataclasses
-import math
 import pickle
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
@@ -22,8 +21,8 @@ import numpy as np
 
 from latentia.core.arrays import BoolArray, FloatArray, IntArray
 from latentia.core.errors import amount, whole_number
-from latentia.core.loop import Progress, Watcher
-from latentia.core.wording import counted
+from latentia.core.parameters import parameter
+from latentia.core.progress import Progress, Watcher
 from latentia.core.workers import await_workers, spread
 
 AGREEMENT = 0.01  # starts whose objectives are this close have found the same optimum
@@ -67,8 +66,8 @@ class Limits:
     tol: float = 1e-9
 
     def __post_init__(self) -> None:
-        whole_number(self.max_iter, "max_iter (--iterations)", 1, 10**9)
-        amount(self.tol, "tol")
+        whole_number(self.max_iter, parameter("max_iter"), 1, 10**9)
+        amount(self.tol, parameter("tol"))
 
 
 class Search(NamedTuple):
@@ -80,53 +79,6 @@ class Search(NamedTuple):
     n_steps: int = 1  # of the best
     converged: bool = True
     trace: Sequence[Sequence[float]] = ()  # the best start's steps and objectives
-
-    def describe(self) -> str:
-        """Say how many starts agreed."""
-        if self.n_starts < 2:
-            return ""
-        carried = "all" if self.n_finished == self.n_starts else f"the best {self.n_finished:,}"
-        return (
-            f"Of {self.n_starts:,} starts, {carried} were carried to the end, and {self.n_agreed:,} of them "
-            "reached this optimum."
-        )
-
-    def cautions(self, expect_agreement: bool = True) -> list[str]:
-        """Say if the fit may not be the best."""
-        alone = expect_agreement and self.n_agreed == 1 < self.n_finished
-        return [
-            *["Only one start reached this optimum, so there may be a better one. Raise --starts or lower -k."] * alone,
-            *[f"EM was still improving after {counted(self.n_steps, 'step')}. Raise --iterations."]
-            * (not self.converged),
-        ]
-
-
-def criteria(log_likelihood: float, n_parameters: int, size: float) -> tuple[float, float]:
-    """Return AIC and BIC."""
-    return 2 * n_parameters - 2 * log_likelihood, math.log(size) * n_parameters - 2 * log_likelihood
-
-
-def lowest_bic(trials: Sequence[Any], noun: str, remark: str = "") -> tuple[int, str]:
-    """Return the size with the lowest BIC, and what the criteria say."""
-    by_bic, by_aic = (min(trials, key=lambda trial: getattr(trial, name)).k for name in ("bic", "aic"))
-    aic = ", and so is AIC." if by_aic == by_bic else f"; AIC, which penalises size less, at {by_aic}."
-    more = " That is the most that were tried, so try more." * (by_bic == trials[-1].k)
-    return by_bic, f"BIC is lowest at {counted(by_bic, noun)}{aic}{remark}{more}"
-
-
-CRITERIA = "k", "log-likelihood", "parameters", "AIC", "BIC"
-
-
-def criteria_cells(trial: Any) -> list[str]:
-    """Return what a table of trials has under CRITERIA."""
-    sizes = f"{trial.log_likelihood:,.2f}", f"{trial.n_parameters:,}", f"{trial.aic:,.2f}", f"{trial.bic:,.2f}"
-    return [str(trial.k), *sizes]
-
-
-def fit_text(trial: Any) -> str:
-    """Say how well one size fits."""
-    parameters = counted(trial.n_parameters, "parameter")
-    return f"Log-likelihood {trial.log_likelihood:,.4f}, {parameters}, BIC {trial.bic:,.4f}."
 
 
 class Runs:

@@ -10,14 +10,15 @@ import pandas as pd
 
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError
-from latentia.core.wording import counted, listed, shorten
-from latentia.io import columns as kinds
-from latentia.io.columns import Column, Typing, type_columns
+from latentia.core.parameters import parameter
+from latentia.data import columns as kinds
+from latentia.data.columns import Column, Typing, type_columns
+from latentia.data.levels import Coded, distinct_cells, learn_levels, match_levels, with_gaps
 from latentia.io.fields import TEXTS, Positional, many, optional
 from latentia.io.formats import Table
 from latentia.io.headers import are_numbered
-from latentia.io.levels import Coded, distinct_cells, learn_levels, match_levels, with_gaps
 from latentia.io.table import find_column, name_list, require_column
+from latentia.wording import counted, listed, shorten
 
 _SURE_GAPS = {"?", "#n/a", "<na>", "nan", "null", "."}
 LARGEST = 1e100  # its square, summed, is still a number
@@ -107,8 +108,8 @@ class Sheet:
     ) -> list[Column]:
         """Give these columns their types."""
         cells, found = {name: self._cells(name) for name in names}, {}
-        numeric = [name for name in [*numeric, *self.named(self.typing.numeric, "--numeric")] if name in cells]
-        categorical = self.named(self.typing.categorical, "--categorical")
+        numeric = [name for name in [*numeric, *self.named(self.typing.numeric, parameter("numeric"))] if name in cells]
+        categorical = self.named(self.typing.categorical, parameter("categorical"))
         if both := set(numeric) & set(categorical):
             raise InputError(f"{listed(both)} cannot be both a number and a category. Choose one.")
         for name, own in cells.items():
@@ -129,14 +130,14 @@ class Sheet:
 
     def candidates(self, reserved: Sequence[Any] = (), numeric: Sequence[Any] = ()) -> list[Column]:
         """Return, with their types, the columns that are not reserved for a role and not left out by the user."""
-        frame, chosen = self.table.cells, self.named(self.typing.columns, "--columns")
+        frame, chosen = self.table.cells, self.named(self.typing.columns, parameter("columns"))
         if not frame.columns.is_unique:
             raise InputError(
                 f"{self.table.source}: two columns are called {frame.columns[frame.columns.duplicated()][0]!r}."
             )
-        named = {*chosen, *numeric, *self.named(self.typing.numeric, "--numeric")}
-        named |= set(self.named(self.typing.categorical, "--categorical"))
-        gone = {*reserved, *self.named(self.typing.ignore, "--ignore")}
+        named = {*chosen, *numeric, *self.named(self.typing.numeric, parameter("numeric"))}
+        named |= set(self.named(self.typing.categorical, parameter("categorical")))
+        gone = {*reserved, *self.named(self.typing.ignore, parameter("ignore"))}
         columns = self.typed([name for name in frame if name not in gone and (name in named or not chosen)], numeric)
 
         def checked(column: Column) -> Column:
@@ -178,15 +179,18 @@ class Sheet:
         doubtful = [text for text in coded.texts if text.lower() in _SURE_GAPS or text == "NA"]
         doubtful = [] if name in self.table.categories else doubtful
         gaps, typed = self._gaps if doubtful else set(), not self.exact and name not in self.table.categories
-        merge = typed and name not in self.named(self.typing.categorical, "--categorical")
+        merge = typed and name not in self.named(self.typing.categorical, parameter("categorical"))
         ordered = isinstance(self.table.cells[name].dtype, pd.CategoricalDtype)
         levels, codes, merged = learn_levels(coded, gaps, merge, ordered)
         if merged:
             self.notes.append(
-                f"{name!r}: {listed(merged, 4)} taken as other spellings (--categorical keeps them apart)."
+                f"{name!r}: {listed(merged, 4)} taken as other spellings ({parameter('categorical')} keeps them apart)."
             )
         for text in doubtful if not self.exact and self.typing.missing is None else ():
-            note = f"The cell {text!r} is taken as {'a gap' if text.lower() in gaps else 'a level'} (--missing)."
+            note = (
+                f"The cell {text!r} is taken as {'a gap' if text.lower() in gaps else 'a level'} "
+                f"({parameter('missing')})."
+            )
             self.notes += [note] * (note not in self.notes)
         return Variable(str(name), levels), codes
 
@@ -197,7 +201,9 @@ class Sheet:
             return np.full(len(self.table.cells), np.nan)
         if column.kind != kinds.NUMBER or column.numbers is None:
             why = column.remark or f"it is {column.kind}"
-            raise InputError(f"{place} should hold numbers, but {why}. --numeric takes the other cells as gaps.")
+            raise InputError(
+                f"{place} should hold numbers, but {why}. {parameter('numeric')} takes the other cells as gaps."
+            )
         if max(np.fmax.reduce(column.numbers), -np.fmin.reduce(column.numbers)) > LARGEST:
             row = int(np.nanargmax(np.abs(column.numbers)))
             raise InputError(f"{place} has {column.numbers[row]:g} in data row {row + 1:,}. Mend it, or make it a gap.")
@@ -228,7 +234,8 @@ class Sheet:
                 self.warnings.append(self.notes[-1])
         for remark in dict.fromkeys(column.remark for column in columns if column.remark):
             own = [column.name for column in columns if column.remark == remark]
-            self.notes.append(f"{listed(own, 4)}: {remark}{' (--columns uses it)' * (own[0] not in used)}.")
+            hint = "" if own[0] in used else f" ({parameter('columns')} uses it)"
+            self.notes.append(f"{listed(own, 4)}: {remark}{hint}.")
 
     def places(self, schema: Schema, owner: str) -> list[Any]:
         """Return the column of each of a model's variables."""

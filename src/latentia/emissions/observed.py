@@ -9,14 +9,15 @@ import pandas as pd
 import scipy
 
 from latentia.core.arrays import FloatArray, offsets_of
-from latentia.core.emissions.data import Data, require_counts
-from latentia.core.emissions.distributions import Emissions
 from latentia.core.errors import InputError, one_of
-from latentia.core.wording import shorten
-from latentia.io import columns as kinds
-from latentia.io.columns import Column
-from latentia.io.levels import typed_levels
-from latentia.io.sheet import SCHEMA, Schema, Sheet, Variable
+from latentia.core.parameters import parameter
+from latentia.data import columns as kinds
+from latentia.data.columns import Column
+from latentia.data.levels import typed_levels
+from latentia.data.sheet import SCHEMA, Schema, Sheet, Variable
+from latentia.emissions.data import Data, require_counts
+from latentia.emissions.distributions import Emissions
+from latentia.wording import shorten
 
 CATEGORICAL, GAUSSIAN, POISSON = DISTRIBUTIONS = "categorical", "gaussian", "poisson"
 _MARKED = 0.03  # nats between a class and all rows, below which a column does not describe it
@@ -131,11 +132,13 @@ class Observed:
 
 def usable_columns(sheet: Sheet, reserved: Sequence[Any], poisson: Any) -> list[Column]:
     """Type the columns. One that looks like the answer is not a feature unless it is named."""
-    columns = sheet.candidates(reserved, sheet.named(poisson, "--poisson"))
+    columns = sheet.candidates(reserved, sheet.named(poisson, parameter("poisson")))
     if sheet.exact or sheet.typing.columns is not None or len(columns) < 2:
         return columns
-    named = sheet.named(sheet.typing.categorical, "--categorical") + sheet.named(sheet.typing.numeric, "--numeric")
-    remark = "it looks like a known grouping, which --target would learn from"
+    named = sheet.named(sheet.typing.categorical, parameter("categorical")) + sheet.named(
+        sheet.typing.numeric, parameter("numeric")
+    )
+    remark = f"it looks like a known grouping, which {parameter('target')} would learn from"
     return [
         column._replace(kind="known grouping", remark=remark)
         if kinds.ANSWER.fullmatch(str(column.name)) and column.name not in named
@@ -153,7 +156,10 @@ def learn_variables(
     levels: bool = False,
 ) -> tuple[Observed, list[Any]]:
     """Give each usable column its distribution, and return their values. With `levels`, all are categories."""
-    counts, numeric = sheet.named(poisson, "--poisson"), sheet.named(sheet.typing.numeric, "--numeric")
+    counts, numeric = (
+        sheet.named(poisson, parameter("poisson")),
+        sheet.named(sheet.typing.numeric, parameter("numeric")),
+    )
     variables, values, used = [], [], {}
     for column in (column for column in columns if column.kind in (kinds.NUMBER, kinds.CATEGORY)):
         numbers = sheet.numbers(column) if column.kind == kinds.NUMBER else None
@@ -173,8 +179,8 @@ def learn_variables(
         found = ", ".join(f"{shorten(str(column.name), 30)!r} is {column.kind}" for column in columns[:8])
         raise InputError(
             f"{sheet.table.source}: no column can be modelled ({found or 'none is left'}). "
-            "Name some with --columns"
-            + ", or one of text with --text-column" * any(own.kind == kinds.TEXT for own in columns)
+            f"Name some with {parameter('columns')}"
+            + f", or one of text with {parameter('text_column')}" * any(own.kind == kinds.TEXT for own in columns)
             + "."
         )
     sheet.describe(columns, used)

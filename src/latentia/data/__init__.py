@@ -1,0 +1,1 @@
+"""Tables as variables: each column's type and role is decided here, once, for every family."""

@@ -1,0 +1,1 @@
+"""What the families' methods share: the loop, EM, and the comparison of sizes."""
