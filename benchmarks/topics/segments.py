@@ -39,7 +39,7 @@ def mean_pk(passages, texts, truths):
 def segments():
     bbc = pd.read_json(DATA / "text" / "bbc.jsonl.gz", lines=True).drop_duplicates("text").reset_index(drop=True)
     held = bbc[bbc.index % 5 == 0]
-    lda = LDA(20, random_state=0).fit(Corpus.from_texts(bbc["text"].drop(held.index)))
+    lda = LDA(20, random_state=0).fit(Corpus.from_texts(bbc["text"].drop(held.index), chunk=0))
     by_section = [joined(own.tolist(), 20) for _, own in held.groupby("label")["text"]]
     tasks = [
         joined(held["text"].tolist(), 100),

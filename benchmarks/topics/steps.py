@@ -19,12 +19,12 @@ def _row(name, peer, ours, theirs, target):
 def _tokenising(name):
     texts = pd.read_json(DATA / "text" / f"{name}.jsonl.gz", lines=True)["text"].fillna("").tolist()
     vectorizer = CountVectorizer(stop_words="english", min_df=5)
-    calls = lambda: Corpus.from_texts(texts, min_df=5), lambda: vectorizer.fit_transform(texts)
+    calls = lambda: Corpus.from_texts(texts, min_df=5, chunk=0), lambda: vectorizer.fit_transform(texts)
     return _row(f"text to corpus, {name}", "CountVectorizer", *calls, 1)
 
 
 def _coherence(measure):
-    corpus = Corpus.read(DATA / "text" / "bbc.jsonl.gz")
+    corpus = Corpus.read(DATA / "text" / "bbc.jsonl.gz", chunk=0)
     lda, texts = LDA(20, max_iter=100, random_state=0).fit(corpus), list(map(corpus.tokens, range(len(corpus))))
     dictionary = Dictionary(texts)
     if measure == "npmi":  # a window as long as any text is the same definition as ours

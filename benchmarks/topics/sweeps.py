@@ -34,7 +34,7 @@ def _race(corpus, k, threads):
 
 
 def report():
-    corpus = Corpus.read(DATA / "text" / "reuters21578.jsonl.gz")
+    corpus = Corpus.read(DATA / "text" / "reuters21578.jsonl.gz", chunk=0)
     corpus = corpus[np.asarray(corpus.to_matrix().sum(axis=1)) > 1]  # MALLET miscounts shorter documents
     table(
         f"Nanoseconds a token and sweep, over {corpus.n_tokens:,} tokens (log p(w, z) a token after {SWEEPS} sweeps)",

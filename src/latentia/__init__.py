@@ -10,18 +10,22 @@ __all__ = [
     "LDA",
     "BayesianNetwork",
     "Corpus",
+    "Dataset",
     "DecisionTree",
     "InputError",
     "KMeans",
     "KMedians",
     "MarkovNetwork",
     "NaiveBayesMixture",
+    "Schema",
     "load",
 ]
 
 if TYPE_CHECKING:
     from latentia.cluster.estimator import KMeans, KMedians
     from latentia.core.errors import InputError
+    from latentia.data.dataset import Dataset
+    from latentia.data.schema import Schema
     from latentia.hmm.estimator import HMM
     from latentia.loading import load
     from latentia.mixture.estimator import NaiveBayesMixture
@@ -36,6 +40,8 @@ else:
         HMM="hmm.estimator",
         LDA="topics.estimator",
         Corpus="text.corpus",
+        Dataset="data.dataset",
+        Schema="data.schema",
         DecisionTree="tree.estimator",
         InputError="core.errors",
         KMeans="cluster.estimator",

@@ -86,7 +86,7 @@ def test_users_text_stays_text(latentia):
         ("--columns region", "'region' does not hold numbers"),
         ("--columns agee", "Did you mean 'age'"),
         ("--ignore age,visits,income,same,label", "no column holds numbers"),
-        ("--numeric region", "every row has a gap"),
+        ("--numeric region", "'region' holds no numbers"),
         ("--figures png", "-o FOLDER"),
     ],
 )

@@ -206,9 +206,3 @@ def test_a_model_remembers_its_questions_and_can_be_asked_about_new_columns(late
     themed_table().assign(side=["a", "b"] * 45).to_csv("more.csv", index=False)
     latentia("topics", "report", "out", "--data", "more.csv", "--by", "side", "--ignore", "theme", "-o", "new")
     assert list(pd.read_csv("new/document_topics.csv"))[:4] == ["id", "year", "side", "n_tokens"]
-
-
-def test_files_about_an_earlier_model_are_named(latentia, themed_csv):
-    assert "earlier" not in latentia("topics", "fit", themed_csv, *QUICK, "--by", "theme", "--mallet", "-o", "out").err
-    assert "earlier" not in latentia("topics", "report", "out", "-o", "out").err
-    assert "model: 'groups.csv', 'mallet/" in latentia("topics", "fit", themed_csv, *QUICK, "-o", "out").err

@@ -76,7 +76,7 @@ def test_cross_validation_holds_rows_out_and_ignores_the_threads(latentia):
         ({"y": np.arange(40) / 7}, ["--categorical", "y"], 0, "no better than"),
         ({"y": [f"p{at}" for at in range(40)]}, [], 2, "like an id"),
         ({"doors": ["2", "3", "4", "5more"] * 10}, [], 0, "'doors': it mixes numbers with '5more'."),
-        ({}, ["--ignore", "x"], 2, "no column is left"),
+        ({}, ["--ignore", "x"], 2, "no column can be modelled"),
         ({}, ["--class-weight", "c=2"], 2, "no class 'c'"),
         ({}, ["--class-weight", "heavy"], 2, "CLASS=WEIGHT"),
         ({}, ["--class-weight", "a=3"], 0, "all rows (weight 80)"),

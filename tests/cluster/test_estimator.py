@@ -50,7 +50,7 @@ def test_transform_measures_by_the_metric_and_keeps_single_precision(model, metr
     [
         ({}, [[1, 2], [3, np.nan]], "NaN at row 1, column 1"),
         ({"standardize": True}, [[1, 2], [np.inf, 4]], "infinity at row 1, column 0"),
-        ({}, pd.DataFrame({"a": [1, -np.inf]}), "'a' has infinity at row 1"),
+        ({}, pd.DataFrame({"a": [1, -np.inf]}), "'a' has -inf in data row 2"),
         ({}, [[1e200], [1]], "too large"),
         ({"n_clusters": 3}, [[1], [2]], "3 clusters need as many rows, and there are 2"),
         ({"n_clusters": 0}, [[1], [2]], "whole number"),

@@ -40,7 +40,7 @@ def test_years_are_numbers_and_gaps_are_gaps():
 
 
 def test_an_ambiguous_order_is_asked_for():
-    with pytest.raises(InputError, match="date_order=.dmy"):
+    with pytest.raises(InputError, match="date_order='dmy"):
         read(["01/02/2024", "03/04/2024"])
     assert read(["01/02/2024"], "dmy").values > read(["01/02/2024"], "mdy").values
 

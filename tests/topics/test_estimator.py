@@ -1,3 +1,4 @@
+import contextlib
 import pickle
 import signal
 
@@ -12,7 +13,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from latentia import LDA, Corpus, InputError
-from latentia.topics.running import Run
 from tests.samples import THEMES, generated_counts, theme_of, themed_table
 
 
@@ -142,7 +142,7 @@ def test_ctrl_c_leaves_a_model_that_resumes_exactly(themed_corpus, monkeypatch, 
 
     whole, lda = (LDA(3, max_iter=300, n_blocks=4, random_state=0) for _ in range(2))
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(LDA, "_run", Run(1, press))
+        patch.setattr(LDA, "_progress", lambda _: contextlib.nullcontext(press))
         lda.fit(themed_corpus)
     assert lda.n_iter_ == sweeps
     np.testing.assert_array_equal(lda.resume(300 - sweeps).trace_, whole.fit(themed_corpus).trace_)

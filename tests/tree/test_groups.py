@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from latentia.data.sheet import Variable
+from latentia.data.schema import Variable
 from latentia.tree.groups import contrast_groups
 from tests.samples import survey
 

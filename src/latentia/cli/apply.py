@@ -1,10 +1,10 @@
 """`latentia apply`: a saved model on new data."""
 
-import importlib
 from pathlib import Path
 
-from latentia.cli.options import Common, Input, Inputs, Types
-from latentia.cli.terminal import Terminal
+from latentia.cli.options import Common, Input, Inputs, Types, keywords
+from latentia.cli.runner import running
+from latentia.families import FAMILIES
 
 
 def apply(
@@ -25,13 +25,14 @@ def apply(
     inputs
         The new documents or table, in any form that `fit` reads. Columns are matched by name.
     """
-    from latentia.cli.network_input import open_network
+    from latentia.io.archive import model_path
     from latentia.loading import load_family
-    from latentia.network.formats import is_network_file
+    from latentia.network.formats import is_network_file, read_network
 
     if is_network_file(model):
-        family, fitted = "network", open_network(str(model), None, Terminal(common))
+        with running(Common(quiet=common.quiet)):  # which words the reader's warnings
+            family, fitted = FAMILIES["network"], read_network(model)
     else:
         family, fitted = load_family(model)
-    module = "topics_apply" if family == "topics" else f"{family}_work"
-    importlib.import_module(f"latentia.cli.{module}").apply(fitted, inputs, common, reading, types)
+    with running(common, family.name, [family.applied], inputs, run="applied", model=model_path(model)) as run:
+        run.finish(family.module("result").apply_model(fitted, inputs, keywords(reading, types), run.threads))

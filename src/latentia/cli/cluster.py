@@ -1,24 +1,28 @@
-"""The flags and help of `latentia cluster`. The work is in `cluster_work`."""
+"""The commands of `latentia cluster`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 from cyclopts import App, Group, Parameter
 
-from latentia.cli.options import Common, Input, OneInput, Types, Words
+from latentia.cli.options import Common, Input, OneInput, Types, Words, compares, keywords, parse_sizes
+from latentia.cli.runner import running
+from latentia.wording import counted
 
 app = App(name="cluster", help="k-means and k-medians.")
 
 
 @Parameter(name="*", group=Group("The model", sort_key=1))
 @dataclass(frozen=True)
-class Model:
+class ClusterFlags:
     k: Annotated[str | None, Parameter(name=["--clusters", "-k"], allow_leading_hyphen=True)] = None
     """The number of clusters; or several to compare, as 2..20 or 5,10,20. By default 2..10."""
     metric: Literal["euclidean", "l1", "cosine"] | None = None
     """euclidean is k-means; l1 is k-medians, which resists outliers; cosine suits text, and is the default for it."""
     standardize: Annotated[bool, Parameter(alias="--standardise")] = False
     """Give every column a standard deviation of 1. Centres stay in the original units."""
+    weights: str | None = None
+    """The column of the rows' weights, or counts."""
     starts: int = 1
     """Independent starts, each with its local search. Default 1."""
     iterations: int = 1000
@@ -32,7 +36,7 @@ def fit(
     table: OneInput,
     /,
     *,
-    model: Model = Model(),
+    model: ClusterFlags = ClusterFlags(),
     words: Words = Words(),
     common: Common = Common(),
     reading: Input = Input(),
@@ -47,6 +51,23 @@ def fit(
     table
         CSV, TSV, a workbook, JSON Lines or Parquet; or documents, in any form that `topics fit` reads.
     """
-    from latentia.cli import cluster_work
+    from latentia.cli.word_lists import text_keywords
+    from latentia.cluster.fitting import Settings
+    from latentia.cluster.model import fit_clusters, usual_metric
+    from latentia.cluster.result import ClusterResult, table_names
+    from latentia.cluster.sources import training_data
+    from latentia.data.dataset import Dataset
 
-    cluster_work.fit(table, model, words, common, reading, types)
+    sizes = parse_sizes(model.k)
+    with running(common, "cluster", table_names(False, compares(sizes)), [table], figures=model.figures) as run:
+        settings = Settings(n_init=model.starts, max_iter=model.iterations, seed=run.seed)
+        options = keywords(reading, types) | text_keywords(words, run.threads) | {"weights": model.weights}
+        data = training_data(Dataset(table, options), model.metric)
+        run.expect(*table_names(has_words=bool(data.features.rules), compares=False))
+        size = [] if data.features.rules else [f"{counted(len(data.rows.used), 'row')}."]
+        run.terminal.summary(*size, *data.rows.notes, "")
+        settings = replace(settings, metric=model.metric or usual_metric(data.features))
+        fitted = fit_clusters(data, sizes, settings, model.standardize, run.threads, run.terminal.watch)
+        run.terminal.summary(*fitted.notes[len(data.rows.notes) :])
+        placed = fitted.place(data.rows, run.threads) if run.folder else None
+        run.finish(ClusterResult(replace(fitted, command=run.command), placed))

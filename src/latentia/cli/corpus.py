@@ -5,8 +5,9 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from latentia.cli.options import Common, Input, Inputs, Text
-from latentia.core.errors import InputError
+from latentia.cli.options import Common, Input, Inputs, Text, keywords
+from latentia.cli.runner import running
+from latentia.report.result import PlainResult
 
 app = App(name="corpus", help="Prepare a large collection once, for many fits.")
 
@@ -18,6 +19,7 @@ def build(
     *,
     output: Annotated[Path, Parameter(name=["--output", "-o"])],
     text: Text = Text(),
+    overwrite: bool = False,
     json: bool = False,
     quiet: Annotated[bool, Parameter(alias="-q")] = False,
     threads: int = -1,
@@ -33,6 +35,8 @@ def build(
         Documents in any form that `topics fit` reads.
     output
         The corpus file to write.
+    overwrite
+        Replace a file of that name even if it is not a corpus.
     json
         Print the result as one JSON object.
     quiet
@@ -40,28 +44,29 @@ def build(
     threads
         How many cores to use; by default all. The result is the same for any number.
     """
-    from latentia.cli import word_lists
-    from latentia.cli.files import open_output, read_input
-    from latentia.cli.terminal import Terminal
-    from latentia.io.archive import is_archive
+    from latentia.cli.word_lists import text_keywords
+    from latentia.io.archive import CORPUS
+    from latentia.io.formats import Reading
+    from latentia.io.single_file import output_file
+    from latentia.text.preparation import Options
     from latentia.text.prepared import Prepared
-    from latentia.text.stored import is_corpus_file, save_corpus
+    from latentia.text.readers import read_documents
+    from latentia.text.stored import save_corpus
 
-    if output.is_dir():
-        raise InputError(f"{output}: is a folder, and a corpus is one file. Name it, as in -o {output / 'all.corpus'}.")
-    if is_archive(output) and not is_corpus_file(output):
-        raise InputError(f"{output}: is a model, and the corpus would replace it. Choose another name with -o.")
-    with (
-        Terminal(Common(json=json, quiet=quiet)).speaking() as terminal,
-        open_output(output.parent, [output.name], inputs),
-    ):
-        options = word_lists.options_of(text, threads)
-        terminal.note("Reading the input.")
-        documents = read_input(inputs, reading)
-        terminal.note(f"Finding the words of {len(documents.metadata):,} documents.")
-        corpus = Prepared.learn(documents, options)
-        corpus.require_tokens()
-        save_corpus(corpus, output)
-        terminal.summary(*corpus.describe(), "", f"Wrote {output}. Give it to `latentia topics fit` as the input.")
-        sizes = {"n_tokens": len(corpus.tokens.words), "n_words": len(corpus.tokens.vocabulary)}
-        terminal.result({"n_documents": corpus.n_documents, **sizes, "notes": corpus.describe()})
+    with running(Common(json=json, quiet=quiet)) as run:
+        with output_file(output, inputs, overwrite, CORPUS):
+            options = Options(**text_keywords(text, threads))
+            run.terminal.note("Reading the input.")
+            documents = read_documents(inputs, Reading.of(keywords(reading)))
+            run.terminal.note(f"Finding the words of {len(documents.metadata):,} documents.")
+            corpus = Prepared.learn(documents, options)
+            corpus.require_tokens()
+            save_corpus(corpus, output)
+        as_json = {
+            "n_documents": corpus.n_documents,
+            "n_tokens": len(corpus.tokens.words),
+            "n_words": len(corpus.tokens.vocabulary),
+            "notes": corpus.describe(),
+        }
+        closing = f"Wrote {output}. Give it to `latentia topics fit` as the input."
+        run.finish(PlainResult([*corpus.describe(), "", closing], as_json))

@@ -1,19 +1,22 @@
-"""The flags and help of `latentia hmm`. The work is in `hmm_work`."""
+"""The commands of `latentia hmm`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import App, Group, Parameter
 
-from latentia.cli.options import Common, Input, OneInput, Scheduler, Types
+from latentia.cli.options import Common, Input, OneInput, Scheduler, Types, compares, keywords, name_list, parse_sizes
+from latentia.cli.runner import running
+from latentia.core.errors import InputError
+from latentia.io.ledger import MODEL_FILE, REPORT
 
 app = App(name="hmm", help="Hidden Markov models of sequences.")
 
 
 @Parameter(name="*", group=Group("The model", sort_key=1))
 @dataclass(frozen=True)
-class Model:
+class HMMFlags:
     k: Annotated[str | None, Parameter(name=["--n-states", "-k"], allow_leading_hyphen=True)] = None
     """The number of states; or several to compare, as 1..5. By default 1..4, or as many as there are labels."""
     emission: Literal["categorical", "gaussian", "poisson"] | None = None
@@ -62,12 +65,17 @@ class Steps:
     """Also save every figure as a file."""
 
 
+def _options(steps: Steps, reading: Input, types: Types) -> dict[str, Any]:
+    roles = {"sequence": steps.sequence, "time": steps.time, "target": steps.target, "date_order": steps.date_order}
+    return keywords(reading, types) | roles
+
+
 @app.command(sort_key=0)
 def fit(
     input: OneInput,
     /,
     *,
-    model: Model = Model(),
+    model: HMMFlags = HMMFlags(),
     steps: Steps = Steps(),
     common: Common = Common(),
     reading: Input = Input(),
@@ -82,9 +90,49 @@ def fit(
     input
         A table with a row for each step; tokens, with an empty line between sequences; or FASTA.
     """
-    from latentia.cli import hmm_work
+    from latentia.core.workers import connected
+    from latentia.data.dataset import Dataset
+    from latentia.hmm.files import read_source
+    from latentia.hmm.fitting import Settings
+    from latentia.hmm.given import names_for
+    from latentia.hmm.model import as_given
+    from latentia.hmm.opening import is_folder_of_parameters, read_parameters
+    from latentia.hmm.result import HMMResult, describe_sequences, file_names
+    from latentia.hmm.training import fit_hmm, training_data
+    from latentia.inference.em import spreading
+    from latentia.loading import load_kind
 
-    hmm_work.fit(input, model, steps, common, reading, types)
+    sizes, states, symbols = parse_sizes(model.k), name_list(steps.states), name_list(steps.symbols)
+    for k in sizes or ():
+        names_for(states, k, "states")
+    if states and not model.init:
+        sizes = [len(states)]
+    files = file_names(bool(sizes) and compares(sizes), bool(steps.forecast), steps.figures)
+    with running(common, "hmm", files, [input], figures=steps.figures) as run:
+        settings = Settings(
+            covariance=model.covariance,
+            algorithm=model.algorithm,
+            n_init=model.starts,
+            max_iter=model.iterations,
+            transition_prior=model.transition_prior,
+            emission_prior=model.emission_prior,
+            fixed=tuple(name_list(model.fixed) or ()),
+            seed=run.seed,
+        )
+        source, given = read_source(Dataset(input, _options(steps, reading, types))), None
+        if model.init and is_folder_of_parameters(model.init):
+            given = read_parameters(model.init, source, symbols, steps.first_token, reading.encoding)
+        elif model.init:
+            given = as_given(load_kind(model.init, "hmm"))
+        data = training_data(source, model.emission, given)
+        if not (sizes or given or data.sequences.labels):
+            run.expect("comparison.csv")
+        run.terminal.summary(*describe_sequences(data.sequences))
+        with connected(model.scheduler) as client, spreading(client):
+            fitted = fit_hmm(data, sizes, settings, run.threads, run.terminal.watch)
+        fitted = replace(fitted.named(states, symbols), command=run.command)
+        forecast = fitted.forecast(data.sequences, steps.forecast).reset_index() if steps.forecast else None
+        run.finish(HMMResult(fitted, data.sequences, run.threads, forecast))
 
 
 @app.command(sort_key=1)
@@ -109,6 +157,33 @@ def decode(
     input
         The sequences. By default the folder's tokens.txt.
     """
-    from latentia.cli import hmm_work
+    from latentia.data.dataset import Dataset
+    from latentia.hmm.files import read_source
+    from latentia.hmm.given import find_file
+    from latentia.hmm.model import from_given
+    from latentia.hmm.opening import is_folder_of_parameters, parameter_files, read_parameters
+    from latentia.hmm.result import Decoding, file_names
+    from latentia.io.archive import model_path
+    from latentia.loading import load_kind
 
-    hmm_work.decode(model, input, steps, common, reading, types)
+    is_folder = is_folder_of_parameters(model)
+    saved = None if is_folder else load_kind(model, "hmm")
+    tokens = input or (find_file(model, "token", "observation") if is_folder else None)
+    if tokens is None:
+        raise InputError(f"{model}: has no tokens.txt. Name the sequences to decode after it.")
+    states, symbols = name_list(steps.states), name_list(steps.symbols)
+    files = [MODEL_FILE, REPORT, *file_names(bool(saved and saved.comparison), bool(steps.forecast), steps.figures)]
+    inputs = [tokens, *(parameter_files(model) if is_folder else ())]
+    with running(common, "hmm", files, inputs, run="decoded", figures=steps.figures, model=model_path(model)) as run:
+        dataset = Dataset(tokens, _options(steps, reading, types))
+        source = read_source(dataset, saved.observed.schema.columns if saved else (), states=input is not None)
+        if saved:
+            decoder = saved.named(states, symbols)
+        else:
+            given = read_parameters(model, source, symbols, steps.first_token, reading.encoding)
+            decoder = replace(from_given(given).named(states), name=model.absolute().name, command=run.command)
+        sequences = decoder.read(source, steps.unknown)
+        forecast = decoder.forecast(sequences, steps.forecast).reset_index() if steps.forecast else None
+        result = Decoding(decoder, sequences, run.threads, forecast)
+        _ = result.decoded  # an impossible sequence is refused before anything is saved
+        run.finish(result)

@@ -2,21 +2,23 @@
 
 import atexit
 import gc
+import importlib
 import io
-import os
 import sys
 from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
 import latentia
-from latentia.cli import cluster, corpus, hmm, mixture, network, topics, tree
+from latentia.cli import corpus, topics
 from latentia.cli.apply import apply
-from latentia.cli.options import COMMAND_LINE
+from latentia.cli.runner import COMMAND_LINE
 from latentia.cli.spelling import as_flag
-from latentia.cli.terminal import say
+from latentia.cli.terminal import say, silence
 from latentia.core.errors import InputError
 from latentia.core.parameters import spelled_by
+from latentia.core.signals import interrupt_on_ending, last_signal
+from latentia.families import FAMILIES
 
 app = App(
     name="latentia",
@@ -26,12 +28,8 @@ app = App(
     default_parameter=Parameter(negative=(), show_default=False),
     result_action="return_value",
 )
-app.command(topics.app)
-app.command(mixture.app)
-app.command(cluster.app)
-app.command(tree.app)
-app.command(hmm.app)
-app.command(network.app)
+for name in FAMILIES:
+    app.command(importlib.import_module(f"latentia.cli.{name}").app)
 app.command(corpus.app)
 app.command(topics.demo)
 app.command(apply)
@@ -54,7 +52,7 @@ def main(arguments: Sequence[str]) -> int:
         return 2
     except KeyboardInterrupt:
         say("Interrupted.", sys.stderr)
-        return 130
+        return 128 + last_signal()
     return 0
 
 
@@ -62,10 +60,12 @@ def run() -> None:
     """Be the program."""
     gc.set_threshold(200_000, 20, 100)  # looking for cycles among all that is imported costs half a second
     atexit.register(gc.freeze)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
+    interrupt_on_ending()
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):  # in a file or a pipe, the locale's code page would lose letters
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
     try:
         sys.exit(main(sys.argv[1:]))
-    except BrokenPipeError:  # as under `| head`; Python's last flush would fail too
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # as under `| head`, in a command that saves nothing
+        silence(sys.stdout)
         sys.exit(141)

@@ -1,19 +1,32 @@
-"""The flags and help of `latentia mixture`. The work is in `mixture_work`."""
+"""The commands of `latentia mixture`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import App, Group, Parameter
 
-from latentia.cli.options import Common, Input, OneInput, Scheduler, Types, Words
+from latentia.cli.options import (
+    Common,
+    Input,
+    OneInput,
+    Scheduler,
+    Types,
+    Words,
+    compares,
+    keywords,
+    parse_sizes,
+)
+from latentia.cli.runner import running
+from latentia.report.result import SAMPLE
+from latentia.wording import counted
 
 app = App(name="mixture", help="Latent classes and naive Bayes, with all, some or no labels.")
 
 
 @Parameter(name="*", group=Group("The model", sort_key=1))
 @dataclass(frozen=True)
-class Model:
+class MixtureFlags:
     k: Annotated[str | None, Parameter(name=["--classes", "-k"], allow_leading_hyphen=True)] = None
     """The number of classes; or several to compare, as 1..6. By default 1..6, or as many as there are labels."""
     target: str | None = None
@@ -44,7 +57,7 @@ def fit(
     table: OneInput,
     /,
     *,
-    model: Model = Model(),
+    model: MixtureFlags = MixtureFlags(),
     words: Words = Words(),
     common: Common = Common(),
     reading: Input = Input(),
@@ -59,9 +72,29 @@ def fit(
     table
         CSV, TSV, a workbook, JSON Lines or Parquet; or a folder of documents.
     """
-    from latentia.cli import mixture_work
+    from latentia.cli.word_lists import text_keywords
+    from latentia.core.workers import connected
+    from latentia.data.dataset import Dataset
+    from latentia.inference.em import spreading
+    from latentia.mixture.fitting import Settings
+    from latentia.mixture.model import Extras, fit_mixture
+    from latentia.mixture.result import MixtureResult, table_names
+    from latentia.mixture.sources import training_data
 
-    mixture_work.fit(table, model, words, common, reading, types)
+    sizes = parse_sizes(model.k)
+    with running(common, "mixture", ["rows.csv", "classes.csv"], [table], figures=model.figures) as run:
+        settings = Settings(model.assignment, model.starts, model.iterations, alpha=model.smoothing, seed=run.seed)
+        options = keywords(reading, types) | text_keywords(words, run.threads)
+        options |= {"target": model.target, "weights": model.weights}
+        data = training_data(Dataset(table, options), poisson=model.poisson)
+        run.expect(*table_names(data.features, compares(sizes) and bool(sizes or not model.target)))
+        labelled = f", {int((data.known.labels >= 0).sum()):,} of them labelled" if model.target else ""
+        run.terminal.summary(f"{counted(data.rows.data.n_rows, 'row')}{labelled}.", *data.rows.notes, "")
+        extras = Extras(model.bootstrap, model.lr_test)
+        with connected(model.scheduler) as client, spreading(client):
+            fitted = fit_mixture(data, sizes, settings, extras, run.threads, run.terminal.watch)
+        placed = fitted.place(data.rows) if run.folder else None
+        run.finish(MixtureResult(replace(fitted, command=run.command), placed, data.known.weights, data.rows.warnings))
 
 
 @app.command
@@ -77,6 +110,9 @@ def sample(
     n
         The number of rows. Default 1000.
     """
-    from latentia.cli import mixture_work
+    from latentia.io.archive import model_path
+    from latentia.loading import load_kind
+    from latentia.mixture.result import drawn_rows
 
-    mixture_work.sample(model, n, common)
+    with running(common, "mixture", [SAMPLE], [model], run="sample", model=model_path(model)) as run:
+        run.finish(drawn_rows(load_kind(model, "mixture"), n, run.seed))

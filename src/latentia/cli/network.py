@@ -1,12 +1,22 @@
-"""The flags and help of `latentia network`. The work is in `network_graph`, `network_query` and `network_work`."""
+"""The commands of `latentia network`."""
 
+import contextlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import App, Group, Parameter
 
-from latentia.cli.options import Common, Input, OneInput, Types
+from latentia.cli.options import Common, Input, OneInput, Types, keywords
+from latentia.cli.runner import Run, running
+from latentia.core.errors import InputError
+from latentia.io.ledger import REPORT
+from latentia.report.result import SAMPLE, PlainResult, TableResult
+
+if TYPE_CHECKING:
+    from latentia.network.evidence import Evidence
+    from latentia.network.model import Model
+    from latentia.network.sampling import Settings
 
 app = App(name="network", help="Bayesian and Markov networks: independence, inference, sampling and learning.")
 
@@ -75,6 +85,36 @@ class Fitting:
     """Also save the graph in the folder figures."""
 
 
+def _open(source: str, encoding: str | None, version: str | None = None) -> "Model":
+    from latentia.cli.network_input import open_network
+    from latentia.network.independence import undirected
+
+    model = open_network(source, encoding)
+    return undirected(model, version) if version else model
+
+
+def _evidence(model: "Model", known: Known) -> "Evidence":
+    from latentia.cli.network_input import evidence_of
+
+    return evidence_of(model, known.given, known.likelihood, known.evidence)
+
+
+def _settings(run: Run, flags: Sampling = Sampling(), start: Any = None) -> "Settings":
+    from latentia.network.sampling import Settings
+
+    return Settings(flags.samples, flags.tolerance, flags.chains, start, not flags.no_blocks, run.seed, run.threads)
+
+
+def _asking(
+    name: str, source: str, files: list[str], common: Common, **options: Any
+) -> contextlib.AbstractContextManager[Run]:
+    """Run a command that asks something of a network, which may be the output folder's own."""
+    from latentia.cli.network_input import files_of
+
+    inputs = files_of(source)
+    return running(common, "network", files, inputs, run=name, model=inputs[0] if inputs else None, **options)
+
+
 @app.command
 def query(
     file: Source,
@@ -102,9 +142,21 @@ def query(
     joint
         Give the variables' joint distribution too.
     """
-    from latentia.cli import network_query
+    from latentia.cli.network_input import asked_of, states_of
+    from latentia.network.exact import Exact
+    from latentia.network.query_results import Answer
 
-    network_query.query(file, variables, method, joint, encoding, known, sampling, common)
+    if method == "exact" and sampling != Sampling():
+        raise InputError("The flags for sampling need a sampler. Add --method gibbs.")
+    files = ["marginals.csv", "graph.svg", REPORT, *(["joint.csv"] if joint else [])]
+    with _asking("query", file, files, common) as run:
+        model = _open(file, encoding)
+        evidence, asked = _evidence(model, known), asked_of(model, variables)
+        if joint and not asked:
+            raise InputError("--joint needs the variables, as: query FILE A B --joint.")
+        settings = _settings(run, sampling, states_of(model, sampling.start, "--start", {}))
+        answer = Answer(Exact(model, known.max_memory, once=True), evidence, asked, joint, settings, run.command)
+        run.finish(answer.compute(method, run.terminal.watch))
 
 
 @app.command
@@ -120,9 +172,14 @@ def explain(
     variables
         Only these, with the others summed out (marginal MAP).
     """
-    from latentia.cli import network_query
+    from latentia.cli.network_input import asked_of
+    from latentia.network.exact import Exact
+    from latentia.network.query_results import Explanation
 
-    network_query.explain(file, variables, encoding, known, common)
+    with _asking("explanation", file, ["explanation.csv"], common) as run:
+        model = _open(file, encoding)
+        evidence = _evidence(model, known)
+        run.finish(Explanation(Exact(model, known.max_memory, once=True), evidence, asked_of(model, variables)))
 
 
 @app.command
@@ -154,9 +211,18 @@ def independent(
     version
         Ask about an undirected version of the graph.
     """
-    from latentia.cli import network_graph
+    from latentia.cli.network_input import names_of
+    from latentia.network.graph_results import all_pairs, one_set, two_sets
 
-    network_graph.independent(file, first, second, given, version, encoding, common)
+    with running(common, compiles=False) as run:
+        model = _open(file, encoding, version)
+        known = [name if name in model.places else name.partition("=")[0] for name in names_of(model, given)]
+        if second is not None:
+            run.finish(two_sets(model, names_of(model, [first]), names_of(model, [second]), known))
+        elif first is not None:
+            run.finish(one_set(model, names_of(model, [first]), known))
+        else:
+            run.finish(all_pairs(model, known))
 
 
 @app.command
@@ -180,9 +246,12 @@ def compare(
     version
         Compare with only this version.
     """
-    from latentia.cli import network_graph
+    from latentia.cli.network_input import names_of
+    from latentia.network.graph_results import differences
 
-    network_graph.compare(file, given, version, encoding, common)
+    with running(common, compiles=False) as run:
+        model = _open(file, encoding)
+        run.finish(differences(model, version, names_of(model, given) if given else None))
 
 
 @app.command
@@ -210,9 +279,21 @@ def show(
     figures
         Also save the graph in the folder figures.
     """
-    from latentia.cli import network_graph
+    from latentia.network.graph_results import Description
 
-    network_graph.show(file, version, latex, figures, encoding, known, common)
+    has_evidence = bool(known.given or known.likelihood or known.evidence)
+    compiles = common.output is not None
+    with _asking("network", file, ["graph.svg", REPORT], common, figures=figures, compiles=compiles) as run:
+        model, beliefs = _open(file, encoding, version), None
+        if has_evidence or (run.folder and model.has_tables):
+            evidence = _evidence(model, known)
+            if not run.folder:
+                raise InputError("Evidence is for the report. Say where to write it with -o FOLDER.")
+            from latentia.network.exact import Exact
+            from latentia.network.report.beliefs import beliefs_of
+
+            beliefs = beliefs_of(Exact(model, known.max_memory, once=True), evidence, _settings(run))
+        run.finish(Description(model, latex, beliefs, run.command))
 
 
 @app.command
@@ -237,9 +318,15 @@ def sample(
     method
         Independent draws, or every tenth state of four Gibbs chains.
     """
-    from latentia.cli import network_work
+    from latentia.network.cases import as_frame
+    from latentia.network.exact import Exact
+    from latentia.network.methods import draw_rows
 
-    network_work.sample(file, n, method, encoding, known, common)
+    with _asking("sample", file, [SAMPLE], common) as run:
+        model = _open(file, encoding)
+        exact = Exact(model, known.max_memory, once=True)
+        codes, warnings = draw_rows(exact, _evidence(model, known), n, method, _settings(run))
+        run.finish(TableResult(SAMPLE, as_frame(model, codes).astype(object), warnings))
 
 
 @app.command
@@ -261,9 +348,33 @@ def fit(
     table
         CSV, TSV, a workbook, JSON Lines or Parquet.
     """
-    from latentia.cli import network_work
+    from latentia.cli.network_input import files_of, hidden_of
+    from latentia.data.dataset import Dataset, sheet_of
+    from latentia.network.learning.fitting import Learning, learn
+    from latentia.network.result import NetworkResult
 
-    network_work.fit(table, model, common, reading, types)
+    files, inputs = ["edges.csv", "tables.csv", "network.bif", "graph.svg"], [table, *files_of(model.graph)]
+    with running(common, "network", files, inputs, figures=model.figures) as run:
+        learning = Learning(
+            structure=model.structure,
+            score=model.score,
+            required=model.require,
+            forbidden=model.forbid,
+            max_parents=model.max_parents,
+            prior=model.prior,
+            smoothing=model.smoothing,
+            hidden=hidden_of(model.hidden),
+            n_starts=model.starts,
+            max_iter=model.iterations,
+            seed=run.seed,
+            threads=run.threads,
+        )
+        graph = None if model.graph is None else _open(model.graph, None)
+        sheet = sheet_of(Dataset(table, keywords(reading, types) | {"weights": model.weights}))
+        fitted = learn(sheet, graph, learning, run.terminal.watch)
+        assert fitted.training
+        fitted.training = fitted.training._replace(command=run.command)
+        run.finish(NetworkResult(fitted, fitted.training, _settings(run)))
 
 
 @app.command
@@ -284,6 +395,15 @@ def convert(
     target
         A name that ends in .bif, .xmlbif, .net, .xdsl or .uai, and then perhaps .gz; or in .latentia.
     """
-    from latentia.cli import network_graph
+    from latentia.cli.network_input import files_of
+    from latentia.io.single_file import output_file
+    from latentia.network.formats import write_network
 
-    network_graph.convert(file, target, encoding, common)
+    with running(common, compiles=False) as run:
+        model = _open(file, encoding)
+        with output_file(target, files_of(file), common.overwrite):
+            write_network(model, target)
+        said = f"Wrote {target}."
+        if ".uai" in target.name.lower() and not all(map(str.isdigit, model.names)):
+            said += " That format numbers the variables and states, in their order."
+        run.finish(PlainResult([said], {"path": str(target), "n_variables": len(model.names)}))

@@ -1,14 +1,10 @@
 """Networks, variables and evidence as they are typed. Neither Numba nor pandas is loaded."""
 
-import contextlib
 import os
-import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from latentia.cli.network import Known
-from latentia.cli.terminal import Terminal
 from latentia.core.errors import InputError
 from latentia.network.evidence import Evidence, read_evidence
 from latentia.network.formats import read_network
@@ -16,15 +12,7 @@ from latentia.network.formats.draft import numbers
 from latentia.network.formats.uai import read_observed
 from latentia.network.model import Model
 from latentia.network.notation import from_edges, is_typed_graph
-
-
-@contextlib.contextmanager
-def plain_warnings(terminal: Terminal) -> Iterator[None]:
-    """Say warnings in plain words, without `Terminal.speaking`, which loads Numba."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        yield
-    terminal.cautions(str(warning.message) for warning in caught)
+from latentia.wording import listed
 
 
 def files_of(source: str | None) -> list[Path]:
@@ -32,14 +20,13 @@ def files_of(source: str | None) -> list[Path]:
     return [Path(source)] if source and os.path.isfile(source) else []  # noqa: PTH113 (a long graph is no valid name)
 
 
-def open_network(source: str, encoding: str | None, terminal: Terminal) -> Model:
+def open_network(source: str, encoding: str | None) -> Model:
     """Read a file, or a typed graph."""
     if is_typed_graph(source) and not files_of(source):
         return from_edges(source)
     if not source.strip() or len(source) > 1000:
         raise InputError('Give a network file, or a graph typed as "A->B, C->B".')
-    with plain_warnings(terminal):
-        return read_network(source, encoding)
+    return read_network(source, encoding)
 
 
 def names_of(model: Model, texts: Iterable[str | None]) -> list[str]:
@@ -79,11 +66,11 @@ def states_of(model: Model, texts: Iterable[str], flag: str, found: dict[str, An
     return found
 
 
-def evidence_of(model: Model, known: Known) -> Evidence:
+def evidence_of(model: Model, states: Iterable[str], likelihoods: Iterable[str], file: Path | None) -> Evidence:
     """Return all the evidence of a command that needs tables."""
     model.factors()
-    given = states_of(model, known.given, "--given", read_observed(known.evidence, model) if known.evidence else {})
-    for name, weights in states_of(model, known.likelihood, "--likelihood", {}).items():
+    given = states_of(model, states, "--given", read_observed(file, model) if file else {})
+    for name, weights in states_of(model, likelihoods, "--likelihood", {}).items():
         if name in given:
             raise InputError(f"{name!r} has both a state and a likelihood. Give one of them.")
         try:
@@ -91,3 +78,11 @@ def evidence_of(model: Model, known: Known) -> Evidence:
         except InputError:
             raise InputError(f"--likelihood takes a number for each state, in order, as {name}=0.8,0.2.") from None
     return read_evidence(model, given)
+
+
+def hidden_of(texts: Sequence[str]) -> dict[str, int]:
+    """Read the hidden variables, each typed with its number of states."""
+    pairs = [part.rpartition("=") for text in texts for part in text.split(",")]
+    if not all(name and size.strip().isdecimal() and len(size) < 10 for name, _, size in pairs):
+        raise InputError(f"--hidden takes a variable and its number of states, as H=2, not {listed(texts)}.")
+    return {name.strip(): int(size) for name, _, size in pairs}

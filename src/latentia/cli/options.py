@@ -1,17 +1,14 @@
 """The groups of flags that commands share. Nothing heavy is imported here, so that `--help` is quick."""
 
-import contextvars
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
 from latentia.core.errors import InputError
 
-COMMAND_LINE: contextvars.ContextVar[tuple[str, ...]] = contextvars.ContextVar("command_line", default=())
-REPORT = "report.html"
 _MOST_SIZES = 100
 RUNNING = Group("Output and running", sort_key=8)
 _TYPES = Group("Types of a table's columns", sort_key=10)
@@ -26,6 +23,8 @@ Inputs = Annotated[list[Path], Parameter(name="INPUT", allow_leading_hyphen=Fals
 class Common:
     output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None
     """The folder to write into. Without it, nothing is saved."""
+    overwrite: bool = False
+    """Replace files there that you have changed, or that latentia did not write."""
     json: bool = False
     """Print the result as one JSON object."""
     quiet: Annotated[bool, Parameter(alias="-q")] = False
@@ -114,8 +113,15 @@ class Text:
     """Keep only the first of identical documents."""
 
 
-def parse_sizes(text: str) -> list[int]:
-    """Read "20", "10,20,40" or "2..10"."""
+def keywords(*groups: Input | Types) -> dict[str, Any]:
+    """Return the flags that were given as the keywords of `Dataset.read` or `Corpus.read`."""
+    return {name: value for group in groups for name, value in vars(group).items() if value is not None}
+
+
+def parse_sizes(text: str | None) -> list[int] | None:
+    """Read "20", "10,20,40" or "2..10". None leaves the sizes to the family."""
+    if text is None:
+        return None
     sizes: set[int] = set()
     for part in text.split(","):
         match = re.fullmatch(r"\s*(-?\d{1,9})\s*(?:\.\.\s*(\d{1,9})\s*)?", part)
@@ -126,3 +132,13 @@ def parse_sizes(text: str) -> list[int]:
             )
         sizes.update(span)
     return sorted(sizes)
+
+
+def compares(sizes: list[int] | None) -> bool:
+    """Say whether a fit is sure to compare several sizes, or may do so by default."""
+    return sizes is None or len(sizes) > 1
+
+
+def name_list(flag: str | None) -> list[str] | None:
+    """Read names that are typed as A,B,C."""
+    return None if flag is None else [name.strip() for name in flag.split(",")]

@@ -1,12 +1,35 @@
-"""The flags and help of `latentia topics` and `latentia demo`. The work is in `topics_work`."""
+"""The commands of `latentia topics` and `latentia demo`."""
 
+import contextlib
+import functools
+import os
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import App, Group, Parameter
 
-from latentia.cli.options import RUNNING, Common, Input, Inputs, Scheduler, Text
+from latentia.cli.options import (
+    RUNNING,
+    Common,
+    Input,
+    Inputs,
+    Scheduler,
+    Text,
+    compares,
+    keywords,
+    parse_sizes,
+)
+from latentia.cli.runner import running
+from latentia.core.errors import InputError
+from latentia.io.ledger import MODEL_FILE, REPORT
+
+if TYPE_CHECKING:
+    from latentia.cli.chains import Sampling
+    from latentia.text.prepared import Prepared
+    from latentia.topics.model import TopicModel
+    from latentia.topics.running import Run as TopicRun
 
 app = App(name="topics", help="Topic models of text.")
 
@@ -15,7 +38,7 @@ Data = Annotated[list[Path] | None, Parameter(consume_multiple=True)]
 
 @Parameter(name="*", group=Group("The model", sort_key=1))
 @dataclass(frozen=True)
-class Model:
+class TopicFlags:
     k: Annotated[str, Parameter(name=["--topics", "-k"], allow_leading_hyphen=True)] = "20"
     """The number of topics; or several to compare, as 10,20,40 or 2..10. Default 20."""
     iterations: int = 1000
@@ -63,12 +86,102 @@ class Long:
     """Seconds between checkpoints in the output folder. About a minute if not given."""
 
 
+@contextlib.contextmanager
+def _studying(
+    inputs: Sequence[Path], report: Report, common: Common, long: Long, **claim: Any
+) -> Iterator[tuple["Sampling", "TopicRun"]]:
+    """Run a command that ends in a study."""
+    from latentia.cli.chains import Sampling
+    from latentia.cli.word_lists import topic_names
+    from latentia.core.workers import connected
+    from latentia.topics.mallet import FILES
+    from latentia.topics.model import Questions
+    from latentia.topics.result import table_names
+    from latentia.topics.running import Run as TopicRun
+
+    if common.output is None and (report.mallet or report.token_topics):
+        raise InputError("--mallet and --token-topics write files. Say where with -o FOLDER.")
+    if common.output is None and long.checkpoint_every is not None and not long.scheduler:
+        raise InputError("--checkpoint-every writes files. Say where with -o FOLDER.")
+    questions = Questions(report.time, report.by, report.unit, report.date_order)
+    files = table_names(questions, compares=False)
+    if report.mallet:
+        files += [f"mallet/{name}" for name in FILES]
+    if report.token_topics:
+        files.append("token_topics.csv")
+    with (
+        running(common, "topics", files, inputs, figures=report.figures, **claim) as run,
+        connected(long.scheduler) as client,
+    ):
+        how = TopicRun(run.threads, run.terminal.watch, client, every=long.checkpoint_every)
+        yield Sampling(run, inputs, questions, topic_names(report.names)), how
+
+
+def _carry_out(
+    sampling: "Sampling",
+    how: "TopicRun",
+    report: Report,
+    corpus: "Prepared",
+    sample: Callable[["TopicRun"], "TopicModel"],
+    goal: int | None,
+) -> None:
+    """Describe the corpus, sample until sweep `goal` if there is one, and then save and say what was found."""
+    from latentia.topics.prevalence import read_design
+    from latentia.topics.result import TopicResult
+    from latentia.topics.study import Study
+
+    run, design = sampling.run, read_design(corpus, sampling.questions)
+    run.terminal.summary(*corpus.describe(), *design.notes)
+    model = sampling.stamped(sample(how)) if goal is None else sampling.sample(corpus, sample, how, goal)
+    if run.folder:
+        run.terminal.note("Writing the tables and the report.")
+    run.finish(TopicResult(Study(model, design), report.mallet, how if report.token_topics else None))
+    sampling.clear_away()
+
+
+def _fit(
+    read: Callable[[], "Prepared"],
+    inputs: Sequence[Path],
+    flags: TopicFlags,
+    report: Report,
+    common: Common,
+    long: Long,
+) -> None:
+    from latentia.cli.word_lists import seed_words
+    from latentia.topics import fitting
+    from latentia.topics.diagnostics import check_chains
+    from latentia.topics.model import check_names
+    from latentia.topics.sampler.priors import check_prior
+    from latentia.topics.study import fit_best
+
+    sizes = [fitting.check_topics(k) for k in parse_sizes(flags.k) or ()]
+    with _studying(inputs, report, common, long) as (sampling, how):
+        if compares(sizes):
+            sampling.run.expect("comparison.csv")
+        seeds, seeded_names = seed_words(flags.seed_words)
+        sampling.names = seeded_names | check_names(sampling.names, sizes[0])
+        settings = fitting.Settings(
+            check_prior(flags.alpha, "--alpha"),
+            check_prior(flags.beta, "--beta"),
+            fitting.check_sweeps(flags.iterations),
+            not flags.fixed_priors,
+            flags.blocks,
+            sampling.run.seed,
+            seeds or None,
+        )
+        n_chains = check_chains(flags.chains)
+        corpus = read()
+        corpus.require_tokens()
+        sample = functools.partial(fit_best, corpus, sizes, n_chains, settings)
+        _carry_out(sampling, how, report, corpus, sample, settings.sweeps)
+
+
 @app.command(sort_key=0)
 def fit(
     inputs: Inputs,
     /,
     *,
-    model: Model = Model(),
+    model: TopicFlags = TopicFlags(),
     text: Text = Text(),
     report: Report = Report(),
     common: Common = Common(),
@@ -84,9 +197,19 @@ def fit(
     inputs
         Folders of text files, tables, JSON, text with a document a line, bag-of-words files, or a corpus file.
     """
-    from latentia.cli import topics_work
+    from latentia.cli.word_lists import text_keywords
+    from latentia.text.corpus import Corpus, unwrap
 
-    topics_work.fit(inputs, model, text, report, common, long, reading)
+    options = keywords(reading) | text_keywords(text, common.threads)
+    _fit(lambda: unwrap(Corpus.read(inputs, **options)), inputs, model, report, common, long)
+
+
+def _names_own_table(report: Report, folder: Path, model: Path) -> bool:
+    """Say whether the names come from this model's own topics.csv, which then stays as the user has edited it."""
+    table = folder / "topics.csv"
+    if not (table.is_file() and model.parent.is_dir() and model.parent.samefile(folder) and model.name == MODEL_FILE):
+        return False
+    return any(os.path.isfile(value) and table.samefile(value) for value in report.names)  # noqa: PTH113  # may be too long
 
 
 @app.command(sort_key=1)
@@ -112,9 +235,44 @@ def resume(
     data
         The input that the model was fitted on, so that the report can quote it.
     """
-    from latentia.cli import topics_work
+    from latentia.cli.chains import newest_chain
+    from latentia.io.archive import model_path
+    from latentia.io.formats import Reading
+    from latentia.text.readers import read_documents
+    from latentia.text.stored import is_corpus_file, load_corpus
+    from latentia.topics import fitting, mallet
+    from latentia.topics.model import check_names
+    from latentia.topics.result import table_names
+    from latentia.topics.storage import load_model
 
-    topics_work.resume(model, iterations, data, report, common, long, reading)
+    fitting.check_sweeps(iterations or 0, least=0)
+    path = model_path(model) if iterations == 0 else newest_chain(model)
+    is_state = mallet.is_state(path)
+    claim: dict[str, Any] = {"model": path, "same_model": iterations == 0}
+    if iterations == 0 and common.output and _names_own_table(report, common.output, path):
+        claim["kept"] = ["topics.csv"]
+    with _studying([*(data or ()), *([path] if is_state else ())], report, common, long, **claim) as (sampling, how):
+        run, sampling.inputs, sampling.resumed = sampling.run, data or (), path
+        saved = mallet.read_state(path, run.seed, encoding=reading.encoding) if is_state else load_model(path)
+        check_names(sampling.names, saved.n_topics)
+        sampling.questions = sampling.questions.after(saved.questions)
+        run.expect(*table_names(sampling.questions, bool(saved.trials)))
+        sweeps = fitting.sweeps_left(saved, fitting.Settings.sweeps) if iterations is None else iterations
+        if saved.pending and sweeps:
+            run.terminal.note(f"Going on from {path}, at sweep {saved.sweeps:,} of {saved.pending.stops[-1]:,}.")
+        corpus = saved.corpus
+        if data and len(data) == 1 and is_corpus_file(data[0]):
+            corpus = corpus.with_stored(load_corpus(data[0]), sampling.questions)
+        elif data:
+            documents = read_documents(data, Reading.of(keywords(reading)), corpus.text_column)
+            corpus = corpus.with_source(documents, sampling.questions)
+        elif common.output and corpus.rules.from_text:
+            run.terminal.note("A model holds no running text. Add --data INPUT to have the report quote passages.")
+        if sweeps and saved.rivals:
+            run.terminal.note("Only the first chain goes on, so the topics' stability is no longer known.")
+        saved = replace(saved, corpus=corpus.with_columns(reading.columns, reading.ignore))
+        sample = functools.partial(fitting.resume, saved, sweeps)
+        _carry_out(sampling, how, report, saved.corpus, sample, saved.sweeps + sweeps if sweeps else None)
 
 
 @app.command(name="report", sort_key=2)
@@ -159,13 +317,29 @@ def segment(
     penalty
         Above 1 gives fewer passages, and below 1 more. Default 1.
     """
-    from latentia.cli import topics_segment
+    from latentia.io.archive import model_path
+    from latentia.io.formats import Reading
+    from latentia.loading import load_kind
+    from latentia.text.prepared import with_ids
+    from latentia.text.readers import read_documents
+    from latentia.topics import segmentation
+    from latentia.topics.result import PassagesResult
 
-    topics_segment.run(model, inputs, method, penalty, common, reading)
+    saved = load_kind(model, "topics")
+    files = ["passages.csv", "passages.png", "passages.svg", REPORT]
+    with running(common, "topics", files, inputs, run="passages", model=model_path(model)) as run:
+        found = read_documents(inputs, Reading.of(keywords(reading)), saved.corpus.text_column, by_line=False)
+        documents = with_ids(found)
+        segments = segmentation.segment(saved, documents.content, method, penalty, run.threads)
+        run.finish(PassagesResult(saved, documents, segments))
 
 
 def demo(*, common: Common = Common()) -> None:
     """Find the topics of Python's own documentation strings. Writes to latentia-demo unless -o is given."""
-    from latentia.cli import topics_work
+    from latentia.text import docstrings
+    from latentia.text.preparation import Options
+    from latentia.text.prepared import Prepared
 
-    topics_work.demo(replace(common, output=common.output or Path("latentia-demo")))
+    options = Options(extra_stop_words=docstrings.FILLER, min_df=3, min_length=3)
+    common = replace(common, output=common.output or Path("latentia-demo"))
+    _fit(lambda: Prepared.learn(docstrings.standard_library(), options), [], TopicFlags(), Report(), common, Long())

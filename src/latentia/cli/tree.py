@@ -1,19 +1,23 @@
-"""The flags and help of `latentia tree`. The work is in `tree_work`."""
+"""The commands of `latentia tree`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import App, Group, Parameter
 
-from latentia.cli.options import Common, Input, OneInput, Types
+from latentia.cli.options import Common, Input, OneInput, Types, keywords
+from latentia.cli.runner import running
+from latentia.core.errors import InputError, whole_number
+from latentia.report.result import PlainResult
+from latentia.wording import counted
 
 app = App(name="tree", help="Decision trees that people can read: C4.5 and ID3.")
 
 
 @Parameter(name="*", group=Group("The model", sort_key=1))
 @dataclass(frozen=True)
-class Model:
+class TreeFlags:
     target: str | None = None
     """The column of classes. By default the last."""
     algorithm: Literal["c4.5", "id3"] = "c4.5"
@@ -53,12 +57,35 @@ class View:
     """Show or draw only so many nodes, those with the most rows. By default all are shown, and a page drawn."""
 
 
+def _class_weight(given: tuple[str, ...]) -> Any:
+    if given in ((), ("balanced",)):
+        return given[0] if given else None
+    try:
+        return {label.strip(): float(weight) for label, _, weight in (text.rpartition("=") for text in given)}
+    except ValueError:
+        raise InputError("--class-weight takes balanced, or CLASS=WEIGHT once for each class to weigh.") from None
+
+
+def _given_cells(columns: tuple[str, ...], given: tuple[str, ...]) -> dict[str, str]:
+    """Read COLUMN=VALUE, where the column's name may hold an equals sign too."""
+    from latentia.io.table import require_column
+
+    cells = dict.fromkeys(columns, "")
+    for text in given:
+        known = [name for name in cells if text.startswith(f"{name}=")]
+        name = max(known, key=len, default=text.partition("=")[0])
+        if name == text:
+            raise InputError(f"--given takes COLUMN=VALUE, not {text!r}.")
+        cells[require_column(cells, name, "--given")] = text[len(name) + 1 :]
+    return cells
+
+
 @app.command
 def fit(
     table: OneInput,
     /,
     *,
-    model: Model = Model(),
+    model: TreeFlags = TreeFlags(),
     common: Common = Common(),
     reading: Input = Input(),
     types: Types = Types(),
@@ -72,9 +99,32 @@ def fit(
     table
         CSV, TSV, ARFF, a workbook, JSON Lines or Parquet.
     """
-    from latentia.cli import tree_work
+    from latentia.data.dataset import Dataset, sheet_of
+    from latentia.tree.growing import Settings
+    from latentia.tree.model import fit_model
+    from latentia.tree.result import PICTURES, TABLES, TreeResult
+    from latentia.tree.sources import learn_rows, read_known
+    from latentia.tree.validation import Plan
+    from latentia.tree.wording import one_line
 
-    tree_work.fit(table, model, common, reading, types)
+    settings = Settings(
+        algorithm=model.algorithm,
+        max_depth=model.max_depth,
+        min_samples_leaf=model.min_leaf,
+        reuse_numbers=model.reuse_numbers,
+        prune=model.prune,
+        confidence=model.confidence,
+    )
+    class_weight = _class_weight(model.class_weight)
+    with running(common, "tree", [*TABLES, *PICTURES], [table], figures=model.figures) as run:
+        plan = Plan(model.folds, run.seed, run.threads, run.terminal.watch)
+        sheet = sheet_of(Dataset(table, keywords(reading, types) | {"target": model.target, "weights": model.weights}))
+        known = read_known(sheet)
+        schema, rows = learn_rows(sheet)
+        classes = f"{counted(len(known.classes), 'class')} of {one_line(known.target)!r}"
+        run.terminal.summary(f"{counted(sheet.n_rows, 'row')}, {classes}.", *rows.notes, "")
+        fitted = fit_model(schema, rows, known, settings, class_weight, plan)
+        run.finish(TreeResult(replace(fitted, command=run.command), rows, run.threads))
 
 
 @app.command
@@ -86,9 +136,23 @@ def show(model: Path, /, *, view: View = View(), common: Common = Common()) -> N
     model
         A model file.
     """
-    from latentia.cli import tree_work
+    from latentia.io.single_file import output_file
+    from latentia.loading import load_kind
+    from latentia.tree import picture
+    from latentia.tree.result import TreeView
 
-    tree_work.show(model, view, common)
+    fitted = load_kind(model, "tree")
+    most = None if view.max_nodes is None else whole_number(view.max_nodes, "--max-nodes", 1)
+    if common.output:
+        raise InputError("`tree show` prints its result. To save a drawing, name the file with --plot.")
+    with running(common) as run:
+        nodes = [] if view.node is None else [fitted.node(view.node)]
+        if view.gains and not nodes:
+            nodes = (fitted.tree.top(most) & (fitted.tree.attributes >= 0)).nonzero()[0].tolist() or [0]
+        if view.plot:
+            with output_file(view.plot, [model], common.overwrite):
+                picture.plot(fitted, view.plot, most)
+        run.finish(TreeView(fitted, nodes, view.rules, most, view.plot))
 
 
 @app.command
@@ -118,6 +182,26 @@ def explain(
     given
         COLUMN=VALUE, in place of a table. Columns that are not given are gaps.
     """
-    from latentia.cli import tree_work
+    import pandas as pd
 
-    tree_work.explain(model, table, row, given, common, reading, types)
+    from latentia.data.columns import Typing
+    from latentia.data.dataset import Dataset, sheet_of
+    from latentia.data.sheet import Sheet
+    from latentia.io.formats import Table
+    from latentia.loading import load_kind
+    from latentia.tree import paths, tables
+    from latentia.tree.sources import match_rows
+
+    fitted = load_kind(model, "tree")
+    if (table is None) == (not given):
+        raise InputError("Name either a table, with --row, or the row's values, as --given COLUMN=VALUE.")
+    with running(replace(common, output=None)) as run:
+        if table:
+            sheet = sheet_of(Dataset(table, keywords(reading, types)), fitted.schema.columns)
+        else:
+            cells = pd.DataFrame([_given_cells(fitted.schema.columns, given)], dtype=object)
+            sheet = Sheet(Table(cells, "--given", []), Typing(**keywords(types)))
+        rows = match_rows(sheet, fitted.schema, fitted.predictor.used)
+        path = paths.explain(fitted, rows.values, whole_number(row, "--row", 0, sheet.n_rows - 1))
+        as_json = path | {"label": tables.json_label(path["label"])}
+        run.finish(PlainResult(path["steps"], as_json, rows.warnings if given else ()))

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from latentia.cli.options import Text, Words
 from latentia.core.errors import InputError
@@ -12,7 +13,6 @@ from latentia.io.delimited import read_delimited
 from latentia.io.headers import name_columns
 from latentia.io.source import read_text, split_lines
 from latentia.io.table import find_column
-from latentia.text.preparation import Options
 
 _NAMED = re.compile(r"\s*(?:topic[ _]?)?([0-9]{1,9})\s*[=:,;\t]\s*(.*)", re.IGNORECASE)
 
@@ -39,12 +39,12 @@ def stop_words(values: Sequence[str]) -> list[str]:
     return [part for line in _lines(values) for word in _words(line) for part in word.split()]
 
 
-def options_of(flags: Words | Text, threads: int) -> Options:
-    """Return what the flags say about preparing text."""
-    fields = dataclasses.asdict(flags)
-    fields["extra_stop_words"] = stop_words(flags.stop_words)
-    fields["stop_words"] = () if fields.pop("keep_stop_words", False) else None
-    return Options(**fields, n_jobs=threads)
+def text_keywords(flags: Words | Text, threads: int) -> dict[str, Any]:
+    """Return the flags for preparing text as the keywords of `Corpus.read`."""
+    options = dataclasses.asdict(flags) | {"n_jobs": threads}
+    options["extra_stop_words"] = tuple(stop_words(flags.stop_words))
+    options["stop_words"] = () if options.pop("keep_stop_words", False) else None
+    return options
 
 
 def seed_words(values: Sequence[str]) -> tuple[list[list[str]], dict[int, str]]:

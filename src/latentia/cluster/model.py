@@ -9,12 +9,14 @@ import numpy as np
 from latentia.cluster.deviation import Deviation
 from latentia.cluster.features import Features, Rows, scale_warning
 from latentia.cluster.fitting import Settings, check_centres, check_clusters, fit, reported_costs, to_points, unit_rows
-from latentia.cluster.kernels.points import Points
+from latentia.cluster.kernels.points import Points, finite_range
 from latentia.cluster.lloyd import nearest
 from latentia.cluster.selection import Trial, compare_sizes, recommend
+from latentia.cluster.sources import TrainingData
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.parameters import parameter
 from latentia.core.progress import Watcher
+from latentia.inference.comparison import Comparison, Sizes, sizes_to_try
 from latentia.wording import counted
 
 
@@ -71,6 +73,11 @@ class Clustering:
         return np.bincount(self.labels + 1, minlength=self.k + 1)[1:]
 
     @property
+    def comparison(self) -> Comparison | None:
+        """How each number of clusters did, if several were tried."""
+        return recommend(self.trials) if self.trials else None
+
+    @property
     def shortfall(self) -> str:
         """Why there are fewer clusters than were asked for, if that was not by choice."""
         if self.k == self.asked or (self.settings.empty == "drop" and self.inertia > 1e-20 * self.deviation.total):
@@ -109,19 +116,29 @@ def working_centres(centres: Any, k: int, features: Features, metric: str) -> Fl
     return unit_rows(working) if metric == "cosine" else working
 
 
-def fit_rows(
-    features: Features,
-    rows: Rows,
-    sizes: Sequence[Any],
-    settings: Settings,
-    threads: int,
-    weights: FloatArray | None = None,
-    watch: Watcher | None = None,
+def usual_metric(features: Features) -> str:
+    """Return the metric that suits words, or numbers."""
+    return "cosine" if features.rules else "euclidean"
+
+
+def _usual_sizes(n_rows: int, init: Any) -> Sequence[int]:
+    if not isinstance(init, str) and np.ndim(init) == 2:
+        return [len(init)]
+    return range(2, min(10, n_rows // 3) + 1) or [min(2, n_rows)]
+
+
+def fit_clusters(
+    data: TrainingData, n_clusters: Sizes, settings: Settings, standardize: bool, threads: int, watch: Watcher | None
 ) -> Clustering:
     """Fit the one number of clusters given, or the recommended one of several."""
+    features, rows, weights = data
+    if standardize:
+        finite_range(rows.matrix)
+        features = features.standardized(rows.matrix, weights[rows.used])
     rows, given, init = rows.under(settings.metric, features), None, settings.init
     check_clusters(1, rows.matrix.shape[0])
-    weights = None if weights is None else weights[rows.used]
+    sizes = sizes_to_try(n_clusters, _usual_sizes(rows.matrix.shape[0], init), check_clusters, "n_clusters")
+    weights = weights[rows.used]
     if not isinstance(init, str) and len(sizes) == 1:
         k = check_clusters(sizes[0])
 
@@ -135,17 +152,17 @@ def fit_rows(
     k = recommend(trials).k if trials else check_clusters(sizes[0])
     solution, deviation, inertia = fit(points, k, settings, threads)
     return Clustering(
-        features,
-        settings if given is None else dataclasses.replace(settings, init=given),
-        k,
-        solution.centres,
-        in_input_order(solution.labels, rows.used, -1),
-        inertia,
-        deviation,
-        solution.steps,
-        solution.converged,
-        trials,
-        tuple(rows.notes),
-        tuple(rows.types),
-        rows.name,
+        features=features,
+        settings=settings if given is None else dataclasses.replace(settings, init=given),
+        asked=k,
+        centres=solution.centres,
+        labels=in_input_order(solution.labels, rows.used, -1),
+        inertia=inertia,
+        deviation=deviation,
+        steps=solution.steps,
+        converged=solution.converged,
+        trials=trials,
+        notes=tuple(rows.notes),
+        types=tuple(rows.types),
+        name=rows.name,
     )

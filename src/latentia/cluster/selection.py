@@ -20,10 +20,11 @@ from latentia.cluster.kernels.points import COSINE, L1, LARGEST, Points
 from latentia.cluster.lloyd import with_order
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError
-from latentia.core.progress import Progress, Watcher
+from latentia.core.progress import Watcher
 from latentia.core.random import stream_key
+from latentia.inference.comparison import Comparison, Measure, try_sizes
+from latentia.wording import figure
 
-MOST_SIZES = 100
 SILHOUETTE_ROWS, GAP_ROWS, REFERENCES = 5000, 2000, 8
 _OVERLAPPING = 0.25  # a silhouette
 _FAINT, _CLEAR = 3.5, 5  # standard errors of the gap
@@ -42,12 +43,12 @@ class Trial(NamedTuple):
     gap_error: float
 
 
-class Advice(NamedTuple):
-    """The recommended number."""
-
-    k: int
-    clustered: bool
-    reason: str
+_MEASURES = (
+    Measure("inertia", "J", figure),
+    Measure("silhouette", "silhouette", "{:.3f}".format),
+    Measure("calinski_harabasz", "Calinski-Harabasz", figure),
+    Measure("gap", "gap", "{:.3f}".format),
+)
 
 
 def distances(rows: Any, others: Any, metric: int) -> FloatArray:
@@ -125,8 +126,8 @@ def compare_sizes(
     points: Points, sizes: Sequence[int], settings: Settings, threads: int, watch: Watcher | None = None
 ) -> tuple[Trial, ...]:
     """Fit and measure each number of clusters."""
-    if not 0 < len(sizes) <= MOST_SIZES or not isinstance(settings.init, str):
-        raise InputError(f"Compare from 1 to {MOST_SIZES} numbers of clusters, and give no starting centres with them.")
+    if not isinstance(settings.init, str):
+        raise InputError("Starting centres fix the number of clusters, so they cannot be given with several.")
     n_rows, points = int(np.count_nonzero(points.weights)), with_order(points, threads)
     sizes = sorted({check_clusters(k, n_rows) for k in sizes})
     generator = np.random.default_rng(int(stream_key(settings.seed, _SAMPLING)))
@@ -139,18 +140,18 @@ def compare_sizes(
     def log_costs(k: int) -> FloatArray:
         return np.log([max(fit(each, k, once, threads).inertia, 1e-300) for each in others])
 
-    whole, trials, labelings = log_costs(1), [], []
-    for done, k in enumerate(sizes):
-        if watch:
-            watch(Progress("Comparing numbers of clusters", done, len(sizes), unit="sizes"))
-        found, logs = fit(points, k, settings, threads), np.maximum(log_costs(k) - whole, -30)
+    one_cluster = log_costs(1)
+
+    def attempt(k: int, _: Watcher | None) -> tuple[Trial, IntArray]:
+        found = fit(points, k, settings, threads)
+        logs = np.maximum(log_costs(k) - one_cluster, -30)
         error = float(logs[1:].std(ddof=1)) * math.sqrt(1 + 1 / REFERENCES)
         gap = float(logs[1:].mean() - logs[0])
-        trials.append(Trial(k, found.inertia, None, _calinski_harabasz(found, n_rows), gap, error))
-        labelings.append(found.solution.labels[measured])
+        trial = Trial(k, found.inertia, None, _calinski_harabasz(found, n_rows), gap, error)
+        return trial, found.solution.labels[measured]
+
+    trials, labelings = zip(*try_sizes(sizes, attempt, "clusters", watch), strict=True)
     scores = silhouettes(points.matrix[measured], points.weights[measured], labelings, points.metric)
-    if watch:
-        watch(Progress("Comparing numbers of clusters", len(sizes), len(sizes), unit="sizes"))
     return tuple(trial._replace(silhouette=score) for trial, score in zip(trials, scores, strict=True))
 
 
@@ -164,7 +165,7 @@ def votes(trials: Sequence[Trial]) -> dict[str, int]:
     return found | {"the gap": next(t.k for t in several or trials if t.gap >= widest.gap - widest.gap_error)}
 
 
-def recommend(trials: Sequence[Trial]) -> Advice:
+def recommend(trials: Sequence[Trial]) -> Comparison:
     """Return the middle one of the votes, and the reason."""
     cast = votes(trials)
     k = sorted(cast.values())[len(cast) // 2]
@@ -174,7 +175,9 @@ def recommend(trials: Sequence[Trial]) -> Advice:
         reason = (
             "There seem to be no clusters: at no number tried do the rows group clearly better than data without any."
         )
-        return Advice(trials[0].k, False, reason + " Those shown only cut one cloud into parts." * (trials[0].k > 1))
+        if trials[0].k > 1:
+            reason += " Those shown only cut one cloud into parts."
+        return Comparison(trials, _MEASURES, trials[0].k, reason, supported=False)
     if len(set(cast.values())) == 1:
         reason = f"Every measure prefers {k} clusters."
     else:
@@ -185,4 +188,6 @@ def recommend(trials: Sequence[Trial]) -> Advice:
     silhouette = next(trial.silhouette for trial in trials if trial.k == k)
     if silhouette is not None and silhouette < _OVERLAPPING:
         reason += f" The clusters overlap a good deal: their silhouette is {silhouette:.2f}."
-    return Advice(k, True, reason + " No larger number was tried, and one may be better." * (k == trials[-1].k))
+    if k == trials[-1].k:
+        reason += " No larger number was tried, and one may be better."
+    return Comparison(trials, _MEASURES, k, reason)

@@ -1,12 +1,9 @@
-"""What is said about a clustering: its tidy tables, its JSON, and each cluster in a few words."""
-
-from typing import Any
+"""What is said about a clustering: its tidy tables, and each cluster in a few words."""
 
 import numpy as np
 import pandas as pd
 
 from latentia.cluster.model import Clustering, Placed, in_input_order
-from latentia.cluster.selection import Trial, recommend
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.io.tidy import beside
 from latentia.wording import shorten
@@ -95,35 +92,3 @@ def row_table(placed: Placed) -> pd.DataFrame:
         }
     )
     return own if placed.rows.table is None else beside(placed.rows.table, own)
-
-
-def trial_table(trials: tuple[Trial, ...]) -> pd.DataFrame:
-    """Return a row for each number of clusters that was tried."""
-    return pd.DataFrame(trials, columns=Trial._fields).astype({"silhouette": "Float64", "calinski_harabasz": "Float64"})
-
-
-def as_json(model: Clustering) -> dict[str, Any]:
-    """Return what `--json` prints."""
-    deviation = model.deviation
-    result = {
-        "k": model.k,
-        "n_rows": int(model.sizes.sum()),
-        "n_rows_left_out": int((model.labels < 0).sum()),
-        "metric": model.settings.metric,
-        "columns": model.features.names,
-        "inertia": model.inertia,
-        "centers": model.features.original(model.centres).tolist(),
-        "sizes": model.sizes.tolist(),
-        "descriptions": descriptions(model),
-        "total": deviation.total,
-        "within": deviation.within,
-        "between": deviation.between,
-        "within_by_cluster": deviation.within_by_cluster.tolist(),
-        "converged": model.converged,
-        "column_types": {name: kind for name, kind, _ in model.types},
-        "notes": [*model.notes, *model.warnings],
-    }
-    if not model.trials:
-        return result
-    advice, comparison = recommend(model.trials), [trial._asdict() for trial in model.trials]
-    return result | {"comparison": comparison, "reason": advice.reason, "has_clusters": advice.clustered}

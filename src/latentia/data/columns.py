@@ -20,13 +20,13 @@ from latentia.io.tidy import cell_text
 from latentia.wording import counted, listed, shorten
 
 NUMBER, CATEGORY, TEXT, DATE, ID, EMPTY, IGNORED = "number", "category", "text", "date", "id", "empty", "ignored"
+ANSWER = "known grouping"
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*)|.*[a-z]I[Dd]")
 _KEY_NAME = re.compile(
     r"(user|cust|customer|client|patient|student|person|order|item|product|case|row|record|resp|subject|sample)id"
     r"|(.*[\W_])?(index|idx|row|no\.?|nr\.?|number|key|#)|unnamed: 0",
     re.IGNORECASE,
 )
-ANSWER = re.compile(r"(true[ _]?)?(labels?|class|cluster|target|truth)", re.IGNORECASE)  # names a known grouping
 _TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _DATE = re.compile(
     r"\d{4}[-/.]\d\d?[-/.]\d\d?\b|\d\d?[-/. ]+(\d\d?|[A-Za-z]{3,9})[-/. ]+\d\d|[A-Za-z]{3,9}\.? \d\d?, \d{4}"
@@ -45,7 +45,7 @@ class Typing:
     categorical: Sequence[str] | None = None
     decimal: str | None = None
     usual_decimal: str | None = None  # that of a model's training data
-    missing: Sequence[str] | None = None  # cells that stand for a gap; see `io.sheet`
+    missing: Sequence[str] | None = None  # cells that stand for a gap; see `data.sheet`
 
     @property
     def marks(self) -> tuple[str, ...]:

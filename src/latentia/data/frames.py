@@ -9,9 +9,7 @@ import scipy
 from latentia.core.arrays import IntArray
 from latentia.core.errors import InputError
 from latentia.core.memory import require_memory
-from latentia.data.columns import Typing
 from latentia.data.levels import level_text
-from latentia.data.sheet import Schema, Sheet
 from latentia.io.formats import Table
 
 
@@ -34,7 +32,7 @@ def _by_column(array: Any) -> Any:
     return turned
 
 
-def as_sheet(X: Any, typing: Typing) -> Sheet:
+def as_table(X: Any) -> Table:
     """Take a DataFrame, an array, a sparse matrix or a list of rows. scikit-learn's checks fix some of the wording."""
     if scipy.sparse.issparse(X):
         require_memory(32 * np.prod(X.shape, dtype=float), "This sparse matrix, made dense,", "Use fewer columns.")
@@ -50,7 +48,7 @@ def as_sheet(X: Any, typing: Typing) -> Sheet:
         raise InputError("Complex data not supported.")
     numbered = not any(isinstance(name, str) for name in X.columns)
     cells = X.set_axis(list(map(str, range(X.shape[1]) if numbered else X.columns)), axis=1).reset_index(drop=True)
-    return Sheet(Table(cells, "The data", []), typing, True, numbered)
+    return Table(cells, "The data", [], numbered=numbered)
 
 
 def as_labels(y: Any, n_rows: int) -> tuple[Any, IntArray]:
@@ -83,11 +81,3 @@ def label_array(labels: list[Any], dtype: Any = object) -> Any:
     if set(map(type, labels)) in ({bool}, {int}, {float}):
         return np.array(labels)
     return np.fromiter((tuple(label) if isinstance(label, list) else label for label in labels), object, len(labels))
-
-
-def name_features(estimator: Any, schema: Schema) -> None:
-    """Set the attributes by which scikit-learn knows an estimator's input."""
-    estimator.n_features_in_ = len(schema.columns)
-    vars(estimator).pop("feature_names_in_", None)
-    if not schema.numbered:
-        estimator.feature_names_in_ = np.array(schema.columns, object)

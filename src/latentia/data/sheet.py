@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -14,77 +14,122 @@ from latentia.core.parameters import parameter
 from latentia.data import columns as kinds
 from latentia.data.columns import Column, Typing, type_columns
 from latentia.data.levels import Coded, distinct_cells, learn_levels, match_levels, with_gaps
-from latentia.io.fields import TEXTS, Positional, many, optional
+from latentia.data.schema import Roles, Schema, Variable
 from latentia.io.formats import Table
 from latentia.io.headers import are_numbered
 from latentia.io.table import find_column, name_list, require_column
 from latentia.wording import counted, listed, shorten
 
+if TYPE_CHECKING:
+    from latentia.text.documents import Documents
+
 _SURE_GAPS = {"?", "#n/a", "<na>", "nan", "null", "."}
 LARGEST = 1e100  # its square, summed, is still a number
 _MOST_CODES = 10
-_LISTED, _HEAD = 30, 1000
-
-
-class Variable(NamedTuple):
-    """A column that a model uses."""
-
-    name: str
-    levels: tuple[str, ...] | None = None  # None for a number
-    decimal: str = "."
-
-
-class Schema(NamedTuple):
-    """What a model knows of its table, and needs to read another like it."""
-
-    variables: tuple[Variable, ...] = ()
-    columns: tuple[str, ...] = ()  # those that could have been variables: an array's columns stand for them
-    numbered: bool = False  # the names are only positions
-    missing: tuple[str, ...] = ()
-
-
-def _checked_schema(**fields: Any) -> Schema:
-    schema = Schema(**fields)
-    names = {variable.name for variable in schema.variables}
-    if not names <= set(schema.columns) or any(variable.levels == () for variable in schema.variables):
-        raise ValueError("its columns do not add up")
-    return schema
-
-
-_VARIABLE = Positional(Variable, name=str, levels=optional(TEXTS), decimal=str)
-SCHEMA = Positional(_checked_schema, variables=many(_VARIABLE), columns=TEXTS, numbered=bool, missing=TEXTS)
+_HEAD = 1000
 
 
 class Sheet:
-    """A table that is being read as variables. What is assumed goes into `notes`, and what is lost into `warnings`.
+    """A table while it is read as one model's variables. What is assumed goes into `notes`, and what is lost into
+    `warnings`.
 
     A file's cells are as people typed them. A table from Python is `exact`: its types and spellings are meant.
     """
 
-    def __init__(self, table: Table, typing: Typing, exact: bool = False, numbered: bool = False) -> None:
-        self.table, self.typing, self.exact, self.numbered = table, typing, exact, numbered
-        self.notes, self.warnings = list(table.notes), list[str]()
-        self.missing = typing.marks
-        self._coded: dict[Any, Coded] = {}
+    def __init__(self, table: Table, typing: Typing, exact: bool = False) -> None:
         if not len(table.cells):
             raise InputError(f"{table.source}: has no rows of data.")
+        self.table = table
+        self.typing = typing
+        self.exact = exact
+        self.roles = Roles()
+        self.taken: list[Any] = []  # columns that were given a role by a guess
+        self.text_column: Any = None
+        self.text_options: dict[str, Any] = {}
+        self.documents: Documents | None = None  # if the table holds only the other columns of some
+        self.missing = typing.marks
+        self.largest = LARGEST
+        self.notes = list(table.notes)
+        self.warnings: list[str] = []
+        self._coded: dict[Any, Coded] = {}
+        self._typed: dict[Any, list[Column]] = {}
+        self._with_commas: dict[Any, FloatArray] = {}
 
     @property
     def name(self) -> str:
         """What to call the input in a title."""
         return "" if self.exact else self.table.name
 
-    def named(self, names: Any, flag: str) -> list[Any]:
-        """Return the columns that a flag or a parameter names."""
-        known = self.table.cells.columns
-        names = name_list(() if names is None else names, known)
-        places = (
-            known[name] if isinstance(name, int | np.integer) and 0 <= name < len(known) else name for name in names
-        )
-        return [require_column(known, str(name), flag) for name in places]
+    @property
+    def n_rows(self) -> int:
+        """The number of rows of data."""
+        return len(self.table.cells)
 
-    def _cells(self, name: Any) -> pd.Series:
+    @property
+    def numbered(self) -> bool:
+        """Whether the columns' names are only positions."""
+        return self.table.numbered
+
+    def named(self, names: Any, keyword: str) -> list[Any]:
+        """Return the columns that a parameter names, or gives by their places."""
+        if names is None:
+            return []
+        known = self.table.cells.columns
+        places = (
+            known[name] if isinstance(name, int | np.integer) and 0 <= name < len(known) else name
+            for name in name_list(names, known)
+        )
+        return [require_column(known, str(name), parameter(keyword)) for name in places]
+
+    def listed_in(self, keyword: str) -> list[Any]:
+        """Return the columns of `columns`, `ignore`, `numeric` or `categorical`."""
+        return self.named(getattr(self.typing, keyword), keyword)
+
+    @property
+    def typed_by_user(self) -> list[Any]:
+        """The columns that the user has made numbers or categories."""
+        return [*self.listed_in("numeric"), *self.listed_in("categorical")]
+
+    def role(self, keyword: str) -> Any:
+        """Return the column that the user has made the `sequence`, `time`, `target` or `weights`, or None."""
+        name = getattr(self.roles, keyword)
+        return None if name in (None, "") else self.named([name], keyword)[0]
+
+    @property
+    def _own_weights(self) -> Any:
+        name = self.table.weights
+        return name if name and name not in (*self.listed_in("ignore"), *self.listed_in("columns")) else None
+
+    @property
+    def weights_column(self) -> Any:
+        """The column of the rows' weights, which the user names or the file has, or None."""
+        return self.role("weights") or self._own_weights
+
+    @property
+    def reserved(self) -> list[Any]:
+        """The columns that have a role, and so are no variables."""
+        roles = (self.role(keyword) for keyword in ("sequence", "time", "target", "weights"))
+        return [name for name in (*roles, self._own_weights, *self.taken) if name is not None]
+
+    def check_names(self) -> None:
+        """Raise if a parameter names a column that is not there."""
+        for keyword in "sequence", "time", "target", "weights":
+            self.role(keyword)
+        for keyword in "columns", "ignore", "numeric", "categorical":
+            self.listed_in(keyword)
+        if self.text_column is not None:
+            self.named([self.text_column], "text_column")
+
+    def cells(self, name: Any) -> pd.Series:
+        """Return a column, with a gap for each cell that stands for one."""
         return with_gaps(self.table.cells[name], self.missing)
+
+    def with_points(self) -> pd.DataFrame:
+        """Return the table, with plain numbers in the columns that were read as having decimal commas."""
+        cells = self.table.cells.copy(deep=False)
+        for name, numbers in self._with_commas.items():
+            cells[name] = numbers
+        return cells
 
     def has_codes(self, column: Column) -> bool:
         """Say whether a column of numbers holds a few whole ones, as the codes of a category do."""
@@ -104,18 +149,24 @@ class Sheet:
         return 0 < len(texts) < 20 or (2 * numerals < len(texts) < min(len(cells), _HEAD) / 5)
 
     def typed(
-        self, names: Iterable[Any], numeric: Sequence[Any] = (), usual_decimal: str | None = None
+        self,
+        names: Iterable[Any],
+        numeric: Sequence[Any] = (),
+        usual_decimal: str | None = None,
+        want_numbers: bool = False,
     ) -> list[Column]:
-        """Give these columns their types."""
-        cells, found = {name: self._cells(name) for name in names}, {}
-        numeric = [name for name in [*numeric, *self.named(self.typing.numeric, parameter("numeric"))] if name in cells]
-        categorical = self.named(self.typing.categorical, parameter("categorical"))
+        """Give these columns their types. To `want_numbers` is to read a frame's truths, and its numerals, as such."""
+        cells, found = {name: self.cells(name) for name in names}, {}
+        numeric = [name for name in [*numeric, *self.listed_in("numeric")] if name in cells]
+        categorical = self.listed_in("categorical")
         if both := set(numeric) & set(categorical):
             raise InputError(f"{listed(both)} cannot be both a number and a category. Choose one.")
         for name, own in cells.items():
             own = own.infer_objects() if self.exact and own.dtype == object else own
-            if name in categorical or (self.exact and own.dtype.kind not in "iufM" and name not in numeric):
-                if name in categorical or (usual_decimal is None and self._is_plain_category(own)):
+            if name in categorical:
+                found[name] = Column(name, kinds.CATEGORY)
+            elif self.exact and own.dtype.kind not in ("iufMb" if want_numbers else "iufM") and name not in numeric:
+                if not want_numbers and self._is_plain_category(own):
                     found[name] = Column(name, kinds.CATEGORY)
             elif self.exact and own.dtype.kind in "iufb":
                 numbers = own.to_numpy(float, na_value=np.nan)
@@ -128,17 +179,20 @@ class Sheet:
             found |= {column.name: column for column in type_columns(table, typing)}
         return [found[name] for name in cells]
 
-    def candidates(self, reserved: Sequence[Any] = (), numeric: Sequence[Any] = ()) -> list[Column]:
+    def candidates(self, reserved: Sequence[Any], numeric: Sequence[Any], want_numbers: bool) -> list[Column]:
         """Return, with their types, the columns that are not reserved for a role and not left out by the user."""
-        frame, chosen = self.table.cells, self.named(self.typing.columns, parameter("columns"))
+        frame, chosen = self.table.cells, self.listed_in("columns")
         if not frame.columns.is_unique:
             raise InputError(
                 f"{self.table.source}: two columns are called {frame.columns[frame.columns.duplicated()][0]!r}."
             )
-        named = {*chosen, *numeric, *self.named(self.typing.numeric, parameter("numeric"))}
-        named |= set(self.named(self.typing.categorical, parameter("categorical")))
-        gone = {*reserved, *self.named(self.typing.ignore, parameter("ignore"))}
-        columns = self.typed([name for name in frame if name not in gone and (name in named or not chosen)], numeric)
+        named = {*chosen, *numeric, *self.listed_in("numeric")}
+        named |= set(self.listed_in("categorical"))
+        gone = {*reserved, *self.listed_in("ignore")}
+        names = tuple(name for name in frame if name not in gone and (name in named or not chosen))
+        key = names, tuple(numeric), want_numbers, bool(chosen)  # typing is slow, and the look for text does it first
+        if key not in self._typed:
+            self._typed[key] = self.typed(names, numeric, want_numbers=want_numbers)
 
         def checked(column: Column) -> Column:
             if column.name in named:
@@ -150,12 +204,12 @@ class Sheet:
                 return column._replace(kind=kinds.ID, remark="nearly every row has a level of its own")
             return column
 
-        return list(map(checked, columns))
+        return list(map(checked, self._typed[key]))
 
     def coded(self, name: Any) -> Coded:
         """Return a column's distinct cells."""
         if name not in self._coded:
-            codes, texts = distinct_cells(self._cells(name))
+            codes, texts = distinct_cells(self.cells(name))
             self._coded[name] = Coded(codes.astype(np.min_scalar_type(-2 - len(texts)), copy=False), texts)
         return self._coded[name]
 
@@ -179,7 +233,7 @@ class Sheet:
         doubtful = [text for text in coded.texts if text.lower() in _SURE_GAPS or text == "NA"]
         doubtful = [] if name in self.table.categories else doubtful
         gaps, typed = self._gaps if doubtful else set(), not self.exact and name not in self.table.categories
-        merge = typed and name not in self.named(self.typing.categorical, parameter("categorical"))
+        merge = typed and name not in self.listed_in("categorical")
         ordered = isinstance(self.table.cells[name].dtype, pd.CategoricalDtype)
         levels, codes, merged = learn_levels(coded, gaps, merge, ordered)
         if merged:
@@ -204,38 +258,12 @@ class Sheet:
             raise InputError(
                 f"{place} should hold numbers, but {why}. {parameter('numeric')} takes the other cells as gaps."
             )
-        if max(np.fmax.reduce(column.numbers), -np.fmin.reduce(column.numbers)) > LARGEST:
+        if max(np.fmax.reduce(column.numbers), -np.fmin.reduce(column.numbers)) > self.largest:
             row = int(np.nanargmax(np.abs(column.numbers)))
             raise InputError(f"{place} has {column.numbers[row]:g} in data row {row + 1:,}. Mend it, or make it a gap.")
+        if column.decimal == ",":
+            self._with_commas[column.name] = column.numbers
         return column.numbers
-
-    def weights(self, name: Any) -> FloatArray:
-        """Return the rows' weights from a column."""
-        weights = self.numbers(self.typed([name], usual_decimal=".")[0])
-        if not (fine := (weights >= 0) & (weights <= 1e18)).all():
-            raise InputError(
-                f"{self.table.source}: the weight in data row {fine.argmin() + 1:,} is empty, negative or huge. "
-                f"Column {name!r} needs a number of at least 0 in every row."
-            )
-        return weights
-
-    def schema(self, variables: Iterable[Variable], reserved: Sequence[Any] = ()) -> Schema:
-        """Return what a model must keep of this table."""
-        columns = tuple(str(name) for name in self.table.cells if name not in reserved)
-        return Schema(tuple(variables), columns, self.numbered, self.missing)
-
-    def describe(self, columns: Sequence[Column], used: dict[Any, str]) -> None:
-        """Note which columns are used as what, and why the others are not."""
-        roles = {column.name: used.get(column.name) or f"{column.kind}, left out" for column in columns}
-        for role in sorted(dict.fromkeys(roles.values()), key=lambda role: role.endswith("left out")):
-            names = [name for name in roles if roles[name] == role]
-            self.notes.append(f"{role[0].upper()}{role[1:]}: {listed(names, _LISTED)}.")
-            if self.exact and role.endswith("left out"):
-                self.warnings.append(self.notes[-1])
-        for remark in dict.fromkeys(column.remark for column in columns if column.remark):
-            own = [column.name for column in columns if column.remark == remark]
-            hint = "" if own[0] in used else f" ({parameter('columns')} uses it)"
-            self.notes.append(f"{listed(own, 4)}: {remark}{hint}.")
 
     def places(self, schema: Schema, owner: str) -> list[Any]:
         """Return the column of each of a model's variables."""
@@ -270,9 +298,14 @@ class Sheet:
         self.typing = dataclasses.replace(self.typing, categorical=None)
         numeric = [name for name, own in zip(names, schema.variables, strict=True) if own.levels is None]
         decimal = min((own.decimal for own in schema.variables), default=".")
-        typed, values = {column.name: column for column in self.typed(numeric, usual_decimal=decimal)}, list[Any]()
+        typed, values = (
+            {column.name: column for column in self.typed(numeric, (), decimal, want_numbers=True)},
+            list[Any](),
+        )
         for name, variable in zip(names, schema.variables, strict=True):
             if variable.levels is None:
+                if typed[name].kind == kinds.NUMBER and typed[name].remark:
+                    self.notes.append(f"{name!r}: {typed[name].remark}.")
                 values.append(self.numbers(typed[name]))
                 continue
             codes, unseen = match_levels(self.coded(name), variable.levels, unknown)

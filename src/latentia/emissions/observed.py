@@ -9,12 +9,12 @@ import pandas as pd
 import scipy
 
 from latentia.core.arrays import FloatArray, offsets_of
-from latentia.core.errors import InputError, one_of
-from latentia.core.parameters import parameter
-from latentia.data import columns as kinds
+from latentia.core.errors import one_of
+from latentia.data.choosing import Needs, choose_variables, describe_choice
 from latentia.data.columns import Column
 from latentia.data.levels import typed_levels
-from latentia.data.sheet import SCHEMA, Schema, Sheet, Variable
+from latentia.data.schema import SCHEMA, Schema, Variable
+from latentia.data.sheet import Sheet
 from latentia.emissions.data import Data, require_counts
 from latentia.emissions.distributions import Emissions
 from latentia.wording import shorten
@@ -130,58 +130,14 @@ class Observed:
         return [found[variable.name] for variable in self.schema.variables]
 
 
-def usable_columns(sheet: Sheet, reserved: Sequence[Any], poisson: Any) -> list[Column]:
-    """Type the columns. One that looks like the answer is not a feature unless it is named."""
-    columns = sheet.candidates(reserved, sheet.named(poisson, parameter("poisson")))
-    if sheet.exact or sheet.typing.columns is not None or len(columns) < 2:
-        return columns
-    named = sheet.named(sheet.typing.categorical, parameter("categorical")) + sheet.named(
-        sheet.typing.numeric, parameter("numeric")
-    )
-    remark = f"it looks like a known grouping, which {parameter('target')} would learn from"
-    return [
-        column._replace(kind="known grouping", remark=remark)
-        if kinds.ANSWER.fullmatch(str(column.name)) and column.name not in named
-        else column
-        for column in columns
-    ]
-
-
 def learn_variables(
-    sheet: Sheet,
-    columns: list[Column],
-    reserved: Sequence[Any],
-    poisson: Any,
-    required: bool = True,
-    levels: bool = False,
+    sheet: Sheet, needs: Needs, columns: list[Column], counts: Sequence[Any], required: bool = True
 ) -> tuple[Observed, list[Any]]:
-    """Give each usable column its distribution, and return their values. With `levels`, all are categories."""
-    counts, numeric = (
-        sheet.named(poisson, parameter("poisson")),
-        sheet.named(sheet.typing.numeric, parameter("numeric")),
+    """Give each usable column its distribution, and return their values."""
+    chosen = choose_variables(sheet, needs, columns, required)
+    distributions = tuple(
+        CATEGORICAL if variable.levels else POISSON if variable.name in counts else GAUSSIAN
+        for variable in chosen.schema.variables
     )
-    variables, values, used = [], [], {}
-    for column in (column for column in columns if column.kind in (kinds.NUMBER, kinds.CATEGORY)):
-        numbers = sheet.numbers(column) if column.kind == kinds.NUMBER else None
-        own: Any = numbers
-        if numbers is None or levels or (column.name not in (*counts, *numeric) and sheet.has_codes(column)):
-            (variable, own), kind = sheet.category(column), CATEGORICAL
-        else:
-            variable, kind = (
-                Variable(str(column.name), None, column.decimal),
-                POISSON if column.name in counts else GAUSSIAN,
-            )
-        if variable.levels != () and (variable.levels or not np.isnan(own).all()):
-            variables.append(variable)
-            values.append(own)
-            used[column.name] = kind
-    if required and not variables:
-        found = ", ".join(f"{shorten(str(column.name), 30)!r} is {column.kind}" for column in columns[:8])
-        raise InputError(
-            f"{sheet.table.source}: no column can be modelled ({found or 'none is left'}). "
-            f"Name some with {parameter('columns')}"
-            + f", or one of text with {parameter('text_column')}" * any(own.kind == kinds.TEXT for own in columns)
-            + "."
-        )
-    sheet.describe(columns, used)
-    return Observed(sheet.schema(variables, reserved), tuple(used.values())), values
+    describe_choice(sheet, chosen, distributions)
+    return Observed(chosen.schema, distributions), chosen.values

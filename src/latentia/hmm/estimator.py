@@ -1,37 +1,31 @@
 """`HMM`, the scikit-learn face of hidden Markov models."""
 
-import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
 
 from latentia.core.errors import InputError, warn_caller, whole_number
-from latentia.core.random import Seed, resolve_seed
-from latentia.core.threads import resolve_threads
-from latentia.data.columns import Typing
+from latentia.core.random import Seed
+from latentia.data.dataset import Dataset, as_dataset
 from latentia.data.frames import as_labels
 from latentia.data.levels import typed_levels
 from latentia.emissions.observed import CATEGORICAL, item_table
+from latentia.estimator import EMEstimator
 from latentia.hmm import passes, tables
 from latentia.hmm.emitters import covariances
-from latentia.hmm.files import read_source
 from latentia.hmm.fitting import Settings
 from latentia.hmm.given import Given, given_arrays
 from latentia.hmm.model import Model, as_given, from_given
-from latentia.hmm.ordering import Order, Roles
+from latentia.hmm.ordering import Order
 from latentia.hmm.problem import Steps
 from latentia.hmm.sequences import Labels, Sequences, are_several, joined, plain_steps, python_source
 from latentia.hmm.storage import save_hmm
-from latentia.hmm.training import read_lesson, train
-from latentia.inference.comparison import criteria
+from latentia.hmm.training import fit_hmm, training_data
+from latentia.inference.comparison import Sizes, criteria
 from latentia.inference.em import spreading
-from latentia.io.formats import Reading
 from latentia.io.source import PathLike
 
 
@@ -43,17 +37,19 @@ def _like(x: Any, values: Any, order: Order) -> Any:
 
 def _second_argument(x: Any, y: Any, lengths: Any) -> tuple[Any, Any]:
     """Return the labels and the lengths. hmmlearn has lengths in the second place, and they add up."""
-    shorter = y is not None and lengths is None and not are_several(x) and len(y) < len(x)
+    shorter = y is not None and lengths is None and not (are_several(x) or isinstance(x, Dataset)) and len(y) < len(x)
     return (None, y) if shorter and np.asarray(y).dtype.kind in "iu" and np.sum(y) == len(x) else (y, lengths)
 
 
-class HMM(BaseEstimator):
+class HMM(EMEstimator[Model]):
     """A hidden Markov model.
 
     A flat list, a string, an array or a DataFrame is one sequence, unless `lengths` cuts it. A list of lists
-    or arrays is several, and gets a list of results. None or NaN is a missing step.
+    or arrays is several, and gets a list of results. None or NaN is a missing step. A `Dataset` has its columns of
+    sequence, time and known states, and gets results in the order of its rows.
 
     - `n_components`: a number of states, or a list of numbers of which BIC chooses one (see `comparison_`).
+      By default 1 to 4, or as many as `init` or the labels have.
     - `emission`: "categorical", "gaussian" or "poisson". By default words, and integers with at most 10
       values, are symbols, and other numbers Gaussian.
     - `covariance`: "diag" or "full", for several Gaussian columns.
@@ -67,6 +63,7 @@ class HMM(BaseEstimator):
       default after training on labelled words.
     - `n_init`, `max_iter`, `tol`: the number of starts, by default up to 192; the most steps of one; the
       gain for each observation below which it stops.
+    - `quiet`: show no progress bar.
 
     The parameters have hmmlearn's names: `startprob_`, `transmat_`, and `emissionprob_` with `symbols_`,
     `means_` and `covars_`, or `lambdas_`. There are also `states_` and `expected_stay_`, and after `fit`
@@ -75,7 +72,7 @@ class HMM(BaseEstimator):
 
     def __init__(
         self,
-        n_components: int | Sequence[int] = 2,
+        n_components: Sizes = None,
         *,
         emission: str | None = None,
         covariance: str = "diag",
@@ -90,6 +87,7 @@ class HMM(BaseEstimator):
         tol: float = 1e-9,
         random_state: Seed = None,
         n_jobs: int | None = -1,
+        quiet: bool = False,
     ) -> None:
         self.n_components = n_components
         self.emission = emission
@@ -105,6 +103,7 @@ class HMM(BaseEstimator):
         self.tol = tol
         self.random_state = random_state
         self.n_jobs = n_jobs
+        self.quiet = quiet
 
     @classmethod
     def from_parameters(
@@ -127,12 +126,12 @@ class HMM(BaseEstimator):
         values |= {"means": means, "covariances": covariances, "rates": rates}
         return wrap(from_given(given_arrays(values, None, states, symbols)))
 
-    def _given(self, sizes: Sequence[Any]) -> Given | None:
+    def _given(self) -> Given | None:
         if isinstance(self.init, Mapping):
             values = dict(self.init)
             names = values.pop("states", None), values.pop("symbols", None)
             first: Any = next(iter(values.values()), None)
-            return given_arrays(values, len(first) if hasattr(first, "__len__") else sizes[0], *names)
+            return given_arrays(values, len(first) if hasattr(first, "__len__") else 1, *names)
         if self.init is not None and not isinstance(self.init, HMM):
             raise InputError("init must be an HMM, or a dictionary such as {'transition': [[0.9, 0.1], [0, 1]]}.")
         return None if self.init is None else as_given(self.init._fitted)
@@ -147,26 +146,32 @@ class HMM(BaseEstimator):
         """
         y, lengths = _second_argument(X, y, lengths)
         source = python_source(X, lengths)
-        labels = None if y is None else Labels(*as_labels(joined(y), len(source.sheet.table.cells)))
-        names = "covariance", "algorithm", "n_init", "max_iter", "tol", "transition_prior", "emission_prior"
-        fixed = (self.fixed,) if isinstance(self.fixed, str) else tuple(self.fixed)
+        labels = None if y is None else Labels(*as_labels(joined(y), source.sheet.n_rows))
         settings = Settings(
-            **{name: getattr(self, name) for name in names}, fixed=fixed, seed=resolve_seed(self.random_state)
+            covariance=self.covariance,
+            algorithm=self.algorithm,
+            n_init=self.n_init,
+            max_iter=self.max_iter,
+            tol=self.tol,
+            transition_prior=self.transition_prior,
+            emission_prior=self.emission_prior,
+            fixed=(self.fixed,) if isinstance(self.fixed, str) else tuple(self.fixed),
+            seed=self._seed(),
         )
-        sizes: Any = self.n_components if np.ndim(self.n_components) == 1 else [self.n_components]
-        given = self._given(sizes)
-        lesson = read_lesson(source, Roles(), self.emission, given, labels if labels and len(labels.classes) else None)
-        with spreading(client):
-            model = train(lesson, [given.k] if given and sizes == [2] else sizes, settings, self._threads)
+        data = training_data(source, self.emission, self._given(), labels if labels and len(labels.classes) else None)
+        with spreading(client), self._progress() as watch:
+            model = fit_hmm(data, self.n_components, settings, self._threads, watch)
         warn_caller([*source.sheet.warnings, *model.warnings])
         return self._adopt(model)
 
-    def _adopt(self, model: Model) -> Self:
-        for name in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, name)
-        self._model, emissions = model, model.parameters.emissions
-        self.n_components_, self.states_, self.n_parameters_ = model.k, model.states, model.n_parameters
-        self.startprob_, self.transmat_, self.expected_stay_ = model.parameters.start[0], model.transition, model.stays
+    def _describe(self, model: Model) -> None:
+        emissions = model.parameters.emissions
+        self.n_components_ = model.k
+        self.states_ = model.states
+        self.n_parameters_ = model.n_parameters
+        self.startprob_ = model.parameters.start[0]
+        self.transmat_ = model.transition
+        self.expected_stay_ = model.stays
         if model.observed.distributions == (CATEGORICAL,):
             self.emissionprob_ = emissions.probabilities.T
             self.symbols_ = typed_levels(model.observed.schema.variables[0].levels or ())
@@ -175,24 +180,13 @@ class HMM(BaseEstimator):
         if len(emissions.rates):
             self.lambdas_ = emissions.rates.T
         if training := model.training:
-            search, self.log_likelihood_ = training.search, training.chosen.log_likelihood
-            self.n_starts_, self.n_agreed_ = search.n_starts, search.n_agreed
-            self.n_iter_, self.converged_ = search.n_steps, search.converged
-            self.trace_ = pd.Series({int(step): value for step, value in search.trace}, dtype=float, name="objective")
-            self.comparison_ = tables.trial_table(training.trials) if training.trials else None
-        return self
-
-    @property
-    def _fitted(self) -> Model:
-        check_is_fitted(self)
-        return self._model
-
-    @property
-    def _threads(self) -> int:
-        return resolve_threads(self.n_jobs)
+            self.log_likelihood_ = training.chosen.log_likelihood
+            self._describe_search(training.search)
+            self._describe_comparison(model.comparison)
 
     def _read(self, X: Any, lengths: Any) -> Sequences:
-        found = self._fitted.read(python_source(X, lengths), unknown=self.unknown)
+        model = self._fitted
+        found = model.read(python_source(X, lengths, model.observed.schema.columns), self.unknown)
         warn_caller(found.source.sheet.warnings)
         return found
 
@@ -234,7 +228,7 @@ class HMM(BaseEstimator):
     ) -> Any:
         """Return paths drawn from the posterior, of shape (paths, steps)."""
         steps, order = self._steps(X, lengths)
-        seed = resolve_seed(self.random_state if random_state is None else random_state)
+        seed = self._seed(random_state)
         paths = self.states_[passes.drawn_paths(*self._model.problem(steps), whole_number(n_paths, "n_paths", 1), seed)]
         turned = _like(X, paths.T, order)
         return [own.T for own in turned] if are_several(X) else turned.T
@@ -245,9 +239,7 @@ class HMM(BaseEstimator):
 
     def sample(self, n_samples: int = 1, random_state: Seed = None) -> tuple[Any, Any]:
         """Return a sequence drawn from the model, and its states."""
-        table, path = self._fitted.sample(
-            n_samples, resolve_seed(self.random_state if random_state is None else random_state)
-        )
+        table, path = self._fitted.sample(n_samples, self._seed(random_state))
         plain = (table.iloc[:, 0] if table.shape[1] == 1 else table).to_numpy(copy=True)
         return plain if table.shape[1] == 1 or self._model.observed.schema.numbered else table, self.states_[path]
 
@@ -271,25 +263,19 @@ class HMM(BaseEstimator):
         """Return a row for each state and each symbol's probability, Gaussian mean and sd, or Poisson rate."""
         return item_table(self._fitted.items, "state", self.states_.tolist())
 
-    def save(self, path: PathLike) -> None:
-        """Write a model file, which `latentia.load` opens."""
-        save_hmm(self._fitted, path)
+    def _save(self, model: Model, path: PathLike) -> None:
+        save_hmm(model, path)
 
     def report(
         self, path: PathLike, data: Any = None, *, lengths: ArrayLike | None = None, figures: str | None = None
     ) -> None:
         """Write the report as one HTML file. The states over time need `data`, or its path."""
-        from latentia.hmm.report import write_report
+        from latentia.hmm.result import HMMResult
 
-        model, found = self._fitted, None
-        if isinstance(data, os.PathLike) or (isinstance(data, str) and not data.isalnum()):
-            found = model.read(read_source(Path(data), Reading(), Typing()), unknown=self.unknown)
-        elif data is not None:
-            found = self._read(data, lengths)
-        write_report(model, found and model.decode(found, self._threads), Path(path), figures)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_model")
+        if not (isinstance(data, str) and data.isalnum()):  # which is a sequence of characters
+            data = as_dataset(data)
+        sequences = None if data is None else self._read(data, lengths)
+        self._write_report(HMMResult(self._fitted, sequences, self._threads), path, figures)
 
 
 def wrap(model: Model) -> HMM:

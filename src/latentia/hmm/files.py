@@ -14,14 +14,15 @@ from latentia.core.arrays import IntArray, offsets_of
 from latentia.core.errors import InputError
 from latentia.core.parameters import parameter
 from latentia.data.columns import Typing
+from latentia.data.dataset import Dataset, content_of, sheet_of
 from latentia.data.levels import level_text, spelling
 from latentia.data.sheet import Sheet
 from latentia.io.delimited import is_spaced_table, unfenced
-from latentia.io.formats import JSON_START, Reading, Table, input_name, read_table, text_table
+from latentia.io.formats import JSON_START, Reading, Table, input_name, text_table
 from latentia.io.headers import are_numbered
 from latentia.io.numbers import GAPS
 from latentia.io.records import array_rows, flat_arrays, read_records
-from latentia.io.source import extension, read_text, split_lines
+from latentia.io.source import decode, extension, split_lines
 from latentia.wording import counted, listed
 
 SYMBOL, STATE = "symbol", "state"  # the columns of a file that has no header
@@ -220,12 +221,12 @@ def _read_json(text: str, path: Path, reading: Reading, typing: Typing) -> Sourc
     return _source({SYMBOL: steps}, list(map(len, arrays)), path, typing, ["Each inner array is taken as a sequence."])
 
 
-def read_source(path: Path, reading: Reading, typing: Typing, states: bool = True) -> Source:
-    """Read a file of any of the three kinds. Without `states`, two tokens on a line are two steps."""
+def _read_file(dataset: Dataset, path: Path, expected: Sequence[str], states: bool) -> Source:
+    reading, typing = dataset.reading.like(expected), dataset.typing
     kind, name = reading.format_of(path), input_name(path)
     if kind not in (None, "csv", "json", "lines", "tokens", "fasta"):
-        return Source(Sheet(read_table(path, reading), typing), name=name)
-    text = unfenced(read_text(path, reading.encoding))
+        return Source(sheet_of(dataset, expected), name=name)
+    text = unfenced(decode(content_of(dataset), path, reading.encoding))
     if kind == "json" or (not kind and re.match(r'\s*\[\s*\[\s*"', text)):
         return _read_json(text, path, reading, typing)._replace(name=name)
     text = _CONLL_COMMENT.sub("", text) if "\t" in text else text
@@ -237,3 +238,15 @@ def read_source(path: Path, reading: Reading, typing: Typing, states: bool = Tru
         sheet = Sheet(_read_table(text, path, reading), typing)
         return Source(sheet, _parted(sheet, text) if sheet.table.separator else None, name=name)
     return _read_tokens(text, path, typing, kind == "lines", states)._replace(name=name)
+
+
+def read_source(dataset: Dataset, expected: Sequence[str] = (), states: bool = True) -> Source:
+    """Return a dataset's steps, for a model that has the `expected` columns or for a new one.
+
+    Without `states`, two tokens on a line are two steps.
+    """
+    if dataset.path is None:
+        return Source(sheet_of(dataset))
+    source = _read_file(dataset, dataset.path, expected, states)
+    source.sheet.roles = dataset.roles
+    return source

@@ -14,7 +14,7 @@ from latentia.core.memory import require_memory
 from latentia.core.parameters import parameter
 from latentia.data.frames import label_array
 from latentia.data.levels import level_text
-from latentia.data.sheet import Schema, Variable
+from latentia.data.schema import Roles, Schema, Variable
 from latentia.emissions.distributions import Emissions, Layout
 from latentia.emissions.observed import CATEGORICAL, GAUSSIAN, POISSON, Item, Observed
 from latentia.hmm import passes
@@ -25,9 +25,10 @@ from latentia.hmm.given import Given, names_for
 from latentia.hmm.guessing import Guesser
 from latentia.hmm.kernels.arrays import Chain
 from latentia.hmm.kernels.exact import walk
-from latentia.hmm.ordering import Roles
+from latentia.hmm.ordering import with_usual_roles
 from latentia.hmm.problem import Parameters, Steps, table_of
 from latentia.hmm.sequences import Sequences, match_sequences, refuse_strangers
+from latentia.inference.comparison import Comparison, by_bic
 from latentia.inference.em import Search
 from latentia.report.fits import search_warnings
 from latentia.wording import counted, listed
@@ -126,6 +127,11 @@ class Model:
         return [found[0]._replace(rows=self.meanings)] if self.meanings else found
 
     @property
+    def comparison(self) -> Comparison | None:
+        """How each number of states did, if several were tried."""
+        return by_bic(self.training.trials, "state") if self.training and self.training.trials else None
+
+    @property
     def stays(self) -> FloatArray:
         """The expected number of steps in each state, once it is entered; infinite if it is never left."""
         leaves = (self.transition * ~np.eye(self.k, dtype=bool)).sum(axis=1)
@@ -154,17 +160,15 @@ class Model:
         labels, meanings = names_for(states, self.k, "states"), names_for(symbols, size, "symbols")
         return dataclasses.replace(self, labels=labels or self.labels, meanings=meanings or self.meanings)
 
-    def read(
-        self, source: Source, roles: Roles | None = None, unknown: str | None = None, date_order: str | None = None
-    ) -> Sequences:
+    def read(self, source: Source, unknown: str | None = None) -> Sequences:
         """Find the model's variables in new data, and settle any unknown symbols."""
         fate = one_of(unknown or ("guess" if self.guesser else "error"), "unknown", FATES)
         if fate == "guess" and not self.guesser:
             raise InputError(
                 "Only a model of one column of 50 or more words, trained with their states, can guess at unknown ones."
             )
-        roles = (roles or Roles()).before(self.roles.within(source.sheet))
-        found = match_sequences(self.observed, self.meanings, source, roles, date_order)
+        source.sheet.roles = with_usual_roles(source.sheet, self.roles)
+        found = match_sequences(self.observed, self.meanings, source)
         if not found.strangers:
             return found
         if fate == "error":

@@ -10,6 +10,7 @@ import pandas as pd
 from latentia.core.arrays import IntArray, offsets_of
 from latentia.core.errors import InputError
 from latentia.core.parameters import parameter
+from latentia.data.schema import Roles
 from latentia.data.sheet import Sheet
 from latentia.hmm.files import Source
 from latentia.io.dates import Times, read_times
@@ -19,20 +20,15 @@ _SEQUENCE = re.compile(r"(seq|sequence|series|subject|session|sentence)([\W_]?(i
 _TIME = re.compile(r"t|time|step|date|datum|datetime|timestamp|year|month|week|day|position", re.IGNORECASE)
 
 
-class Roles(NamedTuple):
-    """The columns that are not emitted."""
-
-    sequence: str | None = None
-    time: str | None = None
-    target: str | None = None
-
-    def within(self, sheet: Sheet) -> "Roles":
-        """Return those that a new table has too."""
-        return Roles(*(name and find_column(sheet.table.cells.columns, name) for name in self))
-
-    def before(self, usual: "Roles") -> "Roles":
-        """Fill in from the usual ones what is not given."""
-        return Roles(*(own or other for own, other in zip(self, usual, strict=True)))
+def with_usual_roles(sheet: Sheet, usual: Roles) -> Roles:
+    """Fill in the roles that the user has not given from a model's, where the table has those columns."""
+    columns, given = sheet.table.cells.columns, sheet.roles
+    return given._replace(
+        sequence=given.sequence or (usual.sequence and find_column(columns, usual.sequence)),
+        time=given.time or (usual.time and find_column(columns, usual.time)),
+        target=given.target or (usual.target and find_column(columns, usual.target)),
+        date_order=given.date_order or usual.date_order,
+    )
 
 
 class Order(NamedTuple):
@@ -43,7 +39,6 @@ class Order(NamedTuple):
     places: IntArray | None = None  # each step's row of the input, if that is in another order
     times: Times | None = None  # by step
     roles: Roles = Roles()  # those that a new table is to be read by
-    reserved: Sequence[Any] = ()
 
     def sort(self, values: Any) -> Any:
         """Put what the input's rows have into the order of the steps."""
@@ -58,16 +53,20 @@ def _guess(sheet: Sheet, pattern: re.Pattern[str]) -> list[Any]:
     """Return the columns of a file that are named like this, and that the user has given no other part."""
     typing, cells = sheet.typing, sheet.table.cells
     lists = typing.columns, typing.ignore, typing.numeric, typing.categorical
-    taken = {name for names in lists for name in sheet.named(names, parameter("columns"))}
+    taken = {name for names in lists for name in sheet.named(names, "columns")}
     return [
         name
         for name in cells
-        if pattern.fullmatch(str(name)) and name not in taken and cells.shape[1] > 1 and not sheet.exact
+        if pattern.fullmatch(str(name))
+        and name not in taken
+        and name != sheet.role("target")
+        and cells.shape[1] > 1
+        and not sheet.exact
     ]
 
 
 def _groups(sheet: Sheet, given: str | None) -> tuple[Any, IntArray, list[str]]:
-    names = sheet.named([given], parameter("sequence")) if given else _guess(sheet, _SEQUENCE)
+    names = sheet.named([given], "sequence") if given else _guess(sheet, _SEQUENCE)
     for name in names:
         coded = sheet.coded(name)
         ids, texts = pd.factorize(np.array([*coded.texts, ""], object)[coded.codes])
@@ -102,9 +101,14 @@ def _clock(sheet: Sheet, name: Any, places: IntArray, continues: Any) -> Times |
     return None
 
 
-def arrange(source: Source, roles: Roles, date_order: str | None = None) -> Order:
+def arrange(source: Source) -> Order:
     """Group the rows by their sequence, in the order in which those first occur, and sort them by any time."""
-    sheet, n_rows = source.sheet, len(source.sheet.table.cells)
+    sheet, roles, n_rows = source.sheet, source.sheet.roles, source.sheet.n_rows
+    if (weights := sheet.weights_column) is not None:
+        raise InputError(
+            f"{sheet.table.source}: its rows have weights ({weights!r}), and the steps of a sequence cannot be "
+            f"weighted. To take each once, leave them out with {parameter('ignore', weights)}."
+        )
     if source.offsets is not None and sheet.exact and not (roles.sequence or roles.time):
         return Order(source.offsets, source.names, roles=roles)
     name, ids, names = _groups(sheet, roles.sequence)
@@ -112,8 +116,8 @@ def arrange(source: Source, roles: Roles, date_order: str | None = None) -> Orde
         ids = np.repeat(np.arange(len(source.offsets) - 1), np.diff(source.offsets))
     places, times, reserved = np.argsort(ids, kind="stable"), None, [name] * (name is not None)
     if roles.time:
-        reserved += sheet.named([roles.time], parameter("time"))
-        times = read_times(sheet.table.cells[reserved[-1]], str(reserved[-1]), date_order)
+        reserved += sheet.named([roles.time], "time")
+        times = read_times(sheet.table.cells[reserved[-1]], str(reserved[-1]), roles.date_order)
         if (gaps := np.isnan(times.values)).any():
             raise InputError(
                 f"{sheet.table.source}: data row {gaps.argmax() + 1:,} has no readable {times.column!r}, so it cannot "
@@ -128,4 +132,5 @@ def arrange(source: Source, roles: Roles, date_order: str | None = None) -> Orde
             sheet.notes.append(f"Column {column!r} is taken as the time, and not modelled ({parameter('columns')}).")
     times = times and times._replace(values=times.values[places])
     moved = None if np.array_equal(places, np.arange(n_rows)) else places
-    return Order(offsets_of(np.bincount(ids)), names, moved, times, roles._replace(sequence=name), reserved)
+    sheet.taken += reserved
+    return Order(offsets_of(np.bincount(ids)), names, moved, times, roles._replace(sequence=name))

@@ -11,10 +11,13 @@ from latentia.core.arrays import IntArray
 from latentia.core.errors import InputError, nearest, one_of
 from latentia.core.parameters import parameter
 from latentia.data import columns as kinds
-from latentia.data.columns import Column, Typing
-from latentia.data.frames import as_array, as_sheet
+from latentia.data.choosing import Needs, usable_columns
+from latentia.data.columns import Column
+from latentia.data.dataset import Dataset, sheet_of
+from latentia.data.frames import as_array
 from latentia.data.levels import Coded, match_levels, typed_levels
-from latentia.data.sheet import LARGEST, Variable
+from latentia.data.schema import Variable
+from latentia.data.sheet import LARGEST, Sheet
 from latentia.emissions.data import Data
 from latentia.emissions.observed import (
     CATEGORICAL,
@@ -23,17 +26,17 @@ from latentia.emissions.observed import (
     POISSON,
     Observed,
     learn_variables,
-    usable_columns,
 )
 from latentia.hmm.checks import sequence_offsets
-from latentia.hmm.files import STATE, SYMBOL, Source
-from latentia.hmm.ordering import Order, Roles, arrange
+from latentia.hmm.files import STATE, SYMBOL, Source, read_source
+from latentia.hmm.ordering import Order, arrange
 from latentia.hmm.passes import name_step
 from latentia.hmm.problem import Steps
 from latentia.io.table import find_column
 from latentia.wording import listed
 
 UNKNOWN = -2  # the code of a symbol that the model lacks
+_NEEDS = Needs(codes=True, answers=False)
 
 
 class Labels(NamedTuple):
@@ -73,8 +76,12 @@ def joined(x: Any) -> Any:
     return x if isinstance(x, pd.DataFrame | pd.Series) else as_array(list(x) if isinstance(x, str) else x)
 
 
-def python_source(x: Any, lengths: Any) -> Source:
-    """Take what an estimator is given."""
+def python_source(x: Any, lengths: Any, expected: Sequence[str] = ()) -> Source:
+    """Take what an estimator is given, for a model that has the `expected` columns or for a new one."""
+    if isinstance(x, Dataset):
+        if lengths is not None:
+            raise InputError(f"A Dataset is cut into sequences by its {parameter('sequence')}, so give no lengths.")
+        return read_source(x, expected)
     whole = joined(x)
     if are_several(x):
         if lengths is not None:
@@ -84,7 +91,7 @@ def python_source(x: Any, lengths: Any) -> Source:
         raise InputError(f"A sequence has one dimension, or two for several columns, and this has {np.ndim(whole)}.")
     offsets = sequence_offsets(lengths, len(whole))
     whole = whole.to_frame() if isinstance(whole, pd.Series) else whole[:, None] if whole.ndim == 1 else whole
-    sheet = as_sheet(whole, Typing())
+    sheet = sheet_of(whole)
     if len(offsets) - 1 == len(whole) > 1:
         sheet.warnings.append(
             "Each inner list is a sequence, here of one step. For one sequence, pass an array or a flat list."
@@ -120,70 +127,74 @@ def _labels(source: Source, order: Order, target: Any) -> Labels | None:
     return Labels(typed_levels(variable.levels), order.sort(codes).astype(np.int64)) if variable.levels else None
 
 
-def _target(source: Source, roles: Roles) -> Any:
-    if roles.target:
-        return source.sheet.named([roles.target], parameter("target"))[0]
-    ignored = source.sheet.named(source.sheet.typing.ignore, parameter("ignore"))
-    return STATE if source.tokens and STATE in source.sheet.table.cells and STATE not in ignored else None
+def _target(source: Source) -> Any:
+    """Return the column of known states. A file of tokens has one without being told."""
+    sheet = source.sheet
+    if (name := sheet.role("target")) is not None:
+        return name
+    if source.tokens and STATE in sheet.table.cells and STATE not in sheet.listed_in("ignore"):
+        sheet.taken.append(STATE)
+        return STATE
+    return None
 
 
-def _learn(source: Source, reserved: list[Any], emission: str | None) -> tuple[Observed, list[Any]]:
-    sheet, typing = source.sheet, source.sheet.typing
-    free = [
-        name for name in sheet.table.cells if name not in (*reserved, *sheet.named(typing.ignore, parameter("ignore")))
-    ]
-    chosen = sheet.named(typing.columns, parameter("columns")) or (free if len(free) == 1 or sheet.exact else None)
-    sheet.typing = dataclasses.replace(typing, columns=chosen)
-    columns = usable_columns(sheet, reserved, None)
+def _free_columns(sheet: Sheet) -> list[Any]:
+    gone = {*sheet.reserved, *sheet.listed_in("ignore")}
+    return [name for name in sheet.table.cells if name not in gone]
+
+
+def _learn(sheet: Sheet, emission: str | None) -> tuple[Observed, list[Any]]:
+    free = _free_columns(sheet)
+    chosen = sheet.listed_in("columns") or (free if len(free) == 1 or sheet.exact else None)
+    sheet.typing = dataclasses.replace(sheet.typing, columns=chosen)
+    columns = usable_columns(sheet, _NEEDS)
     words = [own.name for own in columns if own.kind == kinds.CATEGORY or (chosen and own.kind == kinds.TEXT)]
     numbers = [own.name for own in columns if own.kind == kinds.NUMBER]
+    needs = _NEEDS._replace(only_levels=emission == CATEGORICAL)
     if emission in (GAUSSIAN, POISSON):
         if words and (chosen or not numbers):
             remark = next(own.remark for own in columns if own.name == words[0]) or "it holds words"
             raise InputError(
                 f"{sheet.table.source}: {emission} emissions need numbers, and column {words[0]!r} is not: {remark}."
             )
-        sheet.typing = dataclasses.replace(sheet.typing, numeric=numbers)
+        needs = needs._replace(numeric=numbers)
         columns = [own._replace(kind="not a number") if own.name in words else own for own in columns]
     else:
         columns = [own._replace(kind=kinds.CATEGORY) if own.name in words else own for own in columns]
     if emission is None and len(numbers) == 1 and not sheet.exact:
         values = next(own.numbers for own in columns if own.name == numbers[0])
-        counts = values is not None and not ((values < 0) | (values % 1 > 0)).any()
-        sheet.notes.extend([f"If {numbers[0]!r} counts events, pass {parameter('emission', 'poisson')}."] * counts)
-    return learn_variables(sheet, columns, reserved, numbers * (emission == POISSON), levels=emission == CATEGORICAL)
+        if values is not None and not ((values < 0) | (values % 1 > 0)).any():
+            sheet.notes.append(f"If {numbers[0]!r} counts events, pass {parameter('emission', 'poisson')}.")
+    return learn_variables(sheet, needs, columns, numbers if emission == POISSON else ())
 
 
-def learn_sequences(
-    source: Source, roles: Roles, emission: str | None, labels: Labels | None = None, date_order: str | None = None
-) -> tuple[Observed, Sequences]:
-    """Read training data. By default words, and whole numbers with at most 10 values, are symbols."""
-    emission = emission and one_of(emission, "emission", DISTRIBUTIONS)
-    order, target = arrange(source, roles, date_order), _target(source, roles)
-    labels = labels or _labels(source, order, target)
+def learn_sequences(source: Source, emission: str | None, labels: Labels | None = None) -> tuple[Observed, Sequences]:
+    """Read training data. By default words, and whole numbers with at most 10 values, are symbols.
+
+    Any `labels` are in the order of the input's rows.
+    """
+    emission = emission and one_of(emission, parameter("emission"), DISTRIBUTIONS)
+    order, target = arrange(source), _target(source)
+    if labels and target is not None:
+        raise InputError(f"The steps have their states in the column {target!r}, so give no y.")
+    labels = labels._replace(codes=order.sort(labels.codes)) if labels else _labels(source, order, target)
     said = len(source.sheet.notes)
-    observed, values = _learn(source, [*order.reserved, *[target] * (target is not None)], emission)
+    observed, values = _learn(source.sheet, emission)
     if source.tokens:
         del source.sheet.notes[said:]
     data = observed.data(int(order.offsets[-1]), list(map(order.sort, values)))
     return observed, Sequences(source, order, Steps.of(data, order.offsets, labels and labels.codes), labels)
 
 
-def only_column(source: Source, name: str, reserved: Sequence[Any] = ()) -> Any:
-    """Return the column for a model's one variable: by its name, by --columns, or as the only usable one."""
+def only_column(source: Source, name: str) -> Any:
+    """Return the column for a model's one variable: by its name, as the user chooses, or as the only usable one."""
     sheet = source.sheet
-    free = [
-        own
-        for own in sheet.table.cells
-        if own not in (*reserved, *sheet.named(sheet.typing.ignore, parameter("ignore")))
-    ]
-    found = [SYMBOL] if source.tokens else sheet.named(sheet.typing.columns, parameter("columns")) or free
+    free = _free_columns(sheet)
+    found = [SYMBOL] if source.tokens else sheet.listed_in("columns") or free
     if len(found) > 1 and (same := find_column(found, name)) is not None and not sheet.numbered:
         return same
     if len(found) > 1 and not sheet.exact:
-        found = [
-            own.name for own in usable_columns(sheet, reserved, None) if own.kind in (kinds.NUMBER, kinds.CATEGORY)
-        ]
+        found = [own.name for own in usable_columns(sheet, _NEEDS) if own.kind in (kinds.NUMBER, kinds.CATEGORY)]
     if len(found) != 1:
         raise InputError(
             f"{sheet.table.source}: the model emits one column, and this has {listed(free)}. "
@@ -206,19 +217,13 @@ def _symbols(
     return Steps(Data(len(texts), [np.maximum(codes, -1)]), rows, order.offsets), strangers
 
 
-def match_sequences(
-    observed: Observed, meanings: Sequence[str], source: Source, roles: Roles, date_order: str | None = None
-) -> Sequences:
+def match_sequences(observed: Observed, meanings: Sequence[str], source: Source) -> Sequences:
     """Find a model's variables in new data."""
-    order, sheet, target, schema = (
-        arrange(source, roles, date_order),
-        source.sheet,
-        _target(source, roles),
-        observed.schema,
-    )
-    labels, reserved = _labels(source, order, target), [*order.reserved, *[target] * (target is not None)]
+    sheet, schema = source.sheet, observed.schema
+    order = arrange(source)
+    labels = _labels(source, order, _target(source))
     if len(schema.variables) == 1:
-        name = only_column(source, schema.variables[0].name, reserved)
+        name = only_column(source, schema.variables[0].name)
         if schema.variables[0].levels:
             sheet.missing = (*sheet.missing, *schema.missing)
             steps, strangers = _symbols(sheet.coded(name), schema.variables[0], meanings, order)
@@ -251,5 +256,5 @@ def refuse_strangers(sequences: Sequences, levels: Sequence[str]) -> None:
             f"{sequences.source.sheet.table.source}: has the unknown symbol {symbol!r} at "
             f"{name_step(step, *sequences.order[:2])}."
             f"{nearest(symbol, levels)} The model's symbols are {listed(levels, 12)}. "
-            f"Mend it, or take such steps as missing with {parameter('unknown', 'missing')} (unknown='missing')."
+            f"Mend it, or take such steps as missing with {parameter('unknown', 'missing')}."
         )

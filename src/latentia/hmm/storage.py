@@ -7,7 +7,7 @@ import numpy as np
 from latentia.core.errors import whole_number
 from latentia.core.random import resolve_seed
 from latentia.data.frames import label_array
-from latentia.data.sheet import SCHEMA
+from latentia.data.schema import SCHEMA, Roles
 from latentia.emissions.observed import Observed
 from latentia.emissions.storage import emission_arrays, read_emissions, read_layout
 from latentia.hmm.checks import check_states, probabilities
@@ -16,11 +16,10 @@ from latentia.hmm.fitting import Settings
 from latentia.hmm.given import is_covariance
 from latentia.hmm.guessing import Guesser
 from latentia.hmm.model import Model, Training, Trial
-from latentia.hmm.ordering import Roles
 from latentia.hmm.problem import Parameters
 from latentia.inference.storage import SEARCH
 from latentia.io.archive import Archive, write_archive
-from latentia.io.fields import TEXTS, Record, count, many, number, optional
+from latentia.io.fields import TEXTS, Record, added, count, many, number, optional
 from latentia.io.source import PathLike
 
 KIND = "hmm"
@@ -56,7 +55,9 @@ _MODEL = Record(
     name=str,
     command=str,
     settings=_SETTINGS,
-    roles=Record(Roles, sequence=optional(str), time=optional(str), target=optional(str)),
+    roles=Record(
+        Roles, sequence=optional(str), time=optional(str), target=optional(str), date_order=added(optional(str), None)
+    ),
     training=optional(_TRAINING),
 )
 _OBSERVED: Record[Any] = Record(dict, schema=SCHEMA, distributions=TEXTS)

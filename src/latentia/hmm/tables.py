@@ -9,8 +9,7 @@ from latentia.core.arrays import ranges
 from latentia.data.levels import level_text, typed_levels
 from latentia.emissions.observed import CATEGORICAL, describe_class
 from latentia.hmm.emitters import covariances
-from latentia.hmm.model import Decoded, Model, Trial
-from latentia.inference.comparison import by_bic
+from latentia.hmm.model import Decoded, Model
 from latentia.io.tidy import beside
 from latentia.wording import figure, shorten
 
@@ -50,11 +49,6 @@ def transition_table(model: Model) -> pd.DataFrame:
     """Return a row for each pair of states."""
     pairs = {"from": np.repeat(model.states, model.k), "to": np.tile(model.states, model.k)}
     return pd.DataFrame(pairs | {"probability": model.transition.ravel()})
-
-
-def trial_table(trials: tuple[Trial, ...]) -> pd.DataFrame:
-    """Return a row for each number of states that was tried."""
-    return pd.DataFrame(trials, columns=Trial._fields)
 
 
 def step_table(model: Model, decoded: Decoded) -> pd.DataFrame:
@@ -117,11 +111,8 @@ def model_json(model: Model) -> dict[str, Any]:
         result |= {name: getattr(training.chosen, name) for name in ("log_likelihood", "aic", "bic")}
         result |= {name: getattr(training, name) for name in ("n_steps", "n_sequences", "n_labelled")}
         result |= {name: getattr(training.search, name) for name in ("n_starts", "n_finished", "n_agreed", "converged")}
-        if training.trials:
-            result |= {
-                "comparison": [own._asdict() for own in training.trials],
-                "reason": by_bic(training.trials, "state").reason,
-            }
+    if model.comparison:
+        result |= model.comparison.as_json()
     return result
 
 

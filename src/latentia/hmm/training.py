@@ -2,34 +2,33 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from latentia.core.arrays import FloatArray
 from latentia.core.errors import InputError
 from latentia.core.parameters import parameter
-from latentia.core.progress import Progress, Watcher
+from latentia.core.progress import Watcher
 from latentia.data.levels import level_text
 from latentia.emissions.distributions import Layout
 from latentia.emissions.observed import CATEGORICAL, GAUSSIAN, POISSON, Observed
 from latentia.hmm.checks import check_states
 from latentia.hmm.emitters import emitter_of
 from latentia.hmm.files import Source
-from latentia.hmm.fitting import Settings, count_parameters, fit
+from latentia.hmm.fitting import Fit, Settings, count_parameters, fit
 from latentia.hmm.given import Given
 from latentia.hmm.guessing import Guesser
 from latentia.hmm.model import Model, Training, Trial
-from latentia.hmm.ordering import Roles
 from latentia.hmm.problem import SequenceProblem, Steps
 from latentia.hmm.sequences import Labels, Sequences, learn_sequences, match_sequences, refuse_strangers
-from latentia.inference.comparison import by_bic, criteria
+from latentia.inference.comparison import Sizes, by_bic, criteria, sizes_to_try, try_sizes
 from latentia.wording import counted, listed
 
 _WORDS_FROM = 50  # fewer symbols are an alphabet, and one more is likely a mistake
 
 
-class Lesson(NamedTuple):
+class TrainingData(NamedTuple):
     """Training data, and what is known beforehand."""
 
     observed: Observed
@@ -51,24 +50,17 @@ def _in_given_states(labels: Labels, given: Given) -> Labels:
     return labels
 
 
-def read_lesson(
-    source: Source,
-    roles: Roles,
-    emission: str | None,
-    given: Given | None,
-    labels: Labels | None = None,
-    date_order: str | None = None,
-) -> Lesson:
+def training_data(
+    source: Source, emission: str | None, given: Given | None, labels: Labels | None = None
+) -> TrainingData:
     """Read training data. Given parameters settle the kind of emission, and the symbols."""
     kinds = {"probabilities": CATEGORICAL, "means": GAUSSIAN, "variances": GAUSSIAN, "rates": POISSON}
     implied = {kind for name, kind in kinds.items() if given and name in given.arrays}
     if emission and implied - {emission}:
         raise InputError(f"The starting values are not those of {emission} emissions.")
-    observed, sequences = learn_sequences(
-        source, roles, implied.pop() if len(implied) == 1 else emission, labels, date_order
-    )
+    observed, sequences = learn_sequences(source, implied.pop() if len(implied) == 1 else emission, labels)
     if given is None:
-        return Lesson(observed, sequences)
+        return TrainingData(observed, sequences)
     labels, levels = (
         sequences.labels and _in_given_states(sequences.labels, given),
         observed.schema.variables[0].levels or (),
@@ -80,14 +72,14 @@ def read_lesson(
             Observed(observed.schema._replace(variables=variables), observed.distributions),
             len(source.sheet.notes),
         )
-        sequences = match_sequences(observed, given.meanings, source, sequences.order.roles, date_order)
+        sequences = match_sequences(observed, given.meanings, source)
         del source.sheet.notes[said:]
         refuse_strangers(sequences, given.symbols)
     if labels is None:
-        return Lesson(observed, sequences, given)
-    data, offsets = sequences.steps.data.take(sequences.steps.rows), sequences.order.offsets
-    return Lesson(
-        observed, sequences._replace(steps=Steps.of(data, offsets, labels and labels.codes), labels=labels), given
+        return TrainingData(observed, sequences, given)
+    by_step, offsets = sequences.steps.data.take(sequences.steps.rows), sequences.order.offsets
+    return TrainingData(
+        observed, sequences._replace(steps=Steps.of(by_step, offsets, labels and labels.codes), labels=labels), given
     )
 
 
@@ -112,26 +104,35 @@ def _fitting_arrays(given: Given | None, layout: Layout, full: bool) -> dict[str
     return arrays
 
 
-def _guesser(lesson: Lesson, k: int) -> Guesser | None:
-    steps, words = lesson.sequences.steps, lesson.observed.schema.variables[0].levels or ()
-    if steps.labels is None or len(lesson.observed.distributions) > 1 or len(words) < _WORDS_FROM:
+def _guesser(data: TrainingData, k: int) -> Guesser | None:
+    steps, words = data.sequences.steps, data.observed.schema.variables[0].levels or ()
+    if steps.labels is None or len(data.observed.distributions) > 1 or len(words) < _WORDS_FROM:
         return None
     counts, codes = np.zeros((len(words) + 1, k + 1)), steps.data.categories[0]
     np.add.at(counts, (codes, steps.labels), np.bincount(steps.rows))
     return Guesser.learn(words, counts[:-1, :-1])
 
 
-def train(
-    lesson: Lesson, sizes: Sequence[Any], settings: Settings, threads: int, watch: Watcher | None = None
-) -> Model:
+def _usual_sizes(data: TrainingData) -> Sequence[int]:
+    if data.given:
+        return [data.given.k]
+    return [1] if data.sequences.labels else range(1, min(4, len(data.sequences.steps.rows)) + 1)
+
+
+def fit_hmm(data: TrainingData, n_components: Sizes, settings: Settings, threads: int, watch: Watcher | None) -> Model:
     """Fit the one number of states given, or the one of several that has the lowest BIC."""
-    observed, sequences, given = lesson
+    observed, sequences, given = data
     steps, labels = sequences.steps, sequences.labels
     classes = labels.classes.tolist() if labels else []
-    if not (sizes := sorted({check_states(max(check_states(k), len(classes))) for k in sizes})):
-        raise InputError(f"Name at least one number of states ({parameter('n_components')}).")
+    usual = _usual_sizes(data)
+    sizes = sizes_to_try(
+        n_components, usual, lambda k: check_states(max(check_states(k), len(classes))), "n_components"
+    )
     if given and sizes != [given.k]:
-        raise InputError(f"The starting values have {counted(given.k, 'state')}, so the model must have as many.")
+        raise InputError(
+            f"The starting values have {counted(given.k, 'state')}, so the model must have as many. "
+            f"Leave {parameter('n_components')} out, or make it {given.k}."
+        )
     size = steps.n_observed
     if not size or (sizes[-1] > size and not given):
         raise InputError(
@@ -145,31 +146,38 @@ def train(
             f"Pass {parameter('emission', 'gaussian')}, or {parameter('columns')}."
         )
     layout, n_labelled = Layout.of(steps.data, observed.sizes), int((labels.codes >= 0).sum()) if labels else 0
-    emitter, arrays, fits, trials = emitter_of(layout, full), _fitting_arrays(given, layout, full), {}, []
-    for k in sizes:
+    emitter, arrays = emitter_of(layout, full), _fitting_arrays(given, layout, full)
+
+    def attempt(k: int, watch: Watcher | None) -> tuple[Fit, Trial]:
         rules = settings.rules(k, arrays, n_labelled == len(steps.rows), bool(observed.sizes))
         problem = SequenceProblem(emitter, steps, rules, settings.algorithm == "viterbi", threads)
-        found = fits[k] = fit(problem, settings, watch if len(sizes) == 1 else None)
-        free = count_parameters(emitter, rules)
-        trials.append(
-            Trial(k, found.log_likelihood, free, *criteria(found.log_likelihood, free, size), found.search.n_agreed)
-        )
-        if watch and len(sizes) > 1:
-            watch(Progress("Comparing", len(fits), len(sizes), unit="sizes"))
-    k = by_bic(trials, "state").k
-    chosen, counts = trials[sizes.index(k)], (len(steps.rows), len(steps.offsets) - 1, n_labelled)
+        found = fit(problem, settings, watch)
+        n_parameters = count_parameters(emitter, rules)
+        aic, bic = criteria(found.log_likelihood, n_parameters, size)
+        return found, Trial(k, found.log_likelihood, n_parameters, aic, bic, found.search.n_agreed)
+
+    fits, trials = zip(*try_sizes(sizes, attempt, "states", watch), strict=True)
+    place = sizes.index(by_bic(trials, "state").k)
+    best, chosen = fits[place], trials[place]
     return Model(
-        observed,
-        layout,
-        fits[k].parameters,
-        fits[k].occupancy,
-        chosen.n_parameters,
-        dataclasses.replace(settings, covariance="full" if full else "diag"),
-        Training(chosen, fits[k].search, tuple(trials) * (len(trials) > 1), *counts),
-        classes or (given.states if given else ()),
-        given.meanings if given else (),
-        _guesser(lesson, k),
-        sequences.order.roles,
-        tuple(sequences.source.sheet.notes),
-        sequences.source.name,
+        observed=observed,
+        layout=layout,
+        parameters=best.parameters,
+        occupancy=best.occupancy,
+        n_parameters=chosen.n_parameters,
+        settings=dataclasses.replace(settings, covariance="full" if full else "diag"),
+        training=Training(
+            chosen=chosen,
+            search=best.search,
+            trials=trials if len(trials) > 1 else (),
+            n_steps=len(steps.rows),
+            n_sequences=len(steps.offsets) - 1,
+            n_labelled=n_labelled,
+        ),
+        labels=classes or (given.states if given else ()),
+        meanings=given.meanings if given else (),
+        guesser=_guesser(data, chosen.k),
+        roles=sequences.order.roles,
+        notes=tuple(sequences.source.sheet.notes),
+        name=sequences.source.name,
     )

@@ -64,10 +64,11 @@ class Comparison(NamedTuple):
     k: int
     reason: str
     supported: bool = True  # False if the data speaks for no size, and `k` is only the one that is shown
+    unused: Sequence[str] = ()  # fields of a test that was not asked for
 
     def table(self) -> pd.DataFrame:
         """Return a row for each size. A measure that is not defined is a gap."""
-        table = pd.DataFrame(self.trials)
+        table = pd.DataFrame(self.trials).drop(columns=list(self.unused))
         return table.astype({name: "Float64" for name in table if table[name].isna().any()})
 
     def cells(self) -> list[list[str]]:

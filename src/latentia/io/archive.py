@@ -17,14 +17,14 @@ from numpy.typing import NDArray
 import latentia
 from latentia.core.errors import InputError
 from latentia.core.memory import TooLarge, require_memory
+from latentia.io.ledger import MODEL_FILE
+from latentia.io.manifest import MANIFEST
 from latentia.io.output import replacing
 from latentia.io.source import PathLike, is_bomb, unpacked_limit, unreadable
 from latentia.io.tidy import cell_text
 
 FORMAT_VERSION = 1
-MODEL_FILE = "model.latentia"  # in an output folder
 CORPUS = "corpus"  # the one kind that is no model
-_MANIFEST = "manifest.json"
 _BLOCK, _ALIGNMENT = 1 << 20, 64
 _LOCAL_HEADER = struct.Struct("<26x2H")  # of a zip's member; it ends with the lengths of the name and the extra field
 _DAMAGE = (
@@ -113,7 +113,7 @@ def write_archive(path: PathLike, archive: Archive, mappable: bool = False) -> N
                 np.lib.format.write_array_header_1_0(member, header)
                 for piece in pieces:
                     member.write(np.ascontiguousarray(piece, dtype).view(np.uint8).data)
-        with bundle.open(_MANIFEST, "w", force_zip64=True) as member:
+        with bundle.open(MANIFEST, "w", force_zip64=True) as member:
             member.write(json.dumps(manifest | {"model": archive.fields}, default=_plain).encode())
 
 
@@ -160,7 +160,7 @@ def is_archive(path: Path) -> bool:
     with contextlib.suppress(*_DAMAGE):
         if path.is_file():
             with zipfile.ZipFile(path) as bundle:
-                return _MANIFEST in bundle.namelist()
+                return MANIFEST in bundle.namelist()
     return False
 
 
@@ -195,7 +195,7 @@ def open_archive(source: PathLike, is_model: bool = True) -> Iterator[Archive]:
         raise unreadable(path, error) from None
     try:
         with file, zipfile.ZipFile(file) as bundle:
-            size, text = sum(member.file_size for member in bundle.infolist()), bundle.getinfo(_MANIFEST)
+            size, text = sum(member.file_size for member in bundle.infolist()), bundle.getinfo(MANIFEST)
             if size > unpacked_limit(path.stat().st_size) or is_bomb(text.file_size, text.compress_size):
                 raise ValueError("it unpacks to far more than a model of its size could")
             packed = sum(member.file_size for member in bundle.infolist() if member.compress_type != zipfile.ZIP_STORED)

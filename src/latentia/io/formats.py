@@ -3,9 +3,9 @@
 import dataclasses
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import pandas as pd
 
@@ -55,6 +55,11 @@ class Reading:
         if self.header_row is not None:
             whole_number(self.header_row, parameter("header_row"), 0)
 
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> "Reading":
+        """Take those of some keywords that are about reading."""
+        return cls(**{field.name: options[field.name] for field in dataclasses.fields(cls) if field.name in options})
+
     def like(self, columns: Sequence[str]) -> "Reading":
         """Return the way to read a table for a model that had these columns."""
         return dataclasses.replace(self, expected=columns)
@@ -83,6 +88,7 @@ class Table(NamedTuple):
     categories: tuple[str, ...] = ()  # the columns that the file declares as such
     weights: str = ""  # the column made of weights that the file gives its rows
     headed: bool = True  # False where the file has no header, and its columns are named by their places
+    numbered: bool = False  # an array, whose columns have no names at all
 
     @property
     def name(self) -> str:
@@ -130,8 +136,14 @@ def text_table(text: str, path: Path, kind: str, reading: Reading) -> Table:
 
 
 def read_table(path: Path, reading: Reading) -> Table:
-    """Read a table. A file whose name does not tell its format is JSON, ARFF or delimited text."""
-    kind, data, notes = reading.format_of(path), read_bytes(path), list[str]()
+    """Read a table."""
+    kind = reading.format_of(path)
+    return parse_table(read_bytes(path), path, kind, reading)
+
+
+def parse_table(data: bytes, path: Path, kind: str | None, reading: Reading) -> Table:
+    """Find the table in a file's content. Where its name does not tell the `kind`, it is JSON, ARFF or delimited."""
+    notes: list[str] = []
     if kind == "parquet":
         return Table(next(parquet_tables(io.BytesIO(data), path)), str(path), notes)
     if kind == "workbook":

@@ -1,6 +1,7 @@
 """Writing files so that a failure leaves the old one whole."""
 
 import contextlib
+import errno
 import os
 import secrets
 import tempfile
@@ -13,8 +14,26 @@ from latentia.core.errors import InputError
 from latentia.io.source import PathLike
 
 
-def _unwritable(path: Path, error: OSError) -> InputError:
+def _in_use(path: Path) -> InputError:
+    return InputError(f"{path}: is open in another program, or is read-only. Close it, or choose another place.")
+
+
+def unwritable(path: Path, error: OSError) -> InputError:
+    """Word a failure to write. Windows denies access to a file that a spreadsheet or a viewer has open."""
+    if path.is_file() and (isinstance(error, PermissionError) or error.errno in (errno.EBUSY, errno.ETXTBSY)):
+        return _in_use(path)
     return InputError(f"{path}: cannot be written ({error.strerror}). Free some space or choose another place.")
+
+
+def require_closed(path: Path) -> None:
+    """Raise if there is a file here that another program will not let go of."""
+    try:
+        if path.is_file():
+            path.open("r+b").close()
+    except PermissionError:
+        raise _in_use(path) from None
+    except OSError as error:
+        raise unwritable(path, error) from None
 
 
 def prepare_folder(folder: Path) -> None:
@@ -25,7 +44,7 @@ def prepare_folder(folder: Path) -> None:
     except FileExistsError:
         raise InputError(f"{folder}: is a file, and the output must be a folder. Choose another name.") from None
     except OSError as error:
-        raise _unwritable(folder, error) from None
+        raise unwritable(folder, error) from None
 
 
 def _part_name(path: Path, middle: str) -> str:
@@ -51,7 +70,7 @@ def replacing(target: PathLike) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         temporary.replace(path)
     except OSError as error:
-        raise _unwritable(path, error) from None
+        raise unwritable(path, error) from None
     finally:
         with contextlib.suppress(OSError):
             temporary.unlink()

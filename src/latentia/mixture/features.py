@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 
-from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError
 from latentia.data.sheet import Sheet
 from latentia.emissions.data import Data
@@ -37,19 +36,9 @@ class Rows(NamedTuple):
     name: str = ""
 
 
-class Known(NamedTuple):
-    """What is known about the rows besides their features."""
-
-    weights: FloatArray
-    classes: Any  # the distinct labels
-    labels: IntArray  # −1 where unknown
-    target: str = ""
-
-
 def word_features(features: Observed, corpus: Prepared) -> Features:
     """Add a corpus's words."""
-    corpus.require_tokens()
-    rules = dataclasses.replace(corpus.rules, chunk=0)
+    rules = corpus.rules
     return Features(features.schema, features.distributions, rules.vocabulary, rules, corpus.text_column)
 
 
@@ -58,7 +47,7 @@ def rows_of(features: Features, sheet: Sheet | None, values: Sequence[Any], corp
     notes, warnings = (sheet.notes, sheet.warnings) if sheet else ([], [])
     if corpus is None:
         assert sheet is not None
-        return Rows(features.data(len(sheet.table.cells), values), sheet.table.cells, (), notes, warnings, sheet.name)
+        return Rows(features.data(sheet.n_rows, values), sheet.table.cells, (), notes, warnings, sheet.name)
     said = [line for line in corpus.describe(flags=False) if line not in notes]
     data = features.data(corpus.n_documents, values, corpus.tokens.matrix())
     return Rows(data, corpus.metadata, corpus.texts, [*said, *notes], warnings, corpus.name)

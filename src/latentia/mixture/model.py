@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,18 +11,21 @@ from latentia.core.arrays import FloatArray
 from latentia.core.errors import InputError, whole_number
 from latentia.core.memory import require_memory
 from latentia.core.parameters import parameter
-from latentia.core.progress import Progress, Watcher
+from latentia.core.progress import Watcher
 from latentia.data.frames import label_array
+from latentia.data.known import Known
 from latentia.data.levels import level_text
 from latentia.emissions.data import Data
 from latentia.emissions.distributions import Layout
 from latentia.emissions.observed import GAUSSIAN
+from latentia.inference.comparison import Comparison, Sizes, sizes_to_try, try_sizes
 from latentia.inference.em import Search
 from latentia.mixture.bootstrap import intervals
-from latentia.mixture.features import Features, Known, Rows
+from latentia.mixture.features import Features, Rows
 from latentia.mixture.fitting import MOST_CLASSES, Settings, check_classes, fit, require_rows
 from latentia.mixture.problem import LEAST, Parameters, Sample, posteriors
 from latentia.mixture.selection import Trial, measure, ratio_test, recommend
+from latentia.mixture.sources import TrainingData
 from latentia.report.fits import search_warnings
 from latentia.wording import counted, listed
 
@@ -87,6 +89,11 @@ class Mixture:
         return list(map(level_text, self.classes.tolist()))
 
     @property
+    def comparison(self) -> Comparison | None:
+        """How each number of classes did, if several were tried."""
+        return recommend(self.trials) if self.trials else None
+
+    @property
     def unidentified(self) -> str:
         """Say if the table has fewer free cells than the model has parameters."""
         layout, cells = self.layout, np.prod(self.layout.sizes[:200], dtype=float)
@@ -137,7 +144,7 @@ class Mixture:
         if impossible:
             warning = (
                 f"{counted(impossible, 'row')} could not come from any class, and got the least contradicted one. "
-                f"Fit with {parameter('alpha')} (alpha) to allow for answers that a class has not shown."
+                f"Fit with {parameter('alpha')} to allow for answers that a class has not shown."
             )
             rows = rows._replace(warnings=[*rows.warnings, warning])
         return Placed(rows, shares, totals)
@@ -177,60 +184,50 @@ def _weighed_labels(known: Known) -> Known:
     return known._replace(classes=known.classes[seen], labels=places[known.labels])
 
 
-def fit_rows(
-    features: Features,
-    rows: Rows,
-    known: Known,
-    sizes: Sequence[Any],
-    settings: Settings,
-    extras: Extras,
-    threads: int,
-    watch: Watcher | None = None,
+def fit_mixture(
+    data: TrainingData, n_components: Sizes, settings: Settings, extras: Extras, threads: int, watch: Watcher | None
 ) -> Mixture:
     """Fit the one number of classes given, or the one of several that has the lowest BIC."""
-    for count, name in zip(extras, (parameter("bootstrap"), parameter("lr_test")), strict=True):
-        whole_number(count, f"The number of resamples in {name}", 19 if count else 0, 100_000)
-    known = _weighed_labels(known)
-    if len(known.classes) > MOST_CLASSES:
-        raise InputError(f"The target has {len(known.classes):,} labels; the limit is {MOST_CLASSES:,}. Is it a class?")
-    if not (sizes := sorted({max(check_classes(k), len(known.classes)) for k in sizes})):
-        raise InputError(f"Name at least one number of classes ({parameter('n_components')}).")
+    features, rows, known = data.features, data.rows, _weighed_labels(data.known)
+    for keyword, count in ("bootstrap", extras.bootstrap), ("lr_test", extras.lr_test):
+        whole_number(count, f"The number of resamples in {parameter(keyword)}", 19 if count else 0, 100_000)
+    n_labels = len(known.classes)
+    if n_labels > MOST_CLASSES:
+        raise InputError(f"The target has {n_labels:,} labels; the limit is {MOST_CLASSES:,}. Is it a class?")
+    usual = [2] if n_labels else range(1, min(6, rows.data.n_rows) + 1)
+    sizes = sizes_to_try(n_components, usual, lambda k: max(check_classes(k), n_labels), "n_components")
     sample = Sample(rows.data, known.weights, known.labels).collapsed()
     require_rows(sample, sizes[-1])
     layout = Layout.of(sample.data, features.sizes)
-    problem, fits, trials = settings.problem(layout, sample, threads), {}, []
+    problem = settings.problem(layout, sample, threads)
+    found = try_sizes(sizes, lambda k, watch: fit(problem, k, settings, watch), "classes", watch)
+    fits = dict(zip(sizes, found, strict=True))
+    trials = {k: measure(problem, fits[k]) for k in sizes}
     for k in sizes:
-        fits[k] = fit(problem, k, settings, watch if len(sizes) == 1 else None)
-        trials.append(measure(problem, fits[k]))
-        if watch and len(sizes) > 1:
-            watch(Progress("Comparing", len(fits), len(sizes), unit="sizes"))
-    for at, k in enumerate(sizes):
         if extras.lr_test and k > 1:
             fewer = fits.get(k - 1) or fit(problem, k - 1, settings)
-            trials[at] = trials[at]._replace(
-                p_value=ratio_test(problem, fewer, fits[k], settings, extras.lr_test, watch)
-            )
-    k, blank = recommend(trials).k, int(rows.data.blank().sum())
+            p_value = ratio_test(problem, fewer, fits[k], settings, extras.lr_test, watch)
+            trials[k] = trials[k]._replace(p_value=p_value)
+    k = recommend(list(trials.values())).k
+    notes = list(rows.notes)
+    if n_blank := int(rows.data.blank().sum()):
+        notes.append(f"Nothing is known of {counted(n_blank, 'row')}; the posterior there is the classes' weights.")
     return Mixture(
-        features,
-        layout,
-        dataclasses.replace(settings, alpha=problem.alpha),
-        fits[k].parameters,
-        known.classes,
-        trials[sizes.index(k)],
-        fits[k].search,
-        rows.data.n_rows,
-        int((known.labels >= 0).sum()),
-        problem.size,
-        max(round(problem.length), 1) if layout.n_words else 0,
-        tuple(trials) * (len(trials) > 1),
-        extras,
-        intervals(problem, fits[k], settings, extras.bootstrap, watch) if extras.bootstrap else None,
-        known.target,
-        (
-            *rows.notes,
-            *[f"Nothing is known of {counted(blank, 'row')}; the posterior there is the classes' weights."]
-            * bool(blank),
-        ),
-        rows.name,
+        features=features,
+        layout=layout,
+        settings=dataclasses.replace(settings, alpha=problem.alpha),
+        parameters=fits[k].parameters,
+        labels=known.classes,
+        chosen=trials[k],
+        search=fits[k].search,
+        n_rows=rows.data.n_rows,
+        n_labelled=int((known.labels >= 0).sum()),
+        size=problem.size,
+        length=max(round(problem.length), 1) if layout.n_words else 0,
+        trials=tuple(trials.values()) if len(trials) > 1 else (),
+        extras=extras,
+        bounds=intervals(problem, fits[k], settings, extras.bootstrap, watch) if extras.bootstrap else None,
+        target=known.target,
+        notes=tuple(notes),
+        name=rows.name,
     )

@@ -104,7 +104,7 @@ def recommend(trials: Sequence[Trial]) -> Comparison:
     entropy = Measure("entropy", "entropy", "{:.3f}".format)
     tested = [(trial.k, trial.p_value) for trial in trials if trial.p_value is not None]
     if not tested:
-        return by_bic(trials, "class", [entropy])
+        return by_bic(trials, "class", [entropy])._replace(unused=["p_value"])
     supported = next((k - 1 for k, p_value in tested if p_value > 0.05), trials[-1].k)
     remark = f"The likelihood-ratio test, at 5%, supports {supported}."
     return by_bic(trials, "class", [entropy, Measure("p_value", "p", "{:.3f}".format)], remark)

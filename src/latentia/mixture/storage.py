@@ -4,7 +4,7 @@ from typing import Any
 
 from latentia.core.random import resolve_seed
 from latentia.data.frames import label_array
-from latentia.data.sheet import SCHEMA
+from latentia.data.schema import SCHEMA
 from latentia.emissions.observed import Observed
 from latentia.emissions.storage import emission_arrays, read_emissions, read_layout
 from latentia.inference.storage import SEARCH

@@ -1,6 +1,4 @@
-"""What is said about a mixture: its tidy tables, its JSON, and each class in a few words."""
-
-from typing import Any
+"""What is said about a mixture: its tidy tables, and each class in a few words."""
 
 import numpy as np
 import pandas as pd
@@ -12,7 +10,6 @@ from latentia.emissions.observed import Item, describe_class
 from latentia.io.tidy import beside
 from latentia.mixture.model import Mixture, Placed
 from latentia.mixture.problem import Parameters
-from latentia.mixture.selection import Trial, recommend
 
 
 def items(model: Mixture, parameters: Parameters | None = None) -> list[Item]:
@@ -72,39 +69,3 @@ def row_table(model: Mixture, placed: Placed) -> pd.DataFrame:
     own = pd.DataFrame(placed.shares.round(6), columns=[f"p_{name}" for name in model.names])
     own.insert(0, "class", model.classes[placed.shares.argmax(axis=1)])
     return own if placed.rows.table is None else beside(placed.rows.table, own)
-
-
-def trial_table(trials: tuple[Trial, ...]) -> pd.DataFrame:
-    """Return a row for each number of classes that was tried."""
-    table = pd.DataFrame(trials, columns=Trial._fields).astype({"entropy": "Float64", "p_value": "Float64"})
-    return table if table["p_value"].notna().any() else table.drop(columns="p_value")
-
-
-def _parameters(model: Mixture, parameters: Parameters) -> dict[str, Any]:
-    found = {item.name: dict(zip(item.rows, item.values.tolist(), strict=True)) for item in items(model, parameters)}
-    return {"weights": parameters.weights.tolist(), "items": found}
-
-
-def as_json(model: Mixture) -> dict[str, Any]:
-    """Return what `--json` prints."""
-    chosen, search, features = model.chosen, model.search, model.features
-    result = {
-        **{name: getattr(chosen, name) for name in ("k", "log_likelihood", "n_parameters", "aic", "bic", "entropy")},
-        "n_rows": model.n_rows,
-        "n_labelled": model.n_labelled,
-        "classes": model.classes.tolist(),
-        "descriptions": descriptions(model),
-        **_parameters(model, model.parameters),
-        "distributions": {
-            own.name: kind for own, kind in zip(features.schema.variables, features.distributions, strict=True)
-        },
-        **{name: getattr(search, name) for name in ("n_starts", "n_finished", "n_agreed", "converged")},
-        "notes": [*model.notes, *model.warnings],
-    }
-    if model.bounds:
-        result |= {name: _parameters(model, own) for name, own in zip(("low", "high"), model.bounds, strict=True)}
-    if chosen.p_value is not None:
-        result["p_value"] = chosen.p_value
-    if model.trials:
-        result |= {"comparison": [trial._asdict() for trial in model.trials], "reason": recommend(model.trials).reason}
-    return result

@@ -148,8 +148,9 @@ class BayesianNetwork(Network):
         max_iter: int = 1000,
         random_state: Any = None,
         n_jobs: int | None = -1,
+        quiet: bool = False,
     ) -> Self:
-        """Learn the tables from a DataFrame or a file, by counting or, where it has gaps, by EM. Return the network.
+        """Learn the tables from a `Dataset`, a frame or a file: by counting, or with gaps by EM. Return the network.
 
         Parameters
         ----------
@@ -165,16 +166,35 @@ class BayesianNetwork(Network):
             A number for each row, or the name of their column.
         n_init, max_iter
             For EM. By default it has 16 starts if a variable is hidden, and else one.
+        quiet
+            Show no progress bar.
         """
         from latentia.core.random import resolve_seed
         from latentia.core.threads import resolve_threads
-        from latentia.network.cases import sheet_of
+        from latentia.data.dataset import as_dataset, sheet_of
         from latentia.network.learning.fitting import Learning, learn
+        from latentia.report.progress import shown_progress
 
-        search = structure, score, required, forbidden, max_parents
-        running = n_init, max_iter, resolve_seed(random_state), resolve_threads(n_jobs)
-        learning = Learning(*search, prior, alpha, hidden or {}, sample_weight, *running)
-        self._model = learn(sheet_of(data), self._model if self._model.names else None, learning)
+        sheet = sheet_of(as_dataset(data))
+        if isinstance(sample_weight, str):
+            sheet.roles, sample_weight = sheet.roles._replace(weights=sample_weight), None
+        learning = Learning(
+            structure=structure,
+            score=score,
+            required=required,
+            forbidden=forbidden,
+            max_parents=max_parents,
+            prior=prior,
+            smoothing=alpha,
+            hidden=hidden or {},
+            sample_weight=sample_weight,
+            n_starts=n_init,
+            max_iter=max_iter,
+            seed=resolve_seed(random_state),
+            threads=resolve_threads(n_jobs),
+        )
+        with shown_progress(quiet) as watch:
+            self._model = learn(sheet, self._model if self._model.names else None, learning, watch)
         self._engine = None
         warn_of(self._training().warnings)
         return self

@@ -1,9 +1,7 @@
 """A table of cases as the states of a network's variables, and the answers to all its rows."""
 
-import os
 from collections.abc import Callable, Sequence
-from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -12,10 +10,8 @@ from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError
 from latentia.core.memory import require_memory
 from latentia.core.threads import thread_map
-from latentia.data.columns import Typing
 from latentia.data.levels import match_levels
 from latentia.data.sheet import Sheet
-from latentia.io.formats import Reading, read_table
 from latentia.io.table import find_column
 from latentia.network.evidence import observed
 from latentia.network.exact import NOTHING, Exact, Request, TooLarge
@@ -36,22 +32,13 @@ class Answers(NamedTuple):
     posteriors: dict[int, FloatArray]  # (rows, states) for each variable that was asked about
 
 
-def sheet_of(data: Any) -> Sheet:
-    """Return a DataFrame, or the table in a file."""
-    if isinstance(data, str | os.PathLike):
-        return Sheet(read_table(Path(data), Reading()), Typing())
-    from latentia.data.frames import as_sheet
-
-    return as_sheet(data, Typing())
-
-
 def columns_of(sheet: Sheet, names: Sequence[str]) -> dict[str, str]:
     """Return the column of each variable that has one, unless the user left it out."""
     columns = sheet.table.cells.columns
     if not columns.is_unique:
         raise InputError(f"{sheet.table.source}: two columns are called {columns[columns.duplicated()][0]!r}.")
-    chosen = sheet.named(sheet.typing.columns, "--columns") or list(columns)
-    usable, known = set(chosen) - set(sheet.named(sheet.typing.ignore, "--ignore")), set(names)
+    chosen = sheet.listed_in("columns") or list(columns)
+    usable, known = set(chosen) - set(sheet.listed_in("ignore")), set(names)
     found, spare = {name: name for name in names if name in columns}, [own for own in columns if own not in known]
     for name in names:
         if name not in found and (column := find_column(spare, name)) is not None:
@@ -86,6 +73,7 @@ def read_cases(model: Model, sheet: Sheet) -> IntArray:
     for name, column in columns.items():
         codes[:, model.places[name]] = known_states(sheet, column, name, model.states[model.places[name]])
     spare = [own for own in present if find_column(model.names, own) is None] if len(columns) < len(present) else []
+    spare = [own for own in spare if own != sheet.weights_column]
     if spare:
         sheet.notes.append(f"Not variables of the network: {listed(spare)}.")
     absent = [name for name in model.names if name not in columns]

@@ -166,9 +166,10 @@ class Network(Structure):
 
     def _answers(self, data: Any, variables: Any, n_jobs: int | None, posteriors: bool = True) -> "Answers":
         from latentia.core.threads import resolve_threads
-        from latentia.network.cases import answer_cases, read_cases, sheet_of
+        from latentia.data.dataset import as_dataset, sheet_of
+        from latentia.network.cases import answer_cases, read_cases
 
-        exact, asked, sheet = self._exact(), self._asked(variables), sheet_of(data)
+        exact, asked, sheet = self._exact(), self._asked(variables), sheet_of(as_dataset(data))
         codes = read_cases(self._model, sheet)
         warn_of(sheet.warnings)
         codes[:, asked or []] = -1
@@ -213,11 +214,13 @@ class Network(Structure):
 
     def report(self, path: PathLike, data: Any = None, *, given: Any = None, figures: str | None = None) -> None:
         """Write a page with the graph, each variable's marginal before and after the evidence, and the fit to data."""
-        from latentia.network.report import write_report
+        from latentia.network.report import network_page
         from latentia.network.report.beliefs import beliefs_of
+        from latentia.report.page import write_page
 
         wants_numbers = self._model.has_tables or given
         beliefs = (
             beliefs_of(self._exact(), self._evidence(given), _settings({"random_state": 0})) if wants_numbers else None
         )
-        write_report(self._model, beliefs, Path(path), figures, None if data is None else self.score_samples(data))
+        scores = None if data is None else self.score_samples(data)
+        write_page(network_page(self._model, beliefs, scores), Path(path), figures)

@@ -3,12 +3,13 @@
 import platform
 from importlib import metadata
 from pathlib import Path
-from typing import Any
 
 import jinja2
 
 import latentia
 from latentia.io.output import write_text
+from latentia.report.pictures import check_picture_format, save_picture
+from latentia.report.result import Page
 from latentia.report.svg import to_svg
 from latentia.wording import counted, figure, percent, shorten
 
@@ -19,10 +20,11 @@ def versions() -> str:
     return f"latentia {latentia.__version__} on Python {platform.python_version()}, with {libraries}"
 
 
-def write_page(path: Path, package: str, template: str, **context: Any) -> None:
-    """Fill a template from `package/templates`. All values are escaped."""
+def write_page(page: Page, path: Path, picture_format: str | None = None) -> None:
+    """Write a page, with all its values escaped, and if a format is given its figures into a folder beside it."""
+    check_picture_format(picture_format)
     environment = jinja2.Environment(
-        loader=jinja2.ChoiceLoader([jinja2.PackageLoader(package), jinja2.PackageLoader("latentia.report")]),
+        loader=jinja2.ChoiceLoader([jinja2.PackageLoader(page.package), jinja2.PackageLoader("latentia.report")]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -37,4 +39,7 @@ def write_page(path: Path, package: str, template: str, **context: Any) -> None:
         "figure": figure,
         "number": lambda value, decimals=0: f"{value:,.{decimals}f}".replace("-", "−"),
     }
-    write_text(path, environment.get_template(template).render(context, versions=versions()))
+    write_text(path, environment.get_template(page.template).render(page.context, versions=versions()))
+    if picture_format:
+        for chart in filter(None, page.figures):
+            save_picture(chart, path.parent / "figures", picture_format)

@@ -1,6 +1,5 @@
 """Drawing a chart or a diagram into a file: SVG as the page has it, or PNG with Matplotlib."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -107,9 +106,3 @@ def write_picture(chart: Chart | Drawing, path: Path, kind: str) -> None:
 def save_picture(chart: Chart | Drawing, folder: Path, kind: str) -> None:
     """Write the figure as `folder/name.kind`."""
     write_picture(chart, folder / f"{chart.name}.{kind}", kind)
-
-
-def save_figures(figures: Iterable[Chart | Drawing | None], page: Path, kind: str | None) -> None:
-    """If a format is given, write a page's figures into a folder beside it."""
-    for figure in filter(None, figures if kind else ()):
-        save_picture(figure, page.parent / "figures", str(kind))

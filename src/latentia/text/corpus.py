@@ -39,7 +39,7 @@ class Corpus:
     - `min_length`: drop shorter words. 2.
     - `stem`: count a stem's forms together, under the most frequent one.
     - `phrases`: join words that belong together, as in `new_york`.
-    - `chunk`: model long texts as passages of about this many tokens. Results stay per document.
+    - `chunk`: model long texts as passages of about this many tokens, 100; 0 never cuts. Results stay per document.
     - `drop_duplicates`: keep only the first of identical documents.
     - `n_jobs`: how many processes split a large text into words. All cores.
     """
@@ -56,7 +56,7 @@ class Corpus:
         """
         reading = {field.name: options.pop(field.name, None) for field in dataclasses.fields(Reading)}
         paths = [path] if isinstance(path, str | os.PathLike) else path
-        return cls(read_corpus(paths, Reading(**reading), _options(options), Options()))
+        return cls(read_corpus(paths, Reading(**reading), _options(options)))
 
     @classmethod
     def from_texts(cls, texts: Iterable[str | None], metadata: Any = None, **options: Any) -> "Corpus":

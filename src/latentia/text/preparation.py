@@ -38,7 +38,7 @@ class Options:
     min_length: int | None = None
     stem: bool = False
     phrases: bool = False
-    chunk: int | None = None
+    chunk: int | None = 100  # only running text is cut
     drop_duplicates: bool = False
     n_jobs: int | None = -1
 

@@ -12,11 +12,12 @@ import numpy as np
 import pandas as pd
 
 from latentia.core.errors import InputError
-from latentia.io.archive import MODEL_FILE, is_archive
+from latentia.io.archive import is_archive
 from latentia.io.arff import ARFF_START
 from latentia.io.delimited import read_delimited
 from latentia.io.formats import JSON_START, TABLE_FORMATS, Reading, Table, parquet_tables, read_table, text_table
 from latentia.io.headers import name_columns
+from latentia.io.ledger import MODEL_FILE
 from latentia.io.records import has_many_records, record_tables
 from latentia.io.source import (
     BLOCK,
@@ -241,11 +242,11 @@ def read_documents(
     return next(parts)._replace(name="standard input" if str(paths[0]) == "-" else paths[0].absolute().name)
 
 
-def read_corpus(sources: Sequence[PathLike], reading: Reading, options: Options, usual: Options) -> Prepared:
+def read_corpus(sources: Sequence[PathLike], reading: Reading, options: Options) -> Prepared:
     """Read and prepare documents, or open a corpus file, which takes no options but the usual ones."""
     if len(sources) != 1 or not is_corpus_file(path := Path(sources[0])):
         return Prepared.learn(read_documents(sources, reading), options)
-    if dataclasses.replace(options, n_jobs=usual.n_jobs) != usual:
+    if dataclasses.replace(options, n_jobs=Options.n_jobs) != Options():
         raise InputError(
             f"{path}: is prepared already, so the options for preparing text cannot be used. "
             "Give them to `latentia corpus build`, which also takes this file as its input."

@@ -1,20 +1,21 @@
 """`LDA`, the scikit-learn face of the topic model."""
 
+import contextlib
 import dataclasses
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_non_negative, validate_data
 
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError
 from latentia.core.random import Seed, resolve_seed
-from latentia.core.threads import resolve_threads
+from latentia.estimator import Estimator
 from latentia.inference.loop import Interrupted
 from latentia.io.output import prepare_folder
 from latentia.io.source import PathLike
@@ -32,16 +33,17 @@ from latentia.topics.seeds import SeedWords
 from latentia.topics.segmentation import segment
 from latentia.topics.selection import recommend
 from latentia.topics.storage import save_model
-from latentia.topics.study import Study, fit_best
+from latentia.topics.study import USUAL_TOPICS, Study, fit_best
 
 
-class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicModel]):
     """Latent Dirichlet allocation by collapsed Gibbs sampling.
 
     Wherever documents are taken, they may be a `Corpus`, a document-term matrix, strings, token
     lists, or a DataFrame with a text column.
 
-    - `n_components`: the number of topics, or a list of numbers to compare on held-out documents.
+    - `n_components`: the number of topics, or a list of numbers to compare on held-out documents (see
+      `comparison_` and `recommendation_`).
     - `doc_topic_prior`: α for each topic (not their sum), one number or one for each. 0.1.
     - `topic_word_prior`: β. 0.01.
     - `max_iter`: sweeps over the corpus. All are made; the second half gives the samples.
@@ -50,11 +52,12 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     - `n_chains`: further chains, run to measure each topic's `stability_`.
     - `seed_words`: word lists that anchor the first topics, or a dictionary from a topic's number or name.
     - `random_state`: one seed gives one result, whatever `n_jobs` is.
+    - `quiet`: show no progress bar.
     """
 
     def __init__(
         self,
-        n_components: int | Sequence[int] = 10,
+        n_components: int | Sequence[int] = USUAL_TOPICS,
         *,
         doc_topic_prior: float | Sequence[float] | None = None,
         topic_word_prior: float | None = None,
@@ -65,6 +68,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         seed_words: SeedWords | None = None,
         random_state: Seed = None,
         n_jobs: int | None = -1,
+        quiet: bool = False,
     ) -> None:
         self.n_components = n_components
         self.doc_topic_prior = doc_topic_prior
@@ -76,6 +80,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.seed_words = seed_words
         self.random_state = random_state
         self.n_jobs = n_jobs
+        self.quiet = quiet
 
     # Fitting
 
@@ -99,20 +104,20 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             self.max_iter,
             self.optimize_priors,
             self.n_blocks,
-            resolve_seed(self.random_state),
+            self._seed(),
             self.seed_words,
         )
         self.__dict__.pop("feature_names_in_", None)
         corpus = unwrap(X) if isinstance(X, Corpus) else Prepared.learn(self._documents(X, reset=True), Options())
-        given: Any = self.n_components
-        sizes = given if np.ndim(given) == 1 else [given]
         arguments = self.get_params() | {"random_state": settings.seed}
         call = ", ".join(
-            f"{name}={value!r}" for name, value in arguments.items() if value is not None and name != "n_jobs"
+            f"{name}={value!r}"
+            for name, value in arguments.items()
+            if value is not None and name not in ("n_jobs", "quiet")
         )
         command = f"lda = LDA({call}).fit(corpus)"
-        run = self._long_run(command, client, checkpoint, checkpoint_every)
-        return self._adopt(lambda: fit_best(corpus, sizes, self.n_chains, settings, run).made_by(command))
+        with self._long_run(command, client, checkpoint, checkpoint_every) as run:
+            return self._adopt(fit_best(corpus, self.n_components, self.n_chains, settings, run).made_by(command))
 
     def resume(
         self,
@@ -125,25 +130,28 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """Continue the same chain in place, for `n_iter` more sweeps, or for those that a stopped fit had left."""
         sweeps = fitting.sweeps_left(self._fitted, 0) if n_iter is None else n_iter
         command = f"lda.resume({sweeps})"
-        run = self._long_run(command, client, checkpoint, checkpoint_every)
-        return self._adopt(lambda: fitting.resume(self._fitted, sweeps, run).made_by(command))
+        with self._long_run(command, client, checkpoint, checkpoint_every) as run:
+            return self._adopt(fitting.resume(self._fitted, sweeps, run).made_by(command))
 
-    def _long_run(self, command: str, client: Any, checkpoint: PathLike | None, every: float | None) -> Run:
+    @contextlib.contextmanager
+    def _long_run(self, command: str, client: Any, checkpoint: PathLike | None, every: float | None) -> Iterator[Run]:
+        """Sample within. After Ctrl-C, the estimator holds what was sampled."""
         if checkpoint is not None:
             prepare_folder(Path(checkpoint).parent)
         save = None if checkpoint is None else functools.partial(save_model, path=checkpoint)
-        run = dataclasses.replace(self._run, client=client, save=save, every=every)
-        return run.saving(lambda model: model.made_by(f"{command}  # checkpoint at sweep {model.sweeps}"))
-
-    def _adopt(self, make: Callable[[], TopicModel]) -> "LDA":
         try:
-            self._model = make()
+            with self._progress() as watch:
+                run = Run(self._threads, watch, client, save=save, every=every)
+                yield run.saving(lambda model: model.made_by(f"{command}  # checkpoint at sweep {model.sweeps}"))
         except Interrupted as stop:
-            self._model = stop.partial
+            self._adopt(stop.partial)
             raise KeyboardInterrupt from None
-        finally:
-            if hasattr(self, "_model"):
-                self.n_features_in_ = len(self._model.vocabulary)
+
+    def _adopt(self, model: TopicModel) -> Self:
+        """The other fitted attributes are properties, and `feature_names_in_` belongs to the input."""
+        self._model = model
+        self.n_features_in_ = len(model.vocabulary)
+        self._describe_comparison(recommend(model.trials) if model.trials else None)
         return self
 
     def _documents(self, X: Any, reset: bool) -> Documents:
@@ -168,13 +176,8 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return corpus.alike(self._documents(X, reset=False))
 
     @property
-    def _fitted(self) -> TopicModel:
-        check_is_fitted(self)
-        return self._model
-
-    @property
     def _run(self) -> Run:
-        return Run(resolve_threads(self.n_jobs))
+        return Run(self._threads)
 
     # What was found
 
@@ -249,16 +252,6 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """The probability mass that each topic shares with its match in the other chains, if any were run."""
         return diagnostics.stability(self._fitted)
 
-    @property
-    def comparison_(self) -> pd.DataFrame | None:
-        """How each number of topics did on held-out documents, if several were given."""
-        return tables.trial_table(self._fitted.trials) if self._fitted.trials else None
-
-    @property
-    def recommendation_(self) -> str | None:
-        """Why `n_components_` was chosen, if several were given."""
-        return recommend(self._fitted.trials)[1] if self._fitted.trials else None
-
     def top_words(
         self, n: int = 10, ranking: str = "probability", weight: float | None = None, *, vocabulary: Any = None
     ) -> list[list[str]]:
@@ -274,7 +267,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def name_topics(self, names: Mapping[int, str] | Sequence[str]) -> "LDA":
         """Name topics, in place. The names are saved with the model and shown in its report."""
-        return self._adopt(lambda: self._fitted.named(names))
+        return self._adopt(self._fitted.named(names))
 
     def topic_table(self) -> pd.DataFrame:
         """Return a row for each topic: words, share with its interval, coherence, exclusivity and flag."""
@@ -365,9 +358,8 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     # Saving and exchange
 
-    def save(self, path: PathLike) -> None:
-        """Write a model file, which `latentia.load` opens."""
-        save_model(self._fitted, path)
+    def _save(self, model: TopicModel, path: PathLike) -> None:
+        save_model(model, path)
 
     def report(
         self,
@@ -385,10 +377,10 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         A model file holds no running text. After `load`, pass the training documents or their path as
         `data` to have passages quoted.
         """
-        from latentia.topics.report import write_report
+        from latentia.topics.result import TopicResult
 
         questions = Questions(time, by, unit, date_order).after(self._fitted.questions)
-        write_report(self._study(questions, data), Path(path), figures)
+        self._write_report(TopicResult(self._study(questions, data)), path, figures)
 
     def to_pyldavis(self) -> dict[str, Any]:
         """Return the arguments of `pyLDAvis.prepare`, set so that it keeps the topics' numbers."""
@@ -418,9 +410,6 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def _n_features_out(self) -> int:
         return self.n_components_
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_model")
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.positive_only = tags.input_tags.sparse = True
@@ -441,4 +430,4 @@ def wrap(model: TopicModel) -> LDA:
         seed_words=model.seed_words or None,
         random_state=plan.seed,
     )
-    return estimator._adopt(lambda: model)
+    return estimator._adopt(model)

@@ -30,6 +30,7 @@ from latentia.topics.sampler.plan import State
 from latentia.topics.sampler.priors import check_alpha, check_prior
 
 HEADER = "#doc source pos typeindex type topic"
+FILES = "state.gz", "tokens.txt", "doc-topics.txt", "topic-keys.txt"
 _NUMBER = "([0-9]{1,9})"
 _TOKEN = re.compile(f"{_NUMBER} (.*?) {_NUMBER} {_NUMBER} (.+) {_NUMBER} *")
 _PLAIN_TOKEN = re.compile(rf"{_NUMBER} (.*) {_NUMBER} {_NUMBER} (\S+) {_NUMBER} *")  # a source may end in numbers
@@ -120,7 +121,7 @@ def _passages(model: TopicModel) -> Iterator[tuple[str, list[int], list[int]]]:
 
 def write_mallet(model: TopicModel, folder: Path) -> list[Path]:
     """Write the state, the tokens that it belongs to, doc-topics and topic-keys. Return their paths."""
-    paths = [folder / name for name in ("state.gz", "tokens.txt", "doc-topics.txt", "topic-keys.txt")]
+    paths = [folder / name for name in FILES]
     words, alpha = list(map(_field, model.vocabulary)), model.state.alpha.tolist()
     types = [f"{index} {word}" for index, word in zip(_type_indices(model.corpus.tokens).tolist(), words, strict=True)]
     with replacing(paths[0]) as file, gzip.GzipFile("", "wb", 3, file, mtime=0) as packed:

@@ -9,6 +9,7 @@ import numpy as np
 from latentia.core.arrays import BoolArray
 from latentia.core.errors import InputError
 from latentia.core.random import stream_key
+from latentia.inference.comparison import Comparison, Measure
 from latentia.text.prepared import Prepared, first_copies
 from latentia.text.tokens import Tokens
 from latentia.topics.coherence import coherence
@@ -21,9 +22,9 @@ from latentia.wording import counted
 
 HELD_OUT = 0.1
 NEGLIGIBLE = 0.01  # a gap in perplexity that is not worth more topics
-MOST_SIZES = 100
 _LEAST_DOCUMENTS = 10
 _HOLDING_OUT = 12  # what the random stream is for
+_MEASURES = Measure("perplexity", "held-out perplexity", "{:,.0f}".format), Measure("npmi", "NPMI", "{:.3f}".format)
 
 
 def hold_out(corpus: Prepared, seed: int) -> BoolArray:
@@ -58,13 +59,8 @@ def _try_size(test: Tokens, settings: Settings, training: Prepared, k: int, run:
 
 def compare_sizes(corpus: Prepared, sizes: Sequence[int], settings: Settings, run: Run) -> tuple[Trial, ...]:
     """Fit each number of topics on nine tenths of the documents, and score it on the rest."""
-    if not 0 < len(sizes) <= MOST_SIZES:
-        raise InputError(
-            f"Compare from 1 to {MOST_SIZES} numbers of topics. A list such as 10,20,40 spans a wide range."
-        )
-    sizes = sorted(
-        {plan_chain(corpus, k, settings, run.client is None).n_topics for k in sizes}
-    )  # refuses before any is fitted
+    for k in sizes:
+        plan_chain(corpus, k, settings, run.client is None)  # refuses before any is fitted
     held = hold_out(corpus, settings.seed)
     test = corpus.select(np.flatnonzero(held))
     note = f"This is a trial from an unfinished comparison of k. It lacks {counted(test.n_documents, 'document')}."
@@ -76,7 +72,7 @@ def compare_sizes(corpus: Prepared, sizes: Sequence[int], settings: Settings, ru
     return tuple(trial._replace(error=error) for trial, error in zip(trials, errors, strict=True))
 
 
-def recommend(trials: Sequence[Trial]) -> tuple[int, str]:
+def recommend(trials: Sequence[Trial]) -> Comparison:
     """Return the fewest topics that predict as well as the best, and the reason."""
     best = min(trials, key=lambda trial: trial.perplexity)
     chosen = next(trial for trial in trials if trial.perplexity / best.perplexity - 1 <= max(NEGLIGIBLE, trial.error))
@@ -97,4 +93,4 @@ def recommend(trials: Sequence[Trial]) -> tuple[int, str]:
         reason += (
             f" The top words hang together best with {coherent.k} (NPMI {coherent.npmi:.2f} against {chosen.npmi:.2f})."
         )
-    return chosen.k, reason
+    return Comparison(trials, _MEASURES, chosen.k, reason)

@@ -2,32 +2,34 @@
 
 import dataclasses
 import functools
-import shlex
-from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from latentia.core.arrays import FloatArray, IntArray
+from latentia.core.parameters import parameter
+from latentia.inference.comparison import Comparison, Sizes, sizes_to_try
 from latentia.text.prepared import Prepared
 from latentia.topics import diagnostics, rankings
 from latentia.topics.coherence import coherence
 from latentia.topics.diagnostics import Flag, Verdict
-from latentia.topics.fitting import Settings, fit
+from latentia.topics.fitting import Settings, check_topics, fit
 from latentia.topics.model import TopicModel
 from latentia.topics.prevalence import Design, Prevalence
 from latentia.topics.running import Run
 from latentia.topics.selection import compare_sizes, recommend
 from latentia.wording import listed
 
+USUAL_TOPICS = 20
 
-def fit_best(corpus: Prepared, sizes: Sequence[Any], n_chains: int, settings: Settings, run: Run) -> TopicModel:
+
+def fit_best(corpus: Prepared, n_components: Sizes, n_chains: int, settings: Settings, run: Run) -> TopicModel:
     """Fit the whole corpus with the one size given, or with the recommended one of several."""
     diagnostics.check_chains(n_chains)
+    sizes = sizes_to_try(n_components, [USUAL_TOPICS], check_topics, "n_components")
     trials = compare_sizes(corpus, sizes, settings, run) if len(sizes) != 1 else ()
     complete = functools.partial(dataclasses.replace, trials=trials)
-    model = fit(corpus, recommend(trials)[0] if trials else sizes[0], settings, run.saving(complete))
+    model = fit(corpus, recommend(trials).k if trials else sizes[0], settings, run.saving(complete))
     return diagnostics.add_chains(complete(model), n_chains, settings, run)
 
 
@@ -37,6 +39,11 @@ class Study:
 
     model: TopicModel
     design: Design
+
+    @property
+    def comparison(self) -> Comparison | None:
+        """How each number of topics did, if several were tried."""
+        return recommend(self.model.trials) if self.model.trials else None
 
     @functools.cached_property
     def top_ids(self) -> IntArray:
@@ -97,7 +104,7 @@ class Study:
         common = [str(words[at]) for at in np.argsort(-counts) if counts[at] >= max(5, self.model.n_topics / 3)][:5]
         if not common or len(self.model.vocabulary) < 20 * rankings.TOP:
             return ""
-        advice = f"To drop {'them' if common[1:] else 'it'}, add --stop-words {shlex.quote(','.join(common))}"
+        advice = f"To drop {'them' if common[1:] else 'it'}, add {parameter('extra_stop_words', common)}"
         return f"A third of the topics or more have {listed(common)} among their top words. {advice}"
 
     @functools.cached_property
@@ -139,31 +146,3 @@ class Study:
         words, counts = np.unique([diagnostics.stability_word(overlap) for overlap in overlaps], return_counts=True)
         parts = ", ".join(f"{count} {word}" for count, word in sorted(zip(counts, words, strict=True), reverse=True))
         return f"Topics matched across {len(self.model.rivals) + 1} chains: {parts}."
-
-    def as_json(self) -> dict[str, Any]:
-        """Return what `--json` prints. Topics are in the order of their numbers."""
-        model, trends, contrasts = self.model, self.prevalence.trends, self.prevalence.contrasts
-        topics = self.topics.to_dict("records")
-        for topic, entry in enumerate(topics):
-            entry["words"] = self.top_words[topic][: rankings.TOP]
-            if trends:
-                entry["trend"] = trends.verdicts[topic]
-            if contrasts and contrasts.q is not None:
-                entry["group_q"] = float(contrasts.q[topic])
-        result = {
-            "k": model.n_topics,
-            "n_documents": model.corpus.n_documents,
-            "n_tokens": len(model.state.assignments),
-            "n_words": len(model.vocabulary),
-            "iterations": model.sweeps,
-            "log_likelihood": model.log_likelihood,
-            "beta": model.state.beta,
-            "converged": self.convergence.converged,
-            "topics": topics,
-            "notes": model.corpus.describe() + self.design.notes,
-        }
-        if model.trials:
-            result |= {"comparison": [trial._asdict() for trial in model.trials], "reason": recommend(model.trials)[1]}
-        if contrasts:
-            result["differing_topics"] = self.prevalence.differing()
-        return result

@@ -1,6 +1,6 @@
 """The tidy tables of a topic study."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,7 @@ from latentia.core.arrays import FloatArray, IntArray, ranges
 from latentia.io.tidy import beside
 from latentia.text.prepared import Prepared
 from latentia.topics import rankings
-from latentia.topics.model import TopicModel, Trial
-from latentia.topics.study import Study
+from latentia.topics.model import TopicModel
 
 _CELLS_AT_ONCE = 400_000
 
@@ -58,25 +57,3 @@ def token_table(model: TopicModel, probabilities: Any) -> pd.DataFrame:
             "probability": entries.data,
         }
     )
-
-
-def trial_table(trials: tuple[Trial, ...]) -> pd.DataFrame:
-    """Return a row for each number of topics that was tried."""
-    return pd.DataFrame(trials, columns=Trial._fields)
-
-
-_TABLES: dict[str, Callable[[Study], Any]] = {
-    "topics.csv": lambda study: study.topics.assign(frex_words=list(map(" ".join, study.frex_words))),
-    "top_words.csv": lambda study: word_table(study.model, study.top_ids),
-    "document_topics.csv": lambda study: document_table(study.model.corpus, study.model.theta),
-    "comparison.csv": lambda study: trial_table(study.model.trials) if study.model.trials else None,
-    "trends.csv": lambda study: study.prevalence.trend_table(),
-    "changes.csv": lambda study: study.prevalence.change_table(),
-    "groups.csv": lambda study: study.prevalence.group_table(),
-}
-FILES = tuple(_TABLES)
-
-
-def study_tables(study: Study) -> Iterator[tuple[str, Any]]:
-    """Yield each table that the study has, whole or in parts, with its file's name."""
-    return ((name, table) for name, make in _TABLES.items() if (table := make(study)) is not None)

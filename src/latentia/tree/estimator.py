@@ -1,7 +1,6 @@
 """`DecisionTree`, the scikit-learn face of trees."""
 
 import dataclasses
-import os
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,29 +8,29 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.exceptions import DataConversionWarning
-from sklearn.utils.validation import check_is_fitted
 
 from latentia.core.arrays import FloatArray, IntArray, sample_weights
 from latentia.core.errors import InputError, warn_caller, whole_number
-from latentia.core.random import Seed, resolve_seed
-from latentia.core.threads import resolve_threads
-from latentia.data.columns import Typing
-from latentia.data.frames import as_array, as_labels, as_sheet, name_features
+from latentia.core.parameters import parameter
+from latentia.core.random import Seed
+from latentia.data.dataset import Dataset, as_dataset, sheet_of
+from latentia.data.frames import as_array
+from latentia.data.known import Known, given_known, weights_of
 from latentia.data.sheet import Sheet
-from latentia.io.formats import Reading, read_table
+from latentia.estimator import Estimator
 from latentia.io.source import PathLike
 from latentia.tree import paths, picture, tables, wording
 from latentia.tree.growing import Settings
 from latentia.tree.model import Model, fit_model
 from latentia.tree.predicting import Values
-from latentia.tree.sources import Known, is_measurement, learn_rows, match_known, match_rows
+from latentia.tree.sources import is_measurement, learn_rows, match_known, match_rows, read_known
 from latentia.tree.storage import save_tree
 from latentia.tree.validation import Confusion, Plan
 
 
-def _known(y: Any, n_rows: int, sample_weight: Any) -> Known:
+def _known(y: Any, weights: FloatArray) -> Known:
     """Read the classes. scikit-learn's checks fix some of the wording."""
     if y is None:
         raise InputError("DecisionTree requires y to be passed, but the target y is None.")
@@ -39,22 +38,22 @@ def _known(y: Any, n_rows: int, sample_weight: Any) -> Known:
         y = y.iloc[:, 0]
     elif isinstance(y, np.ndarray) and y.shape[1:] == (1,):
         warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 3)
-    classes, labels = as_labels(y, n_rows)
+    known = given_known(y, weights)
+    classes = known.classes
     if not len(classes):
         raise InputError("Input y contains NaN or None in every row. A tree learns from rows with a class.")
     if classes.dtype.kind == "f" and np.isinf(classes).any():
         raise InputError("Input y contains infinity, which is no class. Use NaN for a gap.")
-    if classes.dtype.kind == "f" and is_measurement(classes, n_rows):
+    if classes.dtype.kind == "f" and is_measurement(classes, len(weights)):
         raise InputError(
             f"Unknown label type: continuous. y is a number with {len(classes):,} values, and a tree predicts classes. "
             "Cut it into ranges (pandas.cut), or pass it as text to make each value a class."
         )
-    name = getattr(y, "name", None)
-    return Known(classes, labels, sample_weights(sample_weight, n_rows), "" if name is None else str(name))
+    return known
 
 
-class DecisionTree(ClassifierMixin, BaseEstimator):
-    """A decision tree by C4.5 or ID3, on a DataFrame or an array with categories, numbers and gaps as they are.
+class DecisionTree(ClassifierMixin, Estimator[Model]):
+    """A decision tree by C4.5 or ID3, on a `Dataset`, a DataFrame or an array of categories, numbers and gaps.
 
     - `algorithm`: "c4.5" chooses by gain ratio, tests a number again lower down, and prunes. "id3" chooses by
       information gain, tests each attribute at most once on a path, and does not prune.
@@ -66,6 +65,7 @@ class DecisionTree(ClassifierMixin, BaseEstimator):
     - `class_weight`: "balanced", or a dict from class to weight. Weights count as rows.
     - `categorical`, `numeric`: columns, by name or place, to take as such. Otherwise numbers are numbers.
     - `random_state`: only deals the folds of the report. Growing a tree involves no chance.
+    - `quiet`: show no progress bar.
 
     After `fit` there are `classes_`, `n_leaves_`, `n_nodes_`, `depth_`, `entropy_`, `training_error_` and
     `feature_importances_`. Nodes are numbered level by level from the root, 0.
@@ -86,6 +86,7 @@ class DecisionTree(ClassifierMixin, BaseEstimator):
         numeric: Sequence[str | int] | None = None,
         random_state: Seed = 0,
         n_jobs: int | None = -1,
+        quiet: bool = False,
     ) -> None:
         self.algorithm = algorithm
         self.max_depth = max_depth
@@ -99,62 +100,76 @@ class DecisionTree(ClassifierMixin, BaseEstimator):
         self.numeric = numeric
         self.random_state = random_state
         self.n_jobs = n_jobs
+        self.quiet = quiet
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Grow the tree. Rows whose class is None or NaN are left out, with a warning."""
+        """Grow the tree. Rows whose class is None or NaN are left out, with a warning.
+
+        A `Dataset` brings its own weights, and its target, which is by default its last column.
+        """
         settings = Settings(**{field.name: getattr(self, field.name) for field in dataclasses.fields(Settings)})
-        plan = Plan(threads=resolve_threads(self.n_jobs))
-        named: Any = {"numeric": self.numeric, "categorical": self.categorical}
-        sheet = as_sheet(X, Typing(**named))
-        known = _known(y, len(sheet.table.cells), sample_weight)
-        model = fit_model(*learn_rows(sheet), known, settings, self.class_weight, plan)
+        sheet = sheet_of(X, numeric=self.numeric, categorical=self.categorical)
+        if isinstance(X, Dataset) and y is None:
+            known = read_known(sheet, sample_weight)
+        elif sheet.role("target") is not None:
+            raise InputError("The Dataset has its target, so give no y.")
+        else:
+            known = _known(y, weights_of(sheet, sample_weight))
+        model = fit_model(*learn_rows(sheet), known, settings, self.class_weight, Plan(threads=self._threads))
         warn_caller(model.warnings)
         return self._adopt(model)
 
-    def _adopt(self, model: Model) -> Self:
-        self._model, tree = model, model.tree
-        self.classes_, self.entropy_, self.training_error_ = (
-            model.classes,
-            float(tree.entropies[0]),
-            model.training.error,
-        )
-        self.n_leaves_, self.n_nodes_, self.depth_ = len(tree.leaves), len(tree), int(tree.depths[-1])
+    def _describe(self, model: Model) -> None:
+        tree = model.tree
+        self.classes_ = model.classes
+        self.entropy_ = float(tree.entropies[0])
+        self.training_error_ = model.training.error
+        self.n_leaves_ = len(tree.leaves)
+        self.n_nodes_ = len(tree)
+        self.depth_ = int(tree.depths[-1])
         importances = dict(zip(model.attributes, tree.importances(len(model.attributes)), strict=True))
         self.feature_importances_ = np.array([importances.get(name, 0.0) for name in model.schema.columns])
-        name_features(self, model.schema)
-        return self
-
-    @property
-    def _fitted(self) -> Model:
-        if not self.__sklearn_is_fitted__():
-            check_is_fitted(self)
-        return self._model
+        self._describe_columns(model.schema.columns, model.schema.numbered)
 
     def _values(self, X: Any) -> Values:
         model = self._fitted
         if type(X) is np.ndarray and X.dtype.kind in "iuf" and X.size and X.shape[1:] == (model.plain_width,):
             return X
-        rows = match_rows(as_sheet(X, Typing()), model.schema, model.predictor.used, type(self).__name__)
+        rows = match_rows(sheet_of(X, model.schema.columns), model.schema, model.predictor.used, type(self).__name__)
         warn_caller(rows.warnings)
         return rows.values
 
     def predict_proba(self, X: Any) -> FloatArray:
         """Return each row's distribution of classes, in the order of `classes_`."""
-        return self._fitted.predictor.shares(self._values(X), resolve_threads(self.n_jobs))
+        return self._fitted.predictor.shares(self._values(X), self._threads)
 
     def predict(self, X: Any) -> Any:
         """Return each row's most probable class. Of a DataFrame, only the columns that the tree tests are needed."""
-        labels = self._fitted.predictor.labels(self._values(X), resolve_threads(self.n_jobs))
+        labels = self._fitted.predictor.labels(self._values(X), self._threads)
         return self.classes_.take(labels)
 
     def apply(self, X: Any) -> IntArray:
         """Return each row's leaf, or the node at which it meets a gap or an unseen level."""
-        return self._fitted.predictor.ends(self._values(X), resolve_threads(self.n_jobs))
+        return self._fitted.predictor.ends(self._values(X), self._threads)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the accuracy on the rows that have a class."""
-        labels = self._fitted.predictor.labels(self._values(X), resolve_threads(self.n_jobs))
-        return Confusion.of(self._model.matched(_known(y, len(labels), sample_weight)), labels).accuracy
+    def _true_classes(self, sheet: Sheet, y: Any, sample_weight: Any) -> Known | None:
+        """Return the classes that are given, or else those in the table's column of the target's name."""
+        model, weights = self._fitted, weights_of(sheet, sample_weight)
+        if y is not None:
+            return model.matched(_known(y, weights))
+        known = match_known(sheet, sheet.role("target") or model.target, model.classes, model.names)
+        return known._replace(weights=weights) if known else None
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Return the accuracy on the rows that have a class. A `Dataset` may hold the classes itself."""
+        labels = self._fitted.predictor.labels(self._values(X), self._threads)
+        if isinstance(X, Dataset):
+            known = self._true_classes(sheet_of(X, self._model.schema.columns), y, sample_weight)
+        else:
+            known = self._model.matched(_known(y, sample_weights(sample_weight, len(labels))))
+        if known is None:
+            raise InputError(f"The data has no classes. Name their column with {parameter('target')}, or give y.")
+        return Confusion.of(known, labels).accuracy
 
     def rules(self) -> list[wording.Rule]:
         """Return a sentence for each leaf, with the attributes `conditions`, `label`, `support`, `accuracy`, `node`."""
@@ -196,9 +211,8 @@ class DecisionTree(ClassifierMixin, BaseEstimator):
         """
         return picture.plot(self._fitted, None if path is None else Path(path), max_nodes)
 
-    def save(self, path: PathLike) -> None:
-        """Write a model file, which `latentia.load` opens."""
-        save_tree(self._fitted, path)
+    def _save(self, model: Model, path: PathLike) -> None:
+        save_tree(model, path)
 
     def report(
         self, path: PathLike, data: Any = None, y: Any = None, *, sample_weight: Any = None, figures: str | None = None
@@ -207,28 +221,18 @@ class DecisionTree(ClassifierMixin, BaseEstimator):
 
         Cross-validation needs `data`, or its path, and the classes: as `y`, or in a column named as `y` was in `fit`.
         """
-        from latentia.tree.report import write_report
+        from latentia.tree.result import TreeResult
 
         model = self._fitted
         if data is not None:
-            is_file = isinstance(data, str | os.PathLike)
-            sheet = Sheet(read_table(Path(data), Reading()), Typing()) if is_file else as_sheet(data, Typing())
-            rows, n_rows = match_rows(sheet, model.schema, range(len(model.attributes))), len(sheet.table.cells)
-            known = match_known(sheet, model.target, model.classes, model.names)
-            if y is not None:
-                known = model.matched(_known(y, n_rows, None))
-            if known and sample_weight is not None:
-                known = known._replace(weights=sample_weights(sample_weight, n_rows))
-            if known:
-                model = model.validated(
-                    rows, known, Plan(10, resolve_seed(self.random_state), resolve_threads(self.n_jobs))
-                )
+            sheet = sheet_of(as_dataset(data), model.schema.columns)
+            rows = match_rows(sheet, model.schema, range(len(model.attributes)))
+            if known := self._true_classes(sheet, y, sample_weight):
+                with self._progress() as watch:
+                    model = model.validated(rows, known, Plan(10, self._seed(), self._threads, watch))
             else:
                 warn_caller(["The data has no classes, so the report has no cross-validation. Pass them as y."])
-        write_report(model, Path(path), figures)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_model")
+        self._write_report(TreeResult(model), path, figures)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

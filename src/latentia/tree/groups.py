@@ -12,11 +12,12 @@ import numpy as np
 import scipy
 
 from latentia.core.arrays import BoolArray, FloatArray, IntArray
-from latentia.data.sheet import Schema, Variable
+from latentia.data.known import Known
+from latentia.data.schema import Schema, Variable
 from latentia.tree import wording
 from latentia.tree.growing import ID3, Settings
 from latentia.tree.model import Model, fit_model
-from latentia.tree.sources import Known, Rows
+from latentia.tree.sources import Rows
 from latentia.tree.validation import Confusion, Plan
 
 _MOST_GROUPS, _MOST_LEVELS, _MOST_SPARSE = 100, 60, 200

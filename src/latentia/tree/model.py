@@ -10,13 +10,14 @@ import numpy as np
 from latentia.core.arrays import FloatArray
 from latentia.core.errors import InputError, amount, nearest, whole_number
 from latentia.core.parameters import parameter
+from latentia.data.known import Known
 from latentia.data.levels import level_text
-from latentia.data.sheet import Schema
+from latentia.data.schema import Schema
 from latentia.tree.coding import code_columns
 from latentia.tree.growing import Settings, grow_tree
 from latentia.tree.kernels.state import Columns
 from latentia.tree.predicting import UNSEEN, Predictor
-from latentia.tree.sources import Known, Rows
+from latentia.tree.sources import Rows
 from latentia.tree.structure import Tree
 from latentia.tree.validation import Confusion, Plan, Validation, cross_validate
 from latentia.wording import counted, listed, percent

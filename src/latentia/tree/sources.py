@@ -6,17 +6,20 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from latentia.core.arrays import FloatArray, IntArray
+from latentia.core.arrays import FloatArray
 from latentia.core.errors import InputError
 from latentia.core.parameters import parameter
 from latentia.data import columns as kinds
+from latentia.data.choosing import Needs, choose_variables, describe_choice
 from latentia.data.columns import Column
-from latentia.data.levels import match_levels, typed_levels
-from latentia.data.sheet import Schema, Sheet, Variable
+from latentia.data.known import Known, known_of, weights_of
+from latentia.data.levels import level_text, match_levels
+from latentia.data.schema import Schema, Variable
+from latentia.data.sheet import Sheet
 from latentia.io.numbers import read_numbers
 from latentia.io.table import find_column
 from latentia.tree.predicting import UNSEEN, Values
-from latentia.wording import counted, listed, shorten
+from latentia.wording import counted, listed
 
 FEW_CLASSES = 20
 _MANY_LEVELS, _FEW_ROWS = 100, 8
@@ -31,15 +34,6 @@ class Rows(NamedTuple):
     notes: Sequence[str] = ()
     warnings: Sequence[str] = ()
     name: str = ""
-
-
-class Known(NamedTuple):
-    """The rows' classes and weights."""
-
-    classes: Any  # the distinct labels
-    labels: IntArray  # negative where unknown
-    weights: FloatArray
-    target: str = ""
 
 
 def is_measurement(numbers: FloatArray, n_rows: int) -> bool:
@@ -69,32 +63,21 @@ def _check_classes(sheet: Sheet, name: Any, levels: Sequence[str], n_rows: int) 
         )
 
 
-def _weights(sheet: Sheet, names: list[Any]) -> FloatArray:
-    return sheet.weights(names[0]) if names else np.ones(len(sheet.table.cells))
+def read_known(sheet: Sheet, sample_weight: Any = None) -> Known:
+    """Return a table's classes and weights. The target is by default the last column."""
+    if sheet.role("target") is None:
+        left_out, names = {*sheet.reserved, *sheet.listed_in("ignore")}, list(sheet.table.cells)
+        last = next((name for name in reversed(names) if name not in left_out), names[-1])
+        sheet.roles = sheet.roles._replace(target=last)
+        sheet.notes.append(f"The target is the last column, {last!r} ({parameter('target')} chooses another).")
+    known = known_of(sheet, None, sample_weight)
+    if known.target not in (*sheet.listed_in("categorical"), *sheet.table.categories):
+        levels = list(map(level_text, known.classes.tolist()))
+        _check_classes(sheet, known.target, levels, int((known.labels >= 0).sum()))
+    return known
 
 
-def read_known(sheet: Sheet, target: str | None, weights: str | None) -> tuple[Known, list[Any]]:
-    """Return the classes and weights in a file, and their columns. The target is by default the last column."""
-    weights = weights or sheet.table.weights
-    weighing = sheet.named([weights] if weights else None, parameter("weights"))
-    if target is None:
-        left_out = [*weighing, *sheet.named(sheet.typing.ignore, parameter("ignore"))]
-        names = list(sheet.table.cells)
-        target = str(next((name for name in reversed(names) if name not in left_out), names[-1]))
-        sheet.notes.append(f"The target is the last column, {target!r} ({parameter('target')} chooses another).")
-    name = sheet.named([target], parameter("target"))[0]
-    if name in weighing:
-        raise InputError(f"{name!r} cannot be both the target and the weights.")
-    variable, labels = sheet.category(Column(name, kinds.CATEGORY))
-    if not variable.levels:
-        raise InputError(f"{sheet.table.source}: the target {name!r} is empty. A tree learns from rows with a class.")
-    if name not in (*sheet.named(sheet.typing.categorical, parameter("categorical")), *sheet.table.categories):
-        _check_classes(sheet, name, variable.levels, int((labels >= 0).sum()))
-    known = Known(typed_levels(variable.levels), labels.astype(np.int32), _weights(sheet, weighing), variable.name)
-    return known, [name, *weighing]
-
-
-def _doubts(sheet: Sheet, columns: list[Column], variables: list[Variable]) -> list[str]:
+def _doubts(sheet: Sheet, columns: list[Column], variables: Sequence[Variable]) -> list[str]:
     """Warn of columns that name the rows, or nearly do. They have the highest gain and say nothing of new rows."""
     n_rows, found = len(sheet.table.cells), []
     ids = [column.name for column in columns if column.kind == kinds.ID]
@@ -103,7 +86,7 @@ def _doubts(sheet: Sheet, columns: list[Column], variables: list[Variable]) -> l
             f"Left out, as looking like an id: {listed(ids)}. "
             f"{parameter('numeric')} or {parameter('categorical')} uses such a column."
         )
-    for name, levels, _ in variables:
+    for name, levels in ((variable.name, variable.levels) for variable in variables):
         if levels and n_rows >= _FEW_ROWS and len(levels) > n_rows / 2:
             found.append(
                 f"{name!r} looks like an id, with {len(levels):,} levels in {n_rows:,} rows. A split on it fits these "
@@ -116,27 +99,12 @@ def _doubts(sheet: Sheet, columns: list[Column], variables: list[Variable]) -> l
     return found
 
 
-def learn_rows(sheet: Sheet, reserved: Sequence[Any] = ()) -> tuple[Schema, Rows]:
-    """Take every column of numbers or categories that is not reserved as an attribute."""
-    columns, variables, values, used = sheet.candidates(reserved), list[Variable](), list[Any](), {}
-    for column in columns:
-        if column.kind == kinds.NUMBER:
-            variables.append(Variable(str(column.name), None, column.decimal))
-            values.append(sheet.numbers(column))
-            used[column.name] = "numbers"
-        elif column.kind == kinds.CATEGORY and (found := sheet.category(column))[0].levels:
-            variables.append(found[0])
-            values.append(found[1])
-            used[column.name] = "categories"
-    if not variables:
-        why = ", ".join(f"{shorten(str(column.name), 30)!r} is {column.kind}" for column in columns[:8])
-        raise InputError(
-            f"{sheet.table.source}: no column is left to split on ({why or 'there is only the target'}). "
-            f"Name some with {parameter('numeric')} or {parameter('categorical')}."
-        )
-    sheet.describe(columns, used)
-    warnings = [*sheet.warnings, *_doubts(sheet, columns, variables)]
-    return sheet.schema(variables, reserved), Rows(values, sheet.table.cells, sheet.notes, warnings, sheet.name)
+def learn_rows(sheet: Sheet) -> tuple[Schema, Rows]:
+    """Take every column of numbers or categories that has no other role as an attribute."""
+    chosen = choose_variables(sheet, Needs())
+    describe_choice(sheet, chosen)
+    warnings = [*sheet.warnings, *_doubts(sheet, chosen.columns, chosen.schema.variables)]
+    return chosen.schema, Rows(chosen.values, sheet.table.cells, sheet.notes, warnings, sheet.name)
 
 
 def match_rows(sheet: Sheet, schema: Schema, used: Sequence[int], owner: str = "the model") -> Rows:
@@ -160,5 +128,5 @@ def match_known(sheet: Sheet, target: str, classes: Any, names: Sequence[str]) -
             f"{target!r} has {counted(len(unseen), 'class')} unseen in training ({listed(unseen, 4)}), "
             "and those rows count as errors."
         )
-    weights = _weights(sheet, [sheet.table.weights] if sheet.table.weights else [])
+    weights = weights_of(sheet)
     return Known(classes, labels.astype(np.int32), weights, target) if weights[labels != -1].any() else None

@@ -6,7 +6,7 @@ import numpy as np
 
 from latentia.core.errors import whole_number
 from latentia.data.frames import label_array
-from latentia.data.sheet import SCHEMA
+from latentia.data.schema import SCHEMA
 from latentia.io.archive import Archive, finite, write_archive
 from latentia.io.fields import TEXTS, Record, count, many, number, optional
 from latentia.io.source import PathLike

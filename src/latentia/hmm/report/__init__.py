@@ -1,7 +1,5 @@
 """The report of a hidden Markov model."""
 
-from pathlib import Path
-
 import numpy as np
 
 from latentia.hmm import tables
@@ -10,18 +8,14 @@ from latentia.hmm.report import diagram, figures, methods
 from latentia.inference.comparison import by_bic
 from latentia.report.charts import colour_of, criteria_charts, trace_chart
 from latentia.report.fits import describe_search
-from latentia.report.page import write_page
-from latentia.report.pictures import check_picture_format, save_figures, save_picture
+from latentia.report.result import Page
 from latentia.report.svg import stacked
 
 _STATES = 24  # on the page; the tables have them all
 
 
-def write_report(
-    model: Model, decoded: Decoded | None, path: Path, picture_format: str | None = None, plots: bool = False
-) -> None:
-    """Write the page. With `plots`, the posterior and the path also become files beside it."""
-    check_picture_format(picture_format)
+def states_page(model: Model, decoded: Decoded | None) -> Page:
+    """Return the report. Its plots are the posterior and the path."""
     shares, training = decoded.posterior.states.mean(axis=0) if decoded else model.occupancy, model.training
     shown = sorted((-shares).argsort(kind="stable")[:_STATES].tolist())
     timeline = decoded and figures.Timeline(model, decoded, shown)
@@ -40,34 +34,28 @@ def write_report(
         *[("data", "Data")] * bool(notes),
     ]
     source = (decoded and training and decoded.sequences.source.name) or model.name
-    write_page(
-        path,
-        __name__,
-        "hmm.html",
-        title=f"Hidden states of {source}" if source else "Hidden states",
-        sections=[*sections, ("methods", "Methods")],
-        model=model,
-        describe_search=describe_search,
-        decoded=decoded,
-        shown=shown,
-        shares=shares,
-        stays=[None if stay == np.inf else stay for stay in model.stays.tolist()],
-        colours={k: colour_of(at) for at, k in enumerate(shown)},
-        descriptions=tables.descriptions(model),
-        runs=decoded and tables.run_table(model, decoded),
-        agreement=decoded and tables.agreement(model, decoded),
-        reason=by_bic(trials, "state").reason if trials else "",
-        timeline=timeline,
-        data=data,
-        over_time=over_time,
-        moves=moves,
-        emissions=emissions,
-        comparison=comparison,
-        trace=trace,
-        notes=notes,
-        methods=methods.describe(model),
-    )
-    for chart in over_time if plots else ():
-        for kind in {"svg", picture_format or "svg"}:
-            save_picture(chart, path.parent, kind)
-    save_figures([*data, *over_time, moves, *emissions, *comparison, trace], path, picture_format)
+    context = {
+        "title": f"Hidden states of {source}" if source else "Hidden states",
+        "sections": [*sections, ("methods", "Methods")],
+        "model": model,
+        "describe_search": describe_search,
+        "decoded": decoded,
+        "shown": shown,
+        "shares": shares,
+        "stays": [None if stay == np.inf else stay for stay in model.stays.tolist()],
+        "colours": {k: colour_of(at) for at, k in enumerate(shown)},
+        "descriptions": tables.descriptions(model),
+        "runs": decoded and tables.run_table(model, decoded),
+        "agreement": decoded and tables.agreement(model, decoded),
+        "reason": by_bic(trials, "state").reason if trials else "",
+        "timeline": timeline,
+        "data": data,
+        "over_time": over_time,
+        "moves": moves,
+        "emissions": emissions,
+        "comparison": comparison,
+        "trace": trace,
+        "notes": notes,
+        "methods": methods.describe(model),
+    }
+    return Page(__name__, "hmm.html", context, [*data, *over_time, moves, *emissions, *comparison, trace], over_time)

@@ -1,7 +1,5 @@
 """The report of a mixture."""
 
-from pathlib import Path
-
 import numpy as np
 
 from latentia.core.arrays import FloatArray
@@ -11,8 +9,7 @@ from latentia.mixture.report import figures, methods
 from latentia.mixture.selection import recommend
 from latentia.report.charts import trace_chart
 from latentia.report.fits import describe_search
-from latentia.report.page import write_page
-from latentia.report.pictures import check_picture_format, save_figures
+from latentia.report.result import Page
 from latentia.tree.groups import Contrast, contrast_groups, sparse_attributes
 from latentia.wording import shorten
 
@@ -38,15 +35,8 @@ def _contrast(model: Mixture, placed: Placed, weights: FloatArray | None) -> Con
     return contrast_groups(attributes, best, model.k, weights, numbered)
 
 
-def write_report(
-    model: Mixture,
-    placed: Placed | None,
-    path: Path,
-    picture_format: str | None = None,
-    weights: FloatArray | None = None,
-) -> None:
-    """Write the page and, if a format is given, each of its figures into a folder beside it."""
-    check_picture_format(picture_format)
+def classes_page(model: Mixture, placed: Placed | None, weights: FloatArray | None) -> Page:
+    """Return the report."""
     shown = sorted((-model.parameters.weights).argsort(kind="stable")[:_CLASSES].tolist())
     profiles, words = figures.profiles(model, shown), figures.words(model, shown)
     comparison = figures.comparison(model)
@@ -56,30 +46,29 @@ def write_report(
     sections += [*[("apart", "Rules")] * bool(contrast), ("profiles", "Profiles")]
     sections += [*[("size", "Number of classes")] * bool(model.trials), *[("data", "Data")] * bool(model.notes)]
     found = tables.telling_items(model, _ITEMS)
-    write_page(
-        path,
-        __name__,
-        "mixture.html",
-        title=f"Classes of {model.name}" if model.name else "Latent classes",
-        sections=[*sections, ("methods", "Methods")],
-        model=model,
-        describe_search=describe_search,
-        shown=shown,
-        names=model.names,
-        colours=figures.colours(shown),
-        descriptions=tables.descriptions(model),
-        items=[(item, item.commonest(_LEVELS)) for item in found],
-        bounds=[{item.name: item.values for item in tables.items(model, own)} for own in model.bounds or ()],
-        separating=sorted(found, key=lambda item: -item.divergences @ model.parameters.weights)[:5],
-        sizes=placed and np.bincount(placed.shares.argmax(axis=1), minlength=model.k),
-        certainty=placed and np.bincount(placed.shares.argmax(axis=1), placed.shares.max(axis=1), model.k),
-        texts=_typical_texts(placed, shown) if placed and placed.rows.texts else {},
-        reason=recommend(model.trials).reason if model.trials else "",
-        profiles=profiles,
-        words=words,
-        comparison=comparison,
-        trace=trace,
-        contrast=contrast,
-        methods=methods.describe(model),
+    context = {
+        "title": f"Classes of {model.name}" if model.name else "Latent classes",
+        "sections": [*sections, ("methods", "Methods")],
+        "model": model,
+        "describe_search": describe_search,
+        "shown": shown,
+        "names": model.names,
+        "colours": figures.colours(shown),
+        "descriptions": tables.descriptions(model),
+        "items": [(item, item.commonest(_LEVELS)) for item in found],
+        "bounds": [{item.name: item.values for item in tables.items(model, own)} for own in model.bounds or ()],
+        "separating": sorted(found, key=lambda item: -item.divergences @ model.parameters.weights)[:5],
+        "sizes": placed and np.bincount(placed.shares.argmax(axis=1), minlength=model.k),
+        "certainty": placed and np.bincount(placed.shares.argmax(axis=1), placed.shares.max(axis=1), model.k),
+        "texts": _typical_texts(placed, shown) if placed and placed.rows.texts else {},
+        "reason": recommend(model.trials).reason if model.trials else "",
+        "profiles": profiles,
+        "words": words,
+        "comparison": comparison,
+        "trace": trace,
+        "contrast": contrast,
+        "methods": methods.describe(model),
+    }
+    return Page(
+        __name__, "mixture.html", context, [*(chart for chart, _ in profiles), *words.values(), *comparison, trace]
     )
-    save_figures([*(chart for chart, _ in profiles), *words.values(), *comparison, trace], path, picture_format)

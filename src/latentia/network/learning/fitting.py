@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from latentia.core.arrays import FloatArray, IntArray, sample_weights
+from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError, amount, one_of, whole_number
 from latentia.core.progress import Watcher
 from latentia.core.random import stream_key
+from latentia.data.known import weights_of
 from latentia.data.sheet import Sheet
 from latentia.inference.comparison import criteria
 from latentia.inference.em import Limits
@@ -44,7 +45,7 @@ class Learning:
     prior: float = 1.0  # imagined rows, spread evenly over each table
     smoothing: float | None = None  # instead, added to every cell
     hidden: Mapping[str, int] = dataclasses.field(default_factory=dict)
-    weights: Any = None  # the name of a column, or a number for each row
+    sample_weight: Any = None  # unless the table has a column of weights
     n_starts: int | None = None
     max_iter: int = 1000
     seed: int = 0
@@ -149,9 +150,9 @@ def learn(sheet: Sheet, graph: Model | None, learning: Learning, watch: Watcher 
         raise InputError("Only Bayesian networks are fitted. Give the graph arrows, as A->B.")
     if searches and learning.hidden:
         raise InputError("A hidden variable needs a given graph (--graph) that says where it is.")
-    reserved = sheet.named(learning.weights, "--weights")[:1] if isinstance(learning.weights, str) else []
-    weights = sheet.weights(reserved[0]) if reserved else sample_weights(learning.weights, len(sheet.table.cells))
-    variables = for_graph(sheet, graph, learning.hidden, reserved) if graph else from_columns(sheet, reserved)
+    weights = weights_of(sheet, learning.sample_weight)
+    sheet.roles = sheet.roles._replace(target=None)  # a network predicts each of its variables
+    variables = for_graph(sheet, graph, learning.hidden) if graph else from_columns(sheet)
     states, codes = [own for own, _ in variables.values()], np.array([own for _, own in variables.values()], np.int32).T
     scopes: list[Scope] = [*graph.scopes] if graph else [(variable,) for variable in range(len(states))]
     tables = [*graph.tables] if graph and graph.states == states else [None] * len(states)

@@ -6,7 +6,9 @@ import numpy as np
 
 from latentia.core.arrays import IntArray
 from latentia.core.errors import InputError, whole_number
+from latentia.core.parameters import parameter
 from latentia.data import columns as kinds
+from latentia.data.choosing import Needs, choose_variables, describe_choice
 from latentia.data.columns import Column
 from latentia.data.levels import match_levels
 from latentia.data.sheet import Sheet
@@ -26,17 +28,20 @@ def _category(sheet: Sheet, column: Column) -> tuple[tuple[str, ...], IntArray]:
     return check_states(variable.name, variable.levels), codes
 
 
-def from_columns(sheet: Sheet, reserved: list[str]) -> Variables:
+def from_columns(sheet: Sheet) -> Variables:
     """Take every column that holds categories, or a few whole numbers."""
-    columns = sheet.candidates(reserved)
-    used = [own for own in columns if own.kind == kinds.CATEGORY or (own.kind == kinds.NUMBER and sheet.has_codes(own))]
-    sheet.describe(columns, dict.fromkeys((column.name for column in used), "variables"))
-    advice = "Networks are discrete: cut numbers into bins first, or let --categorical make each value a state."
-    if not used:
-        raise InputError(f"{sheet.table.source}: has no column of categories. {advice}")
-    if sum(own.kind == kinds.NUMBER for own in columns) > sum(own.kind == kinds.NUMBER for own in used):
-        sheet.notes.append(advice)
-    return {str(column.name): _category(sheet, column) for column in used}
+    chosen = choose_variables(sheet, Needs(numbers=False, codes=True))
+    describe_choice(sheet, chosen, ["variables"] * len(chosen.values))
+    found = {
+        variable.name: (check_states(variable.name, variable.levels or ()), codes)
+        for variable, codes in zip(chosen.schema.variables, chosen.values, strict=True)
+    }
+    if any(column.kind == kinds.NUMBER and column.name not in found for column in chosen.columns):
+        sheet.notes.append(
+            f"Networks are discrete: "
+            f"cut numbers into bins first, or let {parameter('categorical')} make each value a state."
+        )
+    return found
 
 
 def _observed(sheet: Sheet, column: str, name: str, model: Model) -> tuple[tuple[str, ...], IntArray]:
@@ -54,13 +59,13 @@ def _observed(sheet: Sheet, column: str, name: str, model: Model) -> tuple[tuple
     return states, codes
 
 
-def for_graph(sheet: Sheet, model: Model, hidden: Mapping[str, int], reserved: list[str]) -> Variables:
+def for_graph(sheet: Sheet, model: Model, hidden: Mapping[str, int]) -> Variables:
     """Take the graph's variables. One without a column must be called hidden, or have known states."""
     columns, found, nothing = columns_of(sheet, model.names), Variables(), np.full(len(sheet.table.cells), -1)
     sizes = {
         model.variable(name): whole_number(n, f"The states of {name!r}", 1, MOST_STATES) for name, n in hidden.items()
     }
-    spare = [own for own in sheet.table.cells if own not in {*columns.values(), *reserved}]
+    spare = [own for own in sheet.table.cells if own not in {*columns.values(), *sheet.reserved}]
     for variable, (name, states) in enumerate(zip(model.names, model.states, strict=True)):
         if variable in sizes:
             found[name] = states if len(states) == sizes[variable] else tuple(map(str, range(sizes[variable]))), nothing
@@ -72,7 +77,7 @@ def for_graph(sheet: Sheet, model: Model, hidden: Mapping[str, int], reserved: l
         else:
             raise InputError(
                 f"{sheet.table.source}: has no column {name!r}.{suggestion(name, spare)} "
-                f"If the variable is hidden, say so with its number of states: --hidden {name}=2."
+                f"If the variable is hidden, say so with its number of states: {parameter('hidden', {name: 2})}."
             )
     if spare:
         sheet.notes.append(f"Not in the graph, and left out: {listed(spare)}.")

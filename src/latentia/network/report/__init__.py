@@ -2,15 +2,13 @@
 
 import itertools
 import math
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from latentia.core.arrays import FloatArray
 from latentia.network.model import Model
 from latentia.network.notation import factorization, weight_sentence
 from latentia.network.report.diagram import MOST_DRAWN, MOST_WITH_BARS, chance, draw_graph
-from latentia.report.page import write_page
-from latentia.report.pictures import check_picture_format, save_figures, save_picture
+from latentia.report.result import Page
 
 if TYPE_CHECKING:
     from latentia.network.report.beliefs import Beliefs
@@ -62,42 +60,29 @@ def _score_summary(scores: FloatArray) -> tuple[int, int, float]:
     return len(scores), len(scores) - len(possible), float(possible.sum())
 
 
-def write_report(
-    model: Model,
-    beliefs: "Beliefs | None",
-    path: Path,
-    picture_format: str | None = None,
-    scores: FloatArray | None = None,
-    command: str = "",
-) -> None:
-    """Write the page. A command's page gets the graph beside it as graph.svg."""
-    check_picture_format(picture_format)
+def network_page(model: Model, beliefs: "Beliefs | None", scores: FloatArray | None = None, command: str = "") -> Page:
+    """Return the report. Its plot is the graph."""
     graph, tables, cards = draw_graph(model, beliefs), _tables(model), _cards(model, beliefs) if beliefs else []
     sections = [("findings", "Findings"), ("graph", "Graph"), *[("marginals", "Marginals")] * bool(cards)]
     kind = "Bayesian network" if model.directed else "Markov network"
     sentences = [model.training.method if model.training else "", beliefs.method if beliefs else ""]
-    write_page(
-        path,
-        __name__,
-        "network.html",
-        title=f"The {kind} {model.name}" if model.name else f"A {kind}",
-        sections=[*sections, *[("tables", "Tables")] * bool(tables), ("methods", "Methods")],
-        model=model,
-        beliefs=beliefs,
-        given=beliefs.evidence.phrases(model) if beliefs else [],
-        cards=cards,
-        moved=[card for card in cards if not card.observed and card.shift > 0.0005][:5],
-        graph=graph,
-        most_drawn=MOST_DRAWN,
-        formulas=[factorization(model, latex) for latex in (False, True)] if len(model.names) <= MOST_DRAWN else [],
-        tables=tables,
-        scores=None if scores is None else _score_summary(scores),
-        chance=chance,
-        weight=weight_sentence,
-        most_with_bars=MOST_WITH_BARS,
-        methods=" ".join(filter(None, sentences)) or "This page describes the graph alone, which has no tables.",
-        command=command,
-    )
-    if command and graph:
-        save_picture(graph, path.parent, "svg")
-    save_figures([graph], path, picture_format)
+    context = {
+        "title": f"The {kind} {model.name}" if model.name else f"A {kind}",
+        "sections": [*sections, *[("tables", "Tables")] * bool(tables), ("methods", "Methods")],
+        "model": model,
+        "beliefs": beliefs,
+        "given": beliefs.evidence.phrases(model) if beliefs else [],
+        "cards": cards,
+        "moved": [card for card in cards if not card.observed and card.shift > 0.0005][:5],
+        "graph": graph,
+        "most_drawn": MOST_DRAWN,
+        "formulas": [factorization(model, latex) for latex in (False, True)] if len(model.names) <= MOST_DRAWN else [],
+        "tables": tables,
+        "scores": None if scores is None else _score_summary(scores),
+        "chance": chance,
+        "weight": weight_sentence,
+        "most_with_bars": MOST_WITH_BARS,
+        "methods": " ".join(filter(None, sentences)) or "This page describes the graph alone, which has no tables.",
+        "command": command,
+    }
+    return Page(__name__, "network.html", context, [graph], [graph] if graph else [])

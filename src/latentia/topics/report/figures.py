@@ -82,7 +82,7 @@ def _comparison(model: TopicModel) -> list[Chart]:
     if not model.trials:
         return []
     k, perplexity, error, _, npmi, _ = np.array(model.trials).T
-    best = recommend(model.trials)[0]
+    best = recommend(model.trials).k
     measures = [
         ("perplexity", "Prediction of held-out documents", "perplexity (lower is better)", perplexity, error),
         ("coherence", "Coherence of the top words", "mean NPMI (higher is better)", npmi, 0 * error),

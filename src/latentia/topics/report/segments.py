@@ -1,6 +1,5 @@
 """The page of documents cut into passages, each in its topic's colour."""
 
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +8,7 @@ import pandas as pd
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.report.charts import INK, Axis, Band, Chart, Line, Mark, colour_of, number_axis, segments
 from latentia.report.drawing import tint
-from latentia.report.page import write_page
-from latentia.report.pictures import save_picture
+from latentia.report.result import Page
 from latentia.topics.model import TopicModel
 from latentia.topics.segmentation import Segments, labels, sentence_topics
 from latentia.wording import shorten
@@ -59,26 +57,27 @@ def _show(model: TopicModel, found: Segments, number: int, name: str, names: lis
     return Shown(name, passages["end"].max(), passages[:_PASSAGES], colours, chart)
 
 
-def write_segments(model: TopicModel, found: Segments, ids: list[str], source: str, path: Path) -> None:
-    """Write the page, with the documents that were cut first, and the first one's plot beside it."""
+def passages_page(model: TopicModel, found: Segments, ids: list[str], source: str) -> Page:
+    """Return the report, with the documents that were cut first. Its plot is that of the first."""
     by_document, names = found.table.groupby("document"), labels(model)
     sizes, lengths = by_document.size().to_numpy(), by_document["end"].max().to_numpy()
     order = np.argsort(sizes == 1, kind="stable")[:_DOCUMENTS]
     order = order[: np.searchsorted(lengths[order].cumsum(), _LETTERS) + 1]
     shown = [_show(model, found, number, ids[number], names) for number in order.tolist()]
-    write_page(
-        path,
+    context = {
+        "title": f"Passages of {source}" if source else "Passages",
+        "sections": [(f"document-{at}", shorten(own.name, 20)) for at, own in enumerate(shown)],
+        "sizes": sizes,
+        "shown": shown,
+        "shares": found.shares,
+        "names": names,
+        "other": _OTHER,
+        "tint": tint,
+    }
+    return Page(
         __package__,
         "segments.html",
-        title=f"Passages of {source}" if source else "Passages",
-        sections=[(f"document-{at}", shorten(own.name, 20)) for at, own in enumerate(shown)],
-        sizes=sizes,
-        shown=shown,
-        shares=found.shares,
-        names=names,
-        other=_OTHER,
-        tint=tint,
+        context,
+        plots=[own.chart for own in shown if own.chart][:1],
+        plot_formats=("svg", "png"),
     )
-    for kind in "png", "svg":
-        if chart := next(filter(None, (own.chart for own in shown)), None):
-            save_picture(chart, path.parent, kind)

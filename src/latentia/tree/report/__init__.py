@@ -1,13 +1,11 @@
 """The report of a tree."""
 
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from latentia.report.charts import BLUE, Chart, Line, colour_of, row_axis, segments, share_axis
-from latentia.report.page import write_page
-from latentia.report.pictures import check_picture_format, save_figures
+from latentia.report.result import Page
 from latentia.tree import picture, tables, wording
 from latentia.tree.model import Model
 from latentia.tree.report import methods
@@ -56,31 +54,27 @@ def _confusion(model: Model) -> dict[str, Any]:
     return {"shown": shown, "matrix": confusion.matrix(shown), "totals": totals, "called": called, "right": right}
 
 
-def write_report(model: Model, path: Path, picture_format: str | None = None) -> None:
-    """Write the page and, if a format is given, each of its figures into a folder beside it."""
-    check_picture_format(picture_format)
+def tree_page(model: Model) -> Page:
+    """Return the report."""
     drawing, importance = picture.draw(model), _importance(model)
     sections = ["Findings", "Tree", "Rules", "Accuracy", *["Attributes"] * bool(importance), "Data", "Methods"]
     subject = wording.one_line(model.target) or "the class"
-    write_page(
-        path,
-        __name__,
-        "tree.html",
-        title=f"What predicts {subject}" + f" in {model.name}" * bool(model.name),
-        sections=[(name.lower(), name) for name in sections],
-        model=model,
-        tree=model.tree,
-        say=wording,
-        tables=tables,
-        colour_of=colour_of,
-        drawing=drawing,
-        is_cut=not picture.is_small(model),
-        root=_collapsible(model),
-        most_gains=_GAINS,
-        rules=wording.rules(model, _RULES),
-        confusion=_confusion(model),
-        importance=importance,
-        leading=tables.importance_table(model).query("importance > 0")["importance"][:4],
-        methods=methods.describe(model),
-    )
-    save_figures([drawing, importance], path, picture_format)
+    context = {
+        "title": f"What predicts {subject}" + f" in {model.name}" * bool(model.name),
+        "sections": [(name.lower(), name) for name in sections],
+        "model": model,
+        "tree": model.tree,
+        "say": wording,
+        "tables": tables,
+        "colour_of": colour_of,
+        "drawing": drawing,
+        "is_cut": not picture.is_small(model),
+        "root": _collapsible(model),
+        "most_gains": _GAINS,
+        "rules": wording.rules(model, _RULES),
+        "confusion": _confusion(model),
+        "importance": importance,
+        "leading": tables.importance_table(model).query("importance > 0")["importance"][:4],
+        "methods": methods.describe(model),
+    }
+    return Page(__name__, "tree.html", context, [drawing, importance])

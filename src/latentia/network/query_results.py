@@ -1,0 +1,156 @@
+"""The answers to a query and to a request for an explanation. Unless they are written, pandas is not loaded."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from latentia.core.parameters import parameter
+from latentia.core.progress import Watcher
+from latentia.network.evidence import Evidence
+from latentia.network.exact import Exact, TooLarge
+from latentia.network.graph_results import some
+from latentia.network.methods import estimate
+from latentia.network.notation import weight_sentence
+from latentia.network.sampling import Settings
+from latentia.report.result import Finding, NamedTable, Page, Result
+from latentia.wording import shorten
+
+Row = tuple[Any, ...]  # labels, a probability, and perhaps its standard error
+
+
+def _number(value: float) -> str:
+    return f"{value:.1e}" if 0 < value < 0.00005 else f"{value:.4f}"
+
+
+def _lines(rows: list[Row], n_labels: int) -> list[str]:
+    labels = [[shorten(label, 40) for label in row[:n_labels]] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*labels, strict=True)]
+    return [
+        "  ".join([*map(str.ljust, own, widths), " ± ".join(map(_number, row[n_labels:]))])
+        for own, row in zip(labels, rows, strict=True)
+    ]
+
+
+def _table(rows: list[Row], columns: list[str]) -> Any:
+    import pandas as pd
+
+    return pd.DataFrame(rows, columns=columns)
+
+
+class Answer(Result):
+    """The marginals of the variables that were asked about, or of all, and perhaps their joint distribution."""
+
+    def __init__(
+        self, exact: Exact, evidence: Evidence, asked: list[int] | None, joint: bool, settings: Settings, command: str
+    ) -> None:
+        self._exact = exact
+        self._model = exact.model
+        self._evidence = evidence
+        self._asked = asked
+        self._joint = joint
+        self._settings = settings
+        self._command = command
+        self._json: dict[str, Any] = {}
+        self._joint_tables: Sequence[Any] = ()  # the probabilities, and any standard errors
+        self._closing: list[str] = []
+
+    def compute(self, method: str, watch: Watcher) -> "Answer":
+        """Work the answer out, and return it."""
+        if method == "exact":
+            log_evidence, marginals = self._exact.marginals(self._evidence, self._asked)
+            self._json = {"marginals": marginals, "log_evidence": log_evidence, "method": method}
+            if self._joint:
+                self._joint_tables = [self._exact.joint(self._evidence, self._asked or [])[1]]
+            if self._evidence.variables or not self._model.directed:
+                self._closing = [weight_sentence(self._model, log_evidence)]
+            return self
+        found = estimate(self._model, self._evidence, self._asked, method, self._settings, self._joint, watch)
+        keys = "marginals", "standard_errors", "r_hat", "n_samples", "converged", "warnings"
+        self._json = {key: getattr(found, key) for key in keys} | {"method": method}
+        self._joint_tables = found.joint or ()
+        r_hat = f", and R-hat {max(found.r_hat.values()):.3f}" if found.r_hat else ""
+        self._closing = [
+            f"{found.method}: {found.n_samples:,} samples.",
+            f"The largest standard error (±) is {found.largest_error:.2g}{r_hat}.",
+        ]
+        return self
+
+    @property
+    def _numbers(self) -> list[str]:
+        return ["probability", "standard_error"] if "standard_errors" in self._json else ["probability"]
+
+    def _marginal_rows(self) -> list[Row]:
+        tables = [self._json[key] for key in ("marginals", "standard_errors") if key in self._json]
+        states = ((name, state) for name, marginal in tables[0].items() for state in marginal)
+        return [(name, state, *(table[name][state] for table in tables)) for name, state in states]
+
+    def _joint_rows(self) -> list[Row]:
+        labels = itertools.product(*(self._model.states[variable] for variable in self._asked or ()))
+        values = zip(*(table.ravel().tolist() for table in self._joint_tables), strict=True)
+        return [(*label, *own) for label, own in zip(labels, values, strict=False)]
+
+    def findings(self) -> Iterator[Finding]:
+        if given := self._evidence.phrases(self._model):
+            yield f"Given {shorten(', '.join(given), 500)}:"
+        if self._joint:
+            names = self._model.named(self._asked or ())
+            rows = [(*map("=".join, zip(names, row, strict=False)), *row[len(names) :]) for row in self._joint_rows()]
+            yield from some(_lines(rows, len(names)))
+        else:
+            observed = () if self._asked else set(self._model.named(self._evidence.hard))
+            rows = [row for row in self._marginal_rows() if row[0] not in observed]
+            rows = [("" if at and row[0] == rows[at - 1][0] else row[0], *row[1:]) for at, row in enumerate(rows)]
+            yield from some(_lines(rows, 2))
+        yield from self._closing
+
+    def warnings(self) -> Sequence[str]:
+        return self._json.get("warnings", ())
+
+    def as_json(self) -> dict[str, Any]:
+        if not self._joint:
+            return self._json
+        n = len(self._asked or ())
+        rows = [{"states": row[:n], **dict(zip(self._numbers, row[n:], strict=False))} for row in self._joint_rows()]
+        return self._json | {"joint": rows}
+
+    def tables(self) -> Iterator[NamedTable]:
+        yield "marginals.csv", _table(self._marginal_rows(), ["variable", "state", *self._numbers])
+        if self._joint:
+            yield "joint.csv", _table(self._joint_rows(), [*self._model.named(self._asked or ()), *self._numbers])
+
+    def page(self) -> Page:
+        from latentia.network.report import network_page
+        from latentia.network.report.beliefs import beliefs_of
+
+        beliefs = beliefs_of(self._exact, self._evidence, self._settings, self._json["method"])
+        return network_page(self._model, beliefs, command=self._command)
+
+
+class Explanation(Result):
+    """The most probable joint state of the variables that were asked about, or of all that are not observed."""
+
+    def __init__(self, exact: Exact, evidence: Evidence, asked: list[int] | None) -> None:
+        try:
+            log_weight, self._states = exact.most_probable(evidence, asked)
+        except TooLarge as error:
+            advice = f"Raise {parameter('max_memory')}, or query the marginals with {parameter('method', 'gibbs')}."
+            raise error.advising(advice) from None
+        self._log_evidence = exact.log_evidence(evidence)
+        self._log_probability = min(log_weight - self._log_evidence, 0.0)
+        self._has_evidence = bool(evidence.variables)
+
+    def findings(self) -> Iterator[Finding]:
+        yield from some([f"{name} = {state}" for name, state in self._states.items()])
+        given = " given the evidence" if self._has_evidence else ""
+        yield f"Together these have the probability {math.exp(self._log_probability):.6g}{given}."
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "explanation": self._states,
+            "log_probability": self._log_probability,
+            "log_evidence": self._log_evidence,
+        }
+
+    def tables(self) -> Iterator[NamedTable]:
+        yield "explanation.csv", _table(list(self._states.items()), ["variable", "state"])

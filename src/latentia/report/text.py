@@ -1,0 +1,28 @@
+"""Findings as lines of text."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from latentia.report.result import Finding, Grid
+
+CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f]")  # in users' text, these must not steer the terminal
+
+
+def aligned(rows: Grid) -> list[str]:
+    """Return the lines of a table whose columns are right-aligned, but for the last."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join([*map(str.rjust, row[:-1], widths), row[-1]]).rstrip() for row in rows]
+
+
+def as_lines(findings: Iterable[Finding]) -> Iterator[str]:
+    """Yield each sentence, and each row of each table."""
+    for finding in findings:
+        if isinstance(finding, str):
+            yield finding
+        else:
+            yield from aligned(finding)
+
+
+def and_more(n_all: int, n_shown: int) -> list[str]:
+    """Return the line that ends a list which was cut short, or none."""
+    return [f"and {n_all - n_shown:,} more"] if n_all > n_shown else []

@@ -1,0 +1,183 @@
+"""The results of growing a tree, of applying one, and of looking into one."""
+
+import dataclasses
+import functools
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from latentia.core.arrays import IntArray
+from latentia.data.dataset import one_dataset, sheet_of
+from latentia.data.known import Known
+from latentia.families import FAMILIES
+from latentia.io.output import write_text
+from latentia.report.result import Finding, FitResult, NamedFile, NamedTable, Page, Result
+from latentia.report.text import and_more
+from latentia.tree import picture, tables, wording
+from latentia.tree.model import Model
+from latentia.tree.report import tree_page
+from latentia.tree.sources import Rows, match_known, match_rows
+from latentia.tree.storage import save_tree
+from latentia.tree.validation import Confusion
+from latentia.wording import counted, percent
+
+TABLES = "rows.csv", "rules.csv", "nodes.csv", "gains.csv", "importance.csv", "confusion.csv"
+PICTURES = "tree.txt", "tree.dot", "tree.svg"
+_MOST_LINES, _MOST_BRANCHES, _MOST_GAINS, _MOST_CLASSES = 50, 16, 10, 50
+_NODES_WITH_GAINS = 10_000  # in gains.csv
+
+
+def _gains(model: Model, node: int, most: int | None = None) -> Iterator[Finding]:
+    yield tables.gain_heading(model, node)
+    if n_scores := len(model.tree.scores_at(node)):
+        cells = tables.gain_cells(model, node, most)
+        yield cells
+        yield from and_more(n_scores, len(cells) - 1)
+
+
+def _accuracy(model: Model) -> Iterator[str]:
+    training, validation = model.training, model.validation
+    total = training.weights.sum()
+    wrong = f"{wording.amount_text(training.error * total)} of {wording.amount_text(total)}"
+    yield f"{wording.shape_text(model)}. Training error {percent(training.error)} ({wrong})."
+    baseline = f"Always answering with the majority class gives {percent(training.baseline)}."
+    if validation:
+        accuracy = f"{percent(validation.confusion.accuracy)} (standard error {100 * validation.standard_error:.1f})"
+        yield f"Accuracy by {len(validation.accuracies)}-fold cross-validation: {accuracy}. {baseline}"
+    else:
+        yield baseline
+
+
+@dataclasses.dataclass(frozen=True)
+class TreeResult(FitResult):
+    """A tree, with the rows that it was grown on."""
+
+    model: Model
+    rows: Rows | None = None
+    threads: int = 1
+
+    def findings(self) -> Iterator[Finding]:
+        model = self.model
+        yield from (*_gains(model, 0, _MOST_GAINS), "")
+        yield from (*wording.outline(model, model.tree.top(_MOST_LINES, None, _MOST_BRANCHES)), "")
+        yield from _accuracy(model)
+        leading = tables.importance_table(model).query("importance > 0")["importance"][:6]
+        if shares := [f"{wording.attribute_text(model, at)} {percent(share)}" for at, share in leading.items()]:
+            yield f"Importance: {', '.join(shares)}."
+
+    def warnings(self) -> Sequence[str]:
+        return self.model.warnings
+
+    def as_json(self) -> dict[str, Any]:
+        return tables.as_json(self.model)
+
+    def tables(self) -> Iterator[NamedTable]:
+        model = self.model
+        if self.rows:
+            yield "rows.csv", tables.row_table(model, self.rows, self.threads)
+        yield "rules.csv", tables.rule_table(model)
+        yield "nodes.csv", tables.node_table(model)
+        yield "gains.csv", tables.gain_table(model, 0, _NODES_WITH_GAINS)
+        yield "importance.csv", tables.importance_table(model)
+        confusion = model.validation.confusion if model.validation else model.training
+        yield "confusion.csv", tables.confusion_table(model, confusion)
+
+    def files(self) -> Iterator[NamedFile]:
+        outline = wording.outline(self.model, self.model.tree.top(None))
+        yield "tree.txt", functools.partial(write_text, text="\n".join(outline) + "\n")
+        yield "tree.dot", functools.partial(write_text, text=picture.to_dot(self.model))
+        yield "tree.svg", functools.partial(picture.plot, self.model)
+
+    def page(self) -> Page:
+        return tree_page(self.model)
+
+    def save_model(self, path: Path) -> None:
+        save_tree(self.model, path)
+
+
+@dataclasses.dataclass(frozen=True)
+class TreeView(Result):
+    """The parts of a saved tree that the user asks to see; by default, its outline."""
+
+    model: Model
+    nodes: Sequence[int]  # whose rows and gains are shown
+    rules: bool
+    most: int | None  # nodes or rules
+    drawing: Path | None  # that has been written
+
+    def findings(self) -> Iterator[Finding]:
+        model = self.model
+        for node in self.nodes:
+            yield f"Node {node}: {' and '.join(wording.conditions_of(model, [node])[0]) or 'all rows'}."
+            counts = model.tree.counts[node]
+            yield [[wording.amount_text(counts[at]), wording.class_text(model, at)] for at in counts.nonzero()[0]]
+            yield from (*_gains(model, node), "")
+        if self.rules:
+            yield from wording.rules(model, self.most)
+        if self.drawing:
+            yield f"Wrote {self.drawing}."
+        if not (self.nodes or self.rules or self.drawing):
+            yield from (*wording.outline(model, model.tree.top(self.most)), "", *_accuracy(model))
+
+    def as_json(self) -> dict[str, Any]:
+        nodes = [tables.node_record(self.model, node) for node in self.nodes]
+        return tables.as_json(self.model, self.most) | {"nodes": nodes}
+
+
+@dataclasses.dataclass(frozen=True)
+class AppliedTree(Result):
+    """New rows with their predicted classes, and any true ones."""
+
+    model: Model
+    rows: Rows
+    known: Known | None
+    threads: int
+    unsaved = "a table"
+
+    @functools.cached_property
+    def _labels(self) -> IntArray:
+        return self.model.predictor.labels(self.rows.values, self.threads)
+
+    @property
+    def _sizes(self) -> IntArray:
+        return np.bincount(self._labels, minlength=len(self.model.names))
+
+    def findings(self) -> Iterator[Finding]:
+        model, sizes = self.model, self._sizes
+        yield from (f"{counted(len(self._labels), 'row')}.", *self.rows.notes, "")
+        filled = np.flatnonzero(sizes)[:_MOST_CLASSES]
+        yield [["rows", "predicted"], *([f"{sizes[at]:,}", wording.class_text(model, at)] for at in filled)]
+        if self.known:
+            judged = Confusion.of(self.known, self._labels)
+            yield ""
+            yield (
+                f"Accuracy against the column {wording.one_line(model.target)!r}: {judged.accuracy:.2%}, an error of "
+                f"{judged.error:.2%}. Its majority class has {percent(judged.baseline)}."
+            )
+
+    def warnings(self) -> Sequence[str]:
+        return self.rows.warnings
+
+    def as_json(self) -> dict[str, Any]:
+        classes = list(map(tables.json_label, self.model.classes.tolist()))
+        return {
+            "n_rows": len(self._labels),
+            "classes": classes,
+            "labels": [classes[at] for at in self._labels.tolist()],
+            "probabilities": self.model.predictor.shares(self.rows.values, self.threads).tolist(),
+            "sizes": self._sizes.tolist(),
+            "accuracy": Confusion.of(self.known, self._labels).accuracy if self.known else None,
+            "notes": [*self.rows.notes, *self.rows.warnings],
+        }
+
+    def tables(self) -> Iterator[NamedTable]:
+        yield FAMILIES["tree"].applied, tables.row_table(self.model, self.rows, self.threads)
+
+
+def apply_model(model: Model, paths: Sequence[Path], options: dict[str, Any], threads: int) -> Result:
+    """Give new rows their classes, and judge them if the table has the target."""
+    sheet = sheet_of(one_dataset(paths, options), model.schema.columns)
+    rows = match_rows(sheet, model.schema, model.predictor.used)
+    return AppliedTree(model, rows, match_known(sheet, model.target, model.classes, model.names), threads)
