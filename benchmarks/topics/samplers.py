@@ -21,10 +21,10 @@ import tomotopy
 
 from benchmarks.harness import timed
 from latentia.text.corpus import unwrap
-from latentia.topics import fitting
 from latentia.topics.sampler.chain import Chain
 from latentia.topics.sampler.plan import State
 from latentia.topics.sampler.start import random_topics
+from latentia.topics.training import fitting
 
 ALPHA, BETA, TURN = 0.1, 0.01, 10
 

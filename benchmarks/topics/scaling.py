@@ -19,11 +19,11 @@ from benchmarks.topics.generated import TOPICS, write_corpus
 from latentia import Corpus
 from latentia.core.vector import padded
 from latentia.text.corpus import unwrap
-from latentia.topics import fitting
-from latentia.topics.running import Run, tokens_of
 from latentia.topics.sampler.chain import Chain
 from latentia.topics.sampler.plan import State
 from latentia.topics.sampler.start import random_topics
+from latentia.topics.training import fitting
+from latentia.topics.training.running import Run, tokens_of
 
 TINY, SIZES = 15_000, (1_500_000, 15_000_000, 150_000_000)
 SWEEPS = 20

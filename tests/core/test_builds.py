@@ -17,7 +17,12 @@ from latentia.cluster import fitting as clusters
 from latentia.text.bags import from_counts
 from latentia.text.preparation import Options
 from latentia.text.prepared import Prepared
-from latentia.topics import coherence, evaluation, fitting, inference, rankings, running
+from latentia.topics.analysis import coherence
+from latentia.topics.analysis import evaluation
+from latentia.topics.training import fitting
+from latentia.topics.analysis import inference
+from latentia.topics.analysis import rankings
+from latentia.topics.training import running
 
 generator = np.random.default_rng(0)
 counts = generator.poisson(generator.pareto(0.8, 60).clip(0, 90) / 3, (70, 60))

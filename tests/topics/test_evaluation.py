@@ -6,10 +6,11 @@ from hypothesis import strategies as st
 from latentia import LDA, Corpus, InputError
 from latentia.text.corpus import unwrap
 from latentia.text.tokens import Tokens
-from latentia.topics import evaluation, selection
-from latentia.topics.coherence import coherence
-from latentia.topics.inference import expected_counts
+from latentia.topics.analysis import evaluation
+from latentia.topics.analysis.coherence import coherence
+from latentia.topics.analysis.inference import expected_counts
 from latentia.topics.model import Trial
+from latentia.topics.training import selection
 from tests.oracles import lda as oracle
 from tests.samples import generated_counts
 

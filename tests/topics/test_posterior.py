@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from latentia import LDA, Corpus, InputError
-from latentia.topics import diagnostics
+from latentia.topics.analysis import diagnostics
 from tests.oracles import lda as oracle
 from tests.samples import THEMES, generated_counts, theme_of, themed_table
 

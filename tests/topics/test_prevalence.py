@@ -5,8 +5,8 @@ from scipy import stats
 
 from latentia import LDA, Corpus, InputError
 from latentia.text.grouping import read_grouping
-from latentia.topics.groups import compare_groups
-from latentia.topics.trends import false_discovery_rates, find_trends, weighted_mean
+from latentia.topics.analysis.groups import compare_groups
+from latentia.topics.analysis.trends import false_discovery_rates, find_trends, weighted_mean
 from tests.samples import theme_of
 
 

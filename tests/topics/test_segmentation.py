@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from benchmarks.topics.segments import joined, mean_pk
 from latentia import LDA, Corpus, InputError
 from latentia.text.sentences import sentence_starts
-from latentia.topics import segmentation
+from latentia.topics.analysis import segmentation
 from tests.oracles.sequences import cuttings
 from tests.samples import theme_of, themed_table
 

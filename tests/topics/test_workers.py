@@ -13,10 +13,10 @@ from distributed import Client, LocalCluster
 
 from latentia import LDA, Corpus, InputError
 from latentia.text.corpus import unwrap
-from latentia.topics import fitting
 from latentia.topics.estimator import wrap
-from latentia.topics.running import Run
 from latentia.topics.sampler import remote
+from latentia.topics.training import fitting
+from latentia.topics.training.running import Run
 from tests.samples import assert_same_fit, survey, themed_table, weather
 
 

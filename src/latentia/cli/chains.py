@@ -13,9 +13,9 @@ from latentia.inference.loop import Interrupted
 from latentia.io.ledger import MODEL_FILE
 from latentia.io.output import discard_parts
 from latentia.text.prepared import Prepared
-from latentia.topics import running
 from latentia.topics.model import Questions, TopicModel
 from latentia.topics.storage import save_model
+from latentia.topics.training import running
 from latentia.wording import counted
 
 _CHECKPOINT = re.compile(r"checkpoint(-\d+)?\.latentia")

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from latentia.cli.chains import Sampling
     from latentia.text.prepared import Prepared
     from latentia.topics.model import TopicModel
-    from latentia.topics.running import Run as TopicRun
+    from latentia.topics.training.running import Run as TopicRun
 
 app = App(name="topics", help="Topic models of text.")
 
@@ -97,7 +97,7 @@ def _studying(
     from latentia.topics.mallet import FILES
     from latentia.topics.model import Questions
     from latentia.topics.result import table_names
-    from latentia.topics.running import Run as TopicRun
+    from latentia.topics.training.running import Run as TopicRun
 
     if common.output is None and (report.mallet or report.token_topics):
         raise InputError("--mallet and --token-topics write files. Say where with -o FOLDER.")
@@ -126,9 +126,9 @@ def _carry_out(
     goal: int | None,
 ) -> None:
     """Describe the corpus, sample until sweep `goal` if there is one, and then save and say what was found."""
-    from latentia.topics.prevalence import read_design
+    from latentia.topics.analysis.prevalence import read_design
+    from latentia.topics.analysis.study import Study
     from latentia.topics.result import TopicResult
-    from latentia.topics.study import Study
 
     run, design = sampling.run, read_design(corpus, sampling.questions)
     run.terminal.summary(*corpus.describe(), *design.notes)
@@ -148,11 +148,11 @@ def _fit(
     long: Long,
 ) -> None:
     from latentia.cli.word_lists import seed_words
-    from latentia.topics import fitting
-    from latentia.topics.diagnostics import check_chains
+    from latentia.topics.analysis.diagnostics import check_chains
+    from latentia.topics.analysis.study import fit_best
     from latentia.topics.model import check_names
     from latentia.topics.sampler.priors import check_prior
-    from latentia.topics.study import fit_best
+    from latentia.topics.training import fitting
 
     sizes = [fitting.check_topics(k) for k in parse_sizes(flags.k) or ()]
     with _studying(inputs, report, common, long) as (sampling, how):
@@ -240,10 +240,11 @@ def resume(
     from latentia.io.formats import Reading
     from latentia.text.readers import read_documents
     from latentia.text.stored import is_corpus_file, load_corpus
-    from latentia.topics import fitting, mallet
+    from latentia.topics import mallet
     from latentia.topics.model import check_names
     from latentia.topics.result import table_names
     from latentia.topics.storage import load_model
+    from latentia.topics.training import fitting
 
     fitting.check_sweeps(iterations or 0, least=0)
     path = model_path(model) if iterations == 0 else newest_chain(model)
@@ -322,7 +323,7 @@ def segment(
     from latentia.loading import load_kind
     from latentia.text.prepared import with_ids
     from latentia.text.readers import read_documents
-    from latentia.topics import segmentation
+    from latentia.topics.analysis import segmentation
     from latentia.topics.result import PassagesResult
 
     saved = load_kind(model, "topics")

@@ -24,16 +24,18 @@ from latentia.text.corpus import Corpus, as_documents, unwrap
 from latentia.text.documents import Documents
 from latentia.text.preparation import Options
 from latentia.text.prepared import Prepared
-from latentia.topics import diagnostics, evaluation, fitting, inference, mallet, rankings, tables
-from latentia.topics.coherence import coherence
+from latentia.topics import mallet
+from latentia.topics.analysis import diagnostics, evaluation, inference, rankings, tables
+from latentia.topics.analysis.coherence import coherence
+from latentia.topics.analysis.prevalence import Prevalence, read_design
+from latentia.topics.analysis.segmentation import segment
+from latentia.topics.analysis.study import USUAL_TOPICS, Study, fit_best
 from latentia.topics.model import Questions, TopicModel
-from latentia.topics.prevalence import Prevalence, read_design
-from latentia.topics.running import Run
-from latentia.topics.seeds import SeedWords
-from latentia.topics.segmentation import segment
-from latentia.topics.selection import recommend
 from latentia.topics.storage import save_model
-from latentia.topics.study import USUAL_TOPICS, Study, fit_best
+from latentia.topics.training import fitting
+from latentia.topics.training.running import Run
+from latentia.topics.training.seeds import SeedWords
+from latentia.topics.training.selection import recommend
 
 
 class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicModel]):

@@ -21,13 +21,13 @@ from latentia.text.documents import Documents
 from latentia.text.preparation import Options
 from latentia.text.prepared import Prepared
 from latentia.text.tokens import Tokens
-from latentia.topics.fitting import Settings, plan_chain
+from latentia.topics.analysis.rankings import spell, top_words
 from latentia.topics.model import TopicModel
-from latentia.topics.rankings import spell, top_words
-from latentia.topics.running import model_at
 from latentia.topics.sampler.layout import topic_type
 from latentia.topics.sampler.plan import State
 from latentia.topics.sampler.priors import check_alpha, check_prior
+from latentia.topics.training.fitting import Settings, plan_chain
+from latentia.topics.training.running import model_at
 
 HEADER = "#doc source pos typeindex type topic"
 FILES = "state.gz", "tokens.txt", "doc-topics.txt", "topic-keys.txt"

@@ -19,13 +19,15 @@ from latentia.report.text import and_more
 from latentia.text.documents import Documents
 from latentia.text.prepared import Prepared
 from latentia.text.readers import read_documents
-from latentia.topics import fitting, mallet, rankings, tables
-from latentia.topics.inference import transform
+from latentia.topics import mallet
+from latentia.topics.analysis import rankings, tables
+from latentia.topics.analysis.inference import transform
+from latentia.topics.analysis.segmentation import Segments
+from latentia.topics.analysis.study import Study
 from latentia.topics.model import Questions, TopicModel
-from latentia.topics.running import Run
-from latentia.topics.segmentation import Segments
 from latentia.topics.storage import save_model
-from latentia.topics.study import Study
+from latentia.topics.training import fitting
+from latentia.topics.training.running import Run
 from latentia.wording import counted, percent, shorten
 
 _WORDS, _LISTED, _DOCUMENTS, _PASSAGES = 8, 4, 10, 15  # in a summary

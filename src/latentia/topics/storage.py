@@ -11,13 +11,13 @@ from latentia.io.archive import Archive, Pieces, finite, open_archive, write_arc
 from latentia.io.fields import Record, count, number, optional
 from latentia.io.source import PathLike
 from latentia.text.prepared import Prepared
-from latentia.topics.fitting import MOST_SWEEPS, check_topics, require_room
 from latentia.topics.model import Pending, Questions, Rival, TopicModel, Trial
 from latentia.topics.sampler.averages import Averages
 from latentia.topics.sampler.layout import MOST_BLOCKS, topic_type
 from latentia.topics.sampler.plan import Plan, State
 from latentia.topics.sampler.priors import check_alpha, check_prior
 from latentia.topics.sampler.start import WARM_UP_TO
+from latentia.topics.training.fitting import MOST_SWEEPS, check_topics, require_room
 
 KIND = "lda"
 _CELLS_AT_ONCE = 1 << 20

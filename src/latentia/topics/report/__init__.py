@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from latentia.report.charts import Chart
 from latentia.report.result import Page
-from latentia.topics import diagnostics, selection
+from latentia.topics.analysis import diagnostics
+from latentia.topics.analysis.study import Study
 from latentia.topics.report import figures, methods
 from latentia.topics.report.explorer import explorer_data
 from latentia.topics.report.passages import typical_passages
-from latentia.topics.study import Study
+from latentia.topics.training import selection
 
 MOST_SHOWN = 200  # topics; the tables have them all
 

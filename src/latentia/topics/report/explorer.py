@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from latentia.topics.analysis.rankings import best, word_probabilities
 from latentia.topics.model import TopicModel
-from latentia.topics.rankings import best, word_probabilities
 
 BARS = 15
 _STEPS = 20  # of the slider

@@ -26,13 +26,13 @@ from latentia.report.charts import (
     time_axis,
 )
 from latentia.text.grouping import Grouping
-from latentia.topics.groups import Contrasts
+from latentia.topics.analysis.groups import Contrasts
+from latentia.topics.analysis.study import Study
+from latentia.topics.analysis.trends import Trends
 from latentia.topics.model import TopicModel
 from latentia.topics.report.explorer import BARS
 from latentia.topics.report.topic_map import place_topics
-from latentia.topics.selection import recommend
-from latentia.topics.study import Study
-from latentia.topics.trends import Trends
+from latentia.topics.training.selection import recommend
 from latentia.wording import percent, shorten
 
 _MOST_DOTS = 400  # in one chart

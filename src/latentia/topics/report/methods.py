@@ -2,14 +2,14 @@
 
 from latentia.text.languages import language_name
 from latentia.text.prepared import Prepared
-from latentia.topics.groups import LEAST_UNITS
+from latentia.topics.analysis.groups import LEAST_UNITS
+from latentia.topics.analysis.prevalence import Prevalence
+from latentia.topics.analysis.study import Study
+from latentia.topics.analysis.trends import SIGNIFICANT
 from latentia.topics.model import TopicModel
-from latentia.topics.prevalence import Prevalence
 from latentia.topics.sampler.chain import LEARN_FROM, REVIEW_EVERY
 from latentia.topics.sampler.start import WARM_SWEEPS
-from latentia.topics.selection import HELD_OUT, NEGLIGIBLE
-from latentia.topics.study import Study
-from latentia.topics.trends import SIGNIFICANT
+from latentia.topics.training.selection import HELD_OUT, NEGLIGIBLE
 from latentia.wording import counted
 
 

@@ -10,9 +10,9 @@ from latentia.core.arrays import IntArray
 from latentia.core.errors import InputError
 from latentia.io.table import find_column
 from latentia.io.tidy import cell_text
+from latentia.topics.analysis.rankings import best
+from latentia.topics.analysis.study import Study
 from latentia.topics.model import TopicModel
-from latentia.topics.rankings import best
-from latentia.topics.study import Study
 from latentia.wording import shorten
 
 _QUOTES, _CANDIDATES = 3, 500

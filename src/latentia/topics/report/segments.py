@@ -9,8 +9,8 @@ from latentia.core.arrays import FloatArray, IntArray
 from latentia.report.charts import INK, Axis, Band, Chart, Line, Mark, colour_of, number_axis, segments
 from latentia.report.drawing import tint
 from latentia.report.result import Page
+from latentia.topics.analysis.segmentation import Segments, labels, sentence_topics
 from latentia.topics.model import TopicModel
-from latentia.topics.segmentation import Segments, labels, sentence_topics
 from latentia.wording import shorten
 
 _DOCUMENTS, _PASSAGES, _LETTERS = 40, 500, 500_000  # on the page; the table has them all

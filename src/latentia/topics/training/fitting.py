@@ -15,7 +15,6 @@ from latentia.core.progress import Progress
 from latentia.core.workers import spread
 from latentia.text.prepared import Prepared
 from latentia.topics.model import TopicModel
-from latentia.topics.running import Leg, Run, Sampling, tokens_of
 from latentia.topics.sampler.averages import sampling_sweeps
 from latentia.topics.sampler.chain import REVIEW_EVERY, Chain
 from latentia.topics.sampler.layout import MOST_BLOCKS, choose_blocks, topic_type
@@ -23,7 +22,8 @@ from latentia.topics.sampler.plan import MOST_TOPICS, SPARSE_FROM, Plan, State
 from latentia.topics.sampler.priors import check_alpha, check_prior
 from latentia.topics.sampler.shard import shard_bytes
 from latentia.topics.sampler.start import WARM_UP_TO
-from latentia.topics.seeds import SeedWords, anchors_of
+from latentia.topics.training.running import Leg, Run, Sampling, tokens_of
+from latentia.topics.training.seeds import SeedWords, anchors_of
 from latentia.wording import counted
 
 ALPHA, BETA = 0.1, 0.01

@@ -12,12 +12,12 @@ from latentia.core.random import stream_key
 from latentia.inference.comparison import Comparison, Measure
 from latentia.text.prepared import Prepared, first_copies
 from latentia.text.tokens import Tokens
-from latentia.topics.coherence import coherence
-from latentia.topics.evaluation import Scores, complete_documents, left_to_right
-from latentia.topics.fitting import Settings, fit, plan_chain, several_fits
+from latentia.topics.analysis.coherence import coherence
+from latentia.topics.analysis.evaluation import Scores, complete_documents, left_to_right
+from latentia.topics.analysis.rankings import TOP, exclusivity, top_words
 from latentia.topics.model import Trial
-from latentia.topics.rankings import TOP, exclusivity, top_words
-from latentia.topics.running import Run
+from latentia.topics.training.fitting import Settings, fit, plan_chain, several_fits
+from latentia.topics.training.running import Run
 from latentia.wording import counted
 
 HELD_OUT = 0.1

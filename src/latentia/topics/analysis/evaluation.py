@@ -23,7 +23,7 @@ from latentia.core.errors import InputError, whole_number
 from latentia.core.random import random_bits, stream_key, uniform
 from latentia.core.threads import thread_map
 from latentia.text.tokens import Tokens
-from latentia.topics.inference import batches, expected_counts
+from latentia.topics.analysis.inference import batches, expected_counts
 
 PARTICLES = 30
 _REDRAWN = 3  # earlier tokens at each step

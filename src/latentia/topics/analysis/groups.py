@@ -18,7 +18,7 @@ from scipy.special import chdtrc
 
 from latentia.core.arrays import BoolArray, FloatArray, IntArray
 from latentia.core.random import stream_key
-from latentia.topics.trends import false_discovery_rates, weighted_mean
+from latentia.topics.analysis.trends import false_discovery_rates, weighted_mean
 
 LEAST_UNITS = 3  # in a group that is tested
 _PERMUTING = 13  # what the random stream is for

@@ -29,9 +29,9 @@ from latentia.text.preparation import Content
 from latentia.text.sentences import sentence_starts
 from latentia.text.tokens import Tokens, number_words
 from latentia.text.words import BREAK, split_words, word_spans
-from latentia.topics.inference import expected_counts
+from latentia.topics.analysis.inference import expected_counts
+from latentia.topics.analysis.rankings import spell, top_words
 from latentia.topics.model import TopicModel
-from latentia.topics.rankings import spell, top_words
 
 METHODS = "cohesion", "hmm"
 _CONCENTRATION, _OWN, _PRICE = 800.0, 0.35, 9.0  # κ; the topic's part in m; nats for a boundary

@@ -10,14 +10,14 @@ from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.parameters import parameter
 from latentia.inference.comparison import Comparison, Sizes, sizes_to_try
 from latentia.text.prepared import Prepared
-from latentia.topics import diagnostics, rankings
-from latentia.topics.coherence import coherence
-from latentia.topics.diagnostics import Flag, Verdict
-from latentia.topics.fitting import Settings, check_topics, fit
+from latentia.topics.analysis import diagnostics, rankings
+from latentia.topics.analysis.coherence import coherence
+from latentia.topics.analysis.diagnostics import Flag, Verdict
+from latentia.topics.analysis.prevalence import Design, Prevalence
 from latentia.topics.model import TopicModel
-from latentia.topics.prevalence import Design, Prevalence
-from latentia.topics.running import Run
-from latentia.topics.selection import compare_sizes, recommend
+from latentia.topics.training.fitting import Settings, check_topics, fit
+from latentia.topics.training.running import Run
+from latentia.topics.training.selection import compare_sizes, recommend
 from latentia.wording import listed
 
 USUAL_TOPICS = 20

@@ -9,7 +9,7 @@ import pandas as pd
 from latentia.core.arrays import FloatArray, IntArray, ranges
 from latentia.io.tidy import beside
 from latentia.text.prepared import Prepared
-from latentia.topics import rankings
+from latentia.topics.analysis import rankings
 from latentia.topics.model import TopicModel
 
 _CELLS_AT_ONCE = 400_000

@@ -12,9 +12,9 @@ from latentia.io.table import require_column
 from latentia.io.tidy import cell_text
 from latentia.text.grouping import Grouping, read_grouping
 from latentia.text.prepared import Prepared
-from latentia.topics.groups import LEAST_UNITS, Contrasts, compare_groups
+from latentia.topics.analysis.groups import LEAST_UNITS, Contrasts, compare_groups
+from latentia.topics.analysis.trends import SIGNIFICANT, Trends, find_trends
 from latentia.topics.model import Questions
-from latentia.topics.trends import SIGNIFICANT, Trends, find_trends
 from latentia.wording import counted, listed
 
 MOST_GROUPS = 30

@@ -13,9 +13,9 @@ from latentia.inference.loop import Interrupted
 from latentia.io.tidy import cell_text
 from latentia.text.grouping import Grouping
 from latentia.text.prepared import Prepared
-from latentia.topics.fitting import Settings, fit, several_fits
 from latentia.topics.model import Rival, TopicModel
-from latentia.topics.running import Run
+from latentia.topics.training.fitting import Settings, fit, several_fits
+from latentia.topics.training.running import Run
 
 MOST_CHAINS = 100
 STABLE, SHIFTING = 0.7, 0.45  # least overlaps

@@ -1,0 +1,1 @@
+"""What is worked out from a fitted model: rankings, checks, trends, and the topics of new documents."""
