@@ -1,5 +1,6 @@
 import gzip
 import json
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -8,6 +9,7 @@ import pytest
 import scipy.io
 
 from latentia import Corpus, InputError
+from latentia.io.ledger import LEDGER, SINGLE_FILES, Entry, write_ledger
 from latentia.text.grouping import read_grouping
 
 TEXTS = [
@@ -125,7 +127,7 @@ def test_a_binary_mat_file(tmp_path, kind):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.csv", "first,second\nsome long words here,other long words there\n", "--text-column"),
+        ("a.csv", "first,second\nsome long words here,other long words there\n", "`text_column`"),
         ("a.csv", "x,y\n1,2\n", "no column holds text"),
         ("a.csv", 'id,text\n1,"never closed\n2,more\n', "line 2"),
         ("a.csv", "id,text\n1,fine\n2,fine too\n3,one, too many\n", "line 4"),
@@ -215,3 +217,13 @@ def test_a_folder_is_read_without_its_output_and_its_binary_files(tmp_path):
     ):
         (tmp_path / name).write_bytes(data)
     assert Corpus.read(tmp_path).metadata["id"].tolist() == ["a.txt"]
+
+
+@pytest.mark.parametrize("place", [".", "out"])
+def test_recorded_output_is_skipped_and_the_users_files_beside_it_are_not(tmp_path, place):
+    (tmp_path / place).mkdir(exist_ok=True)
+    for name in "model.latentia", "tree.txt", "single.txt", "notes.txt":
+        (tmp_path / place / name).write_text("ships")
+    write_ledger(tmp_path / place / LEDGER, {"fit": Entry({"model.latentia": "", "tree.txt": ""})})
+    write_ledger(tmp_path / place / SINGLE_FILES, {"single.txt": Entry({"single.txt": ""})})
+    assert Corpus.read(tmp_path).metadata["id"].tolist() == [Path(place, "notes.txt").as_posix()]

@@ -14,6 +14,7 @@ import scipy.sparse
 
 from latentia.core.arrays import IntArray, offsets_of
 from latentia.core.errors import InputError
+from latentia.core.parameters import parameter
 from latentia.io.matfile import read_mat
 from latentia.io.source import Blocks, every_line, read_text, split_lines
 from latentia.text.documents import Documents, blank_metadata
@@ -38,9 +39,9 @@ def read_vocabulary(path: Path, given: Path | None, encoding: str | None, notes:
         if given is None:
             raise InputError(
                 f"{path}: holds word numbers, and no vocabulary lies beside it (looked for {listed(usual)}). "
-                "Name the file with a word a line with --vocabulary."
+                f"Name the file with a word a line with {parameter('vocabulary')}."
             )
-        notes.append(f"The vocabulary is {given.name} (--vocabulary).")
+        notes.append(f"The vocabulary is {given.name} ({parameter('vocabulary')}).")
     words = [line.strip() for line in split_lines(read_text(given, encoding))]
     if not words:
         raise InputError(f"{given}: is empty. A vocabulary has a word on each line.")

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from latentia.core.errors import InputError
+from latentia.core.parameters import parameter
 from latentia.io.table import find_column, index_as_columns, name_list, require_column
 from latentia.io.tidy import cell_text
 from latentia.text.preparation import Content
@@ -83,26 +84,27 @@ def _choose_text_column(table: pd.DataFrame, source: str, notes: list[str]) -> A
     rivals = [name for name in ranked if words[name] * _BY_FAR > words[ranked[0]]]
     if len(rivals) > 1:
         raise InputError(
-            f"{source}: the text could be in any of the columns {listed(rivals)}. Name one with --text-column."
+            f"{source}: the text could be in any of the columns {listed(rivals)}. "
+            f"Name one with {parameter('text_column')}."
         )
-    notes.append(f"The text is column {ranked[0]!r}, which has by far the most words (--text-column).")
+    notes.append(f"The text is column {ranked[0]!r}, which has by far the most words ({parameter('text_column')}).")
     return ranked[0]
 
 
 def choose_columns(
     table: pd.DataFrame, columns: Sequence[str] | None, ignore: Sequence[str] | None, text_column: str | None
 ) -> pd.DataFrame:
-    """Apply --columns and --ignore. The text and the ids stay, unless they are ignored by name."""
+    """Keep `columns` and leave out `ignore`. The text and the ids stay, unless they are ignored by name."""
     kept = set(table.columns)
     if columns is not None:
-        kept = {require_column(table.columns, name, "--columns") for name in name_list(columns)}
+        kept = {require_column(table.columns, name, parameter("columns")) for name in name_list(columns)}
         text = find_column(table.columns, text_column or "text")
         if text is None:  # unless it is among those named, the text is the column with the most words
             words = {name: _count_words(cells) for name, cells in table.items()}
             most = max(words, key=words.__getitem__)
             text = most if words[most] > _BY_FAR * max((words[name] for name in kept), default=0) else None
         kept |= {text, find_column(table.columns, "id")}
-    kept -= {require_column(table.columns, name, "--ignore") for name in name_list(ignore or ())}
+    kept -= {require_column(table.columns, name, parameter("ignore")) for name in name_list(ignore or ())}
     return table[[name for name in table.columns if name in kept]]
 
 
@@ -126,7 +128,7 @@ def from_table(
     if not table.columns.is_unique:
         raise InputError(f"{source}: two columns are called {table.columns[table.columns.duplicated()][0]!r}.")
     if text_column is not None:
-        name = require_column(table.columns, text_column, f"{source}: --text-column")
+        name = require_column(table.columns, text_column, f"{source}: {parameter('text_column')}")
     elif not usual or (name := find_column(table.columns, usual)) is None:
         name = _choose_text_column(table, source, notes)
     content = _content(table[name].tolist(), notes)

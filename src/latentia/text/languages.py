@@ -8,6 +8,7 @@ import stopwordsiso
 
 from latentia.core.arrays import tally
 from latentia.core.errors import InputError, nearest
+from latentia.core.parameters import parameter
 from latentia.text.tokens import Tokens
 from latentia.text.words import BREAK, normalize
 
@@ -67,7 +68,7 @@ def resolve_language(language: str) -> str:
     wanted = str(language).strip().lower().replace("_", "-").partition("-")[0]
     if wanted not in codes:
         raise InputError(
-            f"--language {language!r} is unknown.{nearest(wanted, codes)} "
+            f"{parameter('language')} {language!r} is unknown.{nearest(wanted, codes)} "
             f"The languages with stop words are {', '.join(sorted(stopwordsiso.langs()))}."
         )
     return codes[wanted]
@@ -101,4 +102,4 @@ def stemmer_of(language: str) -> Callable[[str], str]:
     try:
         return Stemmer.Stemmer(language).stemWord
     except KeyError:
-        raise InputError(f"There is no stemmer for {language_name(language)}. Leave out --stem.") from None
+        raise InputError(f"There is no stemmer for {language_name(language)}. Leave out {parameter('stem')}.") from None

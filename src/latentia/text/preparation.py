@@ -12,6 +12,7 @@ import regex
 
 from latentia.core.arrays import BoolArray, IntArray, tally
 from latentia.core.errors import InputError, whole_number
+from latentia.core.parameters import parameter
 from latentia.io.fields import Record, many
 from latentia.text.languages import guess_language, resolve_language, stemmer_of, stop_words_of
 from latentia.text.phrases import JOINER, Pairs, find_pairs, join_pairs
@@ -202,7 +203,9 @@ def _first_rules(content: Content, options: Options, own: set[str]) -> tuple[Pre
     n_documents = int(np.count_nonzero(np.diff(tokens.offsets)))
 
     def setting(value: int | None, name: str, for_text: int) -> int:
-        return min(whole_number(value, name, 0), 2**62) if value is not None else for_text if from_text else 0
+        return (
+            min(whole_number(value, parameter(name), 0), 2**62) if value is not None else for_text if from_text else 0
+        )
 
     rules = Preparation(
         vocabulary=[],
@@ -210,10 +213,10 @@ def _first_rules(content: Content, options: Options, own: set[str]) -> tuple[Pre
         language=language or "en",
         unspaced=unspaced,
         stop_words=sorted(stop_words | own),
-        min_length=setting(options.min_length, "min_length (--min-length)", 2),
-        min_df=setting(options.min_df, "min_df (--min-df)", _default_min_df(n_documents)),
+        min_length=setting(options.min_length, "min_length", 2),
+        min_df=setting(options.min_df, "min_df", _default_min_df(n_documents)),
         stem=bool(options.stem),
-        chunk=setting(options.chunk, "chunk (--chunk)", 0) if from_text else 0,
+        chunk=setting(options.chunk, "chunk", 0) if from_text else 0,
     )
     return rules, tokens
 
@@ -256,7 +259,7 @@ def prepare(content: Content, options: Options) -> tuple[Preparation, Tokens, li
     if unwanted.any():
         dropped += _dropped("your stop words", words, tally(tokens.words, len(words)) * unwanted)
     if unmet := sorted(word for word in own - met if word and rules.keys([word])[0] not in keys):
-        advice = "A hyphen splits words, and a phrase needs --phrases."
+        advice = f"A hyphen splits words, and a phrase needs {parameter('phrases', True)}."
         warnings.warn(f"These stop words are not among the text's words: {listed(unmet)}. {advice}", stacklevel=2)
     is_word = np.array([word != BREAK for word in words], bool) & ~unwanted
     n_documents = sum(tally(batch.matrix().indices, len(words)) for batch in tokens.batches())

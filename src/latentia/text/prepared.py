@@ -12,6 +12,7 @@ import pandas as pd
 
 from latentia.core.arrays import IntArray, offsets_of, ranges
 from latentia.core.errors import InputError, one_of, whole_number
+from latentia.core.parameters import parameter
 from latentia.io.archive import Archive, Mapped, in_pieces
 from latentia.io.table import find_column, name_list, require_column
 from latentia.text.documents import Documents
@@ -86,7 +87,9 @@ class Prepared:
     def learn(cls, documents: Documents, options: Options) -> "Prepared":
         """Prepare training documents."""
         if options.phrases and not documents.ordered:
-            raise InputError("--phrases needs the words in their order, which counts do not have. Leave it out.")
+            raise InputError(
+                f"{parameter('phrases')} needs the words in their order, which counts do not have. Leave it out."
+            )
         documents = with_ids(documents)
         originals = np.flatnonzero(first_copies(documents.content) == np.arange(len(documents.metadata)))
         n_duplicates = len(documents.metadata) - len(originals)
@@ -134,7 +137,7 @@ class Prepared:
         """Return the corpus with only these of its other columns, and without those. It keeps an id."""
         present = self.metadata.columns
         kept = present if columns is None else [find_column(present, name) for name in ["id", *name_list(columns)]]
-        gone = [require_column(present, name, "--ignore") for name in name_list(ignore or ())]
+        gone = [require_column(present, name, parameter("ignore")) for name in name_list(ignore or ())]
         metadata = self.metadata[[name for name in present if name in kept and name not in gone]]
         return dataclasses.replace(self, metadata=with_ids(Documents(self.tokens, metadata)).metadata)
 
@@ -220,19 +223,22 @@ class Prepared:
         if empty := int((self.lengths == 0).sum()):
             lines.append(f"No words left in {counted(empty, 'document')}; each keeps its row.")
         if self.n_duplicates:
-            fate = "dropped" if self.duplicates_dropped else "kept" + " (--drop-duplicates drops them)" * flags
+            fate = "dropped" if self.duplicates_dropped else "kept"
+            if flags and not self.duplicates_dropped:
+                fate += f" ({parameter('drop_duplicates', True)} drops them)"
             lines.append(f"Found {counted(self.n_duplicates, 'exact duplicate')}: {fate}.")
         if flags and (cut := int((np.diff(self.passages.of_document) > 1).sum())):
             passages = len(self.passages.offsets) - 1 - (self.n_documents - cut)
             lines.append(
                 f"Cut {counted(cut, 'long document')} into {passages:,} passages of about {self.rules.chunk} "
-                "tokens (--chunk); results are per document."
+                f"tokens ({parameter('chunk')}); results are per document."
             )
         return [line for line in lines if line]
 
-    def require_tokens(self, remedy: str = "Loosen --min-df, --min-length or the stop words.") -> None:
+    def require_tokens(self, remedy: str | None = None) -> None:
         """Raise if nothing is left to model."""
         if not len(self.tokens.words):
+            remedy = remedy or f"Loosen {parameter('min_df')}, {parameter('min_length')} or the stop words."
             remedy = remedy if self.dropped else "Check the input."
             found = self.describe_losses() or f"There are no words in its {counted(self.n_documents, 'document')}."
             raise InputError(f"{self.name or 'The corpus'}: no usable text. {found} {remedy}")

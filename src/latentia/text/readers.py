@@ -12,12 +12,13 @@ import numpy as np
 import pandas as pd
 
 from latentia.core.errors import InputError
+from latentia.core.parameters import parameter
 from latentia.io.archive import is_archive
 from latentia.io.arff import ARFF_START
 from latentia.io.delimited import read_delimited
 from latentia.io.formats import JSON_START, TABLE_FORMATS, Reading, Table, parquet_tables, read_table, text_table
 from latentia.io.headers import name_columns
-from latentia.io.ledger import MODEL_FILE
+from latentia.io.ledger import LEDGER, MODEL_FILE, SINGLE_FILES, written_files
 from latentia.io.records import has_many_records, record_tables
 from latentia.io.source import (
     BLOCK,
@@ -51,6 +52,7 @@ from latentia.wording import counted, listed
 
 _MOST_BLOCKS = 8  # of a file that is read whole
 _PARQUET_ROWS = 2048  # that are read at once
+_HIDDEN = ".", "~$", "__MACOSX", "Icon\r"
 _PLAIN = re.compile(r"|\.(txt|text|md|markdown|rst|eml|\d+)")  # extensions of the files read in a folder
 
 
@@ -136,7 +138,9 @@ def _read_text(file: IO[bytes], path: Path, reading: Reading, usual_column: str 
 def _open_corpus(path: Path, reading: Reading) -> Prepared:
     corpus = load_corpus(path)
     if reading.text_column and find_column([corpus.text_column or ""], reading.text_column) is None:
-        raise InputError(f"{path}: is a corpus file, whose text is settled. For another --text-column, build it again.")
+        raise InputError(
+            f"{path}: is a corpus file, whose text is settled. For another {parameter('text_column')}, build it again."
+        )
     corpus = corpus.with_columns(reading.columns, reading.ignore)
     return dataclasses.replace(corpus, source=corpus.source and corpus.source._replace(metadata=corpus.metadata))
 
@@ -154,7 +158,7 @@ def _read_file(path: Path, reading: Reading, usual_column: str | None, alone: bo
         raise _is_model(path)
     kind = reading.format_of(path)
     if kind in ("tokens", "fasta"):
-        raise InputError(f"--format {kind} is for sequences, and documents are needed here.")
+        raise InputError(f"{parameter('format', kind)} is for sequences, and documents are needed here.")
     if kind == "mat":
         return bags.read_mat_corpus(read_bytes(path), path, reading.encoding)
     if kind == "workbook" or (kind == "parquet" and not (path.is_file() and path.stat().st_size > BLOCK)):
@@ -178,19 +182,24 @@ def _plain_text(path: Path, encoding: str | None) -> str | None:
         return None
 
 
+def _users_files(folder: Path) -> list[Path]:
+    """Return the names of the files in a folder and below, but for hidden ones and latentia's own output."""
+    paths = [path for path in folder.rglob("*") if path.is_file()]
+    recorded = {path.parent for path in paths if path.name in (LEDGER, SINGLE_FILES)}
+    written = {path for output in recorded for path in written_files(output)}
+    # An output folder of format 1 has no ledger, so all of it is left out.
+    unrecorded = {path.parent for path in paths if path.name == MODEL_FILE and path not in written} - {folder}
+    names = (path.relative_to(folder) for path in paths if path not in written and unrecorded.isdisjoint(path.parents))
+    shown = (name for name in names if not any(part.startswith(_HIDDEN) for part in name.parts))
+    return sorted(shown, key=lambda name: name.parts)
+
+
 def _read_folder(folder: Path, encoding: str | None) -> Documents:
-    names = sorted(
-        (path.relative_to(folder) for path in folder.rglob("*") if path.is_file()), key=lambda name: name.parts
-    )
-    names = [
-        name for name in names if not any(part.startswith((".", "~$", "__MACOSX", "Icon\r")) for part in name.parts)
-    ]
-    outputs = {name.parent for name in names if name.name == MODEL_FILE} - {Path()}
-    names = [name for name in names if outputs.isdisjoint(name.parents)]
+    names = _users_files(folder)
     spool = Spool()
     plain = {name: spool.add(text) for name in names if (text := _plain_text(folder / name, encoding)) is not None}
     others = [name for name in names if name not in plain]
-    if not plain and Path(MODEL_FILE) in others:
+    if not plain and (folder / MODEL_FILE).is_file():
         raise _is_model(folder)
     if not plain:
         remedy = f" To read {listed(others, 3)}, name the files themselves." if others else ""

@@ -13,6 +13,7 @@ from collections.abc import Iterator, Sequence
 
 from latentia.core.arrays import batches, offsets_of
 from latentia.core.errors import InputError
+from latentia.core.parameters import parameter
 from latentia.text.texts import sizes_of
 from latentia.text.tokens import Tokens
 from latentia.text.words import split_words
@@ -60,7 +61,7 @@ def _in_processes(parts: Iterator[list[str]], language: str, unspaced: bool, n_p
             yield running.popleft().result()
     except loky.BrokenProcessPool:
         raise InputError(
-            "A process that was splitting the text died, perhaps for lack of memory. Try --threads 1."
+            f"A process that was splitting the text died, perhaps for lack of memory. Try {parameter('n_jobs', 1)}."
         ) from None
     finally:
         pool.shutdown(kill_workers=bool(running))
