@@ -7,8 +7,9 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from latentia import InputError
-from latentia.hmm import forecast, forward_backward, passes, sample_paths, viterbi
-from latentia.hmm.inference import _checked
+from latentia.hmm import forecast, forward_backward, sample_paths, viterbi
+from latentia.hmm.inference import passes
+from latentia.hmm.inference.functions import _checked
 from tests.oracles import sequences as oracle
 
 

@@ -54,15 +54,16 @@ def plain_classes(columns, shares, alpha):
 
 
 @given(seeds, classes, st.integers(1, 3), st.sampled_from([0, 0.5]), st.sampled_from([1, 0.2, np.inf]))
-def test_a_step_is_the_textbooks(seed, k, n_starts, alpha, coldness):
+def test_a_step_is_the_textbooks(seed, k, n_starts, alpha, inverse_temperature):
     problem, points, shares = mixed_problem(seed, k, n_starts, alpha)
-    objectives, following = problem.at(coldness).step(points)
+    objectives, following = problem.at(inverse_temperature).step(points)
     (data, weights, labels), columns = problem.sample, plain_columns(problem.sample.data)
     for start in range(n_starts):
         model = plain_classes(columns, shares[:, start], alpha)
         rows = ([(kind, cells[row]) for kind, _, cells in columns] for row in range(data.n_rows))
         values, new = zip(
-            *(oracle.expect(row, model, label, coldness) for row, label in zip(rows, labels, strict=True)), strict=True
+            *(oracle.expect(row, model, label, inverse_temperature) for row, label in zip(rows, labels, strict=True)),
+            strict=True,
         )
         prior = alpha and alpha * sum(np.log(own[at]).sum() for _, own in model for at in (0, 1, 4))
         assert objectives[start] == pytest.approx(weights @ values + prior, rel=1e-10)
@@ -71,9 +72,9 @@ def test_a_step_is_the_textbooks(seed, k, n_starts, alpha, coldness):
 
 
 @given(seeds, st.integers(2, 5), st.sampled_from([0, 1.0]), st.sampled_from([1, 0.3]))
-def test_soft_em_never_lowers_its_objective(seed, k, alpha, coldness):
+def test_soft_em_never_lowers_its_objective(seed, k, alpha, inverse_temperature):
     problem, points, _ = mixed_problem(seed, k, 2, alpha)
-    problem, plain = problem.at(coldness), []
+    problem, plain = problem.at(inverse_temperature), []
     runs = Runs(problem, points, Limits(60, 0))
     for _ in range(25):
         values, points = problem.step(points)

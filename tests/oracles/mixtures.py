@@ -27,14 +27,14 @@ def joint(row, weight, columns):
     return total
 
 
-def expect(row, classes, label=-1, coldness=1.0):
+def expect(row, classes, label=-1, inverse_temperature=1.0):
     """Return the row's term of the objective, and its responsibilities."""
     scores = [joint(row, *own) for own in classes]
-    if label >= 0 or coldness == math.inf:
+    if label >= 0 or inverse_temperature == math.inf:
         best = label if label >= 0 else scores.index(max(scores))
         return scores[best], [float(k == best) for k in range(len(classes))]
-    tilted = [math.exp(coldness * (score - max(scores))) for score in scores]
-    return max(scores) + math.log(sum(tilted)) / coldness, [own / sum(tilted) for own in tilted]
+    tilted = [math.exp(inverse_temperature * (score - max(scores))) for score in scores]
+    return max(scores) + math.log(sum(tilted)) / inverse_temperature, [own / sum(tilted) for own in tilted]
 
 
 def refit(cells, shares, kind, size, alpha):

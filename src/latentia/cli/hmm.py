@@ -85,18 +85,18 @@ def fit(
 
     Example: latentia hmm fit earthquakes.csv -k 1..4 --emission poisson -o out
 
-    Parameters
+    HMMParameters
     ----------
     input
         A table with a row for each step; tokens, with an empty line between sequences; or FASTA.
     """
     from latentia.core.workers import connected
     from latentia.data.dataset import Dataset
-    from latentia.hmm.files import read_source
-    from latentia.hmm.fitting import Settings
-    from latentia.hmm.given import names_for
+    from latentia.hmm.given.arrays import names_for
+    from latentia.hmm.given.folder import is_folder_of_parameters, read_parameters
+    from latentia.hmm.learning.fitting import HMMSettings
     from latentia.hmm.model import as_given
-    from latentia.hmm.opening import is_folder_of_parameters, read_parameters
+    from latentia.hmm.reading.files import read_source
     from latentia.hmm.result import HMMResult, describe_sequences, file_names
     from latentia.hmm.training import fit_hmm, training_data
     from latentia.inference.em import spreading
@@ -109,7 +109,7 @@ def fit(
         sizes = [len(states)]
     files = file_names(bool(sizes) and compares(sizes), bool(steps.forecast), steps.figures)
     with running(common, "hmm", files, [input], figures=steps.figures) as run:
-        settings = Settings(
+        settings = HMMSettings(
             covariance=model.covariance,
             algorithm=model.algorithm,
             n_init=model.starts,
@@ -150,7 +150,7 @@ def decode(
 
     Example: latentia hmm decode parameters --states Politics,Sports,Economics -o out
 
-    Parameters
+    HMMParameters
     ----------
     model
         A saved model, or a folder with prior.txt, transition.txt (row = from) and emission.txt (row = state).
@@ -158,10 +158,10 @@ def decode(
         The sequences. By default the folder's tokens.txt.
     """
     from latentia.data.dataset import Dataset
-    from latentia.hmm.files import read_source
-    from latentia.hmm.given import find_file
+    from latentia.hmm.given.arrays import find_file
+    from latentia.hmm.given.folder import is_folder_of_parameters, parameter_files, read_parameters
     from latentia.hmm.model import from_given
-    from latentia.hmm.opening import is_folder_of_parameters, parameter_files, read_parameters
+    from latentia.hmm.reading.files import read_source
     from latentia.hmm.result import Decoding, file_names
     from latentia.io.archive import model_path
     from latentia.loading import load_kind

@@ -67,7 +67,7 @@ def fit(
 
     Example: latentia mixture fit survey.csv -k 1..6 -o out
 
-    Parameters
+    MixtureParameters
     ----------
     table
         CSV, TSV, a workbook, JSON Lines or Parquet; or a folder of documents.
@@ -76,14 +76,16 @@ def fit(
     from latentia.core.workers import connected
     from latentia.data.dataset import Dataset
     from latentia.inference.em import spreading
-    from latentia.mixture.fitting import Settings
+    from latentia.mixture.fitting import MixtureSettings
     from latentia.mixture.model import Extras, fit_mixture
     from latentia.mixture.result import MixtureResult, table_names
     from latentia.mixture.sources import training_data
 
     sizes = parse_sizes(model.k)
     with running(common, "mixture", ["rows.csv", "classes.csv"], [table], figures=model.figures) as run:
-        settings = Settings(model.assignment, model.starts, model.iterations, alpha=model.smoothing, seed=run.seed)
+        settings = MixtureSettings(
+            model.assignment, model.starts, model.iterations, alpha=model.smoothing, seed=run.seed
+        )
         options = keywords(reading, types) | text_keywords(words, run.threads)
         options |= {"target": model.target, "weights": model.weights}
         data = training_data(Dataset(table, options), poisson=model.poisson)
@@ -103,7 +105,7 @@ def sample(
 ) -> None:
     """Draw rows from a saved mixture, as CSV.
 
-    Parameters
+    MixtureParameters
     ----------
     model
         A model file.

@@ -14,14 +14,15 @@ from latentia.data.frames import as_labels
 from latentia.data.levels import typed_levels
 from latentia.emissions.observed import CATEGORICAL, item_table
 from latentia.estimator import EMEstimator
-from latentia.hmm import passes, tables
+from latentia.hmm import tables
 from latentia.hmm.emitters import covariances
-from latentia.hmm.fitting import Settings
-from latentia.hmm.given import Given, given_arrays
-from latentia.hmm.model import Model, as_given, from_given
-from latentia.hmm.ordering import Order
-from latentia.hmm.problem import Steps
-from latentia.hmm.sequences import Labels, Sequences, are_several, joined, plain_steps, python_source
+from latentia.hmm.given.arrays import Given, given_arrays
+from latentia.hmm.inference import passes
+from latentia.hmm.learning.fitting import HMMSettings
+from latentia.hmm.model import HiddenMarkovModel, as_given, from_given
+from latentia.hmm.reading.ordering import Order
+from latentia.hmm.reading.sequences import Labels, Sequences, are_several, joined, plain_steps, python_source
+from latentia.hmm.reading.steps import Steps
 from latentia.hmm.storage import save_hmm
 from latentia.hmm.training import fit_hmm, training_data
 from latentia.inference.comparison import Sizes, criteria
@@ -41,7 +42,7 @@ def _second_argument(x: Any, y: Any, lengths: Any) -> tuple[Any, Any]:
     return (None, y) if shorter and np.asarray(y).dtype.kind in "iu" and np.sum(y) == len(x) else (y, lengths)
 
 
-class HMM(EMEstimator[Model]):
+class HMM(EMEstimator[HiddenMarkovModel]):
     """A hidden Markov model.
 
     A flat list, a string, an array or a DataFrame is one sequence, unless `lengths` cuts it. A list of lists
@@ -147,7 +148,7 @@ class HMM(EMEstimator[Model]):
         y, lengths = _second_argument(X, y, lengths)
         source = python_source(X, lengths)
         labels = None if y is None else Labels(*as_labels(joined(y), source.sheet.n_rows))
-        settings = Settings(
+        settings = HMMSettings(
             covariance=self.covariance,
             algorithm=self.algorithm,
             n_init=self.n_init,
@@ -164,7 +165,7 @@ class HMM(EMEstimator[Model]):
         warn_caller([*source.sheet.warnings, *model.warnings])
         return self._adopt(model)
 
-    def _describe(self, model: Model) -> None:
+    def _describe(self, model: HiddenMarkovModel) -> None:
         emissions = model.parameters.emissions
         self.n_components_ = model.k
         self.states_ = model.states
@@ -263,7 +264,7 @@ class HMM(EMEstimator[Model]):
         """Return a row for each state and each symbol's probability, Gaussian mean and sd, or Poisson rate."""
         return item_table(self._fitted.items, "state", self.states_.tolist())
 
-    def _save(self, model: Model, path: PathLike) -> None:
+    def _save(self, model: HiddenMarkovModel, path: PathLike) -> None:
         save_hmm(model, path)
 
     def report(
@@ -278,7 +279,7 @@ class HMM(EMEstimator[Model]):
         self._write_report(HMMResult(self._fitted, sequences, self._threads), path, figures)
 
 
-def wrap(model: Model) -> HMM:
+def wrap(model: HiddenMarkovModel) -> HMM:
     """Return a fitted estimator with the settings that this model was fitted with."""
     settings, kinds = dict(vars(model.settings)), set(model.observed.distributions)
     seed = settings.pop("seed")

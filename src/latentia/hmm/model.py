@@ -17,17 +17,18 @@ from latentia.data.levels import level_text
 from latentia.data.schema import Roles, Schema, Variable
 from latentia.emissions.distributions import Emissions, Layout
 from latentia.emissions.observed import CATEGORICAL, GAUSSIAN, POISSON, Item, Observed
-from latentia.hmm import passes
 from latentia.hmm.emitters import Independent, covariances, emitter_of
-from latentia.hmm.files import SYMBOL, Source
-from latentia.hmm.fitting import Settings, count_parameters
-from latentia.hmm.given import Given, names_for
-from latentia.hmm.guessing import Guesser
+from latentia.hmm.given.arrays import Given, names_for
+from latentia.hmm.inference import passes
 from latentia.hmm.kernels.arrays import Chain
 from latentia.hmm.kernels.exact import walk
-from latentia.hmm.ordering import with_usual_roles
-from latentia.hmm.problem import Parameters, Steps, table_of
-from latentia.hmm.sequences import Sequences, match_sequences, refuse_strangers
+from latentia.hmm.learning.fitting import HMMSettings, count_parameters
+from latentia.hmm.learning.guessing import Guesser
+from latentia.hmm.learning.problem import HMMParameters, table_of
+from latentia.hmm.reading.files import SYMBOL, Source
+from latentia.hmm.reading.ordering import with_usual_roles
+from latentia.hmm.reading.sequences import Sequences, match_sequences, refuse_unknown_symbols
+from latentia.hmm.reading.steps import Steps
 from latentia.inference.comparison import Comparison, by_bic
 from latentia.inference.em import Search
 from latentia.report.fits import search_warnings
@@ -36,7 +37,7 @@ from latentia.wording import counted, listed
 FATES = "error", "missing", "guess"  # of an unknown symbol
 
 
-class Trial(NamedTuple):
+class HMMTrial(NamedTuple):
     """One number of states."""
 
     k: int
@@ -50,9 +51,9 @@ class Trial(NamedTuple):
 class Training(NamedTuple):
     """How a model was fitted."""
 
-    chosen: Trial
+    chosen: HMMTrial
     search: Search
-    trials: tuple[Trial, ...]  # if there were several
+    trials: tuple[HMMTrial, ...]  # if there were several
     n_steps: int
     n_sequences: int
     n_labelled: int
@@ -67,15 +68,15 @@ class Decoded(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Model:
+class HiddenMarkovModel:
     """Parameters, given or fitted."""
 
     observed: Observed
     layout: Layout
-    parameters: Parameters
+    parameters: HMMParameters
     occupancy: FloatArray  # each state's share of the training steps, or of a long run
     n_parameters: int
-    settings: Settings = dataclasses.field(default_factory=Settings)
+    settings: HMMSettings = dataclasses.field(default_factory=HMMSettings)
     training: Training | None = None
     labels: Sequence[Any] = ()  # of the first states
     meanings: tuple[str, ...] = ()  # names for the symbols
@@ -154,7 +155,7 @@ class Model:
             *search_warnings(search, self.settings.algorithm == "baum-welch"),
         ]
 
-    def named(self, states: Any = None, symbols: Any = None) -> "Model":
+    def named(self, states: Any = None, symbols: Any = None) -> "HiddenMarkovModel":
         """Return the model with these names for its states, and for its symbols."""
         size = self.observed.sizes[0] if self.observed.distributions == (CATEGORICAL,) else 0
         labels, meanings = names_for(states, self.k, "states"), names_for(symbols, size, "symbols")
@@ -169,12 +170,14 @@ class Model:
             )
         source.sheet.roles = with_usual_roles(source.sheet, self.roles)
         found = match_sequences(self.observed, self.meanings, source)
-        if not found.strangers:
+        if not found.unknown_symbols:
             return found
         if fate == "error":
             several, columns = len(self.observed.distributions) > 1, self.observed.of(CATEGORICAL)
-            refuse_strangers(found, [f"{own.name}=" * several + level for own in columns for level in own.levels or ()])
-        rows, words = zip(*found.strangers, strict=True)
+            refuse_unknown_symbols(
+                found, [f"{own.name}=" * several + level for own in columns for level in own.levels or ()]
+            )
+        rows, words = zip(*found.unknown_symbols, strict=True)
         said = f"{counted(len(words), 'symbol')} unseen in training ({listed(words, 4)})"
         if fate == "missing" or not (self.guesser and self.training):
             source.sheet.warnings.append(f"{said} taken as missing.")
@@ -231,7 +234,7 @@ def _long_run(start: FloatArray, transition: FloatArray) -> FloatArray:
     return shares
 
 
-def from_given(given: Given) -> Model:
+def from_given(given: Given) -> HiddenMarkovModel:
     """Return the model that has these parameters."""
     arrays, k = given.arrays, given.k
     if not {"start", "transition"} <= arrays.keys() or len(arrays) != 3 + bool(arrays.keys() & {"means", "variances"}):
@@ -246,19 +249,19 @@ def from_given(given: Given) -> Model:
     rulers = np.column_stack([emissions.means.mean(axis=1), spreads, np.full(len(spreads), 1e-300)])
     layout = Layout(np.array([len(given.symbols)] * bool(given.symbols), np.int64), rulers, len(emissions.rates))
     emitter = emitter_of(layout, len(emissions.variances) > len(rulers))
-    return Model(
+    return HiddenMarkovModel(
         Observed(schema, (kind,) * len(columns)),
         layout,
-        Parameters(arrays["start"][None], arrays["transition"][None], emissions),
+        HMMParameters(arrays["start"][None], arrays["transition"][None], emissions),
         _long_run(arrays["start"], arrays["transition"]),
-        count_parameters(emitter, Settings().rules(k, arrays, False, False)),
-        Settings("full" if type(emitter) is not Independent else "diag"),
+        count_parameters(emitter, HMMSettings().constraints(k, arrays, False, False)),
+        HMMSettings("full" if type(emitter) is not Independent else "diag"),
         labels=given.states,
         meanings=given.meanings,
     )
 
 
-def as_given(model: Model) -> Given:
+def as_given(model: HiddenMarkovModel) -> Given:
     """Return a model's parameters, to start a fit from."""
     start, transition, emissions = model.parameters
     arrays = {name: own for name, own in emissions._asdict().items() if len(own)}

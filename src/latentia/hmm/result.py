@@ -14,10 +14,10 @@ from latentia.data.dataset import one_dataset
 from latentia.emissions.observed import item_table
 from latentia.families import FAMILIES
 from latentia.hmm import tables
-from latentia.hmm.files import read_source
-from latentia.hmm.model import Decoded, Model
+from latentia.hmm.model import Decoded, HiddenMarkovModel
+from latentia.hmm.reading.files import read_source
+from latentia.hmm.reading.sequences import Sequences
 from latentia.hmm.report import states_page
-from latentia.hmm.sequences import Sequences
 from latentia.hmm.storage import save_hmm
 from latentia.report.fits import describe_fit, describe_search
 from latentia.report.result import Finding, FitResult, Grid, NamedTable, Page, Result
@@ -45,7 +45,7 @@ def describe_sequences(sequences: Sequences) -> list[str]:
     return [f"{', '.join(parts)}.", *sequences.source.sheet.notes, ""]
 
 
-def _states(model: Model, shares: FloatArray) -> Iterator[Finding]:
+def _states(model: HiddenMarkovModel, shares: FloatArray) -> Iterator[Finding]:
     grid = [["state", "steps", "expected stay", "emits"]]
     columns = model.names[:_MOST_LISTED], shares, model.stays, tables.descriptions(model)
     for name, share, stay, description in zip(*columns, strict=False):
@@ -54,14 +54,14 @@ def _states(model: Model, shares: FloatArray) -> Iterator[Finding]:
     yield from (*and_more(model.k, _MOST_LISTED), "")
 
 
-def _transitions(model: Model) -> Grid:
+def _transitions(model: HiddenMarkovModel) -> Grid:
     names = [shorten(name, 12) for name in model.names]
     digits = 3 if model.stays.min() < 200 else 6
     rows = ([name, *(f"{p:.{digits}f}" for p in row), ""] for name, row in zip(names, model.transition, strict=True))
     return [["from \\ to", *names, ""], *rows]
 
 
-def _path_findings(model: Model, decoded: Decoded) -> Iterator[Finding]:
+def _path_findings(model: HiddenMarkovModel, decoded: Decoded) -> Iterator[Finding]:
     yield from describe_sequences(decoded.sequences)
     yield from _states(model, decoded.posterior.states.mean(axis=0))
     runs = tables.run_table(model, decoded)
@@ -80,7 +80,7 @@ def _path_findings(model: Model, decoded: Decoded) -> Iterator[Finding]:
 class HMMResult(FitResult):
     """A fitted model, with the sequences that it is shown on."""
 
-    model: Model
+    model: HiddenMarkovModel
     sequences: Sequences | None = None
     threads: int = 1
     forecast: pd.DataFrame | None = None
@@ -144,7 +144,7 @@ class HMMResult(FitResult):
 class AppliedStates(Result):
     """New sequences with their states."""
 
-    model: Model
+    model: HiddenMarkovModel
     decoded: Decoded
     unsaved = "a table"
 
@@ -180,7 +180,7 @@ class Decoding(HMMResult):
         return self._applied.as_json() | self._forecast_json()
 
 
-def apply_model(model: Model, paths: Sequence[Path], options: dict[str, Any], threads: int) -> Result:
+def apply_model(model: HiddenMarkovModel, paths: Sequence[Path], options: dict[str, Any], threads: int) -> Result:
     """Give new steps their states."""
     source = read_source(one_dataset(paths, options), model.observed.schema.columns)
     return AppliedStates(model, model.decode(model.read(source), threads))

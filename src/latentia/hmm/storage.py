@@ -10,13 +10,13 @@ from latentia.data.frames import label_array
 from latentia.data.schema import SCHEMA, Roles
 from latentia.emissions.observed import Observed
 from latentia.emissions.storage import emission_arrays, read_emissions, read_layout
-from latentia.hmm.checks import check_states, probabilities
 from latentia.hmm.emitters import covariances
-from latentia.hmm.fitting import Settings
-from latentia.hmm.given import is_covariance
-from latentia.hmm.guessing import Guesser
-from latentia.hmm.model import Model, Training, Trial
-from latentia.hmm.problem import Parameters
+from latentia.hmm.given.arrays import is_covariance
+from latentia.hmm.inference.checks import check_states, probabilities
+from latentia.hmm.learning.fitting import HMMSettings
+from latentia.hmm.learning.guessing import Guesser
+from latentia.hmm.learning.problem import HMMParameters
+from latentia.hmm.model import HiddenMarkovModel, HMMTrial, Training
 from latentia.inference.storage import SEARCH
 from latentia.io.archive import Archive, write_archive
 from latentia.io.fields import TEXTS, Record, added, count, many, number, optional
@@ -31,7 +31,7 @@ def _prior(stored: Any) -> Any:
 
 
 _SETTINGS = Record(
-    Settings,
+    HMMSettings,
     covariance=str,
     algorithm=str,
     n_init=optional(count),
@@ -42,12 +42,12 @@ _SETTINGS = Record(
     fixed=TEXTS,
     seed=resolve_seed,
 )
-_TRIAL = Record(Trial, k=count, log_likelihood=number, n_parameters=count, aic=number, bic=number, n_agreed=count)
+_TRIAL = Record(HMMTrial, k=count, log_likelihood=number, n_parameters=count, aic=number, bic=number, n_agreed=count)
 _TRAINING = Record(
     Training, chosen=_TRIAL, search=SEARCH, trials=many(_TRIAL), n_steps=count, n_sequences=count, n_labelled=count
 )
 _MODEL = Record(
-    Model,
+    HiddenMarkovModel,
     n_parameters=count,
     labels=lambda stored: label_array(stored).tolist(),
     meanings=TEXTS,
@@ -63,7 +63,7 @@ _MODEL = Record(
 _OBSERVED: Record[Any] = Record(dict, schema=SCHEMA, distributions=TEXTS)
 
 
-def save_hmm(model: Model, path: PathLike) -> None:
+def save_hmm(model: HiddenMarkovModel, path: PathLike) -> None:
     """Write a model file."""
     start, transition, emissions = model.parameters
     fields = _MODEL.write(model) | _OBSERVED.write(model.observed) | {"keys": model.guesser and model.guesser.keys}
@@ -77,7 +77,7 @@ def save_hmm(model: Model, path: PathLike) -> None:
     write_archive(path, Archive(KIND, fields, arrays))
 
 
-def from_archive(archive: Archive) -> Model:
+def from_archive(archive: Archive) -> HiddenMarkovModel:
     """Rebuild a model, checking everything that a kernel would take on trust."""
     fields, start = archive.fields, archive.array("start", "f", (None,)).astype(float)
     observed, k = Observed.from_fields(fields), check_states(len(start))
@@ -93,7 +93,7 @@ def from_archive(archive: Archive) -> Model:
         fields,
         observed=observed,
         layout=layout,
-        parameters=Parameters(start[None], transition[None], emissions),
+        parameters=HMMParameters(start[None], transition[None], emissions),
         occupancy=archive.array("occupancy", "f", (k,), 1.001).astype(float),
         guesser=guesser,
     )

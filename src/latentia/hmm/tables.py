@@ -9,12 +9,12 @@ from latentia.core.arrays import ranges
 from latentia.data.levels import level_text, typed_levels
 from latentia.emissions.observed import CATEGORICAL, describe_class
 from latentia.hmm.emitters import covariances
-from latentia.hmm.model import Decoded, Model
+from latentia.hmm.model import Decoded, HiddenMarkovModel
 from latentia.io.tidy import beside
 from latentia.wording import figure, shorten
 
 
-def descriptions(model: Model) -> list[str]:
+def descriptions(model: HiddenMarkovModel) -> list[str]:
     """Describe each state by what it emits."""
     items = model.items
     if model.observed.distributions == (CATEGORICAL,):
@@ -38,20 +38,20 @@ def descriptions(model: Model) -> list[str]:
     return [describe_class(items, k) for k in range(model.k)]
 
 
-def state_table(model: Model) -> pd.DataFrame:
+def state_table(model: HiddenMarkovModel) -> pd.DataFrame:
     """Return a row for each state. One that is never left has no expected stay."""
     stays = pd.array([None if stay == np.inf else stay for stay in model.stays.tolist()], "Float64")
     columns = {"state": model.states, "start": model.parameters.start[0], "share": model.occupancy}
     return pd.DataFrame(columns | {"expected_stay": stays, "description": descriptions(model)})
 
 
-def transition_table(model: Model) -> pd.DataFrame:
+def transition_table(model: HiddenMarkovModel) -> pd.DataFrame:
     """Return a row for each pair of states."""
     pairs = {"from": np.repeat(model.states, model.k), "to": np.tile(model.states, model.k)}
     return pd.DataFrame(pairs | {"probability": model.transition.ravel()})
 
 
-def step_table(model: Model, decoded: Decoded) -> pd.DataFrame:
+def step_table(model: HiddenMarkovModel, decoded: Decoded) -> pd.DataFrame:
     """Return the input's rows in their own order, each with its state on the best path and its posterior."""
     source, order = decoded.sequences[:2]
     own = pd.DataFrame(order.unsort(decoded.posterior.states).round(6), columns=[f"p_{name}" for name in model.names])
@@ -73,7 +73,7 @@ def step_table(model: Model, decoded: Decoded) -> pd.DataFrame:
     return beside(cells, own)
 
 
-def run_table(model: Model, decoded: Decoded) -> pd.DataFrame:
+def run_table(model: HiddenMarkovModel, decoded: Decoded) -> pd.DataFrame:
     """Return a row for each stretch that the best path spends in one state."""
     order, path = decoded.sequences.order, decoded.path.states
     edges = np.union1d(np.flatnonzero(np.diff(path)) + 1, order.offsets)
@@ -84,7 +84,7 @@ def run_table(model: Model, decoded: Decoded) -> pd.DataFrame:
     )
 
 
-def agreement(model: Model, decoded: Decoded) -> float | None:
+def agreement(model: HiddenMarkovModel, decoded: Decoded) -> float | None:
     """Return the share of the labelled steps whose state on the best path is their label."""
     labels, places = decoded.sequences.labels, {name: at for at, name in enumerate(model.names)}
     known = [places.get(level_text(label), -1) for label in labels.classes.tolist()] if labels else []
@@ -93,7 +93,7 @@ def agreement(model: Model, decoded: Decoded) -> float | None:
     return float((np.array(known)[labels.codes] == decoded.path.states)[labels.codes >= 0].mean())
 
 
-def model_json(model: Model) -> dict[str, Any]:
+def model_json(model: HiddenMarkovModel) -> dict[str, Any]:
     """Return the parameters, and how they were fitted."""
     result: dict[str, Any] = {
         "k": model.k,
@@ -116,7 +116,7 @@ def model_json(model: Model) -> dict[str, Any]:
     return result
 
 
-def decoded_json(model: Model, decoded: Decoded) -> dict[str, Any]:
+def decoded_json(model: HiddenMarkovModel, decoded: Decoded) -> dict[str, Any]:
     """Return what is known of each of the input's rows. `path` holds places in `states`."""
     order = decoded.sequences.order
     return {

@@ -13,22 +13,23 @@ from latentia.core.progress import Watcher
 from latentia.data.levels import level_text
 from latentia.emissions.distributions import Layout
 from latentia.emissions.observed import CATEGORICAL, GAUSSIAN, POISSON, Observed
-from latentia.hmm.checks import check_states
 from latentia.hmm.emitters import emitter_of
-from latentia.hmm.files import Source
-from latentia.hmm.fitting import Fit, Settings, count_parameters, fit
-from latentia.hmm.given import Given
-from latentia.hmm.guessing import Guesser
-from latentia.hmm.model import Model, Training, Trial
-from latentia.hmm.problem import SequenceProblem, Steps
-from latentia.hmm.sequences import Labels, Sequences, learn_sequences, match_sequences, refuse_strangers
+from latentia.hmm.given.arrays import Given
+from latentia.hmm.inference.checks import check_states
+from latentia.hmm.learning.fitting import HMMFit, HMMSettings, count_parameters, fit
+from latentia.hmm.learning.guessing import Guesser
+from latentia.hmm.learning.problem import SequenceProblem
+from latentia.hmm.model import HiddenMarkovModel, HMMTrial, Training
+from latentia.hmm.reading.files import Source
+from latentia.hmm.reading.sequences import Labels, Sequences, learn_sequences, match_sequences, refuse_unknown_symbols
+from latentia.hmm.reading.steps import Steps
 from latentia.inference.comparison import Sizes, by_bic, criteria, sizes_to_try, try_sizes
 from latentia.wording import counted, listed
 
 _WORDS_FROM = 50  # fewer symbols are an alphabet, and one more is likely a mistake
 
 
-class TrainingData(NamedTuple):
+class TrainingSequences(NamedTuple):
     """Training data, and what is known beforehand."""
 
     observed: Observed
@@ -52,7 +53,7 @@ def _in_given_states(labels: Labels, given: Given) -> Labels:
 
 def training_data(
     source: Source, emission: str | None, given: Given | None, labels: Labels | None = None
-) -> TrainingData:
+) -> TrainingSequences:
     """Read training data. Given parameters settle the kind of emission, and the symbols."""
     kinds = {"probabilities": CATEGORICAL, "means": GAUSSIAN, "variances": GAUSSIAN, "rates": POISSON}
     implied = {kind for name, kind in kinds.items() if given and name in given.arrays}
@@ -60,7 +61,7 @@ def training_data(
         raise InputError(f"The starting values are not those of {emission} emissions.")
     observed, sequences = learn_sequences(source, implied.pop() if len(implied) == 1 else emission, labels)
     if given is None:
-        return TrainingData(observed, sequences)
+        return TrainingSequences(observed, sequences)
     labels, levels = (
         sequences.labels and _in_given_states(sequences.labels, given),
         observed.schema.variables[0].levels or (),
@@ -74,11 +75,11 @@ def training_data(
         )
         sequences = match_sequences(observed, given.meanings, source)
         del source.sheet.notes[said:]
-        refuse_strangers(sequences, given.symbols)
+        refuse_unknown_symbols(sequences, given.symbols)
     if labels is None:
-        return TrainingData(observed, sequences, given)
+        return TrainingSequences(observed, sequences, given)
     by_step, offsets = sequences.steps.data.take(sequences.steps.rows), sequences.order.offsets
-    return TrainingData(
+    return TrainingSequences(
         observed, sequences._replace(steps=Steps.of(by_step, offsets, labels and labels.codes), labels=labels), given
     )
 
@@ -104,7 +105,7 @@ def _fitting_arrays(given: Given | None, layout: Layout, full: bool) -> dict[str
     return arrays
 
 
-def _guesser(data: TrainingData, k: int) -> Guesser | None:
+def _guesser(data: TrainingSequences, k: int) -> Guesser | None:
     steps, words = data.sequences.steps, data.observed.schema.variables[0].levels or ()
     if steps.labels is None or len(data.observed.distributions) > 1 or len(words) < _WORDS_FROM:
         return None
@@ -113,13 +114,15 @@ def _guesser(data: TrainingData, k: int) -> Guesser | None:
     return Guesser.learn(words, counts[:-1, :-1])
 
 
-def _usual_sizes(data: TrainingData) -> Sequence[int]:
+def _usual_sizes(data: TrainingSequences) -> Sequence[int]:
     if data.given:
         return [data.given.k]
     return [1] if data.sequences.labels else range(1, min(4, len(data.sequences.steps.rows)) + 1)
 
 
-def fit_hmm(data: TrainingData, n_components: Sizes, settings: Settings, threads: int, watch: Watcher | None) -> Model:
+def fit_hmm(
+    data: TrainingSequences, n_components: Sizes, settings: HMMSettings, threads: int, watch: Watcher | None
+) -> HiddenMarkovModel:
     """Fit the one number of states given, or the one of several that has the lowest BIC."""
     observed, sequences, given = data
     steps, labels = sequences.steps, sequences.labels
@@ -148,18 +151,18 @@ def fit_hmm(data: TrainingData, n_components: Sizes, settings: Settings, threads
     layout, n_labelled = Layout.of(steps.data, observed.sizes), int((labels.codes >= 0).sum()) if labels else 0
     emitter, arrays = emitter_of(layout, full), _fitting_arrays(given, layout, full)
 
-    def attempt(k: int, watch: Watcher | None) -> tuple[Fit, Trial]:
-        rules = settings.rules(k, arrays, n_labelled == len(steps.rows), bool(observed.sizes))
-        problem = SequenceProblem(emitter, steps, rules, settings.algorithm == "viterbi", threads)
+    def attempt(k: int, watch: Watcher | None) -> tuple[HMMFit, HMMTrial]:
+        constraints = settings.constraints(k, arrays, n_labelled == len(steps.rows), bool(observed.sizes))
+        problem = SequenceProblem(emitter, steps, constraints, settings.algorithm == "viterbi", threads)
         found = fit(problem, settings, watch)
-        n_parameters = count_parameters(emitter, rules)
+        n_parameters = count_parameters(emitter, constraints)
         aic, bic = criteria(found.log_likelihood, n_parameters, size)
-        return found, Trial(k, found.log_likelihood, n_parameters, aic, bic, found.search.n_agreed)
+        return found, HMMTrial(k, found.log_likelihood, n_parameters, aic, bic, found.search.n_agreed)
 
     fits, trials = zip(*try_sizes(sizes, attempt, "states", watch), strict=True)
     place = sizes.index(by_bic(trials, "state").k)
     best, chosen = fits[place], trials[place]
-    return Model(
+    return HiddenMarkovModel(
         observed=observed,
         layout=layout,
         parameters=best.parameters,

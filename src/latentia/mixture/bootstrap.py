@@ -9,15 +9,15 @@ from latentia.core.progress import Progress, Watcher
 from latentia.core.random import stream_key
 from latentia.emissions.distributions import Emissions
 from latentia.inference.em import Limits, best_of
-from latentia.mixture.fitting import Fit, Settings
-from latentia.mixture.problem import MixtureProblem, Parameters, posteriors
+from latentia.mixture.fitting import MixtureFit, MixtureSettings
+from latentia.mixture.problem import MixtureParameters, MixtureProblem, posteriors
 from latentia.mixture.selection import whole_rows
 
 _RESAMPLES = 32  # what the random stream is for
 _MATCHED_ON = 2000  # rows
 
 
-def matched(problem: MixtureProblem, parameters: Parameters, reference: Parameters) -> Parameters:
+def matched(problem: MixtureProblem, parameters: MixtureParameters, reference: MixtureParameters) -> MixtureParameters:
     """Renumber the classes so that each shares as many rows as can be with the reference's. Labelled ones stay."""
     rows = np.arange(0, problem.sample.data.n_rows, problem.sample.data.n_rows // _MATCHED_ON + 1)
     data, named = problem.sample.data.take(rows), int(problem.sample.labels.max()) + 1
@@ -30,8 +30,12 @@ def matched(problem: MixtureProblem, parameters: Parameters, reference: Paramete
 
 
 def intervals(
-    problem: MixtureProblem, found: Fit, settings: Settings, n_resamples: int, watch: Watcher | None = None
-) -> tuple[Parameters, Parameters]:
+    problem: MixtureProblem,
+    found: MixtureFit,
+    settings: MixtureSettings,
+    n_resamples: int,
+    watch: Watcher | None = None,
+) -> tuple[MixtureParameters, MixtureParameters]:
     """Return the 2.5% and 97.5% points of each parameter."""
     weights, refits = whole_rows(problem, parameter("bootstrap")), []
     # A probability of 0 never leaves 0, so each refit starts a little inside.
@@ -45,11 +49,11 @@ def intervals(
         if watch:
             watch(Progress("Bootstrap", done + 1, n_resamples, unit="resamples"))
 
-    def bound(share: float) -> Parameters:
+    def bound(share: float) -> MixtureParameters:
         def point(parts: tuple[FloatArray, ...]) -> FloatArray:
             return np.quantile(parts, share, axis=0) if parts[0].size else parts[0]
 
         weights, emissions = zip(*refits, strict=True)
-        return Parameters(point(weights), Emissions(*map(point, zip(*emissions, strict=True))))
+        return MixtureParameters(point(weights), Emissions(*map(point, zip(*emissions, strict=True))))
 
     return bound(0.025), bound(0.975)

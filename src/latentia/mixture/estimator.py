@@ -18,7 +18,7 @@ from latentia.inference.comparison import Sizes, criteria
 from latentia.inference.em import spreading
 from latentia.io.source import PathLike
 from latentia.mixture import tables
-from latentia.mixture.fitting import Settings
+from latentia.mixture.fitting import MixtureSettings
 from latentia.mixture.model import Extras, Mixture, Placed, fit_mixture
 from latentia.mixture.sources import new_rows, training_data
 from latentia.mixture.storage import save_mixture
@@ -87,7 +87,7 @@ class NaiveBayesMixture(DensityMixin, EMEstimator[Mixture]):
 
         A `Dataset` brings its own target and weights. A dask `client` spreads the starts over its workers.
         """
-        settings = Settings(self.assignment, self.n_init, self.max_iter, self.tol, self.alpha, self._seed())
+        settings = MixtureSettings(self.assignment, self.n_init, self.max_iter, self.tol, self.alpha, self._seed())
         data = training_data(
             X,
             y,

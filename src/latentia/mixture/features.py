@@ -25,7 +25,7 @@ class Features(Observed):
     text_column: str | None = None
 
 
-class Rows(NamedTuple):
+class InputRows(NamedTuple):
     """The input's rows."""
 
     data: Data
@@ -42,18 +42,18 @@ def word_features(features: Observed, corpus: Prepared) -> Features:
     return Features(features.schema, features.distributions, rules.vocabulary, rules, corpus.text_column)
 
 
-def rows_of(features: Features, sheet: Sheet | None, values: Sequence[Any], corpus: Prepared | None) -> Rows:
+def rows_of(features: Features, sheet: Sheet | None, values: Sequence[Any], corpus: Prepared | None) -> InputRows:
     """Put together what was read of a table, of documents, or of both."""
     notes, warnings = (sheet.notes, sheet.warnings) if sheet else ([], [])
     if corpus is None:
         assert sheet is not None
-        return Rows(features.data(sheet.n_rows, values), sheet.table.cells, (), notes, warnings, sheet.name)
+        return InputRows(features.data(sheet.n_rows, values), sheet.table.cells, (), notes, warnings, sheet.name)
     said = [line for line in corpus.describe(flags=False) if line not in notes]
     data = features.data(corpus.n_documents, values, corpus.tokens.matrix())
-    return Rows(data, corpus.metadata, corpus.texts, [*said, *notes], warnings, corpus.name)
+    return InputRows(data, corpus.metadata, corpus.texts, [*said, *notes], warnings, corpus.name)
 
 
-def count_rows(matrix: Any) -> Rows:
+def count_rows(matrix: Any) -> InputRows:
     """Take a matrix of word counts, which may be fractions."""
     if np.ndim(matrix) != 2 or 0 in np.shape(matrix):
         raise InputError(f"The counts need rows and columns, and have the shape {np.shape(matrix)}.")
@@ -61,4 +61,4 @@ def count_rows(matrix: Any) -> Rows:
     counts.eliminate_zeros()
     if counts.nnz and not (counts.data.min() >= 0 and counts.data.max() < 1e15):
         raise InputError("Negative values in data, NaN or infinity: a sparse matrix must hold counts of words.")
-    return Rows(Data(counts.shape[0], words=counts))
+    return InputRows(Data(counts.shape[0], words=counts))

@@ -14,7 +14,7 @@ from latentia.core.progress import Progress, Watcher
 from latentia.core.random import stream_key
 from latentia.emissions.distributions import Layout
 from latentia.inference.em import Limits, Runs, Search, best_of
-from latentia.mixture.problem import MixtureProblem, Parameters, Sample
+from latentia.mixture.problem import MixtureParameters, MixtureProblem, Sample
 from latentia.wording import counted
 
 MOST_CLASSES = 1000
@@ -22,11 +22,11 @@ TEXT_ALPHA = 1.0
 _STARTS = 30  # what the random stream is for
 _EFFORT = 1e7  # cells × classes × starts in the race's first steps
 _WORDS_HEARD, _TEMPERATURES, _STEPS_AT_EACH = 5, 12, 7  # the annealing of text
-_REHEARSAL, _REHEARSAL_PER_CLASS = 3000, 400  # rows
+_SUBSAMPLE, _SUBSAMPLE_PER_CLASS = 3000, 400  # rows
 
 
 @dataclasses.dataclass(frozen=True)
-class Settings:
+class MixtureSettings:
     """What the user asks of a fit."""
 
     assignment: str = "soft"
@@ -55,10 +55,10 @@ class Settings:
         return MixtureProblem(layout, sample, alpha, self.assignment == "hard", threads)
 
 
-class Fit(NamedTuple):
+class MixtureFit(NamedTuple):
     """The best optimum found."""
 
-    parameters: Parameters
+    parameters: MixtureParameters
     statistics: FloatArray
     log_likelihood: float
     search: Search
@@ -102,8 +102,8 @@ def _seeded(problem: MixtureProblem, k: int, n_starts: int, generator: np.random
 def _anneal(problem: MixtureProblem, points: FloatArray, watch: Watcher | None) -> FloatArray:
     """Cool from where a document counts as a few words, so that classes part along the broadest differences first."""
     schedule = np.geomspace(min(_WORDS_HEARD / max(problem.length, 1e-9), 0.5), 1, _TEMPERATURES, endpoint=False)
-    for done, coldness in enumerate(schedule):
-        runs = Runs(problem.at(coldness), points, Limits(_STEPS_AT_EACH, 1e-7))
+    for done, inverse_temperature in enumerate(schedule):
+        runs = Runs(problem.at(inverse_temperature), points, Limits(_STEPS_AT_EACH, 1e-7))
         runs.advance(np.arange(points.shape[1]), _STEPS_AT_EACH)
         points = runs.points
         if watch:
@@ -111,7 +111,7 @@ def _anneal(problem: MixtureProblem, points: FloatArray, watch: Watcher | None) 
     return points
 
 
-def _rehearsal(problem: MixtureProblem, size: int, generator: np.random.Generator) -> MixtureProblem:
+def _subsample(problem: MixtureProblem, size: int, generator: np.random.Generator) -> MixtureProblem:
     """Return the problem on a sample, if the table is far larger. The labelled rows have their share of it."""
     data, weights, labels = problem.sample
     if data.n_rows < 3 * size or problem.layout.n_words:
@@ -127,13 +127,13 @@ def _rehearsal(problem: MixtureProblem, size: int, generator: np.random.Generato
     )
 
 
-def _ordered(problem: MixtureProblem, statistics: FloatArray, search: Search) -> Fit:
+def _ordered(problem: MixtureProblem, statistics: FloatArray, search: Search) -> MixtureFit:
     """Put the classes that no label names after the others, largest first."""
     named = int(problem.sample.labels.max()) + 1
     sizes = (statistics[0, named:] / problem.size).round(9)
     statistics = statistics[:, np.append(np.arange(named), named + np.argsort(-sizes, kind="stable"))]
     parameters = problem.parameters(statistics)
-    return Fit(parameters, statistics, problem.log_likelihood(parameters), search)
+    return MixtureFit(parameters, statistics, problem.log_likelihood(parameters), search)
 
 
 def _usual_starts(problem: MixtureProblem, k: int) -> int:
@@ -143,15 +143,15 @@ def _usual_starts(problem: MixtureProblem, k: int) -> int:
 
 
 def _stages(
-    problem: MixtureProblem, k: int, settings: Settings, watch: Watcher | None
+    problem: MixtureProblem, k: int, settings: MixtureSettings, watch: Watcher | None
 ) -> Iterator[tuple[MixtureProblem, FloatArray, None]]:
     """Yield starts on a small sample, and then on a large one."""
     generator, small = (
         np.random.default_rng(int(stream_key(settings.seed, _STARTS, k))),
-        max(_REHEARSAL, _REHEARSAL_PER_CLASS * k),
+        max(_SUBSAMPLE, _SUBSAMPLE_PER_CLASS * k),
     )
     for size in small, 25 * small:
-        stage = _rehearsal(problem, size, generator)
+        stage = _subsample(problem, size, generator)
         n_starts = settings.n_init or _usual_starts(stage, k)
         job = f"{counted(n_starts, 'start')} of {k:,} classes"
         require_memory(
@@ -169,7 +169,7 @@ def _stages(
         yield stage, points, None
 
 
-def fit(problem: MixtureProblem, k: int, settings: Settings, watch: Watcher | None = None) -> Fit:
+def fit(problem: MixtureProblem, k: int, settings: MixtureSettings, watch: Watcher | None = None) -> MixtureFit:
     """Return the best fit of k classes that the starts find."""
     layout, labels = problem.layout, problem.sample.labels
     if labels.min() >= 0:

@@ -21,7 +21,7 @@ class Pass(NamedTuple):
     weights: FloatArray  # (rows,)
     labels: IntArray  # (rows,): the class that a row is held in, or −1
     n_classes: int
-    coldness: float  # one over the temperature; infinite for hard assignments
+    inverse_temperature: float  # one over the temperature; infinite for hard assignments
 
 
 class Scratch(NamedTuple):
@@ -48,7 +48,7 @@ def _share(
     task: Pass, first: np.uint64, size: np.uint64, width: np.uint64, scratch: Scratch, n_starts: np.uint64
 ) -> None:
     """Turn scores into weighted responsibilities. Each stage is its own loop, so that rows overlap in time."""
-    k, scores, shares, hard = Index(task.n_classes), scratch.scores, scratch.shares, task.coldness == np.inf
+    k, scores, shares, hard = Index(task.n_classes), scratch.scores, scratch.shares, task.inverse_temperature == np.inf
     for row in range(size):
         for start in range(n_starts):
             if hard or task.labels[first + row] >= 0:
@@ -56,7 +56,7 @@ def _share(
             scratch.tops[start * size + row] = highest(scores, row * width + start * k, k)
     for row in range(size):
         for start in range(n_starts):
-            top, power = scratch.tops[start * size + row], 1.0 if hard else task.coldness
+            top, power = scratch.tops[start * size + row], 1.0 if hard else task.inverse_temperature
             scratch.sums[start * size + row] = exponentiate(scores, row * width + start * k, k, top, power, shares)
     for row in range(size):
         for start in range(n_starts):
@@ -76,7 +76,7 @@ def expect(
     objectives: FloatArray,
 ) -> None:
     """Add a span of rows to each start's objective and statistics."""
-    width, warmth = Index(terms.shape[1]), 1 / task.coldness
+    width, temperature = Index(terms.shape[1]), 1 / task.inverse_temperature
     block, n_starts = len(scratch.tops) // len(objectives), Index(len(objectives))
     for first in range(span[0], span[1], block):
         size = min(block, span[1] - first)
@@ -87,5 +87,7 @@ def expect(
         for start in range(n_starts):
             gain, at = 0.0, start * Index(size)
             for row in range(Index(size)):
-                gain += task.weights[Index(first) + row] * (scratch.tops[at + row] + scratch.sums[at + row] * warmth)
+                gain += task.weights[Index(first) + row] * (
+                    scratch.tops[at + row] + scratch.sums[at + row] * temperature
+                )
             objectives[start] += gain

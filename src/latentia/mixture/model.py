@@ -21,11 +21,11 @@ from latentia.emissions.observed import GAUSSIAN
 from latentia.inference.comparison import Comparison, Sizes, sizes_to_try, try_sizes
 from latentia.inference.em import Search
 from latentia.mixture.bootstrap import intervals
-from latentia.mixture.features import Features, Rows
-from latentia.mixture.fitting import MOST_CLASSES, Settings, check_classes, fit, require_rows
-from latentia.mixture.problem import LEAST, Parameters, Sample, posteriors
-from latentia.mixture.selection import Trial, measure, ratio_test, recommend
-from latentia.mixture.sources import TrainingData
+from latentia.mixture.features import Features, InputRows
+from latentia.mixture.fitting import MOST_CLASSES, MixtureSettings, check_classes, fit, require_rows
+from latentia.mixture.problem import LEAST, MixtureParameters, Sample, posteriors
+from latentia.mixture.selection import MixtureTrial, measure, ratio_test, recommend
+from latentia.mixture.sources import TrainingRows
 from latentia.report.fits import search_warnings
 from latentia.wording import counted, listed
 
@@ -40,7 +40,7 @@ class Extras(NamedTuple):
 class Placed(NamedTuple):
     """Rows in a model's classes."""
 
-    rows: Rows
+    rows: InputRows
     shares: FloatArray  # (rows, classes): p(class | row)
     log_likelihoods: FloatArray
 
@@ -51,18 +51,18 @@ class Mixture:
 
     features: Features
     layout: Layout
-    settings: Settings
-    parameters: Parameters
+    settings: MixtureSettings
+    parameters: MixtureParameters
     labels: Any  # of the first classes
-    chosen: Trial
+    chosen: MixtureTrial
     search: Search
     n_rows: int
     n_labelled: int
     size: float  # the weight of the rows that say anything
     length: int = 0  # of an average document
-    trials: tuple[Trial, ...] = ()
+    trials: tuple[MixtureTrial, ...] = ()
     extras: Extras = dataclasses.field(default_factory=Extras)
-    bounds: tuple[Parameters, Parameters] | None = None
+    bounds: tuple[MixtureParameters, MixtureParameters] | None = None
     target: str = ""
     notes: tuple[str, ...] = ()
     name: str = ""
@@ -132,7 +132,7 @@ class Mixture:
             *search_warnings(self.search, not self.features.words and self.settings.assignment == "soft"),
         ]
 
-    def place(self, rows: Rows) -> Placed:
+    def place(self, rows: InputRows) -> Placed:
         """Give each row its posterior, from its features alone."""
         n_rows, impossible = rows.data.n_rows, 0
         require_memory(8 * n_rows * self.k, f"The posteriors of {n_rows:,} rows", "Pass fewer rows at a time.")
@@ -185,7 +185,12 @@ def _weighed_labels(known: Known) -> Known:
 
 
 def fit_mixture(
-    data: TrainingData, n_components: Sizes, settings: Settings, extras: Extras, threads: int, watch: Watcher | None
+    data: TrainingRows,
+    n_components: Sizes,
+    settings: MixtureSettings,
+    extras: Extras,
+    threads: int,
+    watch: Watcher | None,
 ) -> Mixture:
     """Fit the one number of classes given, or the one of several that has the lowest BIC."""
     features, rows, known = data.features, data.rows, _weighed_labels(data.known)

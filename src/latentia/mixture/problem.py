@@ -22,25 +22,27 @@ _WIDEST = 64  # classes of all the starts in one task: their tables should stay 
 _BLOCK = 1024  # numbers
 
 
-class Parameters(NamedTuple):
+class MixtureParameters(NamedTuple):
     """A mixture."""
 
     weights: FloatArray
     emissions: Emissions
 
-    def of(self, classes: IntArray) -> "Parameters":
+    def of(self, classes: IntArray) -> "MixtureParameters":
         """Return the classes in another order."""
-        return Parameters(self.weights[classes], self.emissions.of(classes))
+        return MixtureParameters(self.weights[classes], self.emissions.of(classes))
 
 
-def terms_of(layout: Layout, parameters: Parameters) -> FloatArray:
+def terms_of(layout: Layout, parameters: MixtureParameters) -> FloatArray:
     """Return the kernels' table, with the classes' weights in it."""
     terms = layout.terms(parameters.emissions, LEAST)
     terms[0, : len(parameters.weights)] = np.log(np.maximum(parameters.weights, LEAST))
     return terms
 
 
-def posteriors(layout: Layout, parameters: Parameters, data: Data) -> Iterator[tuple[slice, FloatArray, FloatArray]]:
+def posteriors(
+    layout: Layout, parameters: MixtureParameters, data: Data
+) -> Iterator[tuple[slice, FloatArray, FloatArray]]:
     """Yield stretches of rows with their posteriors and log-likelihoods."""
     terms, k = terms_of(layout, parameters), len(parameters.weights)
     for first in range(0, data.n_rows, step := (1 << 16) // terms.shape[1]):
@@ -75,16 +77,20 @@ class MixtureProblem:
     def __init__(self, layout: Layout, sample: Sample, alpha: float, hard: bool, threads: int) -> None:
         self.layout, self.sample, self.alpha, self.threads = layout, sample, alpha, threads
         self.rows, self.signed = layout.observe(sample.data), layout.signed
-        self.size, self.smooth, self.coldness = float(sample.weights.sum()), not hard, np.inf if hard else 1.0
+        self.size, self.smooth, self.inverse_temperature = (
+            float(sample.weights.sum()),
+            not hard,
+            np.inf if hard else 1.0,
+        )
         self._packed, self._unpack = packed(layout, self.rows)
         self.cells = self._packed.codes.size + 3 * self.rows.scores.size + 2 * self.rows.counts.size
         self.cells += len(self.rows.words) + 10 * sample.data.n_rows  # a row's own work is that of about 10 cells
         self._constant = float(sample.weights @ sample.data.constants()) if layout.n_poissons else 0.0
 
-    def at(self, coldness: float) -> "MixtureProblem":
-        """Return the problem at a temperature of 1 / coldness."""
+    def at(self, inverse_temperature: float) -> "MixtureProblem":
+        """Return the problem at a temperature of 1 / inverse_temperature."""
         other = copy.copy(self)
-        other.coldness, other.smooth = coldness, coldness < np.inf
+        other.inverse_temperature, other.smooth = inverse_temperature, inverse_temperature < np.inf
         return other
 
     def reweighted(self, weights: FloatArray) -> "MixtureProblem":
@@ -98,14 +104,20 @@ class MixtureProblem:
         """The words in an average row."""
         return float(self.sample.weights @ self.sample.data.words.sum(axis=1)) / self.size
 
-    def parameters(self, statistics: FloatArray) -> Parameters:
+    def parameters(self, statistics: FloatArray) -> MixtureParameters:
         """Take the M step from statistics of shape (statistics, classes) or (statistics, starts, classes)."""
         weights = statistics[0] / statistics[0].sum(axis=-1, keepdims=True)
-        return Parameters(weights.ravel(), self.layout.refit(statistics.reshape(len(statistics), -1), self.alpha))
+        return MixtureParameters(
+            weights.ravel(), self.layout.refit(statistics.reshape(len(statistics), -1), self.alpha)
+        )
 
     def expect(self, terms: FloatArray, n_starts: int, k: int, threads: int = 1) -> tuple[FloatArray, FloatArray]:
         """Take the E step. Rows are cut into tasks by their number alone, and summed in order."""
-        task, n_rows, width = Pass(*self.sample[1:], k, self.coldness), self.sample.data.n_rows, terms.shape[1]
+        task, n_rows, width = (
+            Pass(*self.sample[1:], k, self.inverse_temperature),
+            self.sample.data.n_rows,
+            terms.shape[1],
+        )
         if self._unpack is not None:
             terms = np.add(self._unpack[0] @ terms, 0, out=wide_zeros(self._unpack[0].shape[0], width))  # aligned
         n_tasks = int(min(self.cells * width / _TASK, self.cells / len(terms) / 8, _MOST_TASKS)) // 2 * 2 or 1
@@ -143,7 +155,7 @@ class MixtureProblem:
         objectives, statistics = zip(*thread_map(run, groups, outer), strict=True)
         return np.concatenate(objectives), np.concatenate(statistics, axis=1)
 
-    def log_likelihood(self, parameters: Parameters) -> float:
+    def log_likelihood(self, parameters: MixtureParameters) -> float:
         """Return the true log-likelihood, whatever the assignments and the prior."""
         terms = terms_of(self.layout, parameters)
         return float(self.at(1.0).expect(terms, 1, len(parameters.weights), self.threads)[0][0])

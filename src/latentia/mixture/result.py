@@ -15,9 +15,9 @@ from latentia.emissions.observed import CATEGORICAL
 from latentia.families import FAMILIES
 from latentia.io.tidy import beside
 from latentia.mixture import tables
-from latentia.mixture.features import Features, Rows
+from latentia.mixture.features import Features, InputRows
 from latentia.mixture.model import Mixture, Placed
-from latentia.mixture.problem import Parameters
+from latentia.mixture.problem import MixtureParameters
 from latentia.mixture.report import classes_page
 from latentia.mixture.sources import new_rows
 from latentia.mixture.storage import save_mixture
@@ -60,7 +60,7 @@ def _estimates(model: Mixture) -> list[Finding]:
     return ["", [[*(shorten(name, 12) for name in model.names), "in each class"], *rows]]
 
 
-def _parameters_json(model: Mixture, parameters: Parameters) -> dict[str, Any]:
+def _parameters_json(model: Mixture, parameters: MixtureParameters) -> dict[str, Any]:
     items = tables.items(model, parameters)
     estimates = {item.name: dict(zip(item.rows, item.values.tolist(), strict=True)) for item in items}
     return {"weights": parameters.weights.tolist(), "items": estimates}
@@ -146,7 +146,7 @@ class AppliedClasses(Result):
     unsaved = "a table"
 
     @property
-    def _rows(self) -> Rows:
+    def _rows(self) -> InputRows:
         return self.placed.rows
 
     def findings(self) -> Iterator[Finding]:

@@ -14,14 +14,14 @@ from latentia.core.progress import Progress, Watcher
 from latentia.core.random import stream_key
 from latentia.emissions.distributions import Layout
 from latentia.inference.comparison import Comparison, Measure, by_bic, criteria
-from latentia.mixture.fitting import Fit, Settings, fit
-from latentia.mixture.problem import MixtureProblem, Parameters, Sample, posteriors
+from latentia.mixture.fitting import MixtureFit, MixtureSettings, fit
+from latentia.mixture.problem import MixtureParameters, MixtureProblem, Sample, posteriors
 
 _REPLICAS = 31  # what the random stream is for
 _MOST_SIMULATED = 5_000_000  # rows
 
 
-class Trial(NamedTuple):
+class MixtureTrial(NamedTuple):
     """One number of classes."""
 
     k: int
@@ -40,7 +40,7 @@ def count_parameters(layout: Layout, k: int) -> int:
     return k * layout.n_parameters + k - 1
 
 
-def measure(problem: MixtureProblem, found: Fit) -> Trial:
+def measure(problem: MixtureProblem, found: MixtureFit) -> MixtureTrial:
     """Return a fit's line in the comparison."""
     k, doubt = len(found.parameters.weights), 0.0
     for rows, shares, _ in posteriors(problem.layout, found.parameters, problem.sample.data):
@@ -51,7 +51,7 @@ def measure(problem: MixtureProblem, found: Fit) -> Trial:
     )
     scores = criteria(found.log_likelihood, n_parameters, problem.size)
     smallest, agreed = float(found.parameters.weights.min()), found.search.n_agreed
-    return Trial(k, found.log_likelihood, n_parameters, *scores, entropy, smallest, agreed)
+    return MixtureTrial(k, found.log_likelihood, n_parameters, *scores, entropy, smallest, agreed)
 
 
 def whole_rows(problem: MixtureProblem, flag: str) -> FloatArray:
@@ -63,7 +63,7 @@ def whole_rows(problem: MixtureProblem, flag: str) -> FloatArray:
     return problem.sample.weights
 
 
-def _simulated(problem: MixtureProblem, parameters: Parameters, generator: np.random.Generator) -> Sample:
+def _simulated(problem: MixtureProblem, parameters: MixtureParameters, generator: np.random.Generator) -> Sample:
     """Draw a table from the model that has the gaps of the real one."""
     data, weights = problem.sample.data, problem.sample.weights
     like = data.take(np.repeat(np.arange(data.n_rows), np.diff(np.rint(np.cumsum(weights)), prepend=0).astype(int)))
@@ -77,7 +77,12 @@ def _simulated(problem: MixtureProblem, parameters: Parameters, generator: np.ra
 
 
 def ratio_test(
-    problem: MixtureProblem, fewer: Fit, more: Fit, settings: Settings, n_replicas: int, watch: Watcher | None = None
+    problem: MixtureProblem,
+    fewer: MixtureFit,
+    more: MixtureFit,
+    settings: MixtureSettings,
+    n_replicas: int,
+    watch: Watcher | None = None,
 ) -> float:
     """Return how often one more class gains as much on tables drawn from the smaller model (McLachlan, 1987)."""
     whole_rows(problem, parameter("lr_test"))
@@ -99,7 +104,7 @@ def ratio_test(
     return (as_large + 1) / (n_replicas + 1)
 
 
-def recommend(trials: Sequence[Trial]) -> Comparison:
+def recommend(trials: Sequence[MixtureTrial]) -> Comparison:
     """Recommend the number of classes with the lowest BIC, and say what any likelihood-ratio tests support."""
     entropy = Measure("entropy", "entropy", "{:.3f}".format)
     tested = [(trial.k, trial.p_value) for trial in trials if trial.p_value is not None]

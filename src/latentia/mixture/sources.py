@@ -13,22 +13,22 @@ from latentia.data.known import Known, given_known, known_of
 from latentia.data.prose import corpus_in, new_documents, whole_documents
 from latentia.data.sheet import Sheet
 from latentia.emissions.observed import learn_variables
-from latentia.mixture.features import Features, Rows, count_rows, rows_of, word_features
+from latentia.mixture.features import Features, InputRows, count_rows, rows_of, word_features
 from latentia.text.corpus import Corpus, unwrap
 from latentia.text.prepared import Prepared
 
 _UNSEEN = "which count as gaps"
 
 
-class TrainingData(NamedTuple):
+class TrainingRows(NamedTuple):
     """What a fit starts from."""
 
     features: Features
-    rows: Rows
+    rows: InputRows
     known: Known
 
 
-def _learn_sheet(sheet: Sheet, poisson: Any) -> tuple[Features, Rows]:
+def _learn_sheet(sheet: Sheet, poisson: Any) -> tuple[Features, InputRows]:
     """Beside text, only the columns that the user names are features."""
     needs = Needs(codes=True, answers=False, numeric=sheet.named(poisson, "poisson"))
     corpus = corpus_in(sheet, needs)
@@ -51,7 +51,7 @@ def training_data(
     poisson: Any = None,
     text_column: str | None = None,
     **types: Any,
-) -> TrainingData:
+) -> TrainingRows:
     """Read training rows. `types` are the columns that are `numeric` or `categorical`."""
     if isinstance(data, list | tuple | pd.Series) and any(isinstance(text, str) for text in data):
         data = Corpus.from_texts(data)
@@ -66,11 +66,11 @@ def training_data(
         sheet = sheet_of(data, with_text=True, **types)
         sheet.text_column = text_column or sheet.text_column
         known = known_of(sheet, y, sample_weight)
-        return TrainingData(*_learn_sheet(sheet, poisson), known)
-    return TrainingData(features, rows, given_known(y, sample_weights(sample_weight, rows.data.n_rows)))
+        return TrainingRows(*_learn_sheet(sheet, poisson), known)
+    return TrainingRows(features, rows, given_known(y, sample_weights(sample_weight, rows.data.n_rows)))
 
 
-def new_rows(features: Features, data: Any, owner: str = "the model") -> Rows:
+def new_rows(features: Features, data: Any, owner: str = "the model") -> InputRows:
     """Find a model's variables and words in new data."""
     if features.rules:
         sheet = new_documents(data, features.text_column)

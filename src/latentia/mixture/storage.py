@@ -12,16 +12,16 @@ from latentia.io.archive import Archive, optional_text, write_archive
 from latentia.io.fields import TEXTS, Record, count, many, number, optional
 from latentia.io.source import PathLike
 from latentia.mixture.features import Features
-from latentia.mixture.fitting import Settings, check_classes
+from latentia.mixture.fitting import MixtureSettings, check_classes
 from latentia.mixture.model import Extras, Mixture
-from latentia.mixture.problem import Parameters
-from latentia.mixture.selection import Trial
+from latentia.mixture.problem import MixtureParameters
+from latentia.mixture.selection import MixtureTrial
 from latentia.text.preparation import RULES
 
 KIND = "mixture"
 _PREFIXES = "", "low_", "high_"
 _SETTINGS = Record(
-    Settings,
+    MixtureSettings,
     assignment=str,
     n_init=optional(count),
     max_iter=count,
@@ -30,7 +30,7 @@ _SETTINGS = Record(
     seed=resolve_seed,
 )
 _TRIAL = Record(
-    Trial,
+    MixtureTrial,
     k=check_classes,
     log_likelihood=number,
     n_parameters=count,
@@ -88,7 +88,9 @@ def from_archive(archive: Archive) -> Mixture:
     layout = read_layout(archive, features, len(features.words))
     k = check_classes(fields["chosen"]["k"])
     own, *bounds = (
-        Parameters(archive.array(f"{prefix}weights", "f", (k,), 1.001), read_emissions(archive, layout, k, prefix))
+        MixtureParameters(
+            archive.array(f"{prefix}weights", "f", (k,), 1.001), read_emissions(archive, layout, k, prefix)
+        )
         for prefix in (_PREFIXES if "low_weights" in archive.arrays else _PREFIXES[:1])
     )
     if abs(own.weights.sum() - 1) > 1e-6 or (bounds and not bounds[1].weights.any()):

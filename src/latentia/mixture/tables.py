@@ -9,10 +9,10 @@ from latentia.emissions import observed
 from latentia.emissions.observed import Item, describe_class
 from latentia.io.tidy import beside
 from latentia.mixture.model import Mixture, Placed
-from latentia.mixture.problem import Parameters
+from latentia.mixture.problem import MixtureParameters
 
 
-def items(model: Mixture, parameters: Parameters | None = None) -> list[Item]:
+def items(model: Mixture, parameters: MixtureParameters | None = None) -> list[Item]:
     """Return the variables in the order of their columns."""
     return model.features.items(*(parameters or model.parameters))
 

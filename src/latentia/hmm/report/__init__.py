@@ -3,7 +3,7 @@
 import numpy as np
 
 from latentia.hmm import tables
-from latentia.hmm.model import Decoded, Model
+from latentia.hmm.model import Decoded, HiddenMarkovModel
 from latentia.hmm.report import diagram, figures, methods
 from latentia.inference.comparison import by_bic
 from latentia.report.charts import colour_of, criteria_charts, trace_chart
@@ -14,7 +14,7 @@ from latentia.report.svg import stacked
 _STATES = 24  # on the page; the tables have them all
 
 
-def states_page(model: Model, decoded: Decoded | None) -> Page:
+def states_page(model: HiddenMarkovModel, decoded: Decoded | None) -> Page:
     """Return the report. Its plots are the posterior and the path."""
     shares, training = decoded.posterior.states.mean(axis=0) if decoded else model.occupancy, model.training
     shown = sorted((-shares).argsort(kind="stable")[:_STATES].tolist())

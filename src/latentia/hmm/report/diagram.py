@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from latentia.hmm.model import Model
+from latentia.hmm.model import HiddenMarkovModel
 from latentia.report.charts import GREY, colour_of
 from latentia.report.drawing import Box, Drawing, Label, Shape, arrow, caption, curve, text_width, tint
 from latentia.wording import shorten
@@ -17,7 +17,7 @@ def _chance(value: float) -> str:
     return f"{value:.{digits}f}" if 1e-6 < value < 1 - 1e-6 else f"{value:.0f}"
 
 
-def transitions(model: Model) -> Drawing | None:
+def transitions(model: HiddenMarkovModel) -> Drawing | None:
     """Return the diagram, unless there are too many states to read one. Of over five, each shows two ways out."""
     k, moves = model.k, model.transition * ~np.eye(model.k, dtype=bool)
     if not 1 < k <= _MOST_STATES:

@@ -7,7 +7,7 @@ import scipy
 
 from latentia.core.arrays import FloatArray
 from latentia.emissions.observed import CATEGORICAL, GAUSSIAN, Item
-from latentia.hmm.model import Decoded, Model
+from latentia.hmm.model import Decoded, HiddenMarkovModel
 from latentia.report.charts import (
     Axis,
     Band,
@@ -29,7 +29,7 @@ _SEQUENCES, _OPENING = 30, 120  # of more sequences than that, so many steps are
 _COLUMNS, _SYMBOLS, _WORDS = 6, 12, 400
 
 
-def _title(model: Model, k: int) -> str:
+def _title(model: HiddenMarkovModel, k: int) -> str:
     return shorten(model.names[k], 24) if model.states.dtype == object else f"State {model.names[k]}"
 
 
@@ -40,7 +40,7 @@ def _commonest(parts: list[Any]) -> Any:
 class Timeline:
     """Decoded sequences, end to end. Long ones are averaged over equal stretches."""
 
-    def __init__(self, model: Model, decoded: Decoded, shown: list[int]) -> None:
+    def __init__(self, model: HiddenMarkovModel, decoded: Decoded, shown: list[int]) -> None:
         offsets, times, n_sequences = (
             decoded.sequences.order.offsets,
             decoded.sequences.order.times,
@@ -154,15 +154,15 @@ class Timeline:
         if self.model.observed.distributions != (CATEGORICAL,) or len(self.model.items[0].rows) <= _SYMBOLS:
             return []
         steps, size = self.decoded.sequences.steps, min(self.size, _WORDS)
-        strangers, names = dict(self.decoded.sequences.strangers), [*self.model.items[0].rows, "·"]
-        words = [strangers.get(row) or names[steps.data.categories[0][row]] for row in steps.rows[:size].tolist()]
+        unknown_symbols, names = dict(self.decoded.sequences.unknown_symbols), [*self.model.items[0].rows, "·"]
+        words = [unknown_symbols.get(row) or names[steps.data.categories[0][row]] for row in steps.rows[:size].tolist()]
         pairs = list(zip(words, self.states[:size].tolist(), strict=True))
         return [
             pairs[start:end] for start, end in zip(self.offsets[:12], self.offsets[1:], strict=False) if start < size
         ]
 
 
-def _densities(model: Model, item: Item, shown: list[int], number: int) -> Chart:
+def _densities(model: HiddenMarkovModel, item: Item, shown: list[int], number: int) -> Chart:
     means = item.values[0, shown]
     spreads = item.values[1, shown] if item.distribution == GAUSSIAN else np.sqrt(means) + 0.3
     x = np.unique(means + spreads * np.linspace(-3.5, 3.5, 57)[:, None])
@@ -188,7 +188,7 @@ def _densities(model: Model, item: Item, shown: list[int], number: int) -> Chart
     )
 
 
-def emissions(model: Model, shown: list[int]) -> list[Chart]:
+def emissions(model: HiddenMarkovModel, shown: list[int]) -> list[Chart]:
     """Return a chart of densities for each column of numbers, and for a lone column of symbols one for each state."""
     charts = [
         _densities(model, item, shown, at)

@@ -1,19 +1,19 @@
 """The methods paragraph: every setting and count, in words that can go into a paper."""
 
-from latentia.hmm.fitting import COUNTING_PRIOR
-from latentia.hmm.model import Model
+from latentia.hmm.learning.fitting import COUNTING_PRIOR
+from latentia.hmm.model import HiddenMarkovModel
 from latentia.report.fits import describe_search
 from latentia.wording import counted
 
 
-def objective(model: Model) -> str:
+def objective(model: HiddenMarkovModel) -> str:
     """Name what EM raised."""
     settings = model.settings
     name = "log-likelihood" if settings.algorithm == "baum-welch" else "log-probability of the best path"
     return name + " + log prior" * bool(settings.transition_prior is not None or settings.emission_prior)
 
 
-def describe(model: Model) -> str:
+def describe(model: HiddenMarkovModel) -> str:
     """Return the paragraph."""
     settings, training = model.settings, model.training
     kinds = " and ".join(

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from latentia.hmm.files import SYMBOL, Source
-from latentia.hmm.given import Given, find_file, names_for, number_symbols, read_folder
-from latentia.hmm.sequences import only_column
+from latentia.hmm.given.arrays import Given, find_file, names_for, number_symbols, read_folder
+from latentia.hmm.reading.files import SYMBOL, Source
+from latentia.hmm.reading.sequences import only_column
 from latentia.io.archive import model_path
 from latentia.io.numbers import GAPS
 

@@ -11,18 +11,18 @@ import numpy as np
 
 from latentia.core.arrays import BoolArray, FloatArray, IntArray
 from latentia.core.threads import thread_map
-from latentia.emissions.data import Data
 from latentia.emissions.distributions import Emissions, wide_zeros
 from latentia.hmm.emitters import Independent
+from latentia.hmm.inference.passes import NONE, Table, room, run_smoothing, run_viterbi
 from latentia.hmm.kernels.arrays import Chain, Work
 from latentia.hmm.kernels.scaled import expect_starts, gather
-from latentia.hmm.passes import NONE, Table, room, run_smoothing, run_viterbi
+from latentia.hmm.reading.steps import Steps
 
 _TABLE = 1 << 18  # numbers in the table of the starts that are stepped together
 _SHARED_FROM = 2e6  # operations that are worth a second thread
 
 
-class Parameters(NamedTuple):
+class HMMParameters(NamedTuple):
     """A model, or several side by side."""
 
     start: FloatArray  # (starts, k)
@@ -34,37 +34,14 @@ class Parameters(NamedTuple):
         """The probabilities as the passes read them."""
         return Chain.of(self.start, self.transition)
 
-    def of(self, states: IntArray) -> "Parameters":
+    def of(self, states: IntArray) -> "HMMParameters":
         """Return one model with its states in another order."""
-        return Parameters(self.start[:, states], self.transition[:, states[:, None], states], self.emissions.of(states))
+        return HMMParameters(
+            self.start[:, states], self.transition[:, states[:, None], states], self.emissions.of(states)
+        )
 
 
-class Steps(NamedTuple):
-    """Sequences, as places among their distinct observations."""
-
-    data: Data
-    rows: IntArray  # uint32
-    offsets: IntArray
-    labels: IntArray | None = None  # for each row, the state that it is held in, or −1
-    guesses: FloatArray | None = None  # (rows, k): log-likelihoods of symbols that the model has not seen
-
-    @property
-    def n_observed(self) -> int:
-        """The number of steps that are not missing."""
-        blank = self.data.blank()
-        return len(self.rows) - (int(blank[self.rows].sum()) if blank.any() else 0)
-
-    @classmethod
-    def of(cls, data: Data, offsets: IntArray, labels: IntArray | None = None) -> "Steps":
-        """Collapse identical steps, unless a sample shows that few are."""
-        head = data.take(slice(2000))
-        if data.gaussians and len(head.distinct()[0]) > 0.9 * head.n_rows:
-            return cls(data, np.arange(data.n_rows, dtype=np.uint32), offsets, labels)
-        firsts, kinds = data.distinct(*([] if labels is None else [labels]))
-        return cls(data.take(firsts), kinds.astype(np.uint32), offsets, None if labels is None else labels[firsts])
-
-
-class Rules(NamedTuple):
+class Constraints(NamedTuple):
     """What the M step is bound by. `counts` and `allowed` have the start's row, and then the transitions'."""
 
     counts: FloatArray  # (1 + k, k): the prior's
@@ -94,9 +71,15 @@ def path_counts(steps: Steps, path: IntArray, k: int) -> tuple[FloatArray, Float
 class SequenceProblem:
     """One EM step for any number of starts."""
 
-    def __init__(self, emitter: Independent, steps: Steps, rules: Rules, hard: bool, threads: int) -> None:
-        self.emitter, self.steps, self.rules, self.smooth, self.threads = emitter, steps, rules, not hard, threads
-        self.k, self.size, self.rows = rules.counts.shape[1], float(len(steps.rows)), emitter.observe(steps.data)
+    def __init__(self, emitter: Independent, steps: Steps, constraints: Constraints, hard: bool, threads: int) -> None:
+        self.emitter, self.steps, self.constraints, self.smooth, self.threads = (
+            emitter,
+            steps,
+            constraints,
+            not hard,
+            threads,
+        )
+        self.k, self.size, self.rows = constraints.counts.shape[1], float(len(steps.rows)), emitter.observe(steps.data)
         self.signed = np.append(np.zeros(self.k + 1, bool), emitter.signed)
         self._in_order = steps.data.n_rows == self.size and bool((steps.rows[1:] > steps.rows[:-1]).all())
         self.work = self.size * (self.k**2 + 200)
@@ -109,9 +92,9 @@ class SequenceProblem:
             return np.full(len(self.steps.rows), 1 / self.size)
         return np.bincount(self.steps.rows, minlength=self.steps.data.n_rows) / self.size
 
-    def held(self, parameters: Parameters, names: frozenset[str]) -> Parameters:
+    def held(self, parameters: HMMParameters, names: frozenset[str]) -> HMMParameters:
         """Put given values in the place of the named parts, and keep the zeros that were given."""
-        given, n_starts, emissions = self.rules.given, len(parameters.start), parameters.emissions
+        given, n_starts, emissions = self.constraints.given, len(parameters.start), parameters.emissions
         if "emission" in names:
             emissions = emissions._replace(
                 **{name: np.tile(given[name], n_starts) for name in given.keys() & emissions._fields}
@@ -125,30 +108,30 @@ class SequenceProblem:
             else getattr(parameters, name)
             for name in ("start", "transition")
         )
-        return Parameters(start, transition, emissions)
+        return HMMParameters(start, transition, emissions)
 
-    def parameters(self, points: FloatArray) -> Parameters:
+    def parameters(self, points: FloatArray) -> HMMParameters:
         """Take the M step. A state that is never left gets even transitions."""
-        k, rules = self.k, self.rules
-        counts = (points[: k + 1].transpose(1, 0, 2) + rules.counts + 1e-200) * rules.allowed
+        k, constraints = self.k, self.constraints
+        counts = (points[: k + 1].transpose(1, 0, 2) + constraints.counts + 1e-200) * constraints.allowed
         counts /= counts.sum(axis=2, keepdims=True)
-        emissions = self.emitter.refit(points[k + 1 :].reshape(len(points) - k - 1, -1), rules.alpha)
-        return self.held(Parameters(counts[:, 0], counts[:, 1:], emissions), rules.fixed)
+        emissions = self.emitter.refit(points[k + 1 :].reshape(len(points) - k - 1, -1), constraints.alpha)
+        return self.held(HMMParameters(counts[:, 0], counts[:, 1:], emissions), constraints.fixed)
 
-    def _log_prior(self, parameters: Parameters, table: Table) -> FloatArray:
-        rules, n_starts = self.rules, len(parameters.start)
+    def _log_prior(self, parameters: HMMParameters, table: Table) -> FloatArray:
+        constraints, n_starts = self.constraints, len(parameters.start)
         found = np.zeros(n_starts)
-        if rules.counts.any():
+        if constraints.counts.any():
             chain = np.concatenate([parameters.start[:, None], parameters.transition], axis=1)
-            found += (np.log(np.where(chain > 0, chain, 1)) * rules.counts).sum(axis=(1, 2))
-        if rules.alpha and "emission" not in rules.fixed:
+            found += (np.log(np.where(chain > 0, chain, 1)) * constraints.counts).sum(axis=(1, 2))
+        if constraints.alpha and "emission" not in constraints.fixed:
             chances = parameters.emissions.probabilities
             logs = (
                 self.average @ np.maximum(table.logs, -1e5)
                 if self._numbers
                 else np.log(chances + (chances == 0)).sum(axis=0)
             )
-            found += rules.alpha * logs.reshape(n_starts, -1).sum(axis=1)
+            found += constraints.alpha * logs.reshape(n_starts, -1).sum(axis=1)
         return found
 
     def clamp(self, table: Table) -> Table:
@@ -160,14 +143,14 @@ class SequenceProblem:
     def statistics(self, counts: FloatArray, shares: FloatArray, emissions: Emissions | None) -> FloatArray:
         """Join the chain's (1 + k, starts, k) counts and the emissions' statistics."""
         width = counts[0].size
-        if self._numbers and self.rules.alpha:
-            shares[:, :width] += self.rules.alpha * self.average[:, None]
+        if self._numbers and self.constraints.alpha:
+            shares[:, :width] += self.constraints.alpha * self.average[:, None]
         wide = shares if type(self.emitter) is Independent else shares[:, :width]
         return np.concatenate(
             [counts, self.emitter.tally(self.rows, wide, emissions)[:, :width].reshape(-1, *counts.shape[1:])]
         )
 
-    def expect(self, parameters: Parameters, threads: int) -> tuple[FloatArray, FloatArray]:
+    def expect(self, parameters: HMMParameters, threads: int) -> tuple[FloatArray, FloatArray]:
         """Take the E step."""
         k, n_starts, chain, steps = self.k, len(parameters.start), parameters.chain, self.steps
         table = table_of(self.emitter, steps, parameters.emissions, self.rows)

@@ -11,8 +11,8 @@ from latentia.core.arrays import FloatArray
 from latentia.core.errors import InputError, nearest
 from latentia.core.parameters import parameter
 from latentia.data.levels import level_text
-from latentia.hmm.checks import as_numbers, check_states, probabilities
-from latentia.hmm.files import COMMENT, DRESSING, NUMERAL
+from latentia.hmm.inference.checks import as_numbers, check_states, probabilities
+from latentia.hmm.reading.files import COMMENT, DRESSING, NUMERAL
 from latentia.io.delimited import unfenced
 from latentia.io.source import read_text, split_lines
 from latentia.wording import counted, listed
@@ -22,7 +22,7 @@ _TYPED_SLACK = 1.5e-3  # 0.333 three times is a third each
 
 
 class Given(NamedTuple):
-    """Checked parameters, under the names that `problem.Rules` has for them."""
+    """Checked parameters, under the names that `problem.Constraints` has for them."""
 
     k: int
     arrays: dict[str, FloatArray]
@@ -77,9 +77,10 @@ def is_covariance(matrices: FloatArray) -> bool:
 
 def given_arrays(values: dict[str, Any], k: int | None = None, states: Any = None, symbols: Any = None) -> Given:
     """Check any of the PARAMETERS. Unless `k` is given, `start` tells the number of states."""
-    if strangers := sorted(map(str, values.keys() - set(PARAMETERS))):
+    if unknown_symbols := sorted(map(str, values.keys() - set(PARAMETERS))):
         raise InputError(
-            f"There is no parameter {strangers[0]!r}.{nearest(strangers[0], PARAMETERS)} They are {listed(PARAMETERS)}."
+            f"There is no parameter {unknown_symbols[0]!r}.{nearest(unknown_symbols[0], PARAMETERS)} They are "
+            f"{listed(PARAMETERS)}."
         )
     values, arrays = {name: own for name, own in values.items() if own is not None}, dict[str, FloatArray]()
     k = check_states(len(probabilities(values.get("start"), "start", (None,))) if k is None else k)

@@ -14,10 +14,10 @@ from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError, whole_number
 from latentia.core.random import Seed, resolve_seed
 from latentia.core.threads import resolve_threads
-from latentia.hmm import passes
-from latentia.hmm.checks import as_numbers, check_states, probabilities, sequence_offsets
+from latentia.hmm.inference import passes
+from latentia.hmm.inference.checks import as_numbers, check_states, probabilities, sequence_offsets
+from latentia.hmm.inference.passes import BestPath, Posterior, Table
 from latentia.hmm.kernels.arrays import Chain
-from latentia.hmm.passes import BestPath, Posterior, Table
 
 
 def _checked(start: ArrayLike, transition: ArrayLike, log_emission: Any, lengths: Any) -> tuple[Chain, Table]:

@@ -27,11 +27,11 @@ from latentia.emissions.observed import (
     Observed,
     learn_variables,
 )
-from latentia.hmm.checks import sequence_offsets
-from latentia.hmm.files import STATE, SYMBOL, Source, read_source
-from latentia.hmm.ordering import Order, arrange
-from latentia.hmm.passes import name_step
-from latentia.hmm.problem import Steps
+from latentia.hmm.inference.checks import sequence_offsets
+from latentia.hmm.inference.passes import name_step
+from latentia.hmm.reading.files import STATE, SYMBOL, Source, read_source
+from latentia.hmm.reading.ordering import Order, arrange
+from latentia.hmm.reading.steps import Steps
 from latentia.io.table import find_column
 from latentia.wording import listed
 
@@ -53,7 +53,7 @@ class Sequences(NamedTuple):
     order: Order
     steps: Steps
     labels: Labels | None = None
-    strangers: Sequence[tuple[int, str]] = ()  # rows of the steps that hold an unknown symbol, with that symbol
+    unknown_symbols: Sequence[tuple[int, str]] = ()  # rows of the steps that hold an unknown symbol, with that symbol
 
 
 def are_several(x: Any) -> bool:
@@ -213,8 +213,8 @@ def _symbols(
     codes = match_levels(Coded(np.arange(len(texts)), texts), levels, UNKNOWN)[0]
     rows = order.sort(coded.codes).astype(np.uint32)
     np.minimum(rows, len(coded.texts), out=rows)  # a gap's −1 has wrapped round
-    strangers = [(row, texts[row]) for row in np.flatnonzero(codes == UNKNOWN).tolist()]
-    return Steps(Data(len(texts), [np.maximum(codes, -1)]), rows, order.offsets), strangers
+    unknown_symbols = [(row, texts[row]) for row in np.flatnonzero(codes == UNKNOWN).tolist()]
+    return Steps(Data(len(texts), [np.maximum(codes, -1)]), rows, order.offsets), unknown_symbols
 
 
 def match_sequences(observed: Observed, meanings: Sequence[str], source: Source) -> Sequences:
@@ -226,14 +226,14 @@ def match_sequences(observed: Observed, meanings: Sequence[str], source: Source)
         name = only_column(source, schema.variables[0].name)
         if schema.variables[0].levels:
             sheet.missing = (*sheet.missing, *schema.missing)
-            steps, strangers = _symbols(sheet.coded(name), schema.variables[0], meanings, order)
-            return Sequences(source, order, steps, labels, strangers)
+            steps, unknown_symbols = _symbols(sheet.coded(name), schema.variables[0], meanings, order)
+            return Sequences(source, order, steps, labels, unknown_symbols)
         names = [name]
     else:
         names = sheet.places(schema, "the model")
     values = list(map(order.sort, sheet.match(schema, "", unknown=UNKNOWN, names=names)))
     steps = Steps.of(observed.data(int(order.offsets[-1]), values), order.offsets)
-    strangers = []
+    unknown_symbols = []
     for variable, name, codes in zip(
         observed.of(CATEGORICAL),
         (name for name, own in zip(names, schema.variables, strict=True) if own.levels),
@@ -242,16 +242,16 @@ def match_sequences(observed: Observed, meanings: Sequence[str], source: Source)
     ):
         for row in np.flatnonzero(codes == UNKNOWN)[:1].tolist():
             cell = order.sort(sheet.table.cells[name].to_numpy())[int((steps.rows == row).argmax())]
-            strangers.append((row, f"{variable.name}={cell}"))
+            unknown_symbols.append((row, f"{variable.name}={cell}"))
         codes[codes == UNKNOWN] = -1
-    return Sequences(source, order, steps, labels, strangers)
+    return Sequences(source, order, steps, labels, unknown_symbols)
 
 
-def refuse_strangers(sequences: Sequences, levels: Sequence[str]) -> None:
+def refuse_unknown_symbols(sequences: Sequences, levels: Sequence[str]) -> None:
     """Raise, naming the first unknown symbol, if there is one."""
-    if strangers := dict(sequences.strangers):
-        step = int(np.isin(sequences.steps.rows, list(strangers)).argmax())
-        symbol = strangers[int(sequences.steps.rows[step])]
+    if unknown_symbols := dict(sequences.unknown_symbols):
+        step = int(np.isin(sequences.steps.rows, list(unknown_symbols)).argmax())
+        symbol = unknown_symbols[int(sequences.steps.rows[step])]
         raise InputError(
             f"{sequences.source.sheet.table.source}: has the unknown symbol {symbol!r} at "
             f"{name_step(step, *sequences.order[:2])}."

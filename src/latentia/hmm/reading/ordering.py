@@ -12,7 +12,7 @@ from latentia.core.errors import InputError
 from latentia.core.parameters import parameter
 from latentia.data.schema import Roles
 from latentia.data.sheet import Sheet
-from latentia.hmm.files import Source
+from latentia.hmm.reading.files import Source
 from latentia.io.dates import Times, read_times
 from latentia.io.table import find_column
 
@@ -76,9 +76,8 @@ def _groups(sheet: Sheet, given: str | None) -> tuple[Any, IntArray, list[str]]:
                 f"needs its sequence."
             )
         if given or (2 * len(texts) <= len(ids) and "" not in texts):
-            sheet.notes.extend(
-                [f"Column {name!r} is taken to tell the sequences apart ({parameter('sequence')})."] * (not given)
-            )
+            if not given:
+                sheet.notes.append(f"Column {name!r} is taken to tell the sequences apart ({parameter('sequence')}).")
             return name, ids, list(texts)
     return None, np.zeros(len(sheet.table.cells), np.int64), []
 
@@ -93,10 +92,11 @@ def _clock(sheet: Sheet, name: Any, places: IntArray, continues: Any) -> Times |
     if np.isnan(times.values).any() or not len(pace):
         return None
     if (pace >= 0).all() or (pace <= 0).all() or times.are_dates:
-        advice = (
-            f"The rows are not in the order of {name!r}, and were taken as they stand. {parameter('time')} sorts them."
-        )
-        sheet.warnings.extend([advice] * bool((pace < 0).any()))
+        if (pace < 0).any():
+            sheet.warnings.append(
+                f"The rows are not in the order of {name!r}, and were taken as they stand. "
+                f"{parameter('time')} sorts them."
+            )
         return times
     return None
 
@@ -114,7 +114,9 @@ def arrange(source: Source) -> Order:
     name, ids, names = _groups(sheet, roles.sequence)
     if name is None and source.offsets is not None:
         ids = np.repeat(np.arange(len(source.offsets) - 1), np.diff(source.offsets))
-    places, times, reserved = np.argsort(ids, kind="stable"), None, [name] * (name is not None)
+    places = np.argsort(ids, kind="stable")
+    times = None
+    reserved = [] if name is None else [name]
     if roles.time:
         reserved += sheet.named([roles.time], "time")
         times = read_times(sheet.table.cells[reserved[-1]], str(reserved[-1]), roles.date_order)

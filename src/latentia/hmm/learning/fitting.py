@@ -12,10 +12,11 @@ from latentia.core.memory import require_memory
 from latentia.core.parameters import parameter
 from latentia.core.progress import Watcher
 from latentia.core.random import stream_key
-from latentia.hmm.checks import as_numbers
 from latentia.hmm.emitters import Independent
-from latentia.hmm.passes import log_likelihoods, require_possible
-from latentia.hmm.problem import Parameters, Rules, SequenceProblem, Steps, path_counts, table_of
+from latentia.hmm.inference.checks import as_numbers
+from latentia.hmm.inference.passes import log_likelihoods, require_possible
+from latentia.hmm.learning.problem import Constraints, HMMParameters, SequenceProblem, path_counts, table_of
+from latentia.hmm.reading.steps import Steps
 from latentia.inference.em import Limits, Search, best_of
 from latentia.wording import counted
 
@@ -27,7 +28,7 @@ _SAMPLES, _WINDOWS = (50_000, 500_000), 25  # steps on which a long input's race
 
 
 @dataclasses.dataclass(frozen=True)
-class Settings:
+class HMMSettings:
     """What the user asks of a fit."""
 
     covariance: str = "diag"
@@ -49,7 +50,7 @@ class Settings:
         for part in self.fixed:
             one_of(part, "What is fixed", PARTS)
 
-    def rules(self, k: int, given: Mapping[str, FloatArray], counting: bool, symbols: bool) -> Rules:
+    def constraints(self, k: int, given: Mapping[str, FloatArray], counting: bool, symbols: bool) -> Constraints:
         """Return what binds a fit of k states."""
         usual = COUNTING_PRIOR * counting
         prior = as_numbers(usual if self.transition_prior is None else self.transition_prior, "transition_prior")
@@ -61,26 +62,30 @@ class Settings:
             if not (given.keys() - set(PARTS) if part == "emission" else part in given):
                 raise InputError(f"To hold {part!r} fixed, give its values with init ({parameter('init')}).")
         alpha = usual * symbols if self.emission_prior is None else float(self.emission_prior)
-        return Rules(counts, allowed, alpha, dict(given), frozenset(self.fixed))
+        return Constraints(counts, allowed, alpha, dict(given), frozenset(self.fixed))
 
 
-class Fit(NamedTuple):
+class HMMFit(NamedTuple):
     """The best optimum found."""
 
-    parameters: Parameters
+    parameters: HMMParameters
     log_likelihood: float
     occupancy: FloatArray  # each state's share of the steps
     search: Search
 
 
-def count_parameters(emitter: Independent, rules: Rules) -> int:
+def count_parameters(emitter: Independent, constraints: Constraints) -> int:
     """Return the number of free parameters. Given zeros and fixed parts are not free."""
-    k, free = rules.counts.shape[1], rules.allowed.sum(axis=1) - 1
-    emitted = k * emitter.n_parameters - int((rules.given.get("probabilities", np.ones(1)) == 0).sum())
-    held = sum(own.size for name, own in rules.given.items() if name in ("means", "variances", "rates"))
-    whole = "probabilities" in rules.given or {"means", "variances"} <= rules.given.keys()
-    emitted -= ("emission" in rules.fixed) * (emitted if whole else min(held, emitted))
-    return int(free[0] * ("start" not in rules.fixed) + free[1:].sum() * ("transition" not in rules.fixed) + emitted)
+    k, free = constraints.counts.shape[1], constraints.allowed.sum(axis=1) - 1
+    emitted = k * emitter.n_parameters - int((constraints.given.get("probabilities", np.ones(1)) == 0).sum())
+    held = sum(own.size for name, own in constraints.given.items() if name in ("means", "variances", "rates"))
+    whole = "probabilities" in constraints.given or {"means", "variances"} <= constraints.given.keys()
+    emitted -= ("emission" in constraints.fixed) * (emitted if whole else min(held, emitted))
+    return int(
+        free[0] * ("start" not in constraints.fixed)
+        + free[1:].sum() * ("transition" not in constraints.fixed)
+        + emitted
+    )
 
 
 def _seeded(problem: SequenceProblem, n_starts: int, generator: np.random.Generator) -> FloatArray:
@@ -110,20 +115,20 @@ def _seeded(problem: SequenceProblem, n_starts: int, generator: np.random.Genera
     return np.concatenate([counts, emitted])
 
 
-def _rehearsal(problem: SequenceProblem, size: int, generator: np.random.Generator) -> SequenceProblem:
+def _subsample(problem: SequenceProblem, size: int, generator: np.random.Generator) -> SequenceProblem:
     """Return the problem on windows of a long input, unless a window may not begin anywhere."""
-    steps, rules, sizes = problem.steps, problem.rules, np.full(_WINDOWS, size // _WINDOWS)
-    if problem.size < 4 * size or rules.given or steps.labels is not None or len(problem.signed) > 2000:
+    steps, constraints, sizes = problem.steps, problem.constraints, np.full(_WINDOWS, size // _WINDOWS)
+    if problem.size < 4 * size or constraints.given or steps.labels is not None or len(problem.signed) > 2000:
         return problem
     stride = len(steps.rows) // _WINDOWS
     places = ranges(np.arange(_WINDOWS) * stride + generator.integers(0, stride - sizes), sizes)
     rows, index = np.unique(steps.rows[places], return_inverse=True)
     offsets = np.union1d(offsets_of(sizes), np.flatnonzero(np.isin(places, steps.offsets)))
     sample = Steps(steps.data.take(rows), index.astype(np.uint32), offsets)
-    return SequenceProblem(problem.emitter, sample, rules, not problem.smooth, problem.threads)
+    return SequenceProblem(problem.emitter, sample, constraints, not problem.smooth, problem.threads)
 
 
-def _log_likelihood(problem: SequenceProblem, parameters: Parameters) -> float:
+def _log_likelihood(problem: SequenceProblem, parameters: HMMParameters) -> float:
     """Return the true log-likelihood, or raise if the data is impossible."""
     table = problem.clamp(table_of(problem.emitter, problem.steps, parameters.emissions, problem.rows))
     values = log_likelihoods(parameters.chain, table, problem.threads)
@@ -131,24 +136,26 @@ def _log_likelihood(problem: SequenceProblem, parameters: Parameters) -> float:
     return float(values.sum())
 
 
-def _measured(problem: SequenceProblem, statistics: FloatArray, search: Search) -> Fit:
+def _measured(problem: SequenceProblem, statistics: FloatArray, search: Search) -> HMMFit:
     """Order states that nothing names: by their first column's mean, or for symbols by their share of the steps."""
-    parameters, k, rules = problem.parameters(statistics[:, None]), problem.k, problem.rules
+    parameters, k, constraints = problem.parameters(statistics[:, None]), problem.k, problem.constraints
     occupancy, emissions = statistics[: k + 1].sum(axis=0) / statistics[: k + 1].sum(), parameters.emissions
-    named = k if rules.given or np.ptp(rules.counts) else 0
+    named = k if constraints.given or np.ptp(constraints.counts) else 0
     named = named if problem.steps.labels is None else max(named, int(problem.steps.labels.max()) + 1)
     keys = np.vstack([emissions.means, emissions.rates, -occupancy.round(9)])[0]
     order = np.append(np.arange(named), named + np.argsort(keys[named:], kind="stable"))
-    return Fit(parameters.of(order), _log_likelihood(problem, parameters), occupancy[order], search)
+    return HMMFit(parameters.of(order), _log_likelihood(problem, parameters), occupancy[order], search)
 
 
-def _stages(problem: SequenceProblem, settings: Settings) -> Iterator[tuple[SequenceProblem, FloatArray, FloatArray]]:
+def _stages(
+    problem: SequenceProblem, settings: HMMSettings
+) -> Iterator[tuple[SequenceProblem, FloatArray, FloatArray]]:
     """Yield starts after their first step, on ever more of the input."""
-    k, given = problem.k, problem.rules.given.keys()
+    k, given = problem.k, problem.constraints.given.keys()
     generator = np.random.default_rng(int(stream_key(settings.seed, _STARTS, k)))
     placed = "transition" in given and given & {"probabilities", "means", "rates"}
     for size in _SAMPLES:
-        stage = _rehearsal(problem, size, generator)
+        stage = _subsample(problem, size, generator)
         n_starts = settings.n_init or (1 if placed else int(np.clip(_EFFORT / stage.work, 16, 192)))
         job = f"{counted(n_starts, 'start')} of {k:,} states"
         require_memory(
@@ -161,7 +168,7 @@ def _stages(problem: SequenceProblem, settings: Settings) -> Iterator[tuple[Sequ
         yield stage, points[:, values > -np.inf], values[values > -np.inf]
 
 
-def fit(problem: SequenceProblem, settings: Settings, watch: Watcher | None = None) -> Fit:
+def fit(problem: SequenceProblem, settings: HMMSettings, watch: Watcher | None = None) -> HMMFit:
     """Return the best fit that the starts find."""
     k, steps = problem.k, problem.steps
     gapped = type(problem.emitter) is not Independent and any(np.isnan(own).any() for own in steps.data.gaussians)

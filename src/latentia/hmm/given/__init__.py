@@ -1,0 +1,1 @@
+"""Parameters that a user gives, as arrays or as a folder of text files."""

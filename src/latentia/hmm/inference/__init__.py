@@ -1,0 +1,1 @@
+"""Posteriors, paths and forecasts from a table of log-likelihoods."""

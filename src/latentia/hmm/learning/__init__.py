@@ -1,0 +1,1 @@
+"""Learning parameters: by counting, by Baum-Welch or by Viterbi training."""
