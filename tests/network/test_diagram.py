@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from latentia.network.notation import from_edges
+from latentia.network.formats.notation import from_edges
 from latentia.network.report.diagram import draw_graph
 from latentia.report.drawing import Box, Stroke
 

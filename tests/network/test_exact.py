@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from latentia import BayesianNetwork, InputError, MarkovNetwork
-from latentia.network import exact, forest, junction
 from latentia.network.formats.uai import read_observed
+from latentia.network.inference import exact, forest, junction
 from tests.network.made import STUDENT, asia, flat, grid, random_network
 from tests.oracles import networks as oracle
 

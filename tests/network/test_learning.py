@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from latentia import BayesianNetwork, InputError
-from latentia.network import junction
+from latentia.network.inference import junction
 from tests.network.made import STUDENT, random_network
 from tests.oracles import networks as oracle
 

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from scipy.stats import chisquare
 
 from latentia import BayesianNetwork, InputError, MarkovNetwork
-from latentia.network import blocks, gibbs
+from latentia.network.inference import blocks, gibbs
+from latentia.network.inference.support import Support
 from latentia.network.model import Factor
-from latentia.network.support import Support
 from tests.network.made import STUDENT, asia, flat, grid, random_network
 from tests.oracles import networks as oracle
 

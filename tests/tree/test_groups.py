@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from latentia.data.schema import Variable
-from latentia.tree.groups import contrast_groups
+from latentia.tree.explaining.groups import contrast_groups
 from tests.samples import survey
 
 

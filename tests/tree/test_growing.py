@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from latentia import DecisionTree, load
-from latentia.tree import growing
-from latentia.tree.coding import code_columns
+from latentia.tree.learning import growing
+from latentia.tree.learning.coding import code_columns
 from tests.oracles import trees as oracle
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

@@ -14,9 +14,9 @@ from latentia.io.ledger import REPORT
 from latentia.report.result import SAMPLE, PlainResult, TableResult
 
 if TYPE_CHECKING:
-    from latentia.network.evidence import Evidence
+    from latentia.network.inference.evidence import Evidence
+    from latentia.network.inference.sampling import Settings
     from latentia.network.model import Model
-    from latentia.network.sampling import Settings
 
 app = App(name="network", help="Bayesian and Markov networks: independence, inference, sampling and learning.")
 
@@ -100,7 +100,7 @@ def _evidence(model: "Model", known: Known) -> "Evidence":
 
 
 def _settings(run: Run, flags: Sampling = Sampling(), start: Any = None) -> "Settings":
-    from latentia.network.sampling import Settings
+    from latentia.network.inference.sampling import Settings
 
     return Settings(flags.samples, flags.tolerance, flags.chains, start, not flags.no_blocks, run.seed, run.threads)
 
@@ -143,8 +143,8 @@ def query(
         Give the variables' joint distribution too.
     """
     from latentia.cli.network_input import asked_of, states_of
-    from latentia.network.exact import Exact
-    from latentia.network.query_results import Answer
+    from latentia.network.answers.query import Answer
+    from latentia.network.inference.exact import Exact
 
     if method == "exact" and sampling != Sampling():
         raise InputError("The flags for sampling need a sampler. Add --method gibbs.")
@@ -173,8 +173,8 @@ def explain(
         Only these, with the others summed out (marginal MAP).
     """
     from latentia.cli.network_input import asked_of
-    from latentia.network.exact import Exact
-    from latentia.network.query_results import Explanation
+    from latentia.network.answers.query import Explanation
+    from latentia.network.inference.exact import Exact
 
     with _asking("explanation", file, ["explanation.csv"], common) as run:
         model = _open(file, encoding)
@@ -212,7 +212,7 @@ def independent(
         Ask about an undirected version of the graph.
     """
     from latentia.cli.network_input import names_of
-    from latentia.network.graph_results import all_pairs, one_set, two_sets
+    from latentia.network.answers.graph import all_pairs, one_set, two_sets
 
     with running(common, compiles=False) as run:
         model = _open(file, encoding, version)
@@ -247,7 +247,7 @@ def compare(
         Compare with only this version.
     """
     from latentia.cli.network_input import names_of
-    from latentia.network.graph_results import differences
+    from latentia.network.answers.graph import differences
 
     with running(common, compiles=False) as run:
         model = _open(file, encoding)
@@ -279,7 +279,7 @@ def show(
     figures
         Also save the graph in the folder figures.
     """
-    from latentia.network.graph_results import Description
+    from latentia.network.answers.graph import Description
 
     has_evidence = bool(known.given or known.likelihood or known.evidence)
     compiles = common.output is not None
@@ -289,7 +289,7 @@ def show(
             evidence = _evidence(model, known)
             if not run.folder:
                 raise InputError("Evidence is for the report. Say where to write it with -o FOLDER.")
-            from latentia.network.exact import Exact
+            from latentia.network.inference.exact import Exact
             from latentia.network.report.beliefs import beliefs_of
 
             beliefs = beliefs_of(Exact(model, known.max_memory, once=True), evidence, _settings(run))
@@ -318,9 +318,9 @@ def sample(
     method
         Independent draws, or every tenth state of four Gibbs chains.
     """
-    from latentia.network.cases import as_frame
-    from latentia.network.exact import Exact
-    from latentia.network.methods import draw_rows
+    from latentia.network.inference.cases import as_frame
+    from latentia.network.inference.exact import Exact
+    from latentia.network.inference.methods import draw_rows
 
     with _asking("sample", file, [SAMPLE], common) as run:
         model = _open(file, encoding)

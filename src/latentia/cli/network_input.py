@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from latentia.core.errors import InputError
-from latentia.network.evidence import Evidence, read_evidence
 from latentia.network.formats import read_network
 from latentia.network.formats.draft import numbers
+from latentia.network.formats.notation import from_edges, is_typed_graph
 from latentia.network.formats.uai import read_observed
+from latentia.network.inference.evidence import Evidence, read_evidence
 from latentia.network.model import Model
-from latentia.network.notation import from_edges, is_typed_graph
 from latentia.wording import listed
 
 

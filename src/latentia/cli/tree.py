@@ -100,12 +100,12 @@ def fit(
         CSV, TSV, ARFF, a workbook, JSON Lines or Parquet.
     """
     from latentia.data.dataset import Dataset, sheet_of
-    from latentia.tree.growing import Settings
+    from latentia.tree.explaining.wording import one_line
+    from latentia.tree.learning.growing import Settings
+    from latentia.tree.learning.validation import Plan
     from latentia.tree.model import fit_model
     from latentia.tree.result import PICTURES, TABLES, TreeResult
     from latentia.tree.sources import learn_rows, read_known
-    from latentia.tree.validation import Plan
-    from latentia.tree.wording import one_line
 
     settings = Settings(
         algorithm=model.algorithm,
@@ -138,7 +138,7 @@ def show(model: Path, /, *, view: View = View(), common: Common = Common()) -> N
     """
     from latentia.io.single_file import output_file
     from latentia.loading import load_kind
-    from latentia.tree import picture
+    from latentia.tree.explaining import picture
     from latentia.tree.result import TreeView
 
     fitted = load_kind(model, "tree")
@@ -189,7 +189,7 @@ def explain(
     from latentia.data.sheet import Sheet
     from latentia.io.formats import Table
     from latentia.loading import load_kind
-    from latentia.tree import paths, tables
+    from latentia.tree.explaining import paths, tables
     from latentia.tree.sources import match_rows
 
     fitted = load_kind(model, "tree")

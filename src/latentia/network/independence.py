@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from latentia.core.errors import InputError, one_of
-from latentia.network.graph import Edge, Graph
+from latentia.network.graph.separation import Edge, Graph
 from latentia.network.model import Model
 from latentia.wording import listed
 

@@ -11,10 +11,8 @@ import numpy as np
 
 from latentia.core.arrays import FloatArray
 from latentia.core.errors import InputError, nearest
-from latentia.network.graph import Graph
+from latentia.network.graph.separation import Graph, Scope
 from latentia.wording import listed, shorten
-
-Scope = tuple[int, ...]
 
 MOST_STATES = 100_000  # of one variable
 MOST_ALL_STATES = 2_000_000

@@ -10,15 +10,15 @@ import numpy as np
 
 from latentia.core.errors import InputError, one_of
 from latentia.io.source import PathLike
-from latentia.network.evidence import Evidence, read_evidence
+from latentia.network.inference.evidence import Evidence, read_evidence
 from latentia.network.structural import Structure
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from latentia.network.cases import Answers
-    from latentia.network.exact import Exact, Marginals
-    from latentia.network.sampling import Estimate, Settings
+    from latentia.network.inference.cases import Answers
+    from latentia.network.inference.exact import Exact, Marginals
+    from latentia.network.inference.sampling import Estimate, Settings
 
 _METHODS = "exact", "gibbs", "weighting", "forward"
 
@@ -44,7 +44,7 @@ class Options(TypedDict, total=False):
 def _settings(options: Mapping[str, Any]) -> "Settings":
     from latentia.core.random import resolve_seed
     from latentia.core.threads import resolve_threads
-    from latentia.network.sampling import Settings
+    from latentia.network.inference.sampling import Settings
 
     own = {one_of(name, "An option for sampling", tuple(Options.__annotations__)): options[name] for name in options}
     seed, threads = resolve_seed(own.pop("random_state", None)), resolve_threads(own.pop("n_jobs", -1))
@@ -67,7 +67,7 @@ class Network(Structure):
 
     def _exact(self) -> "Exact":
         if self._engine is None or self._engine.max_memory != self.max_memory:
-            from latentia.network.exact import Exact
+            from latentia.network.inference.exact import Exact
 
             self._engine = Exact(self._model, self.max_memory)
         return self._engine
@@ -122,7 +122,7 @@ class Network(Structure):
         return series
 
     def _estimate(self, asked: Any, evidence: Evidence, method: str, joint: bool, options: Any) -> "Estimate":
-        from latentia.network.methods import estimate
+        from latentia.network.inference.methods import estimate
 
         found = estimate(self._model, evidence, asked, method, _settings(options), joint)
         warn_of(found.warnings)
@@ -157,8 +157,8 @@ class Network(Structure):
 
     def sample(self, n_samples: int = 1, given: Any = None, method: str = "exact", **options: Any) -> "pd.DataFrame":
         """Return independent draws of all variables, or with `method="gibbs"` every tenth state of the chains."""
-        from latentia.network.cases import as_frame
-        from latentia.network.methods import draw_rows
+        from latentia.network.inference.cases import as_frame
+        from latentia.network.inference.methods import draw_rows
 
         codes, cautions = draw_rows(self._exact(), self._evidence(given), n_samples, method, _settings(options))
         warn_of(cautions)
@@ -167,7 +167,7 @@ class Network(Structure):
     def _answers(self, data: Any, variables: Any, n_jobs: int | None, posteriors: bool = True) -> "Answers":
         from latentia.core.threads import resolve_threads
         from latentia.data.dataset import as_dataset, sheet_of
-        from latentia.network.cases import answer_cases, read_cases
+        from latentia.network.inference.cases import answer_cases, read_cases
 
         exact, asked, sheet = self._exact(), self._asked(variables), sheet_of(as_dataset(data))
         codes = read_cases(self._model, sheet)

@@ -16,12 +16,12 @@ from latentia.data.known import weights_of
 from latentia.data.sheet import Sheet
 from latentia.families import FAMILIES
 from latentia.io.tidy import beside
-from latentia.network.cases import Answers, answer_cases, read_cases
-from latentia.network.exact import NOTHING, Exact
+from latentia.network.answers.graph import graph_json, outline
 from latentia.network.formats import write_network
-from latentia.network.graph_results import graph_json, outline
+from latentia.network.inference.cases import Answers, answer_cases, read_cases
+from latentia.network.inference.exact import NOTHING, Exact
+from latentia.network.inference.sampling import Settings
 from latentia.network.model import Model, Training
-from latentia.network.sampling import Settings
 from latentia.network.storage import save_network
 from latentia.report.result import Finding, FitResult, NamedFile, NamedTable, Page, Result
 from latentia.wording import counted, listed

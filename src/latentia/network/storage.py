@@ -8,7 +8,8 @@ from latentia.core.errors import InputError, whole_number
 from latentia.io.archive import Archive, open_archive, write_archive
 from latentia.io.fields import TEXTS, Record, number
 from latentia.io.source import PathLike
-from latentia.network.model import Model, Scope, Training, check_shape, check_states
+from latentia.network.graph.separation import Scope
+from latentia.network.model import Model, Training, check_shape, check_states
 
 KIND = "network"
 _TRAINING = Record(

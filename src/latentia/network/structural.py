@@ -11,12 +11,12 @@ from latentia.core.errors import InputError
 from latentia.io.source import PathLike
 from latentia.network import independence
 from latentia.network.formats import read_network, write_network
+from latentia.network.formats.notation import factorization, from_edges
 from latentia.network.model import MOST_STATES, Model, check_entries, check_shape, check_states
-from latentia.network.notation import factorization, from_edges
 from latentia.wording import counted, listed
 
 if TYPE_CHECKING:
-    from latentia.network.exact import Exact
+    from latentia.network.inference.exact import Exact
 
 
 def state_names(variable: str, states: Any) -> tuple[str, ...]:

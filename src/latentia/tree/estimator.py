@@ -21,13 +21,13 @@ from latentia.data.known import Known, given_known, weights_of
 from latentia.data.sheet import Sheet
 from latentia.estimator import Estimator
 from latentia.io.source import PathLike
-from latentia.tree import paths, picture, tables, wording
-from latentia.tree.growing import Settings
+from latentia.tree.explaining import paths, picture, tables, wording
+from latentia.tree.learning.growing import Settings
+from latentia.tree.learning.validation import Confusion, Plan
 from latentia.tree.model import Model, fit_model
 from latentia.tree.predicting import Values
 from latentia.tree.sources import is_measurement, learn_rows, match_known, match_rows, read_known
 from latentia.tree.storage import save_tree
-from latentia.tree.validation import Confusion, Plan
 
 
 def _known(y: Any, weights: FloatArray) -> Known:

@@ -13,13 +13,13 @@ from latentia.core.parameters import parameter
 from latentia.data.known import Known
 from latentia.data.levels import level_text
 from latentia.data.schema import Schema
-from latentia.tree.coding import code_columns
-from latentia.tree.growing import Settings, grow_tree
 from latentia.tree.kernels.state import Columns
+from latentia.tree.learning.coding import code_columns
+from latentia.tree.learning.growing import Settings, grow_tree
+from latentia.tree.learning.validation import Confusion, Plan, Validation, cross_validate
 from latentia.tree.predicting import UNSEEN, Predictor
 from latentia.tree.sources import Rows
 from latentia.tree.structure import Tree
-from latentia.tree.validation import Confusion, Plan, Validation, cross_validate
 from latentia.wording import counted, listed, percent
 
 _NEGLIGIBLE = 1e-30  # of the greatest weight; shares of less could underflow

@@ -15,12 +15,12 @@ from latentia.families import FAMILIES
 from latentia.io.output import write_text
 from latentia.report.result import Finding, FitResult, NamedFile, NamedTable, Page, Result
 from latentia.report.text import and_more
-from latentia.tree import picture, tables, wording
+from latentia.tree.explaining import picture, tables, wording
+from latentia.tree.learning.validation import Confusion
 from latentia.tree.model import Model
 from latentia.tree.report import tree_page
 from latentia.tree.sources import Rows, match_known, match_rows
 from latentia.tree.storage import save_tree
-from latentia.tree.validation import Confusion
 from latentia.wording import counted, percent
 
 TABLES = "rows.csv", "rules.csv", "nodes.csv", "gains.csv", "importance.csv", "confusion.csv"

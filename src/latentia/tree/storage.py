@@ -10,11 +10,11 @@ from latentia.data.schema import SCHEMA
 from latentia.io.archive import Archive, finite, write_archive
 from latentia.io.fields import TEXTS, Record, count, many, number, optional
 from latentia.io.source import PathLike
-from latentia.tree.growing import Settings
 from latentia.tree.kernels.state import SCORE
+from latentia.tree.learning.growing import Settings
+from latentia.tree.learning.validation import Confusion, Validation
 from latentia.tree.model import Model, n_levels
 from latentia.tree.structure import Tree
-from latentia.tree.validation import Confusion, Validation
 
 KIND = "tree"
 _NODES = "parents", "attributes", "levels", "counts", "searched", "first_scores"

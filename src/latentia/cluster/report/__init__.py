@@ -8,7 +8,7 @@ from latentia.cluster.report import figures, methods
 from latentia.cluster.report.examples import example_rows, shown_columns
 from latentia.data.schema import Variable
 from latentia.report.result import Page
-from latentia.tree.groups import Contrast, contrast_groups, sparse_attributes
+from latentia.tree.explaining.groups import Contrast, contrast_groups, sparse_attributes
 
 MOST_SHOWN = 100  # clusters; the tables have them all
 

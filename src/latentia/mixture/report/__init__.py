@@ -10,7 +10,7 @@ from latentia.mixture.selection import recommend
 from latentia.report.charts import trace_chart
 from latentia.report.fits import describe_search
 from latentia.report.result import Page
-from latentia.tree.groups import Contrast, contrast_groups, sparse_attributes
+from latentia.tree.explaining.groups import Contrast, contrast_groups, sparse_attributes
 from latentia.wording import shorten
 
 _CLASSES, _ITEMS, _LEVELS = 24, 60, 12  # on the page; the tables have them all

@@ -16,7 +16,8 @@ from latentia.core.arrays import BoolArray, FloatArray
 from latentia.core.errors import InputError
 from latentia.network.formats.draft import Draft, noisy_max, numbers, only_chance, written
 from latentia.network.formats.scanner import STRING, Scanner, names_in, quoted, unquoted
-from latentia.network.model import MOST_STATES, Model, Scope
+from latentia.network.graph.separation import Scope
+from latentia.network.model import MOST_STATES, Model
 from latentia.wording import listed
 
 _COMMENT = r"//[^\n]*+|/\*.*?(?:\*/|\Z)"

@@ -12,7 +12,8 @@ import numpy as np
 
 from latentia.core.arrays import FloatArray
 from latentia.core.errors import InputError
-from latentia.network.model import MOST_ALL_STATES, Model, Scope, check_shape, check_states
+from latentia.network.graph.separation import Scope
+from latentia.network.model import MOST_ALL_STATES, Model, check_shape, check_states
 from latentia.wording import listed, shorten
 
 MOST_DEPTH = 100  # of brackets or elements

@@ -12,7 +12,8 @@ import numpy as np
 from latentia.core.errors import InputError
 from latentia.io.source import read_text
 from latentia.network.formats.draft import Draft, numbers, words_in, written
-from latentia.network.model import MOST_ALL_STATES, MOST_AXES, MOST_STATES, Model, Scope, check_entries, check_shape
+from latentia.network.graph.separation import Scope
+from latentia.network.model import MOST_ALL_STATES, MOST_AXES, MOST_STATES, Model, check_entries, check_shape
 from latentia.wording import shorten
 
 _COMMENT, _WORD = re.compile(r"#[^\n]*+"), re.compile(r"\S++")

@@ -11,7 +11,8 @@ from latentia.core.arrays import FloatArray
 from latentia.core.errors import InputError
 from latentia.network.formats.draft import Draft, noisy_max, numbers, only_chance, words_in, written
 from latentia.network.formats.markup import Element, escaped, read_xml
-from latentia.network.model import MOST_AXES, Model, Scope
+from latentia.network.graph.separation import Scope
+from latentia.network.model import MOST_AXES, Model
 from latentia.wording import listed
 
 _KINDS = {"equation": "continuous", "mau": "utility", "noisyadder": "noisy adder"}

@@ -16,15 +16,15 @@ from latentia.data.sheet import Sheet
 from latentia.inference.comparison import criteria
 from latentia.inference.em import Limits
 from latentia.inference.loop import drive
-from latentia.network.cases import distinct_rows
-from latentia.network.evidence import observed
-from latentia.network.exact import Exact, TooLarge
-from latentia.network.graph import Edge, Graph
+from latentia.network.formats.notation import pairs_of
+from latentia.network.graph.separation import Edge, Graph, Scope
+from latentia.network.inference.cases import distinct_rows
+from latentia.network.inference.evidence import observed
+from latentia.network.inference.exact import Exact, TooLarge
 from latentia.network.learning.parameters import Fit, Rows, fit_tables
 from latentia.network.learning.structure import Climb, Rules, Scorer, chow_liu
 from latentia.network.learning.variables import for_graph, from_columns
-from latentia.network.model import Model, Scope, Training, check_shape
-from latentia.network.notation import pairs_of
+from latentia.network.model import Model, Training, check_shape
 from latentia.report.fits import describe_search, search_warnings
 from latentia.wording import counted, listed, percent
 

@@ -14,10 +14,11 @@ from scipy.special import xlogy
 from latentia.core.arrays import BoolArray, FloatArray, IntArray, offsets_of
 from latentia.core.progress import Watcher
 from latentia.inference.em import Limits, Search, best_of
-from latentia.network.cases import in_batches
-from latentia.network.exact import Exact, Request
-from latentia.network.junction import Tree
-from latentia.network.model import Factor, Model, Scope
+from latentia.network.graph.separation import Scope
+from latentia.network.inference.cases import in_batches
+from latentia.network.inference.exact import Exact, Request
+from latentia.network.inference.junction import Tree
+from latentia.network.model import Factor, Model
 
 
 class Rows(NamedTuple):

@@ -16,8 +16,8 @@ from scipy.special import gammaln, xlogy
 
 from latentia.core.arrays import BoolArray, FloatArray
 from latentia.core.progress import Progress
-from latentia.network.graph import Edge, Graph
-from latentia.network.information import mutual_information
+from latentia.network.graph.separation import Edge, Graph
+from latentia.network.learning.information import mutual_information
 from latentia.network.learning.parameters import Rows
 
 _MOST_CELLS = 1 << 20  # of one family's table

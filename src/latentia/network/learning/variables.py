@@ -12,7 +12,7 @@ from latentia.data.choosing import Needs, choose_variables, describe_choice
 from latentia.data.columns import Column
 from latentia.data.levels import match_levels
 from latentia.data.sheet import Sheet
-from latentia.network.cases import columns_of, known_states
+from latentia.network.inference.cases import columns_of, known_states
 from latentia.network.model import MOST_STATES, Model, check_states, suggestion
 from latentia.wording import listed
 

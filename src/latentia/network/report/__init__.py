@@ -5,8 +5,8 @@ import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from latentia.core.arrays import FloatArray
+from latentia.network.formats.notation import factorization, weight_sentence
 from latentia.network.model import Model
-from latentia.network.notation import factorization, weight_sentence
 from latentia.network.report.diagram import MOST_DRAWN, MOST_WITH_BARS, chance, draw_graph
 from latentia.report.result import Page
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from latentia.network.evidence import Evidence
-from latentia.network.exact import NOTHING, Exact, Marginals, TooLarge
-from latentia.network.methods import estimate
+from latentia.network.inference.evidence import Evidence
+from latentia.network.inference.exact import NOTHING, Exact, Marginals, TooLarge
+from latentia.network.inference.methods import estimate
+from latentia.network.inference.sampling import Estimate, Settings
 from latentia.network.report.links import Link, strongest_links
-from latentia.network.sampling import Estimate, Settings
 
 
 class Beliefs(NamedTuple):

@@ -8,7 +8,7 @@ import fast_sugiyama
 import numpy as np
 
 from latentia.core.arrays import FloatArray
-from latentia.network.graph import Edge, Graph
+from latentia.network.graph.separation import Edge, Graph
 from latentia.network.model import Model
 from latentia.report.charts import BLUE, GREY, INK, RED, RULE
 from latentia.report.drawing import Box, Drawing, Label, Shape, Stroke, arrow, curve, text_width, tint

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentia.network.exact import NOTHING, Exact, Request
-from latentia.network.information import mutual_information
+from latentia.network.inference.exact import NOTHING, Exact, Request
+from latentia.network.learning.information import mutual_information
 
 _MOST_COST, _MOST_SHOWN = 1e7, 5
 

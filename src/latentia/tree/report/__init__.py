@@ -6,7 +6,7 @@ import numpy as np
 
 from latentia.report.charts import BLUE, Chart, Line, colour_of, row_axis, segments, share_axis
 from latentia.report.result import Page
-from latentia.tree import picture, tables, wording
+from latentia.tree.explaining import picture, tables, wording
 from latentia.tree.model import Model
 from latentia.tree.report import methods
 

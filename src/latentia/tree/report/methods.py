@@ -1,6 +1,6 @@
 """The methods paragraph: every setting and count, in words that can go into a paper."""
 
-from latentia.tree import wording
+from latentia.tree.explaining import wording
 from latentia.tree.model import Model, n_levels
 from latentia.wording import counted, percent
 

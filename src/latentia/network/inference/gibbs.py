@@ -18,14 +18,14 @@ from latentia.core.progress import Progress, Watcher
 from latentia.core.random import stream_key
 from latentia.core.threads import thread_map
 from latentia.inference.loop import drive
-from latentia.network.blocks import Blocks, choose_blocks
-from latentia.network.evidence import read_evidence, sliced
-from latentia.network.forest import Layout, logarithm
+from latentia.network.inference.blocks import Blocks, choose_blocks
+from latentia.network.inference.evidence import read_evidence, sliced
+from latentia.network.inference.forest import Layout, logarithm
+from latentia.network.inference.sampling import Estimate, Question, Settings, budget_warning
+from latentia.network.inference.support import Support
 from latentia.network.kernels.arrays import LINK, new_work
 from latentia.network.kernels.sweeps import Schedule, sweep
 from latentia.network.model import Factor
-from latentia.network.sampling import Estimate, Question, Settings, budget_warning
-from latentia.network.support import Support
 from latentia.wording import counted, listed
 
 MOST_R_HAT = 1.05

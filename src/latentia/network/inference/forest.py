@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray, offsets_of
+from latentia.network.graph.separation import Scope
 from latentia.network.kernels.arrays import AXIS, BUCKET, CHUNK, LINK, OPERAND, Forest
-from latentia.network.model import Scope
 
 
 class Placement(NamedTuple):

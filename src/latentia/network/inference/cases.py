@@ -13,10 +13,10 @@ from latentia.core.threads import thread_map
 from latentia.data.levels import match_levels
 from latentia.data.sheet import Sheet
 from latentia.io.table import find_column
-from latentia.network.evidence import observed
-from latentia.network.exact import NOTHING, Exact, Request, TooLarge
-from latentia.network.forest import logarithm
-from latentia.network.junction import Tree
+from latentia.network.inference.evidence import observed
+from latentia.network.inference.exact import NOTHING, Exact, Request, TooLarge
+from latentia.network.inference.forest import logarithm
+from latentia.network.inference.junction import Tree
 from latentia.network.model import Model, suggestion
 from latentia.wording import listed
 

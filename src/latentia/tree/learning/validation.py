@@ -12,8 +12,8 @@ from latentia.core.parameters import parameter
 from latentia.core.progress import Progress, Watcher
 from latentia.core.threads import thread_map
 from latentia.data.known import Known
-from latentia.tree.growing import Settings, grow_tree
 from latentia.tree.kernels.state import Columns
+from latentia.tree.learning.growing import Settings, grow_tree
 from latentia.tree.predicting import Predictor
 
 

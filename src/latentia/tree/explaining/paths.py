@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from latentia.tree import wording
+from latentia.tree.explaining import wording
 from latentia.tree.model import Model
 from latentia.tree.predicting import UNSEEN, Values
 from latentia.tree.structure import likeliest

@@ -10,8 +10,8 @@ import numpy as np
 from latentia.core.arrays import FloatArray, offsets_of
 from latentia.core.errors import InputError, fraction, whole_number
 from latentia.core.memory import require_memory
-from latentia.network.evidence import Evidence
-from latentia.network.exact import Marginals, by_name
+from latentia.network.inference.evidence import Evidence
+from latentia.network.inference.exact import Marginals, by_name
 from latentia.network.model import Model
 
 _MOST_JOINT = 100_000

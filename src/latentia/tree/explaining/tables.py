@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from latentia.io.tidy import beside
-from latentia.tree import wording
+from latentia.tree.explaining import wording
+from latentia.tree.learning.validation import Confusion
 from latentia.tree.model import Model
 from latentia.tree.sources import Rows
-from latentia.tree.validation import Confusion
 
 _MOST_CLASSES = 100  # for which a table has a column each
 

@@ -10,9 +10,9 @@ probabilistic expert systems", 1995).
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from latentia.network.graph import closure
-from latentia.network.model import Factor, Scope
-from latentia.network.ordering import Neighbours, Plan, carve, choose_order, neighbours_of
+from latentia.network.graph.ordering import Neighbours, Plan, carve, choose_order, neighbours_of
+from latentia.network.graph.separation import Scope, closure
+from latentia.network.model import Factor
 
 _TIE = 1e-3  # a table whose least entry is below this share of its largest ties its variables
 _LIGHT, _HEAVY = 100, 2000  # the cost, for each of its variables, of a block that is summed anew at every sweep

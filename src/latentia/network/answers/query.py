@@ -7,12 +7,12 @@ from typing import Any
 
 from latentia.core.parameters import parameter
 from latentia.core.progress import Watcher
-from latentia.network.evidence import Evidence
-from latentia.network.exact import Exact, TooLarge
-from latentia.network.graph_results import some
-from latentia.network.methods import estimate
-from latentia.network.notation import weight_sentence
-from latentia.network.sampling import Settings
+from latentia.network.answers.graph import some
+from latentia.network.formats.notation import weight_sentence
+from latentia.network.inference.evidence import Evidence
+from latentia.network.inference.exact import Exact, TooLarge
+from latentia.network.inference.methods import estimate
+from latentia.network.inference.sampling import Settings
 from latentia.report.result import Finding, NamedTable, Page, Result
 from latentia.wording import shorten
 

@@ -18,7 +18,7 @@ from latentia.report.charts import GREY, INK, colour_of
 from latentia.report.drawing import Box, Drawing, Label, Shape, Stroke, text_width, tint
 from latentia.report.pictures import write_picture
 from latentia.report.svg import to_svg_file
-from latentia.tree import wording
+from latentia.tree.explaining import wording
 from latentia.tree.model import Model
 
 _WHOLE, _PART = (45, 8), (32, 5)  # nodes and depth: up to which a tree is drawn whole, and of the part of a larger one

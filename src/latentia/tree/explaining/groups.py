@@ -14,11 +14,11 @@ import scipy
 from latentia.core.arrays import BoolArray, FloatArray, IntArray
 from latentia.data.known import Known
 from latentia.data.schema import Schema, Variable
-from latentia.tree import wording
-from latentia.tree.growing import ID3, Settings
+from latentia.tree.explaining import wording
+from latentia.tree.learning.growing import ID3, Settings
+from latentia.tree.learning.validation import Confusion, Plan
 from latentia.tree.model import Model, fit_model
 from latentia.tree.sources import Rows
-from latentia.tree.validation import Confusion, Plan
 
 _MOST_GROUPS, _MOST_LEVELS, _MOST_SPARSE = 100, 60, 200
 _MOST_ROWS, _MOST_CELLS = 20_000, 2_000_000  # that the tree is grown on

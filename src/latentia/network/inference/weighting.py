@@ -12,11 +12,11 @@ from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError
 from latentia.core.progress import Progress, Watcher
 from latentia.inference.loop import drive
-from latentia.network.evidence import sliced
-from latentia.network.forest import logarithm
+from latentia.network.inference.evidence import sliced
+from latentia.network.inference.forest import logarithm
+from latentia.network.inference.sampling import Estimate, Question, Settings, budget_warning
+from latentia.network.inference.support import Support
 from latentia.network.model import Factor
-from latentia.network.sampling import Estimate, Question, Settings, budget_warning
-from latentia.network.support import Support
 from latentia.wording import counted
 
 _BUDGET = 4e8  # draws of one variable

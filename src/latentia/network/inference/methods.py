@@ -8,12 +8,12 @@ from latentia.core.arrays import IntArray
 from latentia.core.errors import InputError, one_of
 from latentia.core.progress import Watcher
 from latentia.core.random import stream_key
-from latentia.network.evidence import Evidence
-from latentia.network.exact import Exact
-from latentia.network.gibbs import gibbs, gibbs_rows
+from latentia.network.inference.evidence import Evidence
+from latentia.network.inference.exact import Exact
+from latentia.network.inference.gibbs import gibbs, gibbs_rows
+from latentia.network.inference.sampling import Estimate, Question, Settings, check_rows
+from latentia.network.inference.weighting import Forward, weighting
 from latentia.network.model import Model
-from latentia.network.sampling import Estimate, Question, Settings, check_rows
-from latentia.network.weighting import Forward, weighting
 
 SAMPLERS = "gibbs", "weighting", "forward"
 

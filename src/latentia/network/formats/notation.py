@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from latentia.core.errors import InputError
-from latentia.network.model import Model, Scope
+from latentia.network.graph.separation import Scope
+from latentia.network.model import Model
 from latentia.wording import shorten
 
 _SIGN = re.compile(r"(<-{1,3}>|-{1,3}>|<-{1,3}|→|←|--|—|–|(?<=\s)-(?=\s))")

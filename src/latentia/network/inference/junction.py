@@ -13,13 +13,14 @@ from typing import NamedTuple
 import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray
-from latentia.network.evidence import Evidence, sliced
-from latentia.network.forest import Layout, logarithm
+from latentia.network.graph.ordering import Plan
+from latentia.network.graph.separation import Scope
+from latentia.network.inference.evidence import Evidence, sliced
+from latentia.network.inference.forest import Layout, logarithm
 from latentia.network.kernels.arrays import UNKNOWN, WEIGHED, Work, new_work
 from latentia.network.kernels.logs import collect, descend, spread
 from latentia.network.kernels.scaled import propagate
-from latentia.network.model import Factor, Scope
-from latentia.network.ordering import Plan
+from latentia.network.model import Factor
 
 _NANOSECONDS = 5e7  # of one call, so that Ctrl-C is seen
 

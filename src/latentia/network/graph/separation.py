@@ -15,6 +15,7 @@ from latentia.core.errors import InputError
 from latentia.wording import shorten
 
 Edge = tuple[int, int]
+Scope = tuple[int, ...]
 Step = tuple[int, bool]  # a variable, and whether it was entered by an arrow's head
 
 

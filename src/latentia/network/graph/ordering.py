@@ -11,7 +11,7 @@ import random
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from latentia.network.model import Scope
+from latentia.network.graph.separation import Scope
 
 HOPELESS = 1e15  # entries, at which counting stops
 _WIDE = 50  # neighbours; with more, a variable's fill is not worth counting

@@ -12,10 +12,11 @@ import numpy as np
 from latentia.core.arrays import FloatArray, IntArray, offsets_of
 from latentia.core.errors import InputError, amount
 from latentia.core.memory import require_memory
-from latentia.network.evidence import Evidence, constants, loosened
-from latentia.network.junction import Part, Tree
-from latentia.network.model import Model, Scope, check_shape
-from latentia.network.ordering import HOPELESS, choose_order, neighbours_of
+from latentia.network.graph.ordering import HOPELESS, choose_order, neighbours_of
+from latentia.network.graph.separation import Scope
+from latentia.network.inference.evidence import Evidence, constants, loosened
+from latentia.network.inference.junction import Part, Tree
+from latentia.network.model import Model, check_shape
 from latentia.wording import figure
 
 MAX_MEMORY = 4.0  # GB

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from latentia.network import independence
+from latentia.network.formats.notation import factorization
 from latentia.network.model import Model
-from latentia.network.notation import factorization
 from latentia.report.result import Finding, Page, PlainResult, Result
 from latentia.report.text import and_more
 from latentia.wording import counted, shorten

@@ -1,0 +1,1 @@
+"""The results of questions that are put to a network."""

@@ -1,0 +1,1 @@
+"""Algorithms on numbered variables and their edges. They know no names of states and no probabilities."""
