@@ -37,7 +37,7 @@ class Latentia:
     def __init__(self, corpus, k, threads):
         prepared = unwrap(corpus)
         tokens = prepared.tokens.words, prepared.tokens.offsets, corpus.n_words
-        plan = fitting.plan_chain(prepared, k, fitting.Settings(learn_priors=False))
+        plan = fitting.plan_chain(prepared, k, fitting.FitSettings(learn_priors=False))
         self.chain = Chain(*tokens, plan, State(random_topics(*tokens, plan), np.full(k, ALPHA), BETA), threads)
         self.chain.compile()
 

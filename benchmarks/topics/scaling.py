@@ -23,7 +23,7 @@ from latentia.topics.sampler.chain import Chain
 from latentia.topics.sampler.plan import State
 from latentia.topics.sampler.start import random_topics
 from latentia.topics.training import fitting
-from latentia.topics.training.running import Run, tokens_of
+from latentia.topics.training.running import Execution, tokens_of
 
 TINY, SIZES = 15_000, (1_500_000, 15_000_000, 150_000_000)
 SWEEPS = 20
@@ -44,8 +44,8 @@ def _alone(work, *arguments):
 def _fit(path):
     """Return a whole fit's seconds a sweep, in its second half, and the bytes of its counts and sums."""
     corpus, stamps = unwrap(Corpus.read(path)), {}
-    run = Run(2, lambda progress: stamps.setdefault(progress.done, time.perf_counter()))
-    model = fitting.fit(corpus, TOPICS, fitting.Settings(sweeps=SWEEPS, learn_priors=False), run)
+    run = Execution(2, lambda progress: stamps.setdefault(progress.done, time.perf_counter()))
+    model = fitting.fit(corpus, TOPICS, fitting.FitSettings(sweeps=SWEEPS, learn_priors=False), run)
     counts = padded(TOPICS) * (2 * corpus.n_documents + 4 * len(model.vocabulary))
     tables = counts + model.averages.words.nbytes + model.averages.documents.nbytes
     first = max(done for done in stamps if done <= 2)  # before the samples, which a real fit takes a tenth as often
@@ -89,14 +89,16 @@ def _sizes(paths):
 def _workers(path):
     from distributed import Client, LocalCluster
 
-    from latentia.topics.sampler.remote import hiring
+    from latentia.topics.sampler.remote import remote_team_factory
 
     corpus = unwrap(Corpus.read(path))
-    plan, n = fitting.plan_chain(corpus, TOPICS, fitting.Settings(learn_priors=False)), len(corpus.tokens.words)
+    plan, n = fitting.plan_chain(corpus, TOPICS, fitting.FitSettings(learn_priors=False)), len(corpus.tokens.words)
     state = State(random_topics(*tokens_of(corpus), plan), np.full(TOPICS, 0.1), 0.01)
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(**options) as cluster, Client(cluster) as client:
-        chains = [Chain(*tokens_of(corpus), plan, state, team) for team in (2, hiring(client, corpus.stored))]
+        chains = [
+            Chain(*tokens_of(corpus), plan, state, team) for team in (2, remote_team_factory(client, corpus.stored))
+        ]
         turn = 10 if n < 1e8 else 1
         steps = [lambda chain=chain: list(chain.advance(chain.sweeps + turn)) for chain in chains]
         threads, workers = alternate(steps, 5)

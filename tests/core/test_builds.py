@@ -31,8 +31,8 @@ sparse = scipy.sparse.hstack([counts + 0.0, scipy.sparse.csr_array((70, 900))], 
 sparse = scipy.sparse.csr_array(sparse)
 corpus, digest = Prepared.learn(from_counts(counts), Options()), hashlib.sha256()
 for k in 19, 170:
-    settings = fitting.Settings(sweeps=60, n_blocks=16, seed_words=[[counts.sum(axis=0).argmax()]])
-    model = fitting.fit(corpus, k, settings, running.Run(2))
+    settings = fitting.FitSettings(sweeps=60, n_blocks=16, seed_words=[[counts.sum(axis=0).argmax()]])
+    model = fitting.fit(corpus, k, settings, running.Execution(2))
     digest.update(model.state.assignments.tobytes() + inference.transform(model, corpus, 2).tobytes())
 problem = model.phi, model.state.alpha, corpus.select(np.arange(3)).tokens, 0, 2
 evaluation.complete_documents(*problem), evaluation.left_to_right(*problem)

@@ -8,6 +8,7 @@ from latentia.text.corpus import unwrap
 from latentia.text.tokens import Tokens
 from latentia.topics.analysis import evaluation
 from latentia.topics.analysis.coherence import coherence
+from latentia.topics.analysis.comparison import recommend
 from latentia.topics.analysis.inference import expected_counts
 from latentia.topics.model import Trial
 from latentia.topics.training import selection
@@ -110,8 +111,8 @@ def test_ten_generated_topics_are_recommended(seed):
 
 def test_the_recommendation_says_when_the_range_was_too_narrow():
     trials = [Trial(5, 900, 0.01, -7, 0.1, 0.5), Trial(9, 800, 0, -7, 0.1, 0.5)]
-    assert "still falling" in selection.recommend(trials).reason
-    assert selection.recommend([trials[0]._replace(error=0.2), trials[1]]).k == 5
+    assert "still falling" in recommend(trials).reason
+    assert recommend([trials[0]._replace(error=0.2), trials[1]]).k == 5
 
 
 def test_copies_are_held_out_together():

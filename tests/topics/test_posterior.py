@@ -8,6 +8,7 @@ from scipy import stats
 
 from latentia import LDA, Corpus, InputError
 from latentia.topics.analysis import diagnostics
+from latentia.topics.training.chains import overlaps
 from tests.oracles import lda as oracle
 from tests.samples import THEMES, generated_counts, theme_of, themed_table
 
@@ -54,7 +55,7 @@ def test_real_topics_are_stable_and_topics_of_noise_are_not():
 
 def test_matching_is_one_to_one():
     phi = np.array([[0.9, 0.1, 0], [0.8, 0.2, 0]])
-    np.testing.assert_allclose(diagnostics.overlaps(phi, np.array([[0, 0.2, 0.8], [0.9, 0.1, 0]])), [1, 0.2])
+    np.testing.assert_allclose(overlaps(phi, np.array([[0, 0.2, 0.8], [0.9, 0.1, 0]])), [1, 0.2])
 
 
 @pytest.mark.parametrize(

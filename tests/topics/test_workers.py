@@ -16,7 +16,7 @@ from latentia.text.corpus import unwrap
 from latentia.topics.estimator import wrap
 from latentia.topics.sampler import remote
 from latentia.topics.training import fitting
-from latentia.topics.training.running import Run
+from latentia.topics.training.running import Execution
 from tests.samples import assert_same_fit, survey, themed_table, weather
 
 
@@ -57,7 +57,7 @@ def test_more_workers_than_documents(client):
 
 
 def test_a_killed_worker_costs_only_the_sweeps_since_the_last_checkpoint(client, corpus):
-    seen, settings = [], fitting.Settings(sweeps=60, n_blocks=5)
+    seen, settings = [], fitting.FitSettings(sweeps=60, n_blocks=5)
 
     def kill_once(progress):
         if not progress.minor:
@@ -66,9 +66,9 @@ def test_a_killed_worker_costs_only_the_sweeps_since_the_last_checkpoint(client,
             seen.append(progress.done)
 
     with pytest.warns(UserWarning, match="was lost. Going on from sweep 40"):
-        model = fitting.fit(unwrap(corpus), 4, settings, Run(1, kill_once, client, every=0))
+        model = fitting.fit(unwrap(corpus), 4, settings, Execution(1, kill_once, client, every=0))
     assert seen == sorted(seen)
-    assert_same_fit(wrap(model), wrap(fitting.fit(unwrap(corpus), 4, settings, Run())))
+    assert_same_fit(wrap(model), wrap(fitting.fit(unwrap(corpus), 4, settings, Execution())))
 
 
 def test_workers_read_their_own_tokens_from_a_corpus_file(client, corpus, tmp_path, monkeypatch):

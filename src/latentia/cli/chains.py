@@ -42,7 +42,7 @@ class Sampling:
     _checkpoint: Path | None = None
 
     def sample(
-        self, corpus: Prepared, sample: Callable[[running.Run], TopicModel], how: running.Run, goal: int
+        self, corpus: Prepared, sample: Callable[[running.Execution], TopicModel], how: running.Execution, goal: int
     ) -> TopicModel:
         """Return the model that `sample` makes by sweep `goal`. Ctrl-C saves what it has by then."""
         save = None

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from latentia.cli.chains import Sampling
     from latentia.text.prepared import Prepared
     from latentia.topics.model import TopicModel
-    from latentia.topics.training.running import Run as TopicRun
+    from latentia.topics.training.running import Execution
 
 app = App(name="topics", help="Topic models of text.")
 
@@ -89,7 +89,7 @@ class Long:
 @contextlib.contextmanager
 def _studying(
     inputs: Sequence[Path], report: Report, common: Common, long: Long, **claim: Any
-) -> Iterator[tuple["Sampling", "TopicRun"]]:
+) -> Iterator[tuple["Sampling", "Execution"]]:
     """Run a command that ends in a study."""
     from latentia.cli.chains import Sampling
     from latentia.cli.word_lists import topic_names
@@ -97,7 +97,7 @@ def _studying(
     from latentia.topics.mallet import FILES
     from latentia.topics.model import Questions
     from latentia.topics.result import table_names
-    from latentia.topics.training.running import Run as TopicRun
+    from latentia.topics.training.running import Execution
 
     if common.output is None and (report.mallet or report.token_topics):
         raise InputError("--mallet and --token-topics write files. Say where with -o FOLDER.")
@@ -113,16 +113,16 @@ def _studying(
         running(common, "topics", files, inputs, figures=report.figures, **claim) as run,
         connected(long.scheduler) as client,
     ):
-        how = TopicRun(run.threads, run.terminal.watch, client, every=long.checkpoint_every)
+        how = Execution(run.threads, run.terminal.watch, client, every=long.checkpoint_every)
         yield Sampling(run, inputs, questions, topic_names(report.names)), how
 
 
 def _carry_out(
     sampling: "Sampling",
-    how: "TopicRun",
+    how: "Execution",
     report: Report,
     corpus: "Prepared",
-    sample: Callable[["TopicRun"], "TopicModel"],
+    sample: Callable[["Execution"], "TopicModel"],
     goal: int | None,
 ) -> None:
     """Describe the corpus, sample until sweep `goal` if there is one, and then save and say what was found."""
@@ -148,11 +148,11 @@ def _fit(
     long: Long,
 ) -> None:
     from latentia.cli.word_lists import seed_words
-    from latentia.topics.analysis.diagnostics import check_chains
-    from latentia.topics.analysis.study import fit_best
     from latentia.topics.model import check_names
     from latentia.topics.sampler.priors import check_prior
     from latentia.topics.training import fitting
+    from latentia.topics.training.chains import check_chains
+    from latentia.topics.training.selection import fit_best
 
     sizes = [fitting.check_topics(k) for k in parse_sizes(flags.k) or ()]
     with _studying(inputs, report, common, long) as (sampling, how):
@@ -160,7 +160,7 @@ def _fit(
             sampling.run.expect("comparison.csv")
         seeds, seeded_names = seed_words(flags.seed_words)
         sampling.names = seeded_names | check_names(sampling.names, sizes[0])
-        settings = fitting.Settings(
+        settings = fitting.FitSettings(
             check_prior(flags.alpha, "--alpha"),
             check_prior(flags.beta, "--beta"),
             fitting.check_sweeps(flags.iterations),
@@ -258,7 +258,7 @@ def resume(
         check_names(sampling.names, saved.n_topics)
         sampling.questions = sampling.questions.after(saved.questions)
         run.expect(*table_names(sampling.questions, bool(saved.trials)))
-        sweeps = fitting.sweeps_left(saved, fitting.Settings.sweeps) if iterations is None else iterations
+        sweeps = fitting.sweeps_left(saved, fitting.FitSettings.sweeps) if iterations is None else iterations
         if saved.pending and sweeps:
             run.terminal.note(f"Going on from {path}, at sweep {saved.sweeps:,} of {saved.pending.stops[-1]:,}.")
         corpus = saved.corpus
@@ -269,7 +269,7 @@ def resume(
             corpus = corpus.with_source(documents, sampling.questions)
         elif common.output and corpus.rules.from_text:
             run.terminal.note("A model holds no running text. Add --data INPUT to have the report quote passages.")
-        if sweeps and saved.rivals:
+        if sweeps and saved.other_chains:
             run.terminal.note("Only the first chain goes on, so the topics' stability is no longer known.")
         saved = replace(saved, corpus=corpus.with_columns(reading.columns, reading.ignore))
         sample = functools.partial(fitting.resume, saved, sweeps)

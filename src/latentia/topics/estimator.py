@@ -27,15 +27,16 @@ from latentia.text.prepared import Prepared
 from latentia.topics import mallet
 from latentia.topics.analysis import diagnostics, evaluation, inference, rankings, tables
 from latentia.topics.analysis.coherence import coherence
+from latentia.topics.analysis.comparison import recommend
 from latentia.topics.analysis.prevalence import Prevalence, read_design
 from latentia.topics.analysis.segmentation import segment
-from latentia.topics.analysis.study import USUAL_TOPICS, Study, fit_best
+from latentia.topics.analysis.study import Study
 from latentia.topics.model import Questions, TopicModel
 from latentia.topics.storage import save_model
 from latentia.topics.training import fitting
-from latentia.topics.training.running import Run
+from latentia.topics.training.running import Execution
 from latentia.topics.training.seeds import SeedWords
-from latentia.topics.training.selection import recommend
+from latentia.topics.training.selection import USUAL_TOPICS, fit_best
 
 
 class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicModel]):
@@ -100,7 +101,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
         A dask `client` runs the fit on its workers, with the same result. `checkpoint` names a model file that
         is rewritten about once a minute, or after so many seconds; `load(checkpoint).resume()` finishes the fit.
         """
-        settings = fitting.Settings(
+        settings = fitting.FitSettings(
             self.doc_topic_prior,
             self.topic_word_prior,
             self.max_iter,
@@ -136,14 +137,16 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
             return self._adopt(fitting.resume(self._fitted, sweeps, run).made_by(command))
 
     @contextlib.contextmanager
-    def _long_run(self, command: str, client: Any, checkpoint: PathLike | None, every: float | None) -> Iterator[Run]:
+    def _long_run(
+        self, command: str, client: Any, checkpoint: PathLike | None, every: float | None
+    ) -> Iterator[Execution]:
         """Sample within. After Ctrl-C, the estimator holds what was sampled."""
         if checkpoint is not None:
             prepare_folder(Path(checkpoint).parent)
         save = None if checkpoint is None else functools.partial(save_model, path=checkpoint)
         try:
             with self._progress() as watch:
-                run = Run(self._threads, watch, client, save=save, every=every)
+                run = Execution(self._threads, watch, client, save=save, every=every)
                 yield run.saving(lambda model: model.made_by(f"{command}  # checkpoint at sweep {model.sweeps}"))
         except Interrupted as stop:
             self._adopt(stop.partial)
@@ -178,8 +181,8 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
         return corpus.alike(self._documents(X, reset=False))
 
     @property
-    def _run(self) -> Run:
-        return Run(self._threads)
+    def _run(self) -> Execution:
+        return Execution(self._threads)
 
     # What was found
 
@@ -403,7 +406,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
 
     @classmethod
     def from_mallet(cls, path: PathLike, *, optimize_priors: bool | None = None, random_state: Seed = None) -> "LDA":
-        """Read the file that MALLET's `--output-state` writes. By default priors are learned if MALLET learned them."""
+        """Read MALLET's state file. By default priors are learned if MALLET learned them."""
         return wrap(mallet.read_state(Path(path), resolve_seed(random_state), optimize_priors))
 
     # scikit-learn's hooks
@@ -428,7 +431,7 @@ def wrap(model: TopicModel) -> LDA:
         max_iter=max(model.sweeps, 1),
         optimize_priors=plan.learn_priors,
         n_blocks=plan.n_blocks,
-        n_chains=len(model.rivals) + 1,
+        n_chains=len(model.other_chains) + 1,
         seed_words=model.seed_words or None,
         random_state=plan.seed,
     )

@@ -26,7 +26,7 @@ from latentia.topics.model import TopicModel
 from latentia.topics.sampler.layout import topic_type
 from latentia.topics.sampler.plan import State
 from latentia.topics.sampler.priors import check_alpha, check_prior
-from latentia.topics.training.fitting import Settings, plan_chain
+from latentia.topics.training.fitting import FitSettings, plan_chain
 from latentia.topics.training.running import model_at
 
 HEADER = "#doc source pos typeindex type topic"
@@ -53,7 +53,7 @@ def _priors(lines: list[str], path: Path) -> tuple[list[float], float]:
     except (KeyError, ValueError):
         raise InputError(
             f"{path}: a MALLET state starts with the lines '{HEADER}', '#alpha : …' and '#beta : …'. "
-            "Have MALLET write one with --output-state."
+            "Have MALLET write one, with its option output-state."
         ) from None
     return check_alpha(alpha, len(alpha), f"{path}: #alpha").tolist(), check_prior(beta, f"{path}: #beta")
 
@@ -92,7 +92,7 @@ def read_state(path: Path, seed: int, learn_priors: bool | None = None, encoding
     metadata = pd.DataFrame({"id": np.arange(previous[0] + 1)})
     if set(sources.values()) - {"NA", "null"}:
         metadata["source"] = [sources.get(document, "") for document in range(len(metadata))]
-    settings = Settings(seed=seed, learn_priors=len(set(alpha)) > 1 if learn_priors is None else learn_priors)
+    settings = FitSettings(seed=seed, learn_priors=len(set(alpha)) > 1 if learn_priors is None else learn_priors)
     priors = "go on being learned" if settings.learn_priors else "stay fixed"
     notes = (f"The tokens and their topics come from MALLET. Its priors {priors}.",)
     corpus = Prepared.learn(Documents(tokens, metadata, notes, name=path.name), Options())

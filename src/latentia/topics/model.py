@@ -27,7 +27,7 @@ class Trial(NamedTuple):
     exclusivity: float
 
 
-class Rival(NamedTuple):
+class OtherChain(NamedTuple):
     """Another chain on the same corpus, with its topics matched to the model's."""
 
     overlaps: FloatArray  # (topics,): the probability mass that each topic shares with its match
@@ -90,7 +90,7 @@ class TopicModel:
     first_priors: tuple[list[float], float]
     names: Mapping[int, str] = dataclasses.field(default_factory=dict)
     trials: tuple[Trial, ...] = ()
-    rivals: tuple[Rival, ...] = ()
+    other_chains: tuple[OtherChain, ...] = ()
     commands: tuple[str, ...] = ()  # what would make it again
     questions: Questions = dataclasses.field(default_factory=Questions)  # those of its last report
     pending: Pending | None = None

@@ -27,7 +27,7 @@ from latentia.topics.analysis.study import Study
 from latentia.topics.model import Questions, TopicModel
 from latentia.topics.storage import save_model
 from latentia.topics.training import fitting
-from latentia.topics.training.running import Run
+from latentia.topics.training.running import Execution
 from latentia.wording import counted, percent, shorten
 
 _WORDS, _LISTED, _DOCUMENTS, _PASSAGES = 8, 4, 10, 15  # in a summary
@@ -65,7 +65,7 @@ class TopicResult(FitResult):
 
     study: Study
     mallet: bool = False
-    token_run: Run | None = None  # runs a copy of the chain on, for each token's topics
+    token_run: Execution | None = None  # runs a copy of the chain on, for each token's topics
 
     def findings(self) -> Iterator[Finding]:
         study, prevalence = self.study, self.study.prevalence

@@ -11,7 +11,7 @@ from latentia.io.archive import Archive, Pieces, finite, open_archive, write_arc
 from latentia.io.fields import Record, count, number, optional
 from latentia.io.source import PathLike
 from latentia.text.prepared import Prepared
-from latentia.topics.model import Pending, Questions, Rival, TopicModel, Trial
+from latentia.topics.model import OtherChain, Pending, Questions, TopicModel, Trial
 from latentia.topics.sampler.averages import Averages
 from latentia.topics.sampler.layout import MOST_BLOCKS, topic_type
 from latentia.topics.sampler.plan import Plan, State
@@ -77,7 +77,7 @@ def save_model(model: TopicModel, path: PathLike) -> None:
         "commands": model.commands,
         "questions": _QUESTIONS.write(model.questions),
         "trials": [_TRIAL.write(trial) for trial in model.trials],
-        "rivals": [{"overlaps": rival.overlaps, "trace": rival.trace} for rival in model.rivals],
+        "rivals": [{"overlaps": other.overlaps, "trace": other.trace} for other in model.other_chains],
     }
     if model.pending:
         stops, has_samples = model.pending
@@ -148,7 +148,9 @@ def from_archive(archive: Archive) -> TopicModel:
         commands=tuple(map(str, fields["commands"])),
         questions=_QUESTIONS.read(fields["questions"]),
         trials=tuple(map(_TRIAL.read, fields["trials"])),
-        rivals=tuple(Rival(finite(r["overlaps"], n_topics), finite(r["trace"], -1, 2)) for r in fields["rivals"]),
+        other_chains=tuple(
+            OtherChain(finite(r["overlaps"], n_topics), finite(r["trace"], -1, 2)) for r in fields["rivals"]
+        ),
         pending=_pending(state.rounds // plan.n_blocks, **fields["pending"]) if "pending" in fields else None,
     )
     return model.named(dict(fields["names"]))

@@ -1,23 +1,15 @@
 """Whether to believe a model: convergence, agreement between chains, and topics that are not themes."""
 
-import dataclasses
-import functools
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import entr
 
 from latentia.core.arrays import FloatArray, IntArray
-from latentia.core.errors import whole_number
-from latentia.inference.loop import Interrupted
 from latentia.io.tidy import cell_text
 from latentia.text.grouping import Grouping
-from latentia.text.prepared import Prepared
-from latentia.topics.model import Rival, TopicModel
-from latentia.topics.training.fitting import Settings, fit, several_fits
-from latentia.topics.training.running import Run
+from latentia.topics.model import TopicModel
 
-MOST_CHAINS = 100
 STABLE, SHIFTING = 0.7, 0.45  # least overlaps
 _LEAST_POINTS = 10
 _DRIFT = 0.01  # in log p(w, z) per token, over a quarter of the chain; seeds differ by about as much
@@ -37,40 +29,9 @@ class Flag(NamedTuple):
     reason: str
 
 
-def check_chains(n_chains: object) -> int:
-    """Return the number of chains if it is a possible one."""
-    return whole_number(n_chains, "The number of chains (--chains, n_chains)", 1, MOST_CHAINS)
-
-
-def overlaps(phi: FloatArray, other: FloatArray) -> FloatArray:
-    """Match topics one to one, and return Σ_w min(φ_kw, φ'_kw) for each topic and its match."""
-    from scipy.optimize import linear_sum_assignment  # slow to import, and few runs need it
-
-    _, matches = linear_sum_assignment(np.sqrt(phi) @ np.sqrt(other).T, maximize=True)
-    return np.minimum(phi, other[matches]).sum(axis=1)
-
-
-def _other_chain(
-    n_topics: int, settings: Settings, corpus: Prepared, chain: int, run: Run
-) -> tuple[FloatArray, FloatArray]:
-    model = fit(corpus, n_topics, settings, run, chain, f"Chain {chain + 1}")
-    return model.phi, model.trace
-
-
-def add_chains(model: TopicModel, n_chains: int, settings: Settings, run: Run) -> TopicModel:
-    """Run further chains from other starts, and note how well each finds the model's topics."""
-    other = functools.partial(_other_chain, model.n_topics, settings)
-    try:
-        for phi, trace in several_fits(other, model.corpus, range(1, n_chains), run, "Running the other chains"):
-            model = dataclasses.replace(model, rivals=(*model.rivals, Rival(overlaps(model.phi, phi), trace)))
-    except KeyboardInterrupt:
-        raise Interrupted(model) from None
-    return model
-
-
 def stability(model: TopicModel) -> FloatArray | None:
     """Return each topic's mean overlap with its matches in the other chains, if any were run."""
-    return np.mean([rival.overlaps for rival in model.rivals], axis=0) if model.rivals else None
+    return np.mean([other.overlaps for other in model.other_chains], axis=0) if model.other_chains else None
 
 
 def stability_word(overlap: float) -> str:
@@ -89,7 +50,7 @@ def convergence(model: TopicModel) -> Verdict:
     if len(model.trace) < _LEAST_POINTS:
         return Verdict(False, "Too few sweeps to judge convergence: sample at least 100, and better 1,000.")
     n_tokens = len(model.state.assignments)
-    traces = [model.trace, *(rival.trace for rival in model.rivals)]
+    traces = [model.trace, *(other.trace for other in model.other_chains)]
     levels, drifts, noises = np.array([_level_and_drift(trace[:, 1] / n_tokens) for trace in traces]).T
     moving = np.abs(drifts) > np.maximum(_DRIFT, 2 * noises)
     drift = drifts[np.argmax(np.abs(drifts) * (1 + 1e6 * moving))]
@@ -101,7 +62,7 @@ def convergence(model: TopicModel) -> Verdict:
     text = (
         f"Converged, as far as the trace can show: {change} over the last quarter of the sweeps, which is negligible."
     )
-    if model.rivals:
+    if model.other_chains:
         text += f" The {len(traces)} chains end within {np.ptp(levels):.3f} a token of each other."
     return Verdict(True, text)
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from latentia.core.arrays import BoolArray, FloatArray, IntArray
 from latentia.core.errors import InputError
+from latentia.core.parameters import parameter
 from latentia.io.dates import Times, read_times
 from latentia.io.table import require_column
 from latentia.io.tidy import cell_text
@@ -38,11 +39,13 @@ class Design(NamedTuple):
 
 
 def _read_times(corpus: Prepared, questions: Questions, notes: list[str]) -> tuple[Times, BoolArray]:
-    column = require_column(corpus.metadata.columns, str(questions.time), "--time")
+    column = require_column(corpus.metadata.columns, str(questions.time), parameter("time"))
     times, has_words = read_times(corpus.metadata[column], str(column), questions.date_order), corpus.lengths > 0
     timed = has_words & np.isfinite(times.values)
     if len(np.unique(times.values[timed])) < 2:
-        raise InputError(f"--time: column {column!r} has the same time for every document with words. Name another.")
+        raise InputError(
+            f"{parameter('time')}: column {column!r} has the same time for every document with words. Name another."
+        )
     first, last = times.cells(np.sort(times.values[timed])[[0, -1]])
     notes.append(f"{column!r} runs from {first} to {last}{times.counted_as and ', read as ' + times.counted_as}.")
     if missing := int((has_words & ~timed).sum()):
@@ -55,14 +58,16 @@ def _read_times(corpus: Prepared, questions: Questions, notes: list[str]) -> tup
 
 
 def _read_groups(corpus: Prepared, column: str, usable: BoolArray, notes: list[str]) -> tuple[Grouping, BoolArray]:
-    groups = read_grouping(corpus.metadata, column, "--by")
+    groups = read_grouping(corpus.metadata, column, parameter("by"))
     if missing := int((usable & (groups.codes < 0)).sum()):
         notes.append(f"Left {counted(missing, 'document')} with no {groups.column!r} out of the groups.")
     sizes = np.bincount(groups.codes[usable] + 1, minlength=len(groups.names) + 1)[1:]
     kept = np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), MOST_GROUPS)]
     if len(kept) < 2 or (sizes.max() == 1 and len(kept) == MOST_GROUPS):
         found = "another value for every document" if len(kept) > 1 else "fewer than two groups"
-        raise InputError(f"--by: column {groups.column!r} has {found}. Name a column that sorts them into groups.")
+        raise InputError(
+            f"{parameter('by')}: column {groups.column!r} has {found}. Name a column that sorts them into groups."
+        )
     if np.count_nonzero(sizes) > MOST_GROUPS:
         notes.append(
             f"Compared the {MOST_GROUPS} largest of the {np.count_nonzero(sizes):,} groups in {groups.column!r}."
@@ -79,7 +84,7 @@ def read_design(corpus: Prepared, questions: Questions) -> Design:
     has_words, unit_codes = corpus.lengths > 0, np.arange(corpus.n_documents)
     times, timed = (None, has_words) if questions.time is None else _read_times(corpus, questions, notes)
     groups, grouped = (None, timed) if questions.by is None else _read_groups(corpus, questions.by, timed, notes)
-    units = None if questions.unit is None else read_grouping(corpus.metadata, questions.unit, "--unit")
+    units = None if questions.unit is None else read_grouping(corpus.metadata, questions.unit, parameter("unit"))
     if units:
         unit_codes = np.where(units.codes >= 0, units.codes, unit_codes + len(units.names))
         if alone := int((has_words & (units.codes < 0)).sum()):

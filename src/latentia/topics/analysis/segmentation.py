@@ -65,7 +65,8 @@ def read_sentences(model: TopicModel, texts: Sequence[str]) -> Sentences:
     tokens = split_words(texts, rules.language, rules.unspaced)
     places = np.split(word_spans(texts, rules.language, rules.unspaced)[:, 0], tokens.offsets[1:-1])
     firsts = [
-        first + np.searchsorted(own, cuts) for first, own, cuts in zip(tokens.offsets, places, starts, strict=False)
+        first + np.searchsorted(letters, cuts)
+        for first, letters, cuts in zip(tokens.offsets, places, starts, strict=False)
     ]
     ids, stems = rules.lookup(tokens.vocabulary), number_words([rules.keys(tokens.vocabulary)])
     usable = [
@@ -169,7 +170,7 @@ def sentence_topics(model: TopicModel, sentences: Sentences, number: int) -> Flo
 
 def labels(model: TopicModel) -> list[str]:
     """Return each topic's name, or its first words."""
-    return [model.names.get(topic) or " ".join(own) for topic, own in enumerate(spell(model, top_words(model, 4)))]
+    return [model.names.get(topic) or " ".join(words) for topic, words in enumerate(spell(model, top_words(model, 4)))]
 
 
 def segment(model: TopicModel, texts: Content, method: str, penalty: float, threads: int) -> Segments:
@@ -212,7 +213,7 @@ def segment(model: TopicModel, texts: Content, method: str, penalty: float, thre
         "n_tokens": np.diff(passages.offsets),
         "top_topic": pd.Series(topics, dtype="Int64").where(has_words),
         "label": np.where(has_words, np.array(labels(model), object)[topics], ""),
-        **{f"topic_{k}": own for k, own in enumerate(shares.round(8).T)},
+        **{f"topic_{k}": column for k, column in enumerate(shares.round(8).T)},
         "text": [texts[owner][start:end] for owner, start, end in zip(owners.tolist(), starts, ends, strict=True)],
     }
     return Segments(sentences, offsets, shares, pd.DataFrame(columns))

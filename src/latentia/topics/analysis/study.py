@@ -8,29 +8,14 @@ import pandas as pd
 
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.parameters import parameter
-from latentia.inference.comparison import Comparison, Sizes, sizes_to_try
-from latentia.text.prepared import Prepared
+from latentia.inference.comparison import Comparison
 from latentia.topics.analysis import diagnostics, rankings
 from latentia.topics.analysis.coherence import coherence
+from latentia.topics.analysis.comparison import recommend
 from latentia.topics.analysis.diagnostics import Flag, Verdict
 from latentia.topics.analysis.prevalence import Design, Prevalence
 from latentia.topics.model import TopicModel
-from latentia.topics.training.fitting import Settings, check_topics, fit
-from latentia.topics.training.running import Run
-from latentia.topics.training.selection import compare_sizes, recommend
 from latentia.wording import listed
-
-USUAL_TOPICS = 20
-
-
-def fit_best(corpus: Prepared, n_components: Sizes, n_chains: int, settings: Settings, run: Run) -> TopicModel:
-    """Fit the whole corpus with the one size given, or with the recommended one of several."""
-    diagnostics.check_chains(n_chains)
-    sizes = sizes_to_try(n_components, [USUAL_TOPICS], check_topics, "n_components")
-    trials = compare_sizes(corpus, sizes, settings, run) if len(sizes) != 1 else ()
-    complete = functools.partial(dataclasses.replace, trials=trials)
-    model = fit(corpus, recommend(trials).k if trials else sizes[0], settings, run.saving(complete))
-    return diagnostics.add_chains(complete(model), n_chains, settings, run)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -145,4 +130,4 @@ class Study:
             return ""
         words, counts = np.unique([diagnostics.stability_word(overlap) for overlap in overlaps], return_counts=True)
         parts = ", ".join(f"{count} {word}" for count, word in sorted(zip(counts, words, strict=True), reverse=True))
-        return f"Topics matched across {len(self.model.rivals) + 1} chains: {parts}."
+        return f"Topics matched across {len(self.model.other_chains) + 1} chains: {parts}."

@@ -39,9 +39,9 @@ def document_table(corpus: Prepared, shares: FloatArray) -> Iterator[pd.DataFram
     names, step = [f"topic_{topic}" for topic in range(shares.shape[1])], _CELLS_AT_ONCE // shares.shape[1]
     for rows in (slice(first, first + step) for first in range(0, len(shares), step)):
         top = pd.Series(shares[rows].argmax(axis=1), dtype="Int64").where(corpus.lengths[rows] > 0)
-        own = pd.DataFrame({"n_tokens": corpus.lengths[rows], "top_topic": top})
-        own = pd.concat([own, pd.DataFrame(shares[rows].round(8), columns=names)], axis=1)
-        yield beside(corpus.metadata.iloc[rows].reset_index(drop=True), own)
+        found = pd.DataFrame({"n_tokens": corpus.lengths[rows], "top_topic": top})
+        found = pd.concat([found, pd.DataFrame(shares[rows].round(8), columns=names)], axis=1)
+        yield beside(corpus.metadata.iloc[rows].reset_index(drop=True), found)
 
 
 def token_table(model: TopicModel, probabilities: Any) -> pd.DataFrame:

@@ -63,10 +63,9 @@ def weighted_mean(shares: FloatArray, weights: FloatArray, units: IntArray) -> M
 
 def false_discovery_rates(p: FloatArray) -> FloatArray:
     """Adjust p-values for their number, after Benjamini and Hochberg (1995)."""
-    order = np.argsort(-p.ravel(), kind="stable")
-    q = np.empty(p.size)
-    q[order] = np.minimum.accumulate(p.ravel()[order] * p.size / np.arange(p.size, 0, -1))
-    return q.reshape(p.shape)
+    from scipy.stats import false_discovery_control  # slow to import, and only questions of time or group need it
+
+    return false_discovery_control(p)
 
 
 def _difference_p(first: Mean, second: Mean) -> FloatArray:
@@ -140,8 +139,8 @@ def find_trends(shares: FloatArray, times: FloatArray, units: IntArray) -> Trend
     firm = support >= _THIN * np.median(support)
     middle = (points > periods[0][1]) & (points < periods[-1][0])
     found = [
-        _verdict(own, points[firm], curve, middle[firm]) if rate <= SIGNIFICANT else ("no clear change", None)
-        for rate, own, curve in zip(q, levels.T, np.array([mean, low, high])[:, firm].transpose(2, 0, 1), strict=True)
+        _verdict(level, points[firm], curve, middle[firm]) if rate <= SIGNIFICANT else ("no clear change", None)
+        for rate, level, curve in zip(q, levels.T, np.array([mean, low, high])[:, firm].transpose(2, 0, 1), strict=True)
     ]
     turns = [turn and float(times[np.abs(times - turn).argmin()]) for _, turn in found]  # a time that has documents
     return Trends(points, mean, low, high, bandwidth, periods, levels, q, [verdict for verdict, _ in found], turns)

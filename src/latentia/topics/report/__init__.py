@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from latentia.core.parameters import parameter
 from latentia.report.charts import Chart
 from latentia.report.result import Page
 from latentia.topics.analysis import diagnostics
@@ -9,7 +10,6 @@ from latentia.topics.analysis.study import Study
 from latentia.topics.report import figures, methods
 from latentia.topics.report.explorer import explorer_data
 from latentia.topics.report.passages import typical_passages
-from latentia.topics.training import selection
 
 MOST_SHOWN = 200  # topics; the tables have them all
 
@@ -24,16 +24,14 @@ def topics_page(study: Study) -> Page:
     model, prevalence = study.model, study.prevalence
     shown = model.by_size[:MOST_SHOWN]
     charts = figures.Figures.of(study, shown)
-    sections = [
-        ("findings", "Findings"),
-        ("topics", "Topics"),
-        *[("time", "Over time")] * bool(prevalence.trends),
-        *[("groups", "Groups")] * bool(prevalence.contrasts),
-        *[("size", "Number of topics")] * bool(model.trials),
-        ("diagnostics", "Diagnostics"),
-        ("corpus", "Corpus"),
-        ("methods", "Methods"),
-    ]
+    sections = [("findings", "Findings"), ("topics", "Topics")]
+    if prevalence.trends:
+        sections.append(("time", "Over time"))
+    if prevalence.contrasts:
+        sections.append(("groups", "Groups"))
+    if model.trials:
+        sections.append(("size", "Number of topics"))
+    sections += [("diagnostics", "Diagnostics"), ("corpus", "Corpus"), ("methods", "Methods")]
     context = {
         "title": f"Topics of {model.corpus.name}" if model.corpus.name else "Topics",
         "sections": sections,
@@ -46,8 +44,9 @@ def topics_page(study: Study) -> Page:
         "charts": charts,
         "passages": typical_passages(study, shown),
         "explorer": explorer_data(model, shown),
-        "recommendation": selection.recommend(model.trials) if model.trials else None,
+        "recommendation": study.comparison,
         "methods": methods.describe(study),
         "diagnostics": diagnostics,
+        "parameter": parameter,
     }
     return Page(__name__, "topics.html", context, _all_figures(study, charts, shown))

@@ -26,13 +26,13 @@ from latentia.report.charts import (
     time_axis,
 )
 from latentia.text.grouping import Grouping
+from latentia.topics.analysis.comparison import recommend
 from latentia.topics.analysis.groups import Contrasts
 from latentia.topics.analysis.study import Study
 from latentia.topics.analysis.trends import Trends
 from latentia.topics.model import TopicModel
 from latentia.topics.report.explorer import BARS
 from latentia.topics.report.topic_map import place_topics
-from latentia.topics.training.selection import recommend
 from latentia.wording import percent, shorten
 
 _MOST_DOTS = 400  # in one chart
@@ -59,7 +59,9 @@ def _map(study: Study, shown: list[int]) -> Chart:
 def _trace(model: TopicModel) -> Chart | None:
     if len(model.trace) < 2:
         return None
-    traces = [trace / (1, len(model.state.assignments)) for trace in (model.trace, *(r.trace for r in model.rivals))]
+    traces = [
+        trace / (1, len(model.state.assignments)) for trace in (model.trace, *(r.trace for r in model.other_chains))
+    ]
     traces = [trace[:: len(trace) // 300 + 1] for trace in traces]
     settled = np.concatenate([trace[len(trace) // 20 :, 1] for trace in traces])
     y, sampled = number_axis("log p(w, z) per token", settled), model.averages.sweeps[[0, -1]]
@@ -72,7 +74,7 @@ def _trace(model: TopicModel) -> Chart | None:
             label,
         )
         for chain, trace in enumerate(traces)
-        for label in [{0: "this model", 1: "other chains"}.get(chain, "") if model.rivals else ""]
+        for label in [{0: "this model", 1: "other chains"}.get(chain, "") if model.other_chains else ""]
     ]
     marks: list[Mark] = [Band(sampled, [y.low] * 2, [y.high] * 2, BLUE, 0.08), *lines[::-1]]
     return Chart("trace", "Log-likelihood trace", number_axis("sweep", [0, model.sweeps]), y, marks)

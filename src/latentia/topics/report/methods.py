@@ -1,7 +1,10 @@
 """The methods paragraphs: every setting and count, in words that can go into a paper."""
 
+from collections.abc import Iterator
+
 from latentia.text.languages import language_name
 from latentia.text.prepared import Prepared
+from latentia.topics.analysis.comparison import NEGLIGIBLE
 from latentia.topics.analysis.groups import LEAST_UNITS
 from latentia.topics.analysis.prevalence import Prevalence
 from latentia.topics.analysis.study import Study
@@ -9,69 +12,96 @@ from latentia.topics.analysis.trends import SIGNIFICANT
 from latentia.topics.model import TopicModel
 from latentia.topics.sampler.chain import LEARN_FROM, REVIEW_EVERY
 from latentia.topics.sampler.start import WARM_SWEEPS
-from latentia.topics.training.selection import HELD_OUT, NEGLIGIBLE
+from latentia.topics.training.selection import HELD_OUT
 from latentia.wording import counted
 
 
-def _text(corpus: Prepared) -> list[str]:
-    rules, n_passages = corpus.rules, len(corpus.passages.offsets) - 1
-    splitting = "split into words with ICU's dictionaries" if rules.unspaced else "split into words"
-    removed = [
-        f"{counted(len(rules.stop_words), 'stop word')}" * bool(rules.stop_words),
-        f"words of fewer than {rules.min_length} characters" * (rules.min_length > 1),
-        f"words found in fewer than {rules.min_df} documents" * (rules.min_df > 1),
-    ]
-    return [
-        f"Of the input, {counted(corpus.n_duplicates, 'exact duplicate')} were dropped." * corpus.duplicates_dropped,
-        f"The text was read as {language_name(rules.language)}, {splitting} and put in lower case, without "
-        "numbers, addresses and punctuation."
-        if rules.from_text
-        else "The documents were given as tokens or counts.",
-        f"Removed were {', '.join(filter(None, removed))}." * any(removed),
-        f"{counted(sum(map(len, rules.phrases)), 'phrase')} were joined, chosen by their NPMI." * bool(rules.phrases),
-        "Words with one Snowball stem were counted together, under the most frequent form." * rules.stem,
+def _text(corpus: Prepared) -> Iterator[str]:
+    rules = corpus.rules
+    if corpus.duplicates_dropped:
+        yield f"Of the input, {counted(corpus.n_duplicates, 'exact duplicate')} were dropped."
+    if rules.from_text:
+        splitting = "split into words with ICU's dictionaries" if rules.unspaced else "split into words"
+        yield (
+            f"The text was read as {language_name(rules.language)}, {splitting} and put in lower case, without "
+            "numbers, addresses and punctuation."
+        )
+    else:
+        yield "The documents were given as tokens or counts."
+    removed = []
+    if rules.stop_words:
+        removed.append(counted(len(rules.stop_words), "stop word"))
+    if rules.min_length > 1:
+        removed.append(f"words of fewer than {rules.min_length} characters")
+    if rules.min_df > 1:
+        removed.append(f"words found in fewer than {rules.min_df} documents")
+    if removed:
+        yield f"Removed were {', '.join(removed)}."
+    if rules.phrases:
+        yield f"{counted(sum(map(len, rules.phrases)), 'phrase')} were joined, chosen by their NPMI."
+    if rules.stem:
+        yield "Words with one Snowball stem were counted together, under the most frequent form."
+    yield (
         f"This gave {counted(corpus.n_documents, 'document')} with {counted(len(corpus.tokens.words), 'token')} of "
-        f"{counted(len(rules.vocabulary), 'distinct word')}.",
-        f"Documents of {2 * rules.chunk} tokens or more were cut into passages of about {rules.chunk}, making "
-        f"{n_passages:,} units for the model; a document's shares pool its passages."
-        * (n_passages > corpus.n_documents),
-    ]
+        f"{counted(len(rules.vocabulary), 'distinct word')}."
+    )
+    n_passages = len(corpus.passages.offsets) - 1
+    if n_passages > corpus.n_documents:
+        yield (
+            f"Documents of {2 * rules.chunk} tokens or more were cut into passages of about {rules.chunk}, making "
+            f"{n_passages:,} units for the model; a document's shares pool its passages."
+        )
 
 
 def _range(values: list[float]) -> str:
     return f"{values[0]:.3g}" if min(values) == max(values) else f"{min(values):.3g} to {max(values):.3g}"
 
 
-def _model(model: TopicModel) -> list[str]:
-    plan, samples, (alpha, beta) = model.plan, model.averages.sweeps, model.first_priors
+def _model(model: TopicModel) -> Iterator[str]:
+    plan = model.plan
+    samples = model.averages.sweeps
+    alpha, beta = model.first_priors
     grid = "the exact serial chain" if plan.n_blocks == 1 else f"a {plan.n_blocks} × {plan.n_blocks} grid of blocks"
     kernel = "sparse" if plan.sparse else "dense"
     start = f"α = {_range(alpha)} per topic and β = {beta:.3g}"
-    seeds = "; ".join(f"topic {topic}: {', '.join(words)}" for topic, words in model.seed_words.items())
-    return [
+    yield (
         f"Latent Dirichlet allocation with {counted(model.n_topics, 'topic')} was fitted by collapsed Gibbs sampling "
-        f"for {counted(model.sweeps, 'sweep')} (seed {plan.seed}, {grid}, the {kernel} kernel).",
-        f"It started from {WARM_SWEEPS} sweeps with extra topics, of which the most similar were merged."
-        * plan.warm_start,
-        f"The priors started at {start} and were updated by Minka's fixed-point iteration every {REVIEW_EVERY} sweeps "
-        f"from sweep {LEARN_FROM}, ending at α = {_range(model.state.alpha.tolist())} and β = {model.state.beta:.3g}."
-        if plan.learn_priors
-        else f"The priors were fixed at {start}.",
-        f"Seed words had their β raised by their frequency ({seeds})." * bool(seeds),
+        f"for {counted(model.sweeps, 'sweep')} (seed {plan.seed}, {grid}, the {kernel} kernel)."
+    )
+    if plan.warm_start:
+        yield f"It started from {WARM_SWEEPS} sweeps with extra topics, of which the most similar were merged."
+    if plan.learn_priors:
+        yield (
+            f"The priors started at {start} and were updated by Minka's fixed-point iteration every {REVIEW_EVERY} "
+            f"sweeps from sweep {LEARN_FROM}, ending at α = {_range(model.state.alpha.tolist())} and "
+            f"β = {model.state.beta:.3g}."
+        )
+    else:
+        yield f"The priors were fixed at {start}."
+    if model.seed_words:
+        seeds = "; ".join(f"topic {topic}: {', '.join(words)}" for topic, words in model.seed_words.items())
+        yield f"Seed words had their β raised by their frequency ({seeds})."
+    yield (
         f"Estimates and 95% credible intervals come from {counted(len(samples), 'sample')} between sweeps "
-        f"{samples[0]:,} and {samples[-1]:,}.",
-        f"The last state has log p(w, z) = {model.log_likelihood:,.1f}.",
-        f"The number of topics was chosen among {', '.join(str(trial.k) for trial in model.trials)} by "
-        f"document-completion perplexity on a held-out {HELD_OUT:.0%} of the documents, as the smallest within "
-        f"{NEGLIGIBLE:.0%} or one standard error of the best; the model was then fitted to all documents."
-        * bool(model.trials),
-        f"Topics were matched one to one with those of {counted(len(model.rivals), 'further chain')}, by the "
-        "Hungarian method on Bhattacharyya coefficients." * bool(model.rivals),
-    ]
+        f"{samples[0]:,} and {samples[-1]:,}. The last state has log p(w, z) = {model.log_likelihood:,.1f}."
+    )
+    if model.trials:
+        yield (
+            f"The number of topics was chosen among {', '.join(str(trial.k) for trial in model.trials)} by "
+            f"document-completion perplexity on a held-out {HELD_OUT:.0%} of the documents, as the smallest within "
+            f"{NEGLIGIBLE:.0%} or one standard error of the best; the model was then fitted to all documents."
+        )
+    if model.other_chains:
+        yield (
+            f"Topics were matched one to one with those of {counted(len(model.other_chains), 'further chain')}, by "
+            "the Hungarian method on Bhattacharyya coefficients."
+        )
 
 
 def _prevalence(prevalence: Prevalence) -> list[str]:
-    (times, groups, *_), trends, unit = prevalence.design, prevalence.trends, prevalence.design.unit_name
+    times, groups, *_ = prevalence.design
+    trends = prevalence.trends
+    unit = prevalence.design.unit_name
     sentences = []
     if times and trends:
         width = f"{trends.bandwidth:.3g}"
@@ -98,4 +128,4 @@ def _prevalence(prevalence: Prevalence) -> list[str]:
 def describe(study: Study) -> list[str]:
     """Return the paragraphs."""
     paragraphs = _text(study.model.corpus), _model(study.model), _prevalence(study.prevalence)
-    return [" ".join(filter(None, sentences)) for sentences in paragraphs if sentences]
+    return list(filter(None, map(" ".join, paragraphs)))

@@ -72,8 +72,8 @@ def _choose(model: TopicModel, ranked: IntArray) -> Iterator[tuple[int, slice]]:
 
 def _word_list(model: TopicModel, topic: int, words: IntArray) -> Pieces:
     """Stand in for a quotation where there is no running text."""
-    own, repeats = np.unique(words, return_counts=True)
-    ranked = own[best(model.phi[topic, own] * repeats, _WINDOW // 2)]
+    distinct, repeats = np.unique(words, return_counts=True)
+    ranked = distinct[best(model.phi[topic, distinct] * repeats, _WINDOW // 2)]
     return [piece for word in ranked for piece in ((shorten(model.vocabulary[word], 40), True), (" ", False))]
 
 
@@ -100,7 +100,7 @@ def typical_passages(study: Study, topics: list[int]) -> dict[int, list[Quote]]:
     chosen = [(topic, document, tokens) for topic in topics for document, tokens in _choose(model, ranked[topic])]
     texts = {document: corpus.texts[document] for _, document, _ in chosen} if corpus.texts else {}
     spans = dict(zip(texts, corpus.rules.locate(list(texts.values())), strict=True)) if texts else {}
-    if any(len(own) != corpus.lengths[document] for document, own in spans.items()):
+    if any(len(found) != corpus.lengths[document] for document, found in spans.items()):
         raise InputError("The corpus file's text is not that of its tokens. Build it again.")
 
     quotes: dict[int, list[Quote]] = {topic: [] for topic in topics}

@@ -66,7 +66,7 @@ def passages_page(model: TopicModel, found: Segments, ids: list[str], source: st
     shown = [_show(model, found, number, ids[number], names) for number in order.tolist()]
     context = {
         "title": f"Passages of {source}" if source else "Passages",
-        "sections": [(f"document-{at}", shorten(own.name, 20)) for at, own in enumerate(shown)],
+        "sections": [(f"document-{at}", shorten(document.name, 20)) for at, document in enumerate(shown)],
         "sizes": sizes,
         "shown": shown,
         "shares": found.shares,
@@ -78,6 +78,6 @@ def passages_page(model: TopicModel, found: Segments, ids: list[str], source: st
         __package__,
         "segments.html",
         context,
-        plots=[own.chart for own in shown if own.chart][:1],
+        plots=[document.chart for document in shown if document.chart][:1],
         plot_formats=("svg", "png"),
     )

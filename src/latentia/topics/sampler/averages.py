@@ -36,10 +36,14 @@ class Collector:
     """Adds up a chain's samples. The shards keep the sums, but for documents that two of them may share."""
 
     def __init__(self, chain: Chain, of_document: IntArray, earlier: Averages | None) -> None:
-        self._chain, self._n_documents, self._stand_in = chain, len(of_document) - 1, False
+        self._chain = chain
+        self._n_documents = len(of_document) - 1
+        self._stand_in = False
         self._sweeps: list[int] = earlier.sweeps.tolist() if earlier else []
         self._totals: list[IntArray] = list(earlier.totals) if earlier else []
-        self._spans, self._shared, arguments = list[slice](), dict[int, FloatArray](), []
+        self._spans: list[slice] = []
+        self._shared: dict[int, FloatArray] = {}
+        arguments = []
         for part, words in zip(chain.team.parts, chain.home_words(), strict=True):
             start, end = part.first_document, part.first_document + len(part.offsets) - 1
             first = min(int(np.searchsorted(of_document, start, "right")), self._n_documents) - 1
@@ -54,7 +58,9 @@ class Collector:
 
     def add(self) -> None:
         """Take the chain's present state as a sample."""
-        chain, afresh, self._stand_in = self._chain, self._stand_in, False
+        chain = self._chain
+        afresh = self._stand_in
+        self._stand_in = False
         if afresh:
             self._sweeps, self._totals = [], []
         counts = {document: np.zeros(chain.plan.n_topics, np.float32) for document in self._shared}

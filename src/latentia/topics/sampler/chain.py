@@ -43,13 +43,15 @@ class Team:
         """Let the shards go."""
 
 
-Hire = Callable[[Setup, Part, IntArray], Team]
+TeamFactory = Callable[[Setup, Part, IntArray], Team]
 
 
 class Chain:
     """The sampler at work on one corpus, on so many threads or with a team that is hired."""
 
-    def __init__(self, words: IntArray, offsets: IntArray, n_words: int, plan: Plan, state: State, threads: int | Hire):
+    def __init__(
+        self, words: IntArray, offsets: IntArray, n_words: int, plan: Plan, state: State, threads: int | TeamFactory
+    ):
         self.plan, self.alpha, self.beta, self.rounds = plan, state.alpha, state.beta, state.rounds
         self.trace: list[tuple[int, float]] = []  # sweep and log p(w, z)
         width, (seeds, topics, weights) = padded(plan.n_topics), plan.anchors.T

@@ -102,45 +102,47 @@ def plan_layout(frequencies: IntArray, width: int, n_blocks: int, sparse: bool) 
 @kernel
 def _count_cells(layout: Layout, part: Part, sizes: IntArray) -> None:
     for block in range(len(part.doc_starts) - 1):
-        own = sizes[block * len(layout.first_listed) :]
+        cell_sizes = sizes[block * len(layout.first_listed) :]
         for token in range(part.offsets[part.doc_starts[block]], part.offsets[part.doc_starts[block + 1]]):
-            own[layout.word_blocks[part.words[token]]] += 1
+            cell_sizes[layout.word_blocks[part.words[token]]] += 1
 
 
 @kernel
 def _place_tokens(layout: Layout, part: Part, cursors: IntArray, shift: int, tokens: IntArray) -> None:
     for block in range(len(part.doc_starts) - 1):
-        own, offsets = cursors[block * len(layout.first_listed) :], part.offsets[part.doc_starts[block] :]
+        places = cursors[block * len(layout.first_listed) :]
+        offsets = part.offsets[part.doc_starts[block] :]
         for document in range(part.doc_starts[block + 1] - part.doc_starts[block]):
             for word in part.words[offsets[document] : offsets[document + 1]]:
                 cell = layout.word_blocks[word]
-                tokens[own[cell]] = document << shift | layout.word_rows[word] - layout.row_starts[cell]
-                own[cell] += 1
+                tokens[places[cell]] = document << shift | layout.word_rows[word] - layout.row_starts[cell]
+                places[cell] += 1
 
 
 @kernel
 def _reorder(layout: Layout, part: Part, cursors: IntArray, source: IntArray, target: IntArray, to_grid: bool) -> None:
     for block in range(len(part.doc_starts) - 1):
-        own = cursors[block * len(layout.first_listed) :]
+        places = cursors[block * len(layout.first_listed) :]
         for token in range(part.offsets[part.doc_starts[block]], part.offsets[part.doc_starts[block + 1]]):
             cell = layout.word_blocks[part.words[token]]
             if to_grid:
-                target[own[cell]] = source[token]
+                target[places[cell]] = source[token]
             else:
-                target[token] = source[own[cell]]
-            own[cell] += 1
+                target[token] = source[places[cell]]
+            places[cell] += 1
 
 
 def build_grid(layout: Layout, part: Part) -> Grid:
     """Sort the tokens into cells."""
-    n_blocks, own = len(layout.first_listed), np.arange(len(part.doc_starts) - 1)
-    sizes = np.zeros(len(own) * n_blocks, np.int64)
+    n_blocks = len(layout.first_listed)
+    blocks = np.arange(len(part.doc_starts) - 1)
+    sizes = np.zeros(len(blocks) * n_blocks, np.int64)
     _count_cells(layout, part, sizes)
     starts = offsets_of(sizes)
     shift, rest = (int(np.diff(edges).max()).bit_length() for edges in (layout.row_starts, part.doc_starts))
     tokens: IntArray = np.zeros(len(part.words) + int(WINDOW), "u4" if shift + rest <= 32 else "u8")
     _place_tokens(layout, part, starts.copy(), shift, tokens)
-    rounds = own * n_blocks + (part.first_block + own + np.arange(n_blocks)[:, None]) % n_blocks
+    rounds = blocks * n_blocks + (part.first_block + blocks + np.arange(n_blocks)[:, None]) % n_blocks
     schedule = np.take_along_axis(rounds, np.argsort(-sizes[rounds], axis=1, kind="stable"), axis=1)
     edges = part.doc_starts, layout.row_starts, layout.first_listed
     return Grid(tokens, Index(shift), starts.astype(Index), schedule, *edges, Index(part.first_token))

@@ -21,7 +21,7 @@ from latentia.core.errors import InputError
 from latentia.core.memory import require_memory
 from latentia.core.workers import Worker, WorkerLost, await_workers, present_workers
 from latentia.io.archive import Mapped
-from latentia.topics.sampler.chain import Hire, Team
+from latentia.topics.sampler.chain import Team, TeamFactory
 from latentia.topics.sampler.layout import Part
 from latentia.topics.sampler.shard import Setup, Shard, shard_bytes
 
@@ -80,7 +80,7 @@ class _Member:
         letters = [self._mail[distance, self._turn % 2].get(timeout=_ABANDONED) for distance in range(len(self._peers))]
         if not letters or None in letters:
             raise ConnectionAbortedError("the fit was stopped")
-        changes = sum(np.frombuffer(own, np.int64) for own, _ in letters)
+        changes = sum(np.frombuffer(sent, np.int64) for sent, _ in letters)
         return np.frombuffer(letters[0][1], np.int32).reshape(-1, 2), np.asarray(changes)
 
 
@@ -100,7 +100,9 @@ class RemoteTeam(Team):
         self._workers, self.parts = [worker for worker, _ in hired], [part for _, part in hired]
         for worker, part in hired:
             _require_room(worker, part, setup)
-        self._futures = [client.submit(_Member, actor=True, workers=[own.address], pure=False) for own in self._workers]
+        self._futures = [
+            client.submit(_Member, actor=True, workers=[worker.address], pure=False) for worker in self._workers
+        ]
         try:
             self._members = self._gather(self._futures)
             self._open(stored, setup, assignments)
@@ -126,7 +128,9 @@ class RemoteTeam(Team):
     def _ask(self, method: str, arguments: Sequence[Sequence[Any]]) -> list[Any]:
         try:
             with self._client.as_current():  # an actor looks for a client, and this one need not be the default
-                calls = [getattr(member, method)(*own) for member, own in zip(self._members, arguments, strict=True)]
+                calls = [
+                    getattr(member, method)(*given) for member, given in zip(self._members, arguments, strict=True)
+                ]
         except RuntimeError:
             self._check()
             raise
@@ -154,7 +158,7 @@ class RemoteTeam(Team):
 
     def apart(self, method: str, arguments: Sequence[Sequence[Any]]) -> list[Any]:
         """Call a method of each shard, with arguments of its own."""
-        return self._ask("call", [(method, *own) for own in arguments])
+        return self._ask("call", [(method, *given) for given in arguments])
 
     def bytes_sent(self) -> int:
         """Return how much the workers have sent each other."""
@@ -173,13 +177,13 @@ def _require_room(worker: Worker, part: Part, setup: Setup) -> None:
     need = 6 * n_tokens + shard_bytes(
         n_tokens, n_passages, n_passages, len(setup.layout.word_rows), setup.plan.n_topics
     )
-    remedy = "Add workers, raise their --memory-limit, or ask for fewer topics or words."
+    remedy = "Add workers, raise their memory limit, or ask for fewer topics or words."
     if worker.memory:
         require_memory(
             need, f"A share of {n_tokens:,} tokens", remedy, worker.memory, f"the worker at {worker.address}"
         )
 
 
-def hiring(client: Any, stored: Mapped | None) -> Hire:
+def remote_team_factory(client: Any, stored: Mapped | None) -> TeamFactory:
     """Return what puts a chain on a cluster. Workers that see the corpus's file read their tokens from it."""
     return lambda setup, whole, assignments: RemoteTeam(client, stored, setup, whole, assignments)

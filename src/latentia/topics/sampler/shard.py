@@ -166,7 +166,7 @@ class Shard:
             words.append(tally_table(cells[:first_listed].reshape(-1, LANES), total))
             words.append(tally_table(cells[first_listed:].reshape(-1, LANES), total, COUNT_MASK))
         documents = tally_table(self.counts.doc_topic.reshape(-1, self.width), total)
-        return Tally.join(documents), Tally.join(*(own._replace(columns=0 * own.columns) for own in words))
+        return Tally.join(documents), Tally.join(*(block._replace(columns=0 * block.columns) for block in words))
 
     def totals(self) -> IntArray:
         """Return the tokens per topic in the whole corpus."""

@@ -15,13 +15,14 @@ import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError
+from latentia.core.parameters import parameter
 from latentia.core.progress import Progress, Watcher
 from latentia.core.workers import MOST_LOSSES, WorkerLost
 from latentia.inference.loop import Interrupted, drive
 from latentia.text.prepared import Prepared
 from latentia.topics.model import Pending, TopicModel
 from latentia.topics.sampler.averages import Averages, Collector
-from latentia.topics.sampler.chain import Chain, Hire
+from latentia.topics.sampler.chain import Chain, TeamFactory
 from latentia.topics.sampler.plan import Plan, State
 from latentia.topics.sampler.start import WARM_SWEEPS, merged_topics, random_topics, roomy_start
 
@@ -30,7 +31,7 @@ _WORK_PER_PAUSE = 20  # by default, checkpoints take no more than a twentieth of
 
 
 @dataclasses.dataclass(frozen=True)
-class Run:
+class Execution:
     """How work is done, which never changes its result."""
 
     threads: int = 1
@@ -41,15 +42,15 @@ class Run:
 
     def __post_init__(self) -> None:
         if self.every is not None and not (isinstance(self.every, int | float) and self.every >= 0):
-            raise InputError(f"checkpoint_every (--checkpoint-every) is a number of seconds, not {self.every!r}.")
+            raise InputError(f"{parameter('checkpoint_every')} is a number of seconds, not {self.every!r}.")
 
-    def saving(self, complete: Callable[[TopicModel], TopicModel] | None) -> "Run":
-        """Return a run whose checkpoints first pass through `complete`, or are not written."""
+    def saving(self, complete: Callable[[TopicModel], TopicModel] | None) -> "Execution":
+        """Return a copy whose checkpoints first pass through `complete`, or are not written."""
         save = self.save
         return dataclasses.replace(self, save=(lambda model: save(complete(model))) if save and complete else None)
 
 
-class Leg(NamedTuple):
+class Schedule(NamedTuple):
     """Where a chain stands, and what it is to do."""
 
     state: State  # with no assignments if it has yet to start
@@ -58,7 +59,7 @@ class Leg(NamedTuple):
     trace: FloatArray = np.zeros((0, 2))
 
     @classmethod
-    def left_of(cls, model: TopicModel, pending: Pending) -> "Leg":
+    def left_of(cls, model: TopicModel, pending: Pending) -> "Schedule":
         """Return the rest of a run that was cut short."""
         return cls(model.state, pending.stops, model.averages if pending.has_samples else None, model.trace)
 
@@ -68,10 +69,10 @@ def tokens_of(corpus: Prepared) -> tuple[IntArray, IntArray, int]:
     return corpus.tokens.words, corpus.passages.offsets, len(corpus.tokens.vocabulary)
 
 
-def _model(corpus: Prepared, chain: Chain, collector: Collector, leg: Leg) -> TopicModel:
-    stops = leg.stops[sum(stop <= chain.sweeps for stop in leg.stops) :]
+def _model(corpus: Prepared, chain: Chain, collector: Collector, schedule: Schedule) -> TopicModel:
+    stops = schedule.stops[sum(stop <= chain.sweeps for stop in schedule.stops) :]
     pending = Pending(stops, collector.has_samples) if stops else None
-    trace, priors = np.vstack([leg.trace, *chain.trace]), (leg.state.alpha.tolist(), leg.state.beta)
+    trace, priors = np.vstack([schedule.trace, *chain.trace]), (schedule.state.alpha.tolist(), schedule.state.beta)
     found = chain.state(), collector.result(), chain.log_likelihood()
     return TopicModel(corpus, chain.plan, *found, trace, priors, pending=pending)
 
@@ -79,33 +80,44 @@ def _model(corpus: Prepared, chain: Chain, collector: Collector, leg: Leg) -> To
 def model_at(corpus: Prepared, plan: Plan, state: State, stops: range = range(0)) -> TopicModel:
     """Return the model whose one sample is this state."""
     chain = Chain(*tokens_of(corpus), plan, state, 1)
-    return _model(corpus, chain, Collector(chain, corpus.passages.of_document, None), Leg(state, stops))
+    return _model(corpus, chain, Collector(chain, corpus.passages.of_document, None), Schedule(state, stops))
 
 
-class Sampling:
+class ChainRunner:
     """One run of a chain. `complete` adds to its models what the sampler does not know of."""
 
     def __init__(
-        self, corpus: Prepared, plan: Plan, run: Run, label: str, complete: Callable[[TopicModel], TopicModel]
+        self,
+        corpus: Prepared,
+        plan: Plan,
+        execution: Execution,
+        label: str,
+        complete: Callable[[TopicModel], TopicModel],
     ):
-        self._corpus, self._plan, self._run, self._label, self._complete = corpus, plan, run, label, complete
+        self._corpus = corpus
+        self._plan = plan
+        self._execution = execution
+        self._label = label
+        self._complete = complete
         self._kept: TopicModel | None = None  # the last checkpoint, where workers may be lost
         self._losses = 0  # since that checkpoint
-        self._due = time.monotonic() + (CHECKPOINT_SECONDS if run.every is None else run.every)
+        self._due = time.monotonic() + (CHECKPOINT_SECONDS if execution.every is None else execution.every)
 
-    def finish(self, leg: Leg) -> TopicModel:
+    def finish(self, schedule: Schedule) -> TopicModel:
         """Sample to the last stop. Ctrl-C raises `Interrupted`, with the model so far."""
-        start = leg.state.rounds // self._plan.n_blocks
+        start = schedule.state.rounds // self._plan.n_blocks
         while True:
             try:
-                model = self._attempt(leg, start)
+                model = self._attempt(schedule, start)
             except WorkerLost as loss:
                 self._losses += 1
                 if self._losses > MOST_LOSSES:
                     raise
-                leg = Leg.left_of(self._kept, self._kept.pending) if self._kept and self._kept.pending else leg
+                schedule = (
+                    Schedule.left_of(self._kept, self._kept.pending) if self._kept and self._kept.pending else schedule
+                )
                 warnings.warn(
-                    f"{loss.fact} Going on from sweep {leg.state.rounds // self._plan.n_blocks:,}.", stacklevel=2
+                    f"{loss.fact} Going on from sweep {schedule.state.rounds // self._plan.n_blocks:,}.", stacklevel=2
                 )
                 continue
             if model.pending:
@@ -113,11 +125,11 @@ class Sampling:
             return model
 
     def _chain(self, plan: Plan, state: State) -> Chain:
-        team: int | Hire = self._run.threads
-        if self._run.client is not None:
-            from latentia.topics.sampler.remote import hiring
+        team: int | TeamFactory = self._execution.threads
+        if self._execution.client is not None:
+            from latentia.topics.sampler.remote import remote_team_factory
 
-            team = hiring(self._run.client, self._corpus.stored)
+            team = remote_team_factory(self._execution.client, self._corpus.stored)
         return Chain(*tokens_of(self._corpus), plan, state, team)
 
     def _random(self, state: State) -> State:
@@ -134,43 +146,47 @@ class Sampling:
             )
             return (
                 state._replace(assignments=merged_topics(chain, self._plan.n_topics))
-                if drive(steps, self._run.watch)
+                if drive(steps, self._execution.watch)
                 else None
             )
 
-    def _attempt(self, leg: Leg, start: int) -> TopicModel:
-        if (state := self._first_state(leg.state)) is None:
-            return self._complete(model_at(self._corpus, self._plan, self._random(leg.state), leg.stops))
+    def _attempt(self, schedule: Schedule, start: int) -> TopicModel:
+        if (state := self._first_state(schedule.state)) is None:
+            return self._complete(model_at(self._corpus, self._plan, self._random(schedule.state), schedule.stops))
         with contextlib.closing(self._chain(self._plan, state)) as chain:
             del state  # a byte or two a token
-            collector = Collector(chain, self._corpus.passages.of_document, leg.earlier)
+            collector = Collector(chain, self._corpus.passages.of_document, schedule.earlier)
             chain.compile()
-            drive(self._steps(chain, collector, leg, start), self._run.watch)
-            return self._complete(_model(self._corpus, chain, collector, leg))
+            drive(self._steps(chain, collector, schedule, start), self._execution.watch)
+            return self._complete(_model(self._corpus, chain, collector, schedule))
 
-    def _steps(self, chain: Chain, collector: Collector, leg: Leg, start: int) -> Iterator[Progress]:
-        run, total, n_tokens = self._run, leg.stops[-1] - start, len(self._corpus.tokens.words)
-        if run.watch:
-            run.watch(Progress(self._label, chain.sweeps - start, total))
-        for stop in leg.stops:
+    def _steps(self, chain: Chain, collector: Collector, schedule: Schedule, start: int) -> Iterator[Progress]:
+        execution, total, n_tokens = self._execution, schedule.stops[-1] - start, len(self._corpus.tokens.words)
+        if execution.watch:
+            execution.watch(Progress(self._label, chain.sweeps - start, total))
+        for stop in schedule.stops:
             for _ in chain.advance(stop):
                 if chain.sweeps == stop:
                     collector.add()
-                if (run.save or run.client) and time.monotonic() >= self._due and chain.sweeps < leg.stops[-1]:
-                    self._checkpoint(lambda: self._complete(_model(self._corpus, chain, collector, leg)))
+                if (
+                    (execution.save or execution.client)
+                    and time.monotonic() >= self._due
+                    and chain.sweeps < schedule.stops[-1]
+                ):
+                    self._checkpoint(lambda: self._complete(_model(self._corpus, chain, collector, schedule)))
                 status = f"log p(w, z) per token {chain.trace[-1][1] / n_tokens:.3f}" if chain.trace else ""
                 yield Progress(self._label, chain.sweeps - start, total, status)
 
     def _checkpoint(self, make: Callable[[], TopicModel]) -> None:
-        run, started = self._run, time.monotonic()
+        execution, started = self._execution, time.monotonic()
         model = make()
-        self._kept, self._losses = model if run.client else None, 0
+        self._kept, self._losses = model if execution.client else None, 0
         try:
-            if run.save:
-                run.save(model)
+            if execution.save:
+                execution.save(model)
         except InputError as error:
             warnings.warn(f"No checkpoint was written, and the fit goes on. {error}", stacklevel=2)
         now = time.monotonic()
         self._due = now + (
-            max(CHECKPOINT_SECONDS, _WORK_PER_PAUSE * (now - started)) if run.every is None else run.every
+            max(CHECKPOINT_SECONDS, _WORK_PER_PAUSE * (now - started)) if execution.every is None else execution.every
         )

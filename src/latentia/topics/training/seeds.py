@@ -13,6 +13,7 @@ import numpy as np
 
 from latentia.core.arrays import IntArray, tally
 from latentia.core.errors import InputError, nearest, whole_number
+from latentia.core.parameters import parameter
 from latentia.text.phrases import JOINER
 from latentia.text.prepared import Prepared
 from latentia.topics.sampler.plan import NO_ANCHORS
@@ -25,7 +26,10 @@ def _by_topic(seed_words: SeedWords, n_topics: int) -> dict[int, Iterable[Any]]:
     if not isinstance(seed_words, Mapping | list | tuple):
         raise InputError("seed_words must be a list of word lists, or a dictionary from a topic to its words.")
     if len(seed_words) > n_topics:
-        raise InputError(f"There are seed words for {len(seed_words)} topics, and only {n_topics} topics. Raise -k.")
+        raise InputError(
+            f"There are seed words for {len(seed_words)} topics, and only {n_topics} topics. "
+            f"Raise {parameter('n_components')}."
+        )
     if not isinstance(seed_words, Mapping):
         return dict(enumerate(seed_words))
     if all(isinstance(key, str) for key in seed_words):

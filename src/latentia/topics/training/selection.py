@@ -1,5 +1,6 @@
 """Choosing the number of topics on held-out documents."""
 
+import dataclasses
 import functools
 import math
 from collections.abc import Sequence
@@ -8,23 +9,25 @@ import numpy as np
 
 from latentia.core.arrays import BoolArray
 from latentia.core.errors import InputError
+from latentia.core.parameters import parameter
 from latentia.core.random import stream_key
-from latentia.inference.comparison import Comparison, Measure
+from latentia.inference.comparison import Sizes, sizes_to_try
 from latentia.text.prepared import Prepared, first_copies
 from latentia.text.tokens import Tokens
 from latentia.topics.analysis.coherence import coherence
+from latentia.topics.analysis.comparison import recommend
 from latentia.topics.analysis.evaluation import Scores, complete_documents, left_to_right
 from latentia.topics.analysis.rankings import TOP, exclusivity, top_words
-from latentia.topics.model import Trial
-from latentia.topics.training.fitting import Settings, fit, plan_chain, several_fits
-from latentia.topics.training.running import Run
+from latentia.topics.model import TopicModel, Trial
+from latentia.topics.training.chains import add_chains, check_chains
+from latentia.topics.training.fitting import FitSettings, check_topics, fit, plan_chain, several_fits
+from latentia.topics.training.running import Execution
 from latentia.wording import counted
 
+USUAL_TOPICS = 20
 HELD_OUT = 0.1
-NEGLIGIBLE = 0.01  # a gap in perplexity that is not worth more topics
 _LEAST_DOCUMENTS = 10
 _HOLDING_OUT = 12  # what the random stream is for
-_MEASURES = Measure("perplexity", "held-out perplexity", "{:,.0f}".format), Measure("npmi", "NPMI", "{:.3f}".format)
 
 
 def hold_out(corpus: Prepared, seed: int) -> BoolArray:
@@ -34,7 +37,8 @@ def hold_out(corpus: Prepared, seed: int) -> BoolArray:
     if len(candidates) < _LEAST_DOCUMENTS:
         raise InputError(
             f"Comparing numbers of topics needs {_LEAST_DOCUMENTS} different documents, so that some can be held "
-            f"out, and there {'is' if len(candidates) == 1 else 'are'} {len(candidates)}. Give -k one number."
+            f"out, and there {'is' if len(candidates) == 1 else 'are'} {len(candidates)}. "
+            f"Give {parameter('n_components')} one number."
         )
     generator = np.random.default_rng(int(stream_key(seed, _HOLDING_OUT)))
     return np.isin(originals, generator.permutation(candidates)[: max(3, round(HELD_OUT * len(candidates)))])
@@ -49,48 +53,42 @@ def _gap_error(scores: Scores, best: Scores, corpus: Prepared) -> float:
     return math.sqrt((residuals**2).sum() * len(gaps) / (len(gaps) - 1)) / float(sizes.sum())
 
 
-def _try_size(test: Tokens, settings: Settings, training: Prepared, k: int, run: Run) -> tuple[Trial, Scores]:
-    model = fit(training, k, settings, run, label=f"Trying {k} topics")
-    problem = model.phi, model.state.alpha, test, settings.seed, run.threads
+def _try_size(
+    test: Tokens, settings: FitSettings, training: Prepared, k: int, execution: Execution
+) -> tuple[Trial, Scores]:
+    model = fit(training, k, settings, execution, label=f"Trying {k} topics")
+    problem = model.phi, model.state.alpha, test, settings.seed, execution.threads
     completion, per_token = complete_documents(*problem), -math.log(left_to_right(*problem).perplexity)
     npmi = float(coherence(top_words(model, TOP), training.passage_tokens).mean())
     return Trial(k, completion.perplexity, 0, per_token, npmi, float(exclusivity(model).mean())), completion
 
 
-def compare_sizes(corpus: Prepared, sizes: Sequence[int], settings: Settings, run: Run) -> tuple[Trial, ...]:
+def compare_sizes(
+    corpus: Prepared, sizes: Sequence[int], settings: FitSettings, execution: Execution
+) -> tuple[Trial, ...]:
     """Fit each number of topics on nine tenths of the documents, and score it on the rest."""
     for k in sizes:
-        plan_chain(corpus, k, settings, run.client is None)  # refuses before any is fitted
+        plan_chain(corpus, k, settings, execution.client is None)  # refuses before any is fitted
     held = hold_out(corpus, settings.seed)
     test = corpus.select(np.flatnonzero(held))
     note = f"This is a trial from an unfinished comparison of k. It lacks {counted(test.n_documents, 'document')}."
     training = corpus.select(np.flatnonzero(~held)).noting(note)
     attempt = functools.partial(_try_size, test.passage_tokens, settings)
-    trials, completions = zip(*several_fits(attempt, training, sizes, run, "Trying numbers of topics"), strict=True)
+    trials, completions = zip(
+        *several_fits(attempt, training, sizes, execution, "Trying numbers of topics"), strict=True
+    )
     best = min(completions, key=lambda scores: scores.perplexity)
     errors = (_gap_error(scores, best, test) for scores in completions)
     return tuple(trial._replace(error=error) for trial, error in zip(trials, errors, strict=True))
 
 
-def recommend(trials: Sequence[Trial]) -> Comparison:
-    """Return the fewest topics that predict as well as the best, and the reason."""
-    best = min(trials, key=lambda trial: trial.perplexity)
-    chosen = next(trial for trial in trials if trial.perplexity / best.perplexity - 1 <= max(NEGLIGIBLE, trial.error))
-    if chosen is not best:
-        reason = (
-            f"{chosen.k} topics predict held-out documents about as well as {best.k}, the best tried (perplexity "
-            f"{chosen.perplexity:,.0f} and {best.perplexity:,.0f}, within {NEGLIGIBLE:.0%} or one standard error), "
-            "and fewer topics are easier to read."
-        )
-    else:
-        others = ", ".join(f"{trial.perplexity:,.0f} with {trial.k}" for trial in trials if trial is not best)
-        reason = f"{best.k} topics predict held-out documents best: perplexity {best.perplexity:,.0f}"
-        reason += f", against {others}." if 1 < len(trials) <= 5 else "."
-    if len(trials) > 1 and chosen is trials[-1]:
-        reason += " It was still falling at the largest number tried, so more topics may predict better."
-    coherent = max(trials, key=lambda trial: trial.npmi)
-    if coherent.npmi > chosen.npmi + 0.01:
-        reason += (
-            f" The top words hang together best with {coherent.k} (NPMI {coherent.npmi:.2f} against {chosen.npmi:.2f})."
-        )
-    return Comparison(trials, _MEASURES, chosen.k, reason)
+def fit_best(
+    corpus: Prepared, n_components: Sizes, n_chains: int, settings: FitSettings, execution: Execution
+) -> TopicModel:
+    """Fit the whole corpus with the one size given, or with the recommended one of several."""
+    check_chains(n_chains)
+    sizes = sizes_to_try(n_components, [USUAL_TOPICS], check_topics, "n_components")
+    trials = compare_sizes(corpus, sizes, settings, execution) if len(sizes) != 1 else ()
+    complete = functools.partial(dataclasses.replace, trials=trials)
+    model = fit(corpus, recommend(trials).k if trials else sizes[0], settings, execution.saving(complete))
+    return add_chains(complete(model), n_chains, settings, execution)
