@@ -17,7 +17,7 @@ from tests.oracles import networks as oracle
 PATHS = {
     "usual": [],
     "in small chunks": [(forest, "CHUNK", 3)],
-    "pruned and sliced": [(exact, "_CHEAP", 0), (exact, "_DEAR", -1)],
+    "pruned and sliced": [(exact, "_CHEAP", 0), (exact, "_COSTLY", -1)],
     "in logarithms": [(forest, "CHUNK", 4), (junction, "propagate", lambda *own: own[-1].fill(np.nan))],
 }
 

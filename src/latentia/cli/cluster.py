@@ -52,7 +52,7 @@ def fit(
         CSV, TSV, a workbook, JSON Lines or Parquet; or documents, in any form that `topics fit` reads.
     """
     from latentia.cli.word_lists import text_keywords
-    from latentia.cluster.fitting import Settings
+    from latentia.cluster.fitting import ClusterSettings
     from latentia.cluster.model import fit_clusters, usual_metric
     from latentia.cluster.result import ClusterResult, table_names
     from latentia.cluster.sources import training_data
@@ -60,7 +60,7 @@ def fit(
 
     sizes = parse_sizes(model.k)
     with running(common, "cluster", table_names(False, compares(sizes)), [table], figures=model.figures) as run:
-        settings = Settings(n_init=model.starts, max_iter=model.iterations, seed=run.seed)
+        settings = ClusterSettings(n_init=model.starts, max_iter=model.iterations, seed=run.seed)
         options = keywords(reading, types) | text_keywords(words, run.threads) | {"weights": model.weights}
         data = training_data(Dataset(table, options), model.metric)
         run.expect(*table_names(has_words=bool(data.features.rules), compares=False))

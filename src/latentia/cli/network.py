@@ -15,8 +15,8 @@ from latentia.report.result import SAMPLE, PlainResult, TableResult
 
 if TYPE_CHECKING:
     from latentia.network.inference.evidence import Evidence
-    from latentia.network.inference.sampling import Settings
-    from latentia.network.model import Model
+    from latentia.network.inference.sampling import SamplingSettings
+    from latentia.network.model import NetworkModel
 
 app = App(name="network", help="Bayesian and Markov networks: independence, inference, sampling and learning.")
 
@@ -28,7 +28,7 @@ Encoding = Annotated[str | None, Parameter(help="The file's text encoding, such 
 
 @Parameter(name="*", group=Group("Evidence", sort_key=1))
 @dataclass(frozen=True)
-class Known:
+class EvidenceFlags:
     given: Repeated = ()
     """An observation, as VAR=STATE. Repeat it for more."""
     likelihood: Repeated = ()
@@ -41,7 +41,7 @@ class Known:
 
 @Parameter(name="*", group=Group("Sampling", sort_key=2))
 @dataclass(frozen=True)
-class Sampling:
+class SamplingFlags:
     samples: Annotated[int | None, Parameter(alias="-n")] = None
     """Draw so many. By default it runs until the standard errors are under the tolerance."""
     tolerance: float = 0.005
@@ -56,7 +56,7 @@ class Sampling:
 
 @Parameter(name="*", group=Group("The model", sort_key=1))
 @dataclass(frozen=True)
-class Fitting:
+class LearningFlags:
     graph: Annotated[str | None, Parameter(alias="--edges")] = None
     """The structure, typed as "A->B, C->B" or in a network file. By default it is learned."""
     structure: Literal["hill-climb", "chow-liu"] | None = None
@@ -85,7 +85,7 @@ class Fitting:
     """Also save the graph in the folder figures."""
 
 
-def _open(source: str, encoding: str | None, version: str | None = None) -> "Model":
+def _open(source: str, encoding: str | None, version: str | None = None) -> "NetworkModel":
     from latentia.cli.network_input import open_network
     from latentia.network.independence import undirected
 
@@ -93,16 +93,18 @@ def _open(source: str, encoding: str | None, version: str | None = None) -> "Mod
     return undirected(model, version) if version else model
 
 
-def _evidence(model: "Model", known: Known) -> "Evidence":
+def _evidence(model: "NetworkModel", known: EvidenceFlags) -> "Evidence":
     from latentia.cli.network_input import evidence_of
 
     return evidence_of(model, known.given, known.likelihood, known.evidence)
 
 
-def _settings(run: Run, flags: Sampling = Sampling(), start: Any = None) -> "Settings":
-    from latentia.network.inference.sampling import Settings
+def _settings(run: Run, flags: SamplingFlags = SamplingFlags(), start: Any = None) -> "SamplingSettings":
+    from latentia.network.inference.sampling import SamplingSettings
 
-    return Settings(flags.samples, flags.tolerance, flags.chains, start, not flags.no_blocks, run.seed, run.threads)
+    return SamplingSettings(
+        flags.samples, flags.tolerance, flags.chains, start, not flags.no_blocks, run.seed, run.threads
+    )
 
 
 def _asking(
@@ -123,8 +125,8 @@ def query(
     method: Literal["exact", "gibbs", "weighting", "forward"] = "exact",
     joint: bool = False,
     encoding: Encoding = None,
-    known: Known = Known(),
-    sampling: Sampling = Sampling(),
+    known: EvidenceFlags = EvidenceFlags(),
+    sampling: SamplingFlags = SamplingFlags(),
     common: Common = Common(),
 ) -> None:
     """Give the probabilities of variables, after any evidence.
@@ -143,10 +145,10 @@ def query(
         Give the variables' joint distribution too.
     """
     from latentia.cli.network_input import asked_of, states_of
-    from latentia.network.answers.query import Answer
-    from latentia.network.inference.exact import Exact
+    from latentia.network.answers.query import QueryResult
+    from latentia.network.inference.exact import ExactInference
 
-    if method == "exact" and sampling != Sampling():
+    if method == "exact" and sampling != SamplingFlags():
         raise InputError("The flags for sampling need a sampler. Add --method gibbs.")
     files = ["marginals.csv", "graph.svg", REPORT, *(["joint.csv"] if joint else [])]
     with _asking("query", file, files, common) as run:
@@ -155,13 +157,20 @@ def query(
         if joint and not asked:
             raise InputError("--joint needs the variables, as: query FILE A B --joint.")
         settings = _settings(run, sampling, states_of(model, sampling.start, "--start", {}))
-        answer = Answer(Exact(model, known.max_memory, once=True), evidence, asked, joint, settings, run.command)
+        answer = QueryResult(
+            ExactInference(model, known.max_memory, once=True), evidence, asked, joint, settings, run.command
+        )
         run.finish(answer.compute(method, run.terminal.watch))
 
 
 @app.command
 def explain(
-    file: Source, /, *variables: str, encoding: Encoding = None, known: Known = Known(), common: Common = Common()
+    file: Source,
+    /,
+    *variables: str,
+    encoding: Encoding = None,
+    known: EvidenceFlags = EvidenceFlags(),
+    common: Common = Common(),
 ) -> None:
     """Give the most probable joint state of all unobserved variables, or of some.
 
@@ -174,12 +183,14 @@ def explain(
     """
     from latentia.cli.network_input import asked_of
     from latentia.network.answers.query import Explanation
-    from latentia.network.inference.exact import Exact
+    from latentia.network.inference.exact import ExactInference
 
     with _asking("explanation", file, ["explanation.csv"], common) as run:
         model = _open(file, encoding)
         evidence = _evidence(model, known)
-        run.finish(Explanation(Exact(model, known.max_memory, once=True), evidence, asked_of(model, variables)))
+        run.finish(
+            Explanation(ExactInference(model, known.max_memory, once=True), evidence, asked_of(model, variables))
+        )
 
 
 @app.command
@@ -263,7 +274,7 @@ def show(
     latex: bool = False,
     figures: Literal["svg", "png"] | None = None,
     encoding: Encoding = None,
-    known: Known = Known(),
+    known: EvidenceFlags = EvidenceFlags(),
     common: Common = Common(),
 ) -> None:
     """Describe a network and its factorisation. With -o, draw it, in a report of its marginals.
@@ -289,10 +300,10 @@ def show(
             evidence = _evidence(model, known)
             if not run.folder:
                 raise InputError("Evidence is for the report. Say where to write it with -o FOLDER.")
-            from latentia.network.inference.exact import Exact
+            from latentia.network.inference.exact import ExactInference
             from latentia.network.report.beliefs import beliefs_of
 
-            beliefs = beliefs_of(Exact(model, known.max_memory, once=True), evidence, _settings(run))
+            beliefs = beliefs_of(ExactInference(model, known.max_memory, once=True), evidence, _settings(run))
         run.finish(Description(model, latex, beliefs, run.command))
 
 
@@ -304,7 +315,7 @@ def sample(
     n: Annotated[int, Parameter(name=["--rows", "-n"])] = 1000,
     method: Literal["exact", "gibbs"] = "exact",
     encoding: Encoding = None,
-    known: Known = Known(),
+    known: EvidenceFlags = EvidenceFlags(),
     common: Common = Common(),
 ) -> None:
     """Draw rows from a network, after any evidence, as CSV.
@@ -319,12 +330,12 @@ def sample(
         Independent draws, or every tenth state of four Gibbs chains.
     """
     from latentia.network.inference.cases import as_frame
-    from latentia.network.inference.exact import Exact
+    from latentia.network.inference.exact import ExactInference
     from latentia.network.inference.methods import draw_rows
 
     with _asking("sample", file, [SAMPLE], common) as run:
         model = _open(file, encoding)
-        exact = Exact(model, known.max_memory, once=True)
+        exact = ExactInference(model, known.max_memory, once=True)
         codes, warnings = draw_rows(exact, _evidence(model, known), n, method, _settings(run))
         run.finish(TableResult(SAMPLE, as_frame(model, codes).astype(object), warnings))
 
@@ -334,7 +345,7 @@ def fit(
     table: OneInput,
     /,
     *,
-    model: Fitting = Fitting(),
+    model: LearningFlags = LearningFlags(),
     common: Common = Common(),
     reading: Input = Input(),
     types: Types = Types(),
@@ -350,12 +361,12 @@ def fit(
     """
     from latentia.cli.network_input import files_of, hidden_of
     from latentia.data.dataset import Dataset, sheet_of
-    from latentia.network.learning.fitting import Learning, learn
+    from latentia.network.learning.fitting import LearningSettings, learn
     from latentia.network.result import NetworkResult
 
     files, inputs = ["edges.csv", "tables.csv", "network.bif", "graph.svg"], [table, *files_of(model.graph)]
     with running(common, "network", files, inputs, figures=model.figures) as run:
-        learning = Learning(
+        learning = LearningSettings(
             structure=model.structure,
             score=model.score,
             required=model.require,

@@ -11,7 +11,7 @@ from latentia.network.formats.draft import numbers
 from latentia.network.formats.notation import from_edges, is_typed_graph
 from latentia.network.formats.uai import read_observed
 from latentia.network.inference.evidence import Evidence, read_evidence
-from latentia.network.model import Model
+from latentia.network.model import NetworkModel
 from latentia.wording import listed
 
 
@@ -20,7 +20,7 @@ def files_of(source: str | None) -> list[Path]:
     return [Path(source)] if source and os.path.isfile(source) else []  # noqa: PTH113 (a long graph is no valid name)
 
 
-def open_network(source: str, encoding: str | None) -> Model:
+def open_network(source: str, encoding: str | None) -> NetworkModel:
     """Read a file, or a typed graph."""
     if is_typed_graph(source) and not files_of(source):
         return from_edges(source)
@@ -29,14 +29,14 @@ def open_network(source: str, encoding: str | None) -> Model:
     return read_network(source, encoding)
 
 
-def names_of(model: Model, texts: Iterable[str | None]) -> list[str]:
+def names_of(model: NetworkModel, texts: Iterable[str | None]) -> list[str]:
     """Return the variables of arguments like A,B. A variable's own name may have a comma."""
     lists = ([text] if text in model.places else text.split(",") for text in texts if text)
     names = (name if name in model.places else name.strip() for own in lists for name in own)
     return list(dict.fromkeys(filter(None, names)))
 
 
-def asked_of(model: Model, texts: Iterable[str]) -> list[int] | None:
+def asked_of(model: NetworkModel, texts: Iterable[str]) -> list[int] | None:
     """Return the variables that a question is about, or None for all."""
     for name in (names := names_of(model, texts)):
         if "=" in name and name not in model.places:
@@ -44,7 +44,7 @@ def asked_of(model: Model, texts: Iterable[str]) -> list[int] | None:
     return model.variables(names) or None
 
 
-def _assignments(model: Model, text: str, flag: str) -> list[tuple[str, str]]:
+def _assignments(model: NetworkModel, text: str, flag: str) -> list[tuple[str, str]]:
     """Split VAR=STATE at the first `=` that ends a variable's name, as a state may be >=7.5."""
     signs = [at for at, letter in enumerate(text) if letter == "="]
     if not signs:
@@ -58,7 +58,7 @@ def _assignments(model: Model, text: str, flag: str) -> list[tuple[str, str]]:
     return [(name, value.strip())]
 
 
-def states_of(model: Model, texts: Iterable[str], flag: str, found: dict[str, Any]) -> dict[str, Any]:
+def states_of(model: NetworkModel, texts: Iterable[str], flag: str, found: dict[str, Any]) -> dict[str, Any]:
     """Add each VAR=STATE to what was found so far."""
     for name, state in (pair for text in texts for pair in _assignments(model, text, flag)):
         if found.setdefault(name, state) != state:
@@ -66,7 +66,7 @@ def states_of(model: Model, texts: Iterable[str], flag: str, found: dict[str, An
     return found
 
 
-def evidence_of(model: Model, states: Iterable[str], likelihoods: Iterable[str], file: Path | None) -> Evidence:
+def evidence_of(model: NetworkModel, states: Iterable[str], likelihoods: Iterable[str], file: Path | None) -> Evidence:
     """Return all the evidence of a command that needs tables."""
     model.factors()
     given = states_of(model, states, "--given", read_observed(file, model) if file else {})

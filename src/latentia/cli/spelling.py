@@ -7,6 +7,7 @@ _FLAGS = {
     "alpha": "--smoothing",
     "client": "--scheduler",
     "doc_topic_prior": "--alpha",
+    "edges": "--graph",
     "extra_stop_words": "--stop-words",
     "forbidden": "--forbid",
     "max_iter": "--iterations",
@@ -21,6 +22,7 @@ _FLAGS = {
     "random_state": "--seed",
     "required": "--require",
     "sample_weight": "--weights",
+    "tol": "--tolerance",
     "topic_word_prior": "--beta",
 }
 

@@ -44,7 +44,7 @@ class TreeFlags:
 
 @Parameter(name="*", group=Group("What to show", sort_key=1))
 @dataclass(frozen=True)
-class View:
+class ViewFlags:
     node: int | None = None
     """Show this node's rows, and the gain of each attribute there."""
     gains: bool = False
@@ -101,13 +101,13 @@ def fit(
     """
     from latentia.data.dataset import Dataset, sheet_of
     from latentia.tree.explaining.wording import one_line
-    from latentia.tree.learning.growing import Settings
-    from latentia.tree.learning.validation import Plan
+    from latentia.tree.learning.growing import TreeSettings
+    from latentia.tree.learning.validation import ValidationSettings
     from latentia.tree.model import fit_model
     from latentia.tree.result import PICTURES, TABLES, TreeResult
     from latentia.tree.sources import learn_rows, read_known
 
-    settings = Settings(
+    settings = TreeSettings(
         algorithm=model.algorithm,
         max_depth=model.max_depth,
         min_samples_leaf=model.min_leaf,
@@ -117,7 +117,7 @@ def fit(
     )
     class_weight = _class_weight(model.class_weight)
     with running(common, "tree", [*TABLES, *PICTURES], [table], figures=model.figures) as run:
-        plan = Plan(model.folds, run.seed, run.threads, run.terminal.watch)
+        plan = ValidationSettings(model.folds, run.seed, run.threads, run.terminal.watch)
         sheet = sheet_of(Dataset(table, keywords(reading, types) | {"target": model.target, "weights": model.weights}))
         known = read_known(sheet)
         schema, rows = learn_rows(sheet)
@@ -128,7 +128,7 @@ def fit(
 
 
 @app.command
-def show(model: Path, /, *, view: View = View(), common: Common = Common()) -> None:
+def show(model: Path, /, *, view: ViewFlags = ViewFlags(), common: Common = Common()) -> None:
     """Print a saved tree whole, its rules or its gains, or draw it.
 
     Parameters

@@ -13,9 +13,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import validate_data
 
 from latentia.cluster import tables
-from latentia.cluster.features import Features, Rows
-from latentia.cluster.fitting import Settings
-from latentia.cluster.model import Clustering, Placed, fit_clusters, in_input_order, usual_metric, working_centres
+from latentia.cluster.features import ClusterRows, Features
+from latentia.cluster.fitting import ClusterSettings
+from latentia.cluster.model import Assignment, Clustering, fit_clusters, in_input_order, usual_metric, working_centres
 from latentia.cluster.selection import distances
 from latentia.cluster.sources import TrainingData, new_rows, training_data
 from latentia.cluster.storage import save_clustering
@@ -46,7 +46,7 @@ class _Centres(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
     def _metric(self) -> str | None:
         raise NotImplementedError
 
-    def _settings(self, rows: Rows, metric: str) -> Settings:
+    def _settings(self, rows: ClusterRows, metric: str) -> ClusterSettings:
         seed, init = self._seed(), self.init
         starts: Any = self.n_init
         if isinstance(starts, str) and starts == "auto":
@@ -54,7 +54,7 @@ class _Centres(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         if callable(init):
             state = np.random.RandomState(seed % 2**32)
             init = functools.partial(self.init, rows.matrix, self.n_clusters, random_state=state)
-        return Settings(
+        return ClusterSettings(
             metric=metric,
             init=init,
             n_init=starts,
@@ -65,15 +65,15 @@ class _Centres(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
             seed=seed,
         )
 
-    def _matrix(self, X: Any, reset: bool) -> Rows:
+    def _matrix(self, X: Any, reset: bool) -> ClusterRows:
         try:
             options = {"dtype": [np.float64, np.float32], "order": "C", "ensure_all_finite": False}
             X = validate_data(self, X, reset=reset, accept_sparse="csr", **options)
         except ValueError as error:
             raise InputError(str(error)) from None
-        return Rows.of(scipy.sparse.csr_array(X) if scipy.sparse.issparse(X) else X)
+        return ClusterRows.of(scipy.sparse.csr_array(X) if scipy.sparse.issparse(X) else X)
 
-    def _rows(self, X: Any) -> Rows:
+    def _rows(self, X: Any) -> ClusterRows:
         features = self._model.features
         if not (features.rules or isinstance(X, Dataset) or (_has_names(X) and not features.numbered)):
             return self._matrix(X, reset=False)
@@ -121,7 +121,7 @@ class _Centres(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         centres = working_centres(self.cluster_centers_, model.k, model.features, model.settings.metric)
         return dataclasses.replace(model, centres=centres)  # which the user has set
 
-    def _place(self, X: Any, sample_weight: Any = None) -> Placed:
+    def _place(self, X: Any, sample_weight: Any = None) -> Assignment:
         model = self._fitted
         rows = self._rows(X)
         weights = row_weights(X, sample_weight, len(rows.used))

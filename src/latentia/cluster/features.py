@@ -18,7 +18,7 @@ from latentia.wording import counted
 _DOMINANT = 0.9  # of the variance
 
 
-class Rows(NamedTuple):
+class ClusterRows(NamedTuple):
     """The input's rows, and the numbers of those that can be clustered."""
 
     matrix: Any  # in the original units, or counts of words
@@ -31,11 +31,11 @@ class Rows(NamedTuple):
     warnings: Sequence[str] = ()
 
     @classmethod
-    def of(cls, matrix: Any) -> "Rows":
+    def of(cls, matrix: Any) -> "ClusterRows":
         """Take a plain matrix."""
         return cls(matrix, np.ones(matrix.shape[0], bool))
 
-    def under(self, metric: str, features: "Features") -> "Rows":
+    def under(self, metric: str, features: "Features") -> "ClusterRows":
         """Return the rows that a metric can place. One of zeros has no direction, and so no cosine."""
         if metric != "cosine":
             return self

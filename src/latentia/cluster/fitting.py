@@ -32,7 +32,7 @@ _STARTS = 20  # what the random stream is for
 
 
 @dataclasses.dataclass(frozen=True)
-class Settings:
+class ClusterSettings:
     """What the user asks of a fit."""
 
     metric: str = "euclidean"
@@ -54,7 +54,7 @@ class Settings:
         amount(self.tol, "tol")
 
 
-class Fit(NamedTuple):
+class ClusterFit(NamedTuple):
     """A solution, measured."""
 
     solution: Solution
@@ -128,14 +128,16 @@ def _largest_first(points: Points, solution: Solution, limits: Limits, threads: 
     return again._replace(steps=min(solution.steps + again.steps - 1, limits.steps))
 
 
-def _measure(points: Points, solution: Solution) -> Fit:
+def _measure(points: Points, solution: Solution) -> ClusterFit:
     deviation = deviation_of(points, solution)
     if points.metric == L1:
-        return Fit(
+        return ClusterFit(
             solution, deviation, float((costs(points, solution.centres, solution.labels) * points.weights).sum())
         )
     about_centres = deviation.within_by_cluster + ((deviation.means - solution.centres) ** 2).sum(axis=1)
-    return Fit(solution, deviation, float(deviation.weights @ about_centres) / (1 if points.metric == EUCLIDEAN else 2))
+    return ClusterFit(
+        solution, deviation, float(deviation.weights @ about_centres) / (1 if points.metric == EUCLIDEAN else 2)
+    )
 
 
 def _mean_variance(points: Points) -> float:
@@ -147,14 +149,14 @@ def _mean_variance(points: Points) -> float:
     return max(squares / shape[0] - float(mean @ mean), 0) / shape[1] / points.scale**2
 
 
-def fit(points: Points, k: int, settings: Settings, threads: int) -> Fit:
+def fit(points: Points, k: int, settings: ClusterSettings, threads: int) -> ClusterFit:
     """Return the start that ends with the least J."""
     check_clusters(k, int(np.count_nonzero(points.weights)))
     require_memory(80 * k * len(points.origin), f"{k:,} centres of {len(points.origin):,} columns", "Lower k.")
     limits = Limits(int(settings.max_iter), float(settings.tol and settings.tol * _mean_variance(points)))
     points, relocate, init = with_order(points, threads), settings.empty == "relocate", settings.init
 
-    def run(start: int) -> Fit:
+    def run(start: int) -> ClusterFit:
         if not isinstance(init, str):
             return _measure(points, lloyd(points, init() if callable(init) else init, limits, threads, relocate))
         generator, greedy = np.random.default_rng(int(stream_key(settings.seed, _STARTS, start))), init == "k-means++"

@@ -7,11 +7,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from latentia.cluster.deviation import Deviation
-from latentia.cluster.features import Features, Rows, scale_warning
-from latentia.cluster.fitting import Settings, check_centres, check_clusters, fit, reported_costs, to_points, unit_rows
+from latentia.cluster.features import ClusterRows, Features, scale_warning
+from latentia.cluster.fitting import (
+    ClusterSettings,
+    check_centres,
+    check_clusters,
+    fit,
+    reported_costs,
+    to_points,
+    unit_rows,
+)
 from latentia.cluster.kernels.points import Points, finite_range
 from latentia.cluster.lloyd import nearest
-from latentia.cluster.selection import Trial, compare_sizes, recommend
+from latentia.cluster.selection import ClusterTrial, compare_sizes, recommend
 from latentia.cluster.sources import TrainingData
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.parameters import parameter
@@ -20,10 +28,10 @@ from latentia.inference.comparison import Comparison, Sizes, sizes_to_try
 from latentia.wording import counted
 
 
-class Placed(NamedTuple):
+class Assignment(NamedTuple):
     """Rows in a model's clusters."""
 
-    rows: Rows
+    rows: ClusterRows
     points: Points
     labels: IntArray  # of the rows that could be used
     costs: FloatArray
@@ -48,7 +56,7 @@ class Clustering:
     """Centres, with what is known about the rows that they were fitted on."""
 
     features: Features
-    settings: Settings
+    settings: ClusterSettings
     asked: int  # clusters; there are fewer if some were dropped
     centres: FloatArray  # in the working units
     labels: IntArray  # for each of the input's rows; −1 for one that could not be used
@@ -56,7 +64,7 @@ class Clustering:
     deviation: Deviation
     steps: int
     converged: bool
-    trials: tuple[Trial, ...] = ()
+    trials: tuple[ClusterTrial, ...] = ()
     notes: tuple[str, ...] = ()
     types: tuple[tuple[str, ...], ...] = ()
     name: str = ""
@@ -95,18 +103,18 @@ class Clustering:
         few = f"{lacking:.0%} of the rows have gaps or nothing in them, and got no cluster." * (lacking > 0.1)
         return list(filter(None, [self.shortfall, few, scale, moving * (not self.converged and not self.settings.tol)]))
 
-    def points(self, rows: Rows, weights: FloatArray | None = None) -> Points:
+    def points(self, rows: ClusterRows, weights: FloatArray | None = None) -> Points:
         """Prepare rows as the training rows were prepared."""
         return to_points(self.features.working(rows.matrix), weights, self.settings.metric, self.centres)
 
-    def place(self, rows: Rows, threads: int, weights: FloatArray | None = None) -> Placed:
+    def place(self, rows: ClusterRows, threads: int, weights: FloatArray | None = None) -> Assignment:
         """Give each row its nearest centre. `weights` has one for each of the input's rows."""
         rows = rows.under(self.settings.metric, self.features)
         if not rows.used.any():
-            return Placed(rows, to_points(self.centres, None, self.settings.metric), self.labels[:0], np.zeros(0))
+            return Assignment(rows, to_points(self.centres, None, self.settings.metric), self.labels[:0], np.zeros(0))
         points = self.points(rows, None if weights is None else weights[rows.used])
         labels = nearest(points, self.centres, threads)[0]
-        return Placed(rows, points, labels, reported_costs(points, self.centres, labels))
+        return Assignment(rows, points, labels, reported_costs(points, self.centres, labels))
 
 
 def working_centres(centres: Any, k: int, features: Features, metric: str) -> FloatArray:
@@ -128,7 +136,12 @@ def _usual_sizes(n_rows: int, init: Any) -> Sequence[int]:
 
 
 def fit_clusters(
-    data: TrainingData, n_clusters: Sizes, settings: Settings, standardize: bool, threads: int, watch: Watcher | None
+    data: TrainingData,
+    n_clusters: Sizes,
+    settings: ClusterSettings,
+    standardize: bool,
+    threads: int,
+    watch: Watcher | None,
 ) -> Clustering:
     """Fit the one number of clusters given, or the recommended one of several."""
     features, rows, weights = data

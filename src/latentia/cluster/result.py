@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from latentia.cluster import tables
-from latentia.cluster.model import Clustering, Placed, in_input_order
+from latentia.cluster.model import Assignment, Clustering, in_input_order
 from latentia.cluster.report import clusters_page
 from latentia.cluster.report.examples import shown_columns
 from latentia.cluster.report.methods import OBJECTIVES
@@ -38,7 +38,7 @@ class ClusterResult(FitResult):
     """A clustering, with the rows that it is shown on."""
 
     model: Clustering
-    placed: Placed | None = None
+    placed: Assignment | None = None
 
     def _grid(self) -> Grid:
         model, deviation = self.model, self.model.deviation
@@ -113,7 +113,7 @@ class AppliedClusters(Result):
     """New rows in a model's clusters."""
 
     model: Clustering
-    placed: Placed
+    placed: Assignment
     unsaved = "a table"
 
     @property

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse
 
-from latentia.cluster.fitting import Fit, Settings, check_clusters, fit, to_points
+from latentia.cluster.fitting import ClusterFit, ClusterSettings, check_clusters, fit, to_points
 from latentia.cluster.kernels.points import COSINE, L1, LARGEST, Points
 from latentia.cluster.lloyd import with_order
 from latentia.core.arrays import FloatArray, IntArray
@@ -32,7 +32,7 @@ _BLOCK = 250  # rows whose distances are held at once
 _SAMPLING = 21  # what the random stream is for
 
 
-class Trial(NamedTuple):
+class ClusterTrial(NamedTuple):
     """How one number of clusters did. A measure is None where it is not defined."""
 
     k: int
@@ -88,7 +88,7 @@ def silhouettes(matrix: Any, weights: FloatArray, labelings: Sequence[IntArray],
     return [float(total / weights.sum()) if own.max() else None for total, own in zip(totals, codes, strict=True)]
 
 
-def _calinski_harabasz(found: Fit, n_rows: int) -> float | None:
+def _calinski_harabasz(found: ClusterFit, n_rows: int) -> float | None:
     k, deviation = len(found.solution.centres), found.deviation
     defined = 1 < k < n_rows and deviation.within > 1e-20 * deviation.total
     return deviation.between / (k - 1) / (deviation.within / (n_rows - k)) if defined else None
@@ -123,8 +123,8 @@ def _is_coarse(matrix: FloatArray) -> bool:
 
 
 def compare_sizes(
-    points: Points, sizes: Sequence[int], settings: Settings, threads: int, watch: Watcher | None = None
-) -> tuple[Trial, ...]:
+    points: Points, sizes: Sequence[int], settings: ClusterSettings, threads: int, watch: Watcher | None = None
+) -> tuple[ClusterTrial, ...]:
     """Fit and measure each number of clusters."""
     if not isinstance(settings.init, str):
         raise InputError("Starting centres fix the number of clusters, so they cannot be given with several.")
@@ -142,12 +142,12 @@ def compare_sizes(
 
     one_cluster = log_costs(1)
 
-    def attempt(k: int, _: Watcher | None) -> tuple[Trial, IntArray]:
+    def attempt(k: int, _: Watcher | None) -> tuple[ClusterTrial, IntArray]:
         found = fit(points, k, settings, threads)
         logs = np.maximum(log_costs(k) - one_cluster, -30)
         error = float(logs[1:].std(ddof=1)) * math.sqrt(1 + 1 / REFERENCES)
         gap = float(logs[1:].mean() - logs[0])
-        trial = Trial(k, found.inertia, None, _calinski_harabasz(found, n_rows), gap, error)
+        trial = ClusterTrial(k, found.inertia, None, _calinski_harabasz(found, n_rows), gap, error)
         return trial, found.solution.labels[measured]
 
     trials, labelings = zip(*try_sizes(sizes, attempt, "clusters", watch), strict=True)
@@ -155,7 +155,7 @@ def compare_sizes(
     return tuple(trial._replace(silhouette=score) for trial, score in zip(trials, scores, strict=True))
 
 
-def votes(trials: Sequence[Trial]) -> dict[str, int]:
+def votes(trials: Sequence[ClusterTrial]) -> dict[str, int]:
     """Return the number that each measure prefers. The gap takes the fewest within a standard error of its best."""
     several, found = [trial for trial in trials if trial.k > 1], {}
     for name, field in ("the silhouette", "silhouette"), ("Calinski–Harabasz", "calinski_harabasz"):
@@ -165,7 +165,7 @@ def votes(trials: Sequence[Trial]) -> dict[str, int]:
     return found | {"the gap": next(t.k for t in several or trials if t.gap >= widest.gap - widest.gap_error)}
 
 
-def recommend(trials: Sequence[Trial]) -> Comparison:
+def recommend(trials: Sequence[ClusterTrial]) -> Comparison:
     """Return the middle one of the votes, and the reason."""
     cast = votes(trials)
     k = sorted(cast.values())[len(cast) // 2]

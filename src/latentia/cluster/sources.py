@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from latentia.cluster.features import Features, Rows
+from latentia.cluster.features import ClusterRows, Features
 from latentia.core.arrays import FloatArray, sample_weights
 from latentia.core.errors import InputError
 from latentia.core.parameters import parameter
@@ -27,7 +27,7 @@ class TrainingData(NamedTuple):
     """What a fit starts from."""
 
     features: Features
-    rows: Rows
+    rows: ClusterRows
     weights: FloatArray  # of all the input's rows
 
 
@@ -41,7 +41,7 @@ def _note_gaps(sheet: Sheet, gaps: Any, names: Sequence[str]) -> None:
         sheet.warnings.append(f"{sheet.notes[-1]} Their label is -1.")
 
 
-def _complete_rows(sheet: Sheet, names: Sequence[str], values: Sequence[FloatArray]) -> Rows:
+def _complete_rows(sheet: Sheet, names: Sequence[str], values: Sequence[FloatArray]) -> ClusterRows:
     matrix, cells = np.column_stack(values), sheet.with_points()
     gaps = np.isnan(matrix)
     is_whole = gaps.sum(axis=1) == 0
@@ -49,7 +49,7 @@ def _complete_rows(sheet: Sheet, names: Sequence[str], values: Sequence[FloatArr
         _note_gaps(sheet, gaps, names)
     if all(cells[name].dtype == np.float32 for name in names):
         matrix = matrix.astype(np.float32)
-    return Rows(matrix[is_whole], is_whole, cells, notes=sheet.notes, warnings=sheet.warnings, name=sheet.name)
+    return ClusterRows(matrix[is_whole], is_whole, cells, notes=sheet.notes, warnings=sheet.warnings, name=sheet.name)
 
 
 def _column_types(sheet: Sheet, chosen: Chosen) -> list[tuple[str, str, str]]:
@@ -60,7 +60,7 @@ def _column_types(sheet: Sheet, chosen: Chosen) -> list[tuple[str, str, str]]:
     return list(types.values())
 
 
-def _learn_table(sheet: Sheet) -> tuple[Features, Rows]:
+def _learn_table(sheet: Sheet) -> tuple[Features, ClusterRows]:
     chosen = choose_variables(sheet, _NEEDS)
     describe_choice(sheet, chosen, warn=False)
     features = Features.of(chosen.schema)
@@ -73,14 +73,16 @@ def _learn_table(sheet: Sheet) -> tuple[Features, Rows]:
     return features, rows._replace(types=_column_types(sheet, chosen))
 
 
-def _word_rows(corpus: Prepared, notes: Sequence[str] = ()) -> Rows:
+def _word_rows(corpus: Prepared, notes: Sequence[str] = ()) -> ClusterRows:
     corpus.require_tokens()
     used = corpus.lengths > 0
     counts = corpus.tokens.matrix()[np.flatnonzero(used)]
-    return Rows(counts, used, corpus.metadata, corpus.texts, [*corpus.describe(flags=False), *notes], name=corpus.name)
+    return ClusterRows(
+        counts, used, corpus.metadata, corpus.texts, [*corpus.describe(flags=False), *notes], name=corpus.name
+    )
 
 
-def _learn_text(corpus: Prepared, notes: Sequence[str] = ()) -> tuple[Features, Rows]:
+def _learn_text(corpus: Prepared, notes: Sequence[str] = ()) -> tuple[Features, ClusterRows]:
     """Make documents rows of tf-idf: (1 + log count) × (1 + log of the inverse share of documents with the word)."""
     rows = _word_rows(corpus, notes)
     holders = np.bincount(rows.matrix.indices, minlength=rows.matrix.shape[1])
@@ -99,7 +101,7 @@ def training_data(data: Any, metric: str | None, sample_weight: Any = None) -> T
     return TrainingData(*(_learn_table(sheet) if corpus is None else _learn_text(corpus, sheet.notes)), weights)
 
 
-def new_rows(features: Features, data: Any) -> Rows:
+def new_rows(features: Features, data: Any) -> ClusterRows:
     """Find a model's features in new data: by name, or if they have none, as all its numbers."""
     if features.rules:
         documents = new_documents(data, features.text_column).documents

@@ -6,10 +6,10 @@ import numpy as np
 
 from latentia.cluster.deviation import Deviation
 from latentia.cluster.features import Features
-from latentia.cluster.fitting import Settings, check_clusters
+from latentia.cluster.fitting import ClusterSettings, check_clusters
 from latentia.cluster.kernels.points import finite_range
 from latentia.cluster.model import Clustering
-from latentia.cluster.selection import Trial
+from latentia.cluster.selection import ClusterTrial
 from latentia.core.random import resolve_seed
 from latentia.io.archive import Archive, write_archive
 from latentia.io.fields import TEXTS, Record, added, count, many, number, optional
@@ -18,7 +18,7 @@ from latentia.text.preparation import RULES
 
 KIND = "clusters"
 _SETTINGS = Record(
-    Settings,
+    ClusterSettings,
     metric=str,
     n_init=count,
     max_iter=count,
@@ -28,7 +28,7 @@ _SETTINGS = Record(
     seed=resolve_seed,
 )
 _TRIAL = Record(
-    Trial,
+    ClusterTrial,
     k=check_clusters,
     inertia=number,
     silhouette=optional(number),

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from latentia.cluster.model import Clustering, Placed, in_input_order
+from latentia.cluster.model import Assignment, Clustering, in_input_order
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.io.tidy import beside
 from latentia.wording import shorten
@@ -82,7 +82,7 @@ def word_table(model: Clustering, n: int = 20) -> pd.DataFrame:
     return pd.DataFrame({"cluster": clusters, "rank": ranks, "word": spelled, "weight": weights})
 
 
-def row_table(placed: Placed) -> pd.DataFrame:
+def row_table(placed: Assignment) -> pd.DataFrame:
     """Return the input's columns, then each row's cluster and distance from its centre; both empty if it has none."""
     used = placed.rows.used
     own = pd.DataFrame(

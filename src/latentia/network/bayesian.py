@@ -172,13 +172,13 @@ class BayesianNetwork(Network):
         from latentia.core.random import resolve_seed
         from latentia.core.threads import resolve_threads
         from latentia.data.dataset import as_dataset, sheet_of
-        from latentia.network.learning.fitting import Learning, learn
+        from latentia.network.learning.fitting import LearningSettings, learn
         from latentia.report.progress import shown_progress
 
         sheet = sheet_of(as_dataset(data))
         if isinstance(sample_weight, str):
             sheet.roles, sample_weight = sheet.roles._replace(weights=sample_weight), None
-        learning = Learning(
+        learning = LearningSettings(
             structure=structure,
             score=score,
             required=required,

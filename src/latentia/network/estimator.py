@@ -2,9 +2,9 @@
 
 from latentia.network.bayesian import BayesianNetwork
 from latentia.network.markov import MarkovNetwork
-from latentia.network.model import Model
+from latentia.network.model import NetworkModel
 
 
-def wrap(model: Model) -> BayesianNetwork | MarkovNetwork:
+def wrap(model: NetworkModel) -> BayesianNetwork | MarkovNetwork:
     """Return the class that suits a network."""
     return BayesianNetwork._of(model) if model.directed else MarkovNetwork._of(model)

@@ -78,7 +78,7 @@ def check_entries(table: FloatArray, owner: str) -> None:
 
 
 @dataclasses.dataclass(eq=False)
-class Model:
+class NetworkModel:
     """If it is directed, the i-th table is the i-th variable's, whose scope is its parents and then itself."""
 
     directed: bool
@@ -224,15 +224,15 @@ class Model:
         """Return the variables of a directed network whose rows do not sum to 1, as a UAI file's need not."""
         return [own for own, table in enumerate(self.tables) if abs(table.sum(axis=-1) - 1).max() > 1e-12]
 
-    def moralized(self) -> "Model":
+    def moralized(self) -> "NetworkModel":
         """Return the undirected network with the same tables, and so the same distribution."""
-        model = Model(False, self.name, [*self.names], [*self.states])
+        model = NetworkModel(False, self.name, [*self.names], [*self.states])
         if self.has_tables:
             model.scopes, model.tables = [*self.scopes], [*self.tables]
         else:
             model.lines = [scope for scope in self.scopes if len(scope) > 1]
         return model
 
-    def skeleton(self) -> "Model":
+    def skeleton(self) -> "NetworkModel":
         """Return the graph without its arrowheads, which has no tables."""
-        return Model(False, self.name, [*self.names], [*self.states], lines=[*self.graph.edges])
+        return NetworkModel(False, self.name, [*self.names], [*self.states], lines=[*self.graph.edges])

@@ -16,9 +16,9 @@ from latentia.network.structural import Structure
 if TYPE_CHECKING:
     import pandas as pd
 
-    from latentia.network.inference.cases import Answers
-    from latentia.network.inference.exact import Exact, Marginals
-    from latentia.network.inference.sampling import Estimate, Settings
+    from latentia.network.inference.cases import CaseAnswers
+    from latentia.network.inference.exact import ExactInference, Marginals
+    from latentia.network.inference.sampling import Estimate, SamplingSettings
 
 _METHODS = "exact", "gibbs", "weighting", "forward"
 
@@ -29,7 +29,7 @@ def warn_of(messages: Any) -> None:
         warnings.warn(message, stacklevel=4)
 
 
-class Options(TypedDict, total=False):
+class SamplingOptions(TypedDict, total=False):
     """How to sample. `Network.estimate` explains them."""
 
     n_samples: int | None
@@ -41,14 +41,17 @@ class Options(TypedDict, total=False):
     n_jobs: int | None
 
 
-def _settings(options: Mapping[str, Any]) -> "Settings":
+def _settings(options: Mapping[str, Any]) -> "SamplingSettings":
     from latentia.core.random import resolve_seed
     from latentia.core.threads import resolve_threads
-    from latentia.network.inference.sampling import Settings
+    from latentia.network.inference.sampling import SamplingSettings
 
-    own = {one_of(name, "An option for sampling", tuple(Options.__annotations__)): options[name] for name in options}
+    own = {
+        one_of(name, "An option for sampling", tuple(SamplingOptions.__annotations__)): options[name]
+        for name in options
+    }
     seed, threads = resolve_seed(own.pop("random_state", None)), resolve_threads(own.pop("n_jobs", -1))
-    return Settings(**own, seed=seed, threads=threads)
+    return SamplingSettings(**own, seed=seed, threads=threads)
 
 
 def _index(data: Any) -> Any:
@@ -65,11 +68,11 @@ class Network(Structure):
     max_memory = 4.0
     """The most gigabytes that exact inference may take. A larger job is refused before it starts."""
 
-    def _exact(self) -> "Exact":
+    def _exact(self) -> "ExactInference":
         if self._engine is None or self._engine.max_memory != self.max_memory:
-            from latentia.network.inference.exact import Exact
+            from latentia.network.inference.exact import ExactInference
 
-            self._engine = Exact(self._model, self.max_memory)
+            self._engine = ExactInference(self._model, self.max_memory)
         return self._engine
 
     def _evidence(self, given: Any) -> Evidence:
@@ -84,7 +87,7 @@ class Network(Structure):
         return variables
 
     def marginals(
-        self, given: Any = None, variables: Any = None, method: str = "exact", **options: Unpack[Options]
+        self, given: Any = None, variables: Any = None, method: str = "exact", **options: Unpack[SamplingOptions]
     ) -> "Marginals":
         """Return {variable: {state: probability}} for all variables, or some. `options` are those of `estimate`."""
         if method != "exact":
@@ -94,7 +97,7 @@ class Network(Structure):
         return self._exact().marginals(read_evidence(self._model, given), self._asked(variables))[1]
 
     def query(
-        self, variables: Any, given: Any = None, method: str = "exact", **options: Unpack[Options]
+        self, variables: Any, given: Any = None, method: str = "exact", **options: Unpack[SamplingOptions]
     ) -> "pd.Series":
         """Return the distribution of a variable, or the joint one of several, as a Series by state.
 
@@ -129,7 +132,7 @@ class Network(Structure):
         return found
 
     def estimate(
-        self, given: Any = None, variables: Any = None, method: str = "gibbs", **options: Unpack[Options]
+        self, given: Any = None, variables: Any = None, method: str = "gibbs", **options: Unpack[SamplingOptions]
     ) -> "Estimate":
         """Return sampled marginals with their standard errors and R-hat, by "gibbs", "weighting" or "forward".
 
@@ -164,7 +167,7 @@ class Network(Structure):
         warn_of(cautions)
         return as_frame(self._model, codes)
 
-    def _answers(self, data: Any, variables: Any, n_jobs: int | None, posteriors: bool = True) -> "Answers":
+    def _answers(self, data: Any, variables: Any, n_jobs: int | None, posteriors: bool = True) -> "CaseAnswers":
         from latentia.core.threads import resolve_threads
         from latentia.data.dataset import as_dataset, sheet_of
         from latentia.network.inference.cases import answer_cases, read_cases

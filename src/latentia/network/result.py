@@ -18,16 +18,16 @@ from latentia.families import FAMILIES
 from latentia.io.tidy import beside
 from latentia.network.answers.graph import graph_json, outline
 from latentia.network.formats import write_network
-from latentia.network.inference.cases import Answers, answer_cases, read_cases
-from latentia.network.inference.exact import NOTHING, Exact
-from latentia.network.inference.sampling import Settings
-from latentia.network.model import Model, Training
+from latentia.network.inference.cases import CaseAnswers, answer_cases, read_cases
+from latentia.network.inference.exact import NO_EVIDENCE, ExactInference
+from latentia.network.inference.sampling import SamplingSettings
+from latentia.network.model import NetworkModel, Training
 from latentia.network.storage import save_network
 from latentia.report.result import Finding, FitResult, NamedFile, NamedTable, Page, Result
 from latentia.wording import counted, listed
 
 
-def _tidy_tables(model: Model) -> pd.DataFrame:
+def _tidy_tables(model: NetworkModel) -> pd.DataFrame:
     rows = []
     for (*parents, child), table in model.factors():
         for number, row in enumerate(table.reshape(-1, table.shape[-1]).tolist()):
@@ -40,9 +40,9 @@ def _tidy_tables(model: Model) -> pd.DataFrame:
 class NetworkResult(FitResult):
     """A network that was learned."""
 
-    model: Model
+    model: NetworkModel
     training: Training
-    sampling: Settings  # for the page's marginals, where they cannot be exact
+    sampling: SamplingSettings  # for the page's marginals, where they cannot be exact
 
     def findings(self) -> Iterator[Finding]:
         training = self.training
@@ -73,7 +73,7 @@ class NetworkResult(FitResult):
         from latentia.network.report import network_page
         from latentia.network.report.beliefs import beliefs_of
 
-        beliefs = beliefs_of(Exact(self.model, once=True), NOTHING, self.sampling)
+        beliefs = beliefs_of(ExactInference(self.model, once=True), NO_EVIDENCE, self.sampling)
         return network_page(self.model, beliefs, command=self.training.command)
 
     def save_model(self, path: Path) -> None:
@@ -84,9 +84,9 @@ class NetworkResult(FitResult):
 class AppliedCases(Result):
     """Each row's probability, and the marginals of the variables that the table lacks or has gaps in."""
 
-    model: Model
+    model: NetworkModel
     sheet: Sheet
-    answers: Answers
+    answers: CaseAnswers
     log_likelihood: float  # of the rows that are possible
     unsaved = "a table"
 
@@ -129,9 +129,9 @@ class AppliedCases(Result):
         yield FAMILIES["network"].applied, beside(self.sheet.table.cells.reset_index(drop=True), answers)
 
 
-def apply_model(model: Model, paths: Sequence[Path], options: dict[str, Any], threads: int) -> Result:
+def apply_model(model: NetworkModel, paths: Sequence[Path], options: dict[str, Any], threads: int) -> Result:
     """Take each row as evidence."""
-    exact, sheet = Exact(model), sheet_of(one_dataset(paths, options))
+    exact, sheet = ExactInference(model), sheet_of(one_dataset(paths, options))
     codes = read_cases(model, sheet)
     answers = answer_cases(exact, codes, np.flatnonzero((codes < 0).any(axis=0)).tolist(), threads)
     is_possible = answers.log_probabilities > -np.inf

@@ -9,7 +9,7 @@ from latentia.io.archive import Archive, open_archive, write_archive
 from latentia.io.fields import TEXTS, Record, number
 from latentia.io.source import PathLike
 from latentia.network.graph.separation import Scope
-from latentia.network.model import Model, Training, check_shape, check_states
+from latentia.network.model import NetworkModel, Training, check_shape, check_states
 
 KIND = "network"
 _TRAINING = Record(
@@ -25,7 +25,7 @@ _TRAINING = Record(
 )
 
 
-def save_network(model: Model, path: PathLike) -> None:
+def save_network(model: NetworkModel, path: PathLike) -> None:
     """Write a model file. The network may lack tables."""
     fields = {
         "directed": model.directed,
@@ -47,10 +47,10 @@ def _scope(variables: list[int], n_variables: int) -> Scope:
     return tuple(whole_number(variable, "a variable", 0, n_variables - 1) for variable in variables)
 
 
-def from_archive(archive: Archive) -> Model:
+def from_archive(archive: Archive) -> NetworkModel:
     """Rebuild a network, checking everything that a kernel would take on trust."""
     fields, entries, used = archive.fields, archive.array("entries", "f", (None,), 1e306).astype(float), 0
-    model = Model(bool(fields["directed"]), str(fields["name"]), list(map(str, fields["names"])))
+    model = NetworkModel(bool(fields["directed"]), str(fields["name"]), list(map(str, fields["names"])))
     for name, states in zip(model.names, fields["states"], strict=True):
         model.states.append(check_states(name, list(map(str, states))) if states else ())
     model.scopes, model.lines = ([_scope(own, len(model.names)) for own in fields[key]] for key in ("scopes", "lines"))
@@ -69,7 +69,7 @@ def from_archive(archive: Archive) -> Model:
     return model
 
 
-def load_network(path: PathLike) -> Model:
+def load_network(path: PathLike) -> NetworkModel:
     """Read a model file that must be a network's."""
     with open_archive(path) as archive:
         if archive.kind == KIND:

@@ -12,11 +12,11 @@ from latentia.io.source import PathLike
 from latentia.network import independence
 from latentia.network.formats import read_network, write_network
 from latentia.network.formats.notation import factorization, from_edges
-from latentia.network.model import MOST_STATES, Model, check_entries, check_shape, check_states
+from latentia.network.model import MOST_STATES, NetworkModel, check_entries, check_shape, check_states
 from latentia.wording import counted, listed
 
 if TYPE_CHECKING:
-    from latentia.network.inference.exact import Exact
+    from latentia.network.inference.exact import ExactInference
 
 
 def state_names(variable: str, states: Any) -> tuple[str, ...]:
@@ -37,12 +37,12 @@ class Structure:
         if not isinstance(states or {}, Mapping):
             raise InputError("states is a dict, as {'A': ['yes', 'no']}.")
         self._model = from_edges(() if edges is None else edges, self._directed, states or ())
-        self._engine: Exact | None = None
+        self._engine: ExactInference | None = None
         for name, own in (states or {}).items():
             self._model.states[self._model.variable(name)] = state_names(str(name), own)
 
     @classmethod
-    def _of(cls, model: Model) -> Self:
+    def _of(cls, model: NetworkModel) -> Self:
         network = cls.__new__(cls)
         network._model, network._engine = model, None
         return network

@@ -22,9 +22,9 @@ from latentia.data.sheet import Sheet
 from latentia.estimator import Estimator
 from latentia.io.source import PathLike
 from latentia.tree.explaining import paths, picture, tables, wording
-from latentia.tree.learning.growing import Settings
-from latentia.tree.learning.validation import Confusion, Plan
-from latentia.tree.model import Model, fit_model
+from latentia.tree.learning.growing import TreeSettings
+from latentia.tree.learning.validation import Confusion, ValidationSettings
+from latentia.tree.model import TreeModel, fit_model
 from latentia.tree.predicting import Values
 from latentia.tree.sources import is_measurement, learn_rows, match_known, match_rows, read_known
 from latentia.tree.storage import save_tree
@@ -52,7 +52,7 @@ def _known(y: Any, weights: FloatArray) -> Known:
     return known
 
 
-class DecisionTree(ClassifierMixin, Estimator[Model]):
+class DecisionTree(ClassifierMixin, Estimator[TreeModel]):
     """A decision tree by C4.5 or ID3, on a `Dataset`, a DataFrame or an array of categories, numbers and gaps.
 
     - `algorithm`: "c4.5" chooses by gain ratio, tests a number again lower down, and prunes. "id3" chooses by
@@ -107,7 +107,7 @@ class DecisionTree(ClassifierMixin, Estimator[Model]):
 
         A `Dataset` brings its own weights, and its target, which is by default its last column.
         """
-        settings = Settings(**{field.name: getattr(self, field.name) for field in dataclasses.fields(Settings)})
+        settings = TreeSettings(**{field.name: getattr(self, field.name) for field in dataclasses.fields(TreeSettings)})
         sheet = sheet_of(X, numeric=self.numeric, categorical=self.categorical)
         if isinstance(X, Dataset) and y is None:
             known = read_known(sheet, sample_weight)
@@ -115,11 +115,13 @@ class DecisionTree(ClassifierMixin, Estimator[Model]):
             raise InputError("The Dataset has its target, so give no y.")
         else:
             known = _known(y, weights_of(sheet, sample_weight))
-        model = fit_model(*learn_rows(sheet), known, settings, self.class_weight, Plan(threads=self._threads))
+        model = fit_model(
+            *learn_rows(sheet), known, settings, self.class_weight, ValidationSettings(threads=self._threads)
+        )
         warn_caller(model.warnings)
         return self._adopt(model)
 
-    def _describe(self, model: Model) -> None:
+    def _describe(self, model: TreeModel) -> None:
         tree = model.tree
         self.classes_ = model.classes
         self.entropy_ = float(tree.entropies[0])
@@ -211,7 +213,7 @@ class DecisionTree(ClassifierMixin, Estimator[Model]):
         """
         return picture.plot(self._fitted, None if path is None else Path(path), max_nodes)
 
-    def _save(self, model: Model, path: PathLike) -> None:
+    def _save(self, model: TreeModel, path: PathLike) -> None:
         save_tree(model, path)
 
     def report(
@@ -229,7 +231,7 @@ class DecisionTree(ClassifierMixin, Estimator[Model]):
             rows = match_rows(sheet, model.schema, range(len(model.attributes)))
             if known := self._true_classes(sheet, y, sample_weight):
                 with self._progress() as watch:
-                    model = model.validated(rows, known, Plan(10, self._seed(), self._threads, watch))
+                    model = model.validated(rows, known, ValidationSettings(10, self._seed(), self._threads, watch))
             else:
                 warn_caller(["The data has no classes, so the report has no cross-validation. Pass them as y."])
         self._write_report(TreeResult(model), path, figures)
@@ -240,7 +242,7 @@ class DecisionTree(ClassifierMixin, Estimator[Model]):
         return tags
 
 
-def wrap(model: Model) -> DecisionTree:
+def wrap(model: TreeModel) -> DecisionTree:
     """Return a fitted estimator whose parameters would fit this model again."""
     weights = dict(zip(model.classes.tolist(), model.class_weights.tolist(), strict=True))
     return DecisionTree(

@@ -15,11 +15,11 @@ from latentia.data.levels import level_text
 from latentia.data.schema import Schema
 from latentia.tree.kernels.state import Columns
 from latentia.tree.learning.coding import code_columns
-from latentia.tree.learning.growing import Settings, grow_tree
-from latentia.tree.learning.validation import Confusion, Plan, Validation, cross_validate
+from latentia.tree.learning.growing import TreeSettings, grow_tree
+from latentia.tree.learning.validation import Confusion, Validation, ValidationSettings, cross_validate
 from latentia.tree.predicting import UNSEEN, Predictor
-from latentia.tree.sources import Rows
-from latentia.tree.structure import Tree
+from latentia.tree.sources import TreeRows
+from latentia.tree.structure import TreeNodes
 from latentia.wording import counted, listed, percent
 
 _NEGLIGIBLE = 1e-30  # of the greatest weight; shares of less could underflow
@@ -37,12 +37,12 @@ def _places(classes: Any) -> dict[Any, int]:
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Model:
+class TreeModel:
     """A tree, with what is known about how it was grown."""
 
     schema: Schema
-    settings: Settings
-    tree: Tree
+    settings: TreeSettings
+    tree: TreeNodes
     classes: Any
     class_weights: FloatArray
     binary: tuple[int, ...]  # the attributes that are numbers, but only ever 0 or 1
@@ -105,7 +105,7 @@ class Model:
             raise InputError("Every row that has a class has a weight of zero.")
         return known._replace(classes=self.classes, labels=labels)
 
-    def validated(self, rows: Rows, known: Known, plan: Plan) -> "Model":
+    def validated(self, rows: TreeRows, known: Known, plan: ValidationSettings) -> "TreeModel":
         """Return the model with a cross-validation of its settings on these rows."""
         if known.labels.max() < 0:
             raise InputError(f"No row of the data has one of the tree's classes, {listed(self.names)}.")
@@ -152,7 +152,7 @@ def _binary(columns: Columns) -> tuple[int, ...]:
     return tuple(filter(is_binary, np.flatnonzero(columns.levels == 0).tolist()))
 
 
-def _cautions(known: Known, weights: FloatArray, settings: Settings) -> list[str]:
+def _cautions(known: Known, weights: FloatArray, settings: TreeSettings) -> list[str]:
     found, used = [], weights[weights > 0]
     if lacking := int((known.labels < 0).sum()):
         found.append(f"Left out {counted(lacking, 'row')} with no class, of {len(weights):,}.")
@@ -164,13 +164,15 @@ def _cautions(known: Known, weights: FloatArray, settings: Settings) -> list[str
     return found
 
 
-def fit_model(schema: Schema, rows: Rows, known: Known, settings: Settings, class_weight: Any, plan: Plan) -> Model:
+def fit_model(
+    schema: Schema, rows: TreeRows, known: Known, settings: TreeSettings, class_weight: Any, plan: ValidationSettings
+) -> TreeModel:
     """Grow the tree of the rows that have a class, and judge it."""
     class_weights, values, k = _class_weights(class_weight, known), list(rows.values), len(known.classes)
     weights, levels = _weights(known, class_weights), n_levels(schema)
     columns = code_columns(values, levels, known.labels, k, plan.threads)
     tree = grow_tree(columns, known.labels, weights, k, settings)
-    return Model(
+    return TreeModel(
         schema,
         settings,
         tree,

@@ -9,7 +9,7 @@ from latentia.core.arrays import FloatArray, IntArray, offsets_of
 from latentia.core.memory import require_memory
 from latentia.core.threads import thread_map
 from latentia.tree.kernels.descend import TEST, Branches, Routes, descend, spread
-from latentia.tree.structure import Tree, likeliest
+from latentia.tree.structure import TreeNodes, likeliest
 
 Values = Sequence[Any] | FloatArray  # columns of numbers or levels; or a matrix of numbers, with a row for each row
 UNSEEN = -2  # in a column of levels, where −1 is a gap
@@ -18,7 +18,7 @@ _MOST_JUMPS = 256  # a test of more levels has no table of jumps, and its childr
 _CELLS, _BLOCK = 1 << 18, 256  # in one call of a kernel; rows that step together
 
 
-def _routes(tree: Tree, columns: IntArray, levels: IntArray) -> Routes:
+def _routes(tree: TreeNodes, columns: IntArray, levels: IntArray) -> Routes:
     nodes, is_leaf, numeric = np.arange(len(tree)), tree.attributes < 0, ~np.isnan(tree.thresholds)
     n_levels = np.where(is_leaf, 0, levels[tree.attributes])
     tabled = (n_levels > 0) & (n_levels <= _MOST_JUMPS)
@@ -34,7 +34,7 @@ def _routes(tree: Tree, columns: IntArray, levels: IntArray) -> Routes:
 class Predictor:
     """A tree laid out for prediction. `levels` has each attribute's number of levels, or 0."""
 
-    def __init__(self, tree: Tree, levels: Sequence[int]) -> None:
+    def __init__(self, tree: TreeNodes, levels: Sequence[int]) -> None:
         self.tree, self._levels = tree, np.array(levels)
         self.used = np.unique(tree.attributes[tree.attributes >= 0]).tolist()
         self._codes = {at: np.append(np.arange(levels[at]), [-1, np.nan]) for at in self.used if levels[at]}

@@ -17,9 +17,9 @@ from latentia.report.result import Finding, FitResult, NamedFile, NamedTable, Pa
 from latentia.report.text import and_more
 from latentia.tree.explaining import picture, tables, wording
 from latentia.tree.learning.validation import Confusion
-from latentia.tree.model import Model
+from latentia.tree.model import TreeModel
 from latentia.tree.report import tree_page
-from latentia.tree.sources import Rows, match_known, match_rows
+from latentia.tree.sources import TreeRows, match_known, match_rows
 from latentia.tree.storage import save_tree
 from latentia.wording import counted, percent
 
@@ -29,7 +29,7 @@ _MOST_LINES, _MOST_BRANCHES, _MOST_GAINS, _MOST_CLASSES = 50, 16, 10, 50
 _NODES_WITH_GAINS = 10_000  # in gains.csv
 
 
-def _gains(model: Model, node: int, most: int | None = None) -> Iterator[Finding]:
+def _gains(model: TreeModel, node: int, most: int | None = None) -> Iterator[Finding]:
     yield tables.gain_heading(model, node)
     if n_scores := len(model.tree.scores_at(node)):
         cells = tables.gain_cells(model, node, most)
@@ -37,7 +37,7 @@ def _gains(model: Model, node: int, most: int | None = None) -> Iterator[Finding
         yield from and_more(n_scores, len(cells) - 1)
 
 
-def _accuracy(model: Model) -> Iterator[str]:
+def _accuracy(model: TreeModel) -> Iterator[str]:
     training, validation = model.training, model.validation
     total = training.weights.sum()
     wrong = f"{wording.amount_text(training.error * total)} of {wording.amount_text(total)}"
@@ -54,8 +54,8 @@ def _accuracy(model: Model) -> Iterator[str]:
 class TreeResult(FitResult):
     """A tree, with the rows that it was grown on."""
 
-    model: Model
-    rows: Rows | None = None
+    model: TreeModel
+    rows: TreeRows | None = None
     threads: int = 1
 
     def findings(self) -> Iterator[Finding]:
@@ -101,7 +101,7 @@ class TreeResult(FitResult):
 class TreeView(Result):
     """The parts of a saved tree that the user asks to see; by default, its outline."""
 
-    model: Model
+    model: TreeModel
     nodes: Sequence[int]  # whose rows and gains are shown
     rules: bool
     most: int | None  # nodes or rules
@@ -130,8 +130,8 @@ class TreeView(Result):
 class AppliedTree(Result):
     """New rows with their predicted classes, and any true ones."""
 
-    model: Model
-    rows: Rows
+    model: TreeModel
+    rows: TreeRows
     known: Known | None
     threads: int
     unsaved = "a table"
@@ -176,7 +176,7 @@ class AppliedTree(Result):
         yield FAMILIES["tree"].applied, tables.row_table(self.model, self.rows, self.threads)
 
 
-def apply_model(model: Model, paths: Sequence[Path], options: dict[str, Any], threads: int) -> Result:
+def apply_model(model: TreeModel, paths: Sequence[Path], options: dict[str, Any], threads: int) -> Result:
     """Give new rows their classes, and judge them if the table has the target."""
     sheet = sheet_of(one_dataset(paths, options), model.schema.columns)
     rows = match_rows(sheet, model.schema, model.predictor.used)

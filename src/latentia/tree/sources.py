@@ -26,7 +26,7 @@ _MANY_LEVELS, _FEW_ROWS = 100, 8
 _FATE = "which get the distribution of the node that tests them"
 
 
-class Rows(NamedTuple):
+class TreeRows(NamedTuple):
     """The input's rows."""
 
     values: Values
@@ -77,7 +77,7 @@ def read_known(sheet: Sheet, sample_weight: Any = None) -> Known:
     return known
 
 
-def _doubts(sheet: Sheet, columns: list[Column], variables: Sequence[Variable]) -> list[str]:
+def _id_warnings(sheet: Sheet, columns: list[Column], variables: Sequence[Variable]) -> list[str]:
     """Warn of columns that name the rows, or nearly do. They have the highest gain and say nothing of new rows."""
     n_rows, found = len(sheet.table.cells), []
     ids = [column.name for column in columns if column.kind == kinds.ID]
@@ -99,15 +99,15 @@ def _doubts(sheet: Sheet, columns: list[Column], variables: Sequence[Variable]) 
     return found
 
 
-def learn_rows(sheet: Sheet) -> tuple[Schema, Rows]:
+def learn_rows(sheet: Sheet) -> tuple[Schema, TreeRows]:
     """Take every column of numbers or categories that has no other role as an attribute."""
     chosen = choose_variables(sheet, Needs())
     describe_choice(sheet, chosen)
-    warnings = [*sheet.warnings, *_doubts(sheet, chosen.columns, chosen.schema.variables)]
-    return chosen.schema, Rows(chosen.values, sheet.table.cells, sheet.notes, warnings, sheet.name)
+    warnings = [*sheet.warnings, *_id_warnings(sheet, chosen.columns, chosen.schema.variables)]
+    return chosen.schema, TreeRows(chosen.values, sheet.table.cells, sheet.notes, warnings, sheet.name)
 
 
-def match_rows(sheet: Sheet, schema: Schema, used: Sequence[int], owner: str = "the model") -> Rows:
+def match_rows(sheet: Sheet, schema: Schema, used: Sequence[int], owner: str = "the model") -> TreeRows:
     """Find the attributes `used` in a new table. The others need not be there, and count as gaps."""
     n_rows, wanted = len(sheet.table.cells), tuple(schema.variables[at] for at in used)
     found = dict(zip(used, sheet.match(schema._replace(variables=wanted), _FATE, owner, UNSEEN), strict=True))
@@ -115,7 +115,7 @@ def match_rows(sheet: Sheet, schema: Schema, used: Sequence[int], owner: str = "
         found[at] if at in found else np.broadcast_to(-1 if variable.levels else np.nan, n_rows)
         for at, variable in enumerate(schema.variables)
     ]
-    return Rows(values, sheet.table.cells, sheet.notes, sheet.warnings, sheet.name)
+    return TreeRows(values, sheet.table.cells, sheet.notes, sheet.warnings, sheet.name)
 
 
 def match_known(sheet: Sheet, target: str, classes: Any, names: Sequence[str]) -> Known | None:

@@ -11,10 +11,10 @@ from latentia.io.archive import Archive, finite, write_archive
 from latentia.io.fields import TEXTS, Record, count, many, number, optional
 from latentia.io.source import PathLike
 from latentia.tree.kernels.state import SCORE
-from latentia.tree.learning.growing import Settings
+from latentia.tree.learning.growing import TreeSettings
 from latentia.tree.learning.validation import Confusion, Validation
-from latentia.tree.model import Model, n_levels
-from latentia.tree.structure import Tree
+from latentia.tree.model import TreeModel, n_levels
+from latentia.tree.structure import TreeNodes
 
 KIND = "tree"
 _NODES = "parents", "attributes", "levels", "counts", "searched", "first_scores"
@@ -30,7 +30,7 @@ def _label(saved: Any) -> Any:
 
 
 _SETTINGS = Record(
-    Settings,
+    TreeSettings,
     algorithm=str,
     max_depth=optional(count),
     min_samples_leaf=optional(number),
@@ -40,7 +40,7 @@ _SETTINGS = Record(
     min_weight_fraction_leaf=number,
 )
 _MODEL = Record(
-    Model,
+    TreeModel,
     schema=SCHEMA,
     classes=lambda stored: label_array(list(map(_label, stored))),
     binary=many(count),
@@ -63,7 +63,7 @@ def _confusion_arrays(confusion: Confusion, prefix: str) -> dict[str, Any]:
     }
 
 
-def save_tree(model: Model, path: PathLike) -> None:
+def save_tree(model: TreeModel, path: PathLike) -> None:
     """Write a model file."""
     tree, validation = model.tree, model.validation
     fields = _MODEL.write(model)
@@ -88,7 +88,7 @@ def _scores(archive: Archive, n_attributes: int) -> Any:
     return scores
 
 
-def _check_shape(tree: Tree, levels: Any) -> None:
+def _check_shape(tree: TreeNodes, levels: Any) -> None:
     """Raise unless the arrays are a tree whose branches fit its tests, and each test has its score."""
     parents, is_test = tree.parents, tree.attributes >= 0
     ordered = parents[0] == -1 and (parents[1:] >= 0).all() and (np.diff(parents) >= 0).all()
@@ -114,11 +114,11 @@ def _check_shape(tree: Tree, levels: Any) -> None:
         raise ValueError("its scores do not fit its tests")
 
 
-def _tree(archive: Archive, levels: Any, k: int) -> Tree:
+def _tree(archive: Archive, levels: Any, k: int) -> TreeNodes:
     size, scores = whole_number(len(archive.arrays["parents"]), "the number of nodes", 1), _scores(archive, len(levels))
     attributes = archive.array("attributes", "i", (size,), len(levels), -1).astype(np.int64)
     thresholds = archive.array("thresholds", "f", (size,), _HUGE, -_HUGE).astype(float)
-    tree = Tree(
+    tree = TreeNodes(
         archive.array("parents", "i", (size,), size, -1).astype(np.int64),
         attributes,
         archive.array("levels", "i", (size,), max(levels.max(), 2)).astype(np.int64),
@@ -148,7 +148,7 @@ def _validation(archive: Archive, k: int) -> Validation | None:
     return Validation(_confusion(archive, "validation", k), tuple(accuracies.tolist()), seed)
 
 
-def from_archive(archive: Archive) -> Model:
+def from_archive(archive: Archive) -> TreeModel:
     """Rebuild a model, checking everything that a kernel would take on trust."""
     levels = np.array(n_levels(SCHEMA.read(archive.fields["schema"])), np.int64)
     k = len(archive.fields["classes"])

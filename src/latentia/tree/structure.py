@@ -18,7 +18,7 @@ def likeliest(shares: FloatArray) -> IntArray:
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Tree:
+class TreeNodes:
     """Nodes are numbered level by level from the root, so a node's children are adjacent, in order of level."""
 
     parents: IntArray  # −1 for the root

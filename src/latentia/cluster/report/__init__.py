@@ -3,7 +3,7 @@
 import scipy.sparse
 
 from latentia.cluster import tables
-from latentia.cluster.model import Clustering, Placed
+from latentia.cluster.model import Assignment, Clustering
 from latentia.cluster.report import figures, methods
 from latentia.cluster.report.examples import example_rows, shown_columns
 from latentia.data.schema import Variable
@@ -13,7 +13,7 @@ from latentia.tree.explaining.groups import Contrast, contrast_groups, sparse_at
 MOST_SHOWN = 100  # clusters; the tables have them all
 
 
-def _contrast(model: Clustering, placed: Placed) -> Contrast | None:
+def _contrast(model: Clustering, placed: Assignment) -> Contrast | None:
     """Return rules for the clusters, over the columns in their own units or over the words."""
     features, matrix = model.features, placed.rows.matrix
     if scipy.sparse.issparse(matrix):
@@ -23,7 +23,7 @@ def _contrast(model: Clustering, placed: Placed) -> Contrast | None:
     return contrast_groups(attributes, placed.labels, model.k, numbered=features.numbered)
 
 
-def clusters_page(model: Clustering, placed: Placed | None) -> Page:
+def clusters_page(model: Clustering, placed: Assignment | None) -> Page:
     """Return the report."""
     placed = placed if placed and len(placed.labels) else None
     shown, columns = (

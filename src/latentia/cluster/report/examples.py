@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentia.cluster.model import Clustering, Placed
+from latentia.cluster.model import Assignment, Clustering
 from latentia.cluster.tables import digits, separation
 from latentia.data import columns as kinds
 from latentia.io.table import find_column
@@ -27,7 +27,7 @@ def shown_columns(model: Clustering) -> list[int]:
     return [] if model.features.rules else sorted(np.argsort(-separation(model), kind="stable")[:_COLUMNS].tolist())
 
 
-def example_rows(model: Clustering, placed: Placed, shown: list[int]) -> Examples:
+def example_rows(model: Clustering, placed: Assignment, shown: list[int]) -> Examples:
     """Return the rows nearest to each centre, and those farthest from it."""
     rows, columns, distances = placed.rows, shown_columns(model), placed.distances
     places, table, needed = np.flatnonzero(rows.used), rows.table, digits(model).tolist()

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse
 
 from latentia.cluster import tables
-from latentia.cluster.model import Clustering, Placed
+from latentia.cluster.model import Assignment, Clustering
 from latentia.cluster.selection import recommend
 from latentia.core.arrays import FloatArray
 from latentia.report.charts import (
@@ -54,7 +54,7 @@ def _colours(centres: FloatArray) -> list[str]:
     return [PALETTE[colour] for colour in colours]
 
 
-def scatter(model: Clustering, placed: Placed, shown: list[int]) -> tuple[Chart, str]:
+def scatter(model: Clustering, placed: Assignment, shown: list[int]) -> tuple[Chart, str]:
     """Return the rows in the plane, with a caption."""
     n_rows, names = len(placed.labels), [shorten(name, 50) for name in model.features.names]
     keys = np.random.default_rng(0).random(n_rows)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from latentia.network import independence
 from latentia.network.formats.notation import factorization
-from latentia.network.model import Model
+from latentia.network.model import NetworkModel
 from latentia.report.result import Finding, Page, PlainResult, Result
 from latentia.report.text import and_more
 from latentia.wording import counted, shorten
@@ -27,7 +27,7 @@ def _given(names: Sequence[str]) -> str:
     return f" given {', '.join(names)}" if names else ""
 
 
-def _why_open(model: Model, collider: int, given: list[str]) -> str:
+def _why_open(model: NetworkModel, collider: int, given: list[str]) -> str:
     name = model.names[collider]
     if name in given:
         return f"The collider {name} is open because it is given."
@@ -35,7 +35,7 @@ def _why_open(model: Model, collider: int, given: list[str]) -> str:
     return f"The collider {name} is open because its descendant {descendant} is given."
 
 
-def two_sets(model: Model, first: list[str], second: list[str], given: list[str]) -> Result:
+def two_sets(model: NetworkModel, first: list[str], second: list[str], given: list[str]) -> Result:
     """Say whether two sets of variables are independent, and if not, why."""
     path = independence.active_path(model, first, second, given)
     sides = [", ".join(first), ", ".join(second)]
@@ -47,7 +47,7 @@ def two_sets(model: Model, first: list[str], second: list[str], given: list[str]
     return PlainResult(lines, {"independent": not path, "path": model.named(path) or None, "given": given})
 
 
-def one_set(model: Model, names: list[str], given: list[str]) -> Result:
+def one_set(model: NetworkModel, names: list[str], given: list[str]) -> Result:
     """List all that is independent of some variables, and their Markov blanket."""
     others, asked = independence.independent_of(model, names, given), model.variables(names)
     blanket = model.named(sorted(set().union(*map(model.graph.blanket, asked)) - {*asked}))
@@ -58,7 +58,7 @@ def one_set(model: Model, names: list[str], given: list[str]) -> Result:
     return PlainResult(lines, {"independent_of": others, "markov_blanket": blanket, "given": given})
 
 
-def all_pairs(model: Model, given: list[str]) -> Result:
+def all_pairs(model: NetworkModel, given: list[str]) -> Result:
     """List the independent pairs."""
     pairs = independence.independent_pairs(model, given)
     lines = [f"{counted(len(pairs), 'independent pair')}{_given(given)}.", *some([*map(" ⊥ ".join, pairs)])]
@@ -71,7 +71,7 @@ def _difference(own: independence.Difference) -> str:
     return f"  {own.first} ⊥ {own.second}{condition}    ({noun} {', '.join(own.colliders)}; else {own.path})"
 
 
-def differences(model: Model, version: str | None, given: list[str] | None) -> Result:
+def differences(model: NetworkModel, version: str | None, given: list[str] | None) -> Result:
     """List the independences that only one of a directed graph and its undirected versions has."""
     lines, as_json = [], {}
     for kind in [version] if version else _VERSIONS:
@@ -87,7 +87,7 @@ def differences(model: Model, version: str | None, given: list[str] | None) -> R
     return PlainResult(lines, as_json, warnings)
 
 
-def outline(model: Model) -> list[str]:
+def outline(model: NetworkModel) -> list[str]:
     """Return a line about the whole network, and one for each variable."""
     graph, lines = model.graph, []
     sizes = [counted(len(model.names), "variable"), counted(len(graph.edges), "edge")]
@@ -104,7 +104,7 @@ def outline(model: Model) -> list[str]:
     return [f"A {'Bayesian' if model.directed else 'Markov'} network of {', '.join(sizes)}.", *some(lines)]
 
 
-def graph_json(model: Model) -> dict[str, Any]:
+def graph_json(model: NetworkModel) -> dict[str, Any]:
     """Return a network's graph."""
     return {
         "directed": model.directed,
@@ -119,7 +119,7 @@ def graph_json(model: Model) -> dict[str, Any]:
 class Description(Result):
     """A network and its factorisation. Its page has any marginals too."""
 
-    model: Model
+    model: NetworkModel
     latex: bool
     beliefs: "Beliefs | None"
     command: str

@@ -5,14 +5,13 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from latentia.core.parameters import parameter
 from latentia.core.progress import Watcher
 from latentia.network.answers.graph import some
 from latentia.network.formats.notation import weight_sentence
 from latentia.network.inference.evidence import Evidence
-from latentia.network.inference.exact import Exact, TooLarge
+from latentia.network.inference.exact import ExactInference
 from latentia.network.inference.methods import estimate
-from latentia.network.inference.sampling import Settings
+from latentia.network.inference.sampling import SamplingSettings
 from latentia.report.result import Finding, NamedTable, Page, Result
 from latentia.wording import shorten
 
@@ -38,11 +37,17 @@ def _table(rows: list[Row], columns: list[str]) -> Any:
     return pd.DataFrame(rows, columns=columns)
 
 
-class Answer(Result):
+class QueryResult(Result):
     """The marginals of the variables that were asked about, or of all, and perhaps their joint distribution."""
 
     def __init__(
-        self, exact: Exact, evidence: Evidence, asked: list[int] | None, joint: bool, settings: Settings, command: str
+        self,
+        exact: ExactInference,
+        evidence: Evidence,
+        asked: list[int] | None,
+        joint: bool,
+        settings: SamplingSettings,
+        command: str,
     ) -> None:
         self._exact = exact
         self._model = exact.model
@@ -55,7 +60,7 @@ class Answer(Result):
         self._joint_tables: Sequence[Any] = ()  # the probabilities, and any standard errors
         self._closing: list[str] = []
 
-    def compute(self, method: str, watch: Watcher) -> "Answer":
+    def compute(self, method: str, watch: Watcher) -> "QueryResult":
         """Work the answer out, and return it."""
         if method == "exact":
             log_evidence, marginals = self._exact.marginals(self._evidence, self._asked)
@@ -130,12 +135,8 @@ class Answer(Result):
 class Explanation(Result):
     """The most probable joint state of the variables that were asked about, or of all that are not observed."""
 
-    def __init__(self, exact: Exact, evidence: Evidence, asked: list[int] | None) -> None:
-        try:
-            log_weight, self._states = exact.most_probable(evidence, asked)
-        except TooLarge as error:
-            advice = f"Raise {parameter('max_memory')}, or query the marginals with {parameter('method', 'gibbs')}."
-            raise error.advising(advice) from None
+    def __init__(self, exact: ExactInference, evidence: Evidence, asked: list[int] | None) -> None:
+        log_weight, self._states = exact.most_probable(evidence, asked)
         self._log_evidence = exact.log_evidence(evidence)
         self._log_probability = min(log_weight - self._log_evidence, 0.0)
         self._has_evidence = bool(evidence.variables)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from latentia.core.errors import InputError, one_of
 from latentia.io.source import PathLike, decode, extension, read_bytes
-from latentia.network.model import Model
+from latentia.network.model import NetworkModel
 
 MOST_BYTES = 64 << 20
 EXTENSIONS = {".bif": "bif", ".net": "net", ".xdsl": "xdsl", ".uai": "uai"}
@@ -46,7 +46,7 @@ def _text(path: Path, encoding: str | None) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
 
 
-def parse(text: str, path: Path) -> Model:
+def parse(text: str, path: Path) -> NetworkModel:
     """Read a network. Its first word tells the format, or else the file's name does."""
     start = preamble.end() if (preamble := _PREAMBLE.match(text)) else 0
     kinds = (kind for kind, first in _STARTS.items() if re.compile(first, re.IGNORECASE).match(text, start))
@@ -56,7 +56,7 @@ def parse(text: str, path: Path) -> Model:
     return importlib.import_module(f"{__name__}.{_MODULES[kind]}").parse(text, path)
 
 
-def read_network(source: PathLike, encoding: str | None = None) -> Model:
+def read_network(source: PathLike, encoding: str | None = None) -> NetworkModel:
     """Read a network file, gzipped or not, or a saved model."""
     path = Path(source)
     if is_model_file(path):
@@ -66,7 +66,7 @@ def read_network(source: PathLike, encoding: str | None = None) -> Model:
     return parse(_text(path, encoding), path)
 
 
-def write_network(model: Model, target: PathLike, kind: str | None = None) -> None:
+def write_network(model: NetworkModel, target: PathLike, kind: str | None = None) -> None:
     """Write a network in the format that the name says, gzipped if that ends in .gz."""
     import gzip
 

@@ -17,7 +17,7 @@ from latentia.core.errors import InputError
 from latentia.network.formats.draft import Draft, noisy_max, numbers, only_chance, written
 from latentia.network.formats.scanner import STRING, Scanner, names_in, quoted, unquoted
 from latentia.network.graph.separation import Scope
-from latentia.network.model import MOST_STATES, Model
+from latentia.network.model import MOST_STATES, NetworkModel
 from latentia.wording import listed
 
 _COMMENT = r"//[^\n]*+|/\*.*?(?:\*/|\Z)"
@@ -94,7 +94,7 @@ def _probability(scanner: Scanner, draft: Draft) -> _Block:
             raise scanner.unexpected("'table', 'default' or a row like (yes, no), with numbers and then ';'")
 
 
-def _row_number(model: Model, parents: Scope, places: list[dict[str, int]], label: list[str]) -> int:
+def _row_number(model: NetworkModel, parents: Scope, places: list[dict[str, int]], label: list[str]) -> int:
     if len(label) != len(parents):
         raise InputError(f"This row names {len(label):,} states, and the table has {len(parents):,} parents.")
     number = 0
@@ -158,7 +158,7 @@ def _fill_unassessed(draft: Draft) -> None:
         draft.define(scope, np.ones(model.shape(scope)), weights=True)
 
 
-def parse(text: str, path: Path) -> Model:
+def parse(text: str, path: Path) -> NetworkModel:
     """Read BIF."""
     draft, blocks = Draft(path), []
     with draft.reading():
@@ -187,7 +187,7 @@ def _word(name: str) -> str:
     return name if _PLAIN.fullmatch(name) or re.fullmatch(r"[<>]=[\w.]+", name) else quoted(name)
 
 
-def lines(model: Model) -> Iterator[str]:
+def lines(model: NetworkModel) -> Iterator[str]:
     """Write BIF with labelled rows, which no reader can take in another order."""
     names, states = list(map(_word, model.names)), [list(map(_word, own)) for own in model.states]
     yield f"network {model.name if model.name.isidentifier() and model.name.isascii() else 'unknown'} {{\n}}"

@@ -13,7 +13,7 @@ import numpy as np
 from latentia.core.arrays import FloatArray
 from latentia.core.errors import InputError
 from latentia.network.graph.separation import Scope
-from latentia.network.model import MOST_ALL_STATES, Model, check_shape, check_states
+from latentia.network.model import MOST_ALL_STATES, NetworkModel, check_shape, check_states
 from latentia.wording import listed, shorten
 
 MOST_DEPTH = 100  # of brackets or elements
@@ -64,7 +64,7 @@ class Draft:
     """The network so far, and the line that is being read."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.model, self.line = path, Model(True, path.name.split(".")[0]), 1
+        self.path, self.model, self.line = path, NetworkModel(True, path.name.split(".")[0]), 1
         self._entries = self._states = self._parts = 0
 
     @contextlib.contextmanager
@@ -119,7 +119,7 @@ class Draft:
         self.model.scopes[scope[-1]] = scope
         self.model.tables[scope[-1]] = self.model.conditional(scope, table, weights)
 
-    def finish(self) -> Model:
+    def finish(self) -> NetworkModel:
         """Return the network, if it is whole and has no cycle."""
         self.line = 0
         if not self.model.names:

@@ -11,7 +11,7 @@ from latentia.core.arrays import FloatArray
 from latentia.core.errors import InputError
 from latentia.network.formats.draft import MOST_DEPTH, Draft, numbers, only_chance, written
 from latentia.network.formats.scanner import STRING, Scanner, names_in, quoted, unquoted
-from latentia.network.model import MOST_STATES, Model
+from latentia.network.model import MOST_STATES, NetworkModel
 
 _BLOCK = re.compile(r"(?:(discrete|continuous)\s++)?(net|class|node|potential|decision|utility|function|instance)\b")
 _FIELD = re.compile(r"\w++\s*+=")
@@ -81,7 +81,7 @@ def _potential(draft: Draft, children: list[str], parents: list[str], fields: Fi
     draft.define(scope, table, weights=True)
 
 
-def parse(text: str, path: Path) -> Model:
+def parse(text: str, path: Path) -> NetworkModel:
     """Read a net, or a class without instances."""
     draft, potentials, names, in_class = Draft(path), [], dict[str, str](), False
     with draft.reading():
@@ -128,7 +128,7 @@ def _nested(table: FloatArray) -> str:
     return f"({written(table)})" if table.ndim == 1 else "(" + "\n    ".join(map(_nested, table)) + ")"
 
 
-def lines(model: Model) -> Iterator[str]:
+def lines(model: NetworkModel) -> Iterator[str]:
     """Write a net."""
     identifiers = _identifiers(model.names)
     yield "net\n{\n}"

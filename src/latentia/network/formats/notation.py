@@ -8,7 +8,7 @@ from typing import Any
 
 from latentia.core.errors import InputError
 from latentia.network.graph.separation import Scope
-from latentia.network.model import Model
+from latentia.network.model import NetworkModel
 from latentia.wording import shorten
 
 _SIGN = re.compile(r"(<-{1,3}>|-{1,3}>|<-{1,3}|→|←|--|—|–|(?<=\s)-(?=\s))")
@@ -55,7 +55,7 @@ def pairs_of(edges: Any) -> list[tuple[str, str]]:
     return pairs
 
 
-def from_edges(edges: Any, directed: bool | None = None, variables: Iterable[object] = ()) -> Model:
+def from_edges(edges: Any, directed: bool | None = None, variables: Iterable[object] = ()) -> NetworkModel:
     """Return a graph without tables. A typed one says itself whether it is directed."""
     links = list(_links(edges)) if isinstance(edges, str) else [(*pair, directed) for pair in pairs_of(edges)]
     kinds = {arrow for _, _, arrow in links} - {None}
@@ -64,7 +64,7 @@ def from_edges(edges: Any, directed: bool | None = None, variables: Iterable[obj
     if directed is not None and kinds - {directed}:
         wanted = "A Bayesian network has arrows, as A->B" if directed else "A Markov network has lines, as A--B"
         raise InputError(f"{wanted}, and this graph has {'lines' if directed else 'arrows'}.")
-    model = Model(False not in kinds if directed is None else directed)
+    model = NetworkModel(False not in kinds if directed is None else directed)
     for name in variables:
         model.add_variable(str(name))
     parents: dict[int, list[int]] = {}
@@ -95,7 +95,7 @@ def _potential(names: list[str], latex: bool) -> str:
     return f"{head}({', '.join(names)})"
 
 
-def factorization(model: Model, latex: bool = False) -> str:
+def factorization(model: NetworkModel, latex: bool = False) -> str:
     """Return the joint distribution as a product."""
     names = list(map(_latex, model.names)) if latex else model.names
 
@@ -114,7 +114,7 @@ def factorization(model: Model, latex: bool = False) -> str:
     return f"p({', '.join(names)}) {sign} " + (r" \, " if latex else " ").join(terms)
 
 
-def weight_sentence(model: Model, log_evidence: float) -> str:
+def weight_sentence(model: NetworkModel, log_evidence: float) -> str:
     """Say what the evidence weighs: its probability, or in a Markov network the partition function."""
     log10 = log_evidence / math.log(10)
     if not model.directed:

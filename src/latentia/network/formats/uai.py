@@ -13,7 +13,7 @@ from latentia.core.errors import InputError
 from latentia.io.source import read_text
 from latentia.network.formats.draft import Draft, numbers, words_in, written
 from latentia.network.graph.separation import Scope
-from latentia.network.model import MOST_ALL_STATES, MOST_AXES, MOST_STATES, Model, check_entries, check_shape
+from latentia.network.model import MOST_ALL_STATES, MOST_AXES, MOST_STATES, NetworkModel, check_entries, check_shape
 from latentia.wording import shorten
 
 _COMMENT, _WORD = re.compile(r"#[^\n]*+"), re.compile(r"\S++")
@@ -59,7 +59,7 @@ def _scope(words: _Words, n_variables: int) -> Scope:
     return scope
 
 
-def _read_tables(words: _Words, model: Model) -> None:
+def _read_tables(words: _Words, model: NetworkModel) -> None:
     so_far = 0
     for number, scope in enumerate(model.scopes):
         start, shape, owner = words.at, model.shape(scope), f"function {number}"
@@ -78,7 +78,7 @@ def _read_tables(words: _Words, model: Model) -> None:
         so_far += size
 
 
-def _direct(model: Model) -> None:
+def _direct(model: NetworkModel) -> None:
     """Give each table to the last variable of its scope."""
     children = [scope[-1] if scope else -1 for scope in model.scopes]
     if sorted(children) != list(range(len(model.names))):
@@ -88,7 +88,7 @@ def _direct(model: Model) -> None:
     _ = model.graph
 
 
-def parse(text: str, path: Path) -> Model:
+def parse(text: str, path: Path) -> NetworkModel:
     """Read a BAYES or a MARKOV file."""
     draft = Draft(path)
     with draft.reading():
@@ -102,7 +102,7 @@ def parse(text: str, path: Path) -> Model:
             raise words.fault(f"The variables have {sum(sizes):,} states, and the limit is {MOST_ALL_STATES:,}.", 2)
         states = {size: tuple(map(str, range(size))) for size in set(sizes)}
         names, is_directed = list(map(str, range(n_variables))), kind.upper() == "BAYES"
-        model = Model(is_directed, draft.model.name, names, [states[size] for size in sizes])
+        model = NetworkModel(is_directed, draft.model.name, names, [states[size] for size in sizes])
         model.scopes = [_scope(words, n_variables) for _ in range(words.whole("the number of functions", 0, 10**8))]
         _read_tables(words, model)
         words.end()
@@ -112,7 +112,7 @@ def parse(text: str, path: Path) -> Model:
         return model
 
 
-def read_observed(path: Path, model: Model) -> dict[str, str]:
+def read_observed(path: Path, model: NetworkModel) -> dict[str, str]:
     """Read an evidence file: a count and then pairs of numbers. An older one starts with its number of cases."""
     draft, text, found = Draft(path), read_text(path), dict[str, str]()
     with draft.reading():
@@ -131,7 +131,7 @@ def read_observed(path: Path, model: Model) -> dict[str, str]:
     return found
 
 
-def lines(model: Model) -> Iterator[str]:
+def lines(model: NetworkModel) -> Iterator[str]:
     """Write the format, which keeps no names."""
     yield "BAYES" if model.directed else "MARKOV"
     yield f"{len(model.names)}\n{' '.join(map(str, model.sizes))}\n{len(model.scopes)}"

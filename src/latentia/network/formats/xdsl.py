@@ -12,7 +12,7 @@ from latentia.core.errors import InputError
 from latentia.network.formats.draft import Draft, noisy_max, numbers, only_chance, words_in, written
 from latentia.network.formats.markup import Element, escaped, read_xml
 from latentia.network.graph.separation import Scope
-from latentia.network.model import MOST_AXES, Model
+from latentia.network.model import MOST_AXES, NetworkModel
 from latentia.wording import listed
 
 _KINDS = {"equation": "continuous", "mau": "utility", "noisyadder": "noisy adder"}
@@ -53,7 +53,7 @@ def _check_writer(root: Element, draft: Draft) -> None:
         )
 
 
-def parse(text: str, path: Path) -> Model:
+def parse(text: str, path: Path) -> NetworkModel:
     """Read XDSL. Variables and states are named by their ids."""
     draft = Draft(path)
     with draft.reading():
@@ -78,7 +78,7 @@ def parse(text: str, path: Path) -> Model:
         return draft.finish()
 
 
-def lines(model: Model) -> Iterator[str]:
+def lines(model: NetworkModel) -> Iterator[str]:
     """Write XDSL, with parents before their children and a place on the page for each node."""
     names = [re.sub(r"\s", "_", name) for name in model.names]
     if len(set(names)) < len(names):

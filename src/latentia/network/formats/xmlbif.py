@@ -6,7 +6,7 @@ from pathlib import Path
 from latentia.network.formats.bif import Row, assemble
 from latentia.network.formats.draft import Draft, numbers, only_chance, written
 from latentia.network.formats.markup import Element, escaped, read_xml
-from latentia.network.model import Model
+from latentia.network.model import NetworkModel
 
 
 def _rows(block: Element, draft: Draft) -> Iterator[Row]:
@@ -16,7 +16,7 @@ def _rows(block: Element, draft: Draft) -> Iterator[Row]:
         yield Row(part.line, label, numbers((part if part.tag == "table" else part.one("table")).text))
 
 
-def parse(text: str, path: Path) -> Model:
+def parse(text: str, path: Path) -> NetworkModel:
     """Read either version."""
     draft = Draft(path)
     with draft.reading():
@@ -40,7 +40,7 @@ def parse(text: str, path: Path) -> Model:
         return draft.finish()
 
 
-def lines(model: Model) -> Iterator[str]:
+def lines(model: NetworkModel) -> Iterator[str]:
     """Write version 0.3."""
     names = list(map(escaped, model.names))
     yield '<?xml version="1.0" encoding="UTF-8"?>\n<BIF VERSION="0.3">\n<NETWORK>'

@@ -20,7 +20,7 @@ _MOST_EFFORT = 1_500_000  # neighbours looked at in search of a better order: ab
 Neighbours = dict[int, set[int]]
 
 
-class Plan(NamedTuple):
+class EliminationOrder(NamedTuple):
     """An order, and the size of its tree."""
 
     order: list[int]
@@ -44,15 +44,15 @@ def neighbours_of(variables: Iterable[int], scopes: Iterable[Scope]) -> Neighbou
 class _Elimination:
     """A graph whose variables go one by one."""
 
-    def __init__(self, neighbours: Neighbours, sizes: Sequence[int], so_far: Plan) -> None:
+    def __init__(self, neighbours: Neighbours, sizes: Sequence[int], so_far: EliminationOrder) -> None:
         self.neighbours = {variable: set(others) for variable, others in neighbours.items()}
         self.size, self.effort = sizes.__getitem__, len(neighbours)
         self.order, self.entries, self.rows = list(so_far.order), so_far.entries, so_far.rows
         self.cost = so_far.cost
 
     @property
-    def plan(self) -> Plan:
-        return Plan(self.order, self.entries, self.rows, self.cost)
+    def plan(self) -> EliminationOrder:
+        return EliminationOrder(self.order, self.entries, self.rows, self.cost)
 
     def weight(self, variable: int) -> float:
         others = self.neighbours[variable]
@@ -136,13 +136,15 @@ def _score(graph: _Elimination, rule: int, seed: int) -> Callable[[int], float]:
     return lambda variable: plain(variable) * noise[variable]
 
 
-def choose_order(neighbours: Neighbours, sizes: Sequence[int], last: Collection[int] = (), patience: float = 1) -> Plan:
+def choose_order(
+    neighbours: Neighbours, sizes: Sequence[int], last: Collection[int] = (), patience: float = 1
+) -> EliminationOrder:
     """Return the cheapest order found that ends with `last`. The search may cost about 100 passes × `patience`."""
-    start = _Elimination(neighbours, sizes, Plan([], 0, 0, 0))
+    start = _Elimination(neighbours, sizes, EliminationOrder([], 0, 0, 0))
     start.greedy(start.fill, neighbours.keys() - last, HOPELESS, 0)  # these add no edge, so they can do no harm
     if not start.neighbours:
         return start.plan
-    best, effort, costs = Plan([], HOPELESS, HOPELESS, HOPELESS), 0, list[float]()
+    best, effort, costs = EliminationOrder([], HOPELESS, HOPELESS, HOPELESS), 0, list[float]()
     for attempt in range(400):
         if attempt >= 4 and (effort > min(patience * best.cost / 8, _MOST_EFFORT) or best.cost > 1e13):
             break
@@ -160,7 +162,7 @@ def choose_order(neighbours: Neighbours, sizes: Sequence[int], last: Collection[
 
 def carve(neighbours: Neighbours, sizes: Sequence[int], most: float, wanted: Collection[int]) -> list[int]:
     """Return an order of many of the variables, with no clique above `most`; the rest are left out, `wanted` last."""
-    graph, kept = _Elimination(neighbours, sizes, Plan([], 0, 0, 0)), []
+    graph, kept = _Elimination(neighbours, sizes, EliminationOrder([], 0, 0, 0)), []
     heap = sorted((graph.weight(variable), variable) for variable in neighbours)
     while heap:
         weight, variable = heapq.heappop(heap)

@@ -10,7 +10,7 @@ probabilistic expert systems", 1995).
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from latentia.network.graph.ordering import Neighbours, Plan, carve, choose_order, neighbours_of
+from latentia.network.graph.ordering import EliminationOrder, Neighbours, carve, choose_order, neighbours_of
 from latentia.network.graph.separation import Scope, closure
 from latentia.network.model import Factor
 
@@ -45,9 +45,9 @@ class _Planner:
     def within(self, group: set[int]) -> Neighbours:
         return {variable: self.neighbours[variable] & group for variable in sorted(group)}
 
-    def plan(self, group: set[int]) -> Plan:
+    def plan(self, group: set[int]) -> EliminationOrder:
         if len(group) == 1:
-            return Plan([*group], 0, 0, 0)
+            return EliminationOrder([*group], 0, 0, 0)
         return choose_order(self.within(group), self.sizes, patience=0)
 
     def cover(self, group: set[int], scopes: Iterable[Scope]) -> list[list[int]]:

@@ -9,23 +9,24 @@ import pandas as pd
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError
 from latentia.core.memory import require_memory
+from latentia.core.parameters import parameter
 from latentia.core.threads import thread_map
 from latentia.data.levels import match_levels
 from latentia.data.sheet import Sheet
 from latentia.io.table import find_column
 from latentia.network.inference.evidence import observed
-from latentia.network.inference.exact import NOTHING, Exact, Request, TooLarge
+from latentia.network.inference.exact import NO_EVIDENCE, ExactInference, TooLarge, TreeRequest
 from latentia.network.inference.forest import logarithm
-from latentia.network.inference.junction import Tree
-from latentia.network.model import Model, suggestion
+from latentia.network.inference.junction import JunctionTree
+from latentia.network.model import NetworkModel, suggestion
 from latentia.wording import listed
 
-Result = TypeVar("Result")
+Output = TypeVar("Output")
 
 _SHARED_BYTES = 1 << 29  # for the threads' copies of a tree
 
 
-class Answers(NamedTuple):
+class CaseAnswers(NamedTuple):
     """What a network makes of each row."""
 
     log_probabilities: FloatArray  # of the row's known cells; −∞ if they are impossible
@@ -54,12 +55,13 @@ def known_states(sheet: Sheet, column: str, name: str, states: Sequence[str]) ->
         row = int(np.argmax(codes == -2))
         raise InputError(
             f"{sheet.table.source}: data row {row + 1:,} has {listed(unseen[:1])}, which is not a state of {name!r}."
-            f"{suggestion(unseen[0], states)} Its states are {listed(states, 12)}; --missing names marks of a gap."
+            f"{suggestion(unseen[0], states)} Its states are {listed(states, 12)}; "
+            f"{parameter('missing')} names marks of a gap."
         )
     return codes
 
 
-def read_cases(model: Model, sheet: Sheet) -> IntArray:
+def read_cases(model: NetworkModel, sheet: Sheet) -> IntArray:
     """Return the state of each variable in each row, or −1."""
     sheet.missing = (*sheet.missing, *(model.training.missing if model.training else ()))
     columns, present = columns_of(sheet, model.names), list(sheet.table.cells.columns)
@@ -94,14 +96,18 @@ def distinct_rows(codes: IntArray) -> tuple[IntArray, IntArray]:
     return codes[np.unique(numbers, return_index=True)[1]], numbers
 
 
-def in_batches(tree: Tree, n_cases: int, work: Callable[[Tree, slice], Result], threads: int) -> list[Result]:
+def in_batches(
+    tree: JunctionTree, n_cases: int, work: Callable[[JunctionTree, slice], Output], threads: int
+) -> list[Output]:
     """Call `work` on each run of cases. The runs do not depend on the number of threads."""
     batches = list(tree.batches(n_cases))
     threads = int(max(1, min(threads, len(batches), _SHARED_BYTES / (tree.part.n_bytes + 1))))
     return thread_map(lambda batch: work(tree.twin() if threads > 1 else tree, batch), batches, threads)
 
 
-def _one_by_one(exact: Exact, rows: IntArray, variables: Sequence[int], wanted: IntArray) -> tuple[FloatArray, ...]:
+def _one_by_one(
+    exact: ExactInference, rows: IntArray, variables: Sequence[int], wanted: IntArray
+) -> tuple[FloatArray, ...]:
     """Answer each row from a tree of its own, which its known cells may make small enough."""
     totals, found = np.zeros(len(rows)), np.zeros((len(rows), len(wanted)))
     for number, row in enumerate(rows):
@@ -110,18 +116,18 @@ def _one_by_one(exact: Exact, rows: IntArray, variables: Sequence[int], wanted: 
             if variables and totals[number] > -np.inf:
                 found[number] = exact.posteriors(evidence, variables)[1][wanted]
         except TooLarge as error:
-            raise error.advising("Ask about single cases with a sampler (`network query --method gibbs`).") from None
+            raise error.advising(f"Query single cases with a sampler ({parameter('method', 'gibbs')}).") from None
     return totals, found
 
 
-def answer_cases(exact: Exact, codes: IntArray, variables: Sequence[int], threads: int) -> Answers:
+def answer_cases(exact: ExactInference, codes: IntArray, variables: Sequence[int], threads: int) -> CaseAnswers:
     """Answer every row. Equal rows are answered once."""
     spans = {own: np.arange(exact.columns[own], exact.columns[own + 1]) for own in variables}
     wanted = np.concatenate([np.zeros(0, int), *spans.values()])
     require_memory(32.0 * len(codes) * len(wanted), "The answers", "Split the table.")
     rows, numbers = distinct_rows(codes)
 
-    def work(tree: Tree, batch: slice) -> tuple[FloatArray, FloatArray]:
+    def work(tree: JunctionTree, batch: slice) -> tuple[FloatArray, FloatArray]:
         own, posteriors = tree.answer_cases(rows[batch], bool(variables))
         return own, posteriors[:, wanted]
 
@@ -132,17 +138,17 @@ def answer_cases(exact: Exact, codes: IntArray, variables: Sequence[int], thread
     else:
         needed = exact.needed([*variables, *np.flatnonzero((rows >= 0).any(axis=0)).tolist()])
         try:
-            results = in_batches(exact.tree(Request(needed), {}), len(rows), work, threads)
+            results = in_batches(exact.tree(TreeRequest(needed), {}), len(rows), work, threads)
             totals, found = map(np.concatenate, zip(*results, strict=True))
         except TooLarge:
             totals, found = _one_by_one(exact, rows, variables, wanted)
-    if (whole := exact.log_evidence(NOTHING) if exact.unnormalised else 0.0) == -np.inf:
-        raise NOTHING.impossible(exact.model)
+    if (whole := exact.log_evidence(NO_EVIDENCE) if exact.unnormalised else 0.0) == -np.inf:
+        raise NO_EVIDENCE.impossible(exact.model)
     parts = np.split(found[numbers], np.cumsum([len(span) for span in spans.values()], dtype=int), axis=1)
-    return Answers((totals - whole)[numbers], dict(zip(spans, parts, strict=False)))
+    return CaseAnswers((totals - whole)[numbers], dict(zip(spans, parts, strict=False)))
 
 
-def as_frame(model: Model, codes: IntArray) -> pd.DataFrame:
+def as_frame(model: NetworkModel, codes: IntArray) -> pd.DataFrame:
     """Return rows of states as categories."""
     columns = zip(model.names, model.states, codes.T, strict=True)
     return pd.DataFrame({name: pd.Categorical.from_codes(own, states) for name, states, own in columns})

@@ -8,7 +8,7 @@ import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError
-from latentia.network.model import Factor, Model
+from latentia.network.model import Factor, NetworkModel
 from latentia.wording import shorten
 
 
@@ -23,7 +23,7 @@ class Evidence(NamedTuple):
         """Those of which something is known."""
         return [*self.hard, *self.soft]
 
-    def phrases(self, model: Model) -> list[str]:
+    def phrases(self, model: NetworkModel) -> list[str]:
         """Return each piece as it would be typed."""
         soft = {variable: ":".join(f"{value:g}" for value in own) for variable, own in self.soft.items()}
         return [
@@ -31,7 +31,7 @@ class Evidence(NamedTuple):
             *(f"{model.names[variable]} with the likelihoods {text}" for variable, text in soft.items()),
         ]
 
-    def impossible(self, model: Model) -> InputError:
+    def impossible(self, model: NetworkModel) -> InputError:
         """Return the error for evidence that no state of the network agrees with."""
         if not self.variables:
             return InputError("The network is impossible: its tables give every joint state the weight 0.")
@@ -41,7 +41,7 @@ class Evidence(NamedTuple):
         )
 
 
-def _likelihood(model: Model, variable: int, value: Any) -> FloatArray:
+def _likelihood(model: NetworkModel, variable: int, value: Any) -> FloatArray:
     size, name = len(model.states[variable]), model.names[variable]
     if hasattr(value, "items"):  # a dict or a Series
         by_state = {model.state(variable, state): weight for state, weight in value.items()}
@@ -57,7 +57,7 @@ def _likelihood(model: Model, variable: int, value: Any) -> FloatArray:
     return weights
 
 
-def read_evidence(model: Model, given: Any) -> Evidence:
+def read_evidence(model: NetworkModel, given: Any) -> Evidence:
     """Read {variable: state or likelihoods}. None or NaN says nothing, so that a row with gaps can be given."""
     evidence = Evidence({}, {})
     if given is None:
@@ -91,7 +91,7 @@ def sliced(factors: Iterable[Factor], fixed: Mapping[int, int]) -> list[Factor]:
     return found
 
 
-def loosened(model: Model) -> list[Factor]:
+def simplified_factors(model: NetworkModel) -> list[Factor]:
     """Return tables with the same product, in which a variable whose state is certain is nobody's parent."""
     factors, certain = model.factors(), dict[int, int]()
     for variable in model.graph.order if model.directed else ():

@@ -12,32 +12,36 @@ import numpy as np
 from latentia.core.arrays import FloatArray, IntArray, offsets_of
 from latentia.core.errors import InputError, amount
 from latentia.core.memory import require_memory
+from latentia.core.parameters import parameter
 from latentia.network.graph.ordering import HOPELESS, choose_order, neighbours_of
 from latentia.network.graph.separation import Scope
-from latentia.network.inference.evidence import Evidence, constants, loosened
-from latentia.network.inference.junction import Part, Tree
-from latentia.network.model import Model, check_shape
+from latentia.network.inference.evidence import Evidence, constants, simplified_factors
+from latentia.network.inference.junction import JunctionTree, Subnetwork
+from latentia.network.model import NetworkModel, check_shape
 from latentia.wording import figure
 
 MAX_MEMORY = 4.0  # GB
-_ADVICE = "Sample instead (--method gibbs), or ask about fewer variables"
 _CHEAP = 2e5  # the cost of a tree that is not worth pruning
-_DEAR = 3e8  # and of one that is worth slicing by each piece of evidence, though it then serves no other
+_COSTLY = 3e8  # and of one that is worth slicing by each piece of evidence, though it then serves no other
 _MOST_KEPT = 32
 
 Marginals = dict[str, dict[str, float]]
-NOTHING = Evidence({}, {})
+NO_EVIDENCE = Evidence({}, {})
 
 
 class TooLarge(InputError):
     """No tree that was found fits in the memory allowed."""
 
-    def advising(self, advice: str) -> InputError:
-        """Return the error for a job that sampling cannot do."""
-        return InputError(str(self).partition(_ADVICE)[0] + advice)
+    def __init__(self, cause: str, advice: str = "") -> None:
+        super().__init__(f"{cause} {advice}".strip())
+        self.cause = cause
+
+    def advising(self, advice: str) -> "TooLarge":
+        """Return the error with other advice, for a job that sampling cannot do."""
+        return TooLarge(self.cause, advice)
 
 
-class Request(NamedTuple):
+class TreeRequest(NamedTuple):
     """What a tree is for."""
 
     variables: frozenset[int] | None = None  # None for all
@@ -46,7 +50,7 @@ class Request(NamedTuple):
     fixed: tuple[tuple[int, int], ...] = ()
 
 
-class Exact:
+class ExactInference:
     """A network's exact answers. The model must not change afterwards.
 
     If it is asked only `once` or twice, a long search for a good order would not pay. If its trees are
@@ -54,15 +58,19 @@ class Exact:
     """
 
     def __init__(
-        self, model: Model, max_memory: float = MAX_MEMORY, once: bool = False, reloaded: bool = False
+        self, model: NetworkModel, max_memory: float = MAX_MEMORY, once: bool = False, reloaded: bool = False
     ) -> None:
         self._patience = 0.03 if once else 1
-        self.model, self.factors, self.sizes = model, model.factors() if reloaded else loosened(model), model.sizes
-        self.max_memory, self.most_bytes = max_memory, 1e9 * amount(max_memory, "max_memory (--max-memory)")
+        self.model, self.factors, self.sizes = (
+            model,
+            model.factors() if reloaded else simplified_factors(model),
+            model.sizes,
+        )
+        self.max_memory, self.most_bytes = max_memory, 1e9 * amount(max_memory, parameter("max_memory"))
         self.columns: list[int] = offsets_of(self.sizes).tolist()
-        self._parts: dict[Request, Part] = {}
-        self._trees: dict[Request, Tree] = {}
-        self._whole: Tree | None = None
+        self._parts: dict[TreeRequest, Subnetwork] = {}
+        self._trees: dict[TreeRequest, JunctionTree] = {}
+        self._whole: JunctionTree | None = None
         self._lock = threading.Lock()
 
     @functools.cached_property
@@ -77,7 +85,7 @@ class Exact:
         found = self.model.graph.ancestors([*variables, *self.unnormalised])
         return frozenset(found) if len(found) < len(self.sizes) else None
 
-    def part(self, request: Request) -> Part:
+    def part(self, request: TreeRequest) -> Subnetwork:
         """Plan a tree, without allocating it."""
         if request not in self._parts:
             variables = range(len(self.sizes)) if request.variables is None else sorted(request.variables)
@@ -89,25 +97,26 @@ class Exact:
             plan = choose_order(neighbours, self.sizes, most, min(self._patience, 0.1 if any(request) else 1))
             if len(self._parts) > _MOST_KEPT:
                 self._parts.clear()
-            self._parts[request] = Part(factors, fixed, plan, request.joints, len(most))
+            self._parts[request] = Subnetwork(factors, fixed, plan, request.joints, len(most))
         return self._parts[request]
 
-    def _require_room(self, part: Part) -> None:
+    def _require_room(self, part: Subnetwork) -> None:
+        advice = f"Sample instead ({parameter('method', 'gibbs')}), or ask about fewer variables"
         if part.plan.entries >= HOPELESS:
-            raise TooLarge(f"Exact inference would need tables of over {HOPELESS:.0e} entries. {_ADVICE}.")
+            raise TooLarge(f"Exact inference would need tables of over {HOPELESS:.0e} entries.", f"{advice}.")
         if part.n_bytes > self.most_bytes or part.plan.entries > 10 * self.most_bytes:
             raise TooLarge(
                 f"Exact inference would need tables of {part.plan.entries:.2g} entries and "
-                f"{figure(part.n_bytes / 1e9, 3)} GB of memory, and the limit is {self.max_memory:g} GB. "
-                f"{_ADVICE}, or raise max_memory (--max-memory)."
+                f"{figure(part.n_bytes / 1e9, 3)} GB of memory, and the limit is {self.max_memory:g} GB.",
+                f"{advice}, or raise {parameter('max_memory')}.",
             )
-        require_memory(part.n_bytes, "Exact inference", f"{_ADVICE}.")
+        require_memory(part.n_bytes, "Exact inference", f"{advice}.")
 
-    def tree(self, request: Request, hard: Mapping[int, int]) -> Tree:
+    def tree(self, request: TreeRequest, hard: Mapping[int, int]) -> JunctionTree:
         """Return a tree that serves any evidence, unless slicing out this evidence makes a dear one much cheaper."""
         with self._lock:
             part = self._trees[request].part if request in self._trees else self.part(request)
-            if hard and (part.plan.cost > _DEAR or part.n_bytes > self.most_bytes):
+            if hard and (part.plan.cost > _COSTLY or part.n_bytes > self.most_bytes):
                 narrow = request._replace(fixed=tuple(sorted(hard.items())))
                 if 4 * self.part(narrow).plan.cost < part.plan.cost or part.n_bytes > self.most_bytes:
                     request, part = narrow, self.part(narrow)
@@ -116,24 +125,24 @@ class Exact:
                 kept = sum(tree.part.n_bytes for tree in self._trees.values())
                 if len(self._trees) > _MOST_KEPT or kept + part.n_bytes > self.most_bytes:
                     self._trees, self._whole = {}, None
-                self._trees[request] = Tree(self.sizes, self.factors, part)
-            if request == Request() and part.plan.cost <= _DEAR:
+                self._trees[request] = JunctionTree(self.sizes, self.factors, part)
+            if request == TreeRequest() and part.plan.cost <= _COSTLY:
                 self._whole = self._trees[request]
             return self._trees[request]
 
-    def _tree_for(self, variables: Sequence[int] | None, evidence: Evidence) -> Tree:
+    def _tree_for(self, variables: Sequence[int] | None, evidence: Evidence) -> JunctionTree:
         if self._whole and (variables is None or self._whole.part.plan.cost < _CHEAP):
             return self._whole
         if variables is None or (len(self.sizes) <= 100 and self._is_cheap):
-            return self.tree(Request(), evidence.hard)
-        return self.tree(Request(self.needed([*variables, *evidence.variables])), evidence.hard)
+            return self.tree(TreeRequest(), evidence.hard)
+        return self.tree(TreeRequest(self.needed([*variables, *evidence.variables])), evidence.hard)
 
     @functools.cached_property
     def _is_cheap(self) -> bool:
         neighbours = neighbours_of(range(len(self.sizes)), (factor.scope for factor in self.factors))
         return choose_order(neighbours, self.sizes, patience=0).cost < min(_CHEAP, self.most_bytes / 24)
 
-    def _answer(self, tree: Tree, evidence: Evidence) -> tuple[float, FloatArray]:
+    def _answer(self, tree: JunctionTree, evidence: Evidence) -> tuple[float, FloatArray]:
         total, found = tree.answer(evidence)
         if total == -math.inf:
             raise evidence.impossible(self.model)
@@ -155,8 +164,8 @@ class Exact:
         for variable in reversed(self.model.graph.order):
             if variable in wanted:
                 needed = self.needed([variable, *evidence.variables])
-                request = Request(needed, fixed=tuple(sorted(evidence.hard.items())))
-                if needed is None or self.part(request).plan.cost > _DEAR / 10:
+                request = TreeRequest(needed, fixed=tuple(sorted(evidence.hard.items())))
+                if needed is None or self.part(request).plan.cost > _COSTLY / 10:
                     raise refusal
                 total, own = self._answer(self.tree(request, {}), evidence)
                 for known in needed & wanted:
@@ -177,7 +186,9 @@ class Exact:
     def joint(self, evidence: Evidence, variables: Sequence[int]) -> tuple[float, FloatArray]:
         """Return the logarithm of the evidence's weight, and a joint distribution with an axis for each variable."""
         check_shape(self.model.shape(variables), "the joint query")
-        tree = self.tree(Request(self.needed([*variables, *evidence.variables]), (tuple(variables),)), evidence.hard)
+        tree = self.tree(
+            TreeRequest(self.needed([*variables, *evidence.variables]), (tuple(variables),)), evidence.hard
+        )
         total, found = self._answer(tree, evidence)
         table, fixed = np.zeros(self.model.shape(variables)), tree.part.fixed
         spans = [slice(fixed[own], fixed[own] + 1) if own in fixed else slice(None) for own in variables]
@@ -187,11 +198,15 @@ class Exact:
     def most_probable(self, evidence: Evidence, variables: Sequence[int] | None = None) -> tuple[float, dict[str, str]]:
         """Return the best joint state of these variables or of all unobserved ones, after the log of its weight."""
         if variables is None:
-            request = Request(most=frozenset(range(len(self.sizes))))
+            request = TreeRequest(most=frozenset(range(len(self.sizes))))
             variables = [variable for variable in range(len(self.sizes)) if variable not in evidence.hard]
         else:
-            request = Request(self.needed([*variables, *evidence.variables]), most=frozenset(variables))
-        tree = self.tree(request, evidence.hard)
+            request = TreeRequest(self.needed([*variables, *evidence.variables]), most=frozenset(variables))
+        try:
+            tree = self.tree(request, evidence.hard)
+        except TooLarge as error:
+            advice = f"Raise {parameter('max_memory')}, or query the marginals with {parameter('method', 'gibbs')}."
+            raise error.advising(advice) from None
         total, states = tree.choose(evidence)
         if total == -math.inf:
             raise evidence.impossible(self.model)
@@ -206,7 +221,7 @@ class Exact:
         return states
 
 
-def by_name(model: Model, values: FloatArray, variables: Sequence[int] | None, columns: Sequence[int]) -> Any:
+def by_name(model: NetworkModel, values: FloatArray, variables: Sequence[int] | None, columns: Sequence[int]) -> Any:
     """Return an array over all states as {variable: {state: value}}."""
     if variables is None:
         flat = iter(values.tolist())

@@ -21,7 +21,7 @@ from latentia.inference.loop import drive
 from latentia.network.inference.blocks import Blocks, choose_blocks
 from latentia.network.inference.evidence import read_evidence, sliced
 from latentia.network.inference.forest import Layout, logarithm
-from latentia.network.inference.sampling import Estimate, Question, Settings, budget_warning
+from latentia.network.inference.sampling import Estimate, SamplingQuery, SamplingSettings, budget_warning
 from latentia.network.inference.support import Support
 from latentia.network.kernels.arrays import LINK, new_work
 from latentia.network.kernels.sweeps import Schedule, sweep
@@ -30,13 +30,13 @@ from latentia.wording import counted, listed
 
 MOST_R_HAT = 1.05
 _BATCHES, _FIRST_LENGTH = 32, 32
-_BUDGET, _CALL = 2e10, 1e8  # in units of `Chains.cost`, each about a nanosecond
+_BUDGET, _CALL = 2e10, 1e8  # in units of `GibbsChains.cost`, each about a nanosecond
 
 
-class Chains:
+class GibbsChains:
     """Chains that have started from possible states."""
 
-    def __init__(self, question: Question, settings: Settings) -> None:
+    def __init__(self, question: SamplingQuery, settings: SamplingSettings) -> None:
         self.question, self.settings, self.done = question, settings, 0
         evidence, sizes = question.evidence, question.model.sizes
         factors = sliced([*question.factors, *(Factor((own,), w) for own, w in evidence.soft.items())], evidence.hard)
@@ -135,7 +135,7 @@ def summarise(batches: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
 
 
 class _Run:
-    def __init__(self, chains: Chains) -> None:
+    def __init__(self, chains: GibbsChains) -> None:
         self.chains, settings = chains, chains.settings
         self.sums = np.zeros((_BATCHES, settings.n_chains, chains.question.width))
         self.most = max(1, int(_BUDGET / (chains.cost * settings.n_chains * _BATCHES)))  # sweeps in a batch
@@ -161,7 +161,7 @@ class _Run:
             yield from self._fill(len(kept))
 
 
-def _warnings(chains: Chains, r_hat: dict[str, float]) -> list[str]:
+def _warnings(chains: GibbsChains, r_hat: dict[str, float]) -> list[str]:
     found = []
     if apart := sorted((name for name in r_hat if r_hat[name] > MOST_R_HAT), key=lambda name: -r_hat[name]):
         found.append(
@@ -174,9 +174,9 @@ def _warnings(chains: Chains, r_hat: dict[str, float]) -> list[str]:
     return found
 
 
-def gibbs(question: Question, settings: Settings, watch: Watcher | None = None) -> Estimate:
+def gibbs(question: SamplingQuery, settings: SamplingSettings, watch: Watcher | None = None) -> Estimate:
     """Estimate marginals."""
-    run = _Run(chains := Chains(question, settings))
+    run = _Run(chains := GibbsChains(question, settings))
     most = (_BATCHES + 8) * run.most * 2
     if not drive((Progress("Sampling", min(chains.done, most - 1), most, minor=True) for _ in run.steps()), watch):
         raise KeyboardInterrupt
@@ -192,9 +192,11 @@ def gibbs(question: Question, settings: Settings, watch: Watcher | None = None) 
     )
 
 
-def gibbs_rows(question: Question, settings: Settings, n_rows: int, thin: int = 10) -> tuple[IntArray, list[str]]:
+def gibbs_rows(
+    question: SamplingQuery, settings: SamplingSettings, n_rows: int, thin: int = 10
+) -> tuple[IntArray, list[str]]:
     """Return the states of the chains in turn, so many sweeps apart, and any warnings."""
-    chains, n_rounds = Chains(question, settings), math.ceil(n_rows / settings.n_chains)
+    chains, n_rounds = GibbsChains(question, settings), math.ceil(n_rows / settings.n_chains)
     rows = np.zeros((n_rounds, settings.n_chains, len(question.model.names)), np.int32)
     halves = np.zeros((3, settings.n_chains, question.width))
     list(chains.advance(8 * _FIRST_LENGTH, halves[2]))

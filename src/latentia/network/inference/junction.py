@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray
-from latentia.network.graph.ordering import Plan
+from latentia.network.graph.ordering import EliminationOrder
 from latentia.network.graph.separation import Scope
 from latentia.network.inference.evidence import Evidence, sliced
 from latentia.network.inference.forest import Layout, logarithm
@@ -25,12 +25,12 @@ from latentia.network.model import Factor
 _NANOSECONDS = 5e7  # of one call, so that Ctrl-C is seen
 
 
-class Part(NamedTuple):
+class Subnetwork(NamedTuple):
     """The part of a network that a tree holds."""
 
     factors: Sequence[int]
     fixed: Mapping[int, int]  # variables that are sliced out at these states
-    plan: Plan
+    plan: EliminationOrder
     joints: Sequence[Scope] = ()
     n_most: int = 0  # the last variables of the order are maximised, not summed
 
@@ -40,10 +40,10 @@ class Part(NamedTuple):
         return 24 * self.plan.rows
 
 
-class Tree:
+class JunctionTree:
     """Cases are rows of observed states, with one more column for the layout's spare variable."""
 
-    def __init__(self, sizes: Sequence[int], factors: Sequence[Factor], part: Part) -> None:
+    def __init__(self, sizes: Sequence[int], factors: Sequence[Factor], part: Subnetwork) -> None:
         self.part, self.sizes, self._lock = part, sizes, threading.Lock()
         scopes = [factor.scope for factor in self._own(factors)]
         self.layout = Layout(sizes, scopes)
@@ -64,7 +64,7 @@ class Tree:
         """Take new tables over the same scopes."""
         self._tables, self._works = [factor.table for factor in self._own(factors)], {}
 
-    def twin(self) -> "Tree":
+    def twin(self) -> "JunctionTree":
         """Return the same tree with memory of its own, for another thread."""
         twin = copy.copy(self)
         twin._works, twin._lock = {}, threading.Lock()

@@ -9,26 +9,26 @@ from latentia.core.errors import InputError, one_of
 from latentia.core.progress import Watcher
 from latentia.core.random import stream_key
 from latentia.network.inference.evidence import Evidence
-from latentia.network.inference.exact import Exact
+from latentia.network.inference.exact import ExactInference
 from latentia.network.inference.gibbs import gibbs, gibbs_rows
-from latentia.network.inference.sampling import Estimate, Question, Settings, check_rows
-from latentia.network.inference.weighting import Forward, weighting
-from latentia.network.model import Model
+from latentia.network.inference.sampling import Estimate, SamplingQuery, SamplingSettings, check_rows
+from latentia.network.inference.weighting import ForwardSampler, weighting
+from latentia.network.model import NetworkModel
 
 SAMPLERS = "gibbs", "weighting", "forward"
 
 
 def estimate(
-    model: Model,
+    model: NetworkModel,
     evidence: Evidence,
     variables: Sequence[int] | None,
     method: str,
-    settings: Settings,
+    settings: SamplingSettings,
     joint: bool = False,
     watch: Watcher | None = None,
 ) -> Estimate:
     """Return marginals, and a joint if it is asked for, from one of the samplers."""
-    question = Question(model, evidence, variables, joint)
+    question = SamplingQuery(model, evidence, variables, joint)
     if one_of(method, "method", SAMPLERS) == "gibbs":
         return gibbs(question, settings, watch)
     if settings.start:
@@ -37,12 +37,12 @@ def estimate(
 
 
 def draw_rows(
-    exact: Exact, evidence: Evidence, n_rows: int, method: str, settings: Settings
+    exact: ExactInference, evidence: Evidence, n_rows: int, method: str, settings: SamplingSettings
 ) -> tuple[IntArray, list[str]]:
     """Return joint states and any warnings. Exact draws go forward if they can, and else through the junction tree."""
-    n_rows, question = check_rows(n_rows, exact.model), Question(exact.model, evidence, None, False)
+    n_rows, question = check_rows(n_rows, exact.model), SamplingQuery(exact.model, evidence, None, False)
     if one_of(method, "method", ("exact", "gibbs")) == "gibbs":
         return gibbs_rows(question, settings, n_rows)
     if evidence.variables or exact.unnormalised:
         return exact.draws(evidence, n_rows, stream_key(settings.seed, 0)), []
-    return Forward(question).draw(n_rows, np.random.default_rng(settings.seed))[0].T, []
+    return ForwardSampler(question).draw(n_rows, np.random.default_rng(settings.seed))[0].T, []

@@ -10,15 +10,16 @@ import numpy as np
 from latentia.core.arrays import FloatArray, offsets_of
 from latentia.core.errors import InputError, fraction, whole_number
 from latentia.core.memory import require_memory
+from latentia.core.parameters import parameter
 from latentia.network.inference.evidence import Evidence
 from latentia.network.inference.exact import Marginals, by_name
-from latentia.network.model import Model
+from latentia.network.model import NetworkModel
 
 _MOST_JOINT = 100_000
 
 
 @dataclasses.dataclass(frozen=True)
-class Settings:
+class SamplingSettings:
     """How long and how to sample."""
 
     n_samples: int | None = None  # None runs until the standard errors are under `tol`
@@ -31,10 +32,10 @@ class Settings:
 
     def __post_init__(self) -> None:
         if self.n_samples is not None:
-            whole_number(self.n_samples, "n_samples (--samples)", 1, 10**12)
-        whole_number(self.n_chains, "n_chains (--chains)", 1, 256)
-        if not fraction(self.tol, "tol (--tolerance)"):
-            raise InputError("tol (--tolerance) must be above 0.")
+            whole_number(self.n_samples, parameter("n_samples"), 1, 10**12)
+        whole_number(self.n_chains, parameter("n_chains"), 1, 256)
+        if not fraction(self.tol, parameter("tol")):
+            raise InputError(f"{parameter('tol')} must be above 0.")
 
 
 class Estimate(NamedTuple):
@@ -56,10 +57,10 @@ class Estimate(NamedTuple):
         return max(*errors, float(self.joint[1].max()) if self.joint else 0.0)
 
 
-class Question:
+class SamplingQuery:
     """A tally has a column for each state, a spare one, and one for each entry of the joint that is asked for."""
 
-    def __init__(self, model: Model, evidence: Evidence, variables: Sequence[int] | None, joint: bool) -> None:
+    def __init__(self, model: NetworkModel, evidence: Evidence, variables: Sequence[int] | None, joint: bool) -> None:
         self.model, self.evidence, self.factors = model, evidence, model.factors()
         self.variables = list(range(len(model.names)) if variables is None else variables)
         self.joint, self.columns = self.variables if joint else [], offsets_of([*model.sizes, 1])
@@ -90,17 +91,17 @@ class Question:
         return Estimate(marginals, named_errors, {}, n_samples, True, method, [], joint)
 
 
-def budget_warning(error: float, settings: Settings) -> list[str]:
+def budget_warning(error: float, settings: SamplingSettings) -> list[str]:
     """Say so, if a run that chose its own length stopped short of the tolerance."""
     if settings.n_samples is not None or error < settings.tol:
         return []
     return [
         f"The budget ran out with a standard error of {error:.2g}, above {settings.tol:g}. "
-        "Ask for more samples with --samples."
+        f"Ask for more samples with {parameter('n_samples')}."
     ]
 
 
-def check_rows(n_rows: Any, model: Model) -> int:
+def check_rows(n_rows: Any, model: NetworkModel) -> int:
     """Return a number of rows to draw, if they fit in memory."""
     n_rows = whole_number(n_rows, "The number of rows", 1, 2**31 - 1)
     require_memory(12.0 * n_rows * (len(model.names) + 4), f"A sample of {n_rows:,} rows", "Draw fewer.")

@@ -12,6 +12,7 @@ import numpy as np
 
 from latentia.core.arrays import IntArray, offsets_of
 from latentia.core.errors import InputError
+from latentia.core.parameters import parameter
 from latentia.network.model import Factor
 
 _MOST_STEPS = 300_000  # looks at a constraint, besides 200 for each
@@ -105,7 +106,7 @@ class Support:
                 if self._steps > _MOST_STEPS + 200 * len(self._constraints):
                     raise InputError(
                         "No joint state that agrees with the evidence was found, and there may be none. "
-                        "If you know one, give it as the start (--start VAR=STATE)."
+                        f"If you know one, give its variables' states as {parameter('start')}."
                     )
                 self._restore(settled)
                 patience += patience // 3

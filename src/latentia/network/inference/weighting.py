@@ -14,7 +14,7 @@ from latentia.core.progress import Progress, Watcher
 from latentia.inference.loop import drive
 from latentia.network.inference.evidence import sliced
 from latentia.network.inference.forest import logarithm
-from latentia.network.inference.sampling import Estimate, Question, Settings, budget_warning
+from latentia.network.inference.sampling import Estimate, SamplingQuery, SamplingSettings, budget_warning
 from latentia.network.inference.support import Support
 from latentia.network.model import Factor
 from latentia.wording import counted
@@ -23,10 +23,10 @@ _BUDGET = 4e8  # draws of one variable
 _LEAST_EFFECTIVE = 200  # with fewer effective samples, the standard errors are themselves unsure
 
 
-class Forward:
+class ForwardSampler:
     """A network's tables, ready to be drawn from."""
 
-    def __init__(self, question: Question, reject: bool = False) -> None:
+    def __init__(self, question: SamplingQuery, reject: bool = False) -> None:
         self.question, self.reject, self._steps = question, reject, []
         evidence = question.evidence
         for scope, table in question.factors:
@@ -64,7 +64,7 @@ def _quantiles(below: FloatArray, rows: IntArray, chances: FloatArray) -> IntArr
 class _Sums:
     """Weighted counts, in units of the largest weight so far."""
 
-    def __init__(self, question: Question) -> None:
+    def __init__(self, question: SamplingQuery) -> None:
         self.question, self.counts, self.totals = question, np.zeros((2, question.width)), np.zeros(2)
         self.unit, self.n_samples = -np.inf, 0
 
@@ -94,19 +94,21 @@ class _Sums:
         return means, np.sqrt(spread) / self.totals[0]
 
 
-def _require_possible(question: Question) -> None:
+def _require_possible(question: SamplingQuery) -> None:
     evidence = question.evidence
     factors = sliced([*question.factors, *(Factor((own,), w) for own, w in evidence.soft.items())], evidence.hard)
     if Support(question.model.sizes, factors).find(np.random.default_rng(0), {}) is None:
         raise evidence.impossible(question.model)
 
 
-def weighting(question: Question, settings: Settings, reject: bool, watch: Watcher | None = None) -> Estimate:
+def weighting(
+    question: SamplingQuery, settings: SamplingSettings, reject: bool, watch: Watcher | None = None
+) -> Estimate:
     """Estimate marginals by likelihood weighting, or by rejection."""
     method = "Forward sampling" if reject else "Likelihood weighting"
     if not question.model.directed:
         raise InputError(f"{method} needs a Bayesian network. For a Markov network use gibbs or exact.")
-    forward, sums, generator = Forward(question, reject), _Sums(question), np.random.default_rng(settings.seed)
+    forward, sums, generator = ForwardSampler(question, reject), _Sums(question), np.random.default_rng(settings.seed)
     most = settings.n_samples or int(_BUDGET / (len(question.needed) + 4))
     step = int(np.clip(2e7 / len(question.model.names), 100, 16384))
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError, amount, one_of, whole_number
+from latentia.core.parameters import parameter
 from latentia.core.progress import Watcher
 from latentia.core.random import stream_key
 from latentia.data.known import weights_of
@@ -20,11 +21,11 @@ from latentia.network.formats.notation import pairs_of
 from latentia.network.graph.separation import Edge, Graph, Scope
 from latentia.network.inference.cases import distinct_rows
 from latentia.network.inference.evidence import observed
-from latentia.network.inference.exact import Exact, TooLarge
-from latentia.network.learning.parameters import Fit, Rows, fit_tables
-from latentia.network.learning.structure import Climb, Rules, Scorer, chow_liu
+from latentia.network.inference.exact import ExactInference, TooLarge
+from latentia.network.learning.parameters import FittedTables, WeightedCases, fit_tables
+from latentia.network.learning.structure import EdgeConstraints, FamilyScorer, HillClimb, chow_liu
 from latentia.network.learning.variables import for_graph, from_columns
-from latentia.network.model import Model, Training, check_shape
+from latentia.network.model import NetworkModel, Training, check_shape
 from latentia.report.fits import describe_search, search_warnings
 from latentia.wording import counted, listed, percent
 
@@ -34,7 +35,7 @@ _ROUNDS, _HIDDEN_STARTS = 3, 16
 
 
 @dataclasses.dataclass(frozen=True)
-class Learning:
+class LearningSettings:
     """What to learn, and how."""
 
     structure: str | None = None  # None keeps a given graph, and else climbs
@@ -54,22 +55,23 @@ class Learning:
     def __post_init__(self) -> None:
         one_of(self.structure or STRUCTURES[0], "structure", STRUCTURES)
         one_of(self.score, "score", ("bic", "bdeu"))
-        amount(self.smoothing or 0, "alpha (--smoothing)")
-        if amount(self.prior, "prior") < 1e-100 and self.score == "bdeu":
+        amount(self.smoothing or 0, parameter("alpha"))
+        if amount(self.prior, parameter("prior")) < 1e-100 and self.score == "bdeu":
             raise InputError("BDeu needs a prior above 0.")
-        for name, value in ("max_parents (--max-parents)", self.max_parents), ("n_init (--starts)", self.n_starts):
-            whole_number(1 if value is None else value, name, 1, 10_000)
+        for name, value in ("max_parents", self.max_parents), ("n_init", self.n_starts):
+            if value is not None:
+                whole_number(value, parameter(name), 1, 10_000)
         if not isinstance(self.hidden, Mapping):
             raise InputError("hidden gives each hidden variable its number of states, as {'H': 2}.")
 
 
-def _rows(codes: IntArray, weights: FloatArray) -> Rows:
+def _rows(codes: IntArray, weights: FloatArray) -> WeightedCases:
     distinct, numbers = distinct_rows(codes)
-    rows = Rows(distinct, np.bincount(numbers, weights).astype(float))
+    rows = WeightedCases(distinct, np.bincount(numbers, weights).astype(float))
     return rows.only((rows.weights > 0) & (distinct >= 0).any(axis=1))
 
 
-def _rules(model: Model, learning: Learning) -> Rules:
+def _rules(model: NetworkModel, learning: LearningSettings) -> EdgeConstraints:
     required, forbidden = (
         list(dict.fromkeys((model.variable(one), model.variable(other)) for one, other in pairs_of(edges or ())))
         for edges in (learning.required, learning.forbidden)
@@ -77,20 +79,22 @@ def _rules(model: Model, learning: Learning) -> Rules:
     if both := sorted(set(required) & set(forbidden)):
         raise InputError(f"{listed(' -> '.join(model.named(edge)) for edge in both)} is both required and forbidden.")
     if max(map(len, Graph(model.names, required, True).parents)) > (learning.max_parents or math.inf):
-        raise InputError("The required edges give a variable more parents than max_parents (--max-parents) allows.")
-    return Rules(required, forbidden, learning.max_parents)
+        raise InputError(f"The required edges give a variable more parents than {parameter('max_parents')} allows.")
+    return EdgeConstraints(required, forbidden, learning.max_parents)
 
 
 class _Learner:
-    def __init__(self, model: Model, learning: Learning, watch: Watcher | None) -> None:
+    def __init__(self, model: NetworkModel, learning: LearningSettings, watch: Watcher | None) -> None:
         self.model, self.learning, self.watch = model, learning, watch
 
-    def with_edges(self, edges: Sequence[Edge]) -> Model:
+    def with_edges(self, edges: Sequence[Edge]) -> NetworkModel:
         parents = Graph(self.model.names, sorted(edges), True).parents
         scopes = [(*own, child) for child, own in enumerate(parents)]
         return dataclasses.replace(self.model, scopes=scopes, tables=[None] * len(scopes))
 
-    def tables(self, model: Model, rows: Rows, limits: Limits, n_starts: int = 1, least: float = 0) -> Fit:
+    def tables(
+        self, model: NetworkModel, rows: WeightedCases, limits: Limits, n_starts: int = 1, least: float = 0
+    ) -> FittedTables:
         learning, entries, priors = self.learning, 0, []
         for scope in model.scopes:
             entries += (size := check_shape(model.shape(scope), repr(model.names[scope[-1]]), entries))
@@ -98,12 +102,13 @@ class _Learner:
         try:
             return fit_tables(model, rows, priors, limits, n_starts, learning.seed, learning.threads, self.watch)
         except TooLarge as error:
-            raise error.advising("EM needs it for the gaps: use fewer edges (--max-parents), or whole rows.") from None
+            advice = f"EM needs it for the gaps: use fewer edges ({parameter('max_parents')}), or whole rows."
+            raise error.advising(advice) from None
 
-    def completed(self, model: Model, codes: IntArray, weights: FloatArray, turn: int) -> Rows:
+    def completed(self, model: NetworkModel, codes: IntArray, weights: FloatArray, turn: int) -> WeightedCases:
         """Return the rows with each gap filled by a draw from its posterior under a graph."""
         fitted = self.tables(model, _rows(codes, weights), Limits(30, 1e-4), least=1e-3).model
-        (distinct, numbers), exact = distinct_rows(codes), Exact(fitted)
+        (distinct, numbers), exact = distinct_rows(codes), ExactInference(fitted)
         members, filled = np.split(numbers.argsort(kind="stable"), np.bincount(numbers).cumsum()), codes.copy()
         key = stream_key(self.learning.seed, 2, turn)
         for number in np.flatnonzero((distinct < 0).any(axis=1)):
@@ -111,11 +116,13 @@ class _Learner:
             filled[own] = exact.draws(observed(distinct[number]), len(own), key ^ np.uint64(number))
         return _rows(filled, weights)
 
-    def search(self, codes: IntArray, weights: FloatArray) -> tuple[Model, str]:
+    def search(self, codes: IntArray, weights: FloatArray) -> tuple[NetworkModel, str]:
         """Return a graph, and how it was found. Gaps are filled from the graph so far, and the search repeated."""
         model, learning, rows = self.model, self.learning, _rows(codes, weights)
         if len(model.names) > _MOST_SEARCHED:
-            raise InputError(f"Structure is learned for up to {_MOST_SEARCHED:,} variables. Choose some (--columns).")
+            raise InputError(
+                f"Structure is learned for up to {_MOST_SEARCHED:,} variables. Choose some ({parameter('columns')})."
+            )
         rules, has_gaps = _rules(model, learning), bool((rows.codes < 0).any())
         tree = chow_liu(model.names, model.sizes, rows, rules) if has_gaps or learning.structure == "chow-liu" else []
         if learning.structure == "chow-liu":
@@ -123,7 +130,9 @@ class _Learner:
         edges = [*{*model.graph.edges, *rules.required} - {*rules.forbidden}]
         for turn in range(_ROUNDS if has_gaps else 1):
             whole = self.completed(self.with_edges(edges if turn else tree), codes, weights, turn) if has_gaps else rows
-            climb = Climb(model.names, Scorer(model.sizes, whole, learning.score, learning.prior), rules, sorted(edges))
+            climb = HillClimb(
+                model.names, FamilyScorer(model.sizes, whole, learning.score, learning.prior), rules, sorted(edges)
+            )
             if not drive(climb.steps(), self.watch):
                 raise KeyboardInterrupt
             edges = climb.best
@@ -132,7 +141,7 @@ class _Learner:
         return self.with_edges(edges), f"The structure was found by hill climbing with a tabu list on {score}{gaps}."
 
 
-def _describe(fit: Fit, learning: Learning, gaps: float) -> str:
+def _describe(fit: FittedTables, learning: LearningSettings, gaps: float) -> str:
     prior = f"a Dirichlet prior worth {learning.prior:g} of the rows" if learning.prior else "no prior"
     prior = prior if learning.smoothing is None else f"{learning.smoothing:g} added to each count"
     if not fit.search.n_starts:
@@ -141,22 +150,27 @@ def _describe(fit: Fit, learning: Learning, gaps: float) -> str:
     return f"The tables come from {steps} of EM, as {unknown}, with {prior}. {describe_search(fit.search)}".strip()
 
 
-def learn(sheet: Sheet, graph: Model | None, learning: Learning, watch: Watcher | None = None) -> Model:
+def learn(
+    sheet: Sheet, graph: NetworkModel | None, learning: LearningSettings, watch: Watcher | None = None
+) -> NetworkModel:
     """Return a network fitted to a table. Without a graph, its variables are the table's categories."""
     searches = graph is None or learning.structure is not None
     if not searches and (learning.required or learning.forbidden or learning.max_parents or learning.score != "bic"):
-        raise InputError("The graph is given, so rules and scores have no use. Add --structure to search from it.")
+        raise InputError(
+            "The graph is given, so rules and scores have no use. "
+            f"Add {parameter('structure', 'hill-climb')} to search from it."
+        )
     if graph is not None and not graph.directed:
         raise InputError("Only Bayesian networks are fitted. Give the graph arrows, as A->B.")
     if searches and learning.hidden:
-        raise InputError("A hidden variable needs a given graph (--graph) that says where it is.")
+        raise InputError(f"A hidden variable needs a given graph ({parameter('edges')}) that says where it is.")
     weights = weights_of(sheet, learning.sample_weight)
     sheet.roles = sheet.roles._replace(target=None)  # a network predicts each of its variables
     variables = for_graph(sheet, graph, learning.hidden) if graph else from_columns(sheet)
     states, codes = [own for own, _ in variables.values()], np.array([own for _, own in variables.values()], np.int32).T
     scopes: list[Scope] = [*graph.scopes] if graph else [(variable,) for variable in range(len(states))]
     tables = [*graph.tables] if graph and graph.states == states else [None] * len(states)
-    model = Model(True, sheet.name.split(".")[0], list(variables), states, scopes, tables)
+    model = NetworkModel(True, sheet.name.split(".")[0], list(variables), states, scopes, tables)
     rows, learner = _rows(codes, weights), _Learner(model, learning, watch)
     if not len(rows.weights):
         raise InputError(f"{sheet.table.source}: no row has both a known variable and a weight above 0.")

@@ -16,20 +16,20 @@ from latentia.core.progress import Watcher
 from latentia.inference.em import Limits, Search, best_of
 from latentia.network.graph.separation import Scope
 from latentia.network.inference.cases import in_batches
-from latentia.network.inference.exact import Exact, Request
-from latentia.network.inference.junction import Tree
-from latentia.network.model import Factor, Model
+from latentia.network.inference.exact import ExactInference, TreeRequest
+from latentia.network.inference.junction import JunctionTree
+from latentia.network.model import Factor, NetworkModel
 
 
-class Rows(NamedTuple):
+class WeightedCases(NamedTuple):
     """Distinct cases."""
 
     codes: IntArray  # (rows, variables), with contiguous columns; −1 is a gap
     weights: FloatArray
 
-    def only(self, which: BoolArray) -> "Rows":
+    def only(self, which: BoolArray) -> "WeightedCases":
         """Return some of them."""
-        return Rows(np.asfortranarray(self.codes[which]), self.weights[which])
+        return WeightedCases(np.asfortranarray(self.codes[which]), self.weights[which])
 
     def counts(self, scope: Scope, shape: tuple[int, ...]) -> FloatArray:
         """Return the weight of each joint state, among rows that have all these variables."""
@@ -40,10 +40,10 @@ class Rows(NamedTuple):
         return np.bincount(cells, weights, math.prod(shape)).reshape(shape).astype(float, copy=False)
 
 
-class Fit(NamedTuple):
+class FittedTables(NamedTuple):
     """Tables, and how they were found."""
 
-    model: Model
+    model: NetworkModel
     log_likelihood: float
     search: Search
 
@@ -53,7 +53,7 @@ class _Problem:
 
     smooth = True
 
-    def __init__(self, model: Model, rows: Rows, priors: list[float], threads: int) -> None:
+    def __init__(self, model: NetworkModel, rows: WeightedCases, priors: list[float], threads: int) -> None:
         self.model, self.threads, self.size = model, threads, float(rows.weights.sum())
         self.shapes = list(map(model.shape, model.scopes))
         entries = list(map(math.prod, self.shapes))
@@ -62,11 +62,11 @@ class _Problem:
         self.signed, whole = np.zeros(len(self.priors), bool), rows.codes.min(axis=1) >= 0
         self.certain, self.partial = self.count(rows.only(whole)), rows.only(~whole)
         if len(self.partial.weights):
-            exact = Exact(self.model_at(self.parameters(self.certain)), reloaded=True)
-            self.tree = exact.tree(Request(joints=(*model.scopes,)), {})
+            exact = ExactInference(self.model_at(self.parameters(self.certain)), reloaded=True)
+            self.tree = exact.tree(TreeRequest(joints=(*model.scopes,)), {})
             self.places = np.concatenate([self.tree.joint_places(own).ravel() for own in range(len(entries))])
 
-    def count(self, rows: Rows) -> FloatArray:
+    def count(self, rows: WeightedCases) -> FloatArray:
         return np.concatenate([rows.counts(*own).ravel() for own in zip(self.model.scopes, self.shapes, strict=True)])
 
     def parameters(self, counts: FloatArray) -> FloatArray:
@@ -75,14 +75,14 @@ class _Problem:
         sums = np.repeat(np.add.reduceat(counts, offsets_of(self.widths)[:-1]), self.widths)
         return np.divide(counts, sums, out=1 / np.repeat(self.widths, self.widths), where=sums > 0)
 
-    def model_at(self, parameters: FloatArray) -> Model:
+    def model_at(self, parameters: FloatArray) -> NetworkModel:
         tables = map(np.reshape, np.split(parameters, self.bounds[1:-1]), self.shapes)
         return dataclasses.replace(self.model, tables=list(tables))
 
     def expect(self, parameters: FloatArray) -> tuple[float, FloatArray]:
         """Return the log-likelihood and the expected counts."""
 
-        def work(tree: Tree, batch: slice) -> FloatArray:
+        def work(tree: JunctionTree, batch: slice) -> FloatArray:
             (totals, found), weights = tree.answer_cases(self.partial.codes[batch]), self.partial.weights[batch]
             return np.append(np.einsum("r,rc->c", weights, found)[self.places], (weights * totals).sum())
 
@@ -103,7 +103,7 @@ class _Problem:
     def sound(self, points: FloatArray) -> BoolArray:
         return np.ones(points.shape[1], bool)
 
-    def starts(self, rows: Rows, n_starts: int, seed: int) -> FloatArray:
+    def starts(self, rows: WeightedCases, n_starts: int, seed: int) -> FloatArray:
         """Start from the cells that are there. A table with a hidden variable starts as given, and then at random."""
         unseen, generator = set(np.flatnonzero((rows.codes < 0).all(axis=0)).tolist()), np.random.default_rng(seed)
         points = np.repeat(self.count(rows)[:, None] + 0.01, n_starts, axis=1)
@@ -119,15 +119,15 @@ class _Problem:
 
 
 def fit_tables(
-    model: Model,
-    rows: Rows,
+    model: NetworkModel,
+    rows: WeightedCases,
     priors: list[float],
     limits: Limits,
     n_starts: int = 1,
     seed: int = 0,
     threads: int = 1,
     watch: Watcher | None = None,
-) -> Fit:
+) -> FittedTables:
     """Return the tables for a graph with known states. `priors` has each table's α for one cell."""
     problem = _Problem(model, rows, priors, threads)
     counts, search = problem.certain, Search()
@@ -135,4 +135,4 @@ def fit_tables(
         best, search = best_of(problem, [(problem, problem.starts(rows, n_starts, seed), None)], limits, watch)
         counts = best[:, 0]
     parameters = problem.parameters(counts)
-    return Fit(problem.model_at(parameters), problem.expect(parameters)[0], search)
+    return FittedTables(problem.model_at(parameters), problem.expect(parameters)[0], search)

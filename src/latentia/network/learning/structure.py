@@ -18,13 +18,13 @@ from latentia.core.arrays import BoolArray, FloatArray
 from latentia.core.progress import Progress
 from latentia.network.graph.separation import Edge, Graph
 from latentia.network.learning.information import mutual_information
-from latentia.network.learning.parameters import Rows
+from latentia.network.learning.parameters import WeightedCases
 
 _MOST_CELLS = 1 << 20  # of one family's table
 _TABU, _PATIENCE = 20, 50
 
 
-class Rules(NamedTuple):
+class EdgeConstraints(NamedTuple):
     """What a graph must and must not have."""
 
     required: Sequence[Edge] = ()
@@ -40,7 +40,7 @@ def _away_from(root: int, neighbours: list[set[int]]) -> list[Edge]:
     return edges[1:]
 
 
-def chow_liu(names: Sequence[str], sizes: Sequence[int], rows: Rows, rules: Rules) -> list[Edge]:
+def chow_liu(names: Sequence[str], sizes: Sequence[int], rows: WeightedCases, rules: EdgeConstraints) -> list[Edge]:
     """Return a tree, or a forest, whose arrows lead away from the first root that suits the rules best."""
     forbidden, trees, lines = set(rules.forbidden), np.arange(len(sizes)), []
     gains = {
@@ -61,10 +61,10 @@ def chow_liu(names: Sequence[str], sizes: Sequence[int], rows: Rows, rules: Rule
     return list(dict.fromkeys(edges))
 
 
-class Scorer:
+class FamilyScorer:
     """Scores of families on rows without gaps. Higher is better."""
 
-    def __init__(self, sizes: Sequence[int], rows: Rows, kind: str, prior: float) -> None:
+    def __init__(self, sizes: Sequence[int], rows: WeightedCases, kind: str, prior: float) -> None:
         self.sizes, self.rows, self.kind, self.prior = sizes, rows, kind, prior
         self._penalty, self._known = math.log(max(rows.weights.sum(), 1)) / 2, dict[tuple[int, frozenset[int]], float]()
 
@@ -103,10 +103,12 @@ class Scorer:
         return scores
 
 
-class Climb:
+class HillClimb:
     """A search in progress. `best` has the best edges so far."""
 
-    def __init__(self, names: Sequence[str], scorer: Scorer, rules: Rules, start: Sequence[Edge]) -> None:
+    def __init__(
+        self, names: Sequence[str], scorer: FamilyScorer, rules: EdgeConstraints, start: Sequence[Edge]
+    ) -> None:
         self.names, self.scorer, self.most = names, scorer, rules.max_parents or len(names)
         self.has, self.frozen = self._matrix(start), self._matrix([*rules.required, *rules.forbidden])
         self.frozen |= np.eye(len(names), dtype=bool)

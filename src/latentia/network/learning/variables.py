@@ -13,7 +13,7 @@ from latentia.data.columns import Column
 from latentia.data.levels import match_levels
 from latentia.data.sheet import Sheet
 from latentia.network.inference.cases import columns_of, known_states
-from latentia.network.model import MOST_STATES, Model, check_states, suggestion
+from latentia.network.model import MOST_STATES, NetworkModel, check_states, suggestion
 from latentia.wording import listed
 
 _MOST_NUMBERS = 100  # distinct ones, in a column that the graph names
@@ -44,7 +44,7 @@ def from_columns(sheet: Sheet) -> Variables:
     return found
 
 
-def _observed(sheet: Sheet, column: str, name: str, model: Model) -> tuple[tuple[str, ...], IntArray]:
+def _observed(sheet: Sheet, column: str, name: str, model: NetworkModel) -> tuple[tuple[str, ...], IntArray]:
     """States that were only learned from earlier data give way to those of these."""
     states = model.states[model.places[name]]
     if states and not (model.training and match_levels(sheet.coded(column), states)[1]):
@@ -59,7 +59,7 @@ def _observed(sheet: Sheet, column: str, name: str, model: Model) -> tuple[tuple
     return states, codes
 
 
-def for_graph(sheet: Sheet, model: Model, hidden: Mapping[str, int]) -> Variables:
+def for_graph(sheet: Sheet, model: NetworkModel, hidden: Mapping[str, int]) -> Variables:
     """Take the graph's variables. One without a column must be called hidden, or have known states."""
     columns, found, nothing = columns_of(sheet, model.names), Variables(), np.full(len(sheet.table.cells), -1)
     sizes = {

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from latentia.core.arrays import FloatArray
 from latentia.network.formats.notation import factorization, weight_sentence
-from latentia.network.model import Model
+from latentia.network.model import NetworkModel
 from latentia.network.report.diagram import MOST_DRAWN, MOST_WITH_BARS, chance, draw_graph
 from latentia.report.result import Page
 
@@ -32,7 +32,7 @@ class Card(NamedTuple):
         return max(self.states, key=lambda state: state[2] - state[1])
 
 
-def _cards(model: Model, beliefs: "Beliefs") -> list[Card]:
+def _cards(model: NetworkModel, beliefs: "Beliefs") -> list[Card]:
     """Return the evidence, and then the variables that it moves most."""
     cards, observed = [], set(model.named(beliefs.evidence.variables))
     for name, after in beliefs.after.items():
@@ -44,7 +44,7 @@ def _cards(model: Model, beliefs: "Beliefs") -> list[Card]:
     return sorted(cards, key=lambda card: (not card.observed, -round(card.shift, 9)))[:_MOST_CARDS]
 
 
-def _tables(model: Model) -> list[dict[str, Any]]:
+def _tables(model: NetworkModel) -> list[dict[str, Any]]:
     found = []
     for scope, table in zip(model.scopes, model.tables, strict=True):
         if scope and table is not None and table.shape[-1] <= 10 and math.prod(table.shape[:-1]) <= _MOST_ROWS:
@@ -60,7 +60,9 @@ def _score_summary(scores: FloatArray) -> tuple[int, int, float]:
     return len(scores), len(scores) - len(possible), float(possible.sum())
 
 
-def network_page(model: Model, beliefs: "Beliefs | None", scores: FloatArray | None = None, command: str = "") -> Page:
+def network_page(
+    model: NetworkModel, beliefs: "Beliefs | None", scores: FloatArray | None = None, command: str = ""
+) -> Page:
     """Return the report. Its plot is the graph."""
     graph, tables, cards = draw_graph(model, beliefs), _tables(model), _cards(model, beliefs) if beliefs else []
     sections = [("findings", "Findings"), ("graph", "Graph"), *[("marginals", "Marginals")] * bool(cards)]

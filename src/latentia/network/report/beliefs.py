@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from latentia.network.inference.evidence import Evidence
-from latentia.network.inference.exact import NOTHING, Exact, Marginals, TooLarge
+from latentia.network.inference.exact import NO_EVIDENCE, ExactInference, Marginals, TooLarge
 from latentia.network.inference.methods import estimate
-from latentia.network.inference.sampling import Estimate, Settings
+from latentia.network.inference.sampling import Estimate, SamplingSettings
 from latentia.network.report.links import Link, strongest_links
 
 
@@ -23,7 +23,7 @@ class Beliefs(NamedTuple):
 
 
 def _marginals(
-    exact: Exact, evidence: Evidence, settings: Settings, method: str
+    exact: ExactInference, evidence: Evidence, settings: SamplingSettings, method: str
 ) -> tuple[float | None, Marginals, Estimate | None]:
     if method == "exact":
         try:
@@ -34,10 +34,10 @@ def _marginals(
     return None, found.marginals, found
 
 
-def beliefs_of(exact: Exact, evidence: Evidence, settings: Settings, method: str = "exact") -> Beliefs:
+def beliefs_of(exact: ExactInference, evidence: Evidence, settings: SamplingSettings, method: str = "exact") -> Beliefs:
     """Return the marginals before and after the evidence."""
     log_evidence, after, found = own = _marginals(exact, evidence, settings, method)
-    _, before, earlier = _marginals(exact, NOTHING, settings, "exact") if evidence.variables else own
+    _, before, earlier = _marginals(exact, NO_EVIDENCE, settings, "exact") if evidence.variables else own
     ways = [
         f"estimated by {run.method} ({run.n_samples:,} samples; largest standard error {run.largest_error:.2g})"
         if run

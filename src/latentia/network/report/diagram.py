@@ -9,7 +9,7 @@ import numpy as np
 
 from latentia.core.arrays import FloatArray
 from latentia.network.graph.separation import Edge, Graph
-from latentia.network.model import Model
+from latentia.network.model import NetworkModel
 from latentia.report.charts import BLUE, GREY, INK, RED, RULE
 from latentia.report.drawing import Box, Drawing, Label, Shape, Stroke, arrow, curve, text_width, tint
 from latentia.wording import shorten
@@ -146,7 +146,7 @@ def _edge(piece: _Piece, route: list[int], sizes: list[tuple[float, float]], dir
 class _Boxes:
     """What each variable's box shows."""
 
-    def __init__(self, model: Model, beliefs: "Beliefs | None") -> None:
+    def __init__(self, model: NetworkModel, beliefs: "Beliefs | None") -> None:
         self.model, self.beliefs, self.rows = model, beliefs, [list[str]() for _ in model.names]
         self.observed = set(beliefs.evidence.variables if beliefs else ())
         self.names = [shorten(name, 32) for name in model.names]
@@ -215,7 +215,7 @@ def _arranged(graph: Graph, sizes: list[tuple[float, float]], sideways: bool) ->
     return _Arrangement(size + _MARGIN, places, lines)
 
 
-def draw_graph(model: Model, beliefs: "Beliefs | None", name: str = "graph") -> Drawing | None:
+def draw_graph(model: NetworkModel, beliefs: "Beliefs | None", name: str = "graph") -> Drawing | None:
     """Return the drawing, unless the graph is too large to read. One too wide for the page may run left to right."""
     if not 0 < len(model.names) <= MOST_DRAWN or len(model.graph.edges) > 2 * MOST_DRAWN:
         return None

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentia.network.inference.exact import NOTHING, Exact, Request
+from latentia.network.inference.exact import NO_EVIDENCE, ExactInference, TreeRequest
 from latentia.network.learning.information import mutual_information
 
 _MOST_COST, _MOST_SHOWN = 1e7, 5
@@ -18,13 +18,13 @@ class Link(NamedTuple):
     bits: float
 
 
-def strongest_links(exact: Exact) -> list[Link]:
+def strongest_links(exact: ExactInference) -> list[Link]:
     """Return the strongest edges before any evidence, or none if that would take long."""
-    model, request = exact.model, Request(joints=(*exact.model.scopes,))
+    model, request = exact.model, TreeRequest(joints=(*exact.model.scopes,))
     if not model.directed or (part := exact.part(request)).plan.cost > _MOST_COST or part.n_bytes > exact.most_bytes:
         return []
     tree, links = exact.tree(request, {}), []
-    found = tree.answer(NOTHING)[1]
+    found = tree.answer(NO_EVIDENCE)[1]
     for child, scope in enumerate(model.scopes):
         family = found[tree.joint_places(child)]
         for axis, parent in enumerate(scope[:-1]):

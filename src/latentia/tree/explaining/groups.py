@@ -15,10 +15,10 @@ from latentia.core.arrays import BoolArray, FloatArray, IntArray
 from latentia.data.known import Known
 from latentia.data.schema import Schema, Variable
 from latentia.tree.explaining import wording
-from latentia.tree.learning.growing import ID3, Settings
-from latentia.tree.learning.validation import Confusion, Plan
-from latentia.tree.model import Model, fit_model
-from latentia.tree.sources import Rows
+from latentia.tree.learning.growing import ID3, TreeSettings
+from latentia.tree.learning.validation import Confusion, ValidationSettings
+from latentia.tree.model import TreeModel, fit_model
+from latentia.tree.sources import TreeRows
 
 _MOST_GROUPS, _MOST_LEVELS, _MOST_SPARSE = 100, 60, 200
 _MOST_ROWS, _MOST_CELLS = 20_000, 2_000_000  # that the tree is grown on
@@ -86,7 +86,7 @@ def _membership(name: str, levels: Sequence[str], kept: BoolArray) -> str:
     return f"{name} is {'not ' * int(negated)}{_either(names)}"
 
 
-def _conditions(model: Model, questions: list[_Question], rule: wording.Rule) -> list[str]:
+def _conditions(model: TreeModel, questions: list[_Question], rule: wording.Rule) -> list[str]:
     """Word a rule, with one condition for each column, and its words listed together."""
     tree, parts, kept = model.tree, dict[str, str](), dict[str, BoolArray]()
     path = {int(tree.attributes[tree.parents[node]]): int(tree.levels[node]) for node in tree.path(rule.node)}
@@ -104,16 +104,21 @@ def _conditions(model: Model, questions: list[_Question], rule: wording.Rule) ->
     return [*parts.values(), *said]
 
 
-def _shallow_tree(schema: Schema, values: list[Any], known: Known) -> Model:
+def _shallow_tree(schema: Schema, values: list[Any], known: Known) -> TreeModel:
     """Grow deeper and deeper trees while they are short, and keep the one that is best for its number of rules."""
     size = min(_MOST_ROWS, max(_MOST_CELLS // len(values), 1000))
     sample = np.random.default_rng(0).permutation(np.flatnonzero(known.weights))[:size]
     weights, k = known.weights[sample] / known.weights[sample].mean(), len(known.classes)
-    rows, known = Rows([own[sample] for own in values]), Known(known.classes, known.labels[sample], weights)
-    worth, models = min(_WORTH_A_RULE, 0.1 / k), list[Model]()
+    rows, known = TreeRows([own[sample] for own in values]), Known(known.classes, known.labels[sample], weights)
+    worth, models = min(_WORTH_A_RULE, 0.1 / k), list[TreeModel]()
     for depth in range(1, max(math.ceil(math.log2(k)) + 2, min(k, 5)) + 1):
         model = fit_model(
-            schema, rows, known, Settings(ID3, depth, max(worth * len(sample), 1), True, True), None, Plan()
+            schema,
+            rows,
+            known,
+            TreeSettings(ID3, depth, max(worth * len(sample), 1), True, True),
+            None,
+            ValidationSettings(),
         )
         if len(model.tree.leaves) > max(2 * k, 16):
             break

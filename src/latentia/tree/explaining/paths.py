@@ -5,23 +5,23 @@ from typing import Any
 import numpy as np
 
 from latentia.tree.explaining import wording
-from latentia.tree.model import Model
+from latentia.tree.model import TreeModel
 from latentia.tree.predicting import UNSEEN, Values
 from latentia.tree.structure import likeliest
 
 _MOST_CLASSES = 5
 
 
-def _distribution(model: Model, shares: Any) -> str:
+def _distribution(model: TreeModel, shares: Any) -> str:
     order = [at for at in np.argsort(-shares, kind="stable")[:_MOST_CLASSES].tolist() if shares[at] > 0]
     return ", ".join(f"{wording.class_text(model, at)}: {wording.share_text(shares[at])}" for at in order)
 
 
-def _standing(model: Model, node: int) -> str:
+def _standing(model: TreeModel, node: int) -> str:
     return f"node {node}, {wording.size_text(model, node)} ({_distribution(model, model.tree.shares[node])})"
 
 
-def _step(model: Model, node: int, row: list[Any]) -> str:
+def _step(model: TreeModel, node: int, row: list[Any]) -> str:
     attribute, (sign, value) = model.tree.attributes[model.tree.parents[node]], wording.branch(model, node)
     if sign != "=":
         value = f"{row[attribute]:.15g}, {'above' if sign == '>' else 'at most'} {value}"
@@ -30,7 +30,7 @@ def _step(model: Model, node: int, row: list[Any]) -> str:
     return f"{wording.attribute_text(model, attribute)} is {value}: {_standing(model, node)}."
 
 
-def _halt(model: Model, node: int, row: list[Any]) -> str:
+def _halt(model: TreeModel, node: int, row: list[Any]) -> str:
     """Say why a row does not go down one branch of a node."""
     attribute = model.tree.attributes[node]
     name, levels = wording.attribute_text(model, attribute), model.schema.variables[attribute].levels
@@ -40,7 +40,7 @@ def _halt(model: Model, node: int, row: list[Any]) -> str:
     return f"{name} is {level}, which no training row had here, so this node's distribution is used."
 
 
-def explain(model: Model, values: Values, at: int) -> dict[str, Any]:
+def explain(model: TreeModel, values: Values, at: int) -> dict[str, Any]:
     """Return a row's nodes, a sentence for each step, its probabilities and its class."""
     one: Values = values[at : at + 1] if isinstance(values, np.ndarray) else [column[at : at + 1] for column in values]
     row = one[0].tolist() if isinstance(one, np.ndarray) else [column[0].item() for column in one]

@@ -19,11 +19,11 @@ from latentia.report.drawing import Box, Drawing, Label, Shape, Stroke, text_wid
 from latentia.report.pictures import write_picture
 from latentia.report.svg import to_svg_file
 from latentia.tree.explaining import wording
-from latentia.tree.model import Model
+from latentia.tree.model import TreeModel
 
 _WHOLE, _PART = (45, 8), (32, 5)  # nodes and depth: up to which a tree is drawn whole, and of the part of a larger one
 _WIDEST, _MOST_ASKED = 16, 20_000  # branches of a node in a part; nodes
-_HEIGHT, _MARGIN, _SPACE, _STOREY = 44, 12, 10, 98
+_HEIGHT, _MARGIN, _SPACE, _LEVEL_HEIGHT = 44, 12, 10, 98
 _BROADEST = 1100  # pixels, of a tree that hangs from the top
 _SMALL, _LENGTH, _MOST_KEYS = 10.5, 28, 12
 _LINE = "#9aa3ad"
@@ -50,10 +50,10 @@ class _Card(NamedTuple):
 
 
 _Places = dict[int, tuple[float, float]]
-_Family = dict[int, list[int]]  # the nodes in reading order, with their children
+_Children = dict[int, list[int]]  # the nodes in reading order, with their children
 
 
-def _card(model: Model, node: int, hidden: int) -> _Card:
+def _card(model: TreeModel, node: int, hidden: int) -> _Card:
     tree, text = model.tree, ""
     if node:
         sign, value = wording.branch(model, node)
@@ -66,7 +66,7 @@ def _card(model: Model, node: int, hidden: int) -> _Card:
     return _Card(text, f"{title}?", f"{wording.size_text(model, node)}, {detail}")
 
 
-def _across(family: _Family, breadths: dict[int, float]) -> tuple[dict[int, float], float]:
+def _across(family: _Children, breadths: dict[int, float]) -> tuple[dict[int, float], float]:
     """Return each node's middle along the row of leaves, and the whole breadth."""
     strips, starts, middles = dict(breadths), {0: 0.0}, dict[int, float]()
     for node, children in reversed(family.items()):
@@ -82,12 +82,14 @@ def _across(family: _Family, breadths: dict[int, float]) -> tuple[dict[int, floa
     return middles, strips[0] + 2 * _MARGIN
 
 
-def _from_top(model: Model, family: _Family, cards: dict[int, _Card]) -> tuple[_Places, list[Shape]] | None:
+def _from_top(model: TreeModel, family: _Children, cards: dict[int, _Card]) -> tuple[_Places, list[Shape]] | None:
     breadths = {node: max(card.width, text_width(card.branch)) + _SPACE for node, card in cards.items()}
     middles, breadth = _across(family, breadths)
     if breadth > _BROADEST:
         return None
-    places = {node: (middles[node], _MARGIN + _HEIGHT / 2 + _STOREY * int(model.tree.depths[node])) for node in family}
+    places = {
+        node: (middles[node], _MARGIN + _HEIGHT / 2 + _LEVEL_HEIGHT * int(model.tree.depths[node])) for node in family
+    }
     shapes: list[Shape] = []
     for node in list(family)[1:]:
         (x, y), (above_x, above_y) = places[node], places[int(model.tree.parents[node])]
@@ -97,7 +99,7 @@ def _from_top(model: Model, family: _Family, cards: dict[int, _Card]) -> tuple[_
     return places, shapes
 
 
-def _from_left(family: _Family, cards: dict[int, _Card]) -> tuple[_Places, list[Shape]]:
+def _from_left(family: _Children, cards: dict[int, _Card]) -> tuple[_Places, list[Shape]]:
     middles = _across(family, dict.fromkeys(family, _HEIGHT + 6.0))[0]
     places, shapes = {0: (_MARGIN + cards[0].width / 2, middles[0])}, list[Shape]()
     for node, children in family.items():
@@ -110,7 +112,7 @@ def _from_left(family: _Family, cards: dict[int, _Card]) -> tuple[_Places, list[
     return places, shapes
 
 
-def _box(model: Model, node: int, card: _Card, x: float, y: float) -> Iterator[Shape]:
+def _box(model: TreeModel, node: int, card: _Card, x: float, y: float) -> Iterator[Shape]:
     """Yield a node's box, its words and a bar of its classes."""
     tree, colour = model.tree, colour_of(int(model.tree.labels[node]))
     fill, stroke = (tint(colour, 0.16), colour) if tree.attributes[node] < 0 else ("#ffffff", _LINE)
@@ -122,7 +124,7 @@ def _box(model: Model, node: int, card: _Card, x: float, y: float) -> Iterator[S
         yield Box(left + lengths[:label].sum() + lengths[label] / 2, y + 15, lengths[label], 4, colour_of(label))
 
 
-def _key(model: Model, top: float, width: float) -> tuple[list[Shape], float]:
+def _key(model: TreeModel, top: float, width: float) -> tuple[list[Shape], float]:
     """Return the classes' colours in rows from `top`, and where they end."""
     if len(model.names) > _MOST_KEYS:
         return [], top
@@ -140,12 +142,12 @@ def _key(model: Model, top: float, width: float) -> tuple[list[Shape], float]:
     return shapes, top + 16 + _MARGIN
 
 
-def is_small(model: Model) -> bool:
+def is_small(model: TreeModel) -> bool:
     """Say whether a tree is drawn whole by default."""
     return len(model.tree) <= _WHOLE[0] and bool(model.tree.depths[-1] <= _WHOLE[1])
 
 
-def draw(model: Model, most: int | None = None) -> Drawing:
+def draw(model: TreeModel, most: int | None = None) -> Drawing:
     """Return the `most` nodes with the most rows; by default, as many as can be read on a page."""
     shown = model.tree.top(most, None, _WIDEST) if most or is_small(model) else model.tree.top(*_PART, _WIDEST)
     family, below = dict(model.tree.outline(shown)), wording.sizes_below(model)
@@ -165,7 +167,7 @@ def _quoted(*lines: str) -> str:
     return '"' + "\\n".join(safe) + '"'
 
 
-def to_dot(model: Model) -> str:
+def to_dot(model: TreeModel) -> str:
     """Return the whole tree for Graphviz."""
     tree = model.tree
     lines = [
@@ -187,7 +189,7 @@ def to_dot(model: Model) -> str:
     return "\n  ".join(lines) + "\n}\n"
 
 
-def plot(model: Model, path: Path | None, most: int | None = None) -> Picture:
+def plot(model: TreeModel, path: Path | None, most: int | None = None) -> Picture:
     """Return the drawing, and save it in the format that a path's ending names."""
     drawing = draw(model, None if most is None else whole_number(most, parameter("max_nodes"), 1, _MOST_ASKED))
     svg, kind = Picture(to_svg_file(drawing)), path and path.suffix.lower()

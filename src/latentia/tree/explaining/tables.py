@@ -9,19 +9,19 @@ import pandas as pd
 from latentia.io.tidy import beside
 from latentia.tree.explaining import wording
 from latentia.tree.learning.validation import Confusion
-from latentia.tree.model import Model
-from latentia.tree.sources import Rows
+from latentia.tree.model import TreeModel
+from latentia.tree.sources import TreeRows
 
 _MOST_CLASSES = 100  # for which a table has a column each
 
 
-def _by_class(model: Model, prefix: str, values: Callable[[], Any]) -> dict[str, Any]:
+def _by_class(model: TreeModel, prefix: str, values: Callable[[], Any]) -> dict[str, Any]:
     if len(model.names) > _MOST_CLASSES:
         return {}
     return {f"{prefix}_{name}": own for name, own in zip(model.names, values().T, strict=True)}
 
 
-def row_table(model: Model, rows: Rows, threads: int) -> pd.DataFrame:
+def row_table(model: TreeModel, rows: TreeRows, threads: int) -> pd.DataFrame:
     """Return the input, with each row's class, its probabilities and the node at which it stops."""
     predictor, given = model.predictor, (rows.values, threads)
     own = {
@@ -33,7 +33,7 @@ def row_table(model: Model, rows: Rows, threads: int) -> pd.DataFrame:
     return beside(pd.DataFrame() if rows.table is None else rows.table, pd.DataFrame(own))
 
 
-def node_table(model: Model) -> pd.DataFrame:
+def node_table(model: TreeModel) -> pd.DataFrame:
     """Return a row for each node."""
     tree, nodes = model.tree, range(len(model.tree))
     columns = {
@@ -52,7 +52,7 @@ def node_table(model: Model) -> pd.DataFrame:
     return pd.DataFrame(columns | _by_class(model, "n", lambda: tree.counts))
 
 
-def gain_table(model: Model, first: int, stop: int) -> pd.DataFrame:
+def gain_table(model: TreeModel, first: int, stop: int) -> pd.DataFrame:
     """Return a row for each attribute that could split each of a range of nodes."""
     tree, stop = model.tree, min(stop, len(model.tree))
     scores = tree.scores[tree.first_scores[first] : tree.first_scores[stop]]
@@ -71,7 +71,7 @@ def gain_table(model: Model, first: int, stop: int) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def gain_cells(model: Model, node: int, most: int | None = None) -> list[list[str]]:
+def gain_cells(model: TreeModel, node: int, most: int | None = None) -> list[list[str]]:
     """Return a header and a node's best scores as text. The last cell is the attribute."""
     scores, by_ratio = model.tree.scores_at(node), model.settings.by_ratio
     ratios, chosen = (
@@ -91,7 +91,7 @@ def gain_cells(model: Model, node: int, most: int | None = None) -> list[list[st
     return cells
 
 
-def gain_heading(model: Model, node: int) -> str:
+def gain_heading(model: TreeModel, node: int) -> str:
     """Say what a node's scores were taken on, or that it has none."""
     tree = model.tree
     text = f"Node {node} ({wording.size_text(model, node)}) has entropy {tree.entropies[node]:.4f} bits."
@@ -103,7 +103,7 @@ def gain_heading(model: Model, node: int) -> str:
     return text + " No split was worth keeping." * int(tree.attributes[node] < 0)
 
 
-def rule_table(model: Model) -> pd.DataFrame:
+def rule_table(model: TreeModel) -> pd.DataFrame:
     """Return a row for each leaf."""
     rules, total = wording.rules(model), model.tree.weights[0]
     rows = [
@@ -113,7 +113,7 @@ def rule_table(model: Model) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["node", "conditions", "class", "support", "share", "accuracy"])
 
 
-def importance_table(model: Model) -> pd.DataFrame:
+def importance_table(model: TreeModel) -> pd.DataFrame:
     """Return a row for each attribute, the most important first."""
     size = len(model.attributes)
     tests = np.bincount(model.tree.attributes + 1, minlength=size + 1)[1:]
@@ -121,7 +121,7 @@ def importance_table(model: Model) -> pd.DataFrame:
     return table.sort_values("importance", ascending=False, kind="stable")
 
 
-def confusion_table(model: Model, confusion: Confusion) -> pd.DataFrame:
+def confusion_table(model: TreeModel, confusion: Confusion) -> pd.DataFrame:
     """Return a row for each pair of a true and a predicted class that occurs."""
     names = np.array([*model.names, "(another)"], object)
     return pd.DataFrame(
@@ -134,13 +134,13 @@ def json_label(label: object) -> object:
     return label if isinstance(label, str | int | float) else str(label)
 
 
-def gain_records(model: Model, node: int) -> list[dict[str, Any]]:
+def gain_records(model: TreeModel, node: int) -> list[dict[str, Any]]:
     """Return a node's scores for JSON."""
     table = gain_table(model, node, node + 1).drop(columns="node")
     return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
-def node_record(model: Model, node: int) -> dict[str, Any]:
+def node_record(model: TreeModel, node: int) -> dict[str, Any]:
     """Return a node and its scores for JSON."""
     found = {
         "node": node,
@@ -150,8 +150,8 @@ def node_record(model: Model, node: int) -> dict[str, Any]:
     return found | {"entropy": float(model.tree.entropies[node]), "gains": gain_records(model, node)}
 
 
-def as_json(model: Model, most_rules: int | None = 1000) -> dict[str, Any]:
-    """Return what `--json` prints."""
+def as_json(model: TreeModel, most_rules: int | None = 1000) -> dict[str, Any]:
+    """Return the tree, its accuracy and its rules for JSON."""
     tree, validation, root = model.tree, model.validation, int(model.tree.attributes[0])
     threshold = None if np.isnan(tree.thresholds[0]) else float(tree.thresholds[0])
     return {

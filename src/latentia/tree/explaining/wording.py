@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from latentia.core.arrays import BoolArray
-from latentia.tree.model import Model
+from latentia.tree.model import TreeModel
 from latentia.wording import figure, shorten
 
 _MOST_INDENTS, _LONGEST = 40, 200
@@ -51,23 +51,23 @@ def leaves_text(number: int) -> str:
     return f"{number:,} {'leaf' if number == 1 else 'leaves'}"
 
 
-def size_text(model: Model, node: int) -> str:
+def size_text(model: TreeModel, node: int) -> str:
     """Return "12 rows", or "weight 3.5"."""
     text = amount_text(float(model.tree.weights[node]))
     return f"weight {text}" if model.weighted else f"{text} row{'s' * (text != '1')}"
 
 
-def class_text(model: Model, label: int, length: int = _LONGEST) -> str:
+def class_text(model: TreeModel, label: int, length: int = _LONGEST) -> str:
     """Return a class's name."""
     return one_line(model.names[label], length)
 
 
-def attribute_text(model: Model, attribute: int, length: int = _LONGEST) -> str:
+def attribute_text(model: TreeModel, attribute: int, length: int = _LONGEST) -> str:
     """Return an attribute's name. An array's columns are x0, x1 and so on."""
     return "x" * model.schema.numbered + one_line(model.schema.variables[attribute].name, length)
 
 
-def branch(model: Model, node: int) -> tuple[str, str]:
+def branch(model: TreeModel, node: int) -> tuple[str, str]:
     """Return the sign, "=", "<=" or ">", and the value of the branch that leads to a node."""
     tree = model.tree
     parent, level = int(tree.parents[node]), int(tree.levels[node])
@@ -79,7 +79,7 @@ def branch(model: Model, node: int) -> tuple[str, str]:
     return ">" if level else "<=", threshold_text(float(tree.thresholds[parent]), tree.chosen_score(parent)["slack"])
 
 
-def condition_text(model: Model, node: int, at_most: str = "<=") -> str:
+def condition_text(model: TreeModel, node: int, at_most: str = "<=") -> str:
     """Return the condition that leads to a node, as "Age <= 7.5"."""
     if node == 0:
         return "all rows"
@@ -87,14 +87,14 @@ def condition_text(model: Model, node: int, at_most: str = "<=") -> str:
     return f"{name} {at_most if sign == '<=' else sign} {value}"
 
 
-def verdict(model: Model, node: int) -> str:
+def verdict(model: TreeModel, node: int) -> str:
     """Return a node's class, size and accuracy."""
     tree = model.tree
     right = share_text(tree.accuracies[node])
     return f"{class_text(model, tree.labels[node])} ({size_text(model, node)}, {right} right)"
 
 
-def sizes_below(model: Model) -> list[int]:
+def sizes_below(model: TreeModel) -> list[int]:
     """Return the number of leaves under each node."""
     sizes, parents = (model.tree.attributes < 0).astype(int).tolist(), model.tree.parents.tolist()
     for node in range(len(sizes) - 1, 0, -1):
@@ -102,7 +102,7 @@ def sizes_below(model: Model) -> list[int]:
     return sizes
 
 
-def outline(model: Model, shown: BoolArray) -> Iterator[str]:
+def outline(model: TreeModel, shown: BoolArray) -> Iterator[str]:
     """Yield a line for each marked node, after its number. What is left out is counted."""
     tree, below, width = model.tree, sizes_below(model), len(str(np.flatnonzero(shown)[-1]))
     for node, children in tree.outline(shown):
@@ -122,7 +122,7 @@ def _condition(name: str, branches: list[tuple[str, str]]) -> str:
     return f"{name} is {words[branches[0][0]]}{branches[0][1]}"
 
 
-def conditions_of(model: Model, leaves: list[int]) -> list[tuple[str, ...]]:
+def conditions_of(model: TreeModel, leaves: list[int]) -> list[tuple[str, ...]]:
     """Return the conditions of some nodes, none below another, with the tests of one number joined into a range."""
     tree, wanted = model.tree, np.zeros(len(model.tree), bool)
     for node in leaves:
@@ -138,7 +138,7 @@ def conditions_of(model: Model, leaves: list[int]) -> list[tuple[str, ...]]:
     return [tuple(_condition(names[at], list(own.values())) for at, own in sides[leaf].items()) for leaf in leaves]
 
 
-def rules(model: Model, most: int | None = None) -> list[Rule]:
+def rules(model: TreeModel, most: int | None = None) -> list[Rule]:
     """Return the leaves' rules, those that cover the most first."""
     tree, found = model.tree, []
     leaves = tree.leaves[np.argsort(-tree.weights[tree.leaves].round(9), kind="stable")][:most].tolist()
@@ -152,6 +152,6 @@ def rules(model: Model, most: int | None = None) -> list[Rule]:
     return found
 
 
-def shape_text(model: Model) -> str:
+def shape_text(model: TreeModel) -> str:
     """Return "7 leaves and depth 3"."""
     return f"{leaves_text(len(model.tree.leaves))} and depth {model.tree.depths[-1]:,}"

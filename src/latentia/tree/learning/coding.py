@@ -14,7 +14,7 @@ _FEW_CELLS = 512
 _WORTH_THREADS = 50_000  # rows
 
 
-def _counted_off(places: Any, grid: FloatArray, labels: IntArray, k: int, keys: IntArray) -> tuple[Any, Any]:
+def _cells_on_grid(places: Any, grid: FloatArray, labels: IntArray, k: int, keys: IntArray) -> tuple[Any, Any]:
     """Give every value of a short grid a cell for every class. The place after the grid is a gap."""
     np.multiply(places, np.uint32(k), out=keys, casting="unsafe")
     keys += labels
@@ -37,7 +37,7 @@ def _in_order(values: FloatArray) -> tuple[IntArray, FloatArray]:
     return order, ordered
 
 
-def _sorted_out(values: FloatArray, labels: IntArray, k: int, keys: IntArray) -> tuple[Any, Any]:
+def _cells_by_sorting(values: FloatArray, labels: IntArray, k: int, keys: IntArray) -> tuple[Any, Any]:
     order, values = _in_order(values)
     labels = labels.take(order)
     n_cells = number_cells(order, values, labels, np.full(k, -1), keys)
@@ -49,14 +49,14 @@ def _cells(column: Any, n_levels: int, labels: IntArray, k: int, keys: IntArray)
     if n_levels:
         if n_levels * k <= _FEW_CELLS:
             places = np.minimum(column.astype(np.uint32), n_levels)
-            return _counted_off(places, np.arange(n_levels, dtype=float), labels, k, keys)
-        return _sorted_out(np.where(column < 0, np.inf, column.astype(float)), labels, k, keys)
+            return _cells_on_grid(places, np.arange(n_levels, dtype=float), labels, k, keys)
+        return _cells_by_sorting(np.where(column < 0, np.inf, column.astype(float)), labels, k, keys)
     values = np.fmin(column, np.inf, dtype=float)
     low, high = values.min(), np.fmax.reduce(column)
     if abs(low) < 1e15 and (high - low + 1) * k <= _FEW_CELLS and (np.rint(values) == values).all():
         grid = np.arange(low, high + 1)
-        return _counted_off(np.minimum(values - low, len(grid)), grid, labels, k, keys)
-    return _sorted_out(values, labels, k, keys)
+        return _cells_on_grid(np.minimum(values - low, len(grid)), grid, labels, k, keys)
+    return _cells_by_sorting(values, labels, k, keys)
 
 
 def code_columns(values: Sequence[Any], levels: Sequence[int], labels: IntArray, k: int, threads: int = 1) -> Columns:

@@ -16,7 +16,7 @@ from latentia.tree.kernels.grow import grow
 from latentia.tree.kernels.prune import prune
 from latentia.tree.kernels.state import N_NODES, N_SCORES, Columns, Growth, Limits, Scan, Sorting, Tally
 from latentia.tree.kernels.walk import breadth_first
-from latentia.tree.structure import Tree
+from latentia.tree.structure import TreeNodes
 
 ID3, C45 = ALGORITHMS = "id3", "c4.5"
 _WORK = 1 << 23  # cells read in one call of a kernel, after which Ctrl-C is seen
@@ -24,7 +24,7 @@ _CROWDED = 0.3  # levels for each row
 
 
 @dataclasses.dataclass(frozen=True)
-class Settings:
+class TreeSettings:
     """How to grow a tree. None leaves a choice to the algorithm."""
 
     algorithm: str = C45
@@ -42,8 +42,11 @@ class Settings:
         if self.min_samples_leaf is not None and not amount(self.min_samples_leaf, parameter("min_samples_leaf")):
             raise InputError(f"{parameter('min_samples_leaf')} must be above 0.")
         fraction(self.min_weight_fraction_leaf, "min_weight_fraction_leaf")
-        if not 1e-12 <= amount(self.confidence, "confidence") <= 0.5:
-            raise InputError(f"confidence must be above 0 and at most 0.5, not {self.confidence!r}. Lower prunes more.")
+        if not 1e-12 <= amount(self.confidence, parameter("confidence")) <= 0.5:
+            raise InputError(
+                f"{parameter('confidence')} must be above 0 and at most 0.5, not {self.confidence!r}. "
+                f"Lower prunes more."
+            )
         for name in "reuse_numbers", "prune":
             if not isinstance(getattr(self, name), bool | np.bool_ | None):
                 raise InputError(f"{name} must be True, False or None, not {getattr(self, name)!r}.")
@@ -64,7 +67,7 @@ class Settings:
         return self.by_ratio if self.prune is None else bool(self.prune)
 
 
-def _limits(settings: Settings, levels: IntArray, entries: Any) -> Limits:
+def _limits(settings: TreeSettings, levels: IntArray, entries: Any) -> Limits:
     by_class = np.bincount(entries["label"], entries["weight"])
     crowded = _CROWDED * float(by_class.sum())
     least = settings.min_samples_leaf or (2 if settings.by_ratio else min(1, entries["weight"].min()))
@@ -126,12 +129,12 @@ def _walk(growth: Growth, columns: Columns, sorting: Sorting, step: Callable[[Gr
     return growth
 
 
-def _finished(growth: Growth, levels: IntArray) -> Tree:
+def _finished(growth: Growth, levels: IntArray) -> TreeNodes:
     order, parents = np.empty((2, growth.filled[N_NODES]), np.int64)
     order = order[: breadth_first(growth.nodes, order, parents)]
     nodes = growth.nodes.take(order)
     attributes = nodes["attribute"].astype(np.int64)
-    return Tree(
+    return TreeNodes(
         parents[: len(order)].copy(),
         attributes,
         nodes["level"].astype(np.int64),
@@ -143,7 +146,7 @@ def _finished(growth: Growth, levels: IntArray) -> Tree:
     )
 
 
-def grow_tree(columns: Columns, labels: IntArray, weights: FloatArray, k: int, settings: Settings) -> Tree:
+def grow_tree(columns: Columns, labels: IntArray, weights: FloatArray, k: int, settings: TreeSettings) -> TreeNodes:
     """Return the tree of the rows that have any weight, of which there must be one."""
     sorting = _sorting(columns, labels, weights)
     limits, (tally, scan) = _limits(settings, columns.levels, sorting.entries), _room_to_search(columns, len(labels), k)

@@ -8,12 +8,11 @@ import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError, whole_number
-from latentia.core.parameters import parameter
 from latentia.core.progress import Progress, Watcher
 from latentia.core.threads import thread_map
 from latentia.data.known import Known
 from latentia.tree.kernels.state import Columns
-from latentia.tree.learning.growing import Settings, grow_tree
+from latentia.tree.learning.growing import TreeSettings, grow_tree
 from latentia.tree.predicting import Predictor
 
 
@@ -83,7 +82,7 @@ class Validation(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True)
-class Plan:
+class ValidationSettings:
     """How to run a fit and its cross-validation, of which there is none with 0 folds."""
 
     folds: int = 0
@@ -92,10 +91,8 @@ class Plan:
     watch: Watcher | None = None
 
     def __post_init__(self) -> None:
-        if whole_number(self.folds, f"The number of folds ({parameter('folds')})", 0) == 1:
-            raise InputError(
-                f"The number of folds ({parameter('folds')}) must be at least 2, or 0 for no cross-validation."
-            )
+        if whole_number(self.folds, "The number of folds", 0) == 1:
+            raise InputError("The number of folds must be at least 2, or 0 for no cross-validation.")
 
 
 def cross_validate(
@@ -103,8 +100,8 @@ def cross_validate(
     values: Sequence[Any],
     known: Known,
     weights: FloatArray,
-    settings: Settings,
-    plan: Plan,
+    settings: TreeSettings,
+    plan: ValidationSettings,
 ) -> Validation | None:
     """Deal each class's rows out to the folds at random. `weights` are for growing, and `known.weights` for judging."""
     rows = np.random.default_rng(plan.seed).permutation(np.flatnonzero(weights))

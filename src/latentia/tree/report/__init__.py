@@ -7,7 +7,7 @@ import numpy as np
 from latentia.report.charts import BLUE, Chart, Line, colour_of, row_axis, segments, share_axis
 from latentia.report.result import Page
 from latentia.tree.explaining import picture, tables, wording
-from latentia.tree.model import Model
+from latentia.tree.model import TreeModel
 from latentia.tree.report import methods
 
 _NODES, _DEEPEST, _WIDEST, _OPEN = 500, 25, 60, 30  # on the page; the tables have them all
@@ -25,7 +25,7 @@ class Branch(NamedTuple):
     is_open: bool
 
 
-def _collapsible(model: Model) -> Branch:
+def _collapsible(model: TreeModel) -> Branch:
     tree, below, made = model.tree, wording.sizes_below(model), dict[int, Branch]()
     shown, opened = tree.top(_NODES, _DEEPEST, _WIDEST), tree.top(_OPEN)
     for node, children in reversed(list(tree.outline(shown))):
@@ -36,7 +36,7 @@ def _collapsible(model: Model) -> Branch:
     return made[0]
 
 
-def _importance(model: Model) -> Chart | None:
+def _importance(model: TreeModel) -> Chart | None:
     table = tables.importance_table(model).query("importance > 0")[:_ATTRIBUTES]
     if not len(table):
         return None
@@ -47,14 +47,14 @@ def _importance(model: Model) -> Chart | None:
     return Chart("importance", "Share of the entropy that the tree removes", *axes, [bars], 440, 52 + 21 * len(names))
 
 
-def _confusion(model: Model) -> dict[str, Any]:
+def _confusion(model: TreeModel) -> dict[str, Any]:
     confusion = model.validation.confusion if model.validation else model.training
     totals, called, right = confusion.by_class(len(model.names))
     shown = sorted(np.argsort(-totals, kind="stable")[:_CLASSES].tolist())
     return {"shown": shown, "matrix": confusion.matrix(shown), "totals": totals, "called": called, "right": right}
 
 
-def tree_page(model: Model) -> Page:
+def tree_page(model: TreeModel) -> Page:
     """Return the report."""
     drawing, importance = picture.draw(model), _importance(model)
     sections = ["Findings", "Tree", "Rules", "Accuracy", *["Attributes"] * bool(importance), "Data", "Methods"]

@@ -1,11 +1,11 @@
 """The methods paragraph: every setting and count, in words that can go into a paper."""
 
 from latentia.tree.explaining import wording
-from latentia.tree.model import Model, n_levels
+from latentia.tree.model import TreeModel, n_levels
 from latentia.wording import counted, percent
 
 
-def describe(model: Model) -> str:
+def describe(model: TreeModel) -> str:
     """Return the paragraph."""
     settings, validation, levels = model.settings, model.validation, n_levels(model.schema)
     method = "C4.5 (Quinlan 1993), by gain ratio" if settings.by_ratio else "ID3 (Quinlan 1986), by information gain"
