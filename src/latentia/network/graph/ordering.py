@@ -11,7 +11,7 @@ import random
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from latentia.network.graph.separation import Scope
+from latentia.network.graph.separation import Scope, breadth_first, components
 
 HOPELESS = 1e15  # entries, at which counting stops
 _WIDE = 50  # neighbours; with more, a variable's fill is not worth counting
@@ -46,8 +46,11 @@ class _Elimination:
 
     def __init__(self, neighbours: Neighbours, sizes: Sequence[int], so_far: EliminationOrder) -> None:
         self.neighbours = {variable: set(others) for variable, others in neighbours.items()}
-        self.size, self.effort = sizes.__getitem__, len(neighbours)
-        self.order, self.entries, self.rows = list(so_far.order), so_far.entries, so_far.rows
+        self.size = sizes.__getitem__
+        self.effort = len(neighbours)
+        self.order = list(so_far.order)
+        self.entries = so_far.entries
+        self.rows = so_far.rows
         self.cost = so_far.cost
 
     @property
@@ -68,7 +71,8 @@ class _Elimination:
         return sum(len(others - self.neighbours[other]) - 1 for other in others)
 
     def weighted_fill(self, variable: int) -> float:
-        others, size = self.neighbours[variable], self.size
+        others = self.neighbours[variable]
+        size = self.size
         if len(others) > _WIDE:
             return HOPELESS * len(others)
         self.effort += 2 * len(others)
@@ -77,23 +81,22 @@ class _Elimination:
     def remove(self, variable: int) -> set[int]:
         """Eliminate a variable, and return those whose scores change."""
         weight = self.weight(variable)
-        rows, vectors = weight / self.size(variable), math.ceil(self.size(variable) / 8)
-        self.entries, self.rows, self.cost = (
-            self.entries + weight,
-            self.rows + rows,
-            self.cost + rows * (3 + 4 * vectors),
-        )
+        rows = weight / self.size(variable)
+        vectors = math.ceil(self.size(variable) / 8)
+        self.entries += weight
+        self.rows += rows
+        self.cost += rows * (3 + 4 * vectors)
         self.order.append(variable)
         others = self.neighbours.pop(variable)
         changed = set(others)
         self.effort += 5 + 2 * len(others)
         for other in others if weight < HOPELESS else ():
-            own = self.neighbours[other]
-            own.discard(variable)
-            for new in others - own - {other}:
-                own.add(new)
+            adjacent = self.neighbours[other]
+            adjacent.discard(variable)
+            for new in others - adjacent - {other}:
+                adjacent.add(new)
                 if other < new:
-                    changed |= own & self.neighbours[new]
+                    changed |= adjacent & self.neighbours[new]
         return changed - {variable}
 
     def greedy(self, score: Callable[[int], float], among: Collection[int], bound: float, most: float) -> None:
@@ -112,19 +115,10 @@ class _Elimination:
     def front(self) -> Callable[[int], float]:
         """Return a score that sweeps across the graph from one end, which suits grids and chains."""
         ranks: dict[int, int] = {}
-        for start in self.neighbours:
-            if start not in ranks:
-                for variable in self._outward(self._outward(start)[-1]):
-                    ranks[variable] = -len(ranks)
+        for part in components(self.neighbours):
+            for variable in breadth_first(part[-1], self.neighbours):
+                ranks[variable] = -len(ranks)
         return ranks.__getitem__
-
-    def _outward(self, start: int) -> list[int]:
-        found, seen = [start], {start}
-        for variable in found:
-            new = sorted(self.neighbours[variable] - seen)
-            found += new
-            seen.update(new)
-        return found
 
 
 def _score(graph: _Elimination, rule: int, seed: int) -> Callable[[int], float]:
@@ -144,7 +138,9 @@ def choose_order(
     start.greedy(start.fill, neighbours.keys() - last, HOPELESS, 0)  # these add no edge, so they can do no harm
     if not start.neighbours:
         return start.plan
-    best, effort, costs = EliminationOrder([], HOPELESS, HOPELESS, HOPELESS), 0, list[float]()
+    best = EliminationOrder([], HOPELESS, HOPELESS, HOPELESS)
+    effort = 0
+    costs: list[float] = []
     for attempt in range(400):
         if attempt >= 4 and (effort > min(patience * best.cost / 8, _MOST_EFFORT) or best.cost > 1e13):
             break
@@ -154,7 +150,8 @@ def choose_order(
         for among in graph.neighbours.keys() - last, last:
             if graph.cost < HOPELESS:
                 graph.greedy(score, among, min(best.cost, HOPELESS), math.inf)
-        effort, costs = effort + graph.effort, [*costs, graph.cost]
+        effort += graph.effort
+        costs.append(graph.cost)
         if not graph.neighbours and graph.cost < min(best.cost, HOPELESS):
             best = graph.plan
     return best
@@ -162,7 +159,8 @@ def choose_order(
 
 def carve(neighbours: Neighbours, sizes: Sequence[int], most: float, wanted: Collection[int]) -> list[int]:
     """Return an order of many of the variables, with no clique above `most`; the rest are left out, `wanted` last."""
-    graph, kept = _Elimination(neighbours, sizes, EliminationOrder([], 0, 0, 0)), []
+    graph = _Elimination(neighbours, sizes, EliminationOrder([], 0, 0, 0))
+    kept = []
     heap = sorted((graph.weight(variable), variable) for variable in neighbours)
     while heap:
         weight, variable = heapq.heappop(heap)
@@ -174,7 +172,7 @@ def carve(neighbours: Neighbours, sizes: Sequence[int], most: float, wanted: Col
             graph.remove(variable)
         else:
             clique = sorted({variable, *graph.neighbours[variable]})
-            dropped = max(clique, key=lambda own: (own not in wanted, len(graph.neighbours[own])))
+            dropped = max(clique, key=lambda member: (member not in wanted, len(graph.neighbours[member])))
             changed = graph.neighbours.pop(dropped)
             for other in changed:
                 graph.neighbours[other].discard(dropped)

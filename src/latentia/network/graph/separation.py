@@ -9,7 +9,7 @@ has no colliders.
 import collections
 import functools
 import itertools
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from latentia.core.errors import InputError
 from latentia.wording import shorten
@@ -19,16 +19,23 @@ Scope = tuple[int, ...]
 Step = tuple[int, bool]  # a variable, and whether it was entered by an arrow's head
 
 
-def closure(starts: Iterable[int], onward: Sequence[Iterable[int]] | Mapping[int, Iterable[int]]) -> set[int]:
-    """Return the starts, and all that lies onward of them."""
-    found = set(starts)
-    waiting = list(found)
-    while waiting:
-        for other in onward[waiting.pop()]:
-            if other not in found:
-                found.add(other)
-                waiting.append(other)
+def breadth_first(start: int, neighbours: Mapping[int, set[int]]) -> list[int]:
+    """Return the variables that are connected to one, the nearest first."""
+    found, seen = [start], {start}
+    for variable in found:
+        new = sorted(neighbours[variable] - seen)
+        found += new
+        seen.update(new)
     return found
+
+
+def components(neighbours: Mapping[int, set[int]]) -> Iterator[list[int]]:
+    """Yield the variables of each connected part, breadth first from its first one."""
+    seen: set[int] = set()
+    for variable in neighbours:
+        if variable not in seen:
+            seen.update(part := breadth_first(variable, neighbours))
+            yield part
 
 
 class Graph:
@@ -57,12 +64,13 @@ class Graph:
         return order
 
     def _cycle(self, lacking: list[int]) -> str:
-        variable, trail = lacking.index(max(lacking)), dict[int, int]()
+        variable = lacking.index(max(lacking))
+        trail: dict[int, int] = {}
         while variable not in trail:
             trail[variable] = len(trail)
             variable = next(parent for parent in self.parents[variable] if lacking[parent])
         ring = [*list(trail)[trail[variable] :], variable]
-        return shorten(" -> ".join(self.names[own] for own in reversed(ring)), 400)
+        return shorten(" -> ".join(self.names[member] for member in reversed(ring)), 400)
 
     @functools.cached_property
     def neighbours(self) -> list[set[int]]:
@@ -71,7 +79,14 @@ class Graph:
 
     def ancestors(self, variables: Iterable[int]) -> set[int]:
         """Return the variables and their ancestors."""
-        return closure(variables, self.parents)
+        found = set(variables)
+        waiting = list(found)
+        while waiting:
+            for parent in self.parents[waiting.pop()]:
+                if parent not in found:
+                    found.add(parent)
+                    waiting.append(parent)
+        return found
 
     def blanket(self, variable: int) -> set[int]:
         """Return the neighbours, and in a directed graph the other parents of the children."""
@@ -80,7 +95,9 @@ class Graph:
 
     def marriages(self) -> list[Edge]:
         """Return the pairs that have a child and no edge."""
-        pairs = (pair for own in self.parents if self.directed for pair in itertools.combinations(sorted(own), 2))
+        pairs = (
+            pair for parents in self.parents if self.directed for pair in itertools.combinations(sorted(parents), 2)
+        )
         return [(one, other) for one, other in dict.fromkeys(pairs) if other not in self.neighbours[one]]
 
     def _search(self, sources: Iterable[int], given: Collection[int], goals: Collection[int]) -> dict[Step, Step]:

@@ -7,11 +7,11 @@ for that is covered by overlapping blocks (Jensen, Kjærulff and Kong, "Blocking
 probabilistic expert systems", 1995).
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from latentia.network.graph.ordering import EliminationOrder, Neighbours, carve, choose_order, neighbours_of
-from latentia.network.graph.separation import Scope, closure
+from latentia.network.graph.separation import Scope, components
 from latentia.network.model import Factor
 
 _TIE = 1e-3  # a table whose least entry is below this share of its largest ties its variables
@@ -27,17 +27,10 @@ class Blocks(NamedTuple):
     connected: bool  # every possible state can be reached
 
 
-def _groups(neighbours: Neighbours) -> Iterator[set[int]]:
-    seen: set[int] = set()
-    for variable in neighbours:
-        if variable not in seen:
-            seen |= (group := closure([variable], neighbours))
-            yield group
-
-
 class _Planner:
     def __init__(self, free: Sequence[int], factors: Sequence[Factor], sizes: Sequence[int]) -> None:
-        self.sizes, self.neighbours = sizes, neighbours_of(free, (factor.scope for factor in factors))
+        self.sizes = sizes
+        self.neighbours = neighbours_of(free, (factor.scope for factor in factors))
         several = [(scope, table.min(), table.max()) for scope, table in factors if len(scope) > 1]
         self.hard = [scope for scope, least, _ in several if least == 0]
         self.tied = [scope for scope, least, most in several if least < _TIE * most]
@@ -58,15 +51,18 @@ class _Planner:
             orders.append(carve(self.within(group), self.sizes, _CLIQUE, set().union(*left)))
             inside = set(orders[-1])
             left = [scope for scope in left if not scope <= inside]
-        return orders + [list(own) for own in dict.fromkeys(tuple(sorted(scope)) for scope in left)]
+        return orders + list(map(list, dict.fromkeys(tuple(sorted(scope)) for scope in left)))
 
 
 def choose_blocks(free: Sequence[int], factors: Sequence[Factor], sizes: Sequence[int]) -> Blocks:
     """Return blocks for the free variables of factors from which the evidence was sliced."""
-    planner, orders, connected = _Planner(free, factors, sizes), list[list[int]](), True
+    planner = _Planner(free, factors, sizes)
+    orders: list[list[int]] = []
+    connected = True
     ties, zeros = neighbours_of(free, planner.tied), neighbours_of(free, planner.hard)
-    for component in _groups(planner.neighbours):
-        plans = [(group, planner.plan(group)) for group in _groups({own: ties[own] for own in sorted(component)})]
+    for component in map(set, components(planner.neighbours)):
+        groups = map(set, components({member: ties[member] for member in sorted(component)}))
+        plans = [(group, planner.plan(group)) for group in groups]
         if any(plan.cost > _LIGHT * len(group) for group, plan in plans):
             whole = plans[0][1] if len(plans) == 1 else planner.plan(component)
             plans = [(component, whole._replace(cost=0))] if whole.cost <= _ONCE else plans
@@ -75,9 +71,9 @@ def choose_blocks(free: Sequence[int], factors: Sequence[Factor], sizes: Sequenc
                 orders.append(plan.order)
                 continue
             orders += planner.cover(group, planner.hard)
-            for bound in _groups({own: zeros[own] for own in sorted(group)}):
-                if len(bound) > 1 and (own := planner.plan(bound)).cost <= _HEAVY * len(bound):
-                    orders.insert(0, own.order)
+            for bound in map(set, components({member: zeros[member] for member in sorted(group)})):
+                if len(bound) > 1 and (bound_plan := planner.plan(bound)).cost <= _HEAVY * len(bound):
+                    orders.insert(0, bound_plan.order)
                 elif len(bound) > 1:
                     connected = False
     return Blocks(orders, connected)

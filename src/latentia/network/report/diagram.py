@@ -4,11 +4,10 @@ import itertools
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-import fast_sugiyama
 import numpy as np
 
 from latentia.core.arrays import FloatArray
-from latentia.network.graph.separation import Edge, Graph
+from latentia.network.graph.layers import LayeredGraph, layered
 from latentia.network.model import NetworkModel
 from latentia.report.charts import BLUE, GREY, INK, RED, RULE
 from latentia.report.drawing import Box, Drawing, Label, Shape, Stroke, arrow, curve, text_width, tint
@@ -33,26 +32,14 @@ class _Piece(NamedTuple):
     height: float
 
 
-def _downward(graph: Graph) -> list[Edge]:
-    """Return the edges; those without a direction point away from the first variable of their part."""
-    if graph.directed:
-        return graph.edges
-    ranks: dict[int, int] = {}
-    for start in range(len(graph.names)):
-        waiting = [start] * (start not in ranks)
-        for variable in waiting:
-            if variable not in ranks:
-                ranks[variable] = len(ranks)
-                waiting += sorted(graph.neighbours[variable])
-    return [(one, other) if ranks[one] < ranks[other] else (other, one) for one, other in graph.edges]
-
-
 def _spaced(wanted: FloatArray, widths: FloatArray) -> FloatArray:
     """Return the places nearest to those wanted at which boxes keep their order and do not touch.
 
     Boxes that would collide move as one. SciPy has this as isotonic regression, but is slow to import for a query.
     """
-    least, sums, counts = np.cumsum(widths + _GAP) - widths / 2, list[float](), list[int]()
+    least = np.cumsum(widths + _GAP) - widths / 2
+    sums: list[float] = []
+    counts: list[int] = []
     for total in (wanted - least).tolist():
         count = 1
         while sums and sums[-1] / counts[-1] > total / count:
@@ -66,7 +53,8 @@ def _straighten(
     x: dict[int, float], layers: list[list[int]], widths: dict[int, float], routes: list[list[int]]
 ) -> None:
     """Put as many of a long edge's bends in one line as the room beside them allows."""
-    ends, beside = (min(x.values()), max(x.values())), dict[tuple[int, int], int]()
+    ends = (min(x.values()), max(x.values()))
+    beside: dict[tuple[int, int], int] = {}
     for one, other in itertools.chain(*map(itertools.pairwise, layers)):
         beside[one, 1], beside[other, -1] = other, one
 
@@ -83,57 +71,42 @@ def _straighten(
             x |= dict.fromkeys(run, float(np.clip(np.mean([x[bend] for bend in run]), lows[last], highs[last])))
 
 
-def _piece(layers: list[list[int]], links: list[Edge], sizes: list[tuple[float, float]]) -> _Piece:
+def _piece(part: LayeredGraph, sizes: list[tuple[float, float]]) -> _Piece:
     """Keep the layers and their order, and move each node towards its neighbours."""
-    x, around, below = dict[int, float](), dict[int, list[int]](), dict[int, int]()
-    for one, other in links:
+    layers, routes = part
+    around: dict[int, list[int]] = {}
+    for one, other in itertools.chain(*map(itertools.pairwise, routes)):
         around.setdefault(one, []).append(other)
         around.setdefault(other, []).append(one)
-        below[one] = other
     boxes = [np.array([sizes[node] if node < len(sizes) else (0, 0) for node in layer], float) for layer in layers]
-    for turn in range(_TURNS):
-        for layer, own in [*zip(layers, boxes, strict=True)][:: -1 if turn % 2 else 1]:
-            wanted = [
-                sum(x[other] for other in around[node]) / len(around[node]) if turn and links else 0 for node in layer
-            ]
-            x |= zip(layer, _spaced(np.array(wanted), own[:, 0]).tolist(), strict=True)
-    routes = [[one, other] for one, other in links if one < len(sizes)]
-    for route in routes:
-        while route[-1] >= len(sizes):
-            route.append(below[route[-1]])
+    rows = list(zip(layers, boxes, strict=True))
+    x: dict[int, float] = {}
+    for turn in range(_TURNS if routes else 1):
+        for layer, extents in reversed(rows) if turn % 2 else rows:
+            wanted = [sum(x[other] for other in around[node]) / len(around[node]) if turn else 0 for node in layer]
+            x |= zip(layer, _spaced(np.array(wanted), extents[:, 0]).tolist(), strict=True)
     _straighten(x, layers, {node: sizes[node][0] if node < len(sizes) else 0 for node in x}, routes)
-    left = min(x[layer[0]] - own[0, 0] / 2 for layer, own in zip(layers, boxes, strict=True))
-    right = max(x[layer[-1]] + own[-1, 0] / 2 for layer, own in zip(layers, boxes, strict=True))
-    places, bands = dict[int, tuple[float, float]](), dict[int, float]()
-    top, rise = 0.0, max(_RISE, min((right - left) / 20, 3 * _RISE))
-    for layer, own in zip(layers, boxes, strict=True):
-        band = own[:, 1].max()
+    left = min(x[layer[0]] - extents[0, 0] / 2 for layer, extents in rows)
+    right = max(x[layer[-1]] + extents[-1, 0] / 2 for layer, extents in rows)
+    rise = max(_RISE, min((right - left) / 20, 3 * _RISE))
+    places: dict[int, tuple[float, float]] = {}
+    bands: dict[int, float] = {}
+    top = 0.0
+    for layer, extents in rows:
+        band = extents[:, 1].max()
         places |= {node: (x[node] - left, top + band / 2) for node in layer}
-        bands, top = bands | dict.fromkeys(layer, band), top + band + rise
+        bands |= dict.fromkeys(layer, band)
+        top += band + rise
     return _Piece(places, bands, routes, right - left, top - rise)
-
-
-def _pieces(graph: Graph, sizes: list[tuple[float, float]]) -> Iterator[_Piece]:
-    edges = _downward(graph)
-    joined = sorted({variable for edge in edges for variable in edge})
-    ranks = {variable: rank for rank, variable in enumerate(joined)}
-    packed = [(ranks[one], ranks[other]) for one, other in edges]  # the library numbers its bends after these
-
-    def node(number: int) -> int:
-        return joined[number] if number < len(joined) else number + len(sizes)
-
-    for spots, _, _, links in fast_sugiyama.from_edges(packed, dummy_vertices=True) if edges else ():
-        ordered = sorted((-y, x, node(int(number))) for number, (x, y) in spots)
-        layers = [[own for _, _, own in layer] for _, layer in itertools.groupby(ordered, lambda spot: spot[0])]
-        yield _piece(layers, [(node(int(one)), node(int(other))) for one, other in links or ()], sizes)
-    yield from (_piece([[variable]], [], sizes) for variable in range(len(sizes)) if variable not in ranks)
 
 
 def _edge(piece: _Piece, route: list[int], sizes: list[tuple[float, float]], directed: bool) -> FloatArray:
     """Return a line that goes straight down through each layer, and bends between them."""
-    spots, points = np.array([piece.places[node] for node in route]), []
+    spots = np.array([piece.places[node] for node in route])
+    points = []
     for tip, toward, sign in (0, 1, 1), (-1, -2, -1):  # edges fan out along a box's side
-        (width, height), across = sizes[route[tip]], piece.places[route[toward]][0] - spots[tip, 0]
+        width, height = sizes[route[tip]]
+        across = piece.places[route[toward]][0] - spots[tip, 0]
         spots[tip] += 0.42 * width * np.tanh(across / width / 1.5), sign * height / 2
     for step, (one, other) in enumerate(itertools.pairwise(route)):
         start = np.array([spots[step, 0], piece.places[one][1] + piece.bands[one] / 2])
@@ -147,7 +120,9 @@ class _Boxes:
     """What each variable's box shows."""
 
     def __init__(self, model: NetworkModel, beliefs: "Beliefs | None") -> None:
-        self.model, self.beliefs, self.rows = model, beliefs, [list[str]() for _ in model.names]
+        self.model = model
+        self.beliefs = beliefs
+        self.rows = [list[str]() for _ in model.names]
         self.observed = set(beliefs.evidence.variables if beliefs else ())
         self.names = [shorten(name, 32) for name in model.names]
         if beliefs and len(model.names) <= MOST_WITH_BARS:
@@ -163,18 +138,23 @@ class _Boxes:
     def _size(self, variable: int) -> tuple[float, float]:
         rows = self.rows[variable]
         width = max((text_width(shorten(state, 14), 10) + _BAR + 56 for state in rows), default=34)
-        height = _HEAD + _ROW * (len(rows) + self._is_cut(variable)) + 4 * bool(rows)
+        height = _HEAD + _ROW * (len(rows) + self._is_cut(variable)) + (4 if rows else 0)
         return max(width, 1.08 * text_width(self.names[variable]) + 16), height
 
     def shapes(self, variable: int, x: float, y: float) -> Iterator[Shape]:
-        (width, height), name = self.sizes[variable], self.model.names[variable]
-        colour, top, right = RED if variable in self.observed else BLUE, y - height / 2, x + width / 2 - 7
+        width, height = self.sizes[variable]
+        name = self.model.names[variable]
+        colour = RED if variable in self.observed else BLUE
+        top = y - height / 2
+        right = x + width / 2 - 7
         yield Box(x, y, width, height, tint(colour, 0.12 if variable in self.observed else 0.05), colour, 7)
         yield Label(x, top + _HEAD / 2, self.names[variable], bold=True)
         for number, state in enumerate(self.rows[variable]):
             assert self.beliefs
-            level, start = top + _HEAD + _ROW * (number + 0.4), right - 36 - _BAR
-            after, before = self.beliefs.after[name][state], self.beliefs.before[name][state]
+            level = top + _HEAD + _ROW * (number + 0.4)
+            start = right - 36 - _BAR
+            after = self.beliefs.after[name][state]
+            before = self.beliefs.before[name][state]
             yield Label(start - 5, level, shorten(state, 14), INK, 10, anchor="end")
             yield Box(start + _BAR / 2, level, _BAR, 8, RULE)
             yield Box(start + after * _BAR / 2, level, after * _BAR, 8, colour)
@@ -198,17 +178,23 @@ class _Arrangement(NamedTuple):
     lines: list[FloatArray]
 
 
-def _arranged(graph: Graph, sizes: list[tuple[float, float]], sideways: bool) -> _Arrangement:
+def _arranged(
+    parts: list[LayeredGraph], sizes: list[tuple[float, float]], directed: bool, sideways: bool
+) -> _Arrangement:
     """Put the parts side by side, in rows. A sideways graph is one of turned boxes, turned back."""
-    turn, places, lines = slice(None, None, -1 if sideways else 1), dict[int, FloatArray](), list[FloatArray]()
+    turn = slice(None, None, -1 if sideways else 1)
+    places: dict[int, FloatArray] = {}
+    lines: list[FloatArray] = []
     sizes = [(height, width) for width, height in sizes] if sideways else sizes
-    pieces = sorted(_pieces(graph, sizes), key=lambda piece: (-piece.height, min(piece.places)))
+    pieces = sorted((_piece(part, sizes) for part in parts), key=lambda piece: (-piece.height, min(piece.places)))
     extents = [np.array([piece.width, piece.height])[turn] for piece in pieces]
-    most, corner, size = max(760, *(extent[0] for extent in extents)), np.full(2, float(_MARGIN)), np.zeros(2)
+    most = max(760, *(extent[0] for extent in extents))
+    corner = np.full(2, float(_MARGIN))
+    size = np.zeros(2)
     for piece, extent in zip(pieces, extents, strict=True):
         if corner[0] + extent[0] > most + _MARGIN + 1:
             corner = np.array([_MARGIN, size[1] + 2 * _GAP])
-        lines += [corner + _edge(piece, route, sizes, graph.directed)[:, turn] for route in piece.routes]
+        lines += [corner + _edge(piece, route, sizes, directed)[:, turn] for route in piece.routes]
         places |= {node: corner + place[turn] for node, place in piece.places.items() if node < len(sizes)}
         size = np.maximum(size, corner + extent)
         corner[0] += extent[0] + 2 * _GAP
@@ -219,10 +205,13 @@ def draw_graph(model: NetworkModel, beliefs: "Beliefs | None", name: str = "grap
     """Return the drawing, unless the graph is too large to read. One too wide for the page may run left to right."""
     if not 0 < len(model.names) <= MOST_DRAWN or len(model.graph.edges) > 2 * MOST_DRAWN:
         return None
-    boxes, shapes = _Boxes(model, beliefs), list[Shape]()
-    found = _arranged(model.graph, boxes.sizes, False)
+    boxes = _Boxes(model, beliefs)
+    shapes: list[Shape] = []
+    parts = layered(model.graph)
+    found = _arranged(parts, boxes.sizes, model.directed, sideways=False)
     if found.size[0] > _PAGE:
-        found = min(found, _arranged(model.graph, boxes.sizes, True), key=lambda own: own.size[0])
+        turned = _arranged(parts, boxes.sizes, model.directed, sideways=True)
+        found = min(found, turned, key=lambda arrangement: arrangement.size[0])
     for points in found.lines:
         shapes += arrow(points) if model.directed else [Stroke(points)]
     for variable, place in found.places.items():
