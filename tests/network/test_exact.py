@@ -133,7 +133,7 @@ def test_what_a_query_does_not_need_is_pruned():
     net = BayesianNetwork([(own, f"{a}&{b}") for a, b in pairs for own in (a, b)], tables=tables)
     assert net.query("3&1", {"2&1": 1})["1"] == pytest.approx(0.5)
     assert net.marginals({"2&1": 1})["39&38"]["1"] == pytest.approx(0.25)
-    with pytest.raises(InputError, match="Sample instead"):
+    with pytest.raises(InputError, match="query the marginals with `method='gibbs'`"):
         net.most_probable()
 
 
@@ -144,7 +144,7 @@ def test_rows_are_answered_one_by_one_if_only_their_cells_make_the_tree_fit():
     net.max_memory = 1e-6
     assert net.predict_proba(rows).to_numpy() == pytest.approx(wanted.to_numpy())
     assert net.score_samples(rows) == pytest.approx(scores)
-    with pytest.raises(InputError, match=r"limit is 1e-06 GB\. Ask about single cases"):
+    with pytest.raises(InputError, match=r"limit is 1e-06 GB\. Query single cases"):
         net.predict(rows[["7"]])
 
 

@@ -1,38 +1,35 @@
 """Networks, variables and evidence as they are typed. Neither Numba nor pandas is loaded."""
 
-import os
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any
 
+from latentia.cli.network_flags import EvidenceFlags, files_of
 from latentia.core.errors import InputError
 from latentia.network.formats import read_network
 from latentia.network.formats.draft import numbers
 from latentia.network.formats.notation import from_edges, is_typed_graph
 from latentia.network.formats.uai import read_observed
+from latentia.network.independence import undirected
 from latentia.network.inference.evidence import Evidence, read_evidence
 from latentia.network.model import NetworkModel
 from latentia.wording import listed
 
 
-def files_of(source: str | None) -> list[Path]:
-    """Return the file that an argument names, if it is one."""
-    return [Path(source)] if source and os.path.isfile(source) else []  # noqa: PTH113 (a long graph is no valid name)
-
-
-def open_network(source: str, encoding: str | None) -> NetworkModel:
-    """Read a file, or a typed graph."""
+def open_network(source: str, encoding: str | None, version: str | None = None) -> NetworkModel:
+    """Read a file or a typed graph, and return it or an undirected version of it."""
     if is_typed_graph(source) and not files_of(source):
-        return from_edges(source)
-    if not source.strip() or len(source) > 1000:
+        model = from_edges(source)
+    elif not source.strip() or len(source) > 1000:
         raise InputError('Give a network file, or a graph typed as "A->B, C->B".')
-    return read_network(source, encoding)
+    else:
+        model = read_network(source, encoding)
+    return undirected(model, version) if version else model
 
 
 def names_of(model: NetworkModel, texts: Iterable[str | None]) -> list[str]:
     """Return the variables of arguments like A,B. A variable's own name may have a comma."""
     lists = ([text] if text in model.places else text.split(",") for text in texts if text)
-    names = (name if name in model.places else name.strip() for own in lists for name in own)
+    names = (name if name in model.places else name.strip() for parts in lists for name in parts)
     return list(dict.fromkeys(filter(None, names)))
 
 
@@ -50,7 +47,9 @@ def _assignments(model: NetworkModel, text: str, flag: str) -> list[tuple[str, s
     if not signs:
         raise InputError(f"{flag} takes VAR=STATE, not {text!r}.")
     cut = next((at for at in signs if text[:at].strip() in model.places), signs[0])
-    name, value, parts = text[:cut].strip(), text[cut + 1 :], text.split(",")
+    name = text[:cut].strip()
+    value = text[cut + 1 :]
+    parts = text.split(",")
     if name in model.places and value in model.states[model.places[name]]:
         return [(name, value)]
     if len(parts) > 1 and all("=" in part for part in parts):
@@ -66,11 +65,11 @@ def states_of(model: NetworkModel, texts: Iterable[str], flag: str, found: dict[
     return found
 
 
-def evidence_of(model: NetworkModel, states: Iterable[str], likelihoods: Iterable[str], file: Path | None) -> Evidence:
+def evidence_of(model: NetworkModel, flags: EvidenceFlags) -> Evidence:
     """Return all the evidence of a command that needs tables."""
     model.factors()
-    given = states_of(model, states, "--given", read_observed(file, model) if file else {})
-    for name, weights in states_of(model, likelihoods, "--likelihood", {}).items():
+    given = states_of(model, flags.given, "--given", read_observed(flags.evidence, model) if flags.evidence else {})
+    for name, weights in states_of(model, flags.likelihood, "--likelihood", {}).items():
         if name in given:
             raise InputError(f"{name!r} has both a state and a likelihood. Give one of them.")
         try:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from cyclopts import App, Group, Parameter
 
@@ -57,7 +57,7 @@ class ViewFlags:
     """Show or draw only so many nodes, those with the most rows. By default all are shown, and a page drawn."""
 
 
-def _class_weight(given: tuple[str, ...]) -> Any:
+def _class_weight(given: tuple[str, ...]) -> dict[str, float] | str | None:
     if given in ((), ("balanced",)):
         return given[0] if given else None
     try:
@@ -117,7 +117,7 @@ def fit(
     )
     class_weight = _class_weight(model.class_weight)
     with running(common, "tree", [*TABLES, *PICTURES], [table], figures=model.figures) as run:
-        plan = ValidationSettings(model.folds, run.seed, run.threads, run.terminal.watch)
+        plan = ValidationSettings(folds=model.folds, seed=run.seed, threads=run.threads, watch=run.terminal.watch)
         sheet = sheet_of(Dataset(table, keywords(reading, types) | {"target": model.target, "weights": model.weights}))
         known = read_known(sheet)
         schema, rows = learn_rows(sheet)
@@ -152,7 +152,7 @@ def show(model: Path, /, *, view: ViewFlags = ViewFlags(), common: Common = Comm
         if view.plot:
             with output_file(view.plot, [model], common.overwrite):
                 picture.plot(fitted, view.plot, most)
-        run.finish(TreeView(fitted, nodes, view.rules, most, view.plot))
+        run.finish(TreeView(fitted, nodes, rules=view.rules, most=most, drawing=view.plot))
 
 
 @app.command

@@ -83,4 +83,7 @@ def deviation_of(points: Points, solution: Solution) -> Deviation:
     means = solution.sums[:, :-1] / weights[:, None]
     squares = np.zeros_like(means)
     _add_squares(points, solution.labels, means, squares)
-    return Deviation(weights, means, np.maximum(squares / weights[:, None] + bool(len(points.starts)) * means**2, 0))
+    variances = squares / weights[:, None]
+    if len(points.starts):  # sparse rows, whose zeros the kernel has left out
+        variances += means**2
+    return Deviation(weights, means, np.maximum(variances, 0))

@@ -3,13 +3,16 @@
 import dataclasses
 import functools
 import warnings
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import scipy.sparse
+from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from latentia.cluster import tables
@@ -17,7 +20,7 @@ from latentia.cluster.features import ClusterRows, Features
 from latentia.cluster.fitting import ClusterSettings
 from latentia.cluster.model import Assignment, Clustering, fit_clusters, in_input_order, usual_metric, working_centres
 from latentia.cluster.selection import distances
-from latentia.cluster.sources import TrainingData, new_rows, training_data
+from latentia.cluster.sources import ClusterInput, TrainingData, new_rows, training_data
 from latentia.cluster.storage import save_clustering
 from latentia.core.arrays import FloatArray, IntArray, sample_weights
 from latentia.core.errors import InputError, one_of, warn_caller
@@ -29,12 +32,12 @@ from latentia.io.source import PathLike
 from latentia.text.corpus import Corpus
 
 
-def _has_names(X: Any) -> bool:
+def _has_names(X: ClusterInput) -> bool:
     return isinstance(X, pd.DataFrame) and X.size > 0 and all(isinstance(name, str) for name in X.columns)
 
 
 class _Centres(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator[Clustering]):
-    n_clusters: Any
+    n_clusters: Sizes
     init: Any
     n_init: int | str
     max_iter: int
@@ -47,7 +50,8 @@ class _Centres(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         raise NotImplementedError
 
     def _settings(self, rows: ClusterRows, metric: str) -> ClusterSettings:
-        seed, init = self._seed(), self.init
+        seed = self._seed()
+        init = self.init
         starts: Any = self.n_init
         if isinstance(starts, str) and starts == "auto":
             starts = 10 if callable(init) or (str(init) == "random" and not self.local_search) else 1
@@ -65,7 +69,7 @@ class _Centres(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
             seed=seed,
         )
 
-    def _matrix(self, X: Any, reset: bool) -> ClusterRows:
+    def _matrix(self, X: ClusterInput, reset: bool) -> ClusterRows:
         try:
             options = {"dtype": [np.float64, np.float32], "order": "C", "ensure_all_finite": False}
             X = validate_data(self, X, reset=reset, accept_sparse="csr", **options)
@@ -73,7 +77,7 @@ class _Centres(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
             raise InputError(str(error)) from None
         return ClusterRows.of(scipy.sparse.csr_array(X) if scipy.sparse.issparse(X) else X)
 
-    def _rows(self, X: Any) -> ClusterRows:
+    def _rows(self, X: ClusterInput) -> ClusterRows:
         features = self._model.features
         if not (features.rules or isinstance(X, Dataset) or (_has_names(X) and not features.numbered)):
             return self._matrix(X, reset=False)
@@ -81,7 +85,7 @@ class _Centres(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         warn_caller(rows.warnings)
         return rows
 
-    def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: ClusterInput, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of a `Dataset`, a `Corpus`, a DataFrame, an array or a sparse matrix."""
         metric = self._metric()
         if isinstance(X, Dataset | Corpus) or _has_names(X):
@@ -121,18 +125,18 @@ class _Centres(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         centres = working_centres(self.cluster_centers_, model.k, model.features, model.settings.metric)
         return dataclasses.replace(model, centres=centres)  # which the user has set
 
-    def _place(self, X: Any, sample_weight: Any = None) -> Assignment:
+    def _place(self, X: ClusterInput, sample_weight: ArrayLike | None = None) -> Assignment:
         model = self._fitted
         rows = self._rows(X)
         weights = row_weights(X, sample_weight, len(rows.used))
         return model.place(rows, self._threads, weights)
 
-    def predict(self, X: Any) -> IntArray:
+    def predict(self, X: ClusterInput) -> IntArray:
         """Return each row's nearest centre, or −1 for a DataFrame's row that has a gap."""
         placed = self._place(X)
         return in_input_order(placed.labels, placed.rows.used, -1)
 
-    def transform(self, X: Any) -> FloatArray:
+    def transform(self, X: ClusterInput) -> FloatArray:
         """Return each row's distance from each centre."""
         model = self._fitted
         rows = self._rows(X)
@@ -141,7 +145,7 @@ class _Centres(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         points = model.points(rows)
         return distances(points.matrix, model.centres, points.metric).astype(points.values.dtype)
 
-    def score(self, X: Any, y: object = None, sample_weight: Any = None) -> float:
+    def score(self, X: ClusterInput, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Return minus the J of these rows."""
         placed = self._place(X, sample_weight)
         return -float((placed.costs * placed.points.weights[: len(placed.costs)]).sum())
@@ -153,7 +157,9 @@ class _Centres(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
     def _save(self, model: Clustering, path: PathLike) -> None:
         save_clustering(model, path)
 
-    def report(self, path: PathLike, data: Any = None, *, figures: str | None = None) -> None:
+    def report(
+        self, path: PathLike, data: ClusterInput | PathLike | None = None, *, figures: str | None = None
+    ) -> None:
         """Write the report as one HTML file. The scatter plot and the example rows need `data`, or its path."""
         from latentia.cluster.result import ClusterResult
 
@@ -164,9 +170,10 @@ class _Centres(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
     def _n_features_out(self) -> int:
         return self.n_clusters_
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse, tags.transformer_tags.preserves_dtype = True, ["float64", "float32"]
+        tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
 
@@ -194,7 +201,7 @@ class KMeans(_Centres):
         self,
         n_clusters: Sizes = None,
         *,
-        init: Any = "k-means++",
+        init: str | ArrayLike | Callable[..., ArrayLike] = "k-means++",
         n_init: int | str = "auto",
         max_iter: int = 1000,
         tol: float = 0.0,
@@ -240,7 +247,7 @@ class KMedians(_Centres):
         self,
         n_clusters: Sizes = None,
         *,
-        init: Any = "k-means++",
+        init: str | ArrayLike | Callable[..., ArrayLike] = "k-means++",
         n_init: int | str = "auto",
         max_iter: int = 1000,
         tol: float = 0.0,

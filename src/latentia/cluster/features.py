@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias, TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -15,13 +15,20 @@ from latentia.data.schema import Schema, Variable
 from latentia.text.preparation import Preparation
 from latentia.wording import counted
 
+Matrix: TypeAlias = FloatArray | scipy.sparse.csr_array
+
 _DOMINANT = 0.9  # of the variance
+
+
+def is_sparse(matrix: object) -> TypeGuard[scipy.sparse.csr_array]:
+    """Say whether a matrix is sparse, in a way that the type checker follows."""
+    return scipy.sparse.issparse(matrix)
 
 
 class ClusterRows(NamedTuple):
     """The input's rows, and the numbers of those that can be clustered."""
 
-    matrix: Any  # in the original units, or counts of words
+    matrix: Matrix  # in the original units, or counts of words
     used: BoolArray  # which of the input's rows those are
     table: pd.DataFrame | None = None  # the input's columns, to be carried along
     texts: Sequence[str] = ()
@@ -31,7 +38,7 @@ class ClusterRows(NamedTuple):
     warnings: Sequence[str] = ()
 
     @classmethod
-    def of(cls, matrix: Any) -> "ClusterRows":
+    def of(cls, matrix: Matrix) -> "ClusterRows":
         """Take a plain matrix."""
         return cls(matrix, np.ones(matrix.shape[0], bool))
 
@@ -42,7 +49,8 @@ class ClusterRows(NamedTuple):
         kept = np.asarray((features.working(self.matrix) != 0).sum(axis=1) > 0)
         if kept.all():
             return self
-        used, note = self.used.copy(), f"{counted(int((~kept).sum()), 'row')} of zeros got no cluster."
+        used = self.used.copy()
+        note = f"{counted(int((~kept).sum()), 'row')} of zeros got no cluster."
         used[self.used] = kept
         return self._replace(matrix=self.matrix[np.flatnonzero(kept)], used=used, notes=[*self.notes, note])
 
@@ -73,20 +81,22 @@ class Features:
         variables = tuple(Variable(name, None, self.decimal) for name in self.names)
         return Schema(variables, tuple(self.names), self.numbered, self.missing)
 
-    def standardized(self, matrix: Any, weights: FloatArray | None = None) -> "Features":
+    def standardized(self, matrix: Matrix, weights: FloatArray | None = None) -> "Features":
         """Return the rules that give these rows' columns a mean of 0 and a standard deviation of 1."""
-        if scipy.sparse.issparse(matrix):
+        if is_sparse(matrix):
             raise InputError("Sparse counts and text cannot be standardized. Leave that out, or make the data dense.")
         mean = np.average(matrix.astype(float), axis=0, weights=weights)
         spread = np.sqrt(np.average((matrix - mean) ** 2, axis=0, weights=weights))
         return dataclasses.replace(self, shift=mean, scale=np.where(spread > 1e-13 * np.abs(mean), spread, 1))
 
-    def working(self, matrix: Any) -> Any:
+    def working(self, matrix: Matrix) -> Matrix:
         """Return rows in the units in which distances are measured."""
-        if self.rules is not None and self.scale is not None:
+        if self.rules is not None and self.scale is not None and is_sparse(matrix):
             weights = (1 + np.log(matrix.data, dtype=float)) / self.scale[matrix.indices]
             return scipy.sparse.csr_array((weights, matrix.indices, matrix.indptr), matrix.shape)
-        return matrix if self.shift is None else ((matrix - self.shift) / self.scale).astype(matrix.dtype)
+        if self.shift is None or self.scale is None:
+            return matrix
+        return ((matrix - self.shift) / self.scale).astype(matrix.dtype)
 
     def original(self, points: FloatArray) -> FloatArray:
         """Undo the standardizing."""
@@ -97,7 +107,8 @@ class Features:
 
 def scale_warning(features: Features, variances: FloatArray) -> str:
     """Say if one column decides the distances almost alone."""
-    shares, top = variances / (variances.sum() or 1), int(variances.argmax())
+    shares = variances / (variances.sum() or 1)
+    top = int(variances.argmax())
     if features.scale is not None or np.count_nonzero(shares > 1e-24) < 2 or shares[top] < _DOMINANT:
         return ""
     return (

@@ -1,12 +1,14 @@
 """Fitting one number of clusters: checking what was asked for, and the best of the starts."""
 
 import dataclasses
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse
 
 from latentia.cluster.deviation import Deviation, deviation_of
+from latentia.cluster.features import Matrix, is_sparse
 from latentia.cluster.kernels.points import (
     COSINE,
     EUCLIDEAN,
@@ -20,12 +22,14 @@ from latentia.cluster.kernels.points import (
 from latentia.cluster.kernels.state import Limits
 from latentia.cluster.lloyd import Solution, lloyd, with_order
 from latentia.cluster.search import search, starting_rows
-from latentia.core.arrays import FloatArray
+from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError, amount, one_of, whole_number
 from latentia.core.memory import require_memory
 from latentia.core.parameters import parameter
 from latentia.core.random import stream_key
 from latentia.wording import counted
+
+Init = str | FloatArray | Callable[[], FloatArray]  # "k-means++", "random", or centres in the working units
 
 MOST_CLUSTERS = 100_000
 _STARTS = 20  # what the random stream is for
@@ -36,7 +40,7 @@ class ClusterSettings:
     """What the user asks of a fit."""
 
     metric: str = "euclidean"
-    init: Any = "k-means++"  # or "random", or centres in the working units, or a function that returns such
+    init: Init = "k-means++"
     n_init: int = 1
     max_iter: int = 300
     tol: float = 0.0
@@ -70,20 +74,20 @@ def check_clusters(k: object, n_rows: int | None = None) -> int:
     return k
 
 
-def unit_rows(matrix: Any) -> Any:
+def unit_rows(matrix: Matrix) -> Matrix:
     """Return the rows at length one. A row of zeros stays as it is."""
     lengths = np.sqrt((matrix.astype(float) ** 2).sum(axis=1))
     divisors = np.where(lengths > 0, lengths, 1)
-    if not scipy.sparse.issparse(matrix):
+    if not is_sparse(matrix):
         return (matrix / divisors[:, None]).astype(matrix.dtype)
     values = (matrix.data / np.repeat(divisors, np.diff(matrix.indptr))).astype(matrix.dtype)
     return scipy.sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
 
 
-def to_points(matrix: Any, weights: FloatArray | None, metric: str, centres: FloatArray | None = None) -> Points:
+def to_points(matrix: Matrix, weights: FloatArray | None, metric: str, centres: FloatArray | None = None) -> Points:
     """Prepare rows that are in the working units."""
     weights = np.ones(matrix.shape[0]) if weights is None else weights
-    if scipy.sparse.issparse(matrix):
+    if is_sparse(matrix):
         cells = matrix.shape[0] * matrix.shape[1]
         if metric == "l1" or cells < 8 * matrix.nnz + 10_000:  # dense rows are quicker then, and more exact
             require_memory(16 * cells, "This sparse matrix, made dense,", "Use fewer columns, or k-means.")
@@ -97,16 +101,16 @@ def to_points(matrix: Any, weights: FloatArray | None, metric: str, centres: Flo
     return make_points(matrix, weights, METRICS.index(metric), centres)
 
 
-def reported_costs(points: Points, centres: FloatArray, labels: Any) -> FloatArray:
+def reported_costs(points: Points, centres: FloatArray, labels: IntArray) -> FloatArray:
     """Return what each row adds to J: its squared distance, its L1 distance, or one less the cosine."""
     found = costs(points, centres, labels)
     return found / 2 if points.metric == COSINE else found
 
 
-def check_centres(centres: Any, k: int, width: int) -> FloatArray:
+def check_centres(centres: Matrix, k: int, width: int) -> FloatArray:
     """Return given starting centres as an array."""
     try:
-        centres = np.array(centres.toarray() if scipy.sparse.issparse(centres) else centres, float)
+        centres = np.array(centres.toarray() if is_sparse(centres) else centres, float)
     except (TypeError, ValueError):
         raise InputError("init must be 'k-means++', 'random' or an array of centres.") from None
     if centres.shape != (k, width):
@@ -122,9 +126,8 @@ def _largest_first(points: Points, solution: Solution, limits: Limits, threads: 
     order = np.argsort(-solution.sums[:, -1], kind="stable")
     if (np.diff(order) > 0).all():
         return solution
-    again = lloyd(
-        points, solution.centres[order], limits._replace(steps=limits.steps * solution.converged or 1), threads
-    )
+    steps = limits.steps if solution.converged else 1
+    again = lloyd(points, solution.centres[order], limits._replace(steps=steps), threads)
     return again._replace(steps=min(solution.steps + again.steps - 1, limits.steps))
 
 
@@ -154,12 +157,15 @@ def fit(points: Points, k: int, settings: ClusterSettings, threads: int) -> Clus
     check_clusters(k, int(np.count_nonzero(points.weights)))
     require_memory(80 * k * len(points.origin), f"{k:,} centres of {len(points.origin):,} columns", "Lower k.")
     limits = Limits(int(settings.max_iter), float(settings.tol and settings.tol * _mean_variance(points)))
-    points, relocate, init = with_order(points, threads), settings.empty == "relocate", settings.init
+    points = with_order(points, threads)
+    relocate = settings.empty == "relocate"
+    init = settings.init
 
     def run(start: int) -> ClusterFit:
         if not isinstance(init, str):
             return _measure(points, lloyd(points, init() if callable(init) else init, limits, threads, relocate))
-        generator, greedy = np.random.default_rng(int(stream_key(settings.seed, _STARTS, start))), init == "k-means++"
+        generator = np.random.default_rng(int(stream_key(settings.seed, _STARTS, start)))
+        greedy = init == "k-means++"
         if settings.local_search:
             centres = search(points, k, greedy, generator, threads)
         else:

@@ -71,14 +71,16 @@ def nearest(points: Points, centres: FloatArray, threads: int) -> tuple[IntArray
 
 def _repeats(points: Points, row: int, members: BoolArray) -> bool:
     """Say whether these rows all equal one. Their costs cannot tell, as their mean may be off by a rounding."""
-    own = points.matrix[np.flatnonzero(members)]
-    return not abs(own - points.matrix[np.full(own.shape[0], row)]).max()
+    rows = points.matrix[np.flatnonzero(members)]
+    return not abs(rows - points.matrix[np.full(rows.shape[0], row)]).max()
 
 
 def _relocate(points: Points, state: State, empty: IntArray) -> int:
     """Put empty clusters' centres on the rows that cost most. Return for how many a row was left."""
-    remaining, weighted = costs(points, state.centres, state.labels), points.weights > 0
-    remaining, placed, everyone = remaining * weighted, 0, np.zeros(len(remaining), np.int32)
+    weighted = points.weights > 0
+    remaining = costs(points, state.centres, state.labels) * weighted
+    placed = 0
+    everyone = np.zeros(len(remaining), np.int32)
     while placed < len(empty) and remaining.max() > 0:
         row = int(remaining.argmax())
         members = weighted & (state.labels == state.labels[row])
@@ -86,23 +88,28 @@ def _relocate(points: Points, state: State, empty: IntArray) -> int:
             remaining[members] = 0
             continue
         centre = points.rows([row])
-        state.proposed[empty[placed]], state.touched[empty[placed]] = centre[0], True
-        remaining, placed = np.minimum(remaining, costs(points, centre, everyone)), placed + 1
+        state.proposed[empty[placed]] = centre[0]
+        state.touched[empty[placed]] = True
+        remaining = np.minimum(remaining, costs(points, centre, everyone))
+        placed += 1
         remaining[row] = 0
     return placed
 
 
 def lloyd(points: Points, centres: FloatArray, limits: Limits, threads: int, relocate: bool = True) -> Solution:
     """Iterate from these centres. An empty cluster is dropped if it may not, or cannot, be relocated."""
-    points, state = with_order(points, threads), new_state(points, centres)
+    points = with_order(points, threads)
+    state = new_state(points, centres)
     chances = limits.steps + len(centres)  # rounding alone could make relocations go round in a circle
     while True:
         _run(points, state, limits, threads)
-        steps, k = int(state.status[STEPS]), len(state.centres)
+        steps = int(state.status[STEPS])
+        k = len(state.centres)
         if state.status[STAGE] != EMPTY:
             sums = state.sums[:k].sum(axis=1)
             return Solution(state.centres, state.labels, sums, steps, bool(state.status[STAGE] == CONVERGED))
-        empty, chances = np.flatnonzero(state.counts[:k] == 0), chances - 1
+        empty = np.flatnonzero(state.counts[:k] == 0)
+        chances -= 1
         if not (relocate and chances > 0 and _relocate(points, state, empty)):
             state = new_state(points, np.delete(state.centres, empty, axis=0))
         state.status[:] = LAST_PASS if steps >= limits.steps else ASSIGNING, steps

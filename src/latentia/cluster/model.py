@@ -2,14 +2,16 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from latentia.cluster.deviation import Deviation
 from latentia.cluster.features import ClusterRows, Features, scale_warning
 from latentia.cluster.fitting import (
     ClusterSettings,
+    Init,
     check_centres,
     check_clusters,
     fit,
@@ -21,7 +23,7 @@ from latentia.cluster.kernels.points import Points, finite_range
 from latentia.cluster.lloyd import nearest
 from latentia.cluster.selection import ClusterTrial, compare_sizes, recommend
 from latentia.cluster.sources import TrainingData
-from latentia.core.arrays import FloatArray, IntArray
+from latentia.core.arrays import BoolArray, FloatArray, IntArray
 from latentia.core.parameters import parameter
 from latentia.core.progress import Watcher
 from latentia.inference.comparison import Comparison, Sizes, sizes_to_try
@@ -42,7 +44,7 @@ class Assignment(NamedTuple):
         return self.costs if self.points.metric else np.sqrt(self.costs)
 
 
-def in_input_order(values: Any, used: Any, gap: float) -> Any:
+def in_input_order(values: np.ndarray, used: BoolArray, gap: float) -> np.ndarray:
     """Return values of the rows that could be used, with `gap` in the places of the others."""
     if len(values) == len(used):
         return values
@@ -95,13 +97,15 @@ class Clustering:
     @property
     def warnings(self) -> list[str]:
         """What a reader must be told."""
-        scale = "" if self.settings.metric == "cosine" else scale_warning(self.features, self.deviation.total_by_column)
-        moving = (
-            f"Rows were still changing clusters after {counted(self.steps, 'step')}. Raise {parameter('max_iter')}."
-        )
-        lacking = float((self.labels < 0).mean())
-        few = f"{lacking:.0%} of the rows have gaps or nothing in them, and got no cluster." * (lacking > 0.1)
-        return list(filter(None, [self.shortfall, few, scale, moving * (not self.converged and not self.settings.tol)]))
+        found = [self.shortfall]
+        if (lacking := float((self.labels < 0).mean())) > 0.1:
+            found.append(f"{lacking:.0%} of the rows have gaps or nothing in them, and got no cluster.")
+        if self.settings.metric != "cosine":
+            found.append(scale_warning(self.features, self.deviation.total_by_column))
+        if not self.converged and not self.settings.tol:
+            steps = counted(self.steps, "step")
+            found.append(f"Rows were still changing clusters after {steps}. Raise {parameter('max_iter')}.")
+        return list(filter(None, found))
 
     def points(self, rows: ClusterRows, weights: FloatArray | None = None) -> Points:
         """Prepare rows as the training rows were prepared."""
@@ -117,7 +121,7 @@ class Clustering:
         return Assignment(rows, points, labels, reported_costs(points, self.centres, labels))
 
 
-def working_centres(centres: Any, k: int, features: Features, metric: str) -> FloatArray:
+def working_centres(centres: ArrayLike, k: int, features: Features, metric: str) -> FloatArray:
     """Check centres that the user gives in the original units, and return them in the working ones."""
     width = len(features.names)
     working = check_centres(features.working(check_centres(centres, k, width)), k, width)
@@ -129,8 +133,8 @@ def usual_metric(features: Features) -> str:
     return "cosine" if features.rules else "euclidean"
 
 
-def _usual_sizes(n_rows: int, init: Any) -> Sequence[int]:
-    if not isinstance(init, str) and np.ndim(init) == 2:
+def _usual_sizes(n_rows: int, init: Init) -> Sequence[int]:
+    if not (isinstance(init, str) or callable(init)) and np.ndim(init) == 2:
         return [len(init)]
     return range(2, min(10, n_rows // 3) + 1) or [min(2, n_rows)]
 
@@ -148,7 +152,9 @@ def fit_clusters(
     if standardize:
         finite_range(rows.matrix)
         features = features.standardized(rows.matrix, weights[rows.used])
-    rows, given, init = rows.under(settings.metric, features), None, settings.init
+    rows = rows.under(settings.metric, features)
+    given = None
+    init = settings.init
     check_clusters(1, rows.matrix.shape[0])
     sizes = sizes_to_try(n_clusters, _usual_sizes(rows.matrix.shape[0], init), check_clusters, "n_clusters")
     weights = weights[rows.used]

@@ -14,6 +14,7 @@ from latentia.cluster.report.examples import shown_columns
 from latentia.cluster.report.methods import OBJECTIVES
 from latentia.cluster.sources import new_rows
 from latentia.cluster.storage import save_clustering
+from latentia.core.arrays import IntArray
 from latentia.data.dataset import one_dataset
 from latentia.families import FAMILIES
 from latentia.report.result import Finding, FitResult, Grid, NamedTable, Page, Result
@@ -45,7 +46,8 @@ class ClusterResult(FitResult):
         columns = shown_columns(model) if len(model.features.names) <= _MOST_COLUMNS else []
         centres = model.features.original(model.centres)[:, columns]
         digits = tables.digits(model)[columns].tolist()
-        sizes, descriptions = model.sizes, tables.descriptions(model)
+        sizes = model.sizes
+        descriptions = tables.descriptions(model)
         grid = [["cluster", "rows", "share", "within", *(shorten(model.features.names[at], 16) for at in columns), ""]]
         for k in range(min(model.k, _MOST_LISTED)):
             measures = f"{sizes[k]:,}", percent(deviation.shares[k]), figure(deviation.within_by_cluster[k], 3)
@@ -117,11 +119,13 @@ class AppliedClusters(Result):
     unsaved = "a table"
 
     @property
-    def _sizes(self) -> Any:
+    def _sizes(self) -> IntArray:
         return np.bincount(self.placed.labels, minlength=self.model.k)
 
     def findings(self) -> Iterator[Finding]:
-        rows, sizes, descriptions = self.placed.rows, self._sizes, tables.descriptions(self.model)
+        rows = self.placed.rows
+        sizes = self._sizes
+        descriptions = tables.descriptions(self.model)
         yield from (f"{counted(len(rows.used), 'row')}.", *rows.notes, "")
         filled = np.flatnonzero(sizes)[:_MOST_LISTED]
         yield [["cluster", "rows", ""], *([str(k), f"{sizes[k]:,}", descriptions[k]] for k in filled)]

@@ -31,8 +31,8 @@ class _Scored(NamedTuple):
 
 
 def _scored(points: Points, solution: Solution) -> _Scored:
-    own = costs(points, solution.centres, solution.labels) * points.weights
-    return _Scored(solution, own, float(own.sum()))
+    weighted = costs(points, solution.centres, solution.labels) * points.weights
+    return _Scored(solution, weighted, float(weighted.sum()))
 
 
 def _rough_limits(points: Points, total: float) -> Limits:
@@ -54,13 +54,13 @@ def _most_useful(points: Points, centres: FloatArray, k: int, threads: int) -> F
     labels, gaps = nearest(points, centres, threads)
     if points.metric != L1:
         gaps = gaps * (gaps + 2 * np.sqrt(costs(points, centres, labels)))
-    usefulness, kept = np.bincount(labels, gaps * points.weights, len(centres)), np.ones(len(centres), bool)
+    usefulness = np.bincount(labels, gaps * points.weights, len(centres))
+    kept = np.ones(len(centres), bool)
     for _ in range(len(centres) - k):
         gone = np.flatnonzero(kept)[usefulness[kept].argmin()]
         kept[gone] = False
-        usefulness[np.where(kept, np.square(centres - centres[gone], dtype=float).sum(axis=1), np.inf).argmin()] = (
-            np.inf
-        )
+        apart = np.square(centres - centres[gone], dtype=float).sum(axis=1)
+        usefulness[np.where(kept, apart, np.inf).argmin()] = np.inf
     return centres[kept]
 
 
@@ -86,7 +86,9 @@ def _sample(points: Points, k: int, generator: np.random.Generator) -> Points:
     Of many rows, a weighted sample is taken that favours those far out (Bachem, Lucic and Krause,
     "Scalable k-means clustering via lightweight coresets", 2018).
     """
-    matrix, weights, size = points.matrix, points.weights, max(_SAMPLE, _SAMPLE_PER_CLUSTER * k)
+    matrix = points.matrix
+    weights = points.weights
+    size = max(_SAMPLE, _SAMPLE_PER_CLUSTER * k)
     if np.count_nonzero(weights) > 2 * size:
         far = weights * points.norms
         chances = np.minimum(size / 2 * (weights / weights.sum() + far / (far.sum() or 1)), 1)
@@ -97,7 +99,8 @@ def _sample(points: Points, k: int, generator: np.random.Generator) -> Points:
 
 
 def _origin(points: Points) -> FloatArray:
-    return (points.origin * (points.metric != COSINE)).astype(points.values.dtype)
+    origin = points.origin.astype(points.values.dtype)
+    return np.zeros_like(origin) if points.metric == COSINE else origin
 
 
 def starting_rows(points: Points, k: int, greedy: bool, generator: np.random.Generator) -> FloatArray:

@@ -10,11 +10,12 @@
 import dataclasses
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse
 
+from latentia.cluster.features import Matrix, is_sparse
 from latentia.cluster.fitting import ClusterFit, ClusterSettings, check_clusters, fit, to_points
 from latentia.cluster.kernels.points import COSINE, L1, LARGEST, Points
 from latentia.cluster.lloyd import with_order
@@ -51,11 +52,11 @@ _MEASURES = (
 )
 
 
-def distances(rows: Any, others: Any, metric: int) -> FloatArray:
+def distances(rows: Matrix, others: Matrix, metric: int) -> FloatArray:
     """Return the distance of each row from each other one. Under the cosine metric both have unit length."""
-    if scipy.sparse.issparse(rows):
+    if is_sparse(rows):
         products = rows @ others.T
-        products = products.toarray() if scipy.sparse.issparse(products) else products
+        products = products.toarray() if is_sparse(products) else products
         squares = np.maximum((rows**2).sum(axis=1)[:, None] + (others**2).sum(axis=1) - 2 * products, 0)
         return squares / 2 if metric == COSINE else np.sqrt(squares)
     from scipy.spatial.distance import cdist  # slow to import, and few runs need it
@@ -70,44 +71,49 @@ def sample_rows(weights: FloatArray, size: int, generator: np.random.Generator) 
     return rows if len(rows) <= size else np.sort(generator.choice(rows, size, replace=False))
 
 
-def silhouettes(matrix: Any, weights: FloatArray, labelings: Sequence[IntArray], metric: int) -> list[float | None]:
+def silhouettes(matrix: Matrix, weights: FloatArray, labelings: Sequence[IntArray], metric: int) -> list[float | None]:
     """Return the mean silhouette of each labeling of the rows. A row that is alone in its cluster scores 0."""
-    n_rows, totals = matrix.shape[0], np.zeros(len(labelings))
+    n_rows = matrix.shape[0]
+    totals = np.zeros(len(labelings))
     codes = [np.unique(labels, return_inverse=True)[1] for labels in labelings]
-    members = [scipy.sparse.csr_array((weights, (own, np.arange(n_rows)))) for own in codes]
+    members = [scipy.sparse.csr_array((weights, (labels, np.arange(n_rows)))) for labels in codes]
     for start in range(0, n_rows, _BLOCK):
         block = np.ascontiguousarray(distances(matrix, matrix[start : start + _BLOCK], metric))
-        for number, (own, summing) in enumerate(zip(codes, members, strict=True)):
-            here, sizes = (own[start : start + _BLOCK], range(block.shape[1])), np.bincount(own, weights)
-            sums, mine = summing @ block, weights[start : start + _BLOCK]
-            inside, means = sums[here] / np.maximum(sizes[here[0]] - mine, 1e-300), sums / sizes[:, None]
+        for number, (labels, summing) in enumerate(zip(codes, members, strict=True)):
+            here = (labels[start : start + _BLOCK], range(block.shape[1]))
+            sizes = np.bincount(labels, weights)
+            sums = summing @ block
+            mine = weights[start : start + _BLOCK]
+            inside = sums[here] / np.maximum(sizes[here[0]] - mine, 1e-300)
+            means = sums / sizes[:, None]
             means[here] = np.inf if len(sizes) > 1 else 0
             outside = means.min(axis=0)
             scores = (outside - inside) / np.maximum(np.maximum(outside, inside), 1e-300)
-            totals[number] += (scores * mine)[np.bincount(own)[here[0]] > 1].sum()
-    return [float(total / weights.sum()) if own.max() else None for total, own in zip(totals, codes, strict=True)]
+            totals[number] += (scores * mine)[np.bincount(labels)[here[0]] > 1].sum()
+    return [float(total / weights.sum()) if labels.max() else None for total, labels in zip(totals, codes, strict=True)]
 
 
 def _calinski_harabasz(found: ClusterFit, n_rows: int) -> float | None:
-    k, deviation = len(found.solution.centres), found.deviation
+    k = len(found.solution.centres)
+    deviation = found.deviation
     defined = 1 < k < n_rows and deviation.within > 1e-20 * deviation.total
     return deviation.between / (k - 1) / (deviation.within / (n_rows - k)) if defined else None
 
 
-def _shuffled(matrix: Any, generator: np.random.Generator) -> Any:
-    if not scipy.sparse.issparse(matrix):
+def _shuffled(matrix: Matrix, generator: np.random.Generator) -> Matrix:
+    if not is_sparse(matrix):
         return generator.permuted(matrix, axis=0)
     by_column = matrix.tocsc()
     rows = [generator.choice(matrix.shape[0], size, replace=False) for size in np.diff(by_column.indptr)]
     return scipy.sparse.csc_array((by_column.data, np.concatenate(rows), by_column.indptr), matrix.shape).tocsr()
 
 
-def _references(matrix: Any, metric: int, generator: np.random.Generator) -> list[Any]:
+def _references(matrix: Matrix, metric: int, generator: np.random.Generator) -> list[Matrix]:
     """Return sets of as many rows with no clusters: uniform in the data's box, or with each column shuffled.
 
     Beside a box, directions, counts and answers on a short scale would always look clustered.
     """
-    if scipy.sparse.issparse(matrix) or metric == COSINE or _is_coarse(matrix):
+    if is_sparse(matrix) or metric == COSINE or _is_coarse(matrix):
         return [_shuffled(matrix, generator) for _ in range(REFERENCES)]
     centred = matrix - matrix.mean(axis=0, dtype=float)
     axes = np.linalg.svd(centred, full_matrices=False)[2]
@@ -118,7 +124,7 @@ def _references(matrix: Any, metric: int, generator: np.random.Generator) -> lis
 
 def _is_coarse(matrix: FloatArray) -> bool:
     steps = np.diff(np.sort(matrix, axis=0), axis=0)
-    even = all(np.ptp(own[own > 0]) <= 1e-6 * own.max() for own in steps.T if own.any())
+    even = all(np.ptp(column[column > 0]) <= 1e-6 * column.max() for column in steps.T if column.any())
     return even and (steps > 0).sum(axis=0).max() <= min(10, len(matrix) / 5)
 
 
@@ -128,7 +134,8 @@ def compare_sizes(
     """Fit and measure each number of clusters."""
     if not isinstance(settings.init, str):
         raise InputError("Starting centres fix the number of clusters, so they cannot be given with several.")
-    n_rows, points = int(np.count_nonzero(points.weights)), with_order(points, threads)
+    n_rows = int(np.count_nonzero(points.weights))
+    points = with_order(points, threads)
     sizes = sorted({check_clusters(k, n_rows) for k in sizes})
     generator = np.random.default_rng(int(stream_key(settings.seed, _SAMPLING)))
     measured = sample_rows(points.weights, SILHOUETTE_ROWS, generator)
@@ -157,7 +164,8 @@ def compare_sizes(
 
 def votes(trials: Sequence[ClusterTrial]) -> dict[str, int]:
     """Return the number that each measure prefers. The gap takes the fewest within a standard error of its best."""
-    several, found = [trial for trial in trials if trial.k > 1], {}
+    several = [trial for trial in trials if trial.k > 1]
+    found = {}
     for name, field in ("the silhouette", "silhouette"), ("Calinski–Harabasz", "calinski_harabasz"):
         if defined := [trial for trial in several if getattr(trial, field) is not None]:
             found[name] = max(defined, key=lambda trial: getattr(trial, field)).k

@@ -1,23 +1,27 @@
 """From a `Dataset`, a frame or a `Corpus` to the rows that are clustered."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 
 from latentia.cluster.features import ClusterRows, Features
-from latentia.core.arrays import FloatArray, sample_weights
+from latentia.core.arrays import BoolArray, FloatArray, sample_weights
 from latentia.core.errors import InputError
 from latentia.core.parameters import parameter
 from latentia.data import columns as kinds
 from latentia.data.choosing import Chosen, Needs, choose_variables, describe_choice
-from latentia.data.dataset import sheet_of
+from latentia.data.dataset import Dataset, sheet_of
 from latentia.data.known import weights_of
 from latentia.data.prose import corpus_in, new_documents, whole_documents
 from latentia.data.sheet import Sheet
 from latentia.text.corpus import Corpus, unwrap
 from latentia.text.prepared import Prepared
 from latentia.wording import counted
+
+ClusterInput: TypeAlias = Dataset | Corpus | pd.DataFrame | ArrayLike
 
 _NEEDS = Needs(categories=False, answers=False)
 _LARGEST = 1e140  # the kernels' own limit
@@ -31,7 +35,7 @@ class TrainingData(NamedTuple):
     weights: FloatArray  # of all the input's rows
 
 
-def _note_gaps(sheet: Sheet, gaps: Any, names: Sequence[str]) -> None:
+def _note_gaps(sheet: Sheet, gaps: BoolArray, names: Sequence[str]) -> None:
     rows = np.flatnonzero(gaps.any(axis=1)) + 1
     counts = sorted(zip(gaps.sum(axis=0).tolist(), names, strict=True), key=lambda pair: -pair[0])
     where = ", ".join(f"{count:,} in {name!r}" for count, name in counts[:5] if count)
@@ -42,7 +46,8 @@ def _note_gaps(sheet: Sheet, gaps: Any, names: Sequence[str]) -> None:
 
 
 def _complete_rows(sheet: Sheet, names: Sequence[str], values: Sequence[FloatArray]) -> ClusterRows:
-    matrix, cells = np.column_stack(values), sheet.with_points()
+    matrix = np.column_stack(values)
+    cells = sheet.with_points()
     gaps = np.isnan(matrix)
     is_whole = gaps.sum(axis=1) == 0
     if not is_whole.all():
@@ -85,12 +90,12 @@ def _word_rows(corpus: Prepared, notes: Sequence[str] = ()) -> ClusterRows:
 def _learn_text(corpus: Prepared, notes: Sequence[str] = ()) -> tuple[Features, ClusterRows]:
     """Make documents rows of tf-idf: (1 + log count) × (1 + log of the inverse share of documents with the word)."""
     rows = _word_rows(corpus, notes)
-    holders = np.bincount(rows.matrix.indices, minlength=rows.matrix.shape[1])
+    holders = (rows.matrix != 0).sum(axis=0)
     scale = 1 / (1 + np.log((1 + rows.matrix.shape[0]) / (1 + holders)))
     return Features(corpus.rules.vocabulary, scale=scale, rules=corpus.rules, text_column=corpus.text_column), rows
 
 
-def training_data(data: Any, metric: str | None, sample_weight: Any = None) -> TrainingData:
+def training_data(data: ClusterInput, metric: str | None, sample_weight: ArrayLike | None = None) -> TrainingData:
     """Return the numbers of a table, or else its words. The cosine metric prefers the words."""
     if isinstance(data, Corpus):
         return TrainingData(*_learn_text(whole_documents(unwrap(data))), sample_weights(sample_weight, len(data)))
@@ -101,7 +106,7 @@ def training_data(data: Any, metric: str | None, sample_weight: Any = None) -> T
     return TrainingData(*(_learn_table(sheet) if corpus is None else _learn_text(corpus, sheet.notes)), weights)
 
 
-def new_rows(features: Features, data: Any) -> ClusterRows:
+def new_rows(features: Features, data: ClusterInput) -> ClusterRows:
     """Find a model's features in new data: by name, or if they have none, as all its numbers."""
     if features.rules:
         documents = new_documents(data, features.text_column).documents

@@ -55,7 +55,9 @@ _CLUSTERING = Record(
 
 def save_clustering(model: Clustering, path: PathLike) -> None:
     """Write a model file."""
-    features, deviation, init = model.features, model.deviation, model.settings.init
+    features = model.features
+    deviation = model.deviation
+    init = model.settings.init
     fields = _CLUSTERING.write(model) | {
         "settings": _SETTINGS.write(model.settings) | {"init": init if isinstance(init, str) else None},
         "features": _FEATURES.write(features),
@@ -84,7 +86,8 @@ def _signed(archive: Archive, name: str, *shape: int | None) -> Any:
 
 def _features(archive: Archive) -> Features:
     fields, rules = archive.fields["features"], archive.fields["rules"]
-    names, rules = list(map(str, fields["names"])), rules and RULES.read(rules)
+    names = list(map(str, fields["names"]))
+    rules = rules and RULES.read(rules)
     shift, scale = (_signed(archive, name, len(names)) for name in ("shift", "scale"))
     if not names or (scale is None) != (shift is None and not rules) or (rules and rules.vocabulary != names):
         raise ValueError("its features do not add up")
@@ -95,7 +98,8 @@ def _features(archive: Archive) -> Features:
 
 def from_archive(archive: Archive) -> Clustering:
     """Rebuild a model, checking everything that a kernel would take on trust."""
-    fields, features = archive.fields, _features(archive)
+    fields = archive.fields
+    features = _features(archive)
     centres = _signed(archive, "centres", None, len(features.names))
     asked = check_clusters(fields["asked"])
     k = check_clusters(len(centres), asked)

@@ -29,13 +29,14 @@ def separation(model: Clustering) -> FloatArray:
 def digits(model: Clustering) -> IntArray:
     """Return how many digits each column needs for its centres to be told apart."""
     centres = model.features.original(model.centres)
-    size, spread = np.abs(centres).max(axis=0).astype(float), np.ptp(centres, axis=0)
+    size = np.abs(centres).max(axis=0).astype(float)
+    spread = np.ptp(centres, axis=0)
     return np.clip(3 + np.log10(np.where(spread > 0, size / np.where(spread > 0, spread, 1), 1)), 4, 12).astype(int)
 
 
 def excess(model: Clustering) -> FloatArray:
     """Return each cluster's means less those of all rows; of a single cluster, its means."""
-    return model.deviation.means - model.deviation.mean * (model.k > 1)
+    return model.deviation.means - (model.deviation.mean if model.k > 1 else 0)
 
 
 def telling_columns(model: Clustering, n: int) -> IntArray:
@@ -46,19 +47,20 @@ def telling_columns(model: Clustering, n: int) -> IntArray:
 
 def descriptions(model: Clustering, n: int = 3) -> list[str]:
     """Describe each cluster by its words, or by the columns in which it is high or low."""
-    names, standing = [shorten(name, 30) for name in model.features.names], scores(model)
+    names = [shorten(name, 30) for name in model.features.names]
+    standing = scores(model)
     if model.features.rules:
         return [", ".join(names[word] for word in words) for words in telling_columns(model, 2 * n)]
     return [
-        ", ".join(f"{'high' if own[at] > 0 else 'low'} {names[at]}" for at in columns if abs(own[at]) >= _MARKED)
+        ", ".join(f"{'high' if row[at] > 0 else 'low'} {names[at]}" for at in columns if abs(row[at]) >= _MARKED)
         or "near the average"
-        for own, columns in zip(standing, telling_columns(model, n), strict=True)
+        for row, columns in zip(standing, telling_columns(model, n), strict=True)
     ]
 
 
 def cluster_table(model: Clustering) -> pd.DataFrame:
     """Return a row for each cluster, with its centre in the original units; for text, without."""
-    own = pd.DataFrame(
+    added = pd.DataFrame(
         {
             "cluster": range(model.k),
             "size": model.sizes,
@@ -68,9 +70,9 @@ def cluster_table(model: Clustering) -> pd.DataFrame:
         }
     )
     if model.features.rules:
-        return own
+        return added
     centres = pd.DataFrame(model.features.original(model.centres), columns=model.features.names)
-    return beside(centres, own, own_first=True)
+    return beside(centres, added, own_first=True)
 
 
 def word_table(model: Clustering, n: int = 20) -> pd.DataFrame:
@@ -85,10 +87,10 @@ def word_table(model: Clustering, n: int = 20) -> pd.DataFrame:
 def row_table(placed: Assignment) -> pd.DataFrame:
     """Return the input's columns, then each row's cluster and distance from its centre; both empty if it has none."""
     used = placed.rows.used
-    own = pd.DataFrame(
+    added = pd.DataFrame(
         {
             "cluster": pd.Series(in_input_order(placed.labels, used, -1), dtype="Int64").where(used),
             "distance": in_input_order(placed.distances, used, np.nan),
         }
     )
-    return own if placed.rows.table is None else beside(placed.rows.table, own)
+    return added if placed.rows.table is None else beside(placed.rows.table, added)

@@ -1,20 +1,25 @@
 """The class of directed networks."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from latentia.core.errors import InputError
+from latentia.core.errors import InputError, warn_caller
 from latentia.network import independence
+from latentia.network.formats.notation import Edges
 from latentia.network.markov import MarkovNetwork
-from latentia.network.model import Training
-from latentia.network.probabilistic import Network, warn_of
-from latentia.network.structural import state_names
+from latentia.network.model import Names, Training
+from latentia.network.probabilistic import Network
+from latentia.network.structural import States, state_names
 from latentia.wording import listed
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from latentia.core.random import Seed
+    from latentia.network.inference.cases import Cases
 
 
 class BayesianNetwork(Network):
@@ -40,25 +45,29 @@ class BayesianNetwork(Network):
     _directed = True
 
     def __init__(
-        self, edges: Any = None, states: Mapping[Any, Any] | None = None, tables: Mapping[Any, Any] | None = None
+        self,
+        edges: Edges | None = None,
+        states: Mapping[Any, States] | None = None,
+        tables: Mapping[Any, Any] | None = None,
     ) -> None:
         super().__init__(edges, states)
-        own = {self._model.add_variable(str(name)): table for name, table in (tables or {}).items()}
+        by_variable = {self._model.add_variable(str(name)): table for name, table in (tables or {}).items()}
         self._model.changed()
         for variable in self._model.graph.order:
-            if variable in own:
-                self.set_table(self._model.names[variable], own[variable])
+            if variable in by_variable:
+                self.set_table(self._model.names[variable], by_variable[variable])
 
-    def parents(self, variable: Any) -> list[str]:
+    def parents(self, variable: Hashable) -> list[str]:
         """Return a variable's parents, in the order of its table's axes."""
         return self._model.named(self._model.scopes[self._model.variable(variable)][:-1])
 
-    def children(self, variable: Any) -> list[str]:
+    def children(self, variable: Hashable) -> list[str]:
         """Return a variable's children."""
         return self._model.named(self._model.graph.children[self._model.variable(variable)])
 
-    def _ordered_rows(self, child: int, parents: list[int], rows: Any) -> list[Any]:
-        model, found = self._model, {}
+    def _ordered_rows(self, child: int, parents: list[int], rows: Mapping[Any, ArrayLike]) -> list[ArrayLike]:
+        model = self._model
+        found = {}
         for label, row in rows.items():
             label = label if isinstance(label, tuple) else (label,)
             if len(label) != len(parents):
@@ -70,27 +79,30 @@ class BayesianNetwork(Network):
             )
         return [found[row] for row in sorted(found)]
 
-    def set_table(self, variable: Any, table: Any, states: Any = None, parents: Any = None) -> Self:
+    def set_table(self, variable: Hashable, table: Any, states: States | None = None, parents: Names = None) -> Self:
         """Give a variable its probabilities, and return the network.
 
         The table has an axis for each parent and then one for the variable; or a row for each joint state of the
         parents, the last running fastest; or it is {parents' states: row}. `parents` gives them in another order.
         """
-        model, child = self._model, self._model.variable(variable)
-        name, own = model.names[child], list(model.scopes[child][:-1])
-        if parents is not None and sorted(own := model.variables(parents)) != sorted(model.scopes[child][:-1]):
+        model = self._model
+        child = self._model.variable(variable)
+        name = model.names[child]
+        above = list(model.scopes[child][:-1])
+        if parents is not None and sorted(above := model.variables(parents)) != sorted(model.scopes[child][:-1]):
             raise InputError(f"In the graph, the parents of {name!r} are {listed(self.parents(name)) or 'none'}.")
         if hasattr(table, "columns"):  # as `table` returns it
-            states, table = table.columns, dict(zip(table.index, table.to_numpy(), strict=True)) if own else table
-        elif hasattr(table, "items") and not own:
+            states, table = table.columns, dict(zip(table.index, table.to_numpy(), strict=True)) if above else table
+        elif hasattr(table, "items") and not above:
             states, table = zip(*table.items(), strict=True) if len(table) else (None, [])
-        known = [*(model.states[parent] for parent in own), model.states[child]]
+        known = [*(model.states[parent] for parent in above), model.states[child]]
         if states is not None:
             known[-1] = state_names(name, states)
             if model.states[child] not in ((), known[-1]):
                 raise InputError(f"{name!r} already has the states {listed(model.states[child])}, in that order.")
-        table = self._ordered_rows(child, own, table) if hasattr(table, "items") and own else table
-        scope, before = (*own, child), [*known[:-1], model.states[child]]
+        table = self._ordered_rows(child, above, table) if hasattr(table, "items") and above else table
+        scope = (*above, child)
+        before = [*known[:-1], model.states[child]]
         values = self._table(model.named(scope), table, known)
         for member, names, size in zip(scope, known, values.shape, strict=True):
             model.states[member] = names or state_names(model.names[member], size)
@@ -100,14 +112,17 @@ class BayesianNetwork(Network):
             for member, names in zip(scope, before, strict=True):
                 model.states[member] = names
             raise
-        model.scopes[child], model.training, self._engine = scope, None, None
+        model.scopes[child] = scope
+        model.training = None
+        self._engine = None
         return self
 
-    def table(self, variable: Any) -> "pd.DataFrame":
+    def table(self, variable: Hashable) -> "pd.DataFrame":
         """Return a variable's probabilities: a row for each joint state of its parents, a column for each state."""
         import pandas as pd
 
-        model, child = self._model, self._model.variable(variable)
+        model = self._model
+        child = self._model.variable(variable)
         if (table := model.tables[child]) is None:
             raise InputError(f"{model.names[child]!r} has no table yet. Set it, or fit the network to data.")
         levels = [model.states[parent] for parent in model.scopes[child][:-1]]
@@ -123,7 +138,7 @@ class BayesianNetwork(Network):
         """Return the graph without its arrowheads. It has no tables, and its factorisation is pairwise."""
         return MarkovNetwork._of(self._model.skeleton())
 
-    def compare(self, version: str = "skeleton", given: Any = None) -> list[independence.Difference]:
+    def compare(self, version: str = "skeleton", given: Names = None) -> list[independence.Difference]:
         """Return the independences that only one of this graph and its "skeleton" or "moral" graph has.
 
         With `given`, even if it is empty, they are those of all pairs given that. Without, each pair that has no edge
@@ -133,20 +148,20 @@ class BayesianNetwork(Network):
 
     def fit(
         self,
-        data: Any,
+        data: "Cases",
         *,
         structure: str | None = None,
         score: str = "bic",
-        required: Any = (),
-        forbidden: Any = (),
+        required: Edges = (),
+        forbidden: Edges = (),
         max_parents: int | None = None,
         prior: float = 1.0,
         alpha: float | None = None,
         hidden: Mapping[str, int] | None = None,
-        sample_weight: Any = None,
+        sample_weight: ArrayLike | str | None = None,
         n_init: int | None = None,
         max_iter: int = 1000,
-        random_state: Any = None,
+        random_state: "Seed" = None,
         n_jobs: int | None = -1,
         quiet: bool = False,
     ) -> Self:
@@ -177,7 +192,8 @@ class BayesianNetwork(Network):
 
         sheet = sheet_of(as_dataset(data))
         if isinstance(sample_weight, str):
-            sheet.roles, sample_weight = sheet.roles._replace(weights=sample_weight), None
+            sheet.roles = sheet.roles._replace(weights=sample_weight)
+            sample_weight = None
         learning = LearningSettings(
             structure=structure,
             score=score,
@@ -196,7 +212,7 @@ class BayesianNetwork(Network):
         with shown_progress(quiet) as watch:
             self._model = learn(sheet, self._model if self._model.names else None, learning, watch)
         self._engine = None
-        warn_of(self._training().warnings)
+        warn_caller(self._training().warnings)
         return self
 
     def _training(self) -> Training:

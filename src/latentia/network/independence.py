@@ -2,11 +2,11 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from latentia.core.errors import InputError, one_of
 from latentia.network.graph.separation import Edge, Graph
-from latentia.network.model import NetworkModel
+from latentia.network.model import Names, NetworkModel
 from latentia.wording import listed
 
 ALL_PAIRS = 60  # in a larger network, a comparison looks only at pairs with a common child
@@ -24,7 +24,7 @@ class Difference(NamedTuple):
     path: str  # that is active in the other graph
 
 
-def _disjoint(model: NetworkModel, *groups: Any) -> list[list[int]]:
+def _disjoint(model: NetworkModel, *groups: Names) -> list[list[int]]:
     """Return groups of variables, the last of which is given."""
     found = list(map(model.variables, groups))
     if not all(found[:-1]):
@@ -36,13 +36,13 @@ def _disjoint(model: NetworkModel, *groups: Any) -> list[list[int]]:
     return found
 
 
-def active_path(model: NetworkModel, first: Any, second: Any, given: Any) -> list[int]:
+def active_path(model: NetworkModel, first: Names, second: Names, given: Names) -> list[int]:
     """Return a path that makes two sets dependent, or nothing."""
     sources, goals, known = _disjoint(model, first, second, given)
     return model.graph.active_path(sources, set(goals), set(known))
 
 
-def independent_of(model: NetworkModel, variables: Any, given: Any) -> list[str]:
+def independent_of(model: NetworkModel, variables: Names, given: Names) -> list[str]:
     """Return the largest set that is independent of some variables."""
     sources, known = _disjoint(model, variables, given)
     return model.named(model.graph.independent_of(sources, set(known)))
@@ -56,7 +56,7 @@ def _separated(graph: Graph, given: set[int]) -> Iterator[Edge]:
             yield from ((one, other) for other in graph.independent_of([one], given) if other > one)
 
 
-def independent_pairs(model: NetworkModel, given: Any) -> list[tuple[str, str]]:
+def independent_pairs(model: NetworkModel, given: Names) -> list[tuple[str, str]]:
     """Return all pairs that are independent."""
     return [(model.names[a], model.names[b]) for a, b in _separated(model.graph, set(model.variables(given)))]
 
@@ -98,7 +98,7 @@ def _causes(arrows: Graph, path: list[int], given: set[int]) -> list[int]:
     return causes
 
 
-def compare(model: NetworkModel, kind: str, given: Any = None) -> list[Difference]:
+def compare(model: NetworkModel, kind: str, given: Names = None) -> list[Difference]:
     """Return the independences that only one version has: of all pairs if something is given, else minimal ones."""
     arrows, lines = model.graph, undirected(model, kind).graph
     if given is None:
@@ -113,12 +113,12 @@ def compare(model: NetworkModel, kind: str, given: Any = None) -> list[Differenc
             causes = arrows.colliders(by_arrows) if by_arrows else _causes(arrows, by_lines, known)
             found.append(
                 Difference(
-                    model.names[one],
-                    model.names[other],
-                    tuple(model.named(sorted(known))),
-                    "undirected" if by_arrows else "directed",
-                    tuple(model.named(dict.fromkeys(causes))),
-                    arrows.written(by_arrows) if by_arrows else lines.written(by_lines),
+                    first=model.names[one],
+                    second=model.names[other],
+                    given=tuple(model.named(sorted(known))),
+                    holds_in="undirected" if by_arrows else "directed",
+                    colliders=tuple(model.named(dict.fromkeys(causes))),
+                    path=arrows.written(by_arrows) if by_arrows else lines.written(by_lines),
                 )
             )
     return list(dict.fromkeys(found))

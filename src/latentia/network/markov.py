@@ -1,12 +1,16 @@
 """The class of undirected networks."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, Self
+
+from numpy.typing import ArrayLike
 
 from latentia.core.arrays import FloatArray
 from latentia.core.errors import InputError
+from latentia.network.formats.notation import Edges
+from latentia.network.model import Names
 from latentia.network.probabilistic import Network
-from latentia.network.structural import state_names
+from latentia.network.structural import States, state_names
 from latentia.wording import listed
 
 
@@ -31,28 +35,36 @@ class MarkovNetwork(Network):
 
     _directed = False
 
-    def __init__(self, edges: Any = None, states: Mapping[Any, Any] | None = None, factors: Any = ()) -> None:
+    def __init__(
+        self,
+        edges: Edges | None = None,
+        states: Mapping[Any, States] | None = None,
+        factors: Iterable[tuple[Names, ArrayLike]] | Mapping[Any, ArrayLike] = (),
+    ) -> None:
         super().__init__(edges, states)
         for factor in factors.items() if isinstance(factors, Mapping) else factors:
             if not isinstance(factor, tuple | list) or len(factor) != 2:
                 raise InputError("A factor is a pair of variables and a table, as (['a', 'b'], [1, 2, 3, 4]).")
             self.add_factor(*factor)
 
-    def add_factor(self, variables: Any, table: Any) -> Self:
+    def add_factor(self, variables: Names, table: ArrayLike) -> Self:
         """Multiply by a table, even if there is one like it already, and return the network.
 
         It has an axis for each variable, or is flat with the last variable running fastest.
         """
-        model, several = self._model, isinstance(variables, Iterable) and not isinstance(variables, str)
-        names = list(map(str, variables if several else [variables]))
+        model = self._model
+        several = variables if isinstance(variables, Iterable) and not isinstance(variables, str) else [variables]
+        names = list(map(str, several))
         if not all(names) or not names or len(set(names)) < len(names) or isinstance(variables, set):
             raise InputError(f"A factor needs a list of different variables, not {listed(names) or 'none'}.")
         known = [model.states[model.places[name]] if name in model.places else () for name in names]
         values = self._table(names, table, known)
-        states = [own or state_names(name, size) for name, own, size in zip(names, known, values.shape, strict=True)]
+        states = [
+            declared or state_names(name, size) for name, declared, size in zip(names, known, values.shape, strict=True)
+        ]
         scope = tuple(map(model.add_variable, names))
-        for variable, own in zip(scope, states, strict=True):
-            model.states[variable] = own
+        for variable, declared in zip(scope, states, strict=True):
+            model.states[variable] = declared
         model.scopes.append(scope)
         model.tables.append(values)
         model.changed()
@@ -65,7 +77,7 @@ class MarkovNetwork(Network):
         pairs = zip(self._model.scopes, self._model.tables, strict=True)
         return [(self._model.named(scope), table.copy()) for scope, table in pairs]
 
-    def neighbors(self, variable: Any) -> list[str]:
+    def neighbors(self, variable: Hashable) -> list[str]:
         """Return the variables that share an edge with one."""
         return self._model.named(sorted(self._model.graph.neighbours[self._model.variable(variable)]))
 

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,8 @@ from latentia.core.arrays import FloatArray
 from latentia.core.errors import InputError, nearest
 from latentia.network.graph.separation import Graph, Scope
 from latentia.wording import listed, shorten
+
+Names = Hashable | Iterable[Hashable]  # of one variable or of several
 
 MOST_STATES = 100_000  # of one variable
 MOST_ALL_STATES = 2_000_000
@@ -42,7 +44,7 @@ class Training(NamedTuple):
 
 def suggestion(name: str, known: Sequence[str]) -> str:
     """Return " Did you mean …?", whatever the letter case."""
-    alike = [own for own in known if own.casefold() == name.strip().casefold()]
+    alike = [candidate for candidate in known if candidate.casefold() == name.strip().casefold()]
     return f" Did you mean {alike[0]!r}?" if alike else nearest(name[:200], known[:5000])
 
 
@@ -114,7 +116,7 @@ class NetworkModel:
     def graph(self) -> Graph:
         """The graph. Making it refuses a cycle."""
         if self.directed:
-            return Graph(self.names, ((parent, own[-1]) for own in self.scopes for parent in own[:-1]), True)
+            return Graph(self.names, ((parent, scope[-1]) for scope in self.scopes for parent in scope[:-1]), True)
         pairs = (pair for scope in [*self.lines, *self.scopes] for pair in itertools.combinations(scope, 2))
         return Graph(self.names, pairs, False)
 
@@ -126,7 +128,9 @@ class NetworkModel:
     @property
     def n_parameters(self) -> int:
         """The free entries of a directed network's tables, or all of an undirected one's."""
-        return sum(table.size - self.directed * table.size // table.shape[-1] for table in self.tables if table.ndim)
+        return sum(
+            table.size - (table.size // table.shape[-1] if self.directed else 0) for table in self.tables if table.ndim
+        )
 
     def shape(self, scope: Iterable[int]) -> tuple[int, ...]:
         """Return the shape of a table over these variables."""
@@ -145,7 +149,7 @@ class NetworkModel:
             )
         return place
 
-    def variables(self, names: Any) -> list[int]:
+    def variables(self, names: Names) -> list[int]:
         """Return the numbers of one variable, of several or of None, each once."""
         if names is None:
             return []
@@ -222,13 +226,14 @@ class NetworkModel:
 
     def unnormalised(self) -> list[int]:
         """Return the variables of a directed network whose rows do not sum to 1, as a UAI file's need not."""
-        return [own for own, table in enumerate(self.tables) if abs(table.sum(axis=-1) - 1).max() > 1e-12]
+        return [variable for variable, table in enumerate(self.tables) if abs(table.sum(axis=-1) - 1).max() > 1e-12]
 
     def moralized(self) -> "NetworkModel":
         """Return the undirected network with the same tables, and so the same distribution."""
         model = NetworkModel(False, self.name, [*self.names], [*self.states])
         if self.has_tables:
-            model.scopes, model.tables = [*self.scopes], [*self.tables]
+            model.scopes = [*self.scopes]
+            model.tables = [*self.tables]
         else:
             model.lines = [scope for scope in self.scopes if len(scope) > 1]
         return model

@@ -1,32 +1,28 @@
 """What both kinds of network can do with their tables. Numba and pandas are imported only when a method needs them."""
 
 import math
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 import numpy as np
 
-from latentia.core.errors import InputError, one_of
+from latentia.core.arrays import FloatArray
+from latentia.core.errors import InputError, one_of, warn_caller
 from latentia.io.source import PathLike
-from latentia.network.inference.evidence import Evidence, read_evidence
+from latentia.network.inference.evidence import Evidence, Given, read_evidence
+from latentia.network.model import Names
 from latentia.network.structural import Structure
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from latentia.network.inference.cases import CaseAnswers
+    from latentia.core.random import Seed
+    from latentia.network.inference.cases import CaseAnswers, Cases
     from latentia.network.inference.exact import ExactInference, Marginals
     from latentia.network.inference.sampling import Estimate, SamplingSettings
 
 _METHODS = "exact", "gibbs", "weighting", "forward"
-
-
-def warn_of(messages: Any) -> None:
-    """Warn the caller of a public method."""
-    for message in messages:
-        warnings.warn(message, stacklevel=4)
 
 
 class SamplingOptions(TypedDict, total=False):
@@ -35,9 +31,9 @@ class SamplingOptions(TypedDict, total=False):
     n_samples: int | None
     tol: float
     n_chains: int
-    start: Any
+    start: Given
     blocks: bool
-    random_state: Any
+    random_state: "Seed"
     n_jobs: int | None
 
 
@@ -46,15 +42,16 @@ def _settings(options: Mapping[str, Any]) -> "SamplingSettings":
     from latentia.core.threads import resolve_threads
     from latentia.network.inference.sampling import SamplingSettings
 
-    own = {
+    keywords = {
         one_of(name, "An option for sampling", tuple(SamplingOptions.__annotations__)): options[name]
         for name in options
     }
-    seed, threads = resolve_seed(own.pop("random_state", None)), resolve_threads(own.pop("n_jobs", -1))
-    return SamplingSettings(**own, seed=seed, threads=threads)
+    seed = resolve_seed(keywords.pop("random_state", None))
+    threads = resolve_threads(keywords.pop("n_jobs", -1))
+    return SamplingSettings(**keywords, seed=seed, threads=threads)
 
 
-def _index(data: Any) -> Any:
+def _index(data: "Cases") -> "pd.Index | None":
     """Return a DataFrame's index; that of a string or a list is a method."""
     return data.index if hasattr(data, "columns") and hasattr(data, "index") else None
 
@@ -75,19 +72,21 @@ class Network(Structure):
             self._engine = ExactInference(self._model, self.max_memory)
         return self._engine
 
-    def _evidence(self, given: Any) -> Evidence:
+    def _evidence(self, given: Given) -> Evidence:
         self._exact()  # a lack of tables is the first thing to say
         return read_evidence(self._model, given)
 
-    def _asked(self, variables: Any) -> list[int] | None:
+    def _asked(self, variables: Names) -> list[int] | None:
         if isinstance(variables, Mapping):
             raise InputError("The variables are a name or a list of names. Pass evidence as `given`.")
-        if variables is not None and not (variables := self._model.variables(variables)):
+        if variables is None:
+            return None
+        if not (asked := self._model.variables(variables)):
             raise InputError("Name at least one variable.")
-        return variables
+        return asked
 
     def marginals(
-        self, given: Any = None, variables: Any = None, method: str = "exact", **options: Unpack[SamplingOptions]
+        self, given: Given = None, variables: Names = None, method: str = "exact", **options: Unpack[SamplingOptions]
     ) -> "Marginals":
         """Return {variable: {state: probability}} for all variables, or some. `options` are those of `estimate`."""
         if method != "exact":
@@ -97,7 +96,7 @@ class Network(Structure):
         return self._exact().marginals(read_evidence(self._model, given), self._asked(variables))[1]
 
     def query(
-        self, variables: Any, given: Any = None, method: str = "exact", **options: Unpack[SamplingOptions]
+        self, variables: Names, given: Given = None, method: str = "exact", **options: Unpack[SamplingOptions]
     ) -> "pd.Series":
         """Return the distribution of a variable, or the joint one of several, as a Series by state.
 
@@ -105,8 +104,11 @@ class Network(Structure):
         """
         import pandas as pd
 
-        model, asked, facts = self._model, self._asked(() if variables is None else variables) or [], {}
-        names, evidence = model.named(asked), self._evidence(given)
+        model = self._model
+        asked = self._asked(() if variables is None else variables) or []
+        facts = {}
+        names = model.named(asked)
+        evidence = self._evidence(given)
         levels = [model.states[variable] for variable in asked]
         if one_of(method, "method", _METHODS) == "exact" and len(asked) > 1:
             values = self._exact().joint(evidence, asked)[1].ravel()
@@ -115,24 +117,26 @@ class Network(Structure):
         else:
             found = self._estimate(asked, evidence, method, len(asked) > 1, options)
             single = found.marginals[names[0]], found.standard_errors[names[0]]
-            values, errors = map(np.ravel, found.joint or [[*own.values()] for own in single])
-            facts = {"r_hat": max(found.r_hat.values(), default=None), "n_samples": found.n_samples}
-            facts |= {"converged": found.converged}
+            values, errors = map(np.ravel, found.joint or [[*by_state.values()] for by_state in single])
+            r_hat = max(found.r_hat.values(), default=None)
+            facts = {"r_hat": r_hat, "n_samples": found.n_samples, "converged": found.converged}
         index = pd.MultiIndex.from_product(levels, names=names) if names[1:] else pd.Index(levels[0], name=names[0])
         series = pd.Series(values, index, name="probability")
         if facts:
             series.attrs = facts | {"standard_errors": dict(zip(index, errors.tolist(), strict=True))}
         return series
 
-    def _estimate(self, asked: Any, evidence: Evidence, method: str, joint: bool, options: Any) -> "Estimate":
+    def _estimate(
+        self, asked: list[int] | None, evidence: Evidence, method: str, joint: bool, options: SamplingOptions
+    ) -> "Estimate":
         from latentia.network.inference.methods import estimate
 
         found = estimate(self._model, evidence, asked, method, _settings(options), joint)
-        warn_of(found.warnings)
+        warn_caller(found.warnings)
         return found
 
     def estimate(
-        self, given: Any = None, variables: Any = None, method: str = "gibbs", **options: Unpack[SamplingOptions]
+        self, given: Given = None, variables: Names = None, method: str = "gibbs", **options: Unpack[SamplingOptions]
     ) -> "Estimate":
         """Return sampled marginals with their standard errors and R-hat, by "gibbs", "weighting" or "forward".
 
@@ -141,40 +145,44 @@ class Network(Structure):
         """
         return self._estimate(self._asked(variables), self._evidence(given), method, False, options)
 
-    def most_probable(self, given: Any = None, variables: Any = None) -> dict[str, str]:
+    def most_probable(self, given: Given = None, variables: Names = None) -> dict[str, str]:
         """Return the most probable joint state of all unobserved variables; or of some, with the others summed out."""
         return self._exact().most_probable(self._evidence(given), self._asked(variables))[1]
 
-    def log_evidence(self, given: Any = None) -> float:
+    def log_evidence(self, given: Given = None) -> float:
         """Return log P(evidence); in a Markov network, the log of the partition function with the evidence fixed."""
         return self._exact().log_evidence(self._evidence(given))
 
-    def probability(self, event: Any, given: Any = None) -> float:
+    def probability(self, event: Given, given: Given = None) -> float:
         """Return the probability of some states, which may be 0."""
-        exact, both, known = self._exact(), self._evidence(event), self._evidence(given)
+        exact = self._exact()
+        both = self._evidence(event)
+        known = self._evidence(given)
         if set(both.variables) & set(known.variables):
             raise InputError("A variable cannot be both in the event and given.")
         if (whole := exact.log_evidence(known)) == -math.inf:
             raise known.impossible(self._model)
         return math.exp(exact.log_evidence(Evidence(both.hard | known.hard, both.soft | known.soft)) - whole)
 
-    def sample(self, n_samples: int = 1, given: Any = None, method: str = "exact", **options: Any) -> "pd.DataFrame":
+    def sample(self, n_samples: int = 1, given: Given = None, method: str = "exact", **options: Any) -> "pd.DataFrame":
         """Return independent draws of all variables, or with `method="gibbs"` every tenth state of the chains."""
         from latentia.network.inference.cases import as_frame
         from latentia.network.inference.methods import draw_rows
 
         codes, cautions = draw_rows(self._exact(), self._evidence(given), n_samples, method, _settings(options))
-        warn_of(cautions)
+        warn_caller(cautions)
         return as_frame(self._model, codes)
 
-    def _answers(self, data: Any, variables: Any, n_jobs: int | None, posteriors: bool = True) -> "CaseAnswers":
+    def _answers(self, data: "Cases", variables: Names, n_jobs: int | None, posteriors: bool = True) -> "CaseAnswers":
         from latentia.core.threads import resolve_threads
         from latentia.data.dataset import as_dataset, sheet_of
         from latentia.network.inference.cases import answer_cases, read_cases
 
-        exact, asked, sheet = self._exact(), self._asked(variables), sheet_of(as_dataset(data))
+        exact = self._exact()
+        asked = self._asked(variables)
+        sheet = sheet_of(as_dataset(data))
         codes = read_cases(self._model, sheet)
-        warn_of(sheet.warnings)
+        warn_caller(sheet.warnings)
         codes[:, asked or []] = -1
         asked = asked or np.flatnonzero((codes < 0).any(axis=0) & posteriors).tolist()
         if posteriors and not asked:
@@ -187,7 +195,7 @@ class Network(Structure):
             )
         return answers
 
-    def predict_proba(self, data: Any, variables: Any = None, n_jobs: int | None = -1) -> "pd.DataFrame":
+    def predict_proba(self, data: "Cases", variables: Names = None, n_jobs: int | None = -1) -> "pd.DataFrame":
         """Return each row's marginals, in columns (variable, state).
 
         They are those of the variables that the data lacks or has gaps in, or of these, whose cells are not used.
@@ -195,27 +203,34 @@ class Network(Structure):
         import pandas as pd
 
         model, found = self._model, self._answers(data, variables, n_jobs).posteriors
-        columns = pd.MultiIndex.from_tuples([(model.names[own], state) for own in found for state in model.states[own]])
+        columns = pd.MultiIndex.from_tuples(
+            [(model.names[variable], state) for variable in found for state in model.states[variable]]
+        )
         frame = pd.DataFrame(np.hstack([*found.values()]), _index(data), columns)
         return frame.rename_axis(columns=["variable", "state"])
 
-    def predict(self, data: Any, variables: Any = None, n_jobs: int | None = -1) -> "pd.DataFrame":
+    def predict(self, data: "Cases", variables: Names = None, n_jobs: int | None = -1) -> "pd.DataFrame":
         """Return, for each row, the most probable state of each variable of `predict_proba` by itself."""
         import pandas as pd
 
         model, found = self._model, self._answers(data, variables, n_jobs).posteriors
-        best = {model.names[own]: np.array(model.states[own], object)[found[own].argmax(axis=1)] for own in found}
+        best = {
+            model.names[variable]: np.array(model.states[variable], object)[found[variable].argmax(axis=1)]
+            for variable in found
+        }
         return pd.DataFrame(best, _index(data))
 
-    def score_samples(self, data: Any, n_jobs: int | None = -1) -> Any:
+    def score_samples(self, data: "Cases", n_jobs: int | None = -1) -> FloatArray:
         """Return the log-probability of each row's known cells."""
-        return self._answers(data, None, n_jobs, False).log_probabilities
+        return self._answers(data, None, n_jobs, posteriors=False).log_probabilities
 
-    def score(self, data: Any) -> float:
+    def score(self, data: "Cases") -> float:
         """Return the mean log-probability of a row."""
         return float(self.score_samples(data).mean())
 
-    def report(self, path: PathLike, data: Any = None, *, given: Any = None, figures: str | None = None) -> None:
+    def report(
+        self, path: PathLike, data: "Cases | None" = None, *, given: Given = None, figures: str | None = None
+    ) -> None:
         """Write a page with the graph, each variable's marginal before and after the evidence, and the fit to data."""
         from latentia.network.report import network_page
         from latentia.network.report.beliefs import beliefs_of

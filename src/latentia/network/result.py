@@ -108,7 +108,10 @@ class AppliedCases(Result):
         rows = {variable: shares.tolist() for variable, shares in self.answers.posteriors.items()}
 
         def marginals(at: int) -> dict[str, Any]:
-            return {model.names[own]: dict(zip(model.states[own], rows[own][at], strict=True)) for own in rows}
+            return {
+                model.names[variable]: dict(zip(model.states[variable], rows[variable][at], strict=True))
+                for variable in rows
+            }
 
         return {
             "n_rows": len(logs),
@@ -122,16 +125,20 @@ class AppliedCases(Result):
         """An impossible row's answers are empty."""
         columns = [pd.Series(self.answers.log_probabilities, name="log_probability")]
         for variable, shares in self.answers.posteriors.items():
-            name, states = self.model.names[variable], self.model.states[variable]
+            name = self.model.names[variable]
+            states = self.model.states[variable]
             columns.append(pd.Series(np.array(states, object)[shares.argmax(axis=1)], name=f"{name}_predicted"))
-            columns += [pd.Series(own, name=f"P({name}={state})") for state, own in zip(states, shares.T, strict=True)]
+            columns += [
+                pd.Series(column, name=f"P({name}={state})") for state, column in zip(states, shares.T, strict=True)
+            ]
         answers = pd.concat(columns, axis=1).where(columns[0] > -np.inf, axis=0)
         yield FAMILIES["network"].applied, beside(self.sheet.table.cells.reset_index(drop=True), answers)
 
 
 def apply_model(model: NetworkModel, paths: Sequence[Path], options: dict[str, Any], threads: int) -> Result:
     """Take each row as evidence."""
-    exact, sheet = ExactInference(model), sheet_of(one_dataset(paths, options))
+    exact = ExactInference(model)
+    sheet = sheet_of(one_dataset(paths, options))
     codes = read_cases(model, sheet)
     answers = answer_cases(exact, codes, np.flatnonzero((codes < 0).any(axis=0)).tolist(), threads)
     is_possible = answers.log_probabilities > -np.inf

@@ -49,17 +49,22 @@ def _scope(variables: list[int], n_variables: int) -> Scope:
 
 def from_archive(archive: Archive) -> NetworkModel:
     """Rebuild a network, checking everything that a kernel would take on trust."""
-    fields, entries, used = archive.fields, archive.array("entries", "f", (None,), 1e306).astype(float), 0
+    fields = archive.fields
+    entries = archive.array("entries", "f", (None,), 1e306).astype(float)
+    used = 0
     model = NetworkModel(bool(fields["directed"]), str(fields["name"]), list(map(str, fields["names"])))
     for name, states in zip(model.names, fields["states"], strict=True):
         model.states.append(check_states(name, list(map(str, states))) if states else ())
-    model.scopes, model.lines = ([_scope(own, len(model.names)) for own in fields[key]] for key in ("scopes", "lines"))
+    model.scopes, model.lines = (
+        [_scope(stored, len(model.names)) for stored in fields[key]] for key in ("scopes", "lines")
+    )
     for scope, has_table in zip(model.scopes, fields["has_table"], strict=True):
         shape = model.shape(scope)
         if (has_table and not check_shape(shape, "a variable", used)) or not (has_table or model.directed):
             raise ValueError("a table has no entries")
-        model.tables.append(entries[used : used + math.prod(shape)].reshape(shape) if has_table else None)
-        used += math.prod(shape) * bool(has_table)
+        size = math.prod(shape) if has_table else 0
+        model.tables.append(entries[used : used + size].reshape(shape) if has_table else None)
+        used += size
     owners = [scope[-1] for scope in model.scopes] if model.directed else range(len(model.names))
     if used != len(entries) or len(model.places) < len(model.names) or [*owners] != [*range(len(model.names))]:
         raise ValueError("its tables do not add up")

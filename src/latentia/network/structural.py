@@ -1,25 +1,29 @@
 """What both kinds of network can do without probabilities: files, and questions about the graph."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from latentia.core.arrays import FloatArray
 from latentia.core.errors import InputError
 from latentia.io.source import PathLike
 from latentia.network import independence
 from latentia.network.formats import read_network, write_network
-from latentia.network.formats.notation import factorization, from_edges
-from latentia.network.model import MOST_STATES, NetworkModel, check_entries, check_shape, check_states
+from latentia.network.formats.notation import Edges, factorization, from_edges
+from latentia.network.model import MOST_STATES, Names, NetworkModel, check_entries, check_shape, check_states
 from latentia.wording import counted, listed
 
 if TYPE_CHECKING:
     from latentia.network.inference.exact import ExactInference
 
 
-def state_names(variable: str, states: Any) -> tuple[str, ...]:
+States = int | Iterable[object]  # their number, or their names
+
+
+def state_names(variable: str, states: States) -> tuple[str, ...]:
     """Return states given by their names, or by their number."""
     if isinstance(states, int | np.integer) and states <= MOST_STATES:
         states = range(states)
@@ -33,18 +37,19 @@ class Structure:
 
     _directed: ClassVar[bool]
 
-    def __init__(self, edges: Any, states: Mapping[Any, Any] | None) -> None:
+    def __init__(self, edges: Edges | None, states: Mapping[Any, States] | None) -> None:
         if not isinstance(states or {}, Mapping):
             raise InputError("states is a dict, as {'A': ['yes', 'no']}.")
         self._model = from_edges(() if edges is None else edges, self._directed, states or ())
         self._engine: ExactInference | None = None
-        for name, own in (states or {}).items():
-            self._model.states[self._model.variable(name)] = state_names(str(name), own)
+        for name, declared in (states or {}).items():
+            self._model.states[self._model.variable(name)] = state_names(str(name), declared)
 
     @classmethod
     def _of(cls, model: NetworkModel) -> Self:
         network = cls.__new__(cls)
-        network._model, network._engine = model, None
+        network._model = model
+        network._engine = None
         return network
 
     @classmethod
@@ -72,7 +77,7 @@ class Structure:
         sizes = f"{counted(len(self.variables), 'variable')}, {counted(len(self.edges), 'edge')}"
         return f"<{type(self).__name__}: {sizes}{'' if self._model.has_tables else ', tables lacking'}>"
 
-    def _table(self, names: Sequence[str], values: Any, known: Sequence[tuple[str, ...]]) -> FloatArray:
+    def _table(self, names: Sequence[str], values: ArrayLike, known: Sequence[tuple[str, ...]]) -> FloatArray:
         """Return numbers with an axis for each variable. One whose states are not known takes them from the shape."""
         try:
             table = np.array(values, float)
@@ -80,7 +85,7 @@ class Structure:
             raise InputError(f"The table of {listed(names)} must hold numbers, in rows of one length.") from None
         sizes = list(map(len, known))
         if table.ndim == len(sizes):
-            shape = tuple(size or own for size, own in zip(sizes, table.shape, strict=True))
+            shape = tuple(size or length for size, length in zip(sizes, table.shape, strict=True))
         elif self._directed and table.ndim == 2:
             shape = (*(size or 2 for size in sizes[:-1]), sizes[-1] or table.shape[1])
         else:
@@ -109,23 +114,23 @@ class Structure:
         """The edges; in a Bayesian network, (parent, child)."""
         return [(self._model.names[one], self._model.names[other]) for one, other in self._model.graph.edges]
 
-    def is_independent(self, first: Any, second: Any, given: Any = None) -> bool:
+    def is_independent(self, first: Names, second: Names, given: Names = None) -> bool:
         """Say whether the graph separates two variables or sets."""
         return not independence.active_path(self._model, first, second, given)
 
-    def active_path(self, first: Any, second: Any, given: Any = None) -> list[str] | None:
+    def active_path(self, first: Names, second: Names, given: Names = None) -> list[str] | None:
         """Return a shortest path that keeps two variables or sets from being independent, or None."""
         return self._model.named(independence.active_path(self._model, first, second, given)) or None
 
-    def independent_of(self, variables: Any, given: Any = None) -> set[str]:
+    def independent_of(self, variables: Names, given: Names = None) -> set[str]:
         """Return the largest set that is independent of a variable or set."""
         return set(independence.independent_of(self._model, variables, given))
 
-    def independent_pairs(self, given: Any = None) -> list[tuple[str, str]]:
+    def independent_pairs(self, given: Names = None) -> list[tuple[str, str]]:
         """Return all pairs that are independent."""
         return independence.independent_pairs(self._model, given)
 
-    def markov_blanket(self, variable: Any) -> set[str]:
+    def markov_blanket(self, variable: Hashable) -> set[str]:
         """Return the variables given which this one is independent of all others."""
         return set(self._model.named(self._model.graph.blanket(self._model.variable(variable))))
 

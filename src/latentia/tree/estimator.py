@@ -4,12 +4,14 @@ import dataclasses
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import DataConversionWarning
+from sklearn.utils import Tags
 
 from latentia.core.arrays import FloatArray, IntArray, sample_weights
 from latentia.core.errors import InputError, warn_caller, whole_number
@@ -24,13 +26,15 @@ from latentia.io.source import PathLike
 from latentia.tree.explaining import paths, picture, tables, wording
 from latentia.tree.learning.growing import TreeSettings
 from latentia.tree.learning.validation import Confusion, ValidationSettings
-from latentia.tree.model import TreeModel, fit_model
+from latentia.tree.model import ClassWeight, TreeModel, fit_model
 from latentia.tree.predicting import Values
 from latentia.tree.sources import is_measurement, learn_rows, match_known, match_rows, read_known
 from latentia.tree.storage import save_tree
 
+TableLike: TypeAlias = Dataset | pd.DataFrame | ArrayLike
 
-def _known(y: Any, weights: FloatArray) -> Known:
+
+def _known(y: ArrayLike | None, weights: FloatArray) -> Known:
     """Read the classes. scikit-learn's checks fix some of the wording."""
     if y is None:
         raise InputError("DecisionTree requires y to be passed, but the target y is None.")
@@ -81,7 +85,7 @@ class DecisionTree(ClassifierMixin, Estimator[TreeModel]):
         reuse_numbers: bool | None = None,
         prune: bool | None = None,
         confidence: float = 0.25,
-        class_weight: Mapping[Any, float] | str | None = None,
+        class_weight: ClassWeight = None,
         categorical: Sequence[str | int] | None = None,
         numeric: Sequence[str | int] | None = None,
         random_state: Seed = 0,
@@ -102,7 +106,7 @@ class DecisionTree(ClassifierMixin, Estimator[TreeModel]):
         self.n_jobs = n_jobs
         self.quiet = quiet
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: TableLike, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Grow the tree. Rows whose class is None or NaN are left out, with a warning.
 
         A `Dataset` brings its own weights, and its target, which is by default its last column.
@@ -133,7 +137,7 @@ class DecisionTree(ClassifierMixin, Estimator[TreeModel]):
         self.feature_importances_ = np.array([importances.get(name, 0.0) for name in model.schema.columns])
         self._describe_columns(model.schema.columns, model.schema.numbered)
 
-    def _values(self, X: Any) -> Values:
+    def _values(self, X: TableLike) -> Values:
         model = self._fitted
         if type(X) is np.ndarray and X.dtype.kind in "iuf" and X.size and X.shape[1:] == (model.plain_width,):
             return X
@@ -141,28 +145,29 @@ class DecisionTree(ClassifierMixin, Estimator[TreeModel]):
         warn_caller(rows.warnings)
         return rows.values
 
-    def predict_proba(self, X: Any) -> FloatArray:
+    def predict_proba(self, X: TableLike) -> FloatArray:
         """Return each row's distribution of classes, in the order of `classes_`."""
         return self._fitted.predictor.shares(self._values(X), self._threads)
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: TableLike) -> np.ndarray:
         """Return each row's most probable class. Of a DataFrame, only the columns that the tree tests are needed."""
         labels = self._fitted.predictor.labels(self._values(X), self._threads)
         return self.classes_.take(labels)
 
-    def apply(self, X: Any) -> IntArray:
+    def apply(self, X: TableLike) -> IntArray:
         """Return each row's leaf, or the node at which it meets a gap or an unseen level."""
         return self._fitted.predictor.ends(self._values(X), self._threads)
 
-    def _true_classes(self, sheet: Sheet, y: Any, sample_weight: Any) -> Known | None:
+    def _true_classes(self, sheet: Sheet, y: ArrayLike | None, sample_weight: ArrayLike | None) -> Known | None:
         """Return the classes that are given, or else those in the table's column of the target's name."""
-        model, weights = self._fitted, weights_of(sheet, sample_weight)
+        model = self._fitted
+        weights = weights_of(sheet, sample_weight)
         if y is not None:
             return model.matched(_known(y, weights))
         known = match_known(sheet, sheet.role("target") or model.target, model.classes, model.names)
         return known._replace(weights=weights) if known else None
 
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+    def score(self, X: TableLike, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None) -> float:
         """Return the accuracy on the rows that have a class. A `Dataset` may hold the classes itself."""
         labels = self._fitted.predictor.labels(self._values(X), self._threads)
         if isinstance(X, Dataset):
@@ -217,7 +222,13 @@ class DecisionTree(ClassifierMixin, Estimator[TreeModel]):
         save_tree(model, path)
 
     def report(
-        self, path: PathLike, data: Any = None, y: Any = None, *, sample_weight: Any = None, figures: str | None = None
+        self,
+        path: PathLike,
+        data: TableLike | PathLike | None = None,
+        y: ArrayLike | None = None,
+        *,
+        sample_weight: ArrayLike | None = None,
+        figures: str | None = None,
     ) -> None:
         """Write the report as one HTML file.
 
@@ -231,12 +242,14 @@ class DecisionTree(ClassifierMixin, Estimator[TreeModel]):
             rows = match_rows(sheet, model.schema, range(len(model.attributes)))
             if known := self._true_classes(sheet, y, sample_weight):
                 with self._progress() as watch:
-                    model = model.validated(rows, known, ValidationSettings(10, self._seed(), self._threads, watch))
+                    model = model.validated(
+                        rows, known, ValidationSettings(folds=10, seed=self._seed(), threads=self._threads, watch=watch)
+                    )
             else:
                 warn_caller(["The data has no classes, so the report has no cross-validation. Pass them as y."])
         self._write_report(TreeResult(model), path, figures)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
@@ -246,7 +259,7 @@ def wrap(model: TreeModel) -> DecisionTree:
     """Return a fitted estimator whose parameters would fit this model again."""
     weights = dict(zip(model.classes.tolist(), model.class_weights.tolist(), strict=True))
     return DecisionTree(
-        **vars(model.settings),
+        **dataclasses.asdict(model.settings),
         class_weight=weights if set(weights.values()) != {1} else None,
         categorical=[variable.name for variable in model.schema.variables if variable.levels] or None,
     )._adopt(model)

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from latentia.core.arrays import FloatArray, sample_weights
+from latentia.core.arrays import FloatArray, IntArray, sample_weights
 from latentia.core.errors import InputError
 from latentia.data.frames import as_labels
 
@@ -18,7 +19,7 @@ def bits(shares: FloatArray) -> FloatArray:
     return np.maximum(-(shares * np.log2(np.where(shares > 0, shares, 1))).sum(axis=-1), 0) + 0.0
 
 
-def _distribution(given: Any, name: str, remedy: str = "") -> FloatArray:
+def _distribution(given: ArrayLike, name: str, remedy: str = "") -> FloatArray:
     try:
         counts = np.asarray(given, float)
     except (TypeError, ValueError):
@@ -29,7 +30,7 @@ def _distribution(given: Any, name: str, remedy: str = "") -> FloatArray:
     return counts / counts.sum()
 
 
-def _observed(columns: list[Any], sample_weight: Any) -> tuple[list[Any], FloatArray]:
+def _observed(columns: list[Any], sample_weight: ArrayLike | None) -> tuple[list[IntArray], FloatArray]:
     """Return the columns' codes and the weights, of the rows that have no gap."""
     if not all(hasattr(column, "__len__") and not isinstance(column, str) and len(column) for column in columns):
         raise InputError("Observations must be a list, an array or a Series, with at least one value.")
@@ -42,9 +43,9 @@ def _observed(columns: list[Any], sample_weight: Any) -> tuple[list[Any], FloatA
     return list(codes[:, kept]), weights[kept] / weights[kept].sum()
 
 
-def _entropies(y: Any, x: Any, sample_weight: Any) -> tuple[float, float, float]:
+def _entropies(y: ArrayLike, x: ArrayLike | None, sample_weight: ArrayLike | None) -> tuple[float, float, float]:
     """Return H(Y), H(X) and H(X, Y)."""
-    parts: Any
+    parts: tuple[np.ndarray, ...]
     if x is None:
         joint = _distribution(y, "The table", " For observations, pass both y and x.")
         if joint.ndim != 2:
@@ -54,10 +55,13 @@ def _entropies(y: Any, x: Any, sample_weight: Any) -> tuple[float, float, float]
         (ys, xs), weights = _observed([y, x], sample_weight)
         pairs = pd.factorize(xs * (ys.max() + 1) + ys)[0]
         parts = np.bincount(ys, weights), np.bincount(xs, weights), np.bincount(pairs, weights)
-    return float(bits(parts[0])), float(bits(parts[1])), float(bits(parts[2]))
+    of_y, of_x, of_both = (float(bits(np.asarray(part, float))) for part in parts)
+    return of_y, of_x, of_both
 
 
-def entropy(p: Any = None, *, labels: Any = None, sample_weight: Any = None) -> float:
+def entropy(
+    p: ArrayLike | None = None, *, labels: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+) -> float:
     """Return H = −Σ p log₂ p, of counts or probabilities `p`, or of the observations `labels`.
 
     >>> round(entropy([9, 5]), 4), entropy(labels=["yes", "no"])
@@ -71,7 +75,7 @@ def entropy(p: Any = None, *, labels: Any = None, sample_weight: Any = None) -> 
     return float(bits(np.bincount(codes, weights).astype(float)))
 
 
-def conditional_entropy(y: Any, x: Any = None, *, sample_weight: Any = None) -> float:
+def conditional_entropy(y: ArrayLike, x: ArrayLike | None = None, *, sample_weight: ArrayLike | None = None) -> float:
     """Return H(Y | X) = H(X, Y) − H(X), of two columns or of one table with a row for each x and a column for each y.
 
     Rows with a gap are left out.
@@ -80,13 +84,13 @@ def conditional_entropy(y: Any, x: Any = None, *, sample_weight: Any = None) -> 
     return max(joint - given, 0.0)
 
 
-def information_gain(y: Any, x: Any = None, *, sample_weight: Any = None) -> float:
+def information_gain(y: ArrayLike, x: ArrayLike | None = None, *, sample_weight: ArrayLike | None = None) -> float:
     """Return H(Y) − H(Y | X), the mutual information. The arguments are those of `conditional_entropy`."""
-    own, given, joint = _entropies(y, x, sample_weight)
-    return max(own + given - joint, 0.0)
+    alone, given, joint = _entropies(y, x, sample_weight)
+    return max(alone + given - joint, 0.0)
 
 
-def kl_divergence(p: Any, q: Any) -> float:
+def kl_divergence(p: ArrayLike, q: ArrayLike) -> float:
     """Return KL(p ‖ q) = Σ p log₂ (p / q), of counts or probabilities. It is infinite if q is 0 where p is not.
 
     Two Series are matched by their labels.

@@ -22,6 +22,8 @@ from latentia.tree.sources import TreeRows
 from latentia.tree.structure import TreeNodes
 from latentia.wording import counted, listed, percent
 
+ClassWeight = Mapping[Any, float] | str | None
+
 _NEGLIGIBLE = 1e-30  # of the greatest weight; shares of less could underflow
 
 
@@ -30,7 +32,7 @@ def n_levels(schema: Schema) -> list[int]:
     return [len(variable.levels or ()) for variable in schema.variables]
 
 
-def _places(classes: Any) -> dict[Any, int]:
+def _places(classes: np.ndarray) -> dict[object, int]:
     """Return each class's number, by its label and by its name."""
     labels = classes.tolist()
     return {key: at for keys in (map(level_text, labels), labels) for at, key in enumerate(keys)}
@@ -43,7 +45,7 @@ class TreeModel:
     schema: Schema
     settings: TreeSettings
     tree: TreeNodes
-    classes: Any
+    classes: np.ndarray
     class_weights: FloatArray
     binary: tuple[int, ...]  # the attributes that are numbers, but only ever 0 or 1
     n_rows: int
@@ -80,7 +82,8 @@ class TreeModel:
     @property
     def warnings(self) -> list[str]:
         """What a reader must be told."""
-        found, judged = list(self.cautions), self.validation and self.validation.confusion
+        found = list(self.cautions)
+        judged = self.validation and self.validation.confusion
         if np.count_nonzero(self.tree.counts[0]) == 1:
             found.append(
                 f"Every row has the one class {self.names[self.tree.labels[0]]!r}, so there is nothing to learn."
@@ -115,18 +118,20 @@ class TreeModel:
         return dataclasses.replace(self, validation=validation)
 
 
-def _class_weights(given: Any, known: Known) -> FloatArray:
-    weights, names = np.ones(len(known.classes)), list(map(level_text, known.classes.tolist()))
+def _class_weights(given: ClassWeight, known: Known) -> FloatArray:
+    weights = np.ones(len(known.classes))
+    names = list(map(level_text, known.classes.tolist()))
     if isinstance(given, str) and given == "balanced":
         totals = np.bincount(known.labels + 1, known.weights, len(names) + 1)[1:]
         return np.divide(totals.sum() / max(np.count_nonzero(totals), 1), totals, out=weights, where=totals > 0)
     if given is not None and not isinstance(given, Mapping):
         raise InputError(f"class_weight must be None, 'balanced' or a dict from class to weight, not {given!r}.")
-    places, given = _places(known.classes), given or {}
+    places = _places(known.classes)
+    given = given or {}
     for label, weight in given.items():
         if label in places:
             weights[places[label]] = amount(weight, f"The weight of class {label!r}")
-        elif len({places[own] for own in given if own in places}) < len(names):  # else a fold may just lack it
+        elif len({places[key] for key in given if key in places}) < len(names):  # else a fold may just lack it
             raise InputError(
                 f"{parameter('class_weight')}: there is no class {label!r}.{nearest(str(label), names)} "
                 f"The classes are {listed(names)}."
@@ -146,14 +151,15 @@ def _weights(known: Known, class_weights: FloatArray) -> FloatArray:
 
 def _binary(columns: Columns) -> tuple[int, ...]:
     def is_binary(at: int) -> bool:
-        own = columns.values[columns.starts[at] :][: columns.first_gaps[at]]
-        return len(own) > 1 and own[0] == 0 and own[-1] == 1 and not (own % 1).any()
+        values = columns.values[columns.starts[at] :][: columns.first_gaps[at]]
+        return len(values) > 1 and values[0] == 0 and values[-1] == 1 and not (values % 1).any()
 
     return tuple(filter(is_binary, np.flatnonzero(columns.levels == 0).tolist()))
 
 
 def _cautions(known: Known, weights: FloatArray, settings: TreeSettings) -> list[str]:
-    found, used = [], weights[weights > 0]
+    found = []
+    used = weights[weights > 0]
     if lacking := int((known.labels < 0).sum()):
         found.append(f"Left out {counted(lacking, 'row')} with no class, of {len(weights):,}.")
     if used.mean() < 0.5 and (settings.by_ratio or settings.prunes or settings.min_samples_leaf):
@@ -165,26 +171,34 @@ def _cautions(known: Known, weights: FloatArray, settings: TreeSettings) -> list
 
 
 def fit_model(
-    schema: Schema, rows: TreeRows, known: Known, settings: TreeSettings, class_weight: Any, plan: ValidationSettings
+    schema: Schema,
+    rows: TreeRows,
+    known: Known,
+    settings: TreeSettings,
+    class_weight: ClassWeight,
+    plan: ValidationSettings,
 ) -> TreeModel:
     """Grow the tree of the rows that have a class, and judge it."""
-    class_weights, values, k = _class_weights(class_weight, known), list(rows.values), len(known.classes)
-    weights, levels = _weights(known, class_weights), n_levels(schema)
+    class_weights = _class_weights(class_weight, known)
+    values = list(rows.values)
+    k = len(known.classes)
+    weights = _weights(known, class_weights)
+    levels = n_levels(schema)
     columns = code_columns(values, levels, known.labels, k, plan.threads)
     tree = grow_tree(columns, known.labels, weights, k, settings)
     return TreeModel(
-        schema,
-        settings,
-        tree,
-        known.classes,
-        class_weights,
-        _binary(columns),
-        int(np.count_nonzero(weights)),
-        bool(((weights != 0) & (weights != 1)).any()),
-        Confusion.of(known, Predictor(tree, levels).labels(values, plan.threads)),
-        cross_validate(columns, values, known, weights, settings, plan) if plan.folds else None,
-        known.target,
-        tuple(rows.notes),
-        (*rows.warnings, *_cautions(known, weights, settings)),
-        rows.name,
+        schema=schema,
+        settings=settings,
+        tree=tree,
+        classes=known.classes,
+        class_weights=class_weights,
+        binary=_binary(columns),
+        n_rows=int(np.count_nonzero(weights)),
+        weighted=bool(((weights != 0) & (weights != 1)).any()),
+        training=Confusion.of(known, Predictor(tree, levels).labels(values, plan.threads)),
+        validation=cross_validate(columns, values, known, weights, settings, plan) if plan.folds else None,
+        target=known.target,
+        notes=tuple(rows.notes),
+        cautions=(*rows.warnings, *_cautions(known, weights, settings)),
+        name=rows.name,
     )

@@ -1,9 +1,10 @@
 """The classes and probabilities that a tree gives to rows."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from latentia.core.arrays import FloatArray, IntArray, offsets_of
 from latentia.core.memory import require_memory
@@ -11,21 +12,28 @@ from latentia.core.threads import thread_map
 from latentia.tree.kernels.descend import TEST, Branches, Routes, descend, spread
 from latentia.tree.structure import TreeNodes, likeliest
 
-Values = Sequence[Any] | FloatArray  # columns of numbers or levels; or a matrix of numbers, with a row for each row
+ColumnValues = np.ndarray  # numbers, or the codes of levels
+Values = Sequence[ColumnValues] | FloatArray  # columns; or a matrix of numbers, with a row for each row
 UNSEEN = -2  # in a column of levels, where −1 is a gap
 
+_Number = TypeVar("_Number", bound=np.number[Any])
 _MOST_JUMPS = 256  # a test of more levels has no table of jumps, and its children are searched
 _CELLS, _BLOCK = 1 << 18, 256  # in one call of a kernel; rows that step together
 
 
 def _routes(tree: TreeNodes, columns: IntArray, levels: IntArray) -> Routes:
-    nodes, is_leaf, numeric = np.arange(len(tree)), tree.attributes < 0, ~np.isnan(tree.thresholds)
+    nodes = np.arange(len(tree))
+    is_leaf = tree.attributes < 0
+    numeric = ~np.isnan(tree.thresholds)
     n_levels = np.where(is_leaf, 0, levels[tree.attributes])
     tabled = (n_levels > 0) & (n_levels <= _MOST_JUMPS)
     sizes = 2 + np.where(tabled, n_levels, 2)
-    tests, jumps = np.empty(len(tree), TEST), np.repeat(~nodes, sizes).astype(np.int32)
-    tests["threshold"], tests["scale"] = np.where(numeric, tree.thresholds, np.inf), tabled
-    tests["column"], tests["first_jump"] = np.maximum(columns, 0), offsets_of(sizes)[:-1]
+    tests = np.empty(len(tree), TEST)
+    jumps = np.repeat(~nodes, sizes).astype(np.int32)
+    tests["threshold"] = np.where(numeric, tree.thresholds, np.inf)
+    tests["scale"] = tabled
+    tests["column"] = np.maximum(columns, 0)
+    tests["first_jump"] = offsets_of(sizes)[:-1]
     led = nodes[1:][(tabled | numeric)[tree.parents[1:]]]
     jumps[tests["first_jump"][tree.parents[led]] + 2 + tree.levels[led]] = np.where(is_leaf[led], ~led, led)
     return Routes(tests, jumps, bool(tabled.any()))
@@ -35,7 +43,8 @@ class Predictor:
     """A tree laid out for prediction. `levels` has each attribute's number of levels, or 0."""
 
     def __init__(self, tree: TreeNodes, levels: Sequence[int]) -> None:
-        self.tree, self._levels = tree, np.array(levels)
+        self.tree = tree
+        self._levels = np.array(levels)
         self.used = np.unique(tree.attributes[tree.attributes >= 0]).tolist()
         self._codes = {at: np.append(np.arange(levels[at]), [-1, np.nan]) for at in self.used if levels[at]}
         self._layouts: dict[bool, tuple[Routes, Branches]] = {}
@@ -66,19 +75,23 @@ class Predictor:
         self, values: Values, threads: int, keep: Callable[[slice, IntArray, IntArray, FloatArray], None]
     ) -> None:
         """Call `keep` with some rows, the nodes where they stop, which are not at a leaf, and those rows' shares."""
-        (routes, branches), n_rows = self._layout(isinstance(values, np.ndarray)), _length(values)
+        routes, branches = self._layout(isinstance(values, np.ndarray))
+        n_rows = _length(values)
         width = values.shape[1] if isinstance(values, np.ndarray) else len(self.used)
         step = max(_CELLS // max(width, self.tree.counts.shape[1]), 4 * _BLOCK)
 
         def run(first: int) -> None:
-            ends, part = np.empty(min(step, n_rows - first), np.int32), slice(first, first + step)
+            ends = np.empty(min(step, n_rows - first), np.int32)
+            part = slice(first, first + step)
             matrix = self._matrix(values, part, len(ends))
             row_step, column_step = (matrix.shape[1], 1) if matrix.flags.c_contiguous else (1, len(matrix))
             descend(routes, matrix.ravel("K"), row_step, column_step, np.empty(_BLOCK, np.uint32), ends)
             ends = ~ends
             held = np.flatnonzero(branches.columns.take(ends) >= 0)
-            shares, room = np.zeros((len(held), branches.shares.shape[1])), len(self.tree)
-            rows, starts = np.ascontiguousarray(matrix[held]), ends[held]
+            shares = np.zeros((len(held), branches.shares.shape[1]))
+            room = len(self.tree)
+            rows = np.ascontiguousarray(matrix[held])
+            starts = ends[held]
             spread(branches, rows, starts, np.empty(room, np.int64), np.empty(room), shares)
             ends[held] = starts
             keep(part, ends, held, shares)
@@ -88,7 +101,8 @@ class Predictor:
 
     def shares(self, values: Values, threads: int = 1) -> FloatArray:
         """Return each row's distribution of classes."""
-        n_rows, k = _length(values), self.tree.counts.shape[1]
+        n_rows = _length(values)
+        k = self.tree.counts.shape[1]
         require_memory(8 * n_rows * k, f"The probabilities of {n_rows:,} rows", "Pass fewer rows at a time.")
         found = np.empty((n_rows, k))
 
@@ -99,7 +113,13 @@ class Predictor:
         self._each_part(values, threads, keep)
         return found
 
-    def _each_row(self, values: Values, threads: int, of_node: Any, of_shares: Any = None) -> Any:
+    def _each_row(
+        self,
+        values: Values,
+        threads: int,
+        of_node: NDArray[_Number],
+        of_shares: Callable[[FloatArray], NDArray[_Number]] | None = None,
+    ) -> NDArray[_Number]:
         """Return a value of each row's last node, or for a row that reaches no leaf a function of its shares."""
         found = np.empty(_length(values), of_node.dtype)
 

@@ -1,10 +1,11 @@
 """Reading a tree's rows from a table: its attributes, its classes and its weights."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from latentia.core.arrays import FloatArray
 from latentia.core.errors import InputError
@@ -41,9 +42,11 @@ def is_measurement(numbers: FloatArray, n_rows: int) -> bool:
     return len(numbers) > min(FEW_CLASSES, max(n_rows / 2, 3)) and bool((numbers % 1).any())
 
 
-def _check_classes(sheet: Sheet, name: Any, levels: Sequence[str], n_rows: int) -> None:
-    place, numbers = f"{sheet.table.source}: the target {name!r}", np.fmax.reduce(read_numbers(list(levels)).values)
-    numeric, unrepeated = bool(np.isfinite(numbers).mean() > 0.9), len(levels) > max(FEW_CLASSES, n_rows / 2)
+def _check_classes(sheet: Sheet, name: str, levels: Sequence[str], n_rows: int) -> None:
+    place = f"{sheet.table.source}: the target {name!r}"
+    numbers = np.fmax.reduce(read_numbers(list(levels)).values)
+    numeric = bool(np.isfinite(numbers).mean() > 0.9)
+    unrepeated = len(levels) > max(FEW_CLASSES, n_rows / 2)
     if numeric and (unrepeated or is_measurement(numbers[np.isfinite(numbers)], n_rows)):
         raise InputError(
             f"{place} is a number with {len(levels):,} values, and a tree predicts classes. Cut it into ranges in a "
@@ -63,10 +66,11 @@ def _check_classes(sheet: Sheet, name: Any, levels: Sequence[str], n_rows: int) 
         )
 
 
-def read_known(sheet: Sheet, sample_weight: Any = None) -> Known:
+def read_known(sheet: Sheet, sample_weight: ArrayLike | None = None) -> Known:
     """Return a table's classes and weights. The target is by default the last column."""
     if sheet.role("target") is None:
-        left_out, names = {*sheet.reserved, *sheet.listed_in("ignore")}, list(sheet.table.cells)
+        left_out = {*sheet.reserved, *sheet.listed_in("ignore")}
+        names = list(sheet.table.cells)
         last = next((name for name in reversed(names) if name not in left_out), names[-1])
         sheet.roles = sheet.roles._replace(target=last)
         sheet.notes.append(f"The target is the last column, {last!r} ({parameter('target')} chooses another).")
@@ -79,7 +83,8 @@ def read_known(sheet: Sheet, sample_weight: Any = None) -> Known:
 
 def _id_warnings(sheet: Sheet, columns: list[Column], variables: Sequence[Variable]) -> list[str]:
     """Warn of columns that name the rows, or nearly do. They have the highest gain and say nothing of new rows."""
-    n_rows, found = len(sheet.table.cells), []
+    n_rows = len(sheet.table.cells)
+    found = []
     ids = [column.name for column in columns if column.kind == kinds.ID]
     if ids and not sheet.exact:
         found.append(
@@ -109,7 +114,8 @@ def learn_rows(sheet: Sheet) -> tuple[Schema, TreeRows]:
 
 def match_rows(sheet: Sheet, schema: Schema, used: Sequence[int], owner: str = "the model") -> TreeRows:
     """Find the attributes `used` in a new table. The others need not be there, and count as gaps."""
-    n_rows, wanted = len(sheet.table.cells), tuple(schema.variables[at] for at in used)
+    n_rows = len(sheet.table.cells)
+    wanted = tuple(schema.variables[at] for at in used)
     found = dict(zip(used, sheet.match(schema._replace(variables=wanted), _FATE, owner, UNSEEN), strict=True))
     values = [
         found[at] if at in found else np.broadcast_to(-1 if variable.levels else np.nan, n_rows)
@@ -118,7 +124,7 @@ def match_rows(sheet: Sheet, schema: Schema, used: Sequence[int], owner: str = "
     return TreeRows(values, sheet.table.cells, sheet.notes, sheet.warnings, sheet.name)
 
 
-def match_known(sheet: Sheet, target: str, classes: Any, names: Sequence[str]) -> Known | None:
+def match_known(sheet: Sheet, target: str, classes: np.ndarray, names: Sequence[str]) -> Known | None:
     """Return the classes in a new table, if it has any. One that the tree does not know is `UNSEEN`."""
     if not target or (name := find_column(sheet.table.cells.columns, target)) is None:
         return None

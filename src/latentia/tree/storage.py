@@ -1,9 +1,9 @@
 """A tree in a model file. docs/model-files.md lists what is kept."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import NDArray
 
+from latentia.core.arrays import IntArray
 from latentia.core.errors import whole_number
 from latentia.data.frames import label_array
 from latentia.data.schema import SCHEMA
@@ -22,7 +22,7 @@ _MEASURES = "gain", "charge", "split", "threshold", "slack"
 _HUGE = 1e300
 
 
-def _label(saved: Any) -> Any:
+def _label(saved: object) -> object:
     """JSON has made lists of tuples."""
     if isinstance(saved, dict):
         raise ValueError("a class is an object")
@@ -55,7 +55,7 @@ _MODEL = Record(
 )
 
 
-def _confusion_arrays(confusion: Confusion, prefix: str) -> dict[str, Any]:
+def _confusion_arrays(confusion: Confusion, prefix: str) -> dict[str, np.ndarray]:
     return {
         f"{prefix}_actual": confusion.actual,
         f"{prefix}_predicted": confusion.predicted,
@@ -79,7 +79,7 @@ def save_tree(model: TreeModel, path: PathLike) -> None:
     write_archive(path, Archive(KIND, fields, arrays))
 
 
-def _scores(archive: Archive, n_attributes: int) -> Any:
+def _scores(archive: Archive, n_attributes: int) -> NDArray[np.void]:
     attributes = archive.array("score_attribute", "i", (None,), n_attributes)
     scores = np.empty(len(attributes), SCORE)
     scores["attribute"] = attributes
@@ -88,17 +88,19 @@ def _scores(archive: Archive, n_attributes: int) -> Any:
     return scores
 
 
-def _check_shape(tree: TreeNodes, levels: Any) -> None:
+def _check_shape(tree: TreeNodes, levels: IntArray) -> None:
     """Raise unless the arrays are a tree whose branches fit its tests, and each test has its score."""
-    parents, is_test = tree.parents, tree.attributes >= 0
+    parents = tree.parents
+    is_test = tree.attributes >= 0
     ordered = parents[0] == -1 and (parents[1:] >= 0).all() and (np.diff(parents) >= 0).all()
     if not (ordered and (parents < np.arange(len(tree))).all()):
         raise ValueError("its nodes are not a tree")
-    n_children, own_levels = np.diff(tree.firsts), levels[tree.attributes]
+    n_children = np.diff(tree.firsts)
+    tested_levels = levels[tree.attributes]
     fitting = (
         ((n_children > 0) == is_test).all()
-        and (n_children[is_test & (own_levels == 0)] == 2).all()
-        and (tree.levels[1:] < np.where(own_levels > 0, own_levels, 2)[parents[1:]]).all()
+        and (n_children[is_test & (tested_levels == 0)] == 2).all()
+        and (tree.levels[1:] < np.where(tested_levels > 0, tested_levels, 2)[parents[1:]]).all()
         and ((np.diff(tree.levels) > 0) | (np.diff(parents) > 0)).all()
     )
     if not fitting or tree.weights.min() <= 0:
@@ -114,19 +116,20 @@ def _check_shape(tree: TreeNodes, levels: Any) -> None:
         raise ValueError("its scores do not fit its tests")
 
 
-def _tree(archive: Archive, levels: Any, k: int) -> TreeNodes:
-    size, scores = whole_number(len(archive.arrays["parents"]), "the number of nodes", 1), _scores(archive, len(levels))
+def _tree(archive: Archive, levels: IntArray, k: int) -> TreeNodes:
+    size = whole_number(len(archive.arrays["parents"]), "the number of nodes", 1)
+    scores = _scores(archive, len(levels))
     attributes = archive.array("attributes", "i", (size,), len(levels), -1).astype(np.int64)
     thresholds = archive.array("thresholds", "f", (size,), _HUGE, -_HUGE).astype(float)
     tree = TreeNodes(
-        archive.array("parents", "i", (size,), size, -1).astype(np.int64),
-        attributes,
-        archive.array("levels", "i", (size,), max(levels.max(), 2)).astype(np.int64),
-        np.where((attributes >= 0) & (levels[attributes] == 0), thresholds, np.nan),
-        archive.array("counts", "f", (size, k), _HUGE).astype(float),
-        archive.array("searched", "f", (size,), _HUGE).astype(float),
-        archive.array("first_scores", "i", (size + 1,), len(scores) + 1).astype(np.int64),
-        scores,
+        parents=archive.array("parents", "i", (size,), size, -1).astype(np.int64),
+        attributes=attributes,
+        levels=archive.array("levels", "i", (size,), max(levels.max(), 2)).astype(np.int64),
+        thresholds=np.where((attributes >= 0) & (levels[attributes] == 0), thresholds, np.nan),
+        counts=archive.array("counts", "f", (size, k), _HUGE).astype(float),
+        searched=archive.array("searched", "f", (size,), _HUGE).astype(float),
+        first_scores=archive.array("first_scores", "i", (size + 1,), len(scores) + 1).astype(np.int64),
+        scores=scores,
     )
     _check_shape(tree, levels)
     return tree

@@ -4,9 +4,9 @@ import dataclasses
 import functools
 import heapq
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from latentia.core.arrays import BoolArray, FloatArray, IntArray
 from latentia.tree.information import bits
@@ -28,7 +28,7 @@ class TreeNodes:
     counts: FloatArray  # (nodes, classes)
     searched: FloatArray  # a node's weight when it was scored: less than now, if pruning has raised it
     first_scores: IntArray
-    scores: Any  # records of `kernels.state.SCORE`
+    scores: NDArray[np.void]  # records of `kernels.state.SCORE`
 
     def __len__(self) -> int:
         return len(self.parents)
@@ -66,7 +66,8 @@ class TreeNodes:
     @functools.cached_property
     def depths(self) -> IntArray:
         """The number of tests above each node."""
-        depths, first = np.zeros(len(self), np.int64), 1
+        depths = np.zeros(len(self), np.int64)
+        first = 1
         while first < len(self):
             depths[first : self.firsts[first]] = depths[first - 1] + 1
             first = self.firsts[first]
@@ -95,11 +96,11 @@ class TreeNodes:
             node = int(self.parents[node])
         return found[::-1]
 
-    def scores_at(self, node: int) -> Any:
+    def scores_at(self, node: int) -> NDArray[np.void]:
         """Return the scores of the attributes that could split a node."""
         return self.scores[self.first_scores[node] : self.first_scores[node + 1]]
 
-    def chosen_score(self, node: int) -> Any:
+    def chosen_score(self, node: int) -> np.void:
         """Return the score of the attribute that a node tests."""
         scores = self.scores_at(node)
         return scores[scores["attribute"].searchsorted(self.attributes[node])]
@@ -123,15 +124,18 @@ class TreeNodes:
         """Mark about `most` nodes to show: the heaviest are opened first, each to its `widest` heaviest branches."""
         if most is None:
             return np.ones(len(self), bool)
-        shown, waiting = np.zeros(len(self), bool), [(0.0, 0)]
-        shown[0], room = True, most - 1
+        shown = np.zeros(len(self), bool)
+        waiting = [(0.0, 0)]
+        shown[0] = True
+        room = most - 1
         widest = widest if widest and len(self) > room + 1 else len(self)
         while waiting and room > 0:
             node = heapq.heappop(waiting)[1]
             children = np.array(self.children(node), np.int64)
             children = children[np.argsort(-self.weights[children], kind="stable")[:widest]]
             if (len(children) <= room or node == 0) and (deepest is None or self.depths[node] < deepest):
-                shown[children], room = True, room - len(children)
+                shown[children] = True
+                room = room - len(children)
                 for child in children[self.attributes[children] >= 0].tolist():
                     heapq.heappush(waiting, (-self.weights[child], child))
         return shown

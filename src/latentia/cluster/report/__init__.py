@@ -1,8 +1,7 @@
 """The report of a clustering."""
 
-import scipy.sparse
-
 from latentia.cluster import tables
+from latentia.cluster.features import is_sparse
 from latentia.cluster.model import Assignment, Clustering
 from latentia.cluster.report import figures, methods
 from latentia.cluster.report.examples import example_rows, shown_columns
@@ -16,7 +15,7 @@ MOST_SHOWN = 100  # clusters; the tables have them all
 def _contrast(model: Clustering, placed: Assignment) -> Contrast | None:
     """Return rules for the clusters, over the columns in their own units or over the words."""
     features, matrix = model.features, placed.rows.matrix
-    if scipy.sparse.issparse(matrix):
+    if is_sparse(matrix):
         attributes = sparse_attributes(matrix, features.names, placed.labels, features.rules is not None)
     else:
         attributes = list(zip(map(Variable, features.names), matrix.T, strict=True))
@@ -26,16 +25,19 @@ def _contrast(model: Clustering, placed: Assignment) -> Contrast | None:
 def clusters_page(model: Clustering, placed: Assignment | None) -> Page:
     """Return the report."""
     placed = placed if placed and len(placed.labels) else None
-    shown, columns = (
-        sorted((-model.deviation.weights).argsort(kind="stable")[:MOST_SHOWN].tolist()),
-        shown_columns(model),
-    )
-    scatter, comparison = placed and figures.scatter(model, placed, shown), figures.comparison(model)
+    shown = sorted((-model.deviation.weights).argsort(kind="stable")[:MOST_SHOWN].tolist())
+    columns = shown_columns(model)
+    scatter = placed and figures.scatter(model, placed, shown)
+    comparison = figures.comparison(model)
     profiles = figures.profiles(model, shown)
     contrast = placed and _contrast(model, placed)
     sections = [("findings", "Findings"), ("clusters", "Clusters")]
-    sections += [*[("apart", "Rules")] * bool(contrast), ("profiles", "Profiles")]
-    sections += [*[("size", "Number of clusters")] * bool(model.trials), ("data", "Data"), ("methods", "Methods")]
+    if contrast:
+        sections.append(("apart", "Rules"))
+    sections.append(("profiles", "Profiles"))
+    if model.trials:
+        sections.append(("size", "Number of clusters"))
+    sections += [("data", "Data"), ("methods", "Methods")]
     context = {
         "title": f"Clusters of {model.name}" if model.name else "Clusters",
         "sections": sections,

@@ -29,12 +29,16 @@ def shown_columns(model: Clustering) -> list[int]:
 
 def example_rows(model: Clustering, placed: Assignment, shown: list[int]) -> Examples:
     """Return the rows nearest to each centre, and those farthest from it."""
-    rows, columns, distances = placed.rows, shown_columns(model), placed.distances
-    places, table, needed = np.flatnonzero(rows.used), rows.table, digits(model).tolist()
+    rows = placed.rows
+    columns = shown_columns(model)
+    distances = placed.distances
+    places = np.flatnonzero(rows.used)
+    table = rows.table
+    needed = digits(model).tolist()
     wanted = [
         "id",
         "title",
-        *(name for kind in (kinds.ID, kinds.CATEGORY) for name, own, _ in model.types if own == kind),
+        *(name for kind in (kinds.ID, kinds.CATEGORY) for name, column_kind, _ in model.types if column_kind == kind),
     ]
     found = () if table is None else (find_column(table.columns, name) for name in wanted)
     used = {None, *(() if model.features.rules else model.features.names)}
@@ -42,15 +46,17 @@ def example_rows(model: Clustering, placed: Assignment, shown: list[int]) -> Exa
 
     def cells(row: int) -> list[str]:
         place = int(places[row])
-        own = [shorten(cell_text(table[name].iloc[place]), 60) for name in labels] if table is not None else []
+        naming = [shorten(cell_text(table[name].iloc[place]), 60) for name in labels] if table is not None else []
         text = [shorten(" ".join(rows.texts[place][:600].split()), 160)] if rows.texts else []
         numbers = [figure(rows.matrix[row, column], needed[column]) for column in columns]
-        return [f"{place + 1:,}", *own, *text, *numbers, figure(distances[row], 3)]
+        return [f"{place + 1:,}", *naming, *text, *numbers, figure(distances[row], 3)]
 
     order = np.lexsort((distances, placed.labels))
     members = np.split(order, np.searchsorted(placed.labels[order], np.arange(1, model.k)))
     chosen = {k: (members[k][:_EACH], members[k][_EACH:][::-1][:_EACH]) for k in shown}
-    words = ["Row", *map(str, labels), *["Text"] * bool(rows.texts)]
+    words = ["Row", *map(str, labels)]
+    if rows.texts:
+        words.append("Text")
     return Examples(
         [*words, *(model.features.names[column] for column in columns), "Distance"],
         len(words),

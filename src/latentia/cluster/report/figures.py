@@ -1,11 +1,9 @@
 """The charts of a clustering."""
 
-from typing import Any
-
 import numpy as np
-import scipy.sparse
 
 from latentia.cluster import tables
+from latentia.cluster.features import Matrix, is_sparse
 from latentia.cluster.model import Assignment, Clustering
 from latentia.cluster.selection import recommend
 from latentia.core.arrays import FloatArray
@@ -31,16 +29,17 @@ _MOST_DOTS = 5000
 _BARS = 10
 
 
-def _components(matrix: Any) -> tuple[FloatArray, FloatArray, FloatArray]:
+def _components(matrix: Matrix) -> tuple[FloatArray, FloatArray, FloatArray]:
     """Return the rows' mean, their first two principal axes, and the share of the variance along each."""
     mean = np.asarray(matrix.mean(axis=0, dtype=float))
-    matrix, offset = (matrix, mean) if scipy.sparse.issparse(matrix) else (matrix - mean, 0 * mean)
+    matrix, offset = (matrix, mean) if is_sparse(matrix) else (matrix - mean, 0 * mean)
     axes = np.random.default_rng(0).normal(size=(matrix.shape[1], min(12, matrix.shape[1])))
     for _ in range(20):  # subspace iteration, which never makes sparse rows dense
         axes = np.linalg.qr(matrix.T @ (matrix @ axes - offset @ axes))[0]
     turned = matrix @ axes - offset @ axes
     variances, turn = np.linalg.eigh(turned.T @ turned)
-    axes, total = axes @ turn[:, :-3:-1], (matrix**2).sum() - matrix.shape[0] * offset @ offset
+    axes = axes @ turn[:, :-3:-1]
+    total = (matrix**2).sum() - matrix.shape[0] * offset @ offset
     axes *= np.sign(axes[np.abs(axes).argmax(axis=0), [0, 1]])
     return mean, axes, np.maximum(variances[:-3:-1], 0) / (total if total > 0 else 1)
 
@@ -50,16 +49,21 @@ def _colours(centres: FloatArray) -> list[str]:
     colours: list[int] = []
     for centre in (unit := centres / (np.ptp(centres, axis=0) + 1e-300)):
         apart = np.linalg.norm(unit[: len(colours)] - centre, axis=1)
-        colours.append(max(range(len(PALETTE)), key=lambda own: apart[np.equal(colours, own)].min(initial=np.inf)))
+        colours.append(
+            max(range(len(PALETTE)), key=lambda colour: apart[np.equal(colours, colour)].min(initial=np.inf))
+        )
     return [PALETTE[colour] for colour in colours]
 
 
 def scatter(model: Clustering, placed: Assignment, shown: list[int]) -> tuple[Chart, str]:
     """Return the rows in the plane, with a caption."""
-    n_rows, names = len(placed.labels), [shorten(name, 50) for name in model.features.names]
+    n_rows = len(placed.labels)
+    names = [shorten(name, 50) for name in model.features.names]
     keys = np.random.default_rng(0).random(n_rows)
     rows = np.flatnonzero(keys < _MOST_DOTS / n_rows + 5 / np.bincount(placed.labels)[placed.labels])  # small ones too
-    matrix, labels, caption = placed.points.matrix[rows], placed.labels[rows], ""
+    matrix = placed.points.matrix[rows]
+    labels = placed.labels[rows]
+    caption = ""
     centres = model.deviation.means if model.settings.metric == "cosine" else model.centres
     if len(names) > 2:
         mean, axes, shares = _components(matrix)
@@ -67,39 +71,53 @@ def scatter(model: Clustering, placed: Assignment, shown: list[int]) -> tuple[Ch
         titles = [f"principal component {number + 1} ({share:.0%})" for number, share in enumerate(shares)]
         caption = f" The plane holds {shares.sum():.0%} of the variance: clusters that overlap here may lie apart."
     else:
-        matrix = matrix.toarray() if scipy.sparse.issparse(matrix) else matrix
-        points, centres, titles = model.features.original(matrix), model.features.original(centres), [*names, ""]
+        matrix = matrix.toarray() if is_sparse(matrix) else matrix
+        points = model.features.original(matrix)
+        centres = model.features.original(centres)
+        titles = [*names, ""]
     if len(names) == 1:
         points, centres = np.c_[points, keys[::-1][rows]], np.c_[centres, np.full(len(centres), 0.5)]
         caption = " The rows are spread upwards at random, so that they can be seen."
-    colours, descriptions = dict(zip(shown, _colours(centres[shown]), strict=True)), tables.descriptions(model)
-    painted, size = np.array([colours.get(k, GREY) for k in range(model.k)])[labels], 5 if len(rows) < 600 else 3
+    colours = dict(zip(shown, _colours(centres[shown]), strict=True))
+    descriptions = tables.descriptions(model)
+    painted = np.array([colours.get(k, GREY) for k in range(model.k)])[labels]
+    size = 5 if len(rows) < 600 else 3
     groups = ((colour, points[painted == colour]) for colour in (GREY, *PALETTE))
-    marks: list[Mark] = [Dots(own[:, 0], own[:, 1], colour, size, 0.65) for colour, own in groups]
+    marks: list[Mark] = [Dots(dots[:, 0], dots[:, 1], colour, size, 0.65) for colour, dots in groups]
     for k, (across, up) in zip(shown, centres[shown].tolist(), strict=True):
         radius = 10 if len(shown) <= 30 else 8
         marks.append(Bubble(across, up, radius, str(k), descriptions[k], f"cluster-{k}", colours[k], solid=True))
     x, y = (number_axis(titles[at], np.append(points[:, at], centres[shown, at])) for at in (0, 1))
     chart = Chart("scatter", "The rows by cluster", x, y if len(names) > 1 else Axis("", -0.1, 1.1), marks, 620, 480)
-    sample = f" {counted(len(rows), 'row')} of the {n_rows:,} are shown." * (len(rows) < n_rows)
-    return chart, "Numbered circles are the centres." + " Colours repeat." * (model.k > len(PALETTE)) + caption + sample
+    if model.k > len(PALETTE):
+        caption = f" Colours repeat.{caption}"
+    if len(rows) < n_rows:
+        caption += f" {counted(len(rows), 'row')} of the {n_rows:,} are shown."
+    return chart, f"Numbered circles are the centres.{caption}"
 
 
 def profiles(model: Clustering, shown: list[int]) -> dict[int, Chart]:
     """Return for each cluster the columns in which it stands out, or its words."""
-    names, deviation, scores = model.features.names, model.deviation, tables.scores(model)
-    telling, excess, charts = tables.telling_columns(model, _BARS), tables.excess(model), {}
+    names = model.features.names
+    deviation = model.deviation
+    scores = tables.scores(model)
+    telling = tables.telling_columns(model, _BARS)
+    excess = tables.excess(model)
+    charts = {}
     spreads = np.sqrt(deviation.variances / np.where(scores.any(axis=0), deviation.total_by_column, np.inf))
     reach = np.take_along_axis(np.abs(scores) + spreads, telling, axis=1)[shown].max(axis=1)
-    for k, own in zip(shown, reach, strict=True):
+    for k, cluster_reach in zip(shown, reach, strict=True):
         columns = telling[k] if len(names) > _BARS or model.features.rules else np.arange(len(names))
-        rows, marks = np.arange(len(columns)), list[Mark]()
+        rows = np.arange(len(columns))
+        marks: list[Mark] = []
         if model.features.rules:
             values = np.maximum(excess[k, columns], 0)
             x = number_axis("mean weight, above that in all documents", [0, values.max()])
             marks += [Line(segments(0 * rows, values), segments(rows, rows), BLUE, 11)]
         else:
-            values, spread, edge = scores[k, columns], spreads[k, columns], max(own, np.median(reach), 1)
+            values = scores[k, columns]
+            spread = spreads[k, columns]
+            edge = max(cluster_reach, np.median(reach), 1)
             x = number_axis("standard deviations from the overall mean", [-edge, edge], ticks=7)
             whiskers = Line(segments(values - spread, values + spread), segments(rows, rows), BLUE)
             marks += [Line([0, 0], [-0.6, len(rows) - 0.4], INK, 1), whiskers, Dots(values, rows, BLUE, 9)]

@@ -18,19 +18,26 @@ def describe(model: Clustering) -> str:
     start = "given centres"
     if isinstance(settings.init, str):
         start = "greedy k-means++" if settings.init == "k-means++" else "random rows"
-        start += " and a local search by breathing" * settings.local_search + f" (seed {settings.seed}"
+        if settings.local_search:
+            start += " and a local search by breathing"
+        start += f" (seed {settings.seed}"
         start += f", the best of {settings.n_init} starts)" if settings.n_init > 1 else ")"
     end = "until no row changed its cluster" if model.converged else f"for {counted(model.steps, 'step')}"
     columns = counted(len(features.names), "word" if features.rules else "column")
     sentences = [
         f"{counted(int(model.sizes.sum()), 'row')} of {columns} were put into {counted(model.k, 'cluster')} by "
-        f"{method}, which minimises J, {objective}.",
-        "Words were weighted by tf-idf, with logarithmic counts." * bool(features.rules),
-        "Each column was first scaled to a standard deviation of 1." * (features.shift is not None),
-        f"Lloyd's iteration ran from {start} {end}, and ended at J = {figure(model.inertia, 7)}.",
-        f"The number of clusters is the middle one of those that three measures prefer among "
-        f"{', '.join(str(trial.k) for trial in model.trials)}: the silhouette (on up to {SILHOUETTE_ROWS:,} rows), "
-        f"Calinski–Harabasz, and the gap statistic (on about {GAP_ROWS:,} rows at most, against {REFERENCES} "
-        "reference sets)." * bool(model.trials),
+        f"{method}, which minimises J, {objective}."
     ]
-    return " ".join(filter(None, sentences))
+    if features.rules:
+        sentences.append("Words were weighted by tf-idf, with logarithmic counts.")
+    if features.shift is not None:
+        sentences.append("Each column was first scaled to a standard deviation of 1.")
+    sentences.append(f"Lloyd's iteration ran from {start} {end}, and ended at J = {figure(model.inertia, 7)}.")
+    if model.trials:
+        sentences.append(
+            "The number of clusters is the middle one of those that three measures prefer among "
+            f"{', '.join(str(trial.k) for trial in model.trials)}: the silhouette (on up to {SILHOUETTE_ROWS:,} rows), "
+            f"Calinski–Harabasz, and the gap statistic (on about {GAP_ROWS:,} rows at most, against {REFERENCES} "
+            "reference sets)."
+        )
+    return " ".join(sentences)

@@ -18,7 +18,7 @@ _MOST_LINES = 200
 _VERSIONS = {"moral": "the moral graph", "skeleton": "the skeleton"}
 
 
-def some(lines: list[str]) -> list[str]:
+def first_lines(lines: list[str]) -> list[str]:
     """Return the lines that are worth printing. The JSON has them all."""
     return [*lines[:_MOST_LINES], *and_more(len(lines), _MOST_LINES)]
 
@@ -31,7 +31,7 @@ def _why_open(model: NetworkModel, collider: int, given: list[str]) -> str:
     name = model.names[collider]
     if name in given:
         return f"The collider {name} is open because it is given."
-    descendant = next(own for own in given if collider in model.graph.ancestors([model.places[own]]))
+    descendant = next(known for known in given if collider in model.graph.ancestors([model.places[known]]))
     return f"The collider {name} is open because its descendant {descendant} is given."
 
 
@@ -49,7 +49,8 @@ def two_sets(model: NetworkModel, first: list[str], second: list[str], given: li
 
 def one_set(model: NetworkModel, names: list[str], given: list[str]) -> Result:
     """List all that is independent of some variables, and their Markov blanket."""
-    others, asked = independence.independent_of(model, names, given), model.variables(names)
+    others = independence.independent_of(model, names, given)
+    asked = model.variables(names)
     blanket = model.named(sorted(set().union(*map(model.graph.blanket, asked)) - {*asked}))
     lines = [
         f"Independent of {', '.join(names)}{_given(given)}: {', '.join(others) or 'nothing'}.",
@@ -61,26 +62,32 @@ def one_set(model: NetworkModel, names: list[str], given: list[str]) -> Result:
 def all_pairs(model: NetworkModel, given: list[str]) -> Result:
     """List the independent pairs."""
     pairs = independence.independent_pairs(model, given)
-    lines = [f"{counted(len(pairs), 'independent pair')}{_given(given)}.", *some([*map(" ⊥ ".join, pairs)])]
+    lines = [f"{counted(len(pairs), 'independent pair')}{_given(given)}.", *first_lines([*map(" ⊥ ".join, pairs)])]
     return PlainResult(lines, {"independent_pairs": pairs, "given": given})
 
 
-def _difference(own: independence.Difference) -> str:
-    condition = f" | {', '.join(own.given)}" if own.given else ""
-    noun = "colliders" if len(own.colliders) > 1 else "collider"
-    return f"  {own.first} ⊥ {own.second}{condition}    ({noun} {', '.join(own.colliders)}; else {own.path})"
+def _difference(difference: independence.Difference) -> str:
+    condition = f" | {', '.join(difference.given)}" if difference.given else ""
+    noun = "colliders" if len(difference.colliders) > 1 else "collider"
+    return (
+        f"  {difference.first} ⊥ {difference.second}{condition}    ({noun} {', '.join(difference.colliders)}; "
+        f"else {difference.path})"
+    )
 
 
 def differences(model: NetworkModel, version: str | None, given: list[str] | None) -> Result:
     """List the independences that only one of a directed graph and its undirected versions has."""
-    lines, as_json = [], {}
+    lines = []
+    as_json = {}
     for kind in [version] if version else _VERSIONS:
         found = independence.compare(model, kind, given)
         graphs = {"directed": "the directed graph", "undirected": _VERSIONS[kind]}
         for side, other in ("directed", "undirected"), ("undirected", "directed"):
             lines.append(f"In {graphs[side]}, and not in {graphs[other]}:")
-            lines += some([_difference(own) for own in found if own.holds_in == side] or ["  nothing"])
-        as_json[kind] = [own._asdict() for own in found]
+            lines += first_lines(
+                [_difference(difference) for difference in found if difference.holds_in == side] or ["  nothing"]
+            )
+        as_json[kind] = [difference._asdict() for difference in found]
     warnings = []
     if given is None and len(model.names) > independence.ALL_PAIRS:
         warnings.append(f"With over {independence.ALL_PAIRS} variables, only pairs with a common child are compared.")
@@ -89,7 +96,8 @@ def differences(model: NetworkModel, version: str | None, given: list[str] | Non
 
 def outline(model: NetworkModel) -> list[str]:
     """Return a line about the whole network, and one for each variable."""
-    graph, lines = model.graph, []
+    graph = model.graph
+    lines = []
     sizes = [counted(len(model.names), "variable"), counted(len(graph.edges), "edge")]
     if model.has_tables:
         sizes.append(counted(model.n_parameters, "parameter"))
@@ -101,7 +109,7 @@ def outline(model: NetworkModel) -> list[str]:
         if model.states[variable]:
             line += f"({shorten(', '.join(model.states[variable]), 60)})"
         lines.append(line.rstrip())
-    return [f"A {'Bayesian' if model.directed else 'Markov'} network of {', '.join(sizes)}.", *some(lines)]
+    return [f"A {'Bayesian' if model.directed else 'Markov'} network of {', '.join(sizes)}.", *first_lines(lines)]
 
 
 def graph_json(model: NetworkModel) -> dict[str, Any]:

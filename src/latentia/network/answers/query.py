@@ -3,10 +3,11 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from latentia.core.arrays import FloatArray
 from latentia.core.progress import Watcher
-from latentia.network.answers.graph import some
+from latentia.network.answers.graph import first_lines
 from latentia.network.formats.notation import weight_sentence
 from latentia.network.inference.evidence import Evidence
 from latentia.network.inference.exact import ExactInference
@@ -14,6 +15,9 @@ from latentia.network.inference.methods import estimate
 from latentia.network.inference.sampling import SamplingSettings
 from latentia.report.result import Finding, NamedTable, Page, Result
 from latentia.wording import shorten
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Row = tuple[Any, ...]  # labels, a probability, and perhaps its standard error
 
@@ -26,12 +30,12 @@ def _lines(rows: list[Row], n_labels: int) -> list[str]:
     labels = [[shorten(label, 40) for label in row[:n_labels]] for row in rows]
     widths = [max(map(len, column)) for column in zip(*labels, strict=True)]
     return [
-        "  ".join([*map(str.ljust, own, widths), " ± ".join(map(_number, row[n_labels:]))])
-        for own, row in zip(labels, rows, strict=True)
+        "  ".join([*map(str.ljust, cells, widths), " ± ".join(map(_number, row[n_labels:]))])
+        for cells, row in zip(labels, rows, strict=True)
     ]
 
 
-def _table(rows: list[Row], columns: list[str]) -> Any:
+def _table(rows: list[Row], columns: list[str]) -> "pd.DataFrame":
     import pandas as pd
 
     return pd.DataFrame(rows, columns=columns)
@@ -57,7 +61,7 @@ class QueryResult(Result):
         self._settings = settings
         self._command = command
         self._json: dict[str, Any] = {}
-        self._joint_tables: Sequence[Any] = ()  # the probabilities, and any standard errors
+        self._joint_tables: Sequence[FloatArray] = ()  # the probabilities, and any standard errors
         self._closing: list[str] = []
 
     def compute(self, method: str, watch: Watcher) -> "QueryResult":
@@ -93,7 +97,7 @@ class QueryResult(Result):
     def _joint_rows(self) -> list[Row]:
         labels = itertools.product(*(self._model.states[variable] for variable in self._asked or ()))
         values = zip(*(table.ravel().tolist() for table in self._joint_tables), strict=True)
-        return [(*label, *own) for label, own in zip(labels, values, strict=False)]
+        return [(*label, *numbers) for label, numbers in zip(labels, values, strict=False)]
 
     def findings(self) -> Iterator[Finding]:
         if given := self._evidence.phrases(self._model):
@@ -101,12 +105,12 @@ class QueryResult(Result):
         if self._joint:
             names = self._model.named(self._asked or ())
             rows = [(*map("=".join, zip(names, row, strict=False)), *row[len(names) :]) for row in self._joint_rows()]
-            yield from some(_lines(rows, len(names)))
+            yield from first_lines(_lines(rows, len(names)))
         else:
             observed = () if self._asked else set(self._model.named(self._evidence.hard))
             rows = [row for row in self._marginal_rows() if row[0] not in observed]
             rows = [("" if at and row[0] == rows[at - 1][0] else row[0], *row[1:]) for at, row in enumerate(rows)]
-            yield from some(_lines(rows, 2))
+            yield from first_lines(_lines(rows, 2))
         yield from self._closing
 
     def warnings(self) -> Sequence[str]:
@@ -142,7 +146,7 @@ class Explanation(Result):
         self._has_evidence = bool(evidence.variables)
 
     def findings(self) -> Iterator[Finding]:
-        yield from some([f"{name} = {state}" for name, state in self._states.items()])
+        yield from first_lines([f"{name} = {state}" for name, state in self._states.items()])
         given = " given the evidence" if self._has_evidence else ""
         yield f"Together these have the probability {math.exp(self._log_probability):.6g}{given}."
 

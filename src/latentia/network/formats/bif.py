@@ -15,6 +15,7 @@ import numpy as np
 from latentia.core.arrays import BoolArray, FloatArray
 from latentia.core.errors import InputError
 from latentia.network.formats.draft import Draft, noisy_max, numbers, only_chance, written
+from latentia.network.formats.notation import conditional_text
 from latentia.network.formats.scanner import STRING, Scanner, names_in, quoted, unquoted
 from latentia.network.graph.separation import Scope
 from latentia.network.model import MOST_STATES, NetworkModel
@@ -49,7 +50,8 @@ class _Block(NamedTuple):
 
 
 def _variable(scanner: Scanner, draft: Draft) -> None:
-    name, states = unquoted(scanner.need(_TITLE, "a name")[0].strip()), None
+    name = unquoted(scanner.need(_TITLE, "a name")[0].strip())
+    states = None
     scanner.sign("{")
     while not scanner.skip("}"):
         if scanner.take(_PROPERTY):
@@ -78,7 +80,9 @@ def _probability(scanner: Scanner, draft: Draft) -> _Block:
     names = [name for part in head.groups("") for name in _variables_in(part, draft.model.places)]
     if not names:
         raise InputError("This table names no variable.")
-    line, rows, is_max = draft.line, [], False
+    line = draft.line
+    rows = []
+    is_max = False
     scanner.sign("{")
     while True:
         if row := scanner.take(_ROW):
@@ -108,22 +112,29 @@ def _expand_max(table: FloatArray, known: BoolArray) -> None:
 
     Those rows stay as they are, so each includes the leak, which is divided out as far as it can be.
     """
-    axes = [tuple(slice(None) if own == axis else 0 for own in range(known.ndim)) for axis in range(known.ndim)]
+    axes = [tuple(slice(None) if other == axis else 0 for other in range(known.ndim)) for axis in range(known.ndim)]
     if known.all() or not axes or not all(known[axis].all() for axis in axes):
         return
-    leak, causes = table[(0,) * known.ndim], []
+    leak = table[(0,) * known.ndim]
+    causes = []
     with np.errstate(all="ignore"):  # what is wrong with the numbers is said later
         for axis in axes:
             below = np.fmin(table[axis].cumsum(axis=1) / leak.cumsum(), 1)
             causes.append(np.diff(np.maximum.accumulate(below, axis=1), prepend=0))
-        table[~known], known[...] = noisy_max(causes, leak)[~known], True
+        table[~known] = noisy_max(causes, leak)[~known]
+        known[...] = True
 
 
 def assemble(draft: Draft, scope: Scope, rows: list[Row], is_max: bool = False) -> FloatArray:
     """Return the table that a block's rows make."""
-    model, line, shape = draft.model, draft.line, draft.model.shape(scope)
-    name, places = model.names[scope[-1]], [{own: at for at, own in enumerate(model.states[p])} for p in scope[:-1]]
-    table, labelled, filled = np.zeros(shape), {}, set[str]()
+    model = draft.model
+    line = draft.line
+    shape = draft.model.shape(scope)
+    name = model.names[scope[-1]]
+    places = [{state: at for at, state in enumerate(model.states[p])} for p in scope[:-1]]
+    table = np.zeros(shape)
+    labelled = {}
+    filled = set[str]()
     for draft.line, label, values in rows:
         if label != "table" and len(values) != shape[-1]:
             raise InputError(f"This row has {len(values):,} numbers, and {name!r} has {shape[-1]:,} states.")
@@ -136,7 +147,8 @@ def assemble(draft: Draft, scope: Scope, rows: list[Row], is_max: bool = False) 
             raise InputError(f"The table of {name!r} has the row ({', '.join(label)}) twice.")
         else:
             labelled[number] = values
-    draft.line, known = line, np.full(shape[:-1], bool(filled))
+    draft.line = line
+    known = np.full(shape[:-1], bool(filled))
     if labelled:
         table.reshape(-1, shape[-1])[list(labelled)] = list(labelled.values())
         known.flat[list(labelled)] = True
@@ -150,7 +162,8 @@ def assemble(draft: Draft, scope: Scope, rows: list[Row], is_max: bool = False) 
 
 def _fill_unassessed(draft: Draft) -> None:
     """The dialect with `function max` gives no table to a variable that was never connected."""
-    model, parents = draft.model, {parent for scope in draft.model.scopes for parent in scope[:-1]}
+    model = draft.model
+    parents = {parent for scope in draft.model.scopes for parent in scope[:-1]}
     if unused := [name for name in model.lacking() if model.places[name] not in parents]:
         warnings.warn(f"{draft.path}: {listed(unused)}: no table and no edge, so taken as uniform.", stacklevel=6)
     for name in unused:
@@ -160,7 +173,8 @@ def _fill_unassessed(draft: Draft) -> None:
 
 def parse(text: str, path: Path) -> NetworkModel:
     """Read BIF."""
-    draft, blocks = Draft(path), []
+    draft = Draft(path)
+    blocks = []
     with draft.reading():
         scanner = Scanner(text, _COMMENT, draft)
         while scanner.more():
@@ -189,12 +203,13 @@ def _word(name: str) -> str:
 
 def lines(model: NetworkModel) -> Iterator[str]:
     """Write BIF with labelled rows, which no reader can take in another order."""
-    names, states = list(map(_word, model.names)), [list(map(_word, own)) for own in model.states]
+    names = list(map(_word, model.names))
+    states = [list(map(_word, words)) for words in model.states]
     yield f"network {model.name if model.name.isidentifier() and model.name.isascii() else 'unknown'} {{\n}}"
-    for name, own in zip(names, states, strict=True):
-        yield f"variable {name} {{\n  type discrete [ {len(own)} ] {{ {', '.join(own)} }};\n}}"
+    for name, words in zip(names, states, strict=True):
+        yield f"variable {name} {{\n  type discrete [ {len(words)} ] {{ {', '.join(words)} }};\n}}"
     for (*parents, child), table in model.factors():
-        yield f"probability ( {names[child]}{' | ' * bool(parents)}{', '.join(names[own] for own in parents)} ) {{"
+        yield f"probability ( {conditional_text([names[member] for member in (*parents, child)])} ) {{"
         labels = itertools.product(*(states[parent] for parent in parents))
         for label, row in zip(labels, table.reshape(-1, table.shape[-1]), strict=True):
             yield f"  {'(' + ', '.join(label) + ')' if parents else 'table'} {written(row, ', ')};"

@@ -48,7 +48,7 @@ def written(values: FloatArray, separator: str = " ") -> str:
 
 def only_chance(name: str, kind: str) -> InputError:
     """Return the error for a node that is not a discrete random variable."""
-    diagram = " This is an influence diagram." * (kind in ("decision", "utility"))
+    diagram = " This is an influence diagram." if kind in ("decision", "utility") else ""
     return InputError(f"{name!r} is one of the {kind} nodes, and only discrete chance nodes are read.{diagram}")
 
 
@@ -64,7 +64,9 @@ class Draft:
     """The network so far, and the line that is being read."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.model, self.line = path, NetworkModel(True, path.name.split(".")[0]), 1
+        self.path = path
+        self.model = NetworkModel(True, path.name.split(".")[0])
+        self.line = 1
         self._entries = self._states = self._parts = 0
 
     @contextlib.contextmanager

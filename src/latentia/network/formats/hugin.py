@@ -83,7 +83,10 @@ def _potential(draft: Draft, children: list[str], parents: list[str], fields: Fi
 
 def parse(text: str, path: Path) -> NetworkModel:
     """Read a net, or a class without instances."""
-    draft, potentials, names, in_class = Draft(path), [], dict[str, str](), False
+    draft = Draft(path)
+    potentials = []
+    names: dict[str, str] = {}
+    in_class = False
     with draft.reading():
         scanner = Scanner(text, r"%[^\n]*+", draft)
         while scanner.more():
@@ -102,25 +105,27 @@ def parse(text: str, path: Path) -> NetworkModel:
                     head = scanner.need(_HEAD, "the variables, as ( child | parent parent )")
                     potentials.append((draft.line, head.groups(""), _fields(scanner)))
                 elif keyword == "node" and kind != "continuous":
-                    name, fields = scanner.word(), _fields(scanner)
+                    name = scanner.word()
+                    fields = _fields(scanner)
                     names[name] = unquoted(fields.get(_NAME, (0, name))[1])
                     draft.declare(names[name], _states(name, fields, draft))
                 else:
                     raise only_chance(scanner.word(), kind if keyword == "node" else keyword)
         for draft.line, parts, fields in potentials:
-            children, parents = ([names.get(own, own) for own in names_in(part.replace(",", " "))] for part in parts)
+            children, parents = ([names.get(word, word) for word in names_in(part.replace(",", " "))] for part in parts)
             _potential(draft, children, parents, fields)
         return draft.finish()
 
 
 def _identifiers(names: list[str]) -> list[str]:
-    taken, found = set(names), list[str]()
+    taken = set(names)
+    found: list[str] = []
     for name in names:
-        own = re.sub(r"\W|^(?=\d)", "_", name, flags=re.ASCII)
-        while own != name and own in taken:
-            own += f"_{len(found)}"
-        taken.add(own)
-        found.append(own)
+        identifier = re.sub(r"\W|^(?=\d)", "_", name, flags=re.ASCII)
+        while identifier != name and identifier in taken:
+            identifier += f"_{len(found)}"
+        taken.add(identifier)
+        found.append(identifier)
     return found
 
 
@@ -132,9 +137,9 @@ def lines(model: NetworkModel) -> Iterator[str]:
     """Write a net."""
     identifiers = _identifiers(model.names)
     yield "net\n{\n}"
-    for own, name, states in zip(identifiers, model.names, model.states, strict=True):
-        yield f"node {own}\n{{\n  states = ( {' '.join(map(quoted, states))} );"
-        yield f"  label = {quoted(name)};\n  {_NAME} = {quoted(name)};\n}}" if own != name else "}"
+    for identifier, name, states in zip(identifiers, model.names, model.states, strict=True):
+        yield f"node {identifier}\n{{\n  states = ( {' '.join(map(quoted, states))} );"
+        yield f"  label = {quoted(name)};\n  {_NAME} = {quoted(name)};\n}}" if identifier != name else "}"
     for (*parents, child), table in model.factors():
-        yield f"potential ( {identifiers[child]}{' | ' * bool(parents)}{' '.join(identifiers[p] for p in parents)} )"
+        yield f"potential ( {identifiers[child]}{' | ' if parents else ''}{' '.join(identifiers[p] for p in parents)} )"
         yield f"{{\n  data = {_nested(table)};\n}}"

@@ -52,7 +52,9 @@ class _Parser(expatreader.DefusedExpatParser):
 class _Builder(handler.ContentHandler):
     def __init__(self, parser: Any, draft: Draft) -> None:
         super().__init__()
-        self.parser, self.draft, self.open = parser, draft, [Element("file", 1, {})]
+        self.parser = parser
+        self.draft = draft
+        self.open = [Element("file", 1, {})]
 
     def startElement(self, name: str, attrs: Any) -> None:
         self.draft.count()

@@ -4,16 +4,19 @@ import itertools
 import math
 import re
 from collections.abc import Iterable
-from typing import Any
 
 from latentia.core.errors import InputError
 from latentia.network.graph.separation import Scope
 from latentia.network.model import NetworkModel
 from latentia.wording import shorten
 
+Edges = str | Iterable[str | Iterable[object]]  # typed as "A->B", or pairs
+
 _SIGN = re.compile(r"(<-{1,3}>|-{1,3}>|<-{1,3}|→|←|--|—|–|(?<=\s)-(?=\s))")
 _LATEX = {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}", "|": r"\textbar{}"}
-_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "\n": " ", "\r": " "} | {own: "\\" + own for own in "#$%&_{}"}
+_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "\n": " ", "\r": " "} | {
+    sign: "\\" + sign for sign in "#$%&_{}"
+}
 
 
 def is_typed_graph(text: str) -> bool:
@@ -34,7 +37,7 @@ def _links(text: str) -> Iterable[tuple[str, str, bool | None]]:
             yield (right, left, True) if sign[0] in "<←" else (left, right, sign[-1] in ">→")
 
 
-def pairs_of(edges: Any) -> list[tuple[str, str]]:
+def pairs_of(edges: Edges) -> list[tuple[str, str]]:
     """Return typed edges, or pairs of anything, as pairs of names."""
     if isinstance(edges, str):
         links = list(_links(edges))
@@ -55,7 +58,7 @@ def pairs_of(edges: Any) -> list[tuple[str, str]]:
     return pairs
 
 
-def from_edges(edges: Any, directed: bool | None = None, variables: Iterable[object] = ()) -> NetworkModel:
+def from_edges(edges: Edges, directed: bool | None = None, variables: Iterable[object] = ()) -> NetworkModel:
     """Return a graph without tables. A typed one says itself whether it is directed."""
     links = list(_links(edges)) if isinstance(edges, str) else [(*pair, directed) for pair in pairs_of(edges)]
     kinds = {arrow for _, _, arrow in links} - {None}
@@ -76,8 +79,8 @@ def from_edges(edges: Any, directed: bool | None = None, variables: Iterable[obj
             raise InputError(f"The graph joins {one!r} to itself. Remove that edge.")
         elif arrow is False:
             model.lines.append(ends)
-    for child, own in parents.items():
-        model.scopes[child] = (*own, child)
+    for child, above in parents.items():
+        model.scopes[child] = (*above, child)
     model.lines = list({frozenset(line): line for line in model.lines}.values())
     _ = model.graph
     return model
@@ -95,6 +98,12 @@ def _potential(names: list[str], latex: bool) -> str:
     return f"{head}({', '.join(names)})"
 
 
+def conditional_text(names: list[str], bar: str = " | ") -> str:
+    """Return "C | A, B" for a scope's names, of which the child's is the last."""
+    *parents, child = names
+    return f"{child}{bar}{', '.join(parents)}" if parents else child
+
+
 def factorization(model: NetworkModel, latex: bool = False) -> str:
     """Return the joint distribution as a product."""
     names = list(map(_latex, model.names)) if latex else model.names
@@ -105,9 +114,10 @@ def factorization(model: NetworkModel, latex: bool = False) -> str:
     if model.directed:
         sign, bar = "=", r" \mid " if latex else " | "
         scopes = [model.scopes[variable] for variable in model.graph.order]
-        terms = [f"p({names[own[-1]]}{bar * (len(own) > 1)}{', '.join(of(own[:-1]))})" for own in scopes]
+        terms = [f"p({conditional_text(of(scope), bar)})" for scope in scopes]
     else:
-        sign, scopes = r"\propto" if latex else "∝", [*filter(None, model.scopes), *model.bare_lines()]
+        sign = r"\propto" if latex else "∝"
+        scopes = [*filter(None, model.scopes), *model.bare_lines()]
         used = set(itertools.chain(*scopes))
         scopes += [(variable,) for variable in range(len(names)) if variable not in used]
         terms = [_potential(of(scope), latex) for scope in scopes]

@@ -49,7 +49,10 @@ class Scanner:
 
         # A string that never ends is taken to the end of the file, so that it is passed over only once.
         self.text = re.sub(rf"{STRING}?|{comment}", blank, text, flags=re.DOTALL)
-        self.draft, self.at, self._counted, self._line = draft, 0, 0, 1
+        self.draft = draft
+        self.at = 0
+        self._counted = 0
+        self._line = 1
 
     def more(self) -> bool:
         """Go on to the next word, and say if there is one."""

@@ -24,7 +24,9 @@ class _Words:
     """A file's words in order. Their lines are counted only for an error."""
 
     def __init__(self, text: str, draft: Draft) -> None:
-        self.text, self.draft, self.at = _COMMENT.sub("", text), draft, 0
+        self.text = _COMMENT.sub("", text)
+        self.draft = draft
+        self.at = 0
         self._words = iter(words_in(self.text))
 
     def fault(self, message: object, at: int) -> InputError:
@@ -62,7 +64,9 @@ def _scope(words: _Words, n_variables: int) -> Scope:
 def _read_tables(words: _Words, model: NetworkModel) -> None:
     so_far = 0
     for number, scope in enumerate(model.scopes):
-        start, shape, owner = words.at, model.shape(scope), f"function {number}"
+        start = words.at
+        shape = model.shape(scope)
+        owner = f"function {number}"
         size = words.whole("the size of a table", 0, 10**18)
         try:
             if size != (needed := check_shape(shape, owner, so_far)):
@@ -84,7 +88,8 @@ def _direct(model: NetworkModel) -> None:
     if sorted(children) != list(range(len(model.names))):
         raise InputError("In a BAYES file each variable must come last in one function. If none need, write MARKOV.")
     order = np.argsort(children)
-    model.scopes, model.tables = [model.scopes[at] for at in order], [model.tables[at] for at in order]
+    model.scopes = [model.scopes[at] for at in order]
+    model.tables = [model.tables[at] for at in order]
     _ = model.graph
 
 
@@ -101,7 +106,8 @@ def parse(text: str, path: Path) -> NetworkModel:
         if sum(sizes) > MOST_ALL_STATES:
             raise words.fault(f"The variables have {sum(sizes):,} states, and the limit is {MOST_ALL_STATES:,}.", 2)
         states = {size: tuple(map(str, range(size))) for size in set(sizes)}
-        names, is_directed = list(map(str, range(n_variables))), kind.upper() == "BAYES"
+        names = list(map(str, range(n_variables)))
+        is_directed = kind.upper() == "BAYES"
         model = NetworkModel(is_directed, draft.model.name, names, [states[size] for size in sizes])
         model.scopes = [_scope(words, n_variables) for _ in range(words.whole("the number of functions", 0, 10**8))]
         _read_tables(words, model)
@@ -114,7 +120,9 @@ def parse(text: str, path: Path) -> NetworkModel:
 
 def read_observed(path: Path, model: NetworkModel) -> dict[str, str]:
     """Read an evidence file: a count and then pairs of numbers. An older one starts with its number of cases."""
-    draft, text, found = Draft(path), read_text(path), dict[str, str]()
+    draft = Draft(path)
+    text = read_text(path)
+    found: dict[str, str] = {}
     with draft.reading():
         words = _Words(text, draft)
         if not (n_words := sum(1 for _ in words_in(words.text))):

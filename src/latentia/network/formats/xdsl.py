@@ -32,20 +32,22 @@ def _deterministic(node: Element, scope: Scope, draft: Draft) -> FloatArray:
 def _noisy_max(node: Element, scope: Scope, draft: Draft) -> FloatArray:
     """Each parent has a row for each state in the order of its strengths; the leak is last. States run from high."""
     *sizes, width = draft.model.shape(scope)
-    strengths = numbers(" ".join(own.text for own in node.all("strengths")))
+    strengths = numbers(" ".join(element.text for element in node.all("strengths")))
     values = numbers(node.one("parameters").text)
     orders = np.split(np.array(strengths), np.cumsum(sizes[:-1], dtype=int)) if sizes else []
-    if len(values) != (sum(sizes) + 1) * width or [sorted(own) for own in orders] != [[*range(n)] for n in sizes]:
+    if len(values) != (sum(sizes) + 1) * width or [sorted(order) for order in orders] != [[*range(n)] for n in sizes]:
         raise InputError("The strengths and parameters of this noisy MAX do not fit its parents' states.")
     rows = np.reshape(values, (-1, width))
     rows = np.array([draft.model.conditional(scope[-1:], row) for row in rows])[:, ::-1]
     causes = np.split(rows[:-1], np.cumsum(sizes[:-1], dtype=int))
-    return noisy_max((own[order.argsort()] for own, order in zip(causes, orders, strict=False)), rows[-1])[..., ::-1]
+    return noisy_max((cause[order.argsort()] for cause, order in zip(causes, orders, strict=False)), rows[-1])[
+        ..., ::-1
+    ]
 
 
 def _check_writer(root: Element, draft: Draft) -> None:
-    writers = (own.attributes.get("app", "") for part in root.all("extensions") for own in part.all("genie"))
-    if any(own.startswith("aGrUM") for own in writers) and any(len(scope) > 2 for scope in draft.model.scopes):
+    writers = (genie.attributes.get("app", "") for part in root.all("extensions") for genie in part.all("genie"))
+    if any(writer.startswith("aGrUM") for writer in writers) and any(len(scope) > 2 for scope in draft.model.scopes):
         warnings.warn(
             f"{draft.path}: was written by aGrUM, whose version 3.3 puts the rows of a table with several parents in "
             "another order than GeNIe does. It is read as GeNIe would. To be sure, save it from aGrUM as BIF.",
@@ -60,7 +62,8 @@ def parse(text: str, path: Path) -> NetworkModel:
         root = read_xml(text, draft).one("smile")
         nodes = root.one("nodes").children
         for node in nodes:
-            draft.line, name = node.line, node.attributes.get("id", "")
+            draft.line = node.line
+            name = node.attributes.get("id", "")
             if node.tag not in ("cpt", "deterministic", "noisymax"):
                 raise only_chance(name, _KINDS.get(node.tag, node.tag))
             if "dynamic" in node.attributes:
@@ -68,7 +71,7 @@ def parse(text: str, path: Path) -> NetworkModel:
             draft.declare(name, [state.attributes.get("id", "") for state in node.all("state")])
         for node in nodes:
             draft.line = node.line
-            parents = [name for own in node.all("parents") for name in own.text.split(None, MOST_AXES)]
+            parents = [name for element in node.all("parents") for name in element.text.split(None, MOST_AXES)]
             scope = draft.family(node.attributes["id"], parents)
             if node.tag == "cpt":
                 draft.define(scope, draft.shaped(scope, numbers(node.one("probabilities").text)))
@@ -85,9 +88,11 @@ def lines(model: NetworkModel) -> Iterator[str]:
         raise InputError("XDSL allows no spaces in names, and without them two variables have one name.")
     everything = dict.fromkeys([*model.names, *(state for states in model.states for state in states)])
     if odd := [name for name in everything if not _IDENTIFIER.fullmatch(name)]:
-        spaces = " Spaces in the names of variables became underscores." * (names != model.names)
+        spaces = " Spaces in the names of variables became underscores." if names != model.names else ""
         warnings.warn(f"GeNIe may refuse names that are not identifiers: {listed(odd, 4)}.{spaces}", stacklevel=4)
-    names, depths, across = list(map(escaped, names)), dict[int, int](), dict[int, int]()
+    names = list(map(escaped, names))
+    depths: dict[int, int] = {}
+    across: dict[int, int] = {}
     yield '<?xml version="1.0" encoding="UTF-8"?>\n<smile version="1.0" id="Network" numsamples="10000">\n<nodes>'
     for variable in model.graph.order:
         parents = model.scopes[variable][:-1]
@@ -100,7 +105,8 @@ def lines(model: NetworkModel) -> Iterator[str]:
     yield f'</nodes>\n<extensions>\n<genie version="1.0" name="{escaped(model.name or "Network")}">'
     for variable, depth in depths.items():
         across[depth] = across.get(depth, -1) + 1
-        left, top = 20 + 140 * across[depth], 20 + 100 * depth
+        left = 20 + 140 * across[depth]
+        top = 20 + 100 * depth
         yield f'  <node id="{names[variable]}">\n    <name>{escaped(model.names[variable])}</name>'
         yield '    <interior color="e5f6f7" /><outline color="000080" /><font color="000000" name="Arial" size="8" />'
         yield f"    <position>{left} {top} {left + 110} {top + 50}</position>\n  </node>"

@@ -24,7 +24,10 @@ def parse(text: str, path: Path) -> NetworkModel:
         for variable in network.all("variable"):
             draft.line = variable.line
             name = variable.one("name").text
-            for kind in [variable.attributes.get("type", "nature"), *(own.text for own in variable.all("type"))]:
+            for kind in [
+                variable.attributes.get("type", "nature"),
+                *(element.text for element in variable.all("type")),
+            ]:
                 if kind.lower() not in ("nature", "discrete", "chance"):
                     raise only_chance(name, kind)
             draft.declare(name, [state.text for state in variable.all("outcome", "value")])
@@ -35,7 +38,8 @@ def parse(text: str, path: Path) -> NetworkModel:
                 draft.line = block.one("table").line
                 draft.define(scope, draft.shaped(scope, numbers(block.one("table").text)))
             else:
-                rows, draft.line = list(_rows(block, draft)), block.line
+                rows = list(_rows(block, draft))
+                draft.line = block.line
                 draft.define(scope, assemble(draft, scope, rows))
         return draft.finish()
 

@@ -1,7 +1,7 @@
 """A table of cases as the states of a network's variables, and the answers to all its rows."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,10 @@ from latentia.core.errors import InputError
 from latentia.core.memory import require_memory
 from latentia.core.parameters import parameter
 from latentia.core.threads import thread_map
+from latentia.data.dataset import Dataset
 from latentia.data.levels import match_levels
 from latentia.data.sheet import Sheet
+from latentia.io.source import PathLike
 from latentia.io.table import find_column
 from latentia.network.inference.evidence import observed
 from latentia.network.inference.exact import NO_EVIDENCE, ExactInference, TooLarge, TreeRequest
@@ -21,6 +23,7 @@ from latentia.network.inference.junction import JunctionTree
 from latentia.network.model import NetworkModel, suggestion
 from latentia.wording import listed
 
+Cases: TypeAlias = Dataset | pd.DataFrame | PathLike
 Output = TypeVar("Output")
 
 _SHARED_BYTES = 1 << 29  # for the threads' copies of a tree
@@ -39,8 +42,10 @@ def columns_of(sheet: Sheet, names: Sequence[str]) -> dict[str, str]:
     if not columns.is_unique:
         raise InputError(f"{sheet.table.source}: two columns are called {columns[columns.duplicated()][0]!r}.")
     chosen = sheet.listed_in("columns") or list(columns)
-    usable, known = set(chosen) - set(sheet.listed_in("ignore")), set(names)
-    found, spare = {name: name for name in names if name in columns}, [own for own in columns if own not in known]
+    usable = set(chosen) - set(sheet.listed_in("ignore"))
+    known = set(names)
+    found = {name: name for name in names if name in columns}
+    spare = [column for column in columns if column not in known]
     for name in names:
         if name not in found and (column := find_column(spare, name)) is not None:
             found[name] = column
@@ -64,7 +69,8 @@ def known_states(sheet: Sheet, column: str, name: str, states: Sequence[str]) ->
 def read_cases(model: NetworkModel, sheet: Sheet) -> IntArray:
     """Return the state of each variable in each row, or −1."""
     sheet.missing = (*sheet.missing, *(model.training.missing if model.training else ()))
-    columns, present = columns_of(sheet, model.names), list(sheet.table.cells.columns)
+    columns = columns_of(sheet, model.names)
+    present = list(sheet.table.cells.columns)
     if not columns:
         raise InputError(
             f"{sheet.table.source}: has no column for any of the network's variables, {listed(model.names)}. "
@@ -74,8 +80,12 @@ def read_cases(model: NetworkModel, sheet: Sheet) -> IntArray:
     codes = np.full((len(sheet.table.cells), len(model.names)), -1, np.int32)
     for name, column in columns.items():
         codes[:, model.places[name]] = known_states(sheet, column, name, model.states[model.places[name]])
-    spare = [own for own in present if find_column(model.names, own) is None] if len(columns) < len(present) else []
-    spare = [own for own in spare if own != sheet.weights_column]
+    spare = (
+        [column for column in present if find_column(model.names, column) is None]
+        if len(columns) < len(present)
+        else []
+    )
+    spare = [column for column in spare if column != sheet.weights_column]
     if spare:
         sheet.notes.append(f"Not variables of the network: {listed(spare)}.")
     absent = [name for name in model.names if name not in columns]
@@ -87,11 +97,14 @@ def read_cases(model: NetworkModel, sheet: Sheet) -> IntArray:
 
 def distinct_rows(codes: IntArray) -> tuple[IntArray, IntArray]:
     """Return the different rows, in order of appearance, and which of them each row is."""
-    numbers, span = np.zeros(len(codes), np.int64), 1
+    numbers = np.zeros(len(codes), np.int64)
+    span = 1
     for column in codes.T:
         if span * (size := int(column.max(initial=0)) + 2) > 1 << 62:
-            numbers, span = pd.factorize(numbers)[0], len(codes)
-        numbers, span = numbers * size + column + 1, span * size
+            numbers = pd.factorize(numbers)[0]
+            span = len(codes)
+        numbers = numbers * size + column + 1
+        span = span * size
     numbers = pd.factorize(numbers)[0]
     return codes[np.unique(numbers, return_index=True)[1]], numbers
 
@@ -122,14 +135,14 @@ def _one_by_one(
 
 def answer_cases(exact: ExactInference, codes: IntArray, variables: Sequence[int], threads: int) -> CaseAnswers:
     """Answer every row. Equal rows are answered once."""
-    spans = {own: np.arange(exact.columns[own], exact.columns[own + 1]) for own in variables}
+    spans = {variable: np.arange(exact.columns[variable], exact.columns[variable + 1]) for variable in variables}
     wanted = np.concatenate([np.zeros(0, int), *spans.values()])
     require_memory(32.0 * len(codes) * len(wanted), "The answers", "Split the table.")
     rows, numbers = distinct_rows(codes)
 
     def work(tree: JunctionTree, batch: slice) -> tuple[FloatArray, FloatArray]:
-        own, posteriors = tree.answer_cases(rows[batch], bool(variables))
-        return own, posteriors[:, wanted]
+        log_weights, posteriors = tree.answer_cases(rows[batch], bool(variables))
+        return log_weights, posteriors[:, wanted]
 
     if not variables and (codes >= 0).all():  # a product of entries, which needs no tree
         terms = (logarithm(table[tuple(rows[:, scope].T)]) for scope, table in exact.factors)
@@ -151,4 +164,4 @@ def answer_cases(exact: ExactInference, codes: IntArray, variables: Sequence[int
 def as_frame(model: NetworkModel, codes: IntArray) -> pd.DataFrame:
     """Return rows of states as categories."""
     columns = zip(model.names, model.states, codes.T, strict=True)
-    return pd.DataFrame({name: pd.Categorical.from_codes(own, states) for name, states, own in columns})
+    return pd.DataFrame({name: pd.Categorical.from_codes(numbers, states) for name, states, numbers in columns})

@@ -11,6 +11,8 @@ from latentia.core.errors import InputError
 from latentia.network.model import Factor, NetworkModel
 from latentia.wording import shorten
 
+Given = Mapping[Any, object] | None  # {variable: its state, or a likelihood for each state}; or a Series
+
 
 class Evidence(NamedTuple):
     """By the numbers of variables and states."""
@@ -25,7 +27,7 @@ class Evidence(NamedTuple):
 
     def phrases(self, model: NetworkModel) -> list[str]:
         """Return each piece as it would be typed."""
-        soft = {variable: ":".join(f"{value:g}" for value in own) for variable, own in self.soft.items()}
+        soft = {variable: ":".join(f"{value:g}" for value in weights) for variable, weights in self.soft.items()}
         return [
             *(f"{model.names[variable]}={model.states[variable][state]}" for variable, state in self.hard.items()),
             *(f"{model.names[variable]} with the likelihoods {text}" for variable, text in soft.items()),
@@ -41,8 +43,9 @@ class Evidence(NamedTuple):
         )
 
 
-def _likelihood(model: NetworkModel, variable: int, value: Any) -> FloatArray:
-    size, name = len(model.states[variable]), model.names[variable]
+def _likelihood(model: NetworkModel, variable: int, value: Iterable[float] | Mapping[Any, float]) -> FloatArray:
+    size = len(model.states[variable])
+    name = model.names[variable]
     if hasattr(value, "items"):  # a dict or a Series
         by_state = {model.state(variable, state): weight for state, weight in value.items()}
         value = [by_state[state] for state in sorted(by_state)]
@@ -57,7 +60,7 @@ def _likelihood(model: NetworkModel, variable: int, value: Any) -> FloatArray:
     return weights
 
 
-def read_evidence(model: NetworkModel, given: Any) -> Evidence:
+def read_evidence(model: NetworkModel, given: Given) -> Evidence:
     """Read {variable: state or likelihoods}. None or NaN says nothing, so that a row with gaps can be given."""
     evidence = Evidence({}, {})
     if given is None:
@@ -93,10 +96,11 @@ def sliced(factors: Iterable[Factor], fixed: Mapping[int, int]) -> list[Factor]:
 
 def simplified_factors(model: NetworkModel) -> list[Factor]:
     """Return tables with the same product, in which a variable whose state is certain is nobody's parent."""
-    factors, certain = model.factors(), dict[int, int]()
+    factors = model.factors()
+    certain: dict[int, int] = {}
     for variable in model.graph.order if model.directed else ():
-        factors[variable] = own = sliced([factors[variable]], certain)[0]
-        rows = own.table.reshape(-1, own.table.shape[-1])
+        factors[variable] = factor = sliced([factors[variable]], certain)[0]
+        rows = factor.table.reshape(-1, factor.table.shape[-1])
         if np.count_nonzero(rows[0]) == 1 and np.count_nonzero(rows.any(axis=0)) == 1:
             certain[variable] = int(rows[0].argmax())
     return factors

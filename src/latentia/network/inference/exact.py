@@ -5,7 +5,7 @@ import itertools
 import math
 import threading
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -46,7 +46,7 @@ class TreeRequest(NamedTuple):
 
     variables: frozenset[int] | None = None  # None for all
     joints: tuple[Scope, ...] = ()
-    most: frozenset[int] = frozenset()
+    maximised: frozenset[int] = frozenset()
     fixed: tuple[tuple[int, int], ...] = ()
 
 
@@ -61,12 +61,11 @@ class ExactInference:
         self, model: NetworkModel, max_memory: float = MAX_MEMORY, once: bool = False, reloaded: bool = False
     ) -> None:
         self._patience = 0.03 if once else 1
-        self.model, self.factors, self.sizes = (
-            model,
-            model.factors() if reloaded else simplified_factors(model),
-            model.sizes,
-        )
-        self.max_memory, self.most_bytes = max_memory, 1e9 * amount(max_memory, parameter("max_memory"))
+        self.model = model
+        self.factors = model.factors() if reloaded else simplified_factors(model)
+        self.sizes = model.sizes
+        self.max_memory = max_memory
+        self.most_bytes = 1e9 * amount(max_memory, parameter("max_memory"))
         self.columns: list[int] = offsets_of(self.sizes).tolist()
         self._parts: dict[TreeRequest, Subnetwork] = {}
         self._trees: dict[TreeRequest, JunctionTree] = {}
@@ -92,12 +91,12 @@ class ExactInference:
             factors = variables if self.model.directed else range(len(self.factors))
             fixed = constants(self.sizes) | dict(request.fixed)
             scopes = [*(self.factors[number].scope for number in factors), *request.joints]
-            neighbours = neighbours_of((own for own in variables if own not in fixed), scopes)
-            most = request.most - fixed.keys()
-            plan = choose_order(neighbours, self.sizes, most, min(self._patience, 0.1 if any(request) else 1))
+            neighbours = neighbours_of((variable for variable in variables if variable not in fixed), scopes)
+            maximised = request.maximised - fixed.keys()
+            plan = choose_order(neighbours, self.sizes, maximised, min(self._patience, 0.1 if any(request) else 1))
             if len(self._parts) > _MOST_KEPT:
                 self._parts.clear()
-            self._parts[request] = Subnetwork(factors, fixed, plan, request.joints, len(most))
+            self._parts[request] = Subnetwork(factors, fixed, plan, request.joints, len(maximised))
         return self._parts[request]
 
     def _require_room(self, part: Subnetwork) -> None:
@@ -113,13 +112,14 @@ class ExactInference:
         require_memory(part.n_bytes, "Exact inference", f"{advice}.")
 
     def tree(self, request: TreeRequest, hard: Mapping[int, int]) -> JunctionTree:
-        """Return a tree that serves any evidence, unless slicing out this evidence makes a dear one much cheaper."""
+        """Return a tree that serves any evidence, unless slicing out this evidence makes a costly one much cheaper."""
         with self._lock:
             part = self._trees[request].part if request in self._trees else self.part(request)
             if hard and (part.plan.cost > _COSTLY or part.n_bytes > self.most_bytes):
                 narrow = request._replace(fixed=tuple(sorted(hard.items())))
                 if 4 * self.part(narrow).plan.cost < part.plan.cost or part.n_bytes > self.most_bytes:
-                    request, part = narrow, self.part(narrow)
+                    request = narrow
+                    part = self.part(narrow)
             if request not in self._trees:
                 self._require_room(part)
                 kept = sum(tree.part.n_bytes for tree in self._trees.values())
@@ -156,21 +156,22 @@ class ExactInference:
             wanted = set(range(len(self.sizes)) if variables is None else variables)
             if not self.model.directed or len(wanted) < 2:
                 raise
-            return self._piecemeal(evidence, wanted, error)
+            return self._by_ancestors(evidence, wanted, error)
 
-    def _piecemeal(self, evidence: Evidence, wanted: set[int], refusal: TooLarge) -> tuple[float, FloatArray]:
+    def _by_ancestors(self, evidence: Evidence, wanted: set[int], refusal: TooLarge) -> tuple[float, FloatArray]:
         """Answer each variable from its own ancestors, whose tree may be far smaller than that of all."""
-        total, found = 0.0, np.zeros(self.columns[-1])
+        total = 0.0
+        found = np.zeros(self.columns[-1])
         for variable in reversed(self.model.graph.order):
             if variable in wanted:
                 needed = self.needed([variable, *evidence.variables])
                 request = TreeRequest(needed, fixed=tuple(sorted(evidence.hard.items())))
                 if needed is None or self.part(request).plan.cost > _COSTLY / 10:
                     raise refusal
-                total, own = self._answer(self.tree(request, {}), evidence)
+                total, posteriors = self._answer(self.tree(request, {}), evidence)
                 for known in needed & wanted:
                     span = slice(self.columns[known], self.columns[known + 1])
-                    found[span] = own[span]
+                    found[span] = posteriors[span]
                 wanted -= needed
         return total, found
 
@@ -190,18 +191,21 @@ class ExactInference:
             TreeRequest(self.needed([*variables, *evidence.variables]), (tuple(variables),)), evidence.hard
         )
         total, found = self._answer(tree, evidence)
-        table, fixed = np.zeros(self.model.shape(variables)), tree.part.fixed
-        spans = [slice(fixed[own], fixed[own] + 1) if own in fixed else slice(None) for own in variables]
+        table = np.zeros(self.model.shape(variables))
+        fixed = tree.part.fixed
+        spans = [
+            slice(fixed[variable], fixed[variable] + 1) if variable in fixed else slice(None) for variable in variables
+        ]
         table[tuple(spans)] = found[tree.joint_places(0)]
         return total, table
 
     def most_probable(self, evidence: Evidence, variables: Sequence[int] | None = None) -> tuple[float, dict[str, str]]:
         """Return the best joint state of these variables or of all unobserved ones, after the log of its weight."""
         if variables is None:
-            request = TreeRequest(most=frozenset(range(len(self.sizes))))
+            request = TreeRequest(maximised=frozenset(range(len(self.sizes))))
             variables = [variable for variable in range(len(self.sizes)) if variable not in evidence.hard]
         else:
-            request = TreeRequest(self.needed([*variables, *evidence.variables]), most=frozenset(variables))
+            request = TreeRequest(self.needed([*variables, *evidence.variables]), maximised=frozenset(variables))
         try:
             tree = self.tree(request, evidence.hard)
         except TooLarge as error:
@@ -210,7 +214,7 @@ class ExactInference:
         total, states = tree.choose(evidence)
         if total == -math.inf:
             raise evidence.impossible(self.model)
-        best = {self.model.names[own]: self.model.states[own][states[0, own]] for own in variables}
+        best = {self.model.names[variable]: self.model.states[variable][states[0, variable]] for variable in variables}
         return total, best
 
     def draws(self, evidence: Evidence, n_draws: int, key: np.uint64) -> IntArray:
@@ -221,11 +225,13 @@ class ExactInference:
         return states
 
 
-def by_name(model: NetworkModel, values: FloatArray, variables: Sequence[int] | None, columns: Sequence[int]) -> Any:
+def by_name(
+    model: NetworkModel, values: FloatArray, variables: Sequence[int] | None, columns: Sequence[int]
+) -> Marginals:
     """Return an array over all states as {variable: {state: value}}."""
     if variables is None:
         flat = iter(values.tolist())
         # `zip` takes from `flat` only as long as a variable's states last, and no Python code runs in the loop.
         return dict(zip(model.names, map(dict, map(zip, model.states, itertools.repeat(flat))), strict=False))
-    spans = ((own, values[columns[own] : columns[own + 1]].tolist()) for own in variables)
-    return {model.names[own]: dict(zip(model.states[own], span, strict=True)) for own, span in spans}
+    spans = ((variable, values[columns[variable] : columns[variable + 1]].tolist()) for variable in variables)
+    return {model.names[variable]: dict(zip(model.states[variable], span, strict=True)) for variable, span in spans}

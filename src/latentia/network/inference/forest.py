@@ -28,9 +28,11 @@ class _Operand(NamedTuple):
 
 
 def _strides(scope: Scope, sizes: Sequence[int]) -> dict[int, int]:
-    strides, stride = {}, 1
+    strides = {}
+    stride = 1
     for variable in scope:
-        strides[variable], stride = stride, stride * sizes[variable]
+        strides[variable] = stride
+        stride = stride * sizes[variable]
     return strides
 
 
@@ -44,7 +46,9 @@ class Layout:
     """A forest in the making. The variable after the last is a spare one with a single state."""
 
     def __init__(self, sizes: Sequence[int], scopes: Sequence[Scope]) -> None:
-        self.sizes, self.scopes, self.columns = [*sizes, 1], scopes, offsets_of([*sizes, 1])
+        self.sizes = [*sizes, 1]
+        self.scopes = scopes
+        self.columns = offsets_of([*sizes, 1])
         self.n_entries = self.n_rows = self.n_buckets = 0  # of the factors, the messages and the forest
         self.placements: list[Placement] = []
         self.separators: list[Scope] = []
@@ -70,30 +74,36 @@ class Layout:
         spare = len(self.sizes) - 1
         for place, variable in enumerate([*[spare] * len(joints), *order]):
             operands = waiting.get(variable, [])
-            inside = {other for own in operands for other in own.scope if other in rank} - {variable}
+            inside = {other for operand in operands for other in operand.scope if other in rank} - {variable}
             separator = fastest_first(joints[place] if variable == spare else inside)
             if separator:
                 waiting[separator[0]].append(_Operand(separator, self.n_buckets))
             self._add_bucket(variable, separator, operands)
 
     def _add_bucket(self, variable: int, separator: Scope, operands: list[_Operand]) -> None:
-        sizes, cut, n_rows = self.sizes, 0, 1
+        sizes = self.sizes
+        cut = 0
+        n_rows = 1
         while cut < len(separator) and n_rows * sizes[separator[cut]] <= CHUNK:
-            cut, n_rows = cut + 1, n_rows * sizes[separator[cut]]
-        parts, n_chunks = (separator[:cut], separator[cut:]), math.prod(sizes[own] for own in separator[cut:])
+            n_rows *= sizes[separator[cut]]
+            cut += 1
+        parts = (separator[:cut], separator[cut:])
+        n_chunks = math.prod(sizes[member] for member in separator[cut:])
         first_operand, first_axis = len(self._operands), len(self._axes)
         for part in parts:
-            self._axes += [(own, sizes[own], stride) for own, stride in _strides(part, sizes).items()]
+            self._axes += [(member, sizes[member], stride) for member, stride in _strides(part, sizes).items()]
         for operand in operands:
             self._add_operand(operand, parts)
         head = [variable, sizes[variable], int(self.columns[variable]), -1, self.n_rows, n_rows, n_chunks]
         self._buckets.append([*head, first_operand, len(self._operands), first_axis, first_axis + cut, len(self._axes)])
         self.separators.append(separator)
-        self.n_rows, self.n_buckets = self.n_rows + n_rows * n_chunks, self.n_buckets + 1
+        self.n_rows += n_rows * n_chunks
+        self.n_buckets += 1
 
     def _add_operand(self, operand: _Operand, parts: tuple[Scope, Scope]) -> None:
-        strides, first_link = _strides(operand.scope, self.sizes), len(self._links)
-        key = tuple(tuple((self.sizes[own], strides.get(own, 0)) for own in part) for part in parts)
+        strides = _strides(operand.scope, self.sizes)
+        first_link = len(self._links)
+        key = tuple(tuple((self.sizes[member], strides.get(member, 0)) for member in part) for part in parts)
         if key not in self._known_maps:
             self._known_maps[key] = self._map_end
             self._maps += map(_places, key)
@@ -102,10 +112,13 @@ class Layout:
             self._buckets[operand.source][3] = self.n_buckets
             start = self._buckets[operand.source][4]
         else:
-            start, axes = self.n_entries, tuple(map(self.scopes[operand.factor].index, reversed(operand.scope)))
+            start = self.n_entries
+            axes = tuple(map(self.scopes[operand.factor].index, reversed(operand.scope)))
             self.placements.append(Placement(operand.factor, len(self._operands), start, axes))
-            self.n_entries += math.prod(self.sizes[own] for own in operand.scope)
-            self._links += [(own, strides[own]) for own in operand.scope[1:] if own not in parts[0] + parts[1]]
+            self.n_entries += math.prod(self.sizes[member] for member in operand.scope)
+            self._links += [
+                (member, strides[member]) for member in operand.scope[1:] if member not in parts[0] + parts[1]
+            ]
         self._operands.append((operand.source, start, self._known_maps[key], first_link, len(self._links), 1))
 
     def forest(self) -> Forest:

@@ -37,30 +37,38 @@ class GibbsChains:
     """Chains that have started from possible states."""
 
     def __init__(self, question: SamplingQuery, settings: SamplingSettings) -> None:
-        self.question, self.settings, self.done = question, settings, 0
+        self.question = question
+        self.settings = settings
+        self.done = 0
         evidence, sizes = question.evidence, question.model.sizes
-        factors = sliced([*question.factors, *(Factor((own,), w) for own, w in evidence.soft.items())], evidence.hard)
+        factors = question.conditioned_factors()
         support = Support(sizes, factors)
         if not support.possible:
             raise evidence.impossible(question.model)
         self.fixed = support.forced() | evidence.hard
         factors = sliced(factors, self.fixed)
         free = [variable for variable in question.needed if variable not in self.fixed]
-        alone = Blocks([[own] for own in free], all(table.all() for scope, table in factors if len(scope) > 1))
+        alone = Blocks(
+            [[variable] for variable in free], all(table.all() for scope, table in factors if len(scope) > 1)
+        )
         self.blocks = choose_blocks(free, factors, sizes) if settings.blocks else alone
         self._lay_out(factors, sizes)
         self.states = [self._start(support, chain) for chain in range(settings.n_chains)]
         self._keys = [stream_key(settings.seed, 1, chain) for chain in range(settings.n_chains)]
 
     def _lay_out(self, factors: list[Factor], sizes: list[int]) -> None:
-        layout, touching = Layout(sizes, [factor.scope for factor in factors]), [list[int]() for _ in sizes]
+        layout = Layout(sizes, [factor.scope for factor in factors])
+        touching = [list[int]() for _ in sizes]
         for number, factor in enumerate(factors):
             for variable in factor.scope:
                 touching[variable].append(number)
         for order in self.blocks.orders:
             layout.add_block(order, sorted({number for variable in order for number in touching[variable]}))
-        self.forest, question, n_chains = layout.forest(), self.question, self.settings.n_chains
-        n_values, buckets = layout.n_entries + layout.n_rows, self.forest.buckets
+        self.forest = layout.forest()
+        question = self.question
+        n_chains = self.settings.n_chains
+        n_values = layout.n_entries + layout.n_rows
+        buckets = self.forest.buckets
         require_memory(8 * n_chains * (n_values + 3 * _BATCHES * question.width), "Sampling", "Use fewer chains.")
         self._works = [
             new_work(self.forest, layout.n_entries, layout.n_rows, question.n_states) for _ in range(n_chains)
@@ -75,19 +83,22 @@ class GibbsChains:
 
     def _cost(self, bounds: IntArray) -> float:
         """Estimate a sweep's work. A block with no neighbour is not summed again."""
-        buckets, operands, cost = self.forest.buckets, self.forest.operands, 20.0
+        buckets = self.forest.buckets
+        operands = self.forest.operands
+        cost = 20.0
         for first, end in itertools.pairwise(bounds):
-            own = buckets[first:end]
-            linked = operands[own["operand"][0] : own["end_operand"][-1]]
-            rows = own["n_rows"] * own["n_chunks"] * bool((linked["end_link"] > linked["link"]).any())
-            cost += (20 + (1 + rows / 2) * own["width"] * (8 + 2 * (own["end_operand"] - own["operand"]))).sum()
+            block = buckets[first:end]
+            linked = operands[block["operand"][0] : block["end_operand"][-1]]
+            rows = block["n_rows"] * block["n_chunks"] if (linked["end_link"] > linked["link"]).any() else 0
+            cost += (20 + (1 + rows / 2) * block["width"] * (8 + 2 * (block["end_operand"] - block["operand"]))).sum()
         return float(cost)
 
     def _start(self, support: Support, chain: int) -> IntArray:
         """Separate blocks that hold all zeros find a possible state in their first sweep. Else it is searched for."""
         model, evidence = self.question.model, self.question.evidence
-        generator, start = np.random.default_rng([self.settings.seed, chain]), read_evidence(model, self.settings.start)
-        if start.soft or any(evidence.hard.get(own, state) != state for own, state in start.hard.items()):
+        generator = np.random.default_rng([self.settings.seed, chain])
+        start = read_evidence(model, self.settings.start)
+        if start.soft or any(evidence.hard.get(variable, state) != state for variable, state in start.hard.items()):
             raise InputError("The start must name one state for a variable, and agree with the evidence.")
         is_easy = self.blocks.connected and not start.hard and (self._schedule.shares == 1).all()
         states = support.any_state(generator) if is_easy else support.find(generator, start.hard)
@@ -105,8 +116,10 @@ class GibbsChains:
             step = min(end - self.done, math.ceil(_CALL / self.cost))
 
             def run(chain: int, step: int = step) -> None:
-                own = self._works[chain], self._schedule, self.states[chain], self._keys[chain]
-                sweep(self.forest, *own, self.done, step, tallies[chain])
+                work = self._works[chain]
+                state = self.states[chain]
+                key = self._keys[chain]
+                sweep(self.forest, work, self._schedule, state, key, self.done, step, tallies[chain])
 
             thread_map(run, range(len(self.states)), self.settings.threads if step * self.cost > 2e5 else 1)
             if np.isnan(tallies[:, 0]).any():
@@ -157,7 +170,9 @@ class _Run:
                 break
             # The first quarter of the draws so far becomes burn-in too, so that the start is forgotten in the end.
             kept = self.sums[_BATCHES // 4 :: 2] + self.sums[_BATCHES // 4 + 1 :: 2]
-            self.sums[: len(kept)], self.sums[len(kept) :], self.length = kept, 0, 2 * self.length
+            self.sums[: len(kept)] = kept
+            self.sums[len(kept) :] = 0
+            self.length = 2 * self.length
             yield from self._fill(len(kept))
 
 
@@ -183,7 +198,8 @@ def gibbs(question: SamplingQuery, settings: SamplingSettings, watch: Watcher | 
     means, errors, r_hat = summarise(run.sums / run.length)
     for variable, state in chains.fixed.items():
         means[question.columns[variable] + state] = 1
-    worst, by_variable = float(errors[question.watched].max()), question.largest(r_hat)
+    worst = float(errors[question.watched].max())
+    by_variable = question.largest(r_hat)
     estimate = question.estimate(means, errors, run.length * _BATCHES * settings.n_chains, chains.describe())
     return estimate._replace(
         r_hat=by_variable,
@@ -196,7 +212,8 @@ def gibbs_rows(
     question: SamplingQuery, settings: SamplingSettings, n_rows: int, thin: int = 10
 ) -> tuple[IntArray, list[str]]:
     """Return the states of the chains in turn, so many sweeps apart, and any warnings."""
-    chains, n_rounds = GibbsChains(question, settings), math.ceil(n_rows / settings.n_chains)
+    chains = GibbsChains(question, settings)
+    n_rounds = math.ceil(n_rows / settings.n_chains)
     rows = np.zeros((n_rounds, settings.n_chains, len(question.model.names)), np.int32)
     halves = np.zeros((3, settings.n_chains, question.width))
     list(chains.advance(8 * _FIRST_LENGTH, halves[2]))

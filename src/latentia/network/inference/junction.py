@@ -32,7 +32,7 @@ class Subnetwork(NamedTuple):
     fixed: Mapping[int, int]  # variables that are sliced out at these states
     plan: EliminationOrder
     joints: Sequence[Scope] = ()
-    n_most: int = 0  # the last variables of the order are maximised, not summed
+    n_maximised: int = 0  # the last variables of the order are maximised, not summed
 
     @property
     def n_bytes(self) -> float:
@@ -44,30 +44,35 @@ class JunctionTree:
     """Cases are rows of observed states, with one more column for the layout's spare variable."""
 
     def __init__(self, sizes: Sequence[int], factors: Sequence[Factor], part: Subnetwork) -> None:
-        self.part, self.sizes, self._lock = part, sizes, threading.Lock()
-        scopes = [factor.scope for factor in self._own(factors)]
+        self.part = part
+        self.sizes = sizes
+        self._lock = threading.Lock()
+        scopes = [factor.scope for factor in self._sliced(factors)]
         self.layout = Layout(sizes, scopes)
-        joints = [tuple(own for own in scope if own not in part.fixed) for scope in part.joints]
+        joints = [tuple(variable for variable in scope if variable not in part.fixed) for scope in part.joints]
         self.layout.add_block(part.plan.order, [number for number, scope in enumerate(scopes) if scope], joints)
-        self.forest, self.n_states = self.layout.forest(), int(self.layout.columns[-1])
-        self.width = self.n_states + sum(math.prod(sizes[own] for own in scope) for scope in joints)
-        self._first_most = self.layout.n_buckets - part.n_most
+        self.forest = self.layout.forest()
+        self.n_states = int(self.layout.columns[-1])
+        self.width = self.n_states + sum(math.prod(sizes[variable] for variable in scope) for scope in joints)
+        self._first_maximised = self.layout.n_buckets - part.n_maximised
         self._ones = np.array([self.layout.columns[variable] + state for variable, state in part.fixed.items()], int)
         self._blank = np.full((1, len(sizes) + 1), UNKNOWN, np.int32)
         self._works: dict[bool, tuple[Work, float]] = {}
         self.load(factors)
 
-    def _own(self, factors: Sequence[Factor]) -> list[Factor]:
+    def _sliced(self, factors: Sequence[Factor]) -> list[Factor]:
         return sliced((factors[number] for number in self.part.factors), self.part.fixed)
 
     def load(self, factors: Sequence[Factor]) -> None:
         """Take new tables over the same scopes."""
-        self._tables, self._works = [factor.table for factor in self._own(factors)], {}
+        self._tables = [factor.table for factor in self._sliced(factors)]
+        self._works = {}
 
     def twin(self) -> "JunctionTree":
         """Return the same tree with memory of its own, for another thread."""
         twin = copy.copy(self)
-        twin._works, twin._lock = {}, threading.Lock()
+        twin._works = {}
+        twin._lock = threading.Lock()
         return twin
 
     def _work(self, logs: bool) -> tuple[Work, float]:
@@ -107,7 +112,8 @@ class JunctionTree:
         """Answer cases, and return what must be added to the logarithms of their weights."""
         work, taken = self._work(False)
         for variable, weights in soft.items():
-            start, peak = self.layout.columns[variable], weights.max()
+            start = self.layout.columns[variable]
+            peak = weights.max()
             work.likelihoods[start : start + len(weights)] = np.where(weights, np.maximum(weights / peak, 1e-300), 0)
             taken += math.log(peak)
         propagate(self.forest, work, cases, out)
@@ -119,7 +125,7 @@ class JunctionTree:
         for variable, weights in soft.items():
             work.likelihoods[self.layout.columns[variable] :][: len(weights)] = logarithm(weights)
             taken += math.log(weights[0]) if len(weights) == 1 else 0  # such a variable has no bucket
-        total = collect(self.forest, work, case, self._first_most) + taken
+        total = collect(self.forest, work, case, self._first_maximised) + taken
         if out is not None and len(out) > 1 and total > -math.inf:
             out[:], work.posterior[:] = 0, 0
             spread(self.forest, work, case, out)
@@ -129,7 +135,8 @@ class JunctionTree:
 
     def answer(self, evidence: Evidence, posteriors: bool = True) -> tuple[float, FloatArray]:
         """Return the logarithm of the evidence's weight; and the marginals of all states, then the joints."""
-        case, out = self._case(evidence), np.zeros((1, self.width + 1 if posteriors else 1))
+        case = self._case(evidence)
+        out = np.zeros((1, self.width + 1 if posteriors else 1))
         with self._lock:
             total = self._in_numbers(case, evidence.soft, out) + out.item(-1)
             if math.isnan(total):
@@ -146,7 +153,8 @@ class JunctionTree:
     def answer_cases(self, codes: IntArray, posteriors: bool = True) -> tuple[FloatArray, FloatArray]:
         """Answer each row of states, where −1 is a gap. An impossible row has −∞, and posteriors of 0."""
         cases = np.full((len(codes), len(self.sizes) + 1), UNKNOWN, np.int32)
-        cases[:, :-1], out = codes, np.zeros((len(codes), self.width + 1 if posteriors else 1))
+        cases[:, :-1] = codes
+        out = np.zeros((len(codes), self.width + 1 if posteriors else 1))
         with self._lock:
             totals = self._in_numbers(cases, {}, out) + out[:, -1]
             for row in np.flatnonzero(np.isnan(totals)):
@@ -158,19 +166,24 @@ class JunctionTree:
 
     def joint_places(self, number: int) -> IntArray:
         """Return where an answer has each entry of a joint. Its fixed variables have axes of length 1."""
-        scope, slowest_first = self.part.joints[number], self.layout.separators[number][::-1]
+        scope = self.part.joints[number]
+        slowest_first = self.layout.separators[number][::-1]
         shape = [self.sizes[variable] for variable in slowest_first]
         places = self.n_states + self.forest.buckets[number]["message"] + np.arange(math.prod(shape)).reshape(shape)
-        places = np.transpose(places, [slowest_first.index(own) for own in scope if own in slowest_first])
-        return places.reshape([self.sizes[own] if own in slowest_first else 1 for own in scope])
+        places = np.transpose(
+            places, [slowest_first.index(variable) for variable in scope if variable in slowest_first]
+        )
+        return places.reshape([self.sizes[variable] if variable in slowest_first else 1 for variable in scope])
 
     def choose(self, evidence: Evidence, n_draws: int = 1, key: np.uint64 | None = None) -> tuple[float, IntArray]:
         """Return a weight's logarithm, and draws from the posterior; without a key, the best maximised states."""
-        case, states = self._case(evidence), np.zeros((n_draws, len(self.sizes) + 1), np.int32)
+        case = self._case(evidence)
+        states = np.zeros((n_draws, len(self.sizes) + 1), np.int32)
         states[:, [*self.part.fixed]] = [*self.part.fixed.values()]
         with self._lock:
             total = self._in_logs(case[0], evidence.soft)
             if total > -math.inf:
-                first, work = self._first_most if key is None else len(self.part.joints), self._work(True)[0]
+                first = self._first_maximised if key is None else len(self.part.joints)
+                work = self._work(True)[0]
                 descend(self.forest, work, case[0], first, key or np.uint64(0), key is None, states)
         return total, states[:, :-1]

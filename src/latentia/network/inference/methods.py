@@ -40,7 +40,8 @@ def draw_rows(
     exact: ExactInference, evidence: Evidence, n_rows: int, method: str, settings: SamplingSettings
 ) -> tuple[IntArray, list[str]]:
     """Return joint states and any warnings. Exact draws go forward if they can, and else through the junction tree."""
-    n_rows, question = check_rows(n_rows, exact.model), SamplingQuery(exact.model, evidence, None, False)
+    n_rows = check_rows(n_rows, exact.model)
+    question = SamplingQuery(exact.model, evidence, None, False)
     if one_of(method, "method", ("exact", "gibbs")) == "gibbs":
         return gibbs_rows(question, settings, n_rows)
     if evidence.variables or exact.unnormalised:

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,9 +11,9 @@ from latentia.core.arrays import FloatArray, offsets_of
 from latentia.core.errors import InputError, fraction, whole_number
 from latentia.core.memory import require_memory
 from latentia.core.parameters import parameter
-from latentia.network.inference.evidence import Evidence
+from latentia.network.inference.evidence import Evidence, Given, sliced
 from latentia.network.inference.exact import Marginals, by_name
-from latentia.network.model import NetworkModel
+from latentia.network.model import Factor, NetworkModel
 
 _MOST_JOINT = 100_000
 
@@ -25,7 +25,7 @@ class SamplingSettings:
     n_samples: int | None = None  # None runs until the standard errors are under `tol`
     tol: float = 0.005
     n_chains: int = 4
-    start: Any = None  # {variable: state}
+    start: Given = None
     blocks: bool = True
     seed: int = 0
     threads: int = 1
@@ -53,7 +53,7 @@ class Estimate(NamedTuple):
     @property
     def largest_error(self) -> float:
         """The largest standard error."""
-        errors = (error for own in self.standard_errors.values() for error in own.values())
+        errors = (error for by_state in self.standard_errors.values() for error in by_state.values())
         return max(*errors, float(self.joint[1].max()) if self.joint else 0.0)
 
 
@@ -61,10 +61,14 @@ class SamplingQuery:
     """A tally has a column for each state, a spare one, and one for each entry of the joint that is asked for."""
 
     def __init__(self, model: NetworkModel, evidence: Evidence, variables: Sequence[int] | None, joint: bool) -> None:
-        self.model, self.evidence, self.factors = model, evidence, model.factors()
+        self.model = model
+        self.evidence = evidence
+        self.factors = model.factors()
         self.variables = list(range(len(model.names)) if variables is None else variables)
-        self.joint, self.columns = self.variables if joint else [], offsets_of([*model.sizes, 1])
-        self.n_states, shape = int(self.columns[-1]), model.shape(self.joint)
+        self.joint = self.variables if joint else []
+        self.columns = offsets_of([*model.sizes, 1])
+        self.n_states = int(self.columns[-1])
+        shape = model.shape(self.joint)
         if math.prod(shape) > _MOST_JOINT:
             raise InputError(f"A sampled joint can have up to {_MOST_JOINT:,} entries. Ask about fewer variables.")
         self.width = self.n_states + math.prod(shape)
@@ -74,8 +78,13 @@ class SamplingQuery:
             kept = model.graph.ancestors([*self.variables, *evidence.variables, *model.unnormalised()])
             self.needed = [variable for variable in model.graph.order if variable in kept]
             self.factors = [self.factors[variable] for variable in self.needed]
-        spans = [np.arange(*self.columns[own : own + 2]) for own in self.variables]
+        spans = [np.arange(*self.columns[variable : variable + 2]) for variable in self.variables]
         self.watched = np.concatenate([*spans, np.arange(self.n_states, self.width)])
+
+    def conditioned_factors(self) -> list[Factor]:
+        """Return the tables and the likelihoods, at the observed states."""
+        likelihoods = [Factor((variable,), weights) for variable, weights in self.evidence.soft.items()]
+        return sliced([*self.factors, *likelihoods], self.evidence.hard)
 
     def largest(self, values: FloatArray) -> dict[str, float]:
         """Return the largest value among the states of each variable that is asked about."""
@@ -84,11 +93,12 @@ class SamplingQuery:
 
     def estimate(self, means: FloatArray, errors: FloatArray, n_samples: int, method: str) -> Estimate:
         """Return a tally's columns by name."""
-        means, columns = np.clip(means, 0, 1), self.columns.tolist()
-        marginals, named_errors = (by_name(self.model, own, self.variables, columns) for own in (means, errors))
-        tables = [own[self.n_states :].reshape(self.model.shape(self.joint)) for own in (means, errors)]
+        means = np.clip(means, 0, 1)
+        columns = self.columns.tolist()
+        marginals, named_errors = (by_name(self.model, tally, self.variables, columns) for tally in (means, errors))
+        tables = [tally[self.n_states :].reshape(self.model.shape(self.joint)) for tally in (means, errors)]
         joint = (tables[0], tables[1]) if self.joint else None
-        return Estimate(marginals, named_errors, {}, n_samples, True, method, [], joint)
+        return Estimate(marginals, named_errors, {}, n_samples, converged=True, method=method, warnings=[], joint=joint)
 
 
 def budget_warning(error: float, settings: SamplingSettings) -> list[str]:
@@ -101,7 +111,7 @@ def budget_warning(error: float, settings: SamplingSettings) -> list[str]:
     ]
 
 
-def check_rows(n_rows: Any, model: NetworkModel) -> int:
+def check_rows(n_rows: int, model: NetworkModel) -> int:
     """Return a number of rows to draw, if they fit in memory."""
     n_rows = whole_number(n_rows, "The number of rows", 1, 2**31 - 1)
     require_memory(12.0 * n_rows * (len(model.names) + 4), f"A sample of {n_rows:,} rows", "Draw fewer.")

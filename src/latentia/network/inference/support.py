@@ -23,10 +23,13 @@ class Support:
 
     def __init__(self, sizes: Sequence[int], factors: Iterable[Factor]) -> None:
         self.columns = offsets_of(sizes)
-        self.open, self._owners = np.ones(self.columns[-1], bool), np.repeat(np.arange(len(sizes)), sizes)
+        self.open = np.ones(self.columns[-1], bool)
+        self._owners = np.repeat(np.arange(len(sizes)), sizes)
         self._constraints: list[tuple[IntArray, IntArray]] = []  # its variables' states, and allowed rows of places
         self._touching: list[list[int]] = [[] for _ in sizes]
-        self._failures, self._struck, self._steps = np.ones(len(sizes)), list[IntArray](), 0
+        self._failures = np.ones(len(sizes))
+        self._struck: list[IntArray] = []
+        self._steps = 0
         self.possible = True
         for scope, table in factors:
             if not table.any():
@@ -34,7 +37,7 @@ class Support:
             elif not table.all():
                 for variable in scope:
                     self._touching[variable].append(len(self._constraints))
-                states = np.concatenate([np.arange(*self.columns[own : own + 2]) for own in scope])
+                states = np.concatenate([np.arange(*self.columns[member : member + 2]) for member in scope])
                 self._constraints.append((states, np.argwhere(table) + offsets_of(table.shape)[:-1]))
         self.possible = self.possible and self._narrow(range(len(self._constraints)))
 
@@ -59,7 +62,7 @@ class Support:
             unused[usable] = False
             if unused.any():
                 self._strike(states[unused])
-                waiting.update(*(self._touching[own] for own in self._owners[states[unused]].tolist()))
+                waiting.update(*(self._touching[owner] for owner in self._owners[states[unused]].tolist()))
                 waiting.discard(number)
         return True
 
@@ -78,7 +81,8 @@ class Support:
 
     def _descend(self, generator: np.random.Generator, patience: int) -> bool | None:
         """Settle all constrained variables. Return False if that cannot be done, and None after too many failures."""
-        choices, constrained = list[tuple[int, int, int]](), np.array(list(map(bool, self._touching)))
+        choices: list[tuple[int, int, int]] = []
+        constrained = np.array(list(map(bool, self._touching)))
         while True:
             counts = np.add.reduceat(self.open, self.columns[:-1])
             if not len(unsettled := np.flatnonzero((counts > 1) & constrained)):
@@ -97,9 +101,14 @@ class Support:
 
     def find(self, generator: np.random.Generator, wanted: Mapping[int, int]) -> IntArray | None:
         """Return a random possible state that has the wanted ones, or None if there is none."""
-        start, patience, self._steps = len(self._struck), 20, 0
+        start = len(self._struck)
+        patience = 20
+        self._steps = 0
         try:
-            if not (self.possible and all(self._settle(own, self.columns[own] + at) for own, at in wanted.items())):
+            if not (
+                self.possible
+                and all(self._settle(variable, self.columns[variable] + at) for variable, at in wanted.items())
+            ):
                 return None
             settled = len(self._struck)
             while (found := self._descend(generator, patience)) is None:

@@ -12,11 +12,9 @@ from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError
 from latentia.core.progress import Progress, Watcher
 from latentia.inference.loop import drive
-from latentia.network.inference.evidence import sliced
 from latentia.network.inference.forest import logarithm
 from latentia.network.inference.sampling import Estimate, SamplingQuery, SamplingSettings, budget_warning
 from latentia.network.inference.support import Support
-from latentia.network.model import Factor
 from latentia.wording import counted
 
 _BUDGET = 4e8  # draws of one variable
@@ -27,7 +25,9 @@ class ForwardSampler:
     """A network's tables, ready to be drawn from."""
 
     def __init__(self, question: SamplingQuery, reject: bool = False) -> None:
-        self.question, self.reject, self._steps = question, reject, []
+        self.question = question
+        self.reject = reject
+        self._steps = []
         evidence = question.evidence
         for scope, table in question.factors:
             weights = table.reshape(-1, table.shape[-1]) * evidence.soft.get(scope[-1], 1.0)
@@ -53,7 +53,8 @@ class ForwardSampler:
 
 def _quantiles(below: FloatArray, rows: IntArray, chances: FloatArray) -> IntArray:
     """Return the first state in each row whose cumulative probability is above the chance, by bisection."""
-    width, flat = below.shape[1], below.ravel()
+    width = below.shape[1]
+    flat = below.ravel()
     places = starts = rows * width
     while width > 1:
         places = places + (flat[places + width // 2 - 1] <= chances) * (width // 2)
@@ -65,23 +66,29 @@ class _Sums:
     """Weighted counts, in units of the largest weight so far."""
 
     def __init__(self, question: SamplingQuery) -> None:
-        self.question, self.counts, self.totals = question, np.zeros((2, question.width)), np.zeros(2)
-        self.unit, self.n_samples = -np.inf, 0
+        self.question = question
+        self.counts = np.zeros((2, question.width))
+        self.totals = np.zeros(2)
+        self.unit = -np.inf
+        self.n_samples = 0
 
     def add(self, states: IntArray, logs: FloatArray) -> None:
-        question, unit = self.question, max(self.unit, logs.max())
+        question = self.question
+        unit = max(self.unit, logs.max())
         self.n_samples += len(logs)
         if unit == -np.inf:
             return
         shrink, weights = np.exp((self.unit - unit) * np.array([1, 2])), np.exp(logs - unit)
-        self.counts, self.totals, self.unit = self.counts * shrink[:, None], self.totals * shrink, unit
+        self.counts = self.counts * shrink[:, None]
+        self.totals = self.totals * shrink
+        self.unit = unit
         joint = np.array(question.strides, int) @ states[question.joint]
-        for power, own in enumerate([weights, weights**2]):
-            self.totals[power] += own.sum()
+        for power, powered in enumerate([weights, weights**2]):
+            self.totals[power] += powered.sum()
             for variable in question.variables:
                 start, end = question.columns[variable : variable + 2]
-                self.counts[power, start:end] += np.bincount(states[variable], own, end - start)
-            self.counts[power, question.n_states :] += np.bincount(joint, own, question.width - question.n_states)
+                self.counts[power, start:end] += np.bincount(states[variable], powered, end - start)
+            self.counts[power, question.n_states :] += np.bincount(joint, powered, question.width - question.n_states)
 
     @property
     def effective(self) -> float:
@@ -95,10 +102,8 @@ class _Sums:
 
 
 def _require_possible(question: SamplingQuery) -> None:
-    evidence = question.evidence
-    factors = sliced([*question.factors, *(Factor((own,), w) for own, w in evidence.soft.items())], evidence.hard)
-    if Support(question.model.sizes, factors).find(np.random.default_rng(0), {}) is None:
-        raise evidence.impossible(question.model)
+    if Support(question.model.sizes, question.conditioned_factors()).find(np.random.default_rng(0), {}) is None:
+        raise question.evidence.impossible(question.model)
 
 
 def weighting(
@@ -108,7 +113,9 @@ def weighting(
     method = "Forward sampling" if reject else "Likelihood weighting"
     if not question.model.directed:
         raise InputError(f"{method} needs a Bayesian network. For a Markov network use gibbs or exact.")
-    forward, sums, generator = ForwardSampler(question, reject), _Sums(question), np.random.default_rng(settings.seed)
+    forward = ForwardSampler(question, reject)
+    sums = _Sums(question)
+    generator = np.random.default_rng(settings.seed)
     most = settings.n_samples or int(_BUDGET / (len(question.needed) + 4))
     step = int(np.clip(2e7 / len(question.model.names), 100, 16384))
 

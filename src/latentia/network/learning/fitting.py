@@ -3,9 +3,9 @@
 import dataclasses
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError, amount, one_of, whole_number
@@ -17,7 +17,7 @@ from latentia.data.sheet import Sheet
 from latentia.inference.comparison import criteria
 from latentia.inference.em import Limits
 from latentia.inference.loop import drive
-from latentia.network.formats.notation import pairs_of
+from latentia.network.formats.notation import Edges, pairs_of
 from latentia.network.graph.separation import Edge, Graph, Scope
 from latentia.network.inference.cases import distinct_rows
 from latentia.network.inference.evidence import observed
@@ -40,13 +40,13 @@ class LearningSettings:
 
     structure: str | None = None  # None keeps a given graph, and else climbs
     score: str = "bic"
-    required: Any = ()
-    forbidden: Any = ()
+    required: Edges = ()
+    forbidden: Edges = ()
     max_parents: int | None = None
     prior: float = 1.0  # imagined rows, spread evenly over each table
     smoothing: float | None = None  # instead, added to every cell
     hidden: Mapping[str, int] = dataclasses.field(default_factory=dict)
-    sample_weight: Any = None  # unless the table has a column of weights
+    sample_weight: ArrayLike | None = None  # unless the table has a column of weights
     n_starts: int | None = None
     max_iter: int = 1000
     seed: int = 0
@@ -85,22 +85,35 @@ def _rules(model: NetworkModel, learning: LearningSettings) -> EdgeConstraints:
 
 class _Learner:
     def __init__(self, model: NetworkModel, learning: LearningSettings, watch: Watcher | None) -> None:
-        self.model, self.learning, self.watch = model, learning, watch
+        self.model = model
+        self.learning = learning
+        self.watch = watch
 
     def with_edges(self, edges: Sequence[Edge]) -> NetworkModel:
         parents = Graph(self.model.names, sorted(edges), True).parents
-        scopes = [(*own, child) for child, own in enumerate(parents)]
+        scopes = [(*above, child) for child, above in enumerate(parents)]
         return dataclasses.replace(self.model, scopes=scopes, tables=[None] * len(scopes))
 
     def tables(
         self, model: NetworkModel, rows: WeightedCases, limits: Limits, n_starts: int = 1, least: float = 0
     ) -> FittedTables:
-        learning, entries, priors = self.learning, 0, []
+        learning = self.learning
+        entries = 0
+        priors = []
         for scope in model.scopes:
             entries += (size := check_shape(model.shape(scope), repr(model.names[scope[-1]]), entries))
             priors.append(max(learning.prior / size if learning.smoothing is None else learning.smoothing, least))
         try:
-            return fit_tables(model, rows, priors, limits, n_starts, learning.seed, learning.threads, self.watch)
+            return fit_tables(
+                model,
+                rows,
+                priors,
+                limits,
+                n_starts=n_starts,
+                seed=learning.seed,
+                threads=learning.threads,
+                watch=self.watch,
+            )
         except TooLarge as error:
             advice = f"EM needs it for the gaps: use fewer edges ({parameter('max_parents')}), or whole rows."
             raise error.advising(advice) from None
@@ -108,22 +121,27 @@ class _Learner:
     def completed(self, model: NetworkModel, codes: IntArray, weights: FloatArray, turn: int) -> WeightedCases:
         """Return the rows with each gap filled by a draw from its posterior under a graph."""
         fitted = self.tables(model, _rows(codes, weights), Limits(30, 1e-4), least=1e-3).model
-        (distinct, numbers), exact = distinct_rows(codes), ExactInference(fitted)
-        members, filled = np.split(numbers.argsort(kind="stable"), np.bincount(numbers).cumsum()), codes.copy()
+        distinct, numbers = distinct_rows(codes)
+        exact = ExactInference(fitted)
+        members = np.split(numbers.argsort(kind="stable"), np.bincount(numbers).cumsum())
+        filled = codes.copy()
         key = stream_key(self.learning.seed, 2, turn)
         for number in np.flatnonzero((distinct < 0).any(axis=1)):
-            own = members[number]
-            filled[own] = exact.draws(observed(distinct[number]), len(own), key ^ np.uint64(number))
+            repeats = members[number]
+            filled[repeats] = exact.draws(observed(distinct[number]), len(repeats), key ^ np.uint64(number))
         return _rows(filled, weights)
 
     def search(self, codes: IntArray, weights: FloatArray) -> tuple[NetworkModel, str]:
         """Return a graph, and how it was found. Gaps are filled from the graph so far, and the search repeated."""
-        model, learning, rows = self.model, self.learning, _rows(codes, weights)
+        model = self.model
+        learning = self.learning
+        rows = _rows(codes, weights)
         if len(model.names) > _MOST_SEARCHED:
             raise InputError(
                 f"Structure is learned for up to {_MOST_SEARCHED:,} variables. Choose some ({parameter('columns')})."
             )
-        rules, has_gaps = _rules(model, learning), bool((rows.codes < 0).any())
+        rules = _rules(model, learning)
+        has_gaps = bool((rows.codes < 0).any())
         tree = chow_liu(model.names, model.sizes, rows, rules) if has_gaps or learning.structure == "chow-liu" else []
         if learning.structure == "chow-liu":
             return self.with_edges(tree), "The structure is the Chow-Liu tree."
@@ -136,7 +154,7 @@ class _Learner:
             if not drive(climb.steps(), self.watch):
                 raise KeyboardInterrupt
             edges = climb.best
-        gaps = f", in {_ROUNDS} rounds with gaps filled by draws from the network so far" * has_gaps
+        gaps = f", in {_ROUNDS} rounds with gaps filled by draws from the network so far" if has_gaps else ""
         score = "BIC" if learning.score == "bic" else "BDeu"
         return self.with_edges(edges), f"The structure was found by hill climbing with a tabu list on {score}{gaps}."
 
@@ -146,7 +164,8 @@ def _describe(fit: FittedTables, learning: LearningSettings, gaps: float) -> str
     prior = prior if learning.smoothing is None else f"{learning.smoothing:g} added to each count"
     if not fit.search.n_starts:
         return f"The tables come from counting, with {prior}."
-    steps, unknown = counted(fit.search.n_steps, "step"), f"{percent(gaps)} of the cells are unknown"
+    steps = counted(fit.search.n_steps, "step")
+    unknown = f"{percent(gaps)} of the cells are unknown"
     return f"The tables come from {steps} of EM, as {unknown}, with {prior}. {describe_search(fit.search)}".strip()
 
 
@@ -167,23 +186,27 @@ def learn(
     weights = weights_of(sheet, learning.sample_weight)
     sheet.roles = sheet.roles._replace(target=None)  # a network predicts each of its variables
     variables = for_graph(sheet, graph, learning.hidden) if graph else from_columns(sheet)
-    states, codes = [own for own, _ in variables.values()], np.array([own for _, own in variables.values()], np.int32).T
+    states = [names for names, _ in variables.values()]
+    codes = np.array([column for _, column in variables.values()], np.int32).T
     scopes: list[Scope] = [*graph.scopes] if graph else [(variable,) for variable in range(len(states))]
     tables = [*graph.tables] if graph and graph.states == states else [None] * len(states)
-    model = NetworkModel(True, sheet.name.split(".")[0], list(variables), states, scopes, tables)
-    rows, learner = _rows(codes, weights), _Learner(model, learning, watch)
+    model = NetworkModel(
+        directed=True, name=sheet.name.split(".")[0], names=list(variables), states=states, scopes=scopes, tables=tables
+    )
+    rows = _rows(codes, weights)
+    learner = _Learner(model, learning, watch)
     if not len(rows.weights):
         raise InputError(f"{sheet.table.source}: no row has both a known variable and a weight above 0.")
     model, found = learner.search(codes, weights) if searches else (model, "The structure was given.")
     n_starts = learning.n_starts or (_HIDDEN_STARTS if (codes < 0).all(axis=0).any() else 1)
     fit = learner.tables(model, rows, Limits(learning.max_iter, 1e-8), n_starts)
     fit.model.training = Training(
-        len(codes),
-        fit.log_likelihood,
-        criteria(fit.log_likelihood, fit.model.n_parameters, rows.weights.sum())[1],
-        f"{found} {_describe(fit, learning, float((codes < 0).mean()))}",
-        sheet.notes,
-        [*sheet.warnings, *search_warnings(fit.search, has_size=False)],
-        sheet.missing,
+        n_rows=len(codes),
+        log_likelihood=fit.log_likelihood,
+        bic=criteria(fit.log_likelihood, fit.model.n_parameters, rows.weights.sum())[1],
+        method=f"{found} {_describe(fit, learning, float((codes < 0).mean()))}",
+        notes=sheet.notes,
+        warnings=[*sheet.warnings, *search_warnings(fit.search, has_size=False)],
+        missing=sheet.missing,
     )
     return fit.model

@@ -8,6 +8,6 @@ from latentia.core.arrays import FloatArray
 def mutual_information(counts: FloatArray) -> float:
     """Return that of a two-way table, in nats."""
     shares = counts / (counts.sum() or 1)
-    parts = (own[own > 0] for own in (shares, shares.sum(axis=0), shares.sum(axis=1)))
-    joint, one, other = ((own * np.log(own)).sum() for own in parts)
+    parts = (part[part > 0] for part in (shares, shares.sum(axis=0), shares.sum(axis=1)))
+    joint, one, other = ((part * np.log(part)).sum() for part in parts)
     return float(joint - one - other)

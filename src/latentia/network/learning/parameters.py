@@ -33,7 +33,8 @@ class WeightedCases(NamedTuple):
 
     def counts(self, scope: Scope, shape: tuple[int, ...]) -> FloatArray:
         """Return the weight of each joint state, among rows that have all these variables."""
-        cells, weights = np.zeros(len(self.weights), np.intp), self.weights
+        cells = np.zeros(len(self.weights), np.intp)
+        weights = self.weights
         for variable, size in zip(scope, shape, strict=True):
             cells = cells * size + np.maximum(self.codes[:, variable], 0)
             weights = weights * (self.codes[:, variable] >= 0)
@@ -54,20 +55,27 @@ class _Problem:
     smooth = True
 
     def __init__(self, model: NetworkModel, rows: WeightedCases, priors: list[float], threads: int) -> None:
-        self.model, self.threads, self.size = model, threads, float(rows.weights.sum())
+        self.model = model
+        self.threads = threads
+        self.size = float(rows.weights.sum())
         self.shapes = list(map(model.shape, model.scopes))
         entries = list(map(math.prod, self.shapes))
-        self.bounds, self.priors = offsets_of(entries), np.repeat(priors, entries)
+        self.bounds = offsets_of(entries)
+        self.priors = np.repeat(priors, entries)
         self.widths = np.repeat(model.sizes, np.array(entries) // model.sizes)
-        self.signed, whole = np.zeros(len(self.priors), bool), rows.codes.min(axis=1) >= 0
-        self.certain, self.partial = self.count(rows.only(whole)), rows.only(~whole)
+        self.signed = np.zeros(len(self.priors), bool)
+        whole = rows.codes.min(axis=1) >= 0
+        self.certain = self.count(rows.only(whole))
+        self.partial = rows.only(~whole)
         if len(self.partial.weights):
             exact = ExactInference(self.model_at(self.parameters(self.certain)), reloaded=True)
             self.tree = exact.tree(TreeRequest(joints=(*model.scopes,)), {})
-            self.places = np.concatenate([self.tree.joint_places(own).ravel() for own in range(len(entries))])
+            self.places = np.concatenate([self.tree.joint_places(number).ravel() for number in range(len(entries))])
 
     def count(self, rows: WeightedCases) -> FloatArray:
-        return np.concatenate([rows.counts(*own).ravel() for own in zip(self.model.scopes, self.shapes, strict=True)])
+        return np.concatenate(
+            [rows.counts(*family).ravel() for family in zip(self.model.scopes, self.shapes, strict=True)]
+        )
 
     def parameters(self, counts: FloatArray) -> FloatArray:
         """A row with neither counts nor a prior is uniform."""
@@ -83,7 +91,8 @@ class _Problem:
         """Return the log-likelihood and the expected counts."""
 
         def work(tree: JunctionTree, batch: slice) -> FloatArray:
-            (totals, found), weights = tree.answer_cases(self.partial.codes[batch]), self.partial.weights[batch]
+            totals, found = tree.answer_cases(self.partial.codes[batch])
+            weights = self.partial.weights[batch]
             return np.append(np.einsum("r,rc->c", weights, found)[self.places], (weights * totals).sum())
 
         sums = np.append(self.certain, xlogy(self.certain, parameters).sum())
@@ -93,7 +102,8 @@ class _Problem:
         return float(sums[-1]), sums[:-1]
 
     def step(self, points: FloatArray) -> tuple[FloatArray, FloatArray]:
-        values, onward = np.zeros(points.shape[1]), np.zeros_like(points)
+        values = np.zeros(points.shape[1])
+        onward = np.zeros_like(points)
         for start in range(len(values)):
             parameters = self.parameters(points[:, start, 0])
             values[start], onward[:, start, 0] = self.expect(parameters)
@@ -105,16 +115,17 @@ class _Problem:
 
     def starts(self, rows: WeightedCases, n_starts: int, seed: int) -> FloatArray:
         """Start from the cells that are there. A table with a hidden variable starts as given, and then at random."""
-        unseen, generator = set(np.flatnonzero((rows.codes < 0).all(axis=0)).tolist()), np.random.default_rng(seed)
+        unseen = set(np.flatnonzero((rows.codes < 0).all(axis=0)).tolist())
+        generator = np.random.default_rng(seed)
         points = np.repeat(self.count(rows)[:, None] + 0.01, n_starts, axis=1)
         for number, (scope, table) in enumerate(zip(self.model.scopes, self.model.tables, strict=True)):
-            own = points[self.bounds[number] : self.bounds[number + 1]]
+            counts = points[self.bounds[number] : self.bounds[number + 1]]
             if unseen & set(scope):
-                own[:] = generator.gamma(2, self.size / len(own) / 2, own.shape)
+                counts[:] = generator.gamma(2, self.size / len(counts) / 2, counts.shape)
                 if table is not None:
-                    own[:, 0] = (table.ravel() + 1e-6) * self.size
+                    counts[:, 0] = (table.ravel() + 1e-6) * self.size
             else:
-                own[:, 1:] *= generator.gamma(2, 0.5, own[:, 1:].shape)
+                counts[:, 1:] *= generator.gamma(2, 0.5, counts[:, 1:].shape)
         return points[..., None]
 
 
@@ -130,7 +141,8 @@ def fit_tables(
 ) -> FittedTables:
     """Return the tables for a graph with known states. `priors` has each table's α for one cell."""
     problem = _Problem(model, rows, priors, threads)
-    counts, search = problem.certain, Search()
+    counts = problem.certain
+    search = Search()
     if len(problem.partial.weights):
         best, search = best_of(problem, [(problem, problem.starts(rows, n_starts, seed), None)], limits, watch)
         counts = best[:, 0]

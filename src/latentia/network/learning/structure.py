@@ -42,7 +42,9 @@ def _away_from(root: int, neighbours: list[set[int]]) -> list[Edge]:
 
 def chow_liu(names: Sequence[str], sizes: Sequence[int], rows: WeightedCases, rules: EdgeConstraints) -> list[Edge]:
     """Return a tree, or a forest, whose arrows lead away from the first root that suits the rules best."""
-    forbidden, trees, lines = set(rules.forbidden), np.arange(len(sizes)), []
+    forbidden = set(rules.forbidden)
+    trees = np.arange(len(sizes))
+    lines = []
     gains = {
         (one, other): round(mutual_information(rows.counts((one, other), (sizes[one], sizes[other]))), 12)
         for one, other in itertools.combinations(range(len(sizes)), 2)
@@ -52,11 +54,12 @@ def chow_liu(names: Sequence[str], sizes: Sequence[int], rows: WeightedCases, ru
         if trees[one] != trees[other]:
             trees[trees == trees[other]] = trees[one]
             lines.append((one, other))
-    neighbours, edges = Graph(names, lines, False).neighbours, list(rules.required)
+    neighbours = Graph(names, lines, False).neighbours
+    edges = list(rules.required)
     wrong = forbidden | {(child, parent) for parent, child in rules.required}
     for tree in np.unique(trees):
         roots = np.flatnonzero(trees == tree).tolist()[: None if wrong else 1]
-        best = min((_away_from(root, neighbours) for root in roots), key=lambda own: len(wrong.intersection(own)))
+        best = min((_away_from(root, neighbours) for root in roots), key=lambda arrows: len(wrong.intersection(arrows)))
         edges += [(child, parent) if (parent, child) in wrong else (parent, child) for parent, child in best]
     return list(dict.fromkeys(edges))
 
@@ -65,24 +68,32 @@ class FamilyScorer:
     """Scores of families on rows without gaps. Higher is better."""
 
     def __init__(self, sizes: Sequence[int], rows: WeightedCases, kind: str, prior: float) -> None:
-        self.sizes, self.rows, self.kind, self.prior = sizes, rows, kind, prior
-        self._penalty, self._known = math.log(max(rows.weights.sum(), 1)) / 2, dict[tuple[int, frozenset[int]], float]()
+        self.sizes = sizes
+        self.rows = rows
+        self.kind = kind
+        self.prior = prior
+        self._penalty = math.log(max(rows.weights.sum(), 1)) / 2
+        self._known: dict[tuple[int, frozenset[int]], float] = {}
 
     def _score(self, counts: FloatArray) -> float:
         """Score a table with a row for each state of the parents."""
-        sums, cells = counts.sum(axis=1), counts[counts > 0]
+        sums = counts.sum(axis=1)
+        cells = counts[counts > 0]
         if self.kind == "bic":
             return float(
                 xlogy(cells, cells).sum() - xlogy(sums, sums).sum() - self._penalty * (counts.size - len(sums))
             )
-        cell, row = self.prior / counts.size, self.prior / len(sums)
+        cell = self.prior / counts.size
+        row = self.prior / len(sums)
         return float(
             (gammaln(cells + cell) - gammaln(cell)).sum() - (gammaln(sums[sums > 0] + row) - gammaln(row)).sum()
         )
 
     def toggled(self, child: int, parents: frozenset[int], others: Sequence[int]) -> list[float]:
         """Return the score with each other variable added to the parents or taken from them; the child is no change."""
-        cells, family, scores = np.zeros(len(self.rows.weights), np.intp), [*sorted(parents), child], []
+        cells = np.zeros(len(self.rows.weights), np.intp)
+        family = [*sorted(parents), child]
+        scores = []
         for variable in family:
             cells = cells * self.sizes[variable] + self.rows.codes[:, variable]
         shape = [self.sizes[variable] for variable in family]
@@ -109,7 +120,9 @@ class HillClimb:
     def __init__(
         self, names: Sequence[str], scorer: FamilyScorer, rules: EdgeConstraints, start: Sequence[Edge]
     ) -> None:
-        self.names, self.scorer, self.most = names, scorer, rules.max_parents or len(names)
+        self.names = names
+        self.scorer = scorer
+        self.most = rules.max_parents or len(names)
         self.has, self.frozen = self._matrix(start), self._matrix([*rules.required, *rules.forbidden])
         self.frozen |= np.eye(len(names), dtype=bool)
         self.gains, self.scores = np.zeros(self.has.shape), np.zeros(len(names))
@@ -129,7 +142,9 @@ class HillClimb:
 
     def _moves(self, edges: list[Edge]) -> FloatArray:
         """Return the gains of adding or removing each edge, and then of reversing it; −∞ where a cycle would form."""
-        graph, above, far = Graph(self.names, edges, True), np.zeros_like(self.has), np.zeros_like(self.has)
+        graph = Graph(self.names, edges, True)
+        above = np.zeros_like(self.has)
+        far = np.zeros_like(self.has)
         for child in graph.order:  # row c has the ancestors of c, and those two or more edges away
             far[child] = above[graph.parents[child]].any(axis=0)
             above[child] = far[child] | self.has[:, child]
@@ -138,12 +153,14 @@ class HillClimb:
 
     def steps(self) -> Iterator[Progress]:
         """Climb until many moves in a row have found nothing better."""
-        recent, idle = collections.deque[Edge](maxlen=min(_TABU, len(self.names) - 1)), 0
+        recent = collections.deque[Edge](maxlen=min(_TABU, len(self.names) - 1))
+        idle = 0
         for child in range(len(self.names)):
             self._rescore(child)
             yield Progress("Structure", 0, _PATIENCE, minor=True, unit="moves")
         while idle < _PATIENCE:
-            edges, score = [(parent, child) for parent, child in np.argwhere(self.has).tolist()], self.scores.sum()
+            edges = [(parent, child) for parent, child in np.argwhere(self.has).tolist()]
+            score = self.scores.sum()
             idle = 0 if score > self.best_score + 1e-5 else idle + 1
             if not idle:
                 self.best, self.best_score = edges, score
@@ -153,8 +170,9 @@ class HillClimb:
             if moves.max() == -np.inf:
                 break
             turn, parent, child = map(int, np.unravel_index(moves.argmax(), moves.shape))
-            self.has[parent, child], self.has[child, parent] = not self.has[parent, child], turn
+            self.has[parent, child] = not self.has[parent, child]
+            self.has[child, parent] = turn
             recent.append((parent, child))
-            for variable in (child, parent)[: 1 + turn]:
+            for variable in (child, parent) if turn else (child,):
                 self._rescore(variable)
-            yield Progress("Structure", idle, _PATIENCE + 1, f"{len(edges):,} edges.", True, "moves")
+            yield Progress("Structure", idle, _PATIENCE + 1, f"{len(edges):,} edges.", minor=True, unit="moves")

@@ -61,11 +61,13 @@ def _observed(sheet: Sheet, column: str, name: str, model: NetworkModel) -> tupl
 
 def for_graph(sheet: Sheet, model: NetworkModel, hidden: Mapping[str, int]) -> Variables:
     """Take the graph's variables. One without a column must be called hidden, or have known states."""
-    columns, found, nothing = columns_of(sheet, model.names), Variables(), np.full(len(sheet.table.cells), -1)
+    columns = columns_of(sheet, model.names)
+    found = Variables()
+    nothing = np.full(len(sheet.table.cells), -1)
     sizes = {
         model.variable(name): whole_number(n, f"The states of {name!r}", 1, MOST_STATES) for name, n in hidden.items()
     }
-    spare = [own for own in sheet.table.cells if own not in {*columns.values(), *sheet.reserved}]
+    spare = [column for column in sheet.table.cells if column not in {*columns.values(), *sheet.reserved}]
     for variable, (name, states) in enumerate(zip(model.names, model.states, strict=True)):
         if variable in sizes:
             found[name] = states if len(states) == sizes[variable] else tuple(map(str, range(sizes[variable]))), nothing

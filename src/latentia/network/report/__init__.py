@@ -34,7 +34,8 @@ class Card(NamedTuple):
 
 def _cards(model: NetworkModel, beliefs: "Beliefs") -> list[Card]:
     """Return the evidence, and then the variables that it moves most."""
-    cards, observed = [], set(model.named(beliefs.evidence.variables))
+    cards = []
+    observed = set(model.named(beliefs.evidence.variables))
     for name, after in beliefs.after.items():
         before = beliefs.before[name]
         shown = set(sorted(after, key=lambda state: -max(after[state], before[state]))[:_MOST_STATES])
@@ -64,13 +65,15 @@ def network_page(
     model: NetworkModel, beliefs: "Beliefs | None", scores: FloatArray | None = None, command: str = ""
 ) -> Page:
     """Return the report. Its plot is the graph."""
-    graph, tables, cards = draw_graph(model, beliefs), _tables(model), _cards(model, beliefs) if beliefs else []
-    sections = [("findings", "Findings"), ("graph", "Graph"), *[("marginals", "Marginals")] * bool(cards)]
+    graph = draw_graph(model, beliefs)
+    tables = _tables(model)
+    cards = _cards(model, beliefs) if beliefs else []
+    sections = {"Findings": True, "Graph": True, "Marginals": bool(cards), "Tables": bool(tables), "Methods": True}
     kind = "Bayesian network" if model.directed else "Markov network"
     sentences = [model.training.method if model.training else "", beliefs.method if beliefs else ""]
     context = {
         "title": f"The {kind} {model.name}" if model.name else f"A {kind}",
-        "sections": [*sections, *[("tables", "Tables")] * bool(tables), ("methods", "Methods")],
+        "sections": [(name.lower(), name) for name, is_shown in sections.items() if is_shown],
         "model": model,
         "beliefs": beliefs,
         "given": beliefs.evidence.phrases(model) if beliefs else [],

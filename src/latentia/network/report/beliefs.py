@@ -36,8 +36,8 @@ def _marginals(
 
 def beliefs_of(exact: ExactInference, evidence: Evidence, settings: SamplingSettings, method: str = "exact") -> Beliefs:
     """Return the marginals before and after the evidence."""
-    log_evidence, after, found = own = _marginals(exact, evidence, settings, method)
-    _, before, earlier = _marginals(exact, NO_EVIDENCE, settings, "exact") if evidence.variables else own
+    log_evidence, after, found = with_evidence = _marginals(exact, evidence, settings, method)
+    _, before, earlier = _marginals(exact, NO_EVIDENCE, settings, "exact") if evidence.variables else with_evidence
     ways = [
         f"estimated by {run.method} ({run.n_samples:,} samples; largest standard error {run.largest_error:.2g})"
         if run
@@ -48,4 +48,4 @@ def beliefs_of(exact: ExactInference, evidence: Evidence, settings: SamplingSett
     cautions = dict.fromkeys(warning for run in (earlier, found) if run for warning in run.warnings)
     described = f"The marginals are {ways[0]}." if ways[0] == ways[1] else both
     links = [] if evidence.variables else strongest_links(exact)
-    return Beliefs(evidence, before, after, log_evidence, described, list(cautions), links)
+    return Beliefs(evidence, before, after, log_evidence, method=described, warnings=list(cautions), links=links)

@@ -6,7 +6,7 @@ category it asks whether the level is one of those that a group has more often t
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -18,6 +18,7 @@ from latentia.tree.explaining import wording
 from latentia.tree.learning.growing import ID3, TreeSettings
 from latentia.tree.learning.validation import Confusion, ValidationSettings
 from latentia.tree.model import TreeModel, fit_model
+from latentia.tree.predicting import ColumnValues
 from latentia.tree.sources import TreeRows
 
 _MOST_GROUPS, _MOST_LEVELS, _MOST_SPARSE = 100, 60, 200
@@ -27,15 +28,15 @@ _WORTH_A_RULE = 0.01  # of the rows: the least that a rule covers, and adds to t
 
 _WORD = "without", "with"
 
-Attributes = list[tuple[Variable, Any]]
+Attributes = list[tuple[Variable, ColumnValues]]
 
 
 class _Question(NamedTuple):
     """What the tree may ask of a column: a threshold, or on which of two sides its level is."""
 
     variable: Variable
-    values: Any
-    sides: Any = None  # 0 or 1 for each level
+    values: ColumnValues
+    sides: IntArray | None = None  # 0 or 1 for each level
 
 
 class Contrast(NamedTuple):
@@ -49,20 +50,23 @@ class Contrast(NamedTuple):
     depth: int
 
 
-def sparse_attributes(matrix: Any, names: Sequence[str], groups: IntArray, are_words: bool) -> Attributes:
+def sparse_attributes(
+    matrix: "scipy.sparse.csr_array", names: Sequence[str], groups: IntArray, are_words: bool
+) -> Attributes:
     """Return the columns whose being filled depends most on the group. A word is only present or absent."""
     filled = scipy.sparse.csr_array(matrix != 0, dtype=float)
-    sizes, rows = np.bincount(groups), np.arange(len(groups))
+    sizes = np.bincount(groups)
+    rows = np.arange(len(groups))
     members = scipy.sparse.csr_array((1 / np.sqrt(sizes[groups]), (groups, rows)))
     between = (members @ filled).power(2).sum(axis=0) - filled.sum(axis=0) ** 2 / len(groups)
     chosen = np.sort(np.argsort(-between, kind="stable")[:_MOST_SPARSE])
     if are_words:
         columns = filled[:, chosen].astype(np.int8).T.toarray()
-        return [(Variable(f"“{names[at]}”", _WORD), own) for at, own in zip(chosen, columns, strict=True)]
-    return [(Variable(names[at]), own) for at, own in zip(chosen, matrix[:, chosen].T.toarray(), strict=True)]
+        return [(Variable(f"“{names[at]}”", _WORD), column) for at, column in zip(chosen, columns, strict=True)]
+    return [(Variable(names[at]), column) for at, column in zip(chosen, matrix[:, chosen].T.toarray(), strict=True)]
 
 
-def _questions(variable: Variable, values: Any, known: Known) -> list[_Question]:
+def _questions(variable: Variable, values: ColumnValues, known: Known) -> list[_Question]:
     if variable.levels is None:
         return [_Question(variable, values)]
     size, k = len(variable.levels), len(known.classes)
@@ -82,13 +86,15 @@ def _either(names: Sequence[str], joint: str = "or") -> str:
 
 def _membership(name: str, levels: Sequence[str], kept: BoolArray) -> str:
     negated = kept.sum() > (~kept).sum()
-    names = [wording.one_line(level, 40) for level, own in zip(levels, kept, strict=True) if own != negated]
-    return f"{name} is {'not ' * int(negated)}{_either(names)}"
+    names = [wording.one_line(level, 40) for level, is_kept in zip(levels, kept, strict=True) if is_kept != negated]
+    return f"{name} is {'not ' if negated else ''}{_either(names)}"
 
 
 def _conditions(model: TreeModel, questions: list[_Question], rule: wording.Rule) -> list[str]:
     """Word a rule, with one condition for each column, and its words listed together."""
-    tree, parts, kept = model.tree, dict[str, str](), dict[str, BoolArray]()
+    tree = model.tree
+    parts: dict[str, str] = {}
+    kept: dict[str, BoolArray] = {}
     path = {int(tree.attributes[tree.parents[node]]): int(tree.levels[node]) for node in tree.path(rule.node)}
     words: tuple[list[str], list[str]] = [], []
     for (attribute, side), condition in zip(path.items(), rule.conditions, strict=True):
@@ -98,28 +104,26 @@ def _conditions(model: TreeModel, questions: list[_Question], rule: wording.Rule
         elif levels is _WORD:
             words[side].append(name)
         else:
-            kept[name] = (sides == side) & kept.get(name, True)
+            kept[name] = (np.asarray(sides) == side) & kept.get(name, True)
             parts[name] = _membership(wording.attribute_text(model, attribute), levels, kept[name])
     said = [f"{_WORD[side]} {_either(words[side], 'and' if side else 'or')}" for side in (1, 0) if words[side]]
     return [*parts.values(), *said]
 
 
-def _shallow_tree(schema: Schema, values: list[Any], known: Known) -> TreeModel:
+def _shallow_tree(schema: Schema, values: list[ColumnValues], known: Known) -> TreeModel:
     """Grow deeper and deeper trees while they are short, and keep the one that is best for its number of rules."""
     size = min(_MOST_ROWS, max(_MOST_CELLS // len(values), 1000))
     sample = np.random.default_rng(0).permutation(np.flatnonzero(known.weights))[:size]
-    weights, k = known.weights[sample] / known.weights[sample].mean(), len(known.classes)
-    rows, known = TreeRows([own[sample] for own in values]), Known(known.classes, known.labels[sample], weights)
-    worth, models = min(_WORTH_A_RULE, 0.1 / k), list[TreeModel]()
+    weights = known.weights[sample] / known.weights[sample].mean()
+    k = len(known.classes)
+    rows = TreeRows([column[sample] for column in values])
+    known = Known(known.classes, known.labels[sample], weights)
+    worth = min(_WORTH_A_RULE, 0.1 / k)
+    models: list[TreeModel] = []
     for depth in range(1, max(math.ceil(math.log2(k)) + 2, min(k, 5)) + 1):
-        model = fit_model(
-            schema,
-            rows,
-            known,
-            TreeSettings(ID3, depth, max(worth * len(sample), 1), True, True),
-            None,
-            ValidationSettings(),
-        )
+        least = max(worth * len(sample), 1)
+        settings = TreeSettings(ID3, max_depth=depth, min_samples_leaf=least, reuse_numbers=True, prune=True)
+        model = fit_model(schema, rows, known, settings, class_weight=None, plan=ValidationSettings())
         if len(model.tree.leaves) > max(2 * k, 16):
             break
         models.append(model)
@@ -134,22 +138,37 @@ def contrast_groups(
     totals = np.bincount(groups, known.weights, k)
     if not 1 < np.count_nonzero(totals) <= _MOST_GROUPS:
         return None
-    if not (questions := [own for variable, values in attributes for own in _questions(variable, values, known)]):
+    if not (
+        questions := [question for variable, values in attributes for question in _questions(variable, values, known)]
+    ):
         return None
-    variables = tuple(own.variable._replace(levels=own.variable.levels and ("no", "yes")) for own in questions)
-    values = [own.values for own in questions]
-    model = _shallow_tree(Schema(variables, tuple(own.name for own in variables), numbered), values, known)
-    ends, is_leaf = model.predictor.ends(values), model.tree.attributes < 0
+    variables = tuple(
+        question.variable._replace(levels=question.variable.levels and ("no", "yes")) for question in questions
+    )
+    values = [question.values for question in questions]
+    model = _shallow_tree(Schema(variables, tuple(question.name for question in variables), numbered), values, known)
+    ends = model.predictor.ends(values)
+    is_leaf = model.tree.attributes < 0
     counts = np.bincount(ends.astype(np.int64) * k + groups, known.weights, len(model.tree) * k).reshape(-1, k)
-    covered, right, leaders = counts.sum(axis=1), counts.max(axis=1), counts.argmax(axis=1)
+    covered = counts.sum(axis=1)
+    right = counts.max(axis=1)
+    leaders = counts.argmax(axis=1)
     # A leaf's own label also counts rows with gaps, which do not meet its rule and may outweigh those that do.
     confusion = Confusion.of(known, np.where(is_leaf[ends], leaders[ends], model.predictor.labels(values)))
     rules: dict[int, list[tuple[list[str], float, float]]] = {}
     for rule in sorted(wording.rules(model), key=lambda rule: (leaders[rule.node], -right[rule.node])):
-        group, node = int(leaders[rule.node]), rule.node
+        group = int(leaders[rule.node])
+        node = rule.node
         if rule.conditions and covered[node]:
             shares = right[node] / totals[group], right[node] / covered[node]
             rules.setdefault(group, []).append((_conditions(model, questions, rule), *shares))
     unnamed = [group for group in np.flatnonzero(totals).tolist() if group not in rules]
     undecided = float(covered[~is_leaf].sum() / covered.sum())
-    return Contrast(rules, unnamed, confusion.accuracy, confusion.baseline, undecided, int(model.tree.depths[-1]))
+    return Contrast(
+        rules=rules,
+        unnamed=unnamed,
+        fidelity=confusion.accuracy,
+        baseline=confusion.baseline,
+        undecided=undecided,
+        depth=int(model.tree.depths[-1]),
+    )

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from latentia.core.arrays import FloatArray
 from latentia.tree.explaining import wording
 from latentia.tree.model import TreeModel
 from latentia.tree.predicting import UNSEEN, Values
@@ -12,7 +13,7 @@ from latentia.tree.structure import likeliest
 _MOST_CLASSES = 5
 
 
-def _distribution(model: TreeModel, shares: Any) -> str:
+def _distribution(model: TreeModel, shares: FloatArray) -> str:
     order = [at for at in np.argsort(-shares, kind="stable")[:_MOST_CLASSES].tolist() if shares[at] > 0]
     return ", ".join(f"{wording.class_text(model, at)}: {wording.share_text(shares[at])}" for at in order)
 
@@ -22,7 +23,8 @@ def _standing(model: TreeModel, node: int) -> str:
 
 
 def _step(model: TreeModel, node: int, row: list[Any]) -> str:
-    attribute, (sign, value) = model.tree.attributes[model.tree.parents[node]], wording.branch(model, node)
+    attribute = model.tree.attributes[model.tree.parents[node]]
+    sign, value = wording.branch(model, node)
     if sign != "=":
         value = f"{row[attribute]:.15g}, {'above' if sign == '>' else 'at most'} {value}"
     elif attribute in model.binary:
@@ -33,7 +35,8 @@ def _step(model: TreeModel, node: int, row: list[Any]) -> str:
 def _halt(model: TreeModel, node: int, row: list[Any]) -> str:
     """Say why a row does not go down one branch of a node."""
     attribute = model.tree.attributes[node]
-    name, levels = wording.attribute_text(model, attribute), model.schema.variables[attribute].levels
+    name = wording.attribute_text(model, attribute)
+    levels = model.schema.variables[attribute].levels
     if not levels or row[attribute] == -1:
         return f"{name} is missing, so the row goes down every branch, in the shares that the training rows did."
     level = "a new level" if row[attribute] == UNSEEN else wording.one_line(levels[row[attribute]])
@@ -44,8 +47,10 @@ def explain(model: TreeModel, values: Values, at: int) -> dict[str, Any]:
     """Return a row's nodes, a sentence for each step, its probabilities and its class."""
     one: Values = values[at : at + 1] if isinstance(values, np.ndarray) else [column[at : at + 1] for column in values]
     row = one[0].tolist() if isinstance(one, np.ndarray) else [column[0].item() for column in one]
-    end, shares = int(model.predictor.ends(one)[0]), model.predictor.shares(one)
-    nodes, label = model.tree.path(end), int(likeliest(shares)[0])
+    end = int(model.predictor.ends(one)[0])
+    shares = model.predictor.shares(one)
+    nodes = model.tree.path(end)
+    label = int(likeliest(shares)[0])
     steps = [f"Start at {_standing(model, 0)}.", *(_step(model, node, row) for node in nodes)]
     if model.tree.attributes[end] >= 0:
         steps.append(_halt(model, end, row))

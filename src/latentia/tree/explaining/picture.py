@@ -54,7 +54,8 @@ _Children = dict[int, list[int]]  # the nodes in reading order, with their child
 
 
 def _card(model: TreeModel, node: int, hidden: int) -> _Card:
-    tree, text = model.tree, ""
+    tree = model.tree
+    text = ""
     if node:
         sign, value = wording.branch(model, node)
         text = wording.one_line(value, _LENGTH) if sign == "=" else f"{sign.replace('<=', '≤')} {value}"
@@ -66,43 +67,48 @@ def _card(model: TreeModel, node: int, hidden: int) -> _Card:
     return _Card(text, f"{title}?", f"{wording.size_text(model, node)}, {detail}")
 
 
-def _across(family: _Children, breadths: dict[int, float]) -> tuple[dict[int, float], float]:
+def _across(outline: _Children, breadths: dict[int, float]) -> tuple[dict[int, float], float]:
     """Return each node's middle along the row of leaves, and the whole breadth."""
-    strips, starts, middles = dict(breadths), {0: 0.0}, dict[int, float]()
-    for node, children in reversed(family.items()):
+    strips = dict(breadths)
+    starts = {0: 0.0}
+    middles: dict[int, float] = {}
+    for node, children in reversed(outline.items()):
         strips[node] = max(strips[node], sum(strips[child] for child in children))
-    for node, children in family.items():
+    for node, children in outline.items():
         start = starts[node] + (strips[node] - sum(strips[child] for child in children)) / 2
         for child in children:
-            starts[child], start = start, start + strips[child]
-    for node, children in reversed(family.items()):
+            starts[child] = start
+            start = start + strips[child]
+    for node, children in reversed(outline.items()):
         low, high = starts[node] + breadths[node] / 2, starts[node] + strips[node] - breadths[node] / 2
-        middle = (middles[children[0]] + middles[children[-1]]) / 2 if children else low
-        middles[node] = _MARGIN + min(max(middle - _MARGIN * bool(children), low), high)
+        middle = (middles[children[0]] + middles[children[-1]]) / 2 - _MARGIN if children else low
+        middles[node] = _MARGIN + min(max(middle, low), high)
     return middles, strips[0] + 2 * _MARGIN
 
 
-def _from_top(model: TreeModel, family: _Children, cards: dict[int, _Card]) -> tuple[_Places, list[Shape]] | None:
+def _from_top(model: TreeModel, outline: _Children, cards: dict[int, _Card]) -> tuple[_Places, list[Shape]] | None:
     breadths = {node: max(card.width, text_width(card.branch)) + _SPACE for node, card in cards.items()}
-    middles, breadth = _across(family, breadths)
+    middles, breadth = _across(outline, breadths)
     if breadth > _BROADEST:
         return None
     places = {
-        node: (middles[node], _MARGIN + _HEIGHT / 2 + _LEVEL_HEIGHT * int(model.tree.depths[node])) for node in family
+        node: (middles[node], _MARGIN + _HEIGHT / 2 + _LEVEL_HEIGHT * int(model.tree.depths[node])) for node in outline
     }
     shapes: list[Shape] = []
-    for node in list(family)[1:]:
+    for node in list(outline)[1:]:
         (x, y), (above_x, above_y) = places[node], places[int(model.tree.parents[node])]
-        fork, top = above_y + _HEIGHT / 2 + 14, y - _HEIGHT / 2
+        fork = above_y + _HEIGHT / 2 + 14
+        top = y - _HEIGHT / 2
         shapes.append(Stroke(np.array([(above_x, above_y), (above_x, fork), (x, fork), (x, top - 28)]), _LINE))
         shapes += [Stroke(np.array([(x, top - 10), (x, top)]), _LINE), Label(x, top - 19, cards[node].branch)]
     return places, shapes
 
 
-def _from_left(family: _Children, cards: dict[int, _Card]) -> tuple[_Places, list[Shape]]:
-    middles = _across(family, dict.fromkeys(family, _HEIGHT + 6.0))[0]
-    places, shapes = {0: (_MARGIN + cards[0].width / 2, middles[0])}, list[Shape]()
-    for node, children in family.items():
+def _from_left(outline: _Children, cards: dict[int, _Card]) -> tuple[_Places, list[Shape]]:
+    middles = _across(outline, dict.fromkeys(outline, _HEIGHT + 6.0))[0]
+    places = {0: (_MARGIN + cards[0].width / 2, middles[0])}
+    shapes: list[Shape] = []
+    for node, children in outline.items():
         fork = places[node][0] + cards[node].width / 2 + 10
         left = fork + max((text_width(cards[child].branch) for child in children), default=0) + 12
         for child in children:
@@ -114,12 +120,14 @@ def _from_left(family: _Children, cards: dict[int, _Card]) -> tuple[_Places, lis
 
 def _box(model: TreeModel, node: int, card: _Card, x: float, y: float) -> Iterator[Shape]:
     """Yield a node's box, its words and a bar of its classes."""
-    tree, colour = model.tree, colour_of(int(model.tree.labels[node]))
+    tree = model.tree
+    colour = colour_of(int(model.tree.labels[node]))
     fill, stroke = (tint(colour, 0.16), colour) if tree.attributes[node] < 0 else ("#ffffff", _LINE)
     yield Box(x, y, card.width, _HEIGHT, fill, stroke, 6)
     yield Label(x, y - 11, card.title, INK, bold=True)
     yield Label(x, y + 4, card.detail, GREY, _SMALL)
-    left, lengths = x - card.width / 2 + 7, tree.shares[node] * (card.width - 14)
+    left = x - card.width / 2 + 7
+    lengths = tree.shares[node] * (card.width - 14)
     for label in np.flatnonzero(lengths > 0.3).tolist():
         yield Box(left + lengths[:label].sum() + lengths[label] / 2, y + 15, lengths[label], 4, colour_of(label))
 
@@ -129,7 +137,8 @@ def _key(model: TreeModel, top: float, width: float) -> tuple[list[Shape], float
     if len(model.names) > _MOST_KEYS:
         return [], top
     title = f"{wording.one_line(model.target, _LENGTH) or 'Class'}:"
-    shapes, x = list[Shape]([Label(_MARGIN, top + 8, title, GREY, anchor="start")]), _MARGIN + text_width(title) + 8
+    shapes = list[Shape]([Label(_MARGIN, top + 8, title, GREY, anchor="start")])
+    x = _MARGIN + text_width(title) + 8
     for label in range(len(model.names)):
         name = wording.class_text(model, label, _LENGTH)
         if x + text_width(name) + 14 > width:
@@ -150,9 +159,12 @@ def is_small(model: TreeModel) -> bool:
 def draw(model: TreeModel, most: int | None = None) -> Drawing:
     """Return the `most` nodes with the most rows; by default, as many as can be read on a page."""
     shown = model.tree.top(most, None, _WIDEST) if most or is_small(model) else model.tree.top(*_PART, _WIDEST)
-    family, below = dict(model.tree.outline(shown)), wording.sizes_below(model)
-    cards = {node: _card(model, node, below[node] - sum(below[at] for at in own)) for node, own in family.items()}
-    places, shapes = _from_top(model, family, cards) or _from_left(family, cards)
+    outline = dict(model.tree.outline(shown))
+    below = wording.sizes_below(model)
+    cards = {
+        node: _card(model, node, below[node] - sum(below[at] for at in children)) for node, children in outline.items()
+    }
+    places, shapes = _from_top(model, outline, cards) or _from_left(outline, cards)
     for node, card in cards.items():
         shapes += _box(model, node, card, *places[node])
     width = max(x + max(cards[node].width, text_width(cards[node].branch)) / 2 for node, (x, _) in places.items())
@@ -176,7 +188,8 @@ def to_dot(model: TreeModel) -> str:
         "edge [fontname=Helvetica];",
     ]
     for node in range(len(tree)):
-        card, is_leaf = _card(model, node, 0), tree.attributes[node] < 0
+        card = _card(model, node, 0)
+        is_leaf = tree.attributes[node] < 0
         title = (
             wording.class_text(model, tree.labels[node])
             if is_leaf
@@ -192,7 +205,8 @@ def to_dot(model: TreeModel) -> str:
 def plot(model: TreeModel, path: Path | None, most: int | None = None) -> Picture:
     """Return the drawing, and save it in the format that a path's ending names."""
     drawing = draw(model, None if most is None else whole_number(most, parameter("max_nodes"), 1, _MOST_ASKED))
-    svg, kind = Picture(to_svg_file(drawing)), path and path.suffix.lower()
+    svg = Picture(to_svg_file(drawing))
+    kind = path and path.suffix.lower()
     if path and kind == ".png":
         write_picture(drawing, path, "png")
     elif path and kind in (".svg", ".dot", ".gv"):

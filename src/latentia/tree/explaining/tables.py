@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from latentia.core.arrays import FloatArray
 from latentia.io.tidy import beside
 from latentia.tree.explaining import wording
 from latentia.tree.learning.validation import Confusion
@@ -15,27 +16,29 @@ from latentia.tree.sources import TreeRows
 _MOST_CLASSES = 100  # for which a table has a column each
 
 
-def _by_class(model: TreeModel, prefix: str, values: Callable[[], Any]) -> dict[str, Any]:
+def _by_class(model: TreeModel, prefix: str, values: Callable[[], FloatArray]) -> dict[str, FloatArray]:
     if len(model.names) > _MOST_CLASSES:
         return {}
-    return {f"{prefix}_{name}": own for name, own in zip(model.names, values().T, strict=True)}
+    return {f"{prefix}_{name}": column for name, column in zip(model.names, values().T, strict=True)}
 
 
 def row_table(model: TreeModel, rows: TreeRows, threads: int) -> pd.DataFrame:
     """Return the input, with each row's class, its probabilities and the node at which it stops."""
-    predictor, given = model.predictor, (rows.values, threads)
-    own = {
+    predictor = model.predictor
+    given = (rows.values, threads)
+    added = {
         "predicted": model.classes[predictor.labels(*given)],
         "probability": predictor.certainties(*given).round(6),
         "node": predictor.ends(*given),
         **_by_class(model, "p", lambda: predictor.shares(*given).round(6)),
     }
-    return beside(pd.DataFrame() if rows.table is None else rows.table, pd.DataFrame(own))
+    return beside(pd.DataFrame() if rows.table is None else rows.table, pd.DataFrame(added))
 
 
 def node_table(model: TreeModel) -> pd.DataFrame:
     """Return a row for each node."""
-    tree, nodes = model.tree, range(len(model.tree))
+    tree = model.tree
+    nodes = range(len(model.tree))
     columns = {
         "node": nodes,
         "parent": pd.array([None, *tree.parents[1:].tolist()], "Int64"),
@@ -54,7 +57,8 @@ def node_table(model: TreeModel) -> pd.DataFrame:
 
 def gain_table(model: TreeModel, first: int, stop: int) -> pd.DataFrame:
     """Return a row for each attribute that could split each of a range of nodes."""
-    tree, stop = model.tree, min(stop, len(model.tree))
+    tree = model.tree
+    stop = min(stop, len(model.tree))
     scores = tree.scores[tree.first_scores[first] : tree.first_scores[stop]]
     nodes = np.repeat(np.arange(first, stop), np.diff(tree.first_scores[first : stop + 1]))
     is_number = np.array([variable.levels is None for variable in model.schema.variables])[scores["attribute"]]
@@ -73,21 +77,24 @@ def gain_table(model: TreeModel, first: int, stop: int) -> pd.DataFrame:
 
 def gain_cells(model: TreeModel, node: int, most: int | None = None) -> list[list[str]]:
     """Return a header and a node's best scores as text. The last cell is the attribute."""
-    scores, by_ratio = model.tree.scores_at(node), model.settings.by_ratio
-    ratios, chosen = (
-        (scores["gain"] - scores["charge"]) / scores["split"],
-        scores["attribute"] == model.tree.attributes[node],
-    )
-    charged = bool(scores["charge"].any())
-    columns = {"gain": scores["gain"]} | ({"charge": scores["charge"]} if charged else {})
-    columns |= {"split information": scores["split"], "gain ratio": ratios} if by_ratio else {}
+    scores = model.tree.scores_at(node)
+    by_ratio = model.settings.by_ratio
+    ratios = (scores["gain"] - scores["charge"]) / scores["split"]
+    chosen = scores["attribute"] == model.tree.attributes[node]
+    columns = {"gain": scores["gain"]}
+    if scores["charge"].any():
+        columns["charge"] = scores["charge"]
+    if by_ratio:
+        columns |= {"split information": scores["split"], "gain ratio": ratios}
     cells = [[*columns, "attribute"]]
     for at in np.lexsort((-(ratios if by_ratio else scores["gain"]).round(9), ~chosen))[:most]:
         attribute = int(scores["attribute"][at])
         name = wording.attribute_text(model, attribute)
         if model.schema.variables[attribute].levels is None and attribute not in model.binary:
             name += f" at {wording.threshold_text(scores['threshold'][at], scores['slack'][at])}"
-        cells.append([*(f"{column[at]:.4f}" for column in columns.values()), name + " (chosen)" * int(chosen[at])])
+        if chosen[at]:
+            name += " (chosen)"
+        cells.append([*(f"{column[at]:.4f}" for column in columns.values()), name])
     return cells
 
 
@@ -100,15 +107,16 @@ def gain_heading(model: TreeModel, node: int) -> str:
     if tree.is_raised(node):
         earlier = wording.amount_text(float(tree.searched[node]))
         return f"{text} The gains are those of the {earlier} that it had before pruning sent it more."
-    return text + " No split was worth keeping." * int(tree.attributes[node] < 0)
+    return f"{text} No split was worth keeping." if tree.attributes[node] < 0 else text
 
 
 def rule_table(model: TreeModel) -> pd.DataFrame:
     """Return a row for each leaf."""
-    rules, total = wording.rules(model), model.tree.weights[0]
+    rules = wording.rules(model)
+    total = model.tree.weights[0]
     rows = [
-        (own.node, " and ".join(own.conditions), own.label, own.support, own.support / total, own.accuracy)
-        for own in rules
+        (rule.node, " and ".join(rule.conditions), rule.label, rule.support, rule.support / total, rule.accuracy)
+        for rule in rules
     ]
     return pd.DataFrame(rows, columns=["node", "conditions", "class", "support", "share", "accuracy"])
 
@@ -150,9 +158,16 @@ def node_record(model: TreeModel, node: int) -> dict[str, Any]:
     return found | {"entropy": float(model.tree.entropies[node]), "gains": gain_records(model, node)}
 
 
+def _rule_record(rule: wording.Rule) -> dict[str, object]:
+    parts = {"node": rule.node, "conditions": rule.conditions, "label": json_label(rule.label)}
+    return parts | {"support": rule.support, "accuracy": rule.accuracy}
+
+
 def as_json(model: TreeModel, most_rules: int | None = 1000) -> dict[str, Any]:
     """Return the tree, its accuracy and its rules for JSON."""
-    tree, validation, root = model.tree, model.validation, int(model.tree.attributes[0])
+    tree = model.tree
+    validation = model.validation
+    root = int(model.tree.attributes[0])
     threshold = None if np.isnan(tree.thresholds[0]) else float(tree.thresholds[0])
     return {
         "n_rows": model.n_rows,
@@ -178,7 +193,7 @@ def as_json(model: TreeModel, most_rules: int | None = 1000) -> dict[str, Any]:
             "standard_error": validation.standard_error,
         },
         "importance": dict(zip(model.attributes, tree.importances(len(model.attributes)).tolist(), strict=True)),
-        "rules": [vars(rule) | {"label": json_label(rule.label)} for rule in wording.rules(model, most_rules)],
+        "rules": [_rule_record(rule) for rule in wording.rules(model, most_rules)],
         "notes": list(model.notes),
         "warnings": model.warnings,
     }

@@ -54,7 +54,9 @@ def leaves_text(number: int) -> str:
 def size_text(model: TreeModel, node: int) -> str:
     """Return "12 rows", or "weight 3.5"."""
     text = amount_text(float(model.tree.weights[node]))
-    return f"weight {text}" if model.weighted else f"{text} row{'s' * (text != '1')}"
+    if model.weighted:
+        return f"weight {text}"
+    return "1 row" if text == "1" else f"{text} rows"
 
 
 def class_text(model: TreeModel, label: int, length: int = _LONGEST) -> str:
@@ -64,7 +66,8 @@ def class_text(model: TreeModel, label: int, length: int = _LONGEST) -> str:
 
 def attribute_text(model: TreeModel, attribute: int, length: int = _LONGEST) -> str:
     """Return an attribute's name. An array's columns are x0, x1 and so on."""
-    return "x" * model.schema.numbered + one_line(model.schema.variables[attribute].name, length)
+    name = one_line(model.schema.variables[attribute].name, length)
+    return f"x{name}" if model.schema.numbered else name
 
 
 def branch(model: TreeModel, node: int) -> tuple[str, str]:
@@ -83,7 +86,8 @@ def condition_text(model: TreeModel, node: int, at_most: str = "<=") -> str:
     """Return the condition that leads to a node, as "Age <= 7.5"."""
     if node == 0:
         return "all rows"
-    name, (sign, value) = attribute_text(model, model.tree.attributes[model.tree.parents[node]]), branch(model, node)
+    name = attribute_text(model, model.tree.attributes[model.tree.parents[node]])
+    sign, value = branch(model, node)
     return f"{name} {at_most if sign == '<=' else sign} {value}"
 
 
@@ -104,14 +108,21 @@ def sizes_below(model: TreeModel) -> list[int]:
 
 def outline(model: TreeModel, shown: BoolArray) -> Iterator[str]:
     """Yield a line for each marked node, after its number. What is left out is counted."""
-    tree, below, width = model.tree, sizes_below(model), len(str(np.flatnonzero(shown)[-1]))
+    tree = model.tree
+    below = sizes_below(model)
+    width = len(str(np.flatnonzero(shown)[-1]))
     for node, children in tree.outline(shown):
-        depth, hidden = int(tree.depths[node]), below[node] - sum(below[child] for child in children)
-        indent = "|  " * min(depth, _MOST_INDENTS) + f"(depth {depth:,}) " * (depth > _MOST_INDENTS)
+        depth = int(tree.depths[node])
+        hidden = below[node] - sum(below[child] for child in children)
+        indent = "|  " * min(depth, _MOST_INDENTS)
+        if depth > _MOST_INDENTS:
+            indent += f"(depth {depth:,}) "
         if tree.attributes[node] < 0:
             end = f" -> {verdict(model, node)}"
+        elif hidden > 0:
+            end = f" ({size_text(model, node)}; {leaves_text(hidden)} not shown)"
         else:
-            end = f" ({size_text(model, node)}{f'; {leaves_text(hidden)} not shown' * (hidden > 0)})"
+            end = f" ({size_text(model, node)})"
         yield f"{node:>{width}}  {indent}{condition_text(model, node)}{end}"
 
 
@@ -124,29 +135,39 @@ def _condition(name: str, branches: list[tuple[str, str]]) -> str:
 
 def conditions_of(model: TreeModel, leaves: list[int]) -> list[tuple[str, ...]]:
     """Return the conditions of some nodes, none below another, with the tests of one number joined into a range."""
-    tree, wanted = model.tree, np.zeros(len(model.tree), bool)
+    tree = model.tree
+    wanted = np.zeros(len(model.tree), bool)
     for node in leaves:
         while node >= 0 and not wanted[node]:
-            wanted[node], node = True, tree.parents[node]
+            wanted[node] = True
+            node = tree.parents[node]
     sides: dict[int, dict[int, dict[int, tuple[str, str]]]] = {0: {}}  # by node, attribute and side
     for node, children in tree.outline(wanted):
-        above, attribute = sides.pop(node) if children else {}, int(tree.attributes[node])
+        above = sides.pop(node) if children else {}
+        attribute = int(tree.attributes[node])
         for child in children:
-            own, level = above.get(attribute, {}), int(tree.levels[child])
-            sides[child] = above | {attribute: dict(sorted((own | {level: branch(model, child)}).items()))}
+            branches = above.get(attribute, {})
+            level = int(tree.levels[child])
+            sides[child] = above | {attribute: dict(sorted((branches | {level: branch(model, child)}).items()))}
     names = [attribute_text(model, at) for at in range(len(model.schema.variables))]
-    return [tuple(_condition(names[at], list(own.values())) for at, own in sides[leaf].items()) for leaf in leaves]
+    return [
+        tuple(_condition(names[at], list(branches.values())) for at, branches in sides[leaf].items()) for leaf in leaves
+    ]
 
 
 def rules(model: TreeModel, most: int | None = None) -> list[Rule]:
     """Return the leaves' rules, those that cover the most first."""
-    tree, found = model.tree, []
+    tree = model.tree
+    found = []
     leaves = tree.leaves[np.argsort(-tree.weights[tree.leaves].round(9), kind="stable")][:most].tolist()
-    subject, labels = one_line(model.target) or "the class", model.classes.tolist()
+    subject = one_line(model.target) or "the class"
+    labels = model.classes.tolist()
     for leaf, conditions in zip(leaves, conditions_of(model, leaves), strict=True):
         start = f"If {' and '.join(conditions)}, then" if conditions else "Always,"
         rule = Rule(f"{start} {subject} is {verdict(model, leaf)}.")
-        rule.node, rule.conditions, rule.label = leaf, conditions, labels[tree.labels[leaf]]
+        rule.node = leaf
+        rule.conditions = conditions
+        rule.label = labels[tree.labels[leaf]]
         rule.support, rule.accuracy = float(tree.weights[leaf]), float(tree.accuracies[leaf])
         found.append(rule)
     return found

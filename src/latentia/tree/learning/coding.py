@@ -1,7 +1,6 @@
 """From columns of numbers and levels to the cells that the kernels read. Each column is sorted once, at most."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -10,11 +9,12 @@ from latentia.core.threads import thread_map
 from latentia.tree.kernels.cells import number_cells
 from latentia.tree.kernels.state import Columns
 
+_Cells = tuple[FloatArray, IntArray]  # their values and their classes
 _FEW_CELLS = 512
 _WORTH_THREADS = 50_000  # rows
 
 
-def _cells_on_grid(places: Any, grid: FloatArray, labels: IntArray, k: int, keys: IntArray) -> tuple[Any, Any]:
+def _cells_on_grid(places: np.ndarray, grid: FloatArray, labels: IntArray, k: int, keys: IntArray) -> _Cells:
     """Give every value of a short grid a cell for every class. The place after the grid is a gap."""
     np.multiply(places, np.uint32(k), out=keys, casting="unsafe")
     keys += labels
@@ -27,7 +27,8 @@ def _in_order(values: FloatArray) -> tuple[IntArray, FloatArray]:
     Integers made of a number's leading bits and its row sort several times faster than `argsort` runs. What they
     leave out of order is nearly sorted, which a merge sort is quick to finish.
     """
-    bits, rows = values.view(np.int64), (1 << len(values).bit_length()) - 1
+    bits = values.view(np.int64)
+    rows = (1 << len(values).bit_length()) - 1
     packed = (bits ^ (bits >> 63 & np.iinfo(np.int64).max)) & ~rows | np.arange(len(values))
     packed.sort()
     ordered = values.take(order := packed & rows)
@@ -37,14 +38,14 @@ def _in_order(values: FloatArray) -> tuple[IntArray, FloatArray]:
     return order, ordered
 
 
-def _cells_by_sorting(values: FloatArray, labels: IntArray, k: int, keys: IntArray) -> tuple[Any, Any]:
+def _cells_by_sorting(values: FloatArray, labels: IntArray, k: int, keys: IntArray) -> _Cells:
     order, values = _in_order(values)
     labels = labels.take(order)
     n_cells = number_cells(order, values, labels, np.full(k, -1), keys)
     return values[:n_cells].copy(), labels[:n_cells].copy()
 
 
-def _cells(column: Any, n_levels: int, labels: IntArray, k: int, keys: IntArray) -> tuple[Any, Any]:
+def _cells(column: np.ndarray, n_levels: int, labels: IntArray, k: int, keys: IntArray) -> _Cells:
     """Fill in a column's keys, and return its cells' values and classes."""
     if n_levels:
         if n_levels * k <= _FEW_CELLS:
@@ -59,9 +60,12 @@ def _cells(column: Any, n_levels: int, labels: IntArray, k: int, keys: IntArray)
     return _cells_by_sorting(values, labels, k, keys)
 
 
-def code_columns(values: Sequence[Any], levels: Sequence[int], labels: IntArray, k: int, threads: int = 1) -> Columns:
+def code_columns(
+    values: Sequence[np.ndarray], levels: Sequence[int], labels: IntArray, k: int, threads: int = 1
+) -> Columns:
     """Take columns of numbers, with NaN for a gap, or of levels, with −1. A row without a class is never read."""
-    keys, classes = np.empty((len(values), len(labels)), np.uint32), np.maximum(labels, 0).astype(np.uint32)
+    keys = np.empty((len(values), len(labels)), np.uint32)
+    classes = np.maximum(labels, 0).astype(np.uint32)
     cells = thread_map(
         lambda at: _cells(values[at], levels[at], classes, k, keys[at]),
         range(len(values)),
@@ -69,9 +73,9 @@ def code_columns(values: Sequence[Any], levels: Sequence[int], labels: IntArray,
     )
     return Columns(
         keys,
-        np.concatenate([own for own, _ in cells]),
-        np.concatenate([own for _, own in cells]),
-        offsets_of([len(own) for own, _ in cells]),
-        np.array([own.searchsorted(np.inf) for own, _ in cells], np.int64),
+        np.concatenate([cell_values for cell_values, _ in cells]),
+        np.concatenate([cell_classes for _, cell_classes in cells]),
+        offsets_of([len(cell_values) for cell_values, _ in cells]),
+        np.array([cell_values.searchsorted(np.inf) for cell_values, _ in cells], np.int64),
         np.array(levels, np.int64),
     )

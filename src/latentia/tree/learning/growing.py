@@ -3,9 +3,9 @@
 import dataclasses
 import statistics
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from latentia.core.arrays import FloatArray, IntArray, offsets_of, ranges
 from latentia.core.errors import InputError, amount, fraction, one_of, whole_number
@@ -67,27 +67,30 @@ class TreeSettings:
         return self.by_ratio if self.prune is None else bool(self.prune)
 
 
-def _limits(settings: TreeSettings, levels: IntArray, entries: Any) -> Limits:
+def _limits(settings: TreeSettings, levels: IntArray, entries: NDArray[np.void]) -> Limits:
     by_class = np.bincount(entries["label"], entries["weight"])
     crowded = _CROWDED * float(by_class.sum())
     least = settings.min_samples_leaf or (2 if settings.by_ratio else min(1, entries["weight"].min()))
     return Limits(
-        settings.by_ratio,
-        settings.reuses,
-        settings.by_ratio or settings.prunes,
-        len(entries) if settings.max_depth is None else min(int(settings.max_depth), len(entries)),
-        float(max(least, settings.min_weight_fraction_leaf * by_class.sum())),
-        int(np.count_nonzero(by_class)),
-        np.inf if levels.min() >= crowded else crowded,
-        float(settings.confidence),
-        statistics.NormalDist().inv_cdf(1 - settings.confidence),
+        by_ratio=settings.by_ratio,
+        reuse=settings.reuses,
+        collapse=settings.by_ratio or settings.prunes,
+        max_depth=len(entries) if settings.max_depth is None else min(int(settings.max_depth), len(entries)),
+        least=float(max(least, settings.min_weight_fraction_leaf * by_class.sum())),
+        n_classes=int(np.count_nonzero(by_class)),
+        crowded=np.inf if levels.min() >= crowded else crowded,
+        confidence=float(settings.confidence),
+        deviate=statistics.NormalDist().inv_cdf(1 - settings.confidence),
     )
 
 
 def _sorting(columns: Columns, labels: IntArray, weights: FloatArray) -> Sorting:
     rows = np.flatnonzero(weights)
-    entries, n_branches = np.empty(len(rows), state.ENTRY), max(int(columns.levels.max()), 2) + 1
-    entries["row"], entries["label"], entries["weight"] = rows, labels[rows], weights[rows]
+    entries = np.empty(len(rows), state.ENTRY)
+    n_branches = max(int(columns.levels.max()), 2) + 1
+    entries["row"] = rows
+    entries["label"] = labels[rows]
+    entries["weight"] = weights[rows]
     by_branch = np.empty(n_branches, np.uint32), np.empty(n_branches), np.empty(n_branches, np.int64)
     return Sorting(entries, np.empty_like(entries), np.empty(len(rows), np.uint32), *by_branch)
 
@@ -95,14 +98,15 @@ def _sorting(columns: Columns, labels: IntArray, weights: FloatArray) -> Sorting
 def _room_to_search(columns: Columns, n_rows: int, k: int) -> tuple[Tally, Scan]:
     n_keys = int(np.diff(columns.starts).max())
     bitmaps = np.zeros(n_keys // 64 + 1, np.uint64), np.zeros(n_keys // 4096 + 1, np.uint64)
-    table, size = np.zeros(max(n_keys, 4 * min(n_keys, n_rows // 2 + 16))), min(n_keys, n_rows) + 2
+    table = np.zeros(max(n_keys, 4 * min(n_keys, n_rows // 2 + 16)))
+    size = min(n_keys, n_rows) + 2
     keys, (weights, values) = np.empty(n_rows + 1, np.uint32), np.empty((2, size))
     tally = Tally(table, *bitmaps, keys, weights, values, np.empty(size, np.uint32))
     (amounts, logs), (known, left, terms) = np.zeros((2, 4 * size)), np.zeros((3, k))
     return tally, Scan(amounts, logs, np.empty(k, np.uint32), known, left, terms, np.zeros_like(columns.levels))
 
 
-def _with_room(array: Any, needed: int) -> Any:
+def _with_room(array: np.ndarray, needed: int) -> np.ndarray:
     if needed <= len(array):
         return array
     require_memory(
@@ -135,27 +139,34 @@ def _finished(growth: Growth, levels: IntArray) -> TreeNodes:
     nodes = growth.nodes.take(order)
     attributes = nodes["attribute"].astype(np.int64)
     return TreeNodes(
-        parents[: len(order)].copy(),
-        attributes,
-        nodes["level"].astype(np.int64),
-        np.where((attributes >= 0) & (levels[attributes] == 0), nodes["threshold"], np.nan),
-        growth.counts[order],
-        nodes["searched"].copy(),
-        offsets_of(nodes["n_scores"]),
-        growth.scores.take(ranges(nodes["first_score"], nodes["n_scores"])),
+        parents=parents[: len(order)].copy(),
+        attributes=attributes,
+        levels=nodes["level"].astype(np.int64),
+        thresholds=np.where((attributes >= 0) & (levels[attributes] == 0), nodes["threshold"], np.nan),
+        counts=growth.counts[order],
+        searched=nodes["searched"].copy(),
+        first_scores=offsets_of(nodes["n_scores"]),
+        scores=growth.scores.take(ranges(nodes["first_score"], nodes["n_scores"])),
     )
 
 
 def grow_tree(columns: Columns, labels: IntArray, weights: FloatArray, k: int, settings: TreeSettings) -> TreeNodes:
     """Return the tree of the rows that have any weight, of which there must be one."""
     sorting = _sorting(columns, labels, weights)
-    limits, (tally, scan) = _limits(settings, columns.levels, sorting.entries), _room_to_search(columns, len(labels), k)
+    limits = _limits(settings, columns.levels, sorting.entries)
+    tally, scan = _room_to_search(columns, len(labels), k)
     arrays = np.zeros(1024, state.NODE), np.zeros((1024, k)), np.zeros(4096, state.SCORE)
     growth = Growth(*arrays, np.array([1, 0]), np.zeros(2, state.CURSOR))
     root = growth.nodes[0]
-    root["attribute"], root["child"], root["stop"] = -1, -1, len(sorting.entries)
-    growth = _walk(growth, columns, sorting, lambda own: grow(columns, limits, own, sorting, tally, scan, _WORK))
+    root["attribute"] = -1
+    root["child"] = -1
+    root["stop"] = len(sorting.entries)
+    growth = _walk(
+        growth, columns, sorting, lambda current: grow(columns, limits, current, sorting, tally, scan, _WORK)
+    )
     if settings.prunes:
         sorting = _sorting(columns, labels, weights)
-        growth = _walk(growth, columns, sorting, lambda own: prune(columns, limits, own, sorting, scan.known, _WORK))
+        growth = _walk(
+            growth, columns, sorting, lambda current: prune(columns, limits, current, sorting, scan.known, _WORK)
+        )
     return _finished(growth, columns.levels)

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,13 +26,14 @@ class Confusion(NamedTuple):
     @classmethod
     def of(cls, known: Known, predicted: IntArray) -> "Confusion":
         """Count the rows that have a class and a weight."""
-        kept, k = (known.labels != -1) & (known.weights > 0), len(known.classes)
+        kept = (known.labels != -1) & (known.weights > 0)
+        k = len(known.classes)
         pairs = (np.where(known.labels < 0, k, known.labels).astype(np.int64) * k + predicted)[kept]
         if k * k > len(pairs):
             found, pairs = np.unique(pairs, return_inverse=True)
         else:
             found = np.arange(k * k + k)
-        weights: Any = np.bincount(pairs, known.weights[kept], len(found))
+        weights: np.ndarray = np.bincount(pairs, known.weights[kept], len(found))
         return cls(found[weights > 0] // k, found[weights > 0] % k, weights[weights > 0])
 
     @property
@@ -50,7 +51,7 @@ class Confusion(NamedTuple):
         """The accuracy of always answering with the commonest class."""
         return float(np.bincount(self.actual, self.weights).max() / self.weights.sum())
 
-    def by_class(self, k: int) -> tuple[Any, Any, Any]:
+    def by_class(self, k: int) -> tuple[np.ndarray, ...]:
         """Return each class's weight, the weight predicted as it, and the weight rightly so."""
         right = self.weights * (self.actual == self.predicted)
         return (
@@ -61,10 +62,10 @@ class Confusion(NamedTuple):
 
     def matrix(self, shown: Sequence[int]) -> FloatArray:
         """Return the table of some classes, in order, with a row for each true one."""
-        kept, table = np.isin(self.actual, shown) & np.isin(self.predicted, shown), np.zeros((len(shown), len(shown)))
-        table[np.searchsorted(shown, self.actual[kept]), np.searchsorted(shown, self.predicted[kept])] = self.weights[
-            kept
-        ]
+        kept = np.isin(self.actual, shown) & np.isin(self.predicted, shown)
+        table = np.zeros((len(shown), len(shown)))
+        cells = np.searchsorted(shown, self.actual[kept]), np.searchsorted(shown, self.predicted[kept])
+        table[cells] = self.weights[kept]
         return table
 
 
@@ -97,7 +98,7 @@ class ValidationSettings:
 
 def cross_validate(
     columns: Columns,
-    values: Sequence[Any],
+    values: Sequence[np.ndarray],
     known: Known,
     weights: FloatArray,
     settings: TreeSettings,
@@ -105,13 +106,16 @@ def cross_validate(
 ) -> Validation | None:
     """Deal each class's rows out to the folds at random. `weights` are for growing, and `known.weights` for judging."""
     rows = np.random.default_rng(plan.seed).permutation(np.flatnonzero(weights))
-    rows, n_folds = rows[known.labels[rows].argsort(kind="stable")], min(plan.folds, len(rows))
+    rows = rows[known.labels[rows].argsort(kind="stable")]
+    n_folds = min(plan.folds, len(rows))
     if n_folds < 2:
         return None
-    predicted, accuracies = np.zeros(len(weights), np.int64), list[float]()
+    predicted = np.zeros(len(weights), np.int64)
+    accuracies: list[float] = []
 
     def judge(fold: int) -> float:
-        held, others = np.sort(rows[fold::n_folds]), weights.copy()
+        held = np.sort(rows[fold::n_folds])
+        others = weights.copy()
         others[held] = 0
         tree = grow_tree(columns, known.labels, others, len(known.classes), settings)
         predicted[held] = Predictor(tree, columns.levels.tolist()).labels([column[held] for column in values])

@@ -26,7 +26,9 @@ class Branch(NamedTuple):
 
 
 def _collapsible(model: TreeModel) -> Branch:
-    tree, below, made = model.tree, wording.sizes_below(model), dict[int, Branch]()
+    tree = model.tree
+    below = wording.sizes_below(model)
+    made: dict[int, Branch] = {}
     shown, opened = tree.top(_NODES, _DEEPEST, _WIDEST), tree.top(_OPEN)
     for node, children in reversed(list(tree.outline(shown))):
         bar = [(colour_of(at), tree.shares[node, at]) for at in np.flatnonzero(tree.shares[node] >= 0.01).tolist()]
@@ -40,7 +42,8 @@ def _importance(model: TreeModel) -> Chart | None:
     table = tables.importance_table(model).query("importance > 0")[:_ATTRIBUTES]
     if not len(table):
         return None
-    shares, places = table["importance"].to_numpy(), np.arange(len(table))
+    shares = table["importance"].to_numpy()
+    places = np.arange(len(table))
     names = [wording.attribute_text(model, at) for at in table.index]
     bars = Line(segments(0 * shares, shares), segments(places, places), BLUE, 13)
     axes = share_axis("", shares.max()), row_axis(names)
@@ -56,11 +59,14 @@ def _confusion(model: TreeModel) -> dict[str, Any]:
 
 def tree_page(model: TreeModel) -> Page:
     """Return the report."""
-    drawing, importance = picture.draw(model), _importance(model)
-    sections = ["Findings", "Tree", "Rules", "Accuracy", *["Attributes"] * bool(importance), "Data", "Methods"]
+    drawing = picture.draw(model)
+    importance = _importance(model)
+    sections = ["Findings", "Tree", "Rules", "Accuracy", "Attributes", "Data", "Methods"]
+    if not importance:
+        sections.remove("Attributes")
     subject = wording.one_line(model.target) or "the class"
     context = {
-        "title": f"What predicts {subject}" + f" in {model.name}" * bool(model.name),
+        "title": f"What predicts {subject} in {model.name}" if model.name else f"What predicts {subject}",
         "sections": [(name.lower(), name) for name in sections],
         "model": model,
         "tree": model.tree,
