@@ -46,7 +46,7 @@ def _fit(path):
     corpus, stamps = unwrap(Corpus.read(path)), {}
     run = Execution(2, lambda progress: stamps.setdefault(progress.done, time.perf_counter()))
     model = fitting.fit(corpus, TOPICS, fitting.FitSettings(sweeps=SWEEPS, learn_priors=False), run)
-    counts = padded(TOPICS) * (2 * corpus.n_documents + 4 * len(model.vocabulary))
+    counts = padded(TOPICS) * (2 * corpus.n_documents + 4 * len(model.estimates.vocabulary))
     tables = counts + model.averages.words.nbytes + model.averages.documents.nbytes
     first = max(done for done in stamps if done <= 2)  # before the samples, which a real fit takes a tenth as often
     return (stamps[SWEEPS // 2] - stamps[first]) / (SWEEPS // 2 - first), tables

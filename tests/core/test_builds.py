@@ -33,10 +33,10 @@ corpus, digest = Prepared.learn(from_counts(counts), Options()), hashlib.sha256(
 for k in 19, 170:
     settings = fitting.FitSettings(sweeps=60, n_blocks=16, seed_words=[[counts.sum(axis=0).argmax()]])
     model = fitting.fit(corpus, k, settings, running.Execution(2))
-    digest.update(model.state.assignments.tobytes() + inference.transform(model, corpus, 2).tobytes())
-problem = model.phi, model.state.alpha, corpus.select(np.arange(3)).tokens, 0, 2
+    digest.update(model.state.assignments.tobytes() + inference.transform(model.estimates, corpus, 2).tobytes())
+problem = model.estimates.phi, model.estimates.alpha, corpus.select(np.arange(3)).tokens, 0, 2
 evaluation.complete_documents(*problem), evaluation.left_to_right(*problem)
-coherence.coherence(rankings.top_words(model, 5), corpus.tokens)
+coherence.coherence(rankings.top_words(model.estimates, 5), corpus.tokens)
 for metric, rows in ("l1", counts[:, :3] + 0.0), ("euclidean", counts[:, :19] + 0.0), ("cosine", sparse):
     points = clusters.to_points(rows, None, metric)
     clusters.fit(points, 7, clusters.Settings(metric), 2)

@@ -12,7 +12,7 @@ import pytest
 from latentia import LDA, Corpus, InputError, load
 from latentia.core import memory
 from latentia.topics import estimator
-from latentia.topics.storage import save_model
+from latentia.topics.storage import save_checkpoint
 from tests.samples import assert_same_fit, generated_counts
 
 
@@ -22,9 +22,9 @@ def test_every_checkpoint_resumes_to_the_uninterrupted_result(n_topics, tmp_path
 
     def keep(model, path):
         kept.append(tmp_path / str(len(kept)))
-        save_model(model, kept[-1])
+        save_checkpoint(model, kept[-1])
 
-    monkeypatch.setattr(estimator, "save_model", keep)
+    monkeypatch.setattr(estimator, "save_checkpoint", keep)
     settings = {"max_iter": 70, "n_blocks": 4, "random_state": 0, "seed_words": {"First": [counts.sum(0).argmax()]}}
     whole = LDA(n_topics, **settings).fit(counts)
     assert_same_fit(LDA(n_topics, **settings).fit(counts, checkpoint="unused", checkpoint_every=0), whole)

@@ -26,10 +26,8 @@ from latentia.core.errors import InputError
 from latentia.io.ledger import MODEL_FILE, REPORT
 
 if TYPE_CHECKING:
-    from latentia.cli.chains import Sampling
+    from latentia.cli.chains import StudyCommand
     from latentia.text.prepared import Prepared
-    from latentia.topics.model import TopicModel
-    from latentia.topics.training.running import Execution
 
 app = App(name="topics", help="Topic models of text.")
 
@@ -89,9 +87,9 @@ class Long:
 @contextlib.contextmanager
 def _studying(
     inputs: Sequence[Path], report: Report, common: Common, long: Long, **claim: Any
-) -> Iterator[tuple["Sampling", "Execution"]]:
+) -> Iterator["StudyCommand"]:
     """Run a command that ends in a study."""
-    from latentia.cli.chains import Sampling
+    from latentia.cli.chains import CHAIN_FILE, StudyCommand
     from latentia.cli.word_lists import topic_names
     from latentia.core.workers import connected
     from latentia.topics.mallet import FILES
@@ -104,7 +102,7 @@ def _studying(
     if common.output is None and long.checkpoint_every is not None and not long.scheduler:
         raise InputError("--checkpoint-every writes files. Say where with -o FOLDER.")
     questions = Questions(report.time, report.by, report.unit, report.date_order)
-    files = table_names(questions, compares=False)
+    files = [CHAIN_FILE, *table_names(questions, compares=False)]
     if report.mallet:
         files += [f"mallet/{name}" for name in FILES]
     if report.token_topics:
@@ -113,30 +111,15 @@ def _studying(
         running(common, "topics", files, inputs, figures=report.figures, **claim) as run,
         connected(long.scheduler) as client,
     ):
-        how = Execution(run.threads, run.terminal.watch, client, every=long.checkpoint_every)
-        yield Sampling(run, inputs, questions, topic_names(report.names)), how
-
-
-def _carry_out(
-    sampling: "Sampling",
-    how: "Execution",
-    report: Report,
-    corpus: "Prepared",
-    sample: Callable[["Execution"], "TopicModel"],
-    goal: int | None,
-) -> None:
-    """Describe the corpus, sample until sweep `goal` if there is one, and then save and say what was found."""
-    from latentia.topics.analysis.prevalence import read_design
-    from latentia.topics.analysis.study import Study
-    from latentia.topics.result import TopicResult
-
-    run, design = sampling.run, read_design(corpus, sampling.questions)
-    run.terminal.summary(*corpus.describe(), *design.notes)
-    model = sampling.stamped(sample(how)) if goal is None else sampling.sample(corpus, sample, how, goal)
-    if run.folder:
-        run.terminal.note("Writing the tables and the report.")
-    run.finish(TopicResult(Study(model, design), report.mallet, how if report.token_topics else None))
-    sampling.clear_away()
+        yield StudyCommand(
+            run=run,
+            execution=Execution(run.threads, run.terminal.watch, client, every=long.checkpoint_every),
+            inputs=inputs,
+            questions=questions,
+            names=topic_names(report.names),
+            mallet=report.mallet,
+            token_topics=report.token_topics,
+        )
 
 
 def _fit(
@@ -155,25 +138,24 @@ def _fit(
     from latentia.topics.training.selection import fit_best
 
     sizes = [fitting.check_topics(k) for k in parse_sizes(flags.k) or ()]
-    with _studying(inputs, report, common, long) as (sampling, how):
+    with _studying(inputs, report, common, long) as command:
         if compares(sizes):
-            sampling.run.expect("comparison.csv")
+            command.run.expect("comparison.csv")
         seeds, seeded_names = seed_words(flags.seed_words)
-        sampling.names = seeded_names | check_names(sampling.names, sizes[0])
+        command.names = seeded_names | check_names(command.names, sizes[0])
         settings = fitting.FitSettings(
-            check_prior(flags.alpha, "--alpha"),
-            check_prior(flags.beta, "--beta"),
-            fitting.check_sweeps(flags.iterations),
-            not flags.fixed_priors,
-            flags.blocks,
-            sampling.run.seed,
-            seeds or None,
+            alpha=check_prior(flags.alpha, "--alpha"),
+            beta=check_prior(flags.beta, "--beta"),
+            sweeps=fitting.check_sweeps(flags.iterations),
+            learn_priors=not flags.fixed_priors,
+            n_blocks=flags.blocks,
+            seed=command.run.seed,
+            seed_words=seeds or None,
         )
         n_chains = check_chains(flags.chains)
         corpus = read()
         corpus.require_tokens()
-        sample = functools.partial(fit_best, corpus, sizes, n_chains, settings)
-        _carry_out(sampling, how, report, corpus, sample, settings.sweeps)
+        command.sample(corpus, functools.partial(fit_best, corpus, sizes, n_chains, settings), settings.sweeps)
 
 
 @app.command(sort_key=0)
@@ -233,13 +215,11 @@ def resume(
     iterations
         How many more sweeps to make. Default: those that a stopped fit had left, or else 1000.
     data
-        The input that the model was fitted on, so that the report can quote it.
+        The input that the model was fitted on, for quotations and for the columns that were not saved.
     """
     from latentia.cli.chains import newest_chain
+    from latentia.cli.saved_topics import check_reduced_report, restore_documents
     from latentia.io.archive import model_path
-    from latentia.io.formats import Reading
-    from latentia.text.readers import read_documents
-    from latentia.text.stored import is_corpus_file, load_corpus
     from latentia.topics import mallet
     from latentia.topics.model import check_names
     from latentia.topics.result import table_names
@@ -252,28 +232,21 @@ def resume(
     claim: dict[str, Any] = {"model": path, "same_model": iterations == 0}
     if iterations == 0 and common.output and _names_own_table(report, common.output, path):
         claim["kept"] = ["topics.csv"]
-    with _studying([*(data or ()), *([path] if is_state else ())], report, common, long, **claim) as (sampling, how):
-        run, sampling.inputs, sampling.resumed = sampling.run, data or (), path
+    with _studying([*(data or ()), *([path] if is_state else ())], report, common, long, **claim) as command:
+        run = command.run
+        command.inputs = data or ()
+        command.resumed = path
         saved = mallet.read_state(path, run.seed, encoding=reading.encoding) if is_state else load_model(path)
-        check_names(sampling.names, saved.n_topics)
-        sampling.questions = sampling.questions.after(saved.questions)
-        run.expect(*table_names(sampling.questions, bool(saved.trials)))
-        sweeps = fitting.sweeps_left(saved, fitting.FitSettings.sweeps) if iterations is None else iterations
-        if saved.pending and sweeps:
-            run.terminal.note(f"Going on from {path}, at sweep {saved.sweeps:,} of {saved.pending.stops[-1]:,}.")
-        corpus = saved.corpus
-        if data and len(data) == 1 and is_corpus_file(data[0]):
-            corpus = corpus.with_stored(load_corpus(data[0]), sampling.questions)
-        elif data:
-            documents = read_documents(data, Reading.of(keywords(reading)), corpus.text_column)
-            corpus = corpus.with_source(documents, sampling.questions)
-        elif common.output and corpus.rules.from_text:
-            run.terminal.note("A model holds no running text. Add --data INPUT to have the report quote passages.")
-        if sweeps and saved.other_chains:
-            run.terminal.note("Only the first chain goes on, so the topics' stability is no longer known.")
-        saved = replace(saved, corpus=corpus.with_columns(reading.columns, reading.ignore))
-        sample = functools.partial(fitting.resume, saved, sweeps)
-        _carry_out(sampling, how, report, saved.corpus, sample, saved.sweeps + sweeps if sweeps else None)
+        check_names(command.names, saved.n_topics)
+        command.questions = command.questions.after(saved.questions)
+        run.expect(*table_names(command.questions, bool(saved.trials)))
+        if saved.has_chain or iterations != 0 or data or report.mallet or report.token_topics:
+            saved = restore_documents(saved, command, reading)
+        else:
+            check_reduced_report(saved, command, common.overwrite)
+        command.resume(
+            saved, fitting.sweeps_left(saved, fitting.FitSettings.sweeps) if iterations is None else iterations
+        )
 
 
 @app.command(name="report", sort_key=2)
@@ -287,7 +260,7 @@ def report_on(
     model
         A model file, or a MALLET state file.
     data
-        The input that the model was fitted on, so that the report can quote it.
+        The input that the model was fitted on, for quotations and for the columns that were not saved.
     """
     resume(model, iterations=0, data=data, report=report, common=common, reading=reading)
 
@@ -329,7 +302,7 @@ def segment(
     saved = load_kind(model, "topics")
     files = ["passages.csv", "passages.png", "passages.svg", REPORT]
     with running(common, "topics", files, inputs, run="passages", model=model_path(model)) as run:
-        found = read_documents(inputs, Reading.of(keywords(reading)), saved.corpus.text_column, by_line=False)
+        found = read_documents(inputs, Reading.of(keywords(reading)), saved.outline.text_column, by_line=False)
         documents = with_ids(found)
         segments = segmentation.segment(saved, documents.content, method, penalty, run.threads)
         run.finish(PassagesResult(saved, documents, segments))

@@ -23,7 +23,7 @@ from latentia.io.output import replacing
 from latentia.io.source import PathLike, is_bomb, unpacked_limit, unreadable
 from latentia.io.tidy import cell_text
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CORPUS = "corpus"  # the one kind that is no model
 _BLOCK, _ALIGNMENT = 1 << 20, 64
 _LOCAL_HEADER = struct.Struct("<26x2H")  # of a zip's member; it ends with the lengths of the name and the extra field
@@ -51,6 +51,7 @@ class Archive(NamedTuple):
     kind: str
     fields: dict[str, Any]
     arrays: dict[str, Any]  # arrays, or `Pieces` where it is written
+    path: Path = Path()  # from which it was read
 
     def array(
         self, name: str, kinds: str, shape: tuple[int | None, ...], below: float = np.inf, least: float = 0
@@ -102,8 +103,14 @@ def _aligned_member(name: str, place: int) -> zipfile.ZipInfo:
 
 def write_archive(path: PathLike, archive: Archive, mappable: bool = False) -> None:
     """Save a model. Mappable arrays are not packed, so that they can be used where they lie."""
+    with replacing(path) as file:
+        pack_archive(file, archive, mappable)
+
+
+def pack_archive(file: BinaryIO, archive: Archive, mappable: bool = False) -> None:
+    """Write an archive into an open file."""
     manifest = {"format": FORMAT_VERSION, "written_by": latentia.__version__, "kind": archive.kind}
-    with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as bundle:
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as bundle:
         for name, array in archive.arrays.items():
             shape = (array.size,) if isinstance(array, Pieces) else np.atleast_1d(array).shape
             dtype, _, pieces = array if isinstance(array, Pieces) else in_pieces(array.ravel(), array.dtype)
@@ -207,7 +214,7 @@ def open_archive(source: PathLike, is_model: bool = True) -> Iterator[Archive]:
             if manifest["format"] <= FORMAT_VERSION:
                 names = [name for name in bundle.namelist() if name.endswith(".npy")]
                 arrays = {name.removesuffix(".npy"): read_array(file, bundle, name) for name in names}
-                yield Archive(manifest["kind"], manifest["model"], arrays)
+                yield Archive(manifest["kind"], manifest["model"], arrays, path)
                 return
     except (TooLarge, WrongKind):
         raise

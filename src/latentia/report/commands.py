@@ -20,3 +20,15 @@ def _without_folders(word: str) -> str:
 def recorded_command(words: Iterable[str]) -> str:
     """Return a command line in which an absolute path is relative to the working folder, or else only a name."""
     return shlex.join(map(_without_folders, words))
+
+
+def stored_command(stored: object) -> str:
+    """Return a command from a model file. Format 1 kept it as it was typed, with any absolute paths."""
+    command, mark, remark = str(stored).partition("  # ")
+    try:
+        words = shlex.split(command)
+    except ValueError:
+        words = command.split()
+    if words[:1] != ["latentia"] or words == list(map(_without_folders, words)):
+        return str(stored)
+    return recorded_command(words) + mark + remark

@@ -1,8 +1,8 @@
 """`LDA`, the scikit-learn face of the topic model."""
 
 import contextlib
-import dataclasses
 import functools
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -28,11 +28,11 @@ from latentia.topics import mallet
 from latentia.topics.analysis import diagnostics, evaluation, inference, rankings, tables
 from latentia.topics.analysis.coherence import coherence
 from latentia.topics.analysis.comparison import recommend
-from latentia.topics.analysis.prevalence import Prevalence, read_design
 from latentia.topics.analysis.segmentation import segment
 from latentia.topics.analysis.study import Study
+from latentia.topics.columns import with_data
 from latentia.topics.model import Questions, TopicModel
-from latentia.topics.storage import save_model
+from latentia.topics.storage import save_checkpoint, save_model, with_chain
 from latentia.topics.training import fitting
 from latentia.topics.training.running import Execution
 from latentia.topics.training.seeds import SeedWords
@@ -98,8 +98,8 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
     ) -> "LDA":
         """Sample from a random start. After Ctrl-C the model holds what was sampled, and can be resumed.
 
-        A dask `client` runs the fit on its workers, with the same result. `checkpoint` names a model file that
-        is rewritten about once a minute, or after so many seconds; `load(checkpoint).resume()` finishes the fit.
+        A dask `client` runs the fit on its workers, with the same result. `checkpoint` names a file, with the
+        tokens, that is rewritten once a minute or after so many seconds; `load(checkpoint).resume()` finishes the fit.
         """
         settings = fitting.FitSettings(
             self.doc_topic_prior,
@@ -143,7 +143,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
         """Sample within. After Ctrl-C, the estimator holds what was sampled."""
         if checkpoint is not None:
             prepare_folder(Path(checkpoint).parent)
-        save = None if checkpoint is None else functools.partial(save_model, path=checkpoint)
+        save = None if checkpoint is None else functools.partial(save_checkpoint, path=checkpoint)
         try:
             with self._progress() as watch:
                 run = Execution(self._threads, watch, client, save=save, every=every)
@@ -155,17 +155,17 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
     def _adopt(self, model: TopicModel) -> Self:
         """The other fitted attributes are properties, and `feature_names_in_` belongs to the input."""
         self._model = model
-        self.n_features_in_ = len(model.vocabulary)
+        self.n_features_in_ = len(model.estimates.vocabulary)
         self._describe_comparison(recommend(model.trials) if model.trials else None)
         return self
 
     def _documents(self, X: Any, reset: bool) -> Documents:
-        if (documents := as_documents(X, None if reset else self._fitted.corpus.text_column)) is not None:
+        if (documents := as_documents(X, None if reset else self._fitted.outline.text_column)) is not None:
             return documents
         if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns):
             if reset:
                 self.feature_names_in_ = np.array(X.columns, object)
-            if reset or not self._fitted.corpus.numbered:
+            if reset or not self._fitted.outline.numbered:
                 return from_counts(X)  # columns are matched by name
         try:
             X = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=np.float64)
@@ -175,31 +175,27 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
         return from_counts(X)
 
     def _prepare(self, X: Any) -> Prepared:
-        corpus = self._fitted.corpus
-        if isinstance(X, Corpus) and unwrap(X).rules == corpus.rules:
+        outline = self._fitted.outline
+        if isinstance(X, Corpus) and unwrap(X).rules == outline.rules:
             return unwrap(X)
-        return corpus.alike(self._documents(X, reset=False))
-
-    @property
-    def _run(self) -> Execution:
-        return Execution(self._threads)
+        return outline.prepare(self._documents(X, reset=False))
 
     # What was found
 
     @property
     def components_(self) -> FloatArray:
         """p(word | topic), of shape (topics, words). Rows sum to 1."""
-        return self._fitted.phi
+        return self._fitted.estimates.phi
 
     @property
     def doc_topic_(self) -> FloatArray:
         """p(topic | document) for the training documents, averaged over the samples."""
-        return self._fitted.theta
+        return self._fitted.documents.theta
 
     @property
     def topic_shares_(self) -> FloatArray:
         """Each topic's share of the training tokens."""
-        return self._fitted.shares
+        return self._fitted.estimates.shares
 
     @property
     def assignments_(self) -> IntArray:
@@ -214,12 +210,12 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
     @property
     def doc_topic_prior_(self) -> FloatArray:
         """α for each topic, as learned or given."""
-        return self._fitted.state.alpha.copy()
+        return self._fitted.estimates.alpha.copy()
 
     @property
     def topic_word_prior_(self) -> float:
         """β, as learned or given."""
-        return self._fitted.state.beta
+        return self._fitted.estimates.beta
 
     @property
     def n_components_(self) -> int:
@@ -234,7 +230,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
     @property
     def vocabulary_(self) -> list[str]:
         """The word of each column of `components_`. A plain matrix's words are its column numbers."""
-        return list(self._fitted.vocabulary)
+        return list(self._fitted.estimates.vocabulary)
 
     @property
     def topic_names_(self) -> dict[int, str]:
@@ -268,7 +264,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
         words = self.vocabulary_ if vocabulary is None else list(map(str, vocabulary))
         if len(words) != self.n_features_in_:
             raise InputError(f"The vocabulary has {len(words):,} words, and the model {self.n_features_in_:,}.")
-        return [[words[word] for word in row] for row in rankings.top_words(self._fitted, n, ranking, weight)]
+        return [[words[word] for word in row] for row in rankings.top_words(self._fitted.estimates, n, ranking, weight)]
 
     def name_topics(self, names: Mapping[int, str] | Sequence[str]) -> "LDA":
         """Name topics, in place. The names are saved with the model and shown in its report."""
@@ -280,11 +276,11 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
 
     def word_table(self, n: int = 10, level: float = 0.95) -> pd.DataFrame:
         """Return each topic's top words, with their probabilities and credible intervals."""
-        return tables.word_table(self._fitted, rankings.top_words(self._fitted, n), level)
+        return tables.word_table(self._fitted.estimates, rankings.top_words(self._fitted.estimates, n), level)
 
     def doc_topic_interval(self, level: float = 0.95) -> tuple[FloatArray, FloatArray]:
         """Return the lower and upper credible bounds of `doc_topic_`."""
-        return self._fitted.document_interval(level)
+        return self._fitted.documents.interval(level)
 
     def token_topics(self, documents: int | Sequence[int] | None = None, n_samples: int = 20) -> Any:
         """Return each token's distribution over topics, as a sparse (tokens, topics) array.
@@ -297,17 +293,23 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
             rows = rows if documents is None else np.atleast_1d(rows[np.asarray(documents, int)])
         except IndexError:
             raise InputError(f"The training documents are numbered 0 to {len(rows) - 1}, not {documents!r}.") from None
-        return fitting.token_topics(self._fitted, rows, n_samples, self._run)
+        return fitting.token_topics(self._fitted, rows, n_samples, Execution(self._threads))
 
     # New documents, and evaluation
 
     def transform(self, X: Any) -> FloatArray:
         """Return the topic shares of any documents. Each one's result is the same in any batch."""
-        return inference.transform(self._fitted, self._prepare(X), self._run.threads)
+        return inference.transform(self._fitted.estimates, self._prepare(X), self._threads)
 
     def _problem(self, X: Any) -> tuple[Any, ...]:
         model = self._fitted
-        return model.phi, model.state.alpha, self._prepare(X).passage_tokens, model.plan.seed, self._run.threads
+        return (
+            model.estimates.phi,
+            model.estimates.alpha,
+            self._prepare(X).passage_tokens,
+            model.plan.seed,
+            self._threads,
+        )
 
     def perplexity(self, X: Any) -> float:
         """Return the perplexity of half of each document, given the other half. Lower is better."""
@@ -320,11 +322,11 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
     def coherence(self, X: Any = None, measure: str = "npmi", n_words: int = rankings.TOP) -> FloatArray:
         """Return each topic's "npmi" or "umass" coherence in these documents, or in the training corpus."""
         corpus = self._fitted.corpus if X is None else self._prepare(X)
-        return coherence(rankings.top_words(self._fitted, n_words), corpus.passage_tokens, measure)
+        return coherence(rankings.top_words(self._fitted.estimates, n_words), corpus.passage_tokens, measure)
 
     def exclusivity(self, n_words: int = rankings.TOP) -> FloatArray:
         """Return how much each topic has its top words to itself, from 0 to 1."""
-        return rankings.exclusivity(self._fitted, n_words)
+        return rankings.exclusivity(self._fitted.estimates, n_words)
 
     def segment(self, text: Any, *, method: str = "cohesion", penalty: float = 1) -> pd.DataFrame:
         """Cut one text, or several, where the subject changes. Return a row for each passage.
@@ -333,33 +335,45 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
         where the topic changes. A `penalty` above 1 gives fewer passages, and below 1 more.
         """
         model = self._fitted
-        documents = as_documents([text] if isinstance(text, str) else text, model.corpus.text_column)
-        return segment(model, (documents or from_counts(text)).content, method, penalty, self._run.threads).table
+        documents = as_documents([text] if isinstance(text, str) else text, model.outline.text_column)
+        return segment(model, (documents or from_counts(text)).content, method, penalty, self._threads).table
 
     # Time and groups
 
     def _study(self, questions: Questions, data: Any = None) -> Study:
         model = self._fitted
         if data is not None:
-            documents = as_documents(data, model.corpus.text_column, paths=True)
-            model = dataclasses.replace(
-                model, corpus=model.corpus.with_source(documents or from_counts(data), questions)
-            )
-        return Study(model, read_design(model.corpus, questions))
+            documents = as_documents(data, model.outline.text_column, paths=True) or from_counts(data)
+            model = with_data(model, documents, questions.columns)
+        study = Study.of(model, questions)
+        for warning in study.warnings():
+            warnings.warn(warning, stacklevel=3)
+        return study
 
-    def _prevalence(self, *columns: str | None) -> Prevalence:
-        return self._study(Questions(*columns)).prevalence
+    def trends(
+        self, time: str, *, unit: str | None = None, date_order: str | None = None, data: Any = None
+    ) -> pd.DataFrame:
+        """Return each topic's smoothed share over a metadata column, with 95% bounds and a verdict.
 
-    def trends(self, time: str, *, unit: str | None = None, date_order: str | None = None) -> pd.DataFrame:
-        """Return each topic's smoothed share over a metadata column, with 95% bounds and a verdict."""
-        found = self._prevalence(time, None, unit, date_order)
+        After `load`, pass the training documents or their path as `data`, if the column was not saved.
+        """
+        found = self._study(Questions(time, None, unit, date_order), data).prevalence
         return pd.merge(found.trend_table(), found.change_table(), on="topic")
 
     def compare_groups(
-        self, by: str, *, time: str | None = None, unit: str | None = None, date_order: str | None = None
+        self,
+        by: str,
+        *,
+        time: str | None = None,
+        unit: str | None = None,
+        date_order: str | None = None,
+        data: Any = None,
     ) -> pd.DataFrame:
-        """Return each topic's share in each group, and whether the groups differ once time is allowed for."""
-        return self._prevalence(time, by, unit, date_order).group_table()
+        """Return each topic's share in each group, and whether the groups differ once time is allowed for.
+
+        `data` is as in `trends`.
+        """
+        return self._study(Questions(time, by, unit, date_order), data).prevalence.group_table()
 
     # Saving and exchange
 
@@ -379,8 +393,8 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
     ) -> None:
         """Write the report as one HTML file; with `figures="svg"` or `"png"`, also a folder `figures` beside it.
 
-        A model file holds no running text. After `load`, pass the training documents or their path as
-        `data` to have passages quoted.
+        After `load`, pass the training documents or their path as `data`, to have passages quoted and to ask
+        about columns that were not saved. Without its chain, a model gives a report of its words alone.
         """
         from latentia.topics.result import TopicResult
 
@@ -391,11 +405,11 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
         """Return the arguments of `pyLDAvis.prepare`, set so that it keeps the topics' numbers."""
         model = self._fitted
         return {
-            "topic_term_dists": model.phi,
-            "doc_topic_dists": model.theta,
+            "topic_term_dists": model.estimates.phi,
+            "doc_topic_dists": model.documents.theta,
             "doc_lengths": model.corpus.lengths,
             "vocab": self.vocabulary_,
-            "term_frequency": model.word_counts,
+            "term_frequency": model.estimates.word_counts,
             "sort_topics": False,
             "start_index": 0,
         }
@@ -422,7 +436,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
 
 
 def wrap(model: TopicModel) -> LDA:
-    """Return a fitted estimator whose parameters would fit this model again."""
+    """Return a fitted estimator whose parameters would fit this model again. A model file's chain is read now."""
     plan, (alpha, beta) = model.plan, model.first_priors
     estimator = LDA(
         [trial.k for trial in model.trials] or plan.n_topics,
@@ -432,7 +446,7 @@ def wrap(model: TopicModel) -> LDA:
         optimize_priors=plan.learn_priors,
         n_blocks=plan.n_blocks,
         n_chains=len(model.other_chains) + 1,
-        seed_words=model.seed_words or None,
+        seed_words=model.estimates.seed_words or None,
         random_state=plan.seed,
     )
-    return estimator._adopt(model)
+    return estimator._adopt(with_chain(model))

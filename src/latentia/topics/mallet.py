@@ -122,10 +122,10 @@ def _passages(model: TopicModel) -> Iterator[tuple[str, list[int], list[int]]]:
 def write_mallet(model: TopicModel, folder: Path) -> list[Path]:
     """Write the state, the tokens that it belongs to, doc-topics and topic-keys. Return their paths."""
     paths = [folder / name for name in FILES]
-    words, alpha = list(map(_field, model.vocabulary)), model.state.alpha.tolist()
+    words, alpha = list(map(_field, model.estimates.vocabulary)), model.estimates.alpha.tolist()
     types = [f"{index} {word}" for index, word in zip(_type_indices(model.corpus.tokens).tolist(), words, strict=True)]
     with replacing(paths[0]) as file, gzip.GzipFile("", "wb", 3, file, mtime=0) as packed:
-        packed.write(f"{HEADER}\n#alpha : {' '.join(map(repr, alpha))} \n#beta : {model.state.beta!r}\n".encode())
+        packed.write(f"{HEADER}\n#alpha : {' '.join(map(repr, alpha))} \n#beta : {model.estimates.beta!r}\n".encode())
         for number, (source, ids, topics) in enumerate(_passages(model)):
             lines = (f"{number} {source} {place} {types[ids[place]]} {topic}\n" for place, topic in enumerate(topics))
             packed.write("".join(lines).encode("utf-8", "replace"))
@@ -133,10 +133,10 @@ def write_mallet(model: TopicModel, folder: Path) -> list[Path]:
     write_text(paths[1], "".join(texts))
     shares = (
         f"{number}\t{_field(cell_text(name))}\t" + "\t".join(f"{share:.6g}" for share in row.tolist()) + "\n"
-        for number, (name, row) in enumerate(zip(model.corpus.ids, model.theta, strict=True))
+        for number, (name, row) in enumerate(zip(model.corpus.ids, model.documents.theta, strict=True))
     )
     write_text(paths[2], "".join(shares))
-    keys = enumerate(spell(model, top_words(model, 20)))
+    keys = enumerate(spell(model.estimates, top_words(model.estimates, 20)))
     write_text(
         paths[3], "".join(f"{topic}\t{alpha[topic]:.5f}\t{' '.join(map(_field, top))} \n" for topic, top in keys)
     )

@@ -1,17 +1,21 @@
-"""A fitted topic model, and the estimates and intervals that follow from its samples."""
+"""A fitted topic model: its estimates, how they were made, and the chain if that is at hand."""
 
 import dataclasses
-import functools
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv
+import pandas as pd
+import scipy.sparse
 
 from latentia.core.arrays import FloatArray, IntArray, tally
 from latentia.core.errors import InputError, whole_number
+from latentia.text.documents import Documents
+from latentia.text.preparation import Preparation
 from latentia.text.prepared import Prepared
 from latentia.text.tokens import Tokens
+from latentia.topics.estimates import DocumentEstimates, TopicEstimates
 from latentia.topics.sampler.averages import Averages
 from latentia.topics.sampler.plan import Plan, State
 
@@ -42,6 +46,11 @@ class Questions(NamedTuple):
     unit: str | None = None
     date_order: str | None = None
 
+    @property
+    def columns(self) -> list[str]:
+        """The names of those that are asked about."""
+        return [name for name in (self.time, self.by, self.unit) if name]
+
     def after(self, earlier: "Questions") -> "Questions":
         """Keep each earlier question that is not asked anew. An empty name withdraws one."""
         return Questions(*(old if new is None else new or None for new, old in zip(self, earlier, strict=True)))
@@ -54,46 +63,102 @@ class Pending(NamedTuple):
     has_samples: bool  # if not, the averages are only the state at which it stopped
 
 
-class Interval(NamedTuple):
-    """The bounds of a credible or confidence interval."""
+class CorpusOutline(NamedTuple):
+    """What a model knows of its corpus without the documents: its size, and how to prepare new ones alike."""
 
-    low: FloatArray
-    high: FloatArray
+    rules: Preparation
+    text_column: str | None
+    numbered: bool  # the words are only column numbers
+    n_documents: int
+    n_passages: int
+    n_duplicates_dropped: int
+
+    @classmethod
+    def of(cls, corpus: Prepared) -> "CorpusOutline":
+        """Outline a corpus."""
+        return cls(
+            rules=corpus.rules,
+            text_column=corpus.text_column,
+            numbered=corpus.numbered,
+            n_documents=corpus.n_documents,
+            n_passages=len(corpus.passages.offsets) - 1,
+            n_duplicates_dropped=corpus.n_duplicates if corpus.duplicates_dropped else 0,
+        )
+
+    def empty(self) -> Prepared:
+        """Return a corpus with these rules and no document."""
+        tokens = Tokens(np.zeros(0, np.int32), np.zeros(1, np.int64), self.rules.vocabulary)
+        return Prepared(tokens, self.rules, pd.DataFrame(), numbered=self.numbered)
+
+    def prepare(self, documents: Documents) -> Prepared:
+        """Prepare new documents as the training documents were."""
+        return self.empty().alike(documents)
 
 
-def tails(level: float) -> tuple[float, float]:
-    """Return the two quantiles that bound a central interval."""
-    if not isinstance(level, float) or not 0 < level < 1:
-        raise InputError(f"level must be a number between 0 and 1, such as 0.95, not {level!r}.")
-    return (1 - level) / 2, (1 + level) / 2
+class KeptChain(NamedTuple):
+    """All that is about single documents: the corpus, where the sampler stands in it, and the documents' shares."""
+
+    corpus: Prepared
+    assignments: IntArray
+    documents: DocumentEstimates
+    pending: Pending | None
+
+    @classmethod
+    def of(cls, corpus: Prepared, state: State, averages: Averages, pending: Pending | None) -> "KeptChain":
+        """Keep what a sampler has."""
+        n_passages = np.diff(corpus.passages.of_document)
+        documents = DocumentEstimates(averages.documents, len(averages.sweeps), state.alpha, corpus.lengths, n_passages)
+        return cls(corpus, state.assignments, documents, pending)
 
 
-def _dirichlet_interval(mean: FloatArray, count_variance: FloatArray, total: Any, level: float) -> Interval:
-    """Bound one part of a Dirichlet whose count varies between samples, by the Beta of equal mean and variance."""
-    between, most = count_variance / total**2, mean * (1 - mean)
-    variance = between + np.maximum(most - between, 0) / (total + 1)
-    size = np.maximum(most / np.maximum(variance, 1e-300) - 1, 1e-9)
-    low, high = (betaincinv(mean * size, np.maximum(1 - mean, 1e-300) * size, tail) for tail in tails(level))
-    return Interval(np.fmin(low, mean), np.fmax(high, mean))  # a very skewed Beta has its mean in the tail
+class MissingChain(NamedTuple):
+    """Stands for a chain that has not been read, or could not be."""
+
+    digest: str  # by which it is known
+    path: Path  # where it belongs
+    fault: str = "was not read"
+
+    def describe(self) -> str:
+        """Say what is wrong, and what to do."""
+        return (
+            f"{self.path} {self.fault}. A model file holds no documents: put the chain that was saved with it "
+            "under that name, or fit the model again."
+        )
+
+
+def estimate_topics(corpus: Prepared, plan: Plan, state: State, averages: Averages) -> TopicEstimates:
+    """Return the topics that a sampler has found."""
+    return TopicEstimates(
+        vocabulary=corpus.tokens.vocabulary,
+        word_counts=tally(corpus.tokens.words, len(corpus.tokens.vocabulary)),
+        alpha=state.alpha,
+        beta=state.beta,
+        anchors=plan.anchors,
+        sample_sweeps=averages.sweeps,
+        sample_totals=averages.totals,
+        sums=averages.words,
+    )
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class TopicModel:
-    """A chain's state and samples, with the corpus that it runs on."""
+    """Whatever asks a model without its chain for a training document gets an error that says what to do."""
 
-    corpus: Prepared
+    estimates: TopicEstimates
+    outline: CorpusOutline
     plan: Plan
-    state: State
-    averages: Averages
+    rounds: int  # a sweep is `n_blocks` of them
     log_likelihood: float
     trace: FloatArray  # (points, 2): sweep and log p(w, z)
     first_priors: tuple[list[float], float]
+    chain: KeptChain | MissingChain
     names: Mapping[int, str] = dataclasses.field(default_factory=dict)
     trials: tuple[Trial, ...] = ()
     other_chains: tuple[OtherChain, ...] = ()
-    commands: tuple[str, ...] = ()  # what would make it again
+    # These are stored with the chain. A command can name every document's file.
+    commands: tuple[str, ...] = ()  # what would make the model again
     questions: Questions = dataclasses.field(default_factory=Questions)  # those of its last report
-    pending: Pending | None = None
+    columns: tuple[str, ...] = ()  # the names that the input's columns had when it was saved
 
     @property
     def n_topics(self) -> int:
@@ -103,84 +168,55 @@ class TopicModel:
     @property
     def sweeps(self) -> int:
         """The number of whole sweeps that the chain has made."""
-        return self.state.rounds // self.plan.n_blocks
+        return self.rounds // self.plan.n_blocks
 
     @property
-    def vocabulary(self) -> list[str]:
-        """The words, in the order of their ids."""
-        return self.corpus.tokens.vocabulary
+    def has_chain(self) -> bool:
+        """Whether the training documents are at hand."""
+        return isinstance(self.chain, KeptChain)
 
-    @functools.cached_property
-    def word_counts(self) -> IntArray:
-        """How often each word occurs in the corpus."""
-        return tally(self.corpus.tokens.words, len(self.vocabulary))
+    def require_chain(self) -> KeptChain:
+        """Return the chain, or raise."""
+        if isinstance(self.chain, MissingChain):
+            raise InputError(f"This needs the model's chain, and {self.chain.describe()}")
+        return self.chain
 
-    def _mean(self, sums: FloatArray) -> FloatArray:
-        return np.divide(sums, len(self.averages.sweeps), dtype=float, order="C")
+    @property
+    def corpus(self) -> Prepared:
+        """The training documents."""
+        return self.require_chain().corpus
 
-    def _variance(self, sums: FloatArray) -> FloatArray:
-        return np.maximum(self._mean(sums[1]) - self._mean(sums[0]) ** 2, 0)
+    @property
+    def documents(self) -> DocumentEstimates:
+        """Their shares of the topics."""
+        return self.require_chain().documents
 
-    def passage_counts(self) -> Iterator[tuple[int, Any]]:
+    @property
+    def pending(self) -> Pending | None:
+        """What is left to do of a run that was cut short."""
+        return self.require_chain().pending
+
+    @property
+    def state(self) -> State:
+        """Where the sampler stands."""
+        return State(self.require_chain().assignments, self.estimates.alpha, self.estimates.beta, self.rounds)
+
+    @property
+    def averages(self) -> Averages:
+        """The samples so far, as the sampler adds to them."""
+        estimates = self.estimates
+        return Averages(estimates.sample_sweeps, estimates.sample_totals, estimates.sums, self.documents.sums)
+
+    def passage_counts(self) -> Iterator[tuple[int, scipy.sparse.coo_array]]:
         """Yield passages' tokens per topic in the last state, by batch: its first passage, and a sparse array."""
         first = 0
         for batch in Tokens(self.state.assignments, self.corpus.passages.offsets, [""] * self.n_topics).batches():
             yield first, batch.matrix().tocoo()
             first += len(batch.offsets) - 1
 
-    @functools.cached_property
-    def phi(self) -> FloatArray:
-        """p(word | topic), of shape (topics, words)."""
-        weights = self._mean(self.averages.words[0].T)
-        weights += self.state.beta
-        weights /= weights.sum(axis=1, keepdims=True)
-        return weights
-
-    @functools.cached_property
-    def theta(self) -> FloatArray:
-        """p(topic | document), of shape (documents, topics)."""
-        return document_shares(self._mean(self.averages.documents[0]), self.state.alpha, self.corpus)
-
-    @functools.cached_property
-    def shares(self) -> FloatArray:
-        """Each topic's share of the tokens."""
-        return self.averages.totals.mean(axis=0) / len(self.state.assignments)
-
-    @property
-    def topic_weights(self) -> FloatArray:
-        """What each row of φ was divided by: the topic's tokens and the sum of its prior."""
-        anchored = np.bincount(self.plan.anchors[:, 1], self.plan.anchors[:, 2], self.n_topics)
-        return self.averages.totals.mean(axis=0) + anchored + len(self.vocabulary) * self.state.beta
-
-    @property
-    def seed_words(self) -> dict[int, list[str]]:
-        """The words that anchor each seeded topic."""
-        seeds: dict[int, list[str]] = {}
-        for word, topic, _ in self.plan.anchors.tolist():
-            seeds.setdefault(topic, []).append(self.vocabulary[word])
-        return dict(sorted(seeds.items()))
-
-    @property
-    def by_size(self) -> list[int]:
-        """The topics' numbers, largest topic first."""
-        return np.argsort(-self.shares, kind="stable").tolist()
-
-    def share_interval(self, level: float = 0.95) -> Interval:
-        """Bound each topic's share of the tokens by its quantiles over the samples."""
-        low, high = np.quantile(self.averages.totals / len(self.state.assignments), tails(level), axis=0)
-        return Interval(np.minimum(low, self.shares), np.maximum(high, self.shares))
-
-    def word_interval(self, words: IntArray, level: float = 0.95) -> Interval:
-        """Bound p(word | topic) for word ids of shape (topics, n)."""
-        variance = self._variance(self.averages.words[:, words, np.arange(len(words))[:, None]])
-        mean = np.take_along_axis(self.phi, words, axis=1)
-        return _dirichlet_interval(mean, variance, self.topic_weights[:, None], level)
-
-    def document_interval(self, level: float = 0.95) -> Interval:
-        """Bound p(topic | document)."""
-        totals = self.corpus.lengths + np.diff(self.corpus.passages.of_document) * self.state.alpha.sum()
-        variance = self._variance(self.averages.documents)
-        return _dirichlet_interval(self.theta, variance, totals[:, None], level)
+    def with_corpus(self, corpus: Prepared) -> "TopicModel":
+        """Return the model with the same tokens, and other text or columns."""
+        return dataclasses.replace(self, chain=self.require_chain()._replace(corpus=corpus))
 
     def named(self, names: Mapping[int, str] | Sequence[str]) -> "TopicModel":
         """Return the model with these names added. An empty name takes a topic's name away."""
@@ -198,12 +234,3 @@ def check_names(names: Mapping[int, str] | Sequence[str], n_topics: int) -> dict
         raise InputError("Give the topics' names as a list, or as a dictionary from topic number to name.")
     pairs = names.items() if isinstance(names, Mapping) else enumerate(names)
     return {whole_number(topic, "A named topic", 0, n_topics - 1): " ".join(str(name).split()) for topic, name in pairs}
-
-
-def document_shares(counts: FloatArray, alpha: FloatArray, corpus: Prepared) -> FloatArray:
-    """Turn each document's tokens per topic into shares, in place. Each of its passages brings the prior."""
-    passages = np.diff(corpus.passages.of_document)[:, None]
-    for first in range(0, len(counts), 4096):
-        counts[first : first + 4096] += passages[first : first + 4096] * alpha
-    counts /= counts.sum(axis=1, keepdims=True)
-    return counts

@@ -32,6 +32,7 @@ from latentia.wording import counted, percent, shorten
 
 _WORDS, _LISTED, _DOCUMENTS, _PASSAGES = 8, 4, 10, 15  # in a summary
 _TOKEN_SAMPLES = 20
+DOCUMENT_TABLE = "document_topics.csv"
 
 
 def table_names(questions: Questions, compares: bool) -> list[str]:
@@ -42,14 +43,14 @@ def table_names(questions: Questions, compares: bool) -> list[str]:
         "changes.csv": questions.time,
         "groups.csv": questions.by,
     }
-    return ["topics.csv", "top_words.csv", "document_topics.csv", *(name for name in optional if optional[name])]
+    return ["topics.csv", "top_words.csv", DOCUMENT_TABLE, *(name for name in optional if optional[name])]
 
 
 def _topic_line(study: Study, topic: int) -> str:
     name = f"{study.model.names[topic]}: " if topic in study.model.names else ""
     words = " ".join(shorten(word, 40) for word in study.top_words[topic][:_WORDS])
     flag = f"  [{study.flags[topic].kind}]" if topic in study.flags else ""
-    return f"{topic:>5}  {percent(study.model.shares[topic]):>6}  {name}{words}{flag}"
+    return f"{topic:>5}  {percent(study.model.estimates.shares[topic]):>6}  {name}{words}{flag}"
 
 
 def _some(study: Study, heading: str, topics: list[int]) -> str:
@@ -72,7 +73,7 @@ class TopicResult(FitResult):
         yield ""
         if comparison := study.comparison:
             yield from (comparison.cells(), comparison.reason, "")
-        yield from ("topic   share  words", *(_topic_line(study, topic) for topic in study.model.by_size), "")
+        yield from ("topic   share  words", *(_topic_line(study, topic) for topic in study.model.estimates.by_size), "")
         moves = [_some(study, way.capitalize(), study.moved(way)) for way in ("rose", "fell", "peaked", "dipped")]
         if prevalence.trends and not any(moves):
             moves = ["No topic changed over time by more than chance would explain."]
@@ -85,6 +86,9 @@ class TopicResult(FitResult):
             study.convergence.text,
         ]
         yield from filter(None, sentences)
+
+    def warnings(self) -> Sequence[str]:
+        return self.study.warnings()
 
     def as_json(self) -> dict[str, Any]:
         """Topics are in the order of their numbers."""
@@ -99,15 +103,15 @@ class TopicResult(FitResult):
                 entry["group_q"] = float(contrasts.q[topic])
         result = {
             "k": model.n_topics,
-            "n_documents": model.corpus.n_documents,
-            "n_tokens": len(model.state.assignments),
-            "n_words": len(model.vocabulary),
+            "n_documents": model.outline.n_documents,
+            "n_tokens": model.estimates.n_tokens,
+            "n_words": len(model.estimates.vocabulary),
             "iterations": model.sweeps,
             "log_likelihood": model.log_likelihood,
-            "beta": model.state.beta,
+            "beta": model.estimates.beta,
             "converged": study.convergence.converged,
             "topics": topics,
-            "notes": model.corpus.describe() + study.design.notes,
+            "notes": study.notes,
         }
         if study.comparison:
             result |= study.comparison.as_json()
@@ -118,8 +122,9 @@ class TopicResult(FitResult):
     def tables(self) -> Iterator[NamedTable]:
         study, model = self.study, self.study.model
         yield "topics.csv", study.topics.assign(frex_words=list(map(" ".join, study.frex_words)))
-        yield "top_words.csv", tables.word_table(model, study.top_ids)
-        yield "document_topics.csv", tables.document_table(model.corpus, model.theta)
+        yield "top_words.csv", tables.word_table(model.estimates, study.top_ids)
+        if model.has_chain:
+            yield DOCUMENT_TABLE, tables.document_table(model.corpus, model.documents.theta)
         optional = {
             "comparison.csv": study.comparison.table() if study.comparison else None,
             "trends.csv": study.prevalence.trend_table(),
@@ -154,7 +159,7 @@ class AppliedTopics(Result):
     unsaved = "a table"
 
     def findings(self) -> Iterator[Finding]:
-        words = rankings.spell(self.model, rankings.top_words(self.model, 5))
+        words = rankings.spell(self.model.estimates, rankings.top_words(self.model.estimates, 5))
         yield from (*self.corpus.describe(), "", f"{'id':<24}  topic  share  words")
         for name, row, length in zip(self.corpus.ids[:_DOCUMENTS], self.shares, self.corpus.lengths, strict=False):
             topic = int(row.argmax())
@@ -185,9 +190,9 @@ class AppliedTopics(Result):
 
 def apply_model(model: TopicModel, paths: Sequence[Path], options: dict[str, Any], threads: int) -> Result:
     """Give new documents their topic shares."""
-    corpus = model.corpus.alike(read_documents(paths, Reading.of(options), model.corpus.text_column))
+    corpus = model.outline.prepare(read_documents(paths, Reading.of(options), model.outline.text_column))
     corpus.require_tokens("Check that this is the right column, in the model's language.")
-    return AppliedTopics(model, corpus, transform(model, corpus, threads))
+    return AppliedTopics(model, corpus, transform(model.estimates, corpus, threads))
 
 
 @dataclasses.dataclass(frozen=True)

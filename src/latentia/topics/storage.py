@@ -1,25 +1,55 @@
-"""A topic model in a model file. docs/model-files.md lists what is kept."""
+"""A topic model in its files. docs/model-files.md lists what is kept.
 
+A *model file* has no document, and can be shared. A *whole file* has the chain as well, and needs no other: that is
+the form of the chain beside a model file, of a checkpoint, and of any topic model of format 1.
+"""
+
+import contextlib
+import dataclasses
+import hashlib
+import json
+import shutil
+import warnings
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
-from latentia.core.arrays import FloatArray, IntArray
+from latentia.core.arrays import FloatArray, IntArray, tally
 from latentia.core.errors import InputError, whole_number
 from latentia.core.random import resolve_seed
-from latentia.io.archive import Archive, Pieces, finite, open_archive, write_archive
+from latentia.io.archive import Archive, Pieces, finite, open_archive, pack_archive, write_archive
 from latentia.io.fields import Record, count, number, optional
+from latentia.io.ledger import MODEL_FILE, digest_of
+from latentia.io.manifest import Label, read_label
+from latentia.io.output import replacing
 from latentia.io.source import PathLike
+from latentia.io.tidy import cell_text
+from latentia.report.commands import stored_command
+from latentia.text.preparation import RULES
 from latentia.text.prepared import Prepared
-from latentia.topics.model import OtherChain, Pending, Questions, TopicModel, Trial
+from latentia.topics.columns import column_names, used_columns
+from latentia.topics.estimates import TopicEstimates
+from latentia.topics.model import (
+    CorpusOutline,
+    KeptChain,
+    MissingChain,
+    OtherChain,
+    Pending,
+    Questions,
+    TopicModel,
+    Trial,
+)
 from latentia.topics.sampler.averages import Averages
 from latentia.topics.sampler.layout import MOST_BLOCKS, topic_type
 from latentia.topics.sampler.plan import Plan, State
 from latentia.topics.sampler.priors import check_alpha, check_prior
 from latentia.topics.sampler.start import WARM_UP_TO
 from latentia.topics.training.fitting import MOST_SWEEPS, check_topics, require_room
+from latentia.wording import listed
 
 KIND = "lda"
+CHAIN_SUFFIX = ".chain"
 _CELLS_AT_ONCE = 1 << 20
 _PLAN = Record(
     Plan,
@@ -30,6 +60,15 @@ _PLAN = Record(
     chain=count,
     learn_priors=bool,
     warm_start=bool,
+)
+_OUTLINE = Record(
+    CorpusOutline,
+    rules=RULES,
+    text_column=optional(str),
+    numbered=bool,
+    n_documents=count,
+    n_passages=count,
+    n_duplicates_dropped=count,
 )
 _QUESTIONS = Record(Questions, time=optional(str), by=optional(str), unit=optional(str), date_order=optional(str))
 _TRIAL = Record(
@@ -48,48 +87,140 @@ def _pack_sums(name: str, sums: FloatArray) -> dict[str, Pieces]:
 
     def steps() -> Iterator[IntArray]:
         last = 0
-        for own in filter(len, cells()):
-            yield np.diff(own, prepend=last)
-            last = own[-1]
+        for part in filter(len, cells()):
+            yield np.diff(part, prepend=last)
+            last = part[-1]
 
-    sizes, longest = np.array([(len(own), own.max()) for own in steps()]).T
+    sizes, longest = np.array([(len(part), part.max()) for part in steps()]).T
     return {
         f"{name}_steps": Pieces(np.min_scalar_type(longest.max()), sizes.sum(), steps()),
-        f"{name}_counts": Pieces(np.float32, sizes.sum(), (counts[own] for own in cells())),
-        f"{name}_squares": Pieces(np.float32, sizes.sum(), (squares[own] for own in cells())),
+        f"{name}_counts": Pieces(np.float32, sizes.sum(), (counts[part] for part in cells())),
+        f"{name}_squares": Pieces(np.float32, sizes.sum(), (squares[part] for part in cells())),
     }
 
 
-def save_model(model: TopicModel, path: PathLike) -> None:
-    """Write a model file."""
-    corpus, arrays = model.corpus.to_archive()
-    plan, state, averages = model.plan, model.state, model.averages
+def chain_path(path: Path) -> Path:
+    """Return where a model file's chain lies."""
+    return path.with_name(path.name + CHAIN_SUFFIX)
+
+
+def _digest(model: TopicModel) -> str:
+    """Identify a chain by its documents and its samples. New names or questions leave it the same chain."""
+    if isinstance(model.chain, MissingChain):
+        return model.chain.digest
+    estimates, tokens = model.estimates, model.corpus.tokens
+    facts = _OUTLINE.write(model.outline), list(map(cell_text, model.corpus.ids)), model.rounds, estimates.beta
+    digest = hashlib.sha256(json.dumps(facts, default=str).encode())
+    samples = estimates.alpha, estimates.sample_sweeps, estimates.sample_totals
+    for array in tokens.words, tokens.offsets, model.chain.assignments, *samples:
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()
+
+
+def _shared_parts(model: TopicModel) -> Archive:
+    """Return what both kinds of file have."""
+    estimates = model.estimates
     fields = {
-        "corpus": corpus,
-        "plan": _PLAN.write(plan),
-        "alpha": state.alpha,
-        "beta": state.beta,
-        "rounds": state.rounds,
+        "plan": _PLAN.write(model.plan),
+        "alpha": estimates.alpha,
+        "beta": estimates.beta,
+        "rounds": model.rounds,
         "log_likelihood": model.log_likelihood,
         "trace": model.trace,
         "first_priors": model.first_priors,
         "names": sorted(model.names.items()),
-        "commands": model.commands,
-        "questions": _QUESTIONS.write(model.questions),
         "trials": [_TRIAL.write(trial) for trial in model.trials],
         "rivals": [{"overlaps": other.overlaps, "trace": other.trace} for other in model.other_chains],
     }
+    arrays = {
+        "anchors": estimates.anchors,
+        "sample_sweeps": estimates.sample_sweeps,
+        "sample_totals": estimates.sample_totals,
+        **_pack_sums("word", estimates.sums),
+    }
+    return Archive(KIND, fields, arrays)
+
+
+def _model_archive(model: TopicModel, digest: str) -> Archive:
+    archive = _shared_parts(model)
+    archive.fields.update(outline=_OUTLINE.write(model.outline), chain_digest=digest)
+    archive.arrays.update(frequencies=model.estimates.word_counts)
+    return archive
+
+
+def _whole_archive(model: TopicModel, digest: str | None = None) -> Archive:
+    archive = _shared_parts(model)
+    corpus, tokens = dataclasses.replace(model.corpus, metadata=used_columns(model)).to_archive()
+    archive.fields.update(
+        corpus=corpus,
+        columns=column_names(model),
+        commands=model.commands,
+        questions=_QUESTIONS.write(model.questions),
+        chain_digest=digest,
+    )
     if model.pending:
         stops, has_samples = model.pending
-        fields["pending"] = {"first": stops[0], "last": stops[-1], "step": stops.step, "has_samples": has_samples}
-    arrays |= {
-        "assignments": state.assignments,
-        "anchors": plan.anchors,
-        "sample_sweeps": averages.sweeps,
-        "sample_totals": averages.totals,
-    }
-    arrays |= _pack_sums("word", averages.words) | _pack_sums("document", averages.documents)
-    write_archive(path, Archive(KIND, fields, arrays))
+        archive.fields.update(
+            pending={"first": stops[0], "last": stops[-1], "step": stops.step, "has_samples": has_samples}
+        )
+    archive.arrays.update(tokens, assignments=model.state.assignments, **_pack_sums("document", model.documents.sums))
+    return archive
+
+
+def _stored_digest(path: Path) -> str | None:
+    """Return the digest of the chain that a file holds or asks for, if it can be read."""
+    with contextlib.suppress(InputError), open_archive(path) as archive:
+        return archive.fields.get("chain_digest")
+    return None
+
+
+def keep_earlier_columns(model: TopicModel, path: Path) -> None:
+    """Before a file of format 1 gives way to this model, copy it if it has columns that would not be saved."""
+    if not model.has_chain or read_label(path) != Label(1, KIND):
+        return
+    try:
+        earlier = load_model(path).corpus
+    except InputError:  # it is damaged, so its columns are lost already
+        return
+    lost = [name for name in earlier.metadata.columns if name not in used_columns(model)]
+    if not lost or not np.array_equal(earlier.tokens.words, model.corpus.tokens.words):
+        return
+    copy = path.with_name(f"{path.stem}-format-1-{digest_of(path)[:8]}{path.suffix}")
+    with path.open("rb") as source, replacing(copy) as target:
+        shutil.copyfileobj(source, target)
+    warnings.warn(
+        f"A model no longer keeps columns that its study does not use ({listed(lost, 5)}), so the earlier file is "
+        f"kept as {copy}. Delete it if you still have the input.",
+        stacklevel=2,
+    )
+
+
+def save_checkpoint(model: TopicModel, path: PathLike) -> None:
+    """Write one whole file, which takes the earlier one's place in one step."""
+    keep_earlier_columns(model, Path(path))
+    write_archive(path, _whole_archive(model))
+
+
+def save_model(model: TopicModel, target: PathLike) -> None:
+    """Write a model file and its chain.
+
+    Both are complete before either takes its place. The chain goes first, so that a kill between the two leaves
+    the earlier model file, and a new chain that opens by itself.
+    """
+    path, digest = Path(target), _digest(model)
+    if path.is_dir():
+        raise InputError(f"{path}: is a folder. Give the model file's own name, such as {path / MODEL_FILE}.")
+    if not model.has_chain:
+        replaced = _stored_digest(path)
+        write_archive(path, _model_archive(model, digest))
+        if replaced not in (None, digest) and replaced == _stored_digest(chain_path(path)):
+            chain_path(path).unlink()  # it goes with the model that it belonged to
+        return
+    keep_earlier_columns(model, path)
+    with replacing(path) as model_file:
+        pack_archive(model_file, _model_archive(model, digest))
+        model_file.flush()
+        write_archive(chain_path(path), _whole_archive(model, digest))
 
 
 def _sums(archive: Archive, name: str, n_rows: int, n_topics: int) -> FloatArray:
@@ -97,8 +228,8 @@ def _sums(archive: Archive, name: str, n_rows: int, n_topics: int) -> FloatArray
     cells = np.cumsum(archive.array(f"{name}_steps", "u", (None,), sums.shape[1]), dtype=np.int64)
     if cells[-1] >= sums.shape[1]:
         raise ValueError(f"{name}_steps leads out of its table")
-    for own, part in zip(sums, ("counts", "squares"), strict=True):
-        own[cells] = archive.array(f"{name}_{part}", "f", (len(cells),), 1e38)
+    for row, part in zip(sums, ("counts", "squares"), strict=True):
+        row[cells] = archive.array(f"{name}_{part}", "f", (len(cells),), 1e38)
     return sums.reshape(2, n_rows, n_topics)
 
 
@@ -107,9 +238,9 @@ def _pending(done: int, first: int, last: int, step: int, has_samples: bool) -> 
     return Pending(range(first, last + 1, whole_number(step, "its spacing", 1)), bool(has_samples))
 
 
-def _plan(archive: Archive, corpus: Prepared) -> Plan:
+def _plan(archive: Archive, word_counts: IntArray) -> Plan:
     plan = _PLAN.read(archive.fields["plan"], anchors=archive.array("anchors", "i", (None, 3)).astype(np.int64))
-    limits = len(corpus.tokens.vocabulary), check_topics(plan.n_topics), len(corpus.tokens.words) + 1
+    limits = len(word_counts), plan.n_topics, int(word_counts.sum()) + 1
     if (plan.anchors >= limits).any() or plan.anchors[:, 2].sum() > limits[1] * limits[2]:
         raise ValueError("its seed words are out of range")
     if plan.warm_start and plan.n_topics > WARM_UP_TO:
@@ -117,49 +248,102 @@ def _plan(archive: Archive, corpus: Prepared) -> Plan:
     return plan
 
 
-def from_archive(archive: Archive) -> TopicModel:
-    """Rebuild a model, checking everything that a kernel would take on trust."""
-    if archive.kind != KIND:
-        raise ValueError(f"it holds a model of the kind {archive.kind!r}, which this release does not know")
-    fields, corpus = archive.fields, Prepared.from_archive(archive)
-    plan, n_tokens = _plan(archive, corpus), len(corpus.tokens.words)
-    n_topics = plan.n_topics
-    require_room(corpus, n_topics, sampling=False)
-    state = State(
-        archive.array("assignments", "u", (n_tokens,), n_topics).astype(topic_type(n_topics), copy=False),
-        check_alpha(fields["alpha"], n_topics, "alpha"),
-        check_prior(fields["beta"], "beta"),
-        whole_number(fields["rounds"], "rounds", 0, MOST_SWEEPS * MOST_BLOCKS),
-    )
+def _estimates(archive: Archive, plan: Plan, vocabulary: list[str], word_counts: IntArray) -> TopicEstimates:
     sweeps = archive.array("sample_sweeps", "i", (None,), MOST_SWEEPS * MOST_BLOCKS + 1).astype(np.int64)
-    totals = archive.array("sample_totals", "i", (len(sweeps), n_topics)).astype(np.int64)
-    if not (len(sweeps) and n_tokens and (totals.sum(axis=1) == n_tokens).all()):
+    totals = archive.array("sample_totals", "i", (len(sweeps), plan.n_topics)).astype(np.int64)
+    if not (len(sweeps) and word_counts.any() and (totals.sum(axis=1) == word_counts.sum()).all()):
         raise ValueError("its samples do not add up")
-    words = _sums(archive, "word", len(corpus.tokens.vocabulary), n_topics)
+    return TopicEstimates(
+        vocabulary=vocabulary,
+        word_counts=word_counts,
+        alpha=check_alpha(archive.fields["alpha"], plan.n_topics, "alpha"),
+        beta=check_prior(archive.fields["beta"], "beta"),
+        anchors=plan.anchors,
+        sample_sweeps=sweeps,
+        sample_totals=totals,
+        sums=_sums(archive, "word", len(vocabulary), plan.n_topics),
+    )
+
+
+def _read_shared_parts(archive: Archive, outline: CorpusOutline, word_counts: IntArray) -> TopicModel:
+    fields = archive.fields
+    plan = _plan(archive, word_counts)
+    require_room(outline.empty(), plan.n_topics, sampling=False)
     first_alpha, first_beta = fields["first_priors"]
     model = TopicModel(
-        corpus,
-        plan,
-        state,
-        Averages(sweeps, totals, words, _sums(archive, "document", corpus.n_documents, n_topics)),
-        float(finite(fields["log_likelihood"])),
-        finite(fields["trace"], -1, 2),
-        (finite(first_alpha, n_topics).tolist(), check_prior(first_beta, "beta")),
-        commands=tuple(map(str, fields["commands"])),
-        questions=_QUESTIONS.read(fields["questions"]),
+        estimates=_estimates(archive, plan, outline.rules.vocabulary, word_counts),
+        outline=outline,
+        plan=plan,
+        rounds=whole_number(fields["rounds"], "rounds", 0, MOST_SWEEPS * MOST_BLOCKS),
+        log_likelihood=float(finite(fields["log_likelihood"])),
+        trace=finite(fields["trace"], -1, 2),
+        first_priors=(finite(first_alpha, plan.n_topics).tolist(), check_prior(first_beta, "beta")),
+        chain=MissingChain(str(fields.get("chain_digest")), chain_path(archive.path)),
         trials=tuple(map(_TRIAL.read, fields["trials"])),
         other_chains=tuple(
-            OtherChain(finite(r["overlaps"], n_topics), finite(r["trace"], -1, 2)) for r in fields["rivals"]
+            OtherChain(finite(other["overlaps"], plan.n_topics), finite(other["trace"], -1, 2))
+            for other in fields["rivals"]
         ),
-        pending=_pending(state.rounds // plan.n_blocks, **fields["pending"]) if "pending" in fields else None,
     )
     return model.named(dict(fields["names"]))
 
 
+def _read_chain(archive: Archive, model: TopicModel, corpus: Prepared) -> TopicModel:
+    """Return the model with the chain of a whole file."""
+    fields, estimates, n_topics = archive.fields, model.estimates, model.n_topics
+    require_room(corpus, n_topics, sampling=False)
+    assignments = archive.array("assignments", "u", (len(corpus.tokens.words),), n_topics)
+    state = State(assignments.astype(topic_type(n_topics), copy=False), estimates.alpha, estimates.beta)
+    sums = _sums(archive, "document", corpus.n_documents, n_topics)
+    averages = Averages(estimates.sample_sweeps, estimates.sample_totals, estimates.sums, sums)
+    pending = _pending(model.sweeps, **fields["pending"]) if "pending" in fields else None
+    return dataclasses.replace(
+        model,
+        chain=KeptChain.of(corpus, state, averages, pending),
+        commands=tuple(map(stored_command, fields["commands"])),
+        questions=_QUESTIONS.read(fields["questions"]),
+        columns=tuple(map(str, fields.get("columns", ()))),
+    )
+
+
+def _word_counts(corpus: Prepared) -> IntArray:
+    return tally(corpus.tokens.words, len(corpus.tokens.vocabulary))
+
+
+def from_archive(archive: Archive) -> TopicModel:
+    """Rebuild a model from one file, checking everything that a kernel would take on trust."""
+    if "outline" in archive.fields:
+        outline = _OUTLINE.read(archive.fields["outline"])
+        word_counts = archive.array("frequencies", "i", (len(outline.rules.vocabulary),), 2**48).astype(np.int64)
+        return _read_shared_parts(archive, outline, word_counts)
+    corpus = Prepared.from_archive(archive)
+    return _read_chain(archive, _read_shared_parts(archive, CorpusOutline.of(corpus), _word_counts(corpus)), corpus)
+
+
+def with_chain(model: TopicModel) -> TopicModel:
+    """Return a model with the chain that lies beside its file, or else with the reason that it has none."""
+    if isinstance(missing := model.chain, KeptChain):
+        return model
+    fault = "is not there"
+    try:
+        if missing.path.is_file():
+            with open_archive(missing.path) as archive:
+                if archive.fields.get("chain_digest") == missing.digest:
+                    corpus = Prepared.from_archive(archive)
+                    is_alike = CorpusOutline.of(corpus) == model.outline
+                    if not (is_alike and np.array_equal(_word_counts(corpus), model.estimates.word_counts)):
+                        raise ValueError("its documents are not the model's")
+                    return _read_chain(archive, model, corpus)
+            fault = "belongs to another model, which opens if you name that file itself"
+    except InputError as error:
+        fault = "cannot be read: " + str(error).removeprefix(f"{missing.path}: ").partition(". ")[0].rstrip(".")
+    return dataclasses.replace(model, chain=missing._replace(fault=fault))
+
+
 def load_model(path: PathLike) -> TopicModel:
-    """Read a model file."""
+    """Read a model file, and its chain if that is there."""
     with open_archive(path) as archive:
         model = from_archive(archive) if archive.kind == KIND else None
     if model is None:
         raise InputError(f"{path}: holds a model of the kind {archive.kind!r}, not topics. `latentia apply` takes it.")
-    return model
+    return with_chain(model)

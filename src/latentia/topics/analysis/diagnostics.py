@@ -49,7 +49,7 @@ def convergence(model: TopicModel) -> Verdict:
     """Say whether the log-likelihood had stopped moving while the samples were taken."""
     if len(model.trace) < _LEAST_POINTS:
         return Verdict(False, "Too few sweeps to judge convergence: sample at least 100, and better 1,000.")
-    n_tokens = len(model.state.assignments)
+    n_tokens = model.estimates.n_tokens
     traces = [model.trace, *(other.trace for other in model.other_chains)]
     levels, drifts, noises = np.array([_level_and_drift(trace[:, 1] / n_tokens) for trace in traces]).T
     moving = np.abs(drifts) > np.maximum(_DRIFT, 2 * noises)
@@ -97,13 +97,14 @@ def _filler(model: TopicModel, npmi: FloatArray) -> dict[int, Flag]:
 
 def flag_topics(model: TopicModel, npmi: FloatArray, units: Grouping | None = None) -> dict[int, Flag]:
     """Return the topics that are nearly empty, come from a single source, or are filler."""
-    counts, flags = model.averages.documents[0], _filler(model, npmi)
+    counts, flags = model.documents.sums[0], _filler(model, npmi)
     if units:
         flags |= _sources(model, counts, units.codes, units.names, units.column)
     flags |= _sources(model, counts, np.arange(len(counts)), list(map(cell_text, model.corpus.ids)), "document")
-    for topic in np.flatnonzero(model.shares * model.n_topics < 0.02).tolist():
+    for topic in np.flatnonzero(model.estimates.shares * model.n_topics < 0.02).tolist():
         flags[topic] = Flag(
             "nearly empty",
-            f"It holds about {model.averages.totals[:, topic].mean():,.0f} tokens: the corpus needs fewer topics.",
+            f"It holds about {model.estimates.sample_totals[:, topic].mean():,.0f} tokens: "
+            f"the corpus needs fewer topics.",
         )
     return flags

@@ -30,7 +30,7 @@ from latentia.core.vector import (
 )
 from latentia.text.prepared import Prepared
 from latentia.text.tokens import Tokens
-from latentia.topics.model import TopicModel, document_shares
+from latentia.topics.estimates import TopicEstimates, document_shares
 
 _MOST_PASSES = 200
 _SETTLED = 2e-4  # the change in a passage's shares over one pass
@@ -121,9 +121,9 @@ def expected_counts(phi: FloatArray, alpha: FloatArray, passages: Tokens, thread
     return counts
 
 
-def transform(model: TopicModel, corpus: Prepared, threads: int) -> FloatArray:
+def transform(estimates: TopicEstimates, corpus: Prepared, threads: int) -> FloatArray:
     """Return the topic shares of documents that were prepared by the model's rules."""
-    counts = expected_counts(model.phi, model.state.alpha, corpus.passage_tokens, threads)
+    counts = expected_counts(estimates.phi, estimates.alpha, corpus.passage_tokens, threads)
     if len(counts) > corpus.n_documents:
         counts = np.add.reduceat(counts, corpus.passages.of_document[:-1])
-    return document_shares(counts, model.state.alpha, corpus)
+    return document_shares(counts, estimates.alpha, np.diff(corpus.passages.of_document))

@@ -11,7 +11,7 @@ import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError, fraction, whole_number
-from latentia.topics.model import TopicModel
+from latentia.topics.estimates import TopicEstimates
 
 WEIGHTS = {"probability": 1.0, "relevance": 0.6, "frex": 0.5}
 TOP = 10  # the words by which a topic is measured
@@ -29,33 +29,35 @@ def _share_at_most(values: FloatArray) -> FloatArray:
     return np.cumsum(repeats)[places] / len(values)
 
 
-def word_probabilities(model: TopicModel) -> FloatArray:
+def word_probabilities(estimates: TopicEstimates) -> FloatArray:
     """Return p(w) under the model, which is never zero."""
-    return model.shares @ model.phi
+    return estimates.shares @ estimates.phi
 
 
-def top_words(model: TopicModel, n: int, ranking: str = "probability", weight: float | None = None) -> IntArray:
+def top_words(estimates: TopicEstimates, n: int, ranking: str = "probability", weight: float | None = None) -> IntArray:
     """Return the ids of each topic's n best words. `weight` is relevance's λ, or FREX's weight on exclusivity."""
     n = whole_number(n, "The number of words", 1)
     if ranking not in WEIGHTS:
         raise InputError(f"The ranking must be one of {', '.join(WEIGHTS)}, not {ranking!r}.")
     weight = WEIGHTS[ranking] if weight is None else fraction(weight, "weight")
-    scores = iter(model.phi)
+    scores = iter(estimates.phi)
     if ranking == "relevance":
-        discount = word_probabilities(model) ** (weight - 1)
-        scores = (row * discount for row in model.phi)
+        discount = word_probabilities(estimates) ** (weight - 1)
+        scores = (row * discount for row in estimates.phi)
     elif ranking == "frex":
-        totals = model.phi.sum(axis=0)
-        scores = (1 / (weight / _share_at_most(row / totals) + (1 - weight) / _share_at_most(row)) for row in model.phi)
-    return np.array([best(row * (model.word_counts > 0), n) for row in scores])
+        totals = estimates.phi.sum(axis=0)
+        scores = (
+            1 / (weight / _share_at_most(row / totals) + (1 - weight) / _share_at_most(row)) for row in estimates.phi
+        )
+    return np.array([best(row * (estimates.word_counts > 0), n) for row in scores])
 
 
-def spell(model: TopicModel, words: IntArray) -> list[list[str]]:
+def spell(estimates: TopicEstimates, words: IntArray) -> list[list[str]]:
     """Return rows of word ids as words."""
-    return [[model.vocabulary[word] for word in row] for row in words.tolist()]
+    return [[estimates.vocabulary[word] for word in row] for row in words.tolist()]
 
 
-def exclusivity(model: TopicModel, n: int = TOP) -> FloatArray:
+def exclusivity(estimates: TopicEstimates, n: int = TOP) -> FloatArray:
     """Return each topic's mean φ_kw / Σ_j φ_jw over its top words: 1 if no other topic uses them."""
-    words = top_words(model, n)
-    return (np.take_along_axis(model.phi, words, axis=1) / model.phi.sum(axis=0)[words]).mean(axis=1)
+    words = top_words(estimates, n)
+    return (np.take_along_axis(estimates.phi, words, axis=1) / estimates.phi.sum(axis=0)[words]).mean(axis=1)

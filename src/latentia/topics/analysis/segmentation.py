@@ -59,8 +59,8 @@ class Segments(NamedTuple):
 
 def read_sentences(model: TopicModel, texts: Sequence[str]) -> Sentences:
     """Words that the model lacks are kept: a rare name is what holds a passage together."""
-    rules, starts = model.corpus.rules, list(map(sentence_starts, texts))
-    if model.corpus.numbered:
+    rules, starts = model.outline.rules, list(map(sentence_starts, texts))
+    if model.outline.numbered:
         raise InputError("The model was fitted on a matrix without words, so it cannot read text.")
     tokens = split_words(texts, rules.language, rules.unspaced)
     places = np.split(word_spans(texts, rules.language, rules.unspaced)[:, 0], tokens.offsets[1:-1])
@@ -83,9 +83,9 @@ def read_sentences(model: TopicModel, texts: Sequence[str]) -> Sentences:
 
 def _measures(model: TopicModel, known: IntArray) -> FloatArray:
     """Return m, of shape (words, topics). A word that the model lacks counts as seen once."""
-    total = model.word_counts.sum() + 1
-    usual = np.maximum(model.word_counts[known], 1)[:, None] / total
-    return np.where(known[:, None] >= 0, _OWN * model.phi.T[known] + (1 - _OWN) * usual, 1 / total)
+    total = model.estimates.word_counts.sum() + 1
+    usual = np.maximum(model.estimates.word_counts[known], 1)[:, None] / total
+    return np.where(known[:, None] >= 0, _OWN * model.estimates.phi.T[known] + (1 - _OWN) * usual, 1 / total)
 
 
 @kernel
@@ -170,7 +170,10 @@ def sentence_topics(model: TopicModel, sentences: Sentences, number: int) -> Flo
 
 def labels(model: TopicModel) -> list[str]:
     """Return each topic's name, or its first words."""
-    return [model.names.get(topic) or " ".join(words) for topic, words in enumerate(spell(model, top_words(model, 4)))]
+    return [
+        model.names.get(topic) or " ".join(words)
+        for topic, words in enumerate(spell(model.estimates, top_words(model.estimates, 4)))
+    ]
 
 
 def segment(model: TopicModel, texts: Content, method: str, penalty: float, threads: int) -> Segments:
@@ -178,7 +181,10 @@ def segment(model: TopicModel, texts: Content, method: str, penalty: float, thre
     method, penalty = one_of(method, "method", METHODS), amount(penalty, "penalty")
     if isinstance(texts, Tokens):
         raise InputError("Only running text can be cut: word lists and counts have no sentences.")
-    sentences, weights = read_sentences(model, texts), (model.shares + 1e-6) / (model.shares + 1e-6).sum()
+    sentences, weights = (
+        read_sentences(model, texts),
+        (model.estimates.shares + 1e-6) / (model.estimates.shares + 1e-6).sum(),
+    )
 
     if not (sentences.known[sentences.words.words] >= 0).any():
         raise InputError("The model knows none of these words. Is this the right text, in the model's language?")
@@ -193,9 +199,9 @@ def segment(model: TopicModel, texts: Content, method: str, penalty: float, thre
     found = thread_map(cuts, range(len(texts)), threads)
     offsets, sizes = np.concatenate([*found, sentences.offsets[-1:]]), list(map(len, found))
     passages = sentences.words._replace(offsets=sentences.words.offsets[offsets]).rename(
-        sentences.known, model.vocabulary
+        sentences.known, model.estimates.vocabulary
     )
-    shares = expected_counts(model.phi, model.state.alpha, passages, threads) + model.state.alpha
+    shares = expected_counts(model.estimates.phi, model.estimates.alpha, passages, threads) + model.estimates.alpha
     shares /= shares.sum(axis=1, keepdims=True)
     owners, starts, topics = (
         np.repeat(np.arange(len(texts)), sizes),

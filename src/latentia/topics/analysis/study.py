@@ -13,8 +13,9 @@ from latentia.topics.analysis import diagnostics, rankings
 from latentia.topics.analysis.coherence import coherence
 from latentia.topics.analysis.comparison import recommend
 from latentia.topics.analysis.diagnostics import Flag, Verdict
-from latentia.topics.analysis.prevalence import Design, Prevalence
-from latentia.topics.model import TopicModel
+from latentia.topics.analysis.prevalence import Design, Prevalence, read_design
+from latentia.topics.columns import require_columns
+from latentia.topics.model import MissingChain, Questions, TopicModel
 from latentia.wording import listed
 
 
@@ -25,6 +26,12 @@ class Study:
     model: TopicModel
     design: Design
 
+    @classmethod
+    def of(cls, model: TopicModel, questions: Questions) -> "Study":
+        """Put questions to a model. Without its chain it takes none, and only its words are studied."""
+        require_columns(model, questions)
+        return cls(model, read_design(model.corpus if model.has_chain else model.outline.empty(), questions))
+
     @property
     def comparison(self) -> Comparison | None:
         """How each number of topics did, if several were tried."""
@@ -33,35 +40,39 @@ class Study:
     @functools.cached_property
     def top_ids(self) -> IntArray:
         """Each topic's 20 most probable words."""
-        return rankings.top_words(self.model, 20)
+        return rankings.top_words(self.model.estimates, 20)
 
     @functools.cached_property
     def top_words(self) -> list[list[str]]:
         """The same, spelled out."""
-        return rankings.spell(self.model, self.top_ids)
+        return rankings.spell(self.model.estimates, self.top_ids)
 
     @functools.cached_property
     def frex_words(self) -> list[list[str]]:
         """Each topic's words that are both frequent and exclusive."""
-        return rankings.spell(self.model, rankings.top_words(self.model, rankings.TOP, "frex"))
+        return rankings.spell(self.model.estimates, rankings.top_words(self.model.estimates, rankings.TOP, "frex"))
 
     @functools.cached_property
     def flags(self) -> dict[int, Flag]:
         """The topics that are not to be read as themes."""
+        if not self.model.has_chain:
+            return {}
         return diagnostics.flag_topics(self.model, self.npmi, self.design.units)
 
     @property
     def flagged(self) -> dict[str, list[int]]:
         """The topics under each kind of flag, largest first."""
         kinds: dict[str, list[int]] = {}
-        for topic in filter(self.flags.__contains__, self.model.by_size):
+        for topic in filter(self.flags.__contains__, self.model.estimates.by_size):
             kinds.setdefault(self.flags[topic].kind, []).append(topic)
         return kinds
 
     @functools.cached_property
     def prevalence(self) -> Prevalence:
         """Trends and differences between groups."""
-        return Prevalence.of(self.model.theta, self.design, self.model.plan.seed)
+        if not self.model.has_chain:
+            return Prevalence(self.design, None, None)
+        return Prevalence.of(self.model.documents.theta, self.design, self.model.plan.seed)
 
     @functools.cached_property
     def convergence(self) -> Verdict:
@@ -72,8 +83,12 @@ class Study:
     def _telling_words(self) -> list[list[str]]:
         """Each topic's top words, those that say most about it first: by relevance, at λ = 0.5."""
         ids = self.top_ids[:, : rankings.TOP]
-        scores = np.take_along_axis(self.model.phi, ids, axis=1) / np.sqrt(rankings.word_probabilities(self.model)[ids])
-        return rankings.spell(self.model, np.take_along_axis(ids, np.argsort(-scores, axis=1, kind="stable"), axis=1))
+        scores = np.take_along_axis(self.model.estimates.phi, ids, axis=1) / np.sqrt(
+            rankings.word_probabilities(self.model.estimates)[ids]
+        )
+        return rankings.spell(
+            self.model.estimates, np.take_along_axis(ids, np.argsort(-scores, axis=1, kind="stable"), axis=1)
+        )
 
     def label(self, topic: int, n_words: int = 3) -> str:
         """Return a topic's name, or else the most telling of its top words."""
@@ -87,7 +102,7 @@ class Study:
         """Point out words that head so many topics that they tell none of them apart."""
         words, counts = np.unique([words[: rankings.TOP] for words in self.top_words], return_counts=True)
         common = [str(words[at]) for at in np.argsort(-counts) if counts[at] >= max(5, self.model.n_topics / 3)][:5]
-        if not common or len(self.model.vocabulary) < 20 * rankings.TOP:
+        if not common or len(self.model.estimates.vocabulary) < 20 * rankings.TOP:
             return ""
         advice = f"To drop {'them' if common[1:] else 'it'}, add {parameter('extra_stop_words', common)}"
         return f"A third of the topics or more have {listed(common)} among their top words. {advice}"
@@ -102,26 +117,39 @@ class Study:
 
     @functools.cached_property
     def topics(self) -> pd.DataFrame:
-        """A row for each topic."""
-        model, numbers = self.model, range(self.model.n_topics)
-        low, high = model.share_interval()
+        """A row for each topic. Coherence and flags need the chain."""
+        model = self.model
+        numbers = range(model.n_topics)
+        low, high = model.estimates.share_interval()
         table = pd.DataFrame(
             {
                 "topic": numbers,
                 "name": [model.names.get(topic, "") for topic in numbers],
                 "words": [" ".join(words[: rankings.TOP]) for words in self.top_words],
-                "share": model.shares,
+                "share": model.estimates.shares,
                 "share_low": low,
                 "share_high": high,
-                "alpha": model.state.alpha,
-                "npmi": self.npmi,
-                "umass": self._coherence("umass"),
-                "exclusivity": rankings.exclusivity(model),
-                "flag": [self.flags[topic].kind if topic in self.flags else "" for topic in numbers],
+                "alpha": model.estimates.alpha,
             }
         )
+        if model.has_chain:
+            table = table.assign(npmi=self.npmi, umass=self._coherence("umass"))
+        table["exclusivity"] = rankings.exclusivity(model.estimates)
+        if model.has_chain:
+            table["flag"] = [self.flags[topic].kind if topic in self.flags else "" for topic in numbers]
         overlaps = diagnostics.stability(model)
         return table if overlaps is None else table.assign(stability=overlaps)
+
+    @property
+    def notes(self) -> list[str]:
+        """What was read, assumed and left out."""
+        return self.model.corpus.describe() + self.design.notes if self.model.has_chain else []
+
+    def warnings(self) -> list[str]:
+        """Say what is left out for want of the chain."""
+        if isinstance(self.model.chain, MissingChain):
+            return [f"Coherence, flags and the documents' shares are left out, as {self.model.chain.describe()}"]
+        return []
 
     def describe_stability(self) -> str:
         """Say how many topics the other chains found too."""

@@ -10,21 +10,22 @@ from latentia.core.arrays import FloatArray, IntArray, ranges
 from latentia.io.tidy import beside
 from latentia.text.prepared import Prepared
 from latentia.topics.analysis import rankings
+from latentia.topics.estimates import TopicEstimates
 from latentia.topics.model import TopicModel
 
 _CELLS_AT_ONCE = 400_000
 
 
-def word_table(model: TopicModel, words: IntArray, level: float = 0.95) -> pd.DataFrame:
+def word_table(estimates: TopicEstimates, words: IntArray, level: float = 0.95) -> pd.DataFrame:
     """Return a row for each topic and rank: the word, and its probability with an interval."""
     n_topics, n_words = words.shape
-    low, high = model.word_interval(words, level)
+    low, high = estimates.word_interval(words, level)
     return pd.DataFrame(
         {
             "topic": np.repeat(np.arange(n_topics), n_words),
             "rank": np.tile(np.arange(n_words), n_topics),
-            "word": [word for row in rankings.spell(model, words) for word in row],
-            "probability": np.take_along_axis(model.phi, words, axis=1).ravel(),
+            "word": [word for row in rankings.spell(estimates, words) for word in row],
+            "probability": np.take_along_axis(estimates.phi, words, axis=1).ravel(),
             "low": low.ravel(),
             "high": high.ravel(),
         }
@@ -52,7 +53,7 @@ def token_table(model: TopicModel, probabilities: Any) -> pd.DataFrame:
         {
             "id": corpus.ids.to_numpy()[documents],
             "position": ranges(0 * corpus.lengths, corpus.lengths)[entries.row],
-            "word": np.array(model.vocabulary, object)[corpus.tokens.words[entries.row]],
+            "word": np.array(model.estimates.vocabulary, object)[corpus.tokens.words[entries.row]],
             "topic": entries.col,
             "probability": entries.data,
         }

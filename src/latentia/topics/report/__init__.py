@@ -22,7 +22,7 @@ def _all_figures(study: Study, charts: figures.Figures, shown: list[int]) -> Ite
 def topics_page(study: Study) -> Page:
     """Return the report."""
     model, prevalence = study.model, study.prevalence
-    shown = model.by_size[:MOST_SHOWN]
+    shown = model.estimates.by_size[:MOST_SHOWN]
     charts = figures.Figures.of(study, shown)
     sections = [("findings", "Findings"), ("topics", "Topics")]
     if prevalence.trends:
@@ -31,19 +31,23 @@ def topics_page(study: Study) -> Page:
         sections.append(("groups", "Groups"))
     if model.trials:
         sections.append(("size", "Number of topics"))
-    sections += [("diagnostics", "Diagnostics"), ("corpus", "Corpus"), ("methods", "Methods")]
+    sections.append(("diagnostics", "Diagnostics"))
+    corpus = model.corpus if model.has_chain else None
+    if corpus:
+        sections.append(("corpus", "Corpus"))
+    sections.append(("methods", "Methods"))
     context = {
-        "title": f"Topics of {model.corpus.name}" if model.corpus.name else "Topics",
+        "title": f"Topics of {corpus.name}" if corpus and corpus.name else "Topics",
         "sections": sections,
         "study": study,
         "model": model,
-        "corpus": model.corpus,
+        "corpus": corpus,
         "prevalence": prevalence,
         "shown": shown,
         "rows": study.topics.to_dict("records"),
         "charts": charts,
-        "passages": typical_passages(study, shown),
-        "explorer": explorer_data(model, shown),
+        "passages": typical_passages(study, shown) if corpus else {},
+        "explorer": explorer_data(model.estimates, shown),
         "recommendation": study.comparison,
         "methods": methods.describe(study),
         "diagnostics": diagnostics,

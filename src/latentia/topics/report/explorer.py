@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from latentia.topics.analysis.rankings import best, word_probabilities
-from latentia.topics.model import TopicModel
+from latentia.topics.estimates import TopicEstimates
 
 BARS = 15
 _STEPS = 20  # of the slider
@@ -17,22 +17,22 @@ def _rounded(values: Any) -> list[float]:
     return [float(f"{value:.4g}") for value in values.tolist()]
 
 
-def explorer_data(model: TopicModel, shown: list[int]) -> dict[str, Any]:
+def explorer_data(estimates: TopicEstimates, shown: list[int]) -> dict[str, Any]:
     """Return, for each topic, every word that some position of the slider shows; and each word's topics."""
-    overall, used = word_probabilities(model), model.word_counts > 0
+    overall, used = word_probabilities(estimates), estimates.word_counts > 0
     discounts = [used * overall ** (weight - 1) for weight in np.linspace(0, 1, _STEPS + 1)]
-    candidates = {topic: np.unique([best(model.phi[topic] * each, BARS) for each in discounts]) for topic in shown}
-    padded = np.zeros((model.n_topics, max(map(len, candidates.values()))), np.int64)
+    candidates = {topic: np.unique([best(estimates.phi[topic] * each, BARS) for each in discounts]) for topic in shown}
+    padded = np.zeros((len(estimates.phi), max(map(len, candidates.values()))), np.int64)
     for topic, words in candidates.items():
         padded[topic, : len(words)] = words
-    low, high = model.word_interval(padded)
+    low, high = estimates.word_interval(padded)
 
     words = np.unique(
-        np.concatenate([best(model.word_counts * 1.0, min(_MOST_WORDS, used.sum())), *candidates.values()])
+        np.concatenate([best(estimates.word_counts * 1.0, min(_MOST_WORDS, used.sum())), *candidates.values()])
     )
-    words = words[np.argsort(-model.word_counts[words], kind="stable")]
+    words = words[np.argsort(-estimates.word_counts[words], kind="stable")]
     place = dict(zip(words.tolist(), range(len(words)), strict=True))
-    counts = np.maximum(model.phi[:, words].T * model.topic_weights - model.state.beta, 1e-12)
+    counts = np.maximum(estimates.phi[:, words].T * estimates.topic_weights - estimates.beta, 1e-12)
     parts = (counts / counts.sum(axis=1, keepdims=True))[:, shown]
     found: list[list[int]] = [[] for _ in words]
     for row, column in zip(
@@ -41,13 +41,13 @@ def explorer_data(model: TopicModel, shown: list[int]) -> dict[str, Any]:
         found[row] += shown[column], round(100 * parts[row, column])
     return {
         "bars": BARS,
-        "words": [model.vocabulary[word] for word in words],
-        "counts": model.word_counts[words].tolist(),
+        "words": [estimates.vocabulary[word] for word in words],
+        "counts": estimates.word_counts[words].tolist(),
         "found": found,  # topic, percent, topic, percent…
         "topics": {
             topic: {
                 "words": [place[word] for word in ids.tolist()],
-                "p": _rounded(model.phi[topic, ids]),
+                "p": _rounded(estimates.phi[topic, ids]),
                 "low": _rounded(low[topic, : len(ids)]),
                 "high": _rounded(high[topic, : len(ids)]),
                 "overall": _rounded(overall[ids]),

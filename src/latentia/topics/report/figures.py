@@ -45,9 +45,9 @@ def _title(study: Study, topic: int, what: str) -> str:
 
 def _map(study: Study, shown: list[int]) -> Chart:
     width, height = 400, 300 if len(shown) <= 60 else 400
-    shares = study.model.shares[shown]
+    shares = study.model.estimates.shares[shown]
     radii = np.maximum(np.sqrt(shares * min(0.25, 0.03 * len(shown)) * width * height / np.pi), 7)
-    points = place_topics(study.model.phi[shown], radii, width - 4, height - 30)
+    points = place_topics(study.model.estimates.phi[shown], radii, width - 4, height - 30)
     bubbles = [
         Bubble(x, y, radius, str(topic), f"{study.label(topic, 5)}: {percent(share)}", f"topic-{topic}", color)
         for topic, (x, y), radius, share in zip(shown, points.tolist(), radii.tolist(), shares.tolist(), strict=True)
@@ -59,12 +59,10 @@ def _map(study: Study, shown: list[int]) -> Chart:
 def _trace(model: TopicModel) -> Chart | None:
     if len(model.trace) < 2:
         return None
-    traces = [
-        trace / (1, len(model.state.assignments)) for trace in (model.trace, *(r.trace for r in model.other_chains))
-    ]
+    traces = [trace / (1, model.estimates.n_tokens) for trace in (model.trace, *(r.trace for r in model.other_chains))]
     traces = [trace[:: len(trace) // 300 + 1] for trace in traces]
     settled = np.concatenate([trace[len(trace) // 20 :, 1] for trace in traces])
-    y, sampled = number_axis("log p(w, z) per token", settled), model.averages.sweeps[[0, -1]]
+    y, sampled = number_axis("log p(w, z) per token", settled), model.estimates.sample_sweeps[[0, -1]]
     lines = [
         Line(
             trace[:, 0],
@@ -95,7 +93,9 @@ def _comparison(model: TopicModel) -> list[Chart]:
     ]
 
 
-def _lengths(model: TopicModel) -> Chart:
+def _lengths(model: TopicModel) -> Chart | None:
+    if not model.has_chain:
+        return None
     counts, edges = np.histogram(np.log10(model.corpus.lengths[model.corpus.lengths > 0]), 24)
     x = number_axis("tokens kept (log scale)", edges)
     marks = (1, 2, 5) if x.high - x.low < 2.6 else (1,)
@@ -118,7 +118,7 @@ class _Points(NamedTuple):
 
 def _points(study: Study, times: Times) -> _Points:
     timed, groups = study.design.timed, study.design.groups
-    values, shares = times.values[timed], study.model.theta[timed]
+    values, shares = times.values[timed], study.model.documents.theta[timed]
     if len(values) > _MOST_DOTS:
         _, slices, sizes = np.unique(((values - values.min()) / np.ptp(values) * _SLICES).round(), False, True, True)
         means = np.array([np.bincount(slices, column) / sizes for column in (values, *shares.T)]).T
@@ -185,10 +185,10 @@ def _groups(study: Study, contrasts: Contrasts, groups: Grouping, topic: int) ->
 def word_charts(study: Study, shown: list[int]) -> list[Chart]:
     """Return a chart of each topic's top words. On the page the script draws these, to follow the slider."""
     words = study.top_ids[:, :BARS]
-    (low, high), rows = study.model.word_interval(words), np.arange(words.shape[1])
+    (low, high), rows = study.model.estimates.word_interval(words), np.arange(words.shape[1])
     charts = []
     for topic in shown:
-        bars = Line(segments(0 * rows, study.model.phi[topic, words[topic]]), segments(rows, rows), BLUE, 11)
+        bars = Line(segments(0 * rows, study.model.estimates.phi[topic, words[topic]]), segments(rows, rows), BLUE, 11)
         marks = [bars, Line(segments(low[topic], high[topic]), segments(rows, rows), INK, 1.5)]
         axes = share_axis("share of the topic's tokens", high[topic].max()), row_axis(study.top_words[topic][:BARS])
         charts.append(Chart(f"topic-{topic}-words", _title(study, topic, ""), *axes, marks, height=70 + 18 * len(rows)))
@@ -199,7 +199,7 @@ class Figures(NamedTuple):
     """The charts on the page."""
 
     map: Chart
-    lengths: Chart
+    lengths: Chart | None
     trace: Chart | None
     comparison: list[Chart]
     trends: dict[int, tuple[Chart, Chart]]
@@ -223,5 +223,5 @@ class Figures(NamedTuple):
 
     def all(self) -> list[Chart]:
         """Return the charts that are worth a file."""
-        single = [self.map, self.lengths, *filter(None, [self.trace]), *self.comparison]
+        single = [self.map, *filter(None, [self.lengths, self.trace]), *self.comparison]
         return [*single, *(large for large, _ in self.trends.values()), *self.groups.values()]

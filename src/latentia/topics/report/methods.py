@@ -3,23 +3,22 @@
 from collections.abc import Iterator
 
 from latentia.text.languages import language_name
-from latentia.text.prepared import Prepared
 from latentia.topics.analysis.comparison import NEGLIGIBLE
 from latentia.topics.analysis.groups import LEAST_UNITS
 from latentia.topics.analysis.prevalence import Prevalence
 from latentia.topics.analysis.study import Study
 from latentia.topics.analysis.trends import SIGNIFICANT
-from latentia.topics.model import TopicModel
+from latentia.topics.model import CorpusOutline, TopicModel
 from latentia.topics.sampler.chain import LEARN_FROM, REVIEW_EVERY
 from latentia.topics.sampler.start import WARM_SWEEPS
 from latentia.topics.training.selection import HELD_OUT
 from latentia.wording import counted
 
 
-def _text(corpus: Prepared) -> Iterator[str]:
+def _text(corpus: CorpusOutline, n_tokens: int) -> Iterator[str]:
     rules = corpus.rules
-    if corpus.duplicates_dropped:
-        yield f"Of the input, {counted(corpus.n_duplicates, 'exact duplicate')} were dropped."
+    if corpus.n_duplicates_dropped:
+        yield f"Of the input, {counted(corpus.n_duplicates_dropped, 'exact duplicate')} were dropped."
     if rules.from_text:
         splitting = "split into words with ICU's dictionaries" if rules.unspaced else "split into words"
         yield (
@@ -42,14 +41,13 @@ def _text(corpus: Prepared) -> Iterator[str]:
     if rules.stem:
         yield "Words with one Snowball stem were counted together, under the most frequent form."
     yield (
-        f"This gave {counted(corpus.n_documents, 'document')} with {counted(len(corpus.tokens.words), 'token')} of "
+        f"This gave {counted(corpus.n_documents, 'document')} with {counted(n_tokens, 'token')} of "
         f"{counted(len(rules.vocabulary), 'distinct word')}."
     )
-    n_passages = len(corpus.passages.offsets) - 1
-    if n_passages > corpus.n_documents:
+    if corpus.n_passages > corpus.n_documents:
         yield (
             f"Documents of {2 * rules.chunk} tokens or more were cut into passages of about {rules.chunk}, making "
-            f"{n_passages:,} units for the model; a document's shares pool its passages."
+            f"{corpus.n_passages:,} units for the model; a document's shares pool its passages."
         )
 
 
@@ -59,7 +57,7 @@ def _range(values: list[float]) -> str:
 
 def _model(model: TopicModel) -> Iterator[str]:
     plan = model.plan
-    samples = model.averages.sweeps
+    samples = model.estimates.sample_sweeps
     alpha, beta = model.first_priors
     grid = "the exact serial chain" if plan.n_blocks == 1 else f"a {plan.n_blocks} × {plan.n_blocks} grid of blocks"
     kernel = "sparse" if plan.sparse else "dense"
@@ -73,13 +71,13 @@ def _model(model: TopicModel) -> Iterator[str]:
     if plan.learn_priors:
         yield (
             f"The priors started at {start} and were updated by Minka's fixed-point iteration every {REVIEW_EVERY} "
-            f"sweeps from sweep {LEARN_FROM}, ending at α = {_range(model.state.alpha.tolist())} and "
-            f"β = {model.state.beta:.3g}."
+            f"sweeps from sweep {LEARN_FROM}, ending at α = {_range(model.estimates.alpha.tolist())} and "
+            f"β = {model.estimates.beta:.3g}."
         )
     else:
         yield f"The priors were fixed at {start}."
-    if model.seed_words:
-        seeds = "; ".join(f"topic {topic}: {', '.join(words)}" for topic, words in model.seed_words.items())
+    if model.estimates.seed_words:
+        seeds = "; ".join(f"topic {topic}: {', '.join(words)}" for topic, words in model.estimates.seed_words.items())
         yield f"Seed words had their β raised by their frequency ({seeds})."
     yield (
         f"Estimates and 95% credible intervals come from {counted(len(samples), 'sample')} between sweeps "
@@ -127,5 +125,9 @@ def _prevalence(prevalence: Prevalence) -> list[str]:
 
 def describe(study: Study) -> list[str]:
     """Return the paragraphs."""
-    paragraphs = _text(study.model.corpus), _model(study.model), _prevalence(study.prevalence)
+    paragraphs = (
+        _text(study.model.outline, study.model.estimates.n_tokens),
+        _model(study.model),
+        _prevalence(study.prevalence),
+    )
     return list(filter(None, map(" ".join, paragraphs)))

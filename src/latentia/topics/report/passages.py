@@ -73,8 +73,8 @@ def _choose(model: TopicModel, ranked: IntArray) -> Iterator[tuple[int, slice]]:
 def _word_list(model: TopicModel, topic: int, words: IntArray) -> Pieces:
     """Stand in for a quotation where there is no running text."""
     distinct, repeats = np.unique(words, return_counts=True)
-    ranked = distinct[best(model.phi[topic, distinct] * repeats, _WINDOW // 2)]
-    return [piece for word in ranked for piece in ((shorten(model.vocabulary[word], 40), True), (" ", False))]
+    ranked = distinct[best(model.estimates.phi[topic, distinct] * repeats, _WINDOW // 2)]
+    return [piece for word in ranked for piece in ((shorten(model.estimates.vocabulary[word], 40), True), (" ", False))]
 
 
 def _candidates(model: TopicModel) -> list[IntArray]:

@@ -34,7 +34,7 @@ def _other_chain(
     n_topics: int, settings: FitSettings, corpus: Prepared, chain: int, execution: Execution
 ) -> tuple[FloatArray, FloatArray]:
     model = fit(corpus, n_topics, settings, execution, chain, f"Chain {chain + 1}")
-    return model.phi, model.trace
+    return model.estimates.phi, model.trace
 
 
 def add_chains(model: TopicModel, n_chains: int, settings: FitSettings, execution: Execution) -> TopicModel:
@@ -42,7 +42,7 @@ def add_chains(model: TopicModel, n_chains: int, settings: FitSettings, executio
     other = functools.partial(_other_chain, model.n_topics, settings)
     try:
         for phi, trace in several_fits(other, model.corpus, range(1, n_chains), execution, "Running the other chains"):
-            matched = OtherChain(overlaps(model.phi, phi), trace)
+            matched = OtherChain(overlaps(model.estimates.phi, phi), trace)
             model = dataclasses.replace(model, other_chains=(*model.other_chains, matched))
     except KeyboardInterrupt:
         raise Interrupted(model) from None

@@ -122,7 +122,7 @@ def resume(model: TopicModel, sweeps: int, execution: Execution) -> TopicModel:
         )
 
     def complete(later: TopicModel) -> TopicModel:
-        moved = {name: getattr(later, name) for name in ("state", "averages", "log_likelihood", "trace", "pending")}
+        moved = {name: getattr(later, name) for name in ("estimates", "rounds", "log_likelihood", "trace", "chain")}
         return dataclasses.replace(model, other_chains=(), **moved)
 
     return ChainRunner(model.corpus, model.plan, execution, f"Sampling {model.n_topics} topics", complete).finish(

@@ -17,10 +17,11 @@ from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError
 from latentia.core.parameters import parameter
 from latentia.core.progress import Progress, Watcher
+from latentia.core.signals import held_interrupt
 from latentia.core.workers import MOST_LOSSES, WorkerLost
 from latentia.inference.loop import Interrupted, drive
 from latentia.text.prepared import Prepared
-from latentia.topics.model import Pending, TopicModel
+from latentia.topics.model import CorpusOutline, KeptChain, Pending, TopicModel, estimate_topics
 from latentia.topics.sampler.averages import Averages, Collector
 from latentia.topics.sampler.chain import Chain, TeamFactory
 from latentia.topics.sampler.plan import Plan, State
@@ -72,9 +73,18 @@ def tokens_of(corpus: Prepared) -> tuple[IntArray, IntArray, int]:
 def _model(corpus: Prepared, chain: Chain, collector: Collector, schedule: Schedule) -> TopicModel:
     stops = schedule.stops[sum(stop <= chain.sweeps for stop in schedule.stops) :]
     pending = Pending(stops, collector.has_samples) if stops else None
-    trace, priors = np.vstack([schedule.trace, *chain.trace]), (schedule.state.alpha.tolist(), schedule.state.beta)
-    found = chain.state(), collector.result(), chain.log_likelihood()
-    return TopicModel(corpus, chain.plan, *found, trace, priors, pending=pending)
+    state = chain.state()
+    averages = collector.result()
+    return TopicModel(
+        estimates=estimate_topics(corpus, chain.plan, state, averages),
+        outline=CorpusOutline.of(corpus),
+        plan=chain.plan,
+        rounds=state.rounds,
+        log_likelihood=chain.log_likelihood(),
+        trace=np.vstack([schedule.trace, *chain.trace]),
+        first_priors=(schedule.state.alpha.tolist(), schedule.state.beta),
+        chain=KeptChain.of(corpus, state, averages, pending),
+    )
 
 
 def model_at(corpus: Prepared, plan: Plan, state: State, stops: range = range(0)) -> TopicModel:
@@ -108,7 +118,7 @@ class ChainRunner:
         start = schedule.state.rounds // self._plan.n_blocks
         while True:
             try:
-                model = self._attempt(schedule, start)
+                return self._attempt(schedule, start)
             except WorkerLost as loss:
                 self._losses += 1
                 if self._losses > MOST_LOSSES:
@@ -119,10 +129,6 @@ class ChainRunner:
                 warnings.warn(
                     f"{loss.fact} Going on from sweep {schedule.state.rounds // self._plan.n_blocks:,}.", stacklevel=2
                 )
-                continue
-            if model.pending:
-                raise Interrupted(model)
-            return model
 
     def _chain(self, plan: Plan, state: State) -> Chain:
         team: int | TeamFactory = self._execution.threads
@@ -152,13 +158,18 @@ class ChainRunner:
 
     def _attempt(self, schedule: Schedule, start: int) -> TopicModel:
         if (state := self._first_state(schedule.state)) is None:
-            return self._complete(model_at(self._corpus, self._plan, self._random(schedule.state), schedule.stops))
+            unsampled = model_at(self._corpus, self._plan, self._random(schedule.state), schedule.stops)
+            raise Interrupted(self._complete(unsampled))
         with contextlib.closing(self._chain(self._plan, state)) as chain:
             del state  # a byte or two a token
             collector = Collector(chain, self._corpus.passages.of_document, schedule.earlier)
             chain.compile()
-            drive(self._steps(chain, collector, schedule, start), self._execution.watch)
-            return self._complete(_model(self._corpus, chain, collector, schedule))
+            is_finished = drive(self._steps(chain, collector, schedule, start), self._execution.watch)
+            with held_interrupt() as requests:  # until the model is made, all the sampling could still be lost
+                model = self._complete(_model(self._corpus, chain, collector, schedule))
+        if requests or not is_finished:
+            raise Interrupted(model)
+        return model
 
     def _steps(self, chain: Chain, collector: Collector, schedule: Schedule, start: int) -> Iterator[Progress]:
         execution, total, n_tokens = self._execution, schedule.stops[-1] - start, len(self._corpus.tokens.words)

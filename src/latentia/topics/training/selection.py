@@ -57,10 +57,10 @@ def _try_size(
     test: Tokens, settings: FitSettings, training: Prepared, k: int, execution: Execution
 ) -> tuple[Trial, Scores]:
     model = fit(training, k, settings, execution, label=f"Trying {k} topics")
-    problem = model.phi, model.state.alpha, test, settings.seed, execution.threads
+    problem = model.estimates.phi, model.estimates.alpha, test, settings.seed, execution.threads
     completion, per_token = complete_documents(*problem), -math.log(left_to_right(*problem).perplexity)
-    npmi = float(coherence(top_words(model, TOP), training.passage_tokens).mean())
-    return Trial(k, completion.perplexity, 0, per_token, npmi, float(exclusivity(model).mean())), completion
+    npmi = float(coherence(top_words(model.estimates, TOP), training.passage_tokens).mean())
+    return Trial(k, completion.perplexity, 0, per_token, npmi, float(exclusivity(model.estimates).mean())), completion
 
 
 def compare_sizes(
