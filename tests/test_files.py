@@ -34,10 +34,38 @@ def assert_holds(new, old, place="model"):
         assert new == old, place
 
 
+def assert_topics_are_shared(new_fields, new_arrays, fields, arrays):
+    """A topic model's own file has all that is not about documents."""
+    with_chain = {"corpus", "commands", "questions", "pending", "columns"}
+    assert_holds(new_fields, {key: fields[key] for key in fields.keys() - with_chain})
+    if "corpus" in fields:
+        assert_holds(new_fields["outline"]["rules"], fields["corpus"]["rules"])
+    for name in arrays.keys() - {"words", "lengths", "assignments"}:
+        if not name.startswith("document_"):
+            np.testing.assert_array_equal(new_arrays[name], arrays[name], name)
+
+
+def assert_only_unused_columns_go(path, new_fields, fields):
+    """Every column opens. The chain then keeps the cells of those that were used, and the names of all."""
+    columns = fields["corpus"]["metadata"]
+    assert load(path)._model.corpus.metadata.to_dict("list") == dict(columns)
+    assert new_fields["columns"] == fields.get("columns", [name for name, _ in columns])
+    fields["corpus"]["metadata"] = [
+        [name, cells] for name, cells in columns if name in ("id", *fields["questions"].values())
+    ]
+    assert new_fields["corpus"]["metadata"] == fields["corpus"]["metadata"]
+
+
 @pytest.mark.parametrize("path", MODELS, ids=lambda path: path.stem)
 def test_a_stored_model_is_saved_again_with_every_field_and_array(path, tmp_path):
     load(path).save(tmp_path / "again.latentia")
     (fields, arrays), (new_fields, new_arrays) = contents(path), contents(tmp_path / "again.latentia")
+    if (tmp_path / "again.latentia.chain").exists():
+        assert_topics_are_shared(new_fields, new_arrays, fields, arrays)
+        new_fields, new_arrays = contents(tmp_path / "again.latentia.chain")
+        if "outline" in fields:
+            fields, arrays = contents(path.with_name(f"{path.name}.chain"))
+        assert_only_unused_columns_go(path, new_fields, fields)
     assert_holds(new_fields, fields)
     for name, array in arrays.items():
         np.testing.assert_array_equal(new_arrays[name], array, name)

@@ -26,9 +26,10 @@ def test_the_interval_of_a_plain_mean_is_students():
     np.testing.assert_allclose(np.ravel(thrice.interval()), expected)
 
 
-def test_false_discovery_rates_match_scipy():
-    p = np.random.default_rng(0).random(30) ** 3
-    np.testing.assert_allclose(false_discovery_rates(p), stats.false_discovery_control(p))
+def test_false_discovery_rates_match_a_worked_example():
+    np.testing.assert_allclose(
+        false_discovery_rates(np.array([0.04, 0.01, 0.5, 0.03])), [0.16 / 3, 0.04, 0.5, 0.16 / 3]
+    )
 
 
 def test_trends_are_named_by_their_shape():

@@ -23,7 +23,7 @@ def test_a_saved_model_comes_back_whole(tmp_path):
         first, second = getattr(lda, name), getattr(again, name)
         assert first.equals(second) if hasattr(first, "equals") else np.array_equal(first, second), name
     assert again.word_table().equals(lda.word_table())
-    assert again.compare_groups("theme", time="year").equals(lda.compare_groups("theme", time="year"))
+    assert again.compare_groups("theme", time="year", data=corpus).equals(lda.compare_groups("theme", time="year"))
     np.testing.assert_array_equal(again.transform(["Sailing ships " * 20]), lda.transform(["Sailing ships " * 20]))
     np.testing.assert_array_equal(again.fit(corpus).assignments_, lda.assignments_)
 

@@ -66,8 +66,11 @@ class Run:
     def _save(self, result: Result, folder: "OutputFolder") -> dict[str, Path]:
         from latentia.report.files import write_files
 
+        requests: list[int] = []
         try:
-            with held_interrupt() as requests:
+            with contextlib.ExitStack() as stack:
+                if folder.has_new_model:  # otherwise Ctrl-C loses nothing, and need not wait
+                    requests = stack.enter_context(held_interrupt())
                 if not folder.is_beside_fit:
                     result.save_model(folder.staging.new / MODEL_FILE)
             if requests:
@@ -75,7 +78,7 @@ class Run:
             write_files(result, folder.staging.new, self._figures)
         except BaseException:
             with contextlib.suppress(OSError):
-                if kept := folder.keep_model():
+                if folder.has_new_model and (kept := folder.keep_model()):
                     self.terminal.warn(f"The tables and the report were not written. The model is saved as {kept}.")
             raise
         with held_interrupt():  # by now it is quicker to finish

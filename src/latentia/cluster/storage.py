@@ -14,6 +14,7 @@ from latentia.core.random import resolve_seed
 from latentia.io.archive import Archive, write_archive
 from latentia.io.fields import TEXTS, Record, added, count, many, number, optional
 from latentia.io.source import PathLike
+from latentia.report.commands import stored_command
 from latentia.text.preparation import RULES
 
 KIND = "clusters"
@@ -48,7 +49,7 @@ _CLUSTERING = Record(
     notes=TEXTS,
     types=many(lambda stored: (str(stored[0]), str(stored[1]), str(stored[2]))),
     name=str,
-    command=str,
+    command=stored_command,
     trials=many(_TRIAL),
 )
 

@@ -21,6 +21,7 @@ from latentia.inference.storage import SEARCH
 from latentia.io.archive import Archive, write_archive
 from latentia.io.fields import TEXTS, Record, added, count, many, number, optional
 from latentia.io.source import PathLike
+from latentia.report.commands import stored_command
 
 KIND = "hmm"
 
@@ -53,7 +54,7 @@ _MODEL = Record(
     meanings=TEXTS,
     notes=TEXTS,
     name=str,
-    command=str,
+    command=stored_command,
     settings=_SETTINGS,
     roles=Record(
         Roles, sequence=optional(str), time=optional(str), target=optional(str), date_order=added(optional(str), None)

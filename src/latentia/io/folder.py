@@ -79,6 +79,11 @@ class OutputFolder:
         own = self._ledger.get(self._run, Entry({}))
         return self._run != FIT and self._model is not None and MODEL_FILE not in own.files
 
+    @property
+    def has_new_model(self) -> bool:
+        """Whether the run's model is saved nowhere else, so that stopping before it is written would lose work."""
+        return not self._claim.same_model
+
     def _name_for(self, name: str) -> str:
         """Return the name under which a file is published."""
         if not self.is_beside_fit:
@@ -146,11 +151,11 @@ class OutputFolder:
 
     def _outdated_runs(self, names: Iterable[str]) -> list[str]:
         """Return the earlier runs that this one replaces, takes a file from, or leaves without their model."""
-        has_new_model = self._run == FIT and not (self._uses_model and self._claim.same_model)
+        replaces_model = self._run == FIT and not (self._uses_model and self._claim.same_model)
         return [
             run
             for run, entry in self._ledger.items()
-            if run == self._run or not entry.files.keys().isdisjoint(names) or (has_new_model and entry.about_model)
+            if run == self._run or not entry.files.keys().isdisjoint(names) or (replaces_model and entry.about_model)
         ]
 
     def publish(self) -> dict[str, Path]:

@@ -16,6 +16,7 @@ from latentia.mixture.fitting import MixtureSettings, check_classes
 from latentia.mixture.model import Extras, Mixture
 from latentia.mixture.problem import MixtureParameters
 from latentia.mixture.selection import MixtureTrial
+from latentia.report.commands import stored_command
 from latentia.text.preparation import RULES
 
 KIND = "mixture"
@@ -51,7 +52,7 @@ _MIXTURE = Record(
     target=str,
     notes=TEXTS,
     name=str,
-    command=str,
+    command=stored_command,
     chosen=_TRIAL,
     search=SEARCH,
     extras=Record(Extras, bootstrap=count, lr_test=count),

@@ -10,6 +10,7 @@ from latentia.io.fields import TEXTS, Record, number
 from latentia.io.source import PathLike
 from latentia.network.graph.separation import Scope
 from latentia.network.model import NetworkModel, Training, check_shape, check_states
+from latentia.report.commands import stored_command
 
 KIND = "network"
 _TRAINING = Record(
@@ -21,7 +22,7 @@ _TRAINING = Record(
     notes=TEXTS,
     warnings=TEXTS,
     missing=TEXTS,
-    command=str,
+    command=stored_command,
 )
 
 

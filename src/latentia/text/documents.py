@@ -62,7 +62,7 @@ def as_tokens(lists: Iterable[Any]) -> Tokens:
         if not is_word_list(words):
             raise InputError(f"Document {number} is not a list of strings. For whole texts, use Corpus.from_texts.")
     tokens = number_words(lists)
-    return tokens._replace(vocabulary=list(map(str, tokens.vocabulary)))
+    return tokens._replace(vocabulary=list(map(str, tokens.vocabulary))).alphabetical()
 
 
 def _count_words(cells: pd.Series) -> float:

@@ -42,6 +42,7 @@ from latentia.io.source import (
 from latentia.io.table import find_column
 from latentia.text import bags
 from latentia.text.documents import Documents, blank_metadata, choose_columns, from_table
+from latentia.text.file_names import without_absolute_paths
 from latentia.text.preparation import Options
 from latentia.text.prepared import Prepared
 from latentia.text.stored import is_corpus_file, load_corpus
@@ -247,8 +248,9 @@ def read_documents(
         for path in paths
     )
     if len(paths) > 1:
-        return _concatenate(parts, paths)._replace(name=counted(len(paths), "input"))
-    return next(parts)._replace(name="standard input" if str(paths[0]) == "-" else paths[0].absolute().name)
+        return without_absolute_paths(_concatenate(parts, paths), paths)._replace(name=counted(len(paths), "input"))
+    documents = without_absolute_paths(next(parts), paths)
+    return documents._replace(name="standard input" if str(paths[0]) == "-" else paths[0].absolute().name)
 
 
 def read_corpus(sources: Sequence[PathLike], reading: Reading, options: Options) -> Prepared:

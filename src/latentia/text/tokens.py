@@ -61,6 +61,11 @@ class Tokens(NamedTuple):
         renamed = (batch._replace(words=ids[batch.words]) for batch in self.batches())
         return Tokens.join((batch.keep(batch.words >= 0) for batch in renamed), vocabulary)
 
+    def alphabetical(self) -> "Tokens":
+        """Sort the vocabulary. In the order of first occurrence, it would spell out the first document."""
+        order = sorted(range(len(self.vocabulary)), key=self.vocabulary.__getitem__)
+        return self.rename(np.argsort(order), [self.vocabulary[word] for word in order])
+
     def select(self, documents: IntArray) -> "Tokens":
         """Return these documents, in this order."""
         starts, lengths = self.offsets[documents], np.diff(self.offsets)[documents]

@@ -89,6 +89,7 @@ def read_state(path: Path, seed: int, learn_priors: bool | None = None, encoding
     indices, ids = np.unique(types, return_inverse=True)
     by_index = {int(index): word for index, word in words.items()}
     tokens = Tokens(ids.astype(np.int32), offsets_of(np.bincount(documents)), [by_index[i] for i in indices.tolist()])
+    tokens = tokens.alphabetical()
     metadata = pd.DataFrame({"id": np.arange(previous[0] + 1)})
     if set(sources.values()) - {"NA", "null"}:
         metadata["source"] = [sources.get(document, "") for document in range(len(metadata))]

@@ -10,6 +10,7 @@ from latentia.data.schema import SCHEMA
 from latentia.io.archive import Archive, finite, write_archive
 from latentia.io.fields import TEXTS, Record, count, many, number, optional
 from latentia.io.source import PathLike
+from latentia.report.commands import stored_command
 from latentia.tree.kernels.state import SCORE
 from latentia.tree.learning.growing import TreeSettings
 from latentia.tree.learning.validation import Confusion, Validation
@@ -50,7 +51,7 @@ _MODEL = Record(
     notes=TEXTS,
     cautions=TEXTS,
     name=str,
-    command=str,
+    command=stored_command,
     settings=_SETTINGS,
 )
 
