@@ -151,8 +151,9 @@ def test_control_characters_never_reach_the_terminal(latentia):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGINT")
-@pytest.mark.parametrize("occupied", [False, True])
-def test_ctrl_c_saves_a_chain_that_resumes_and_harms_no_other(latentia, themed_csv, occupied):
+@pytest.mark.parametrize(("name", "occupied"), [("SIGINT", False), ("SIGTERM", True), ("SIGHUP", False)])
+def test_a_signal_saves_a_chain_that_resumes_and_harms_no_other(latentia, themed_csv, name, occupied):
+    number = getattr(signal, name)
     if occupied:
         latentia("topics", "fit", themed_csv, *QUICK, "-o", "out")
     before = {path: path.read_bytes() for path in Path().glob("out/*")}
@@ -171,14 +172,14 @@ def test_ctrl_c_saves_a_chain_that_resumes_and_harms_no_other(latentia, themed_c
         "out",
     ]
     # A job in the background of a shell would otherwise inherit an ignored SIGINT.
-    allow = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
+    allow = lambda: signal.signal(number, signal.SIG_DFL)  # noqa: E731
     with subprocess.Popen(
         command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, preexec_fn=allow
     ) as process:
         next(line for line in process.stderr if line.startswith("Sampling"))
-        process.send_signal(signal.SIGINT)
+        process.send_signal(number)
         assert "To go on: latentia topics resume" in process.stderr.read()
-    assert process.returncode == 130
+    assert process.returncode == 128 + number
     assert all(path.read_bytes() == content for path, content in before.items())
     lda = load(f"out/{'interrupted' if occupied else 'model'}.latentia").resume(70)
     whole = LDA(3, max_iter=lda.n_iter_, random_state=0).fit(Corpus.read(themed_csv))

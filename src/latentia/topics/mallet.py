@@ -120,8 +120,8 @@ def _passages(model: TopicModel) -> Iterator[tuple[str, list[int], list[int]]]:
         yield ids[document], corpus.tokens.words[start:end].tolist(), model.state.assignments[start:end].tolist()
 
 
-def write_mallet(model: TopicModel, folder: Path) -> list[Path]:
-    """Write the state, the tokens that it belongs to, doc-topics and topic-keys. Return their paths."""
+def write_mallet(model: TopicModel, folder: Path) -> None:
+    """Write the state, the tokens that it belongs to, doc-topics and topic-keys."""
     paths = [folder / name for name in FILES]
     words, alpha = list(map(_field, model.estimates.vocabulary)), model.estimates.alpha.tolist()
     types = [f"{index} {word}" for index, word in zip(_type_indices(model.corpus.tokens).tolist(), words, strict=True)]
@@ -141,4 +141,3 @@ def write_mallet(model: TopicModel, folder: Path) -> list[Path]:
     write_text(
         paths[3], "".join(f"{topic}\t{alpha[topic]:.5f}\t{' '.join(map(_field, top))} \n" for topic, top in keys)
     )
-    return paths

@@ -111,6 +111,10 @@ class KeptChain(NamedTuple):
         return cls(corpus, state.assignments, documents, pending)
 
 
+class ChainNeeded(InputError, AttributeError):
+    """It is an AttributeError too, so that `dir` and a notebook's display pass over what needs a missing chain."""
+
+
 class MissingChain(NamedTuple):
     """Stands for a chain that has not been read, or could not be."""
 
@@ -178,7 +182,7 @@ class TopicModel:
     def require_chain(self) -> KeptChain:
         """Return the chain, or raise."""
         if isinstance(self.chain, MissingChain):
-            raise InputError(f"This needs the model's chain, and {self.chain.describe()}")
+            raise ChainNeeded(f"This needs the model's chain, and {self.chain.describe()}")
         return self.chain
 
     @property

@@ -17,6 +17,7 @@ import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray, tally
 from latentia.core.errors import InputError, whole_number
+from latentia.core.memory import TooLarge
 from latentia.core.random import resolve_seed
 from latentia.io.archive import Archive, Pieces, finite, open_archive, pack_archive, write_archive
 from latentia.io.fields import Record, count, number, optional
@@ -336,7 +337,9 @@ def with_chain(model: TopicModel) -> TopicModel:
                     return _read_chain(archive, model, corpus)
             fault = "belongs to another model, which opens if you name that file itself"
     except InputError as error:
-        fault = "cannot be read: " + str(error).removeprefix(f"{missing.path}: ").partition(". ")[0].rstrip(".")
+        fault = (
+            "cannot be read, as it is too large for this machine" if isinstance(error, TooLarge) else "cannot be read"
+        )
     return dataclasses.replace(model, chain=missing._replace(fault=fault))
 
 
