@@ -10,8 +10,10 @@ import pandas as pd
 
 from benchmarks.harness import DATA, alternate, run, table, timed, verdict
 from latentia import NaiveBayesMixture
+from latentia.data.schema import Schema, Variable
 from latentia.emissions.data import Data
-from latentia.emissions.distributions import Layout
+from latentia.emissions.joint import JointEmission
+from latentia.emissions.observed import Observed
 from latentia.mixture.problem import MixtureProblem, Sample
 
 REST = 0.3  # seconds before each turn, in which the BLAS threads of the last stop spinning
@@ -41,9 +43,11 @@ def step():
     def row(n_levels, threads):
         X = survey(100_000, n_levels)
         data = Data(len(X), list(X.T))
-        layout, sample = Layout.of(data, [n_levels] * 20), Sample(data, np.ones(len(X)), np.full(len(X), -1, np.int32))
-        problem = MixtureProblem(layout, sample, 0, False, threads)
-        points = layout.tally(problem.rows, np.random.default_rng(0).dirichlet(np.ones(8), len(X)))[:, None]
+        variables = tuple(Variable(str(at), tuple(map(str, range(n_levels)))) for at in range(20))
+        joint = JointEmission(Observed(Schema(variables), ("categorical",) * 20))
+        sample = Sample(data, np.ones(len(X)), np.full(len(X), -1, np.int32))
+        problem = MixtureProblem(joint, sample, 0, False, threads)
+        points = joint.statistics(problem.rows, np.random.default_rng(0).dirichlet(np.ones(8), len(X)))[:, None]
         fits = [lambda n=n: stepmix(X, 8, max_iter=n, abs_tol=0, random_state=0) for n in (12, 2)]
         with threadpool_limits(threads):
             ours, long, short = alternate([lambda: [problem.step(points) for _ in range(10)], *fits], 3, REST)

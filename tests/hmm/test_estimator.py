@@ -120,6 +120,20 @@ def test_zeros_and_fixed_parameters_are_kept():
     assert hmm.transmat_.diagonal().min() > 0.9 and hmm.n_parameters_ == 2
 
 
+def test_a_starting_model_settles_the_number_of_states():
+    wind = weather()["wind"]
+    three = HMM(3, n_init=1, random_state=0).fit(wind)
+    with pytest.raises(InputError, match="starting values have 3 states"):
+        HMM(2, init=three).fit(wind)
+    assert HMM(init=three).fit(wind).transmat_.shape == (3, 3)
+
+
+def test_given_zeros_leave_each_column_of_symbols_adding_up_to_one():
+    table = pd.DataFrame({"a": list("xxxxyyyy" * 5), "b": list("pqpqrrrp" * 5)})
+    first = HMM(2, n_init=4, random_state=0).fit(table)
+    assert HMM(init=first).fit(table).log_likelihood_ == pytest.approx(first.log_likelihood_, abs=1e-3)
+
+
 def test_labelled_states_are_counted():
     hmm = HMM(transition_prior=1, emission_prior=0).fit(list("aabab"), list("xxyyy"))
     assert hmm.states_.tolist() == ["x", "y"] and hmm.symbols_.tolist() == ["a", "b"]
@@ -139,7 +153,7 @@ def test_full_covariances_are_learned_and_gaps_are_integrated_out():
     truth = HMM.from_parameters(START, MOVES, means=[[0, 0], [6, 6]], covariances=covariances)
     steps, states = truth.sample(3000, random_state=0)
     steps[::7, 0] = np.nan
-    hmm = HMM(covariance="full", random_state=0).fit(steps)
+    hmm = HMM(2, covariance="full", random_state=0).fit(steps)
     order = hmm.means_[:, 0].argsort()
     assert (
         np.allclose(hmm.covars_[order], covariances, atol=0.2) and (order[states] == hmm.predict(steps)).mean() > 0.99

@@ -6,42 +6,49 @@ import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
 
+from latentia.data.schema import Schema, Variable
 from latentia.emissions.data import Data
-from latentia.emissions.distributions import Layout
+from latentia.emissions.joint import JointEmission
+from latentia.emissions.observed import Observed
 from latentia.inference.em import Limits, Runs
-from latentia.mixture.problem import MixtureProblem, Sample
+from latentia.mixture.problem import MixtureProblem, Sample, posteriors
 from tests.oracles import mixtures as oracle
 
 SIZES = [2, 5]
 seeds, classes = st.integers(0, 2**32 - 1), st.integers(1, 11)
 
 
-def mixed_problem(seed, k, n_starts, alpha=0.0, n_rows=40):
+def mixed_problem(seed, k, n_starts, alpha=0.0, n_rows=40, tabulated=False):
+    """With `tabulated` there are also emissions that the kernel does not cover."""
     generator = np.random.default_rng(seed)
 
     def gapped(values, gap):
         return np.where(generator.random(n_rows) < 0.15, gap, values)
 
-    data = Data(
-        n_rows,
-        [gapped(generator.integers(0, size, n_rows), -1) for size in SIZES],
-        [gapped(generator.normal(1e3, 5, n_rows), np.nan)],
-        [gapped(generator.poisson(2, n_rows), np.nan)],
-        scipy.sparse.csr_array(generator.poisson(0.6, (n_rows, 4))),
-    )
+    columns = [("categorical", gapped(generator.integers(0, size, n_rows), -1)) for size in SIZES]
+    columns += [("gaussian", gapped(generator.normal(1e3, 5, n_rows), np.nan))]
+    columns += [("poisson", gapped(generator.poisson(2, n_rows), np.nan))]
+    words = scipy.sparse.csr_array(generator.poisson(0.6, (n_rows, 4)))
+    if tabulated:
+        columns += [("gaussian", gapped(generator.normal(np.nan_to_num(columns[2][1], nan=1e3), 3), np.nan))]
+    kinds, values = zip(*columns, strict=True)
+    levels = [tuple("abcde"[:size]) for size in SIZES] + [None] * (len(kinds) - len(SIZES))
+    observed = Observed(Schema(tuple(Variable(str(at), names) for at, names in enumerate(levels))), kinds)
+    data = observed.data(n_rows, values, words)
     labels = np.where(generator.random(n_rows) < 0.2, generator.integers(0, k, n_rows), -1).astype(np.int32)
-    layout, sample = Layout.of(data, SIZES), Sample(data, generator.uniform(0.5, 3, n_rows), labels)
-    problem = MixtureProblem(layout, sample, alpha, False, 1)
+    joint = JointEmission.for_data(observed, data, "full" if tabulated else "diag")
+    sample = Sample(data, generator.uniform(0.5, 3, n_rows), labels)
+    problem = MixtureProblem(joint, sample, alpha, False, 1)
     shares = generator.dirichlet(np.ones(k), (n_rows, n_starts))
-    return problem, layout.tally(problem.rows, shares.reshape(n_rows, -1)).reshape(-1, n_starts, k), shares
+    return problem, joint.statistics(problem.rows, shares.reshape(n_rows, -1)).reshape(-1, n_starts, k), shares
 
 
 def plain_columns(data):
     levels = [
         ("level", size, [None if code < 0 else code for code in own])
-        for own, size in zip(data.categories, SIZES, strict=True)
+        for own, size in zip(data.columns, SIZES, strict=False)
     ]
-    pairs = ("gaussian", data.gaussians[0]), ("poisson", data.poissons[0])
+    pairs = ("gaussian", data.columns[2]), ("poisson", data.columns[3])
     numbers = [(kind, 0, [None if np.isnan(x) else x for x in own]) for kind, own in pairs]
     return [*levels, *numbers, ("words", 4, data.words.toarray().tolist())]
 
@@ -67,13 +74,13 @@ def test_a_step_is_the_textbooks(seed, k, n_starts, alpha, inverse_temperature):
         )
         prior = alpha and alpha * sum(np.log(own[at]).sum() for _, own in model for at in (0, 1, 4))
         assert objectives[start] == pytest.approx(weights @ values + prior, rel=1e-10)
-        expected = problem.layout.tally(problem.rows, np.array(new) * weights[:, None])
+        expected = problem.joint.statistics(problem.rows, np.array(new) * weights[:, None])
         np.testing.assert_allclose(following[:, start], expected, atol=1e-8)
 
 
-@given(seeds, st.integers(2, 5), st.sampled_from([0, 1.0]), st.sampled_from([1, 0.3]))
-def test_soft_em_never_lowers_its_objective(seed, k, alpha, inverse_temperature):
-    problem, points, _ = mixed_problem(seed, k, 2, alpha)
+@given(seeds, st.integers(2, 5), st.sampled_from([0, 1.0]), st.sampled_from([1, 0.3]), st.booleans())
+def test_soft_em_never_lowers_its_objective(seed, k, alpha, inverse_temperature, tabulated):
+    problem, points, _ = mixed_problem(seed, k, 2, alpha, tabulated=tabulated)
     problem, plain = problem.at(inverse_temperature), []
     runs = Runs(problem, points, Limits(60, 0))
     for _ in range(25):
@@ -85,9 +92,9 @@ def test_soft_em_never_lowers_its_objective(seed, k, alpha, inverse_temperature)
     assert leaping[-1] > leaping[0]
 
 
-@given(seeds, st.integers(2, 5))
-def test_hard_em_raises_a_bound_on_the_likelihood(seed, k):
-    problem, points, _ = mixed_problem(seed, k, 1)
+@given(seeds, st.integers(2, 5), st.booleans())
+def test_hard_em_raises_a_bound_on_the_likelihood(seed, k, tabulated):
+    problem, points, _ = mixed_problem(seed, k, 1, tabulated=tabulated)
     last = -np.inf
     for _ in range(10):
         (bound,), following = problem.at(np.inf).step(points)
@@ -95,8 +102,9 @@ def test_hard_em_raises_a_bound_on_the_likelihood(seed, k):
         last, points = bound, following
 
 
-def test_threads_do_not_change_a_bit():
-    problem, points, _ = mixed_problem(0, 8, 3, n_rows=40_000)
+@pytest.mark.parametrize("tabulated", [False, True])
+def test_threads_do_not_change_a_bit(tabulated):
+    problem, points, _ = mixed_problem(0, 8, 3, n_rows=40_000, tabulated=tabulated)
     alone = problem.step(points)
     problem.threads = 3
     for own, other in zip(alone, problem.step(points), strict=True):
@@ -107,7 +115,7 @@ def test_threads_do_not_change_a_bit():
 @pytest.mark.parametrize("repeats", [1, 40])
 def test_identical_rows_are_collapsed(repeats, rows):
     levels, numbers, labels = map(np.array, zip(*rows, strict=True))
-    firsts, kinds = Data(len(rows), [levels] * repeats, [numbers * 1.0]).distinct(labels)
+    firsts, kinds = Data(len(rows), [levels] * repeats + [numbers * 1.0]).distinct(labels)
     texts = list(map(str, rows))
     assert firsts[kinds].tolist() == list(map(texts.index, texts))
 
@@ -116,6 +124,18 @@ def test_packed_items_give_the_same_step():
     problem, points, _ = mixed_problem(1, 3, 5, n_rows=1000)
     assert problem._packed.codes.shape[1] == 1
     packed = problem.step(points)
-    problem._packed, problem._unpack = problem.rows, None
+    problem._packed, problem._unpack = problem.rows.fused, None
     for own, other in zip(packed, problem.step(points), strict=True):
         np.testing.assert_allclose(own, other, rtol=1e-10)
+
+
+def test_the_kernel_and_the_tables_share_one_posterior_over_several_blocks():
+    problem, points, _ = mixed_problem(2, 3, 2, n_rows=20_000, tabulated=True)
+    data, weights, _ = problem.sample
+    problem.sample = Sample(data, weights, np.full(data.n_rows, -1, np.int32))
+    objectives, following = problem.step(points)
+    parameters = problem.parameters(points[:, 1])
+    _, shares, totals = zip(*posteriors(problem.joint, parameters, data), strict=True)
+    assert objectives[1] == pytest.approx(weights @ np.concatenate(totals), rel=1e-12)
+    expected = problem.joint.statistics(problem.rows, np.vstack(shares) * weights[:, None], parameters.emissions)
+    np.testing.assert_allclose(following[:, 1], expected, rtol=1e-9, atol=1e-8)

@@ -178,7 +178,7 @@ def test_intervals_are_as_wide_as_theory_says():
 def test_swapped_classes_are_matched_back():
     estimator = NaiveBayesMixture(3, random_state=0).fit(answers())
     model, data = estimator._model, estimator._place(answers()).rows.data
-    problem = model.settings.problem(model.layout, Sample(data, np.ones(400), np.full(400, -1, np.int32)), 1)
+    problem = model.settings.problem(model.joint, Sample(data, np.ones(400), np.full(400, -1, np.int32)), 1)
     found = matched(problem, model.parameters.of(np.array([2, 0, 1])), model.parameters)
     np.testing.assert_array_equal(found.weights, estimator.weights_)
 

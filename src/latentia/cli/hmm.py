@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import App, Group, Parameter
 
+from latentia.cli.emissions import CovarianceFlag, EmissionFlag, parse_emission
 from latentia.cli.options import Common, Input, OneInput, Scheduler, Types, compares, keywords, name_list, parse_sizes
 from latentia.cli.runner import running
 from latentia.core.errors import InputError
@@ -19,10 +20,8 @@ app = App(name="hmm", help="Hidden Markov models of sequences.")
 class HMMFlags:
     k: Annotated[str | None, Parameter(name=["--n-states", "-k"], allow_leading_hyphen=True)] = None
     """The number of states; or several to compare, as 1..5. By default 1..4, or as many as there are labels."""
-    emission: Literal["categorical", "gaussian", "poisson"] | None = None
-    """By default words, and whole numbers with at most 10 values, are symbols, and other numbers Gaussian."""
-    covariance: Literal["diag", "full"] = "diag"
-    """Whether several Gaussian columns may be correlated within a state. Default diag."""
+    emission: EmissionFlag = None
+    covariance: CovarianceFlag = "diag"
     algorithm: Literal["baum-welch", "viterbi"] = "baum-welch"
     """viterbi counts along the best path in place of taking expectations."""
     init: Path | None = None
@@ -124,7 +123,7 @@ def fit(
             given = read_parameters(model.init, source, symbols, steps.first_token, reading.encoding)
         elif model.init:
             given = as_given(load_kind(model.init, "hmm"))
-        data = training_data(source, model.emission, given)
+        data = training_data(source, parse_emission(model.emission), given)
         if not (sizes or given or data.sequences.labels):
             run.expect("comparison.csv")
         run.terminal.summary(*describe_sequences(data.sequences))
@@ -158,8 +157,7 @@ def decode(
         The sequences. By default the folder's tokens.txt.
     """
     from latentia.data.dataset import Dataset
-    from latentia.hmm.given.arrays import find_file
-    from latentia.hmm.given.folder import is_folder_of_parameters, parameter_files, read_parameters
+    from latentia.hmm.given.folder import find_file, is_folder_of_parameters, parameter_files, read_parameters
     from latentia.hmm.model import from_given
     from latentia.hmm.reading.files import read_source
     from latentia.hmm.result import Decoding, file_names

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from cyclopts import App, Group, Parameter
 
+from latentia.cli.emissions import CovarianceFlag, EmissionFlag, parse_emission
 from latentia.cli.options import (
     Common,
     Input,
@@ -35,6 +36,8 @@ class MixtureFlags:
     """The column of the rows' weights, or counts."""
     poisson: str | None = None
     """Take these columns as Poisson counts, as A,B. --numeric makes columns Gaussian."""
+    emission: EmissionFlag = None
+    covariance: CovarianceFlag = "diag"
     assignment: Literal["soft", "hard"] = "soft"
     """soft shares each row among the classes; hard gives it to the most likely one."""
     smoothing: Annotated[float | None, Parameter(alias="--alpha")] = None
@@ -84,11 +87,16 @@ def fit(
     sizes = parse_sizes(model.k)
     with running(common, "mixture", ["rows.csv", "classes.csv"], [table], figures=model.figures) as run:
         settings = MixtureSettings(
-            model.assignment, model.starts, model.iterations, alpha=model.smoothing, seed=run.seed
+            assignment=model.assignment,
+            n_init=model.starts,
+            max_iter=model.iterations,
+            alpha=model.smoothing,
+            seed=run.seed,
+            covariance=model.covariance,
         )
         options = keywords(reading, types) | text_keywords(words, run.threads)
         options |= {"target": model.target, "weights": model.weights}
-        data = training_data(Dataset(table, options), poisson=model.poisson)
+        data = training_data(Dataset(table, options), emission=parse_emission(model.emission), poisson=model.poisson)
         run.expect(*table_names(data.features, compares(sizes) and bool(sizes or not model.target)))
         labelled = f", {int((data.known.labels >= 0).sum()):,} of them labelled" if model.target else ""
         run.terminal.summary(f"{counted(data.rows.data.n_rows, 'row')}{labelled}.", *data.rows.notes, "")

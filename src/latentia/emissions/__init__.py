@@ -1,1 +1,1 @@
-"""What a hidden class or state emits: categories, Gaussian numbers, Poisson counts and words."""
+"""What a hidden class or state emits. `base` has the protocol, and `registry` lists the distributions."""

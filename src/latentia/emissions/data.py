@@ -5,19 +5,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import scipy
+from numpy.typing import NDArray
 
 from latentia.core.arrays import BoolArray, FloatArray, IntArray
 from latentia.core.errors import InputError
 
+Values = NDArray[Any]  # a column: levels from 0 with −1 for a gap, or floats with NaN
 
-def require_counts(numbers: FloatArray, place: str) -> None:
-    """Raise unless these are gaps and whole numbers from 0 up, which a Poisson distribution can give."""
+
+def require_counts(numbers: FloatArray, name: str, distribution: str) -> None:
+    """Raise unless a column holds only gaps and whole numbers from 0 up."""
     if (wrong := (numbers < 0) | (numbers % 1 > 0) | (numbers > 1e15)).any():
         raise InputError(
-            f"{place} has {numbers[wrong.argmax()]:g} in data row {wrong.argmax() + 1:,}, and Poisson needs counts: "
-            "whole numbers from 0 to 1e15. Mend the cell, or model the column as Gaussian."
+            f"Column {name!r} has {numbers[wrong.argmax()]:g} in data row {wrong.argmax() + 1:,}, and {distribution} "
+            "needs counts: whole numbers from 0 to 1e15. Mend the cell, or model the column as Gaussian."
         )
+
+
+def is_gap(values: Values) -> BoolArray:
+    """Say which cells of a column are gaps."""
+    return np.isnan(values) if values.dtype.kind == "f" else values < 0
 
 
 def _spread(codes: IntArray) -> int:
@@ -26,40 +33,45 @@ def _spread(codes: IntArray) -> int:
 
 
 class Data(NamedTuple):
-    """Columns by distribution, each a flat array."""
+    """The variables' columns in their order, and any words."""
 
     n_rows: int
-    categories: Sequence[IntArray] = ()  # levels from 0; −1 is a gap
-    gaussians: Sequence[FloatArray] = ()  # NaN is a gap
-    poissons: Sequence[FloatArray] = ()
+    columns: Sequence[Values] = ()
     words: Any = None  # a sparse (rows, words) array of counts
+
+    @property
+    def has_numbers(self) -> bool:
+        """Whether any column is not a category."""
+        return any(column.dtype.kind == "f" for column in self.columns)
 
     def take(self, rows: IntArray | slice) -> "Data":
         """Return these rows."""
-        kinds: Any = ([column[rows] for column in kind] for kind in (self.categories, self.gaussians, self.poissons))
-        return Data(len(range(self.n_rows)[rows] if isinstance(rows, slice) else rows), *kinds)._replace(
-            words=None if self.words is None else self.words[rows]
-        )
+        n_rows = len(range(self.n_rows)[rows] if isinstance(rows, slice) else rows)
+        return Data(n_rows, [column[rows] for column in self.columns], None if self.words is None else self.words[rows])
 
     def blank(self) -> BoolArray:
         """Say which rows hold nothing."""
         blank = np.ones(self.n_rows, bool) if self.words is None else np.diff(self.words.indptr) == 0
-        for codes in self.categories:
-            blank &= codes < 0
-        for numbers in (*self.gaussians, *self.poissons):
-            blank &= np.isnan(numbers)
+        for column in self.columns:
+            blank &= is_gap(column)
         return blank
 
-    def constants(self) -> FloatArray:
-        """Return the part of each row's log-likelihood that no parameter changes: Poisson's −log x!."""
-        return sum((-scipy.special.gammaln(np.nan_to_num(x) + 1) for x in self.poissons), np.zeros(self.n_rows))
+    def with_gaps_of(self, other: "Data") -> "Data":
+        """Return these rows without the cells that as many other rows lack."""
+        columns = [
+            np.where(is_gap(theirs), theirs, ours) for ours, theirs in zip(self.columns, other.columns, strict=True)
+        ]
+        return self._replace(columns=columns)
 
     def distinct(self, *others: IntArray) -> tuple[IntArray, IntArray]:
         """Return the first of each kind of row, and each row's kind. `others` are codes that must agree too."""
-        everyone, keys, span = np.arange(self.n_rows), np.zeros(self.n_rows, np.int64), 1
+        everyone = np.arange(self.n_rows)
         if self.words is not None:
             return everyone, everyone
-        for column in (*self.gaussians, *self.poissons, *self.categories, *others):
+        keys = np.zeros(self.n_rows, np.int64)
+        span = 1
+        numbers_first = sorted(self.columns, key=lambda column: column.dtype.kind != "f")  # they may end the search
+        for column in (*numbers_first, *others):
             codes: Any = pd.factorize(column)[0] if column.dtype.kind == "f" else column
             if (size := _spread(codes)) > self.n_rows:
                 size = _spread(codes := pd.factorize(codes)[0])

@@ -1,66 +1,22 @@
-"""A table's variables with a distribution each: choosing them, and their parameters under their names."""
+"""A table's variables with a distribution each, and how the user chooses them."""
 
 import dataclasses
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
-import pandas as pd
-import scipy
 
-from latentia.core.arrays import FloatArray, offsets_of
-from latentia.core.errors import one_of
+from latentia.core.errors import InputError, one_of
+from latentia.core.parameters import parameter
 from latentia.data.choosing import Needs, choose_variables, describe_choice
 from latentia.data.columns import Column
 from latentia.data.levels import typed_levels
 from latentia.data.schema import SCHEMA, Schema, Variable
 from latentia.data.sheet import Sheet
-from latentia.emissions.data import Data, require_counts
-from latentia.emissions.distributions import Emissions
-from latentia.wording import shorten
+from latentia.emissions.data import Data, Values
+from latentia.emissions.registry import CATEGORICAL, DISTRIBUTIONS, GAUSSIAN, distribution_name, emission_type
 
-CATEGORICAL, GAUSSIAN, POISSON = DISTRIBUTIONS = "categorical", "gaussian", "poisson"
-_MARKED = 0.03  # nats between a class and all rows, below which a column does not describe it
-
-
-class Item(NamedTuple):
-    """One variable's parameters in every class."""
-
-    name: str
-    distribution: str
-    rows: tuple[str, ...]  # its levels, or the names of its parameters
-    values: FloatArray  # (rows, classes)
-    overall: FloatArray  # (rows,), in all classes together
-    divergences: FloatArray  # (classes,): of each class from the whole, in nats
-
-    def commonest(self, n: int) -> list[int]:
-        """Return the commonest levels in their own order, or all the parameters."""
-        return sorted(np.argsort(-self.overall, kind="stable")[:n].tolist())
-
-    def phrase(self, k: int) -> str:
-        """Say what a class has in excess."""
-        name = shorten(self.name, 30)
-        if self.distribution != CATEGORICAL:
-            return f"{'high' if self.values[0, k] > self.overall[0] else 'low'} {name}"
-        return f"{name} = {shorten(self.rows[int((self.values[:, k] - self.overall).argmax())], 24)}"
-
-
-def describe_class(items: Sequence[Item], k: int, n: int = 3) -> str:
-    """Describe a class by the variables in which it differs most from the whole."""
-    ranked = sorted(items, key=lambda item: -round(item.divergences[k], 6))[:n]
-    return ", ".join(item.phrase(k) for item in ranked if item.divergences[k] > _MARKED) or "near the average"
-
-
-def item_table(items: Sequence[Item], name: str, classes: Sequence[Any]) -> pd.DataFrame:
-    """Return a row for each variable, parameter and class."""
-    keys = [
-        (item.name, *(("probability", row) if item.distribution == CATEGORICAL else (row, "")), label)
-        for item in items
-        for row in item.rows
-        for label in classes
-    ]
-    table = pd.DataFrame(keys, columns=["column", "parameter", "level", name])
-    return table.assign(estimate=np.concatenate([np.zeros(0), *(item.values.ravel() for item in items)]))
+EmissionChoice = str | Mapping[Any, str] | None  # one distribution for all columns, or some columns' by name or place
 
 
 @dataclasses.dataclass(frozen=True)
@@ -71,73 +27,89 @@ class Observed:
     distributions: tuple[str, ...] = ()  # of the variables
 
     @staticmethod
-    def from_fields(fields: Any) -> "Observed":
+    def from_fields(fields: Mapping[str, Any]) -> "Observed":
         """Rebuild it from a model file."""
         schema = SCHEMA.read(fields["schema"])
         distributions = tuple(one_of(kind, "a distribution", DISTRIBUTIONS) for kind in fields["distributions"])
         pairs = zip(schema.variables, distributions, strict=True)
-        if any((own.levels is None) == (kind == CATEGORICAL) for own, kind in pairs):
+        if any((variable.levels is None) == (kind == CATEGORICAL) for variable, kind in pairs):
             raise ValueError("its features do not add up")
         return Observed(schema, distributions)
 
     def of(self, distribution: str) -> list[Variable]:
         """Return the variables that have one distribution."""
         pairs = zip(self.schema.variables, self.distributions, strict=True)
-        return [own for own, kind in pairs if kind == distribution]
+        return [variable for variable, kind in pairs if kind == distribution]
+
+    @property
+    def by_name(self) -> dict[str, str]:
+        """Each variable's distribution."""
+        return dict(zip((variable.name for variable in self.schema.variables), self.distributions, strict=True))
 
     @property
     def sizes(self) -> list[int]:
         """The number of levels of each category."""
         return [len(variable.levels or ()) for variable in self.of(CATEGORICAL)]
 
-    def data(self, n_rows: int, values: Sequence[Any], words: Any = None) -> Data:
-        """Sort the variables' values by distribution."""
-        pairs = list(zip(self.distributions, values, strict=True))
-        categories, gaussians, poissons = ([own for kind, own in pairs if kind == wanted] for wanted in DISTRIBUTIONS)
-        for variable, counts in zip(self.of(POISSON), poissons, strict=True):
-            require_counts(counts, f"Column {variable.name!r}")
-        return Data(n_rows, categories, gaussians, poissons, words)
-
-    def values(self, data: Data) -> list[Any]:
-        """Undo `data`."""
-        columns: dict[str, Any] = dict(zip(DISTRIBUTIONS, map(iter, data[1:4]), strict=True))
-        return [next(columns[kind]) for kind in self.distributions]
+    def data(self, n_rows: int, columns: Sequence[Values], words: Any = None) -> Data:
+        """Return the variables' values, if their distributions can give them."""
+        for variable, kind, values in zip(self.schema.variables, self.distributions, columns, strict=True):
+            emission_type(kind).check_values(values, variable.name)
+        return Data(n_rows, columns, words)
 
     def cells(self, data: Data) -> dict[str, Any]:
         """Return rows that have no gaps as the columns of a table."""
-        columns = {}
-        for variable, kind, own in zip(self.schema.variables, self.distributions, self.values(data), strict=True):
-            own = own if kind == GAUSSIAN else own.astype(np.int64)
-            columns[variable.name] = typed_levels(variable.levels)[own] if variable.levels else own
-        return columns
+        cells = {}
+        for variable, kind, values in zip(self.schema.variables, self.distributions, data.columns, strict=True):
+            typed = values.astype(np.int64) if emission_type(kind).whole_numbers else values
+            cells[variable.name] = typed_levels(variable.levels)[typed] if variable.levels else typed
+        return cells
 
-    def items(self, weights: FloatArray, emissions: Emissions) -> list[Item]:
-        """Return the variables' parameters, in the order of their columns."""
-        found, tables = {}, np.split(emissions.probabilities, offsets_of(self.sizes)[1:])
-        for variable, own in zip(self.of(CATEGORICAL), tables, strict=False):
-            overall = own @ weights
-            apart = (own * np.log((own + 1e-300) / (overall[:, None] + 1e-300))).sum(axis=0)
-            found[variable.name] = Item(variable.name, CATEGORICAL, variable.levels or (), own, overall, apart)
-        for variable, means, variances in zip(self.of(GAUSSIAN), emissions.means, emissions.variances, strict=True):
-            mean = means @ weights
-            variance = (variances + (means - mean) ** 2) @ weights
-            values, overall = np.array([means, np.sqrt(variances)]), np.array([mean, np.sqrt(variance)])
-            apart = (means - mean) ** 2 / variance / 2
-            found[variable.name] = Item(variable.name, GAUSSIAN, ("mean", "sd"), values, overall, apart)
-        for variable, rates in zip(self.of(POISSON), emissions.rates, strict=True):
-            apart = scipy.special.kl_div(rates, (rate := rates @ weights) + 1e-300)
-            found[variable.name] = Item(variable.name, POISSON, ("rate",), rates[None], np.array([rate]), apart)
-        return [found[variable.name] for variable in self.schema.variables]
+
+@dataclasses.dataclass(frozen=True)
+class Choices:
+    """The distributions that the user has chosen."""
+
+    for_all: str | None = None
+    by_column: dict[str, str] = dataclasses.field(default_factory=dict)
+
+    @property
+    def numeric(self) -> list[str]:
+        """The columns that are numbers by the choice of their distribution."""
+        return [name for name, kind in self.by_column.items() if kind != CATEGORICAL]
+
+
+def apply_choices(sheet: Sheet, emission: EmissionChoice) -> Choices:
+    """Find the columns that `emission` names, and have the sheet read those that it makes categorical as such."""
+    if not isinstance(emission, Mapping):
+        return Choices(None if emission is None else distribution_name(emission))
+    by_column = {sheet.named([column], "emission")[0]: distribution_name(kind) for column, kind in emission.items()}
+    for name, kind in by_column.items():
+        contrary = "numeric" if kind == CATEGORICAL else "categorical"
+        if name in sheet.listed_in(contrary):
+            raise InputError(f"{parameter('emission')} makes {name!r} {kind}, so take it out of {parameter(contrary)}.")
+    if categories := [name for name, kind in by_column.items() if kind == CATEGORICAL]:
+        sheet.typing = dataclasses.replace(sheet.typing, categorical=[*sheet.listed_in("categorical"), *categories])
+    return Choices(None, by_column)
 
 
 def learn_variables(
-    sheet: Sheet, needs: Needs, columns: list[Column], counts: Sequence[Any], required: bool = True
-) -> tuple[Observed, list[Any]]:
+    sheet: Sheet, needs: Needs, columns: list[Column], choices: Choices, required: bool = True
+) -> tuple[Observed, list[Values]]:
     """Give each usable column its distribution, and return their values."""
+    if choices.for_all:  # even a column of few whole numbers then has that distribution
+        needs = needs._replace(codes=False, only_levels=choices.for_all == CATEGORICAL)
     chosen = choose_variables(sheet, needs, columns, required)
     distributions = tuple(
-        CATEGORICAL if variable.levels else POISSON if variable.name in counts else GAUSSIAN
+        CATEGORICAL if variable.levels else choices.by_column.get(variable.name, choices.for_all or GAUSSIAN)
         for variable in chosen.schema.variables
     )
+    observed = Observed(chosen.schema, distributions)
+    for name, kind in choices.by_column.items():
+        if name not in observed.by_name:
+            raise InputError(
+                f"{sheet.table.source}: column {name!r} is to be {kind}, but it is empty, has another role, or is "
+                f"left out by {parameter('columns')} or {parameter('ignore')}."
+            )
     describe_choice(sheet, chosen, distributions)
-    return Observed(chosen.schema, distributions), chosen.values
+    return observed, chosen.values

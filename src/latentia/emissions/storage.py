@@ -1,42 +1,50 @@
-"""Emission distributions in a model file."""
-
-from typing import Any
+"""Emissions in a model file."""
 
 import numpy as np
 
-from latentia.emissions.distributions import Emissions, Layout
-from latentia.emissions.observed import GAUSSIAN, POISSON, Observed
+from latentia.core.arrays import FloatArray
+from latentia.core.errors import one_of
+from latentia.emissions.base import EmissionParameters
+from latentia.emissions.gaussian import STORED_SCALES
+from latentia.emissions.joint import JointEmission
+from latentia.emissions.observed import Observed
+from latentia.emissions.registry import COVARIANCES
 from latentia.io.archive import Archive
 
-
-def emission_arrays(emissions: Emissions, prefix: str = "") -> dict[str, Any]:
-    """Return the arrays to be saved."""
-    return {prefix + name: array for name, array in emissions._asdict().items()}
+_ALWAYS_STORED = "probabilities", "means", "variances", "rates", "words"  # with no rows, if the model has none
 
 
-def read_layout(archive: Archive, observed: Observed, n_words: int = 0) -> Layout:
-    """Return the layout of saved columns."""
-    rulers = archive.array("rulers", "f", (len(observed.of(GAUSSIAN)), 3), least=-1e101).astype(float)
-    if (rulers[:, 1:] <= 0).any():
-        raise ValueError("rulers holds values out of range")
-    return Layout(np.array(observed.sizes, np.int64), rulers, len(observed.of(POISSON)), n_words)
+def constant_arrays(joint: JointEmission) -> dict[str, FloatArray]:
+    """Return what all classes share."""
+    arrays: dict[str, FloatArray] = {STORED_SCALES: np.zeros((0, 3))}
+    for emission in joint.emissions:
+        arrays |= emission.stored_constants()
+    return arrays
 
 
-def read_emissions(archive: Archive, layout: Layout, k: int, prefix: str = "", full: bool = False) -> Emissions:
-    """Return saved parameters, checked against the layout. If `full`, the variances are whole matrices."""
-    heights = (
-        int(layout.starts[-1]),
-        len(layout.rulers),
-        len(layout.rulers) ** (1 + full),
-        layout.n_poissons,
-        layout.n_words,
-    )
-    ranges = (1.001, 0), (1e120, -1e120), (np.inf, -1e305 if full else 1e-305), (1e19, 0), (1.001, 0)
-    parts = zip(Emissions._fields, heights, ranges, strict=True)
-    found = Emissions(
-        *(archive.array(prefix + name, "f", (rows, k), *ends).astype(float) for name, rows, ends in parts)
-    )
-    for table in (*np.split(found.probabilities, layout.starts[1:-1]), found.words) if not prefix else ():
-        if table.size and not table.any(axis=0).all():
-            raise ValueError("its probabilities do not add up")
-    return found
+def parameter_arrays(parameters: EmissionParameters, k: int, prefix: str = "") -> dict[str, FloatArray]:
+    """Return the parameters of k classes under the names that they are saved by."""
+    arrays = dict.fromkeys(_ALWAYS_STORED, np.zeros((0, k))) | parameters
+    return {prefix + name: array for name, array in arrays.items()}
+
+
+def read_joint(archive: Archive, observed: Observed, covariance: str, n_words: int = 0) -> JointEmission:
+    """Return the emissions of saved columns."""
+    joint = JointEmission(observed, one_of(covariance, "the covariance", COVARIANCES), n_words)
+    if not joint.emissions:
+        raise ValueError("it emits nothing")
+    for emission in joint.emissions:
+        emission.read_constants(archive)
+    return joint
+
+
+def read_parameters(archive: Archive, joint: JointEmission, k: int, prefix: str = "") -> EmissionParameters:
+    """Return saved parameters. Those with a prefix are bounds, which need not be a distribution."""
+    parameters = {}
+    for emission in joint.emissions:
+        for name, (least, below) in emission.ranges.items():
+            shape = emission.heights[name], k
+            parameters[name] = archive.array(prefix + name, "f", shape, below, least).astype(float)
+        if not prefix:
+            emission.check_parameters(parameters)
+    return parameters

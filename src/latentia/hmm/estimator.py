@@ -1,5 +1,6 @@
 """`HMM`, the scikit-learn face of hidden Markov models."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -12,10 +13,14 @@ from latentia.core.random import Seed
 from latentia.data.dataset import Dataset, as_dataset
 from latentia.data.frames import as_labels
 from latentia.data.levels import typed_levels
-from latentia.emissions.observed import CATEGORICAL, item_table
+from latentia.emissions.gaussian import covariance_matrices
+from latentia.emissions.items import item_table
+from latentia.emissions.observed import EmissionChoice
+from latentia.emissions.registry import (
+    CATEGORICAL,
+)
 from latentia.estimator import EMEstimator
 from latentia.hmm import tables
-from latentia.hmm.emitters import covariances
 from latentia.hmm.given.arrays import Given, given_arrays
 from latentia.hmm.inference import passes
 from latentia.hmm.learning.fitting import HMMSettings
@@ -51,9 +56,9 @@ class HMM(EMEstimator[HiddenMarkovModel]):
 
     - `n_components`: a number of states, or a list of numbers of which BIC chooses one (see `comparison_`).
       By default 1 to 4, or as many as `init` or the labels have.
-    - `emission`: "categorical", "gaussian" or "poisson". By default words, and integers with at most 10
-      values, are symbols, and other numbers Gaussian.
-    - `covariance`: "diag" or "full", for several Gaussian columns.
+    - `emission`: the distribution of all columns, such as "gaussian", or of some, as {"visits": "negative-binomial"}.
+      By default words, and integers with at most 10 values, are symbols, and other numbers Gaussian.
+    - `covariance`: "diag", or "full", with which Gaussian columns may be correlated within a state.
     - `algorithm`: "baum-welch", or "viterbi" training, which counts along the best path.
     - `init`: starting values, as an `HMM` or a dictionary of any arguments of `from_parameters`. Zeros stay zero.
     - `fixed`: which of "start", "transition" and "emission" keep their starting values.
@@ -75,7 +80,7 @@ class HMM(EMEstimator[HiddenMarkovModel]):
         self,
         n_components: Sizes = None,
         *,
-        emission: str | None = None,
+        emission: EmissionChoice = None,
         covariance: str = "diag",
         algorithm: str = "baum-welch",
         init: Any = None,
@@ -174,12 +179,13 @@ class HMM(EMEstimator[HiddenMarkovModel]):
         self.transmat_ = model.transition
         self.expected_stay_ = model.stays
         if model.observed.distributions == (CATEGORICAL,):
-            self.emissionprob_ = emissions.probabilities.T
+            self.emissionprob_ = emissions["probabilities"].T
             self.symbols_ = typed_levels(model.observed.schema.variables[0].levels or ())
-        if len(emissions.means):
-            self.means_, self.covars_ = emissions.means.T, covariances(emissions)
-        if len(emissions.rates):
-            self.lambdas_ = emissions.rates.T
+        if "means" in emissions:
+            self.means_ = emissions["means"].T
+            self.covars_ = covariance_matrices(emissions)
+        if "rates" in emissions:
+            self.lambdas_ = emissions["rates"].T
         if training := model.training:
             self.log_likelihood_ = training.chosen.log_likelihood
             self._describe_search(training.search)
@@ -232,7 +238,7 @@ class HMM(EMEstimator[HiddenMarkovModel]):
         seed = self._seed(random_state)
         paths = self.states_[passes.drawn_paths(*self._model.problem(steps), whole_number(n_paths, "n_paths", 1), seed)]
         turned = _like(X, paths.T, order)
-        return [own.T for own in turned] if are_several(X) else turned.T
+        return [part.T for part in turned] if are_several(X) else turned.T
 
     def forecast(self, X: Any, n_steps: int = 1) -> pd.DataFrame:
         """Return a row for each step after the last: the states' probabilities, and the symbols' or the mean and sd."""
@@ -261,7 +267,7 @@ class HMM(EMEstimator[HiddenMarkovModel]):
         return tables.state_table(self._fitted)
 
     def emission_table(self) -> pd.DataFrame:
-        """Return a row for each state and each symbol's probability, Gaussian mean and sd, or Poisson rate."""
+        """Return a row for each state and each parameter, such as a symbol's probability or a mean."""
         return item_table(self._fitted.items, "state", self.states_.tolist())
 
     def _save(self, model: HiddenMarkovModel, path: PathLike) -> None:
@@ -281,8 +287,10 @@ class HMM(EMEstimator[HiddenMarkovModel]):
 
 def wrap(model: HiddenMarkovModel) -> HMM:
     """Return a fitted estimator with the settings that this model was fitted with."""
-    settings, kinds = dict(vars(model.settings)), set(model.observed.distributions)
+    settings = dataclasses.asdict(model.settings)
+    kinds = set(model.observed.distributions)
     seed = settings.pop("seed")
     settings["random_state"] = seed if model.training else None
     sizes = [trial.k for trial in model.training.trials] if model.training else []
-    return HMM(sizes or model.k, emission=kinds.pop() if len(kinds) == 1 else None, **settings)._adopt(model)
+    emission = kinds.pop() if len(kinds) == 1 else model.observed.by_name
+    return HMM(sizes or model.k, emission=emission, **settings)._adopt(model)

@@ -15,10 +15,15 @@ from latentia.core.parameters import parameter
 from latentia.data.frames import label_array
 from latentia.data.levels import level_text
 from latentia.data.schema import Roles, Schema, Variable
-from latentia.emissions.distributions import Emissions, Layout
-from latentia.emissions.observed import CATEGORICAL, GAUSSIAN, POISSON, Item, Observed
-from latentia.hmm.emitters import Independent, covariances, emitter_of
-from latentia.hmm.given.arrays import Given, names_for
+from latentia.emissions.items import Item, mixed_moments
+from latentia.emissions.joint import JointEmission
+from latentia.emissions.labels import class_labels
+from latentia.emissions.observed import Observed
+from latentia.emissions.registry import (
+    CATEGORICAL,
+    emission_type,
+)
+from latentia.hmm.given.arrays import Given, distributions_of, names_for
 from latentia.hmm.inference import passes
 from latentia.hmm.kernels.arrays import Chain
 from latentia.hmm.kernels.exact import walk
@@ -72,7 +77,7 @@ class HiddenMarkovModel:
     """Parameters, given or fitted."""
 
     observed: Observed
-    layout: Layout
+    joint: JointEmission
     parameters: HMMParameters
     occupancy: FloatArray  # each state's share of the training steps, or of a long run
     n_parameters: int
@@ -102,17 +107,9 @@ class HiddenMarkovModel:
         return self.parameters.chain
 
     @functools.cached_property
-    def emitter(self) -> Independent:
-        """What turns steps into log-likelihoods."""
-        return emitter_of(self.layout, len(self.parameters.emissions.variances) > len(self.layout.rulers))
-
-    @functools.cached_property
     def states(self) -> Any:
         """The labels, and then numbers or names for the states that have none."""
-        more, labels = range(len(self.labels), self.k), label_array(list(self.labels) or [0])[: len(self.labels)]
-        if labels.dtype.kind in "iuf":
-            return np.append(labels, labels.max(initial=-1) + 1 + np.arange(len(more)))
-        return label_array([*self.labels, *(f"state {k}" + "*" * (f"state {k}" in self.labels) for k in more)])
+        return class_labels(label_array(list(self.labels)) if self.labels else np.zeros(0, int), self.k, "state")
 
     @functools.cached_property
     def names(self) -> list[str]:
@@ -122,9 +119,7 @@ class HiddenMarkovModel:
     @functools.cached_property
     def items(self) -> list[Item]:
         """The emissions' parameters under their names."""
-        emissions = self.parameters.emissions
-        variances = np.diagonal(covariances(emissions), axis1=1, axis2=2).T
-        found = self.observed.items(self.occupancy, emissions._replace(variances=variances))
+        found = self.joint.items(self.parameters.emissions, self.occupancy)
         return [found[0]._replace(rows=self.meanings)] if self.meanings else found
 
     @property
@@ -144,16 +139,16 @@ class HiddenMarkovModel:
         if self.training is None:
             return []
         size, search = self.training.n_steps, self.training.search
-        idle = [name for name, share in zip(self.names, self.occupancy, strict=True) if share * size < 1e-3]
-        many = (
-            f"The model has {self.n_parameters:,} parameters, more than {counted(size, 'step')} can identify. "
-            f"Lower {parameter('n_components')}."
-        )
-        return [
-            *[many] * bool(search.n_starts and self.n_parameters > size),
-            *[f"No step is in state {listed(idle)}. Lower {parameter('n_components')}."] * bool(idle),
-            *search_warnings(search, self.settings.algorithm == "baum-welch"),
-        ]
+        lower = f"Lower {parameter('n_components')}."
+        found = []
+        if search.n_starts and self.n_parameters > size:
+            found.append(
+                f"The model has {self.n_parameters:,} parameters, more than {counted(size, 'step')} can identify. "
+                f"{lower}"
+            )
+        if idle := [name for name, share in zip(self.names, self.occupancy, strict=True) if share * size < 1e-3]:
+            found.append(f"No step is in state {listed(idle)}. {lower}")
+        return [*found, *search_warnings(search, self.settings.algorithm == "baum-welch")]
 
     def named(self, states: Any = None, symbols: Any = None) -> "HiddenMarkovModel":
         """Return the model with these names for its states, and for its symbols."""
@@ -173,10 +168,13 @@ class HiddenMarkovModel:
         if not found.unknown_symbols:
             return found
         if fate == "error":
-            several, columns = len(self.observed.distributions) > 1, self.observed.of(CATEGORICAL)
-            refuse_unknown_symbols(
-                found, [f"{own.name}=" * several + level for own in columns for level in own.levels or ()]
-            )
+            several = len(self.observed.distributions) > 1
+            symbols = [
+                f"{variable.name}={level}" if several else level
+                for variable in self.observed.of(CATEGORICAL)
+                for level in variable.levels or ()
+            ]
+            refuse_unknown_symbols(found, symbols)
         rows, words = zip(*found.unknown_symbols, strict=True)
         said = f"{counted(len(words), 'symbol')} unseen in training ({listed(words, 4)})"
         if fate == "missing" or not (self.guesser and self.training):
@@ -189,7 +187,7 @@ class HiddenMarkovModel:
 
     def problem(self, steps: Steps) -> tuple[Chain, passes.Table]:
         """Return the first two arguments of any pass."""
-        return self.chain, table_of(self.emitter, steps, self.parameters.emissions)
+        return self.chain, table_of(self.joint, steps, self.parameters)
 
     def decode(self, sequences: Sequences, threads: int) -> Decoded:
         """Return the posteriors and the most probable path."""
@@ -204,26 +202,23 @@ class HiddenMarkovModel:
         states = passes.next_states(
             *self.problem(sequences.steps), whole_number(n_steps, "The steps to forecast", 1, 100_000)
         )
-        columns = {f"p_{name}": own for name, own in zip(self.names, states.T, strict=True)}
+        columns = {f"p_{name}": chances for name, chances in zip(self.names, states.T, strict=True)}
         for item in self.items:
-            if item.distribution == CATEGORICAL:
+            if item.numeric:
+                mean, variance = mixed_moments(item.numeric.means, item.numeric.variances, states)
+                columns |= {f"{item.name}_mean": mean, f"{item.name}_sd": np.sqrt(variance)}
+            else:
                 columns |= {f"{item.name}={item.rows[at]}": states @ item.values[at] for at in item.commonest(100)}
-                continue
-            mean, within = (
-                states @ item.values[0],
-                item.values[1] ** 2 if item.distribution == GAUSSIAN else item.values[0],
-            )
-            spread = np.sqrt((states * (within + (item.values[0] - mean[:, None]) ** 2)).sum(axis=1))
-            columns |= {f"{item.name}_mean": mean, f"{item.name}_sd": spread}
         return pd.DataFrame(columns, pd.RangeIndex(1, n_steps + 1, name="ahead"))
 
     def sample(self, n_steps: int, seed: int) -> tuple[pd.DataFrame, IntArray]:
         """Return a sequence drawn from the model, and its states."""
-        n_steps, generator = whole_number(n_steps, "The number of steps", 1), np.random.default_rng(seed)
+        n_steps = whole_number(n_steps, "The number of steps", 1)
+        generator = np.random.default_rng(seed)
         require_memory(n_steps * 40.0 * len(self.observed.distributions), f"{n_steps:,} steps", "Ask for fewer.")
         path = np.empty(n_steps, np.int64)
         walk(np.vstack([self.transition, self.parameters.start]).cumsum(axis=1), generator.random(n_steps), path)
-        return pd.DataFrame(self.observed.cells(self.emitter.draw(self.parameters.emissions, path, generator))), path
+        return pd.DataFrame(self.observed.cells(self.joint.draw(self.parameters.emissions, path, generator))), path
 
 
 def _long_run(start: FloatArray, transition: FloatArray) -> FloatArray:
@@ -236,26 +231,27 @@ def _long_run(start: FloatArray, transition: FloatArray) -> FloatArray:
 
 def from_given(given: Given) -> HiddenMarkovModel:
     """Return the model that has these parameters."""
-    arrays, k = given.arrays, given.k
-    if not {"start", "transition"} <= arrays.keys() or len(arrays) != 3 + bool(arrays.keys() & {"means", "variances"}):
+    arrays = given.arrays
+    kinds = distributions_of(arrays)
+    if len(kinds) != 1 or arrays.keys() != {"start", "transition", *emission_type(kinds[0]).ranges}:
         raise InputError(
             "A model needs start, transition, and emission_probabilities, or means and covariances, or rates."
         )
-    emissions = Emissions(*(arrays.get(name, np.zeros((0, k))) for name in Emissions._fields))
-    kind = CATEGORICAL if given.symbols else GAUSSIAN if "means" in arrays else POISSON
-    columns = tuple(map(str, range(len(emissions.means) + len(emissions.rates)))) or (SYMBOL,)
+    emissions = {name: arrays[name] for name in emission_type(kinds[0]).ranges}
+    location = emission_type(kinds[0]).location
+    columns = tuple(map(str, range(len(emissions[location])))) if location else (SYMBOL,)
     schema = Schema(tuple(Variable(name, given.symbols or None) for name in columns), columns, True)
-    spreads = np.sqrt(np.diagonal(covariances(emissions), axis1=1, axis2=2).max(axis=0))
-    rulers = np.column_stack([emissions.means.mean(axis=1), spreads, np.full(len(spreads), 1e-300)])
-    layout = Layout(np.array([len(given.symbols)] * bool(given.symbols), np.int64), rulers, len(emissions.rates))
-    emitter = emitter_of(layout, len(emissions.variances) > len(rulers))
+    observed = Observed(schema, (kinds[0],) * len(columns))
+    joint = JointEmission(observed, "full" if len(emissions.get("variances", ())) > len(columns) else "diag")
+    joint.emissions[0].assume_constants(emissions)
+    settings = HMMSettings(covariance=joint.covariance)
     return HiddenMarkovModel(
-        Observed(schema, (kind,) * len(columns)),
-        layout,
-        HMMParameters(arrays["start"][None], arrays["transition"][None], emissions),
-        _long_run(arrays["start"], arrays["transition"]),
-        count_parameters(emitter, HMMSettings().constraints(k, arrays, False, False)),
-        HMMSettings("full" if type(emitter) is not Independent else "diag"),
+        observed=observed,
+        joint=joint,
+        parameters=HMMParameters(arrays["start"][None], arrays["transition"][None], emissions),
+        occupancy=_long_run(arrays["start"], arrays["transition"]),
+        n_parameters=count_parameters(joint, settings.constraints(given.k, arrays, counting=False, symbols=False)),
+        settings=settings,
         labels=given.states,
         meanings=given.meanings,
     )
@@ -264,12 +260,6 @@ def from_given(given: Given) -> HiddenMarkovModel:
 def as_given(model: HiddenMarkovModel) -> Given:
     """Return a model's parameters, to start a fit from."""
     start, transition, emissions = model.parameters
-    arrays = {name: own for name, own in emissions._asdict().items() if len(own)}
     symbols = model.observed.schema.variables[0].levels if model.observed.distributions == (CATEGORICAL,) else None
-    return Given(
-        model.k,
-        arrays | {"start": start[0], "transition": transition[0]},
-        tuple(model.labels),
-        symbols or (),
-        model.meanings,
-    )
+    arrays = emissions | {"start": start[0], "transition": transition[0]}
+    return Given(model.k, arrays, tuple(model.labels), symbols or (), model.meanings)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from latentia.core.arrays import FloatArray
 from latentia.data.dataset import one_dataset
-from latentia.emissions.observed import item_table
+from latentia.emissions.items import item_table
 from latentia.families import FAMILIES
 from latentia.hmm import tables
 from latentia.hmm.model import Decoded, HiddenMarkovModel

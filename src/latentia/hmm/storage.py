@@ -9,9 +9,7 @@ from latentia.core.random import resolve_seed
 from latentia.data.frames import label_array
 from latentia.data.schema import SCHEMA, Roles
 from latentia.emissions.observed import Observed
-from latentia.emissions.storage import emission_arrays, read_emissions, read_layout
-from latentia.hmm.emitters import covariances
-from latentia.hmm.given.arrays import is_covariance
+from latentia.emissions.storage import constant_arrays, parameter_arrays, read_joint, read_parameters
 from latentia.hmm.inference.checks import check_states, probabilities
 from latentia.hmm.learning.fitting import HMMSettings
 from latentia.hmm.learning.guessing import Guesser
@@ -68,32 +66,30 @@ def save_hmm(model: HiddenMarkovModel, path: PathLike) -> None:
     """Write a model file."""
     start, transition, emissions = model.parameters
     fields = _MODEL.write(model) | _OBSERVED.write(model.observed) | {"keys": model.guesser and model.guesser.keys}
-    arrays = {
-        "start": start[0],
-        "transition": transition[0],
-        "occupancy": model.occupancy,
-        "rulers": model.layout.rulers,
-    }
-    arrays |= emission_arrays(emissions) | ({"key_counts": model.guesser.counts} if model.guesser else {})
+    arrays = {"start": start[0], "transition": transition[0], "occupancy": model.occupancy}
+    arrays |= constant_arrays(model.joint) | parameter_arrays(emissions, model.k)
+    if model.guesser:
+        arrays["key_counts"] = model.guesser.counts
     write_archive(path, Archive(KIND, fields, arrays))
 
 
 def from_archive(archive: Archive) -> HiddenMarkovModel:
     """Rebuild a model, checking everything that a kernel would take on trust."""
-    fields, start = archive.fields, archive.array("start", "f", (None,)).astype(float)
-    observed, k = Observed.from_fields(fields), check_states(len(start))
-    layout, transition = read_layout(archive, observed), archive.array("transition", "f", (k, k)).astype(float)
+    fields = archive.fields
+    start = archive.array("start", "f", (None,)).astype(float)
+    k = check_states(len(start))
+    transition = archive.array("transition", "f", (k, k)).astype(float)
     probabilities(np.vstack([start, transition]), "the chain", (None, k))
-    emissions = read_emissions(archive, layout, k, full=fields["settings"]["covariance"] == "full")
-    if not observed.distributions or (len(layout.rulers) and not is_covariance(covariances(emissions))):
-        raise ValueError("its emissions do not add up")
+    observed = Observed.from_fields(fields)
+    joint = read_joint(archive, observed, fields["settings"]["covariance"])
+    emissions = read_parameters(archive, joint, k)
     guesser = None
     if keys := fields["keys"]:
         guesser = Guesser(list(map(str, keys)), archive.array("key_counts", "f", (len(keys), k)))
     model = _MODEL.read(
         fields,
         observed=observed,
-        layout=layout,
+        joint=joint,
         parameters=HMMParameters(start[None], transition[None], emissions),
         occupancy=archive.array("occupancy", "f", (k,), 1.001).astype(float),
         guesser=guesser,

@@ -7,35 +7,34 @@ import pandas as pd
 
 from latentia.core.arrays import ranges
 from latentia.data.levels import level_text, typed_levels
-from latentia.emissions.observed import CATEGORICAL, describe_class
-from latentia.hmm.emitters import covariances
+from latentia.emissions.gaussian import covariance_matrices
+from latentia.emissions.items import Item, describe_class, item_json
+from latentia.emissions.registry import (
+    CATEGORICAL,
+)
 from latentia.hmm.model import Decoded, HiddenMarkovModel
 from latentia.io.tidy import beside
-from latentia.wording import figure, shorten
+from latentia.wording import shorten
+
+
+def _likeliest_symbols(item: Item, k: int) -> str:
+    chances = item.values[:, k]
+    first, *others = np.argsort(-chances.round(9), kind="stable")[:4]
+    shown = [first, *(at for at in others if chances[at] >= 0.005)]
+    return ", ".join(f"{shorten(item.rows[at], 20)} ({chances[at]:.0%})" for at in shown)
 
 
 def descriptions(model: HiddenMarkovModel) -> list[str]:
     """Describe each state by what it emits."""
     items = model.items
+    states = range(model.k)
     if model.observed.distributions == (CATEGORICAL,):
-        rows, values = items[0].rows, items[0].values
-        best = np.argsort(-values.T.round(9), axis=1, kind="stable")[:, :4]
-        return [
-            ", ".join(
-                f"{shorten(rows[at], 20)} ({values[at, k]:.0%})" for at in own if values[at, k] >= 0.005 or at == own[0]
-            )
-            for k, own in enumerate(best)
-        ]
-    if len(items) <= 3 and not model.observed.sizes:
-        return [
-            "; ".join(
-                f"{shorten(item.name, 24)} " * (len(items) > 1 or not model.observed.schema.numbered)
-                + " ± ".join(map(figure, item.values[:, k]))
-                for item in items
-            )
-            for k in range(model.k)
-        ]
-    return [describe_class(items, k) for k in range(model.k)]
+        return [_likeliest_symbols(items[0], k) for k in states]
+    if len(items) > 3 or model.observed.sizes:
+        return [describe_class(items, k) for k in states]
+    if len(items) == 1 and model.observed.schema.numbered:
+        return [items[0].summary(k) for k in states]
+    return ["; ".join(f"{shorten(item.name, 24)} {item.summary(k)}" for item in items) for k in states]
 
 
 def state_table(model: HiddenMarkovModel) -> pd.DataFrame:
@@ -54,8 +53,10 @@ def transition_table(model: HiddenMarkovModel) -> pd.DataFrame:
 def step_table(model: HiddenMarkovModel, decoded: Decoded) -> pd.DataFrame:
     """Return the input's rows in their own order, each with its state on the best path and its posterior."""
     source, order = decoded.sequences[:2]
-    own = pd.DataFrame(order.unsort(decoded.posterior.states).round(6), columns=[f"p_{name}" for name in model.names])
-    own.insert(0, "state", model.states[order.unsort(decoded.path.states)])
+    results = pd.DataFrame(
+        order.unsort(decoded.posterior.states).round(6), columns=[f"p_{name}" for name in model.names]
+    )
+    results.insert(0, "state", model.states[order.unsort(decoded.path.states)])
     cells, lengths = source.sheet.table.cells, np.diff(order.offsets)
     if source.tokens:
         names = np.array(order.names, object) if order.names else np.arange(len(lengths))
@@ -68,9 +69,9 @@ def step_table(model: HiddenMarkovModel, decoded: Decoded) -> pd.DataFrame:
             cells.assign(**whole)
         )
     if model.meanings:
-        codes = decoded.sequences.steps.data.categories[0][decoded.sequences.steps.rows]
-        own.insert(0, "name", np.array([*model.meanings, ""], object)[order.unsort(codes)])
-    return beside(cells, own)
+        codes = decoded.sequences.steps.data.columns[0][decoded.sequences.steps.rows]
+        results.insert(0, "name", np.array([*model.meanings, ""], object)[order.unsort(codes)])
+    return beside(cells, results)
 
 
 def run_table(model: HiddenMarkovModel, decoded: Decoded) -> pd.DataFrame:
@@ -100,13 +101,14 @@ def model_json(model: HiddenMarkovModel) -> dict[str, Any]:
         "states": model.states.tolist(),
         "start": model.parameters.start[0].tolist(),
         "transition": model.transition.tolist(),
-        "emissions": {item.name: dict(zip(item.rows, item.values.tolist(), strict=True)) for item in model.items},
-        "distributions": {item.name: item.distribution for item in model.items},
+        "emissions": item_json(model.items),
+        "distributions": model.observed.by_name,
+        "covariance": model.joint.covariance,
         "expected_stay": [None if stay == np.inf else stay for stay in model.stays.tolist()],
         "n_parameters": model.n_parameters,
     }
-    if model.settings.covariance == "full":
-        result["covariances"] = covariances(model.parameters.emissions).tolist()
+    if model.joint.covariance != "diag":
+        result["covariances"] = covariance_matrices(model.parameters.emissions).tolist()
     if training := model.training:
         result |= {name: getattr(training.chosen, name) for name in ("log_likelihood", "aic", "bic")}
         result |= {name: getattr(training, name) for name in ("n_steps", "n_sequences", "n_labelled")}

@@ -11,10 +11,13 @@ from latentia.core.errors import InputError
 from latentia.core.parameters import parameter
 from latentia.core.progress import Watcher
 from latentia.data.levels import level_text
-from latentia.emissions.distributions import Layout
-from latentia.emissions.observed import CATEGORICAL, GAUSSIAN, POISSON, Observed
-from latentia.hmm.emitters import emitter_of
-from latentia.hmm.given.arrays import Given
+from latentia.emissions.joint import JointEmission
+from latentia.emissions.observed import EmissionChoice, Observed
+from latentia.emissions.registry import (
+    CATEGORICAL,
+    distribution_name,
+)
+from latentia.hmm.given.arrays import Given, distributions_of
 from latentia.hmm.inference.checks import check_states
 from latentia.hmm.learning.fitting import HMMFit, HMMSettings, count_parameters, fit
 from latentia.hmm.learning.guessing import Guesser
@@ -52,27 +55,24 @@ def _in_given_states(labels: Labels, given: Given) -> Labels:
 
 
 def training_data(
-    source: Source, emission: str | None, given: Given | None, labels: Labels | None = None
+    source: Source, emission: EmissionChoice, given: Given | None, labels: Labels | None = None
 ) -> TrainingSequences:
     """Read training data. Given parameters settle the kind of emission, and the symbols."""
-    kinds = {"probabilities": CATEGORICAL, "means": GAUSSIAN, "variances": GAUSSIAN, "rates": POISSON}
-    implied = {kind for name, kind in kinds.items() if given and name in given.arrays}
-    if emission and implied - {emission}:
+    implied = distributions_of(given.arrays) if given else []
+    if implied and isinstance(emission, str) and implied != [distribution_name(emission)]:
         raise InputError(f"The starting values are not those of {emission} emissions.")
-    observed, sequences = learn_sequences(source, implied.pop() if len(implied) == 1 else emission, labels)
+    if len(implied) == 1 and not emission:
+        emission = implied[0]
+    observed, sequences = learn_sequences(source, emission, labels)
     if given is None:
         return TrainingSequences(observed, sequences)
-    labels, levels = (
-        sequences.labels and _in_given_states(sequences.labels, given),
-        observed.schema.variables[0].levels or (),
-    )
+    labels = sequences.labels and _in_given_states(sequences.labels, given)
+    levels = observed.schema.variables[0].levels or ()
     by_place = given.symbols[:1] == ("0",) and len(levels) == len(given.symbols) and not any(map(str.isdigit, levels))
     if given.symbols and observed.distributions == (CATEGORICAL,) and not by_place:
         variables = (observed.schema.variables[0]._replace(levels=given.symbols),)
-        observed, said = (
-            Observed(observed.schema._replace(variables=variables), observed.distributions),
-            len(source.sheet.notes),
-        )
+        observed = Observed(observed.schema._replace(variables=variables), observed.distributions)
+        said = len(source.sheet.notes)
         sequences = match_sequences(observed, given.meanings, source)
         del source.sheet.notes[said:]
         refuse_unknown_symbols(sequences, given.symbols)
@@ -84,23 +84,16 @@ def training_data(
     )
 
 
-def _fitting_arrays(given: Given | None, layout: Layout, full: bool) -> dict[str, FloatArray]:
-    arrays, size = dict(given.arrays if given else {}), len(layout.rulers)
-    if len(arrays.get("variances", ())) == 1:
-        arrays["variances"] = np.repeat(arrays["variances"], size, axis=0)
-    if full and len(arrays.get("variances", ())) == size:
-        arrays["variances"] = (arrays["variances"][:, None] * np.eye(size)[..., None]).reshape(size * size, -1)
-    heights = {
-        "probabilities": layout.starts[-1],
-        "means": size,
-        "variances": size ** (1 + full),
-        "rates": layout.n_poissons,
-    }
-    for name in arrays.keys() & heights.keys():
-        if len(arrays[name]) != heights[name]:
+def _starting_values(given: Given | None, joint: JointEmission) -> dict[str, FloatArray]:
+    """Return the given arrays in the shapes that these emissions have."""
+    arrays = dict(given.arrays if given else {})
+    for emission in joint.emissions:
+        arrays |= emission.starting_values(arrays)
+    for name in sorted(arrays.keys() - {"start", "transition"}):
+        if len(arrays[name]) != (height := joint.heights.get(name, 0)):
             raise InputError(
                 f"The starting {name} have {len(arrays[name]):,} numbers a state, and this model of the data needs "
-                f"{heights[name]:,}. Check the columns, and the kind of covariance."
+                f"{height:,}. Check the columns, {parameter('emission')} and {parameter('covariance')}."
             )
     return arrays
 
@@ -109,8 +102,8 @@ def _guesser(data: TrainingSequences, k: int) -> Guesser | None:
     steps, words = data.sequences.steps, data.observed.schema.variables[0].levels or ()
     if steps.labels is None or len(data.observed.distributions) > 1 or len(words) < _WORDS_FROM:
         return None
-    counts, codes = np.zeros((len(words) + 1, k + 1)), steps.data.categories[0]
-    np.add.at(counts, (codes, steps.labels), np.bincount(steps.rows))
+    counts = np.zeros((len(words) + 1, k + 1))
+    np.add.at(counts, (steps.data.columns[0], steps.labels), np.bincount(steps.rows))
     return Guesser.learn(words, counts[:-1, :-1])
 
 
@@ -142,20 +135,15 @@ def fit_hmm(
             f"There are {counted(size, 'observed step')}, too few for {counted(sizes[-1], 'state')}. "
             f"Lower {parameter('n_components')}."
         )
-    full = settings.covariance == "full" and len(observed.of(GAUSSIAN)) > 1
-    if full and len(set(observed.distributions)) > 1:
-        raise InputError(
-            f"A full covariance needs all columns to be Gaussian. "
-            f"Pass {parameter('emission', 'gaussian')}, or {parameter('columns')}."
-        )
-    layout, n_labelled = Layout.of(steps.data, observed.sizes), int((labels.codes >= 0).sum()) if labels else 0
-    emitter, arrays = emitter_of(layout, full), _fitting_arrays(given, layout, full)
+    n_labelled = int((labels.codes >= 0).sum()) if labels else 0
+    joint = JointEmission.for_data(observed, steps.data, settings.covariance)
+    arrays = _starting_values(given, joint)
 
     def attempt(k: int, watch: Watcher | None) -> tuple[HMMFit, HMMTrial]:
         constraints = settings.constraints(k, arrays, n_labelled == len(steps.rows), bool(observed.sizes))
-        problem = SequenceProblem(emitter, steps, constraints, settings.algorithm == "viterbi", threads)
+        problem = SequenceProblem(joint, steps, constraints, settings.algorithm == "viterbi", threads)
         found = fit(problem, settings, watch)
-        n_parameters = count_parameters(emitter, constraints)
+        n_parameters = count_parameters(joint, constraints)
         aic, bic = criteria(found.log_likelihood, n_parameters, size)
         return found, HMMTrial(k, found.log_likelihood, n_parameters, aic, bic, found.search.n_agreed)
 
@@ -164,11 +152,11 @@ def fit_hmm(
     best, chosen = fits[place], trials[place]
     return HiddenMarkovModel(
         observed=observed,
-        layout=layout,
+        joint=joint,
         parameters=best.parameters,
         occupancy=best.occupancy,
         n_parameters=chosen.n_parameters,
-        settings=dataclasses.replace(settings, covariance="full" if full else "diag"),
+        settings=dataclasses.replace(settings, covariance=joint.covariance),
         training=Training(
             chosen=chosen,
             search=best.search,

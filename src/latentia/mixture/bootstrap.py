@@ -3,11 +3,9 @@
 import numpy as np
 import scipy
 
-from latentia.core.arrays import FloatArray
 from latentia.core.parameters import parameter
 from latentia.core.progress import Progress, Watcher
 from latentia.core.random import stream_key
-from latentia.emissions.distributions import Emissions
 from latentia.inference.em import Limits, best_of
 from latentia.mixture.fitting import MixtureFit, MixtureSettings
 from latentia.mixture.problem import MixtureParameters, MixtureProblem, posteriors
@@ -20,11 +18,12 @@ _MATCHED_ON = 2000  # rows
 def matched(problem: MixtureProblem, parameters: MixtureParameters, reference: MixtureParameters) -> MixtureParameters:
     """Renumber the classes so that each shares as many rows as can be with the reference's. Labelled ones stay."""
     rows = np.arange(0, problem.sample.data.n_rows, problem.sample.data.n_rows // _MATCHED_ON + 1)
-    data, named = problem.sample.data.take(rows), int(problem.sample.labels.max()) + 1
-    theirs, own = (
-        np.vstack([part[1] for part in posteriors(problem.layout, one, data)]) for one in (reference, parameters)
+    data = problem.sample.data.take(rows)
+    named = int(problem.sample.labels.max()) + 1
+    theirs, ours = (
+        np.vstack([part[1] for part in posteriors(problem.joint, one, data)]) for one in (reference, parameters)
     )
-    shared = (theirs * problem.sample.weights[rows, None]).T @ own
+    shared = (theirs * problem.sample.weights[rows, None]).T @ ours
     order = scipy.optimize.linear_sum_assignment(shared[named:, named:], maximize=True)[1]
     return parameters.of(np.append(np.arange(named), named + order))
 
@@ -37,7 +36,8 @@ def intervals(
     watch: Watcher | None = None,
 ) -> tuple[MixtureParameters, MixtureParameters]:
     """Return the 2.5% and 97.5% points of each parameter."""
-    weights, refits = whole_rows(problem, parameter("bootstrap")), []
+    weights = whole_rows(problem, parameter("bootstrap"))
+    refits = []
     # A probability of 0 never leaves 0, so each refit starts a little inside.
     start = found.statistics + 0.02 * found.statistics.sum(axis=1, keepdims=True) * found.parameters.weights
     limits = Limits(settings.max_iter, max(settings.tol, 1e-8))
@@ -50,10 +50,10 @@ def intervals(
             watch(Progress("Bootstrap", done + 1, n_resamples, unit="resamples"))
 
     def bound(share: float) -> MixtureParameters:
-        def point(parts: tuple[FloatArray, ...]) -> FloatArray:
-            return np.quantile(parts, share, axis=0) if parts[0].size else parts[0]
-
-        weights, emissions = zip(*refits, strict=True)
-        return MixtureParameters(point(weights), Emissions(*map(point, zip(*emissions, strict=True))))
+        emissions = {
+            name: np.quantile([refit.emissions[name] for refit in refits], share, axis=0)
+            for name in found.parameters.emissions
+        }
+        return MixtureParameters(np.quantile([refit.weights for refit in refits], share, axis=0), emissions)
 
     return bound(0.025), bound(0.975)

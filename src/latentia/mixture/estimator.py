@@ -1,5 +1,6 @@
 """`NaiveBayesMixture`, the scikit-learn face of mixtures."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -12,7 +13,13 @@ from latentia.core.arrays import FloatArray
 from latentia.core.errors import warn_caller
 from latentia.core.random import Seed
 from latentia.data.dataset import as_dataset, row_weights
-from latentia.emissions.observed import CATEGORICAL, GAUSSIAN, POISSON
+from latentia.emissions.gaussian import covariance_matrices
+from latentia.emissions.observed import EmissionChoice
+from latentia.emissions.registry import (
+    CATEGORICAL,
+    FOR_COUNTS,
+    GAUSSIAN,
+)
 from latentia.estimator import EMEstimator
 from latentia.inference.comparison import Sizes, criteria
 from latentia.inference.em import spreading
@@ -35,6 +42,8 @@ class NaiveBayesMixture(DensityMixin, EMEstimator[Mixture]):
     - `assignment`: "soft" EM, or "hard", which takes each row's most likely class.
     - `categorical`, `numeric`, `poisson`: columns, by name or place, that are categories, Gaussian or counts.
       Otherwise text, and integers with at most 10 values, are categories, and other numbers Gaussian.
+    - `emission`: the distribution of all columns of numbers, or of some, as {"visits": "negative-binomial"}.
+    - `covariance`: "diag", or "full", with which Gaussian columns may be correlated within a class.
     - `text_column`: a DataFrame's column of documents. Beside it, only the columns named above are used.
     - `alpha`: added to the count of each level and word. By default 0, and with words 1.
     - `n_init`: the number of starts; by default up to 256, as the data's size allows.
@@ -44,7 +53,8 @@ class NaiveBayesMixture(DensityMixin, EMEstimator[Mixture]):
     - `quiet`: show no progress bar.
 
     After `fit` there are `classes_`, `weights_`, `log_likelihood_`, `n_parameters_`, `entropy_`, `n_starts_`,
-    `n_agreed_`, `converged_`, and `trace_`: the best start's objective by step.
+    `n_agreed_`, `converged_`, and `trace_`: the best start's objective by step. Gaussian columns have `means_`
+    and, with a full covariance, `covariances_`; both are None otherwise.
     """
 
     def __init__(
@@ -55,6 +65,8 @@ class NaiveBayesMixture(DensityMixin, EMEstimator[Mixture]):
         categorical: Sequence[str | int] | None = None,
         numeric: Sequence[str | int] | None = None,
         poisson: Sequence[str | int] | None = None,
+        emission: EmissionChoice = None,
+        covariance: str = "diag",
         text_column: str | None = None,
         alpha: float | None = None,
         n_init: int | None = None,
@@ -71,6 +83,8 @@ class NaiveBayesMixture(DensityMixin, EMEstimator[Mixture]):
         self.categorical = categorical
         self.numeric = numeric
         self.poisson = poisson
+        self.emission = emission
+        self.covariance = covariance
         self.text_column = text_column
         self.alpha = alpha
         self.n_init = n_init
@@ -87,11 +101,20 @@ class NaiveBayesMixture(DensityMixin, EMEstimator[Mixture]):
 
         A `Dataset` brings its own target and weights. A dask `client` spreads the starts over its workers.
         """
-        settings = MixtureSettings(self.assignment, self.n_init, self.max_iter, self.tol, self.alpha, self._seed())
+        settings = MixtureSettings(
+            assignment=self.assignment,
+            n_init=self.n_init,
+            max_iter=self.max_iter,
+            tol=self.tol,
+            alpha=self.alpha,
+            seed=self._seed(),
+            covariance=self.covariance,
+        )
         data = training_data(
             X,
             y,
             sample_weight,
+            emission=self.emission,
             poisson=self.poisson,
             text_column=self.text_column,
             numeric=self.numeric,
@@ -112,7 +135,10 @@ class NaiveBayesMixture(DensityMixin, EMEstimator[Mixture]):
         self.n_parameters_ = model.chosen.n_parameters
         self.entropy_ = model.chosen.entropy
         self.p_value_ = model.chosen.p_value
-        self.word_probabilities_ = model.parameters.emissions.words.T if features.words else None
+        emissions = model.parameters.emissions
+        self.word_probabilities_ = emissions["words"].T if features.words else None
+        self.means_ = emissions["means"].T if "means" in emissions else None
+        self.covariances_ = None if model.joint.covariance == "diag" else covariance_matrices(emissions)
         self._describe_search(model.search)
         self._describe_comparison(model.comparison)
         if features.schema.columns:
@@ -169,7 +195,7 @@ class NaiveBayesMixture(DensityMixin, EMEstimator[Mixture]):
         return tables.class_table(self._fitted)
 
     def item_table(self) -> pd.DataFrame:
-        """Return a row for each class and each level's probability, Gaussian mean and sd, or Poisson rate."""
+        """Return a row for each class and each parameter, such as a level's probability or a mean."""
         return tables.item_table(self._fitted)
 
     def _save(self, model: Mixture, path: PathLike) -> None:
@@ -191,11 +217,12 @@ class NaiveBayesMixture(DensityMixin, EMEstimator[Mixture]):
 
 def wrap(model: Mixture) -> NaiveBayesMixture:
     """Return a fitted estimator whose parameters would fit this model again."""
-    settings, features = dict(vars(model.settings)), model.features
+    features = model.features
+    settings = dataclasses.asdict(model.settings) | model.extras._asdict()
     settings["random_state"] = settings.pop("seed")
-    for name, kind in ("categorical", CATEGORICAL), ("numeric", GAUSSIAN), ("poisson", POISSON):
-        settings[name] = [variable.name for variable in features.of(kind)] or None
+    keywords = {CATEGORICAL: "categorical", GAUSSIAN: "numeric", FOR_COUNTS: "poisson"}
+    for kind, keyword in keywords.items():
+        settings[keyword] = [variable.name for variable in features.of(kind)] or None
+    settings["emission"] = {name: kind for name, kind in features.by_name.items() if kind not in keywords} or None
     sizes = [trial.k for trial in model.trials] or model.k
-    return NaiveBayesMixture(sizes, text_column=features.text_column, **settings, **model.extras._asdict())._adopt(
-        model
-    )
+    return NaiveBayesMixture(sizes, text_column=features.text_column, **settings)._adopt(model)

@@ -12,7 +12,10 @@ from latentia.core.memory import require_memory
 from latentia.core.parameters import parameter
 from latentia.core.progress import Progress, Watcher
 from latentia.core.random import stream_key
-from latentia.emissions.distributions import Layout
+from latentia.emissions.joint import JointEmission
+from latentia.emissions.registry import (
+    COVARIANCES,
+)
 from latentia.inference.em import Limits, Runs, Search, best_of
 from latentia.mixture.problem import MixtureParameters, MixtureProblem, Sample
 from latentia.wording import counted
@@ -35,9 +38,11 @@ class MixtureSettings:
     tol: float = 1e-9
     alpha: float | None = None
     seed: int = 0
+    covariance: str = "diag"
 
     def __post_init__(self) -> None:
         one_of(self.assignment, "assignment", ("soft", "hard"))
+        one_of(self.covariance, parameter("covariance"), COVARIANCES)
         Limits(self.max_iter, self.tol)
         if self.n_init is not None:
             whole_number(self.n_init, parameter("n_init"), 1, 100_000)
@@ -49,10 +54,11 @@ class MixtureSettings:
         """When a start stops."""
         return Limits(self.max_iter, self.tol)
 
-    def problem(self, layout: Layout, sample: Sample, threads: int) -> MixtureProblem:
+    def problem(self, joint: JointEmission, sample: Sample, threads: int) -> MixtureProblem:
         """Return the problem of these rows."""
-        alpha = TEXT_ALPHA * bool(layout.n_words) if self.alpha is None else float(self.alpha)
-        return MixtureProblem(layout, sample, alpha, self.assignment == "hard", threads)
+        usual = TEXT_ALPHA if joint.n_words else 0.0
+        alpha = usual if self.alpha is None else float(self.alpha)
+        return MixtureProblem(joint, sample, alpha, self.assignment == "hard", threads)
 
 
 class MixtureFit(NamedTuple):
@@ -69,10 +75,17 @@ def check_classes(k: object) -> int:
     return whole_number(k, f"The number of classes ({parameter('n_components')})", 1, MOST_CLASSES)
 
 
+def _average(problem: MixtureProblem) -> FloatArray:
+    """Return the statistics of one average row."""
+    return problem.joint.statistics(problem.rows, problem.sample.weights[:, None] / problem.size)
+
+
 def _labelled(problem: MixtureProblem, k: int) -> FloatArray:
-    """Return the statistics of the rows whose class is known."""
+    """Return the statistics of the rows whose class is known. The parameters matter only where they fill gaps."""
+    joint = problem.joint
+    start = _average(problem) if joint.imputes(problem.rows) else np.ones((joint.n_statistics, 1))
     counter = problem.at(np.inf).reweighted(problem.sample.weights * (problem.sample.labels >= 0))
-    return counter.expect(problem.layout.terms(problem.layout.refit(np.ones((problem.layout.height, k)))), 1, k)[1]
+    return counter.expect(problem.parameters(np.repeat(start, k, axis=1)), k)[1]
 
 
 def _seeded(problem: MixtureProblem, k: int, n_starts: int, generator: np.random.Generator) -> FloatArray:
@@ -81,17 +94,20 @@ def _seeded(problem: MixtureProblem, k: int, n_starts: int, generator: np.random
     Responsibilities drawn at random would make all classes alike on a large table. Rows are drawn, and
     not parameters, so that the coding of levels changes nothing.
     """
-    layout, (data, weights, labels) = problem.layout, problem.sample
-    average = layout.tally(problem.rows, weights[:, None] / problem.size)
+    joint = problem.joint
+    data, weights, labels = problem.sample
+    average = _average(problem)
     chances = np.sqrt(weights) * (labels < 0)  # rare patterns have a fair chance, and the common ones the best
-    points = np.empty((layout.height, n_starts, k))
+    points = np.empty((joint.n_statistics, n_starts, k))
     for first in range(0, n_starts, together := max(64 // k, 1)):
         n_classes = k * min(together, n_starts - first)
         counts = 1 + (first + np.arange(n_classes) // k) % 3
         rows = generator.choice(data.n_rows, counts.sum(), p=chances / chances.sum())
         shares = np.repeat(np.eye(n_classes), counts, axis=0)
-        drawn = layout.tally(layout.observe(data.take(rows)), shares) + average * generator.uniform(0.2, 1, n_classes)
-        points[:, first : first + together] = drawn.reshape(layout.height, -1, k)
+        drawn = joint.statistics(joint.prepare(data.take(rows)), shares) + average * generator.uniform(
+            0.2, 1, n_classes
+        )
+        points[:, first : first + together] = drawn.reshape(joint.n_statistics, -1, k)
     if labels.max() >= 0:
         known = _labelled(problem, k)
         points[:, 0] = np.where(known[0] > 0, average, points[:, 0])  # one start from the labels alone
@@ -114,7 +130,7 @@ def _anneal(problem: MixtureProblem, points: FloatArray, watch: Watcher | None) 
 def _subsample(problem: MixtureProblem, size: int, generator: np.random.Generator) -> MixtureProblem:
     """Return the problem on a sample, if the table is far larger. The labelled rows have their share of it."""
     data, weights, labels = problem.sample
-    if data.n_rows < 3 * size or problem.layout.n_words:
+    if data.n_rows < 3 * size or problem.joint.n_words:
         return problem
     chances = np.minimum(weights * size / problem.size, 1)
     chances[labels >= 0] = np.maximum(chances[labels >= 0], min(size / 2 / max((labels >= 0).sum(), 1), 1))
@@ -123,7 +139,7 @@ def _subsample(problem: MixtureProblem, size: int, generator: np.random.Generato
         return problem
     sample = Sample(data.take(rows), weights[rows] / chances[rows] * size / problem.size, labels[rows])
     return MixtureProblem(
-        problem.layout, sample, problem.alpha * size / problem.size, not problem.smooth, problem.threads
+        problem.joint, sample, problem.alpha * size / problem.size, not problem.smooth, problem.threads
     )
 
 
@@ -137,7 +153,7 @@ def _ordered(problem: MixtureProblem, statistics: FloatArray, search: Search) ->
 
 
 def _usual_starts(problem: MixtureProblem, k: int) -> int:
-    if not problem.layout.n_words:
+    if not problem.joint.n_words:
         return int(np.clip(_EFFORT / (problem.cells * k), 16, 256))
     return 1 if problem.sample.labels.max() == k - 1 else 6  # annealing leaves little to chance, and labels nothing
 
@@ -146,21 +162,19 @@ def _stages(
     problem: MixtureProblem, k: int, settings: MixtureSettings, watch: Watcher | None
 ) -> Iterator[tuple[MixtureProblem, FloatArray, None]]:
     """Yield starts on a small sample, and then on a large one."""
-    generator, small = (
-        np.random.default_rng(int(stream_key(settings.seed, _STARTS, k))),
-        max(_SUBSAMPLE, _SUBSAMPLE_PER_CLASS * k),
-    )
+    generator = np.random.default_rng(int(stream_key(settings.seed, _STARTS, k)))
+    small = max(_SUBSAMPLE, _SUBSAMPLE_PER_CLASS * k)
     for size in small, 25 * small:
         stage = _subsample(problem, size, generator)
         n_starts = settings.n_init or _usual_starts(stage, k)
         job = f"{counted(n_starts, 'start')} of {k:,} classes"
         require_memory(
-            80 * problem.layout.height * n_starts * k,
+            80 * problem.joint.n_statistics * n_starts * k,
             job,
             f"Lower {parameter('n_components')} or {parameter('n_init')}.",
         )
         points = _seeded(stage, k, n_starts, generator)
-        if problem.layout.n_words:
+        if problem.joint.n_words:
             points = _anneal(stage, points, watch)
         elif not problem.smooth:  # from a rough start, hard assignments freeze at once: half begin with soft steps
             runs = Runs(stage.at(1.0), points, Limits())
@@ -171,12 +185,15 @@ def _stages(
 
 def fit(problem: MixtureProblem, k: int, settings: MixtureSettings, watch: Watcher | None = None) -> MixtureFit:
     """Return the best fit of k classes that the starts find."""
-    layout, labels = problem.layout, problem.sample.labels
-    if labels.min() >= 0:
-        return _ordered(problem, _labelled(problem, k)[:, 0], Search())
-    if k == 1:
-        return _ordered(problem, layout.tally(problem.rows, problem.sample.weights[:, None]), Search())
-    return _ordered(problem, *best_of(problem, _stages(problem, k, settings, watch), settings.limits, watch))
+    if problem.sample.labels.min() >= 0:
+        counted_once = _labelled(problem, k)[:, 0]
+    elif k == 1:
+        counted_once = problem.joint.statistics(problem.rows, problem.sample.weights[:, None])
+    else:
+        return _ordered(problem, *best_of(problem, _stages(problem, k, settings, watch), settings.limits, watch))
+    if problem.joint.imputes(problem.rows):
+        return _ordered(problem, *best_of(problem, [(problem, counted_once[:, None], None)], settings.limits, watch))
+    return _ordered(problem, counted_once, Search())
 
 
 def require_rows(sample: Sample, k: int) -> None:
@@ -185,4 +202,7 @@ def require_rows(sample: Sample, k: int) -> None:
         raise InputError("Every row is empty or has a weight of zero, so there is nothing to fit.")
     if k > max(sample.data.n_rows, sample.weights.sum()):
         n_rows = sample.data.n_rows
-        raise InputError(f"{k:,} classes need as many rows, and there are {n_rows:,} (n_samples={n_rows}). Lower k.")
+        raise InputError(
+            f"{k:,} classes need as many rows, and there are {n_rows:,} (n_samples={n_rows}). "
+            f"Lower {parameter('n_components')}."
+        )

@@ -1,7 +1,8 @@
 """The E step and the sums of the M step in one pass, with no rows × classes table.
 
 A block of rows is scored, turned into responsibilities and tallied while it is in the cache. The
-columns hold the classes of several starts, one start after another.
+columns hold the classes of several starts, one start after another. Distributions that the kernel does not
+cover bring a table of their log-likelihoods, and get the responsibilities back in its place.
 """
 
 from typing import NamedTuple
@@ -37,17 +38,17 @@ class Scratch(NamedTuple):
 def _hold(scores: FloatArray, at: np.uint64, k: np.uint64, label: int) -> None:
     """Rule out all classes but the label's or, without one, the most likely."""
     best = at + Index(max(label, 0))
-    for own in range(at, at + (k if label < 0 else ZERO)):
-        best = Index(own) if scores[own] > scores[best] else best
-    for own in range(at, at + k):
-        scores[own] = scores[own] if own == best else -np.inf
+    for place in range(at, at + (k if label < 0 else ZERO)):
+        best = Index(place) if scores[place] > scores[best] else best
+    for place in range(at, at + k):
+        scores[place] = scores[place] if place == best else -np.inf
 
 
 @inline
 def _share(
     task: Pass, first: np.uint64, size: np.uint64, width: np.uint64, scratch: Scratch, n_starts: np.uint64
 ) -> None:
-    """Turn scores into weighted responsibilities. Each stage is its own loop, so that rows overlap in time."""
+    """Turn scores into weighted responsibilities. Each stage is its place loop, so that rows overlap in time."""
     k, scores, shares, hard = Index(task.n_classes), scratch.scores, scratch.shares, task.inverse_temperature == np.inf
     for row in range(size):
         for start in range(n_starts):
@@ -71,17 +72,24 @@ def expect(
     task: Pass,
     terms: FloatArray,
     span: tuple[int, int],
+    tabulated: FloatArray,
     scratch: Scratch,
     statistics: FloatArray,
     objectives: FloatArray,
 ) -> None:
-    """Add a span of rows to each start's objective and statistics."""
+    """Add a span of rows to each start's objective and statistics. `tabulated` is empty, or has the span's rows."""
     width, temperature = Index(terms.shape[1]), 1 / task.inverse_temperature
     block, n_starts = len(scratch.tops) // len(objectives), Index(len(objectives))
     for first in range(span[0], span[1], block):
         size = min(block, span[1] - first)
         score_block(rows, terms, first, first + size, scratch.scores)
+        shared = Index(size) * width if len(tabulated) else ZERO
+        offset = Index(first - span[0]) * width
+        for lane in range(ZERO, shared, DOUBLES):
+            store(scratch.scores, lane, load(scratch.scores, lane) + load(tabulated, offset + lane))
         _share(task, Index(first), Index(size), width, scratch, n_starts)
+        for lane in range(ZERO, shared, DOUBLES):
+            store(tabulated, offset + lane, load(scratch.scores, lane))
         tally_block(rows, scratch.scores, width, first, first + size, statistics)
         take_logs(scratch.sums, Index(size) * n_starts)
         for start in range(n_starts):

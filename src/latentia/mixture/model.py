@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from latentia.core.arrays import FloatArray
+from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError, whole_number
 from latentia.core.memory import require_memory
 from latentia.core.parameters import parameter
 from latentia.core.progress import Watcher
-from latentia.data.frames import label_array
 from latentia.data.known import Known
 from latentia.data.levels import level_text
 from latentia.emissions.data import Data
-from latentia.emissions.distributions import Layout
-from latentia.emissions.observed import GAUSSIAN
+from latentia.emissions.items import Item
+from latentia.emissions.joint import JointEmission
+from latentia.emissions.labels import class_labels
 from latentia.inference.comparison import Comparison, Sizes, sizes_to_try, try_sizes
 from latentia.inference.em import Search
 from latentia.mixture.bootstrap import intervals
@@ -50,7 +50,7 @@ class Mixture:
     """Parameters, with what is known about how they were fitted."""
 
     features: Features
-    layout: Layout
+    joint: JointEmission
     settings: MixtureSettings
     parameters: MixtureParameters
     labels: Any  # of the first classes
@@ -76,12 +76,12 @@ class Mixture:
     @functools.cached_property
     def classes(self) -> Any:
         """The labels, and then numbers or names for the classes that have none."""
-        labels, more = self.labels if len(self.labels) else np.zeros(0, int), range(len(self.labels), self.k)
-        if not more or labels.dtype.kind in "iuf":
-            return np.append(labels, labels.max(initial=-1) + 1 + np.arange(len(more))) if more else labels
-        taken = set(labels.tolist())
-        names = (f"class {k}" + "*" * (f"class {k}" in taken) for k in more)
-        return label_array([*labels.tolist(), *names])
+        return class_labels(self.labels if len(self.labels) else np.zeros(0, int), self.k, "class")
+
+    @functools.cached_property
+    def items(self) -> list[Item]:
+        """The emissions' parameters under their names."""
+        return self.joint.items(self.parameters.emissions, self.parameters.weights)
 
     @property
     def names(self) -> list[str]:
@@ -96,12 +96,10 @@ class Mixture:
     @property
     def unidentified(self) -> str:
         """Say if the table has fewer free cells than the model has parameters."""
-        layout, cells = self.layout, np.prod(self.layout.sizes[:200], dtype=float)
-        if (
-            self.n_labelled
-            or layout.n_parameters > layout.starts[-1] - len(layout.sizes)
-            or self.chosen.n_parameters < cells
-        ):
+        sizes = self.features.sizes
+        cells = np.prod(sizes[:200], dtype=float)
+        only_categories = len(sizes) == len(self.features.distributions) and not self.features.words
+        if self.n_labelled or not only_categories or self.chosen.n_parameters < cells:
             return ""
         return (
             f"The model has {self.chosen.n_parameters:,} parameters, and these items can identify {cells - 1:,.0f} at "
@@ -112,35 +110,28 @@ class Mixture:
     @property
     def warnings(self) -> list[str]:
         """What a reader must be told."""
-        emissions, n_parameters = self.parameters.emissions, self.chosen.n_parameters
-        at_floor = (emissions.variances <= self.layout.rulers[:, 2:]).any(axis=1) & (
-            np.ptp(emissions.means, axis=1) > 0
-        )
-        narrow = [own.name for own, low in zip(self.features.of(GAUSSIAN), at_floor, strict=True) if low]
-        empty = [name for name, weight in zip(self.names, self.parameters.weights, strict=True) if weight < 1e-9]
-        many = not self.features.words and not self.n_labelled and self.k > 1 and n_parameters > self.size
-        found = [
-            self.unidentified,
-            f"The model has {n_parameters:,} parameters, more than the {self.size:,.0f} rows can identify. "
-            f"Lower {parameter('n_components')}." * many,
-            f"In {listed(narrow, 4)} a class has (nearly) one value, and its variance is held at a floor. "
-            f"Such a column may be better as {parameter('categorical')} or {parameter('poisson')}." * bool(narrow),
-            f"No row belongs to class {listed(empty)}. Lower {parameter('n_components')}." * bool(empty),
-        ]
-        return [
-            *filter(None, found),
-            *search_warnings(self.search, not self.features.words and self.settings.assignment == "soft"),
-        ]
+        n_parameters = self.chosen.n_parameters
+        lower = f"Lower {parameter('n_components')}."
+        found = [self.unidentified] if self.unidentified else []
+        if not self.features.words and not self.n_labelled and self.k > 1 and n_parameters > self.size:
+            found.append(
+                f"The model has {n_parameters:,} parameters, more than the {self.size:,.0f} rows can identify. {lower}"
+            )
+        found += self.joint.warnings(self.parameters.emissions)
+        if empty := [name for name, weight in zip(self.names, self.parameters.weights, strict=True) if weight < 1e-9]:
+            found.append(f"No row belongs to class {listed(empty)}. {lower}")
+        return [*found, *search_warnings(self.search, not self.features.words and self.settings.assignment == "soft")]
 
     def place(self, rows: InputRows) -> Placed:
         """Give each row its posterior, from its features alone."""
-        n_rows, impossible = rows.data.n_rows, 0
+        n_rows = rows.data.n_rows
         require_memory(8 * n_rows * self.k, f"The posteriors of {n_rows:,} rows", "Pass fewer rows at a time.")
-        shares, totals = np.empty((n_rows, self.k)), np.empty(n_rows)
-        for part, own, total in posteriors(self.layout, self.parameters, rows.data):
-            shares[part], totals[part] = own, total
-        if len(rows.data.categories):
-            impossible = self._count_impossible(rows.data, shares.argmax(axis=1))
+        shares = np.empty((n_rows, self.k))
+        totals = np.empty(n_rows)
+        for part, posterior, total in posteriors(self.joint, self.parameters, rows.data):
+            shares[part] = posterior
+            totals[part] = total
+        impossible = self._count_impossible(rows.data, shares.argmax(axis=1)) if self.features.sizes else 0
         if impossible:
             warning = (
                 f"{counted(impossible, 'row')} could not come from any class, and got the least contradicted one. "
@@ -149,20 +140,21 @@ class Mixture:
             rows = rows._replace(warnings=[*rows.warnings, warning])
         return Placed(rows, shares, totals)
 
-    def _count_impossible(self, data: Data, classes: Any) -> int:
-        never, found = self.parameters.emissions.probabilities <= LEAST, np.zeros(data.n_rows, bool)
-        for codes, own in zip(data.categories, np.split(never, self.layout.starts[1:]), strict=False):
-            if own.any():
-                found |= own[codes, classes] & (codes >= 0)
+    def _count_impossible(self, data: Data, classes: IntArray) -> int:
+        found = np.zeros(data.n_rows, bool)
+        for item, codes in zip(self.items, data.columns, strict=True):
+            if not item.numeric and (never := item.values <= LEAST).any():
+                found |= never[codes, classes] & (codes >= 0)
         return int(found.sum())
 
     def sample(self, n_rows: int, seed: int) -> tuple[Any, Any]:
         """Return rows drawn from the model, as a table or as counts of words, and their classes."""
-        n_rows, generator = whole_number(n_rows, "The number of rows", 1), np.random.default_rng(seed)
+        n_rows = whole_number(n_rows, "The number of rows", 1)
+        generator = np.random.default_rng(seed)
         job = f"{n_rows:,} rows"
         require_memory(n_rows * 24.0 * (len(self.features.distributions) + self.length), job, "Ask for fewer.")
         classes = generator.choice(self.k, n_rows, p=self.parameters.weights / self.parameters.weights.sum())
-        data = self.layout.draw(self.parameters.emissions, classes, generator, self.length)
+        data = self.joint.draw(self.parameters.emissions, classes, generator, self.length)
         features = self.features
         if features.words and not features.rules:
             return data.words, self.classes[classes]
@@ -193,7 +185,8 @@ def fit_mixture(
     watch: Watcher | None,
 ) -> Mixture:
     """Fit the one number of classes given, or the one of several that has the lowest BIC."""
-    features, rows, known = data.features, data.rows, _weighed_labels(data.known)
+    features, rows, _ = data
+    known = _weighed_labels(data.known)
     for keyword, count in ("bootstrap", extras.bootstrap), ("lr_test", extras.lr_test):
         whole_number(count, f"The number of resamples in {parameter(keyword)}", 19 if count else 0, 100_000)
     n_labels = len(known.classes)
@@ -203,8 +196,8 @@ def fit_mixture(
     sizes = sizes_to_try(n_components, usual, lambda k: max(check_classes(k), n_labels), "n_components")
     sample = Sample(rows.data, known.weights, known.labels).collapsed()
     require_rows(sample, sizes[-1])
-    layout = Layout.of(sample.data, features.sizes)
-    problem = settings.problem(layout, sample, threads)
+    joint = JointEmission.for_data(features, sample.data, settings.covariance)
+    problem = settings.problem(joint, sample, threads)
     found = try_sizes(sizes, lambda k, watch: fit(problem, k, settings, watch), "classes", watch)
     fits = dict(zip(sizes, found, strict=True))
     trials = {k: measure(problem, fits[k]) for k in sizes}
@@ -219,8 +212,8 @@ def fit_mixture(
         notes.append(f"Nothing is known of {counted(n_blank, 'row')}; the posterior there is the classes' weights.")
     return Mixture(
         features=features,
-        layout=layout,
-        settings=dataclasses.replace(settings, alpha=problem.alpha),
+        joint=joint,
+        settings=dataclasses.replace(settings, alpha=problem.alpha, covariance=joint.covariance),
         parameters=fits[k].parameters,
         labels=known.classes,
         chosen=trials[k],
@@ -228,7 +221,7 @@ def fit_mixture(
         n_rows=rows.data.n_rows,
         n_labelled=int((known.labels >= 0).sum()),
         size=problem.size,
-        length=max(round(problem.length), 1) if layout.n_words else 0,
+        length=max(round(problem.length), 1) if joint.n_words else 0,
         trials=tuple(trials.values()) if len(trials) > 1 else (),
         extras=extras,
         bounds=intervals(problem, fits[k], settings, extras.bootstrap, watch) if extras.bootstrap else None,

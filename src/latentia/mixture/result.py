@@ -11,7 +11,8 @@ import pandas as pd
 from latentia.core.arrays import FloatArray
 from latentia.core.errors import InputError
 from latentia.data.dataset import one_dataset
-from latentia.emissions.observed import CATEGORICAL
+from latentia.emissions.gaussian import covariance_matrices
+from latentia.emissions.items import item_json
 from latentia.families import FAMILIES
 from latentia.io.tidy import beside
 from latentia.mixture import tables
@@ -49,9 +50,9 @@ def _classes(model: Mixture) -> Grid:
 def _estimates(model: Mixture) -> list[Finding]:
     """Return the items' parameters, if they fit on a screen. Of two levels, one says it all."""
     rows = []
-    for item in tables.items(model):
+    for item in model.items:
         for at, (row, values) in enumerate(zip(item.rows, item.values, strict=True)):
-            if item.distribution != CATEGORICAL:
+            if item.numeric:
                 rows.append([*map(figure, values), shorten(f"{item.name}: {row}", 50)])
             elif at or len(item.rows) > 2:
                 rows.append([*(f"{value:.3f}" for value in values), shorten(f"{item.name} = {row}", 50)])
@@ -61,9 +62,8 @@ def _estimates(model: Mixture) -> list[Finding]:
 
 
 def _parameters_json(model: Mixture, parameters: MixtureParameters) -> dict[str, Any]:
-    items = tables.items(model, parameters)
-    estimates = {item.name: dict(zip(item.rows, item.values.tolist(), strict=True)) for item in items}
-    return {"weights": parameters.weights.tolist(), "items": estimates}
+    items = model.joint.items(parameters.emissions, parameters.weights)
+    return {"weights": parameters.weights.tolist(), "items": item_json(items)}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -91,7 +91,6 @@ class MixtureResult(FitResult):
 
     def as_json(self) -> dict[str, Any]:
         model, chosen, search = self.model, self.model.chosen, self.model.search
-        names = [variable.name for variable in model.features.schema.variables]
         result = {
             "k": chosen.k,
             "log_likelihood": chosen.log_likelihood,
@@ -104,13 +103,16 @@ class MixtureResult(FitResult):
             "classes": model.classes.tolist(),
             "descriptions": tables.descriptions(model),
             **_parameters_json(model, model.parameters),
-            "distributions": dict(zip(names, model.features.distributions, strict=True)),
+            "distributions": model.features.by_name,
+            "covariance": model.joint.covariance,
             "n_starts": search.n_starts,
             "n_finished": search.n_finished,
             "n_agreed": search.n_agreed,
             "converged": search.converged,
             "notes": [*model.notes, *model.warnings],
         }
+        if model.joint.covariance != "diag":
+            result["covariances"] = covariance_matrices(model.parameters.emissions).tolist()
         if model.bounds:
             low, high = model.bounds
             result |= {"low": _parameters_json(model, low), "high": _parameters_json(model, high)}

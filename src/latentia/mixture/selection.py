@@ -12,7 +12,6 @@ from latentia.core.errors import InputError
 from latentia.core.parameters import parameter
 from latentia.core.progress import Progress, Watcher
 from latentia.core.random import stream_key
-from latentia.emissions.distributions import Layout
 from latentia.inference.comparison import Comparison, Measure, by_bic, criteria
 from latentia.mixture.fitting import MixtureFit, MixtureSettings, fit
 from latentia.mixture.problem import MixtureParameters, MixtureProblem, Sample, posteriors
@@ -35,31 +34,32 @@ class MixtureTrial(NamedTuple):
     p_value: float | None = None  # against one class fewer
 
 
-def count_parameters(layout: Layout, k: int) -> int:
-    """Return the number of free parameters."""
-    return k * layout.n_parameters + k - 1
-
-
 def measure(problem: MixtureProblem, found: MixtureFit) -> MixtureTrial:
     """Return a fit's line in the comparison."""
-    k, doubt = len(found.parameters.weights), 0.0
-    for rows, shares, _ in posteriors(problem.layout, found.parameters, problem.sample.data):
+    k = len(found.parameters.weights)
+    doubt = 0.0
+    for rows, shares, _ in posteriors(problem.joint, found.parameters, problem.sample.data):
         doubt -= float(problem.sample.weights[rows] @ (shares * np.log(shares + 1e-300)).sum(axis=1))
-    entropy, n_parameters = (
-        max(1 - doubt / problem.size / math.log(k), 0) if k > 1 else None,
-        count_parameters(problem.layout, k),
+    n_parameters = k * problem.joint.n_parameters + k - 1
+    aic, bic = criteria(found.log_likelihood, n_parameters, problem.size)
+    return MixtureTrial(
+        k=k,
+        log_likelihood=found.log_likelihood,
+        n_parameters=n_parameters,
+        aic=aic,
+        bic=bic,
+        entropy=max(1 - doubt / problem.size / math.log(k), 0) if k > 1 else None,
+        smallest=float(found.parameters.weights.min()),
+        n_agreed=found.search.n_agreed,
     )
-    scores = criteria(found.log_likelihood, n_parameters, problem.size)
-    smallest, agreed = float(found.parameters.weights.min()), found.search.n_agreed
-    return MixtureTrial(k, found.log_likelihood, n_parameters, *scores, entropy, smallest, agreed)
 
 
-def whole_rows(problem: MixtureProblem, flag: str) -> FloatArray:
+def whole_rows(problem: MixtureProblem, asked: str) -> FloatArray:
     """Return the weights of a table that can be resampled."""
-    if problem.layout.n_words:
-        raise InputError(f"{flag} is for tables: the words of one document are far from independent.")
+    if problem.joint.n_words:
+        raise InputError(f"{asked} is for tables: the words of one document are far from independent.")
     if problem.size < problem.sample.data.n_rows / 2:
-        raise InputError(f"{flag} reads weights as counts of rows. Scale them to add up to the number of rows.")
+        raise InputError(f"{asked} reads weights as counts of rows. Scale them to add up to the number of rows.")
     return problem.sample.weights
 
 
@@ -68,11 +68,7 @@ def _simulated(problem: MixtureProblem, parameters: MixtureParameters, generator
     data, weights = problem.sample.data, problem.sample.weights
     like = data.take(np.repeat(np.arange(data.n_rows), np.diff(np.rint(np.cumsum(weights)), prepend=0).astype(int)))
     classes = generator.choice(len(parameters.weights), like.n_rows, p=parameters.weights)
-    drawn = problem.layout.draw(parameters.emissions, classes, generator)
-    for codes, real in zip(drawn.categories, like.categories, strict=True):
-        codes[real < 0] = -1
-    for numbers, seen in zip([*drawn.gaussians, *drawn.poissons], [*like.gaussians, *like.poissons], strict=True):
-        numbers[np.isnan(seen)] = np.nan
+    drawn = problem.joint.draw(parameters.emissions, classes, generator).with_gaps_of(like)
     return Sample(drawn, np.ones(like.n_rows), np.full(like.n_rows, -1, np.int32)).collapsed()
 
 
@@ -90,11 +86,13 @@ def ratio_test(
         raise InputError(
             f"{parameter('lr_test')} needs a table with no labels, whose weights add up to {_MOST_SIMULATED:,} at most."
         )
-    k, gain, as_large = len(more.parameters.weights), more.log_likelihood - fewer.log_likelihood, 0
+    k = len(more.parameters.weights)
+    gain = more.log_likelihood - fewer.log_likelihood
+    as_large = 0
     for done in range(n_replicas):
         key = int(stream_key(settings.seed, _REPLICAS, k, done))
         replica = settings.problem(
-            problem.layout, _simulated(problem, fewer.parameters, np.random.default_rng(key)), problem.threads
+            problem.joint, _simulated(problem, fewer.parameters, np.random.default_rng(key)), problem.threads
         )
         quick = dataclasses.replace(settings, n_init=settings.n_init or 32, tol=max(settings.tol, 1e-6), seed=key)
         smaller, larger = (fit(replica, size, quick).log_likelihood for size in (k - 1, k))

@@ -7,12 +7,16 @@ import scipy.sparse
 
 from latentia.core.arrays import sample_weights
 from latentia.core.errors import InputError
+from latentia.core.parameters import parameter
 from latentia.data.choosing import Needs, usable_columns
 from latentia.data.dataset import Dataset, sheet_of
 from latentia.data.known import Known, given_known, known_of
 from latentia.data.prose import corpus_in, new_documents, whole_documents
 from latentia.data.sheet import Sheet
-from latentia.emissions.observed import learn_variables
+from latentia.emissions.observed import EmissionChoice, apply_choices, learn_variables
+from latentia.emissions.registry import (
+    FOR_COUNTS,
+)
 from latentia.mixture.features import Features, InputRows, count_rows, rows_of, word_features
 from latentia.text.corpus import Corpus, unwrap
 from latentia.text.prepared import Prepared
@@ -28,17 +32,21 @@ class TrainingRows(NamedTuple):
     known: Known
 
 
-def _learn_sheet(sheet: Sheet, poisson: Any) -> tuple[Features, InputRows]:
+def _learn_sheet(sheet: Sheet, emission: EmissionChoice, poisson: Any) -> tuple[Features, InputRows]:
     """Beside text, only the columns that the user names are features."""
-    needs = Needs(codes=True, answers=False, numeric=sheet.named(poisson, "poisson"))
+    choices = apply_choices(sheet, emission)
+    for name in sheet.named(poisson, "poisson"):
+        if choices.by_column.setdefault(name, FOR_COUNTS) != FOR_COUNTS:
+            raise InputError(f"{parameter('emission')} and {parameter('poisson')} disagree about {name!r}.")
+    needs = Needs(codes=True, answers=False, numeric=choices.numeric)
     corpus = corpus_in(sheet, needs)
     if corpus is None:
-        observed, values = learn_variables(sheet, needs, usable_columns(sheet, needs), needs.numeric)
+        observed, values = learn_variables(sheet, needs, usable_columns(sheet, needs), choices)
         features = Features(observed.schema, observed.distributions)
         return features, rows_of(features, sheet, values, None)
     named = {*sheet.listed_in("columns"), *sheet.typed_by_user, *needs.numeric} - {corpus.text_column}
     columns = usable_columns(sheet, needs, [name for name in sheet.table.cells if name not in named])
-    observed, values = learn_variables(sheet, needs, columns, needs.numeric, required=False)
+    observed, values = learn_variables(sheet, needs, columns, choices, required=False)
     features = word_features(observed, corpus)
     return features, rows_of(features, sheet, values, corpus)
 
@@ -48,6 +56,7 @@ def training_data(
     y: Any = None,
     sample_weight: Any = None,
     *,
+    emission: EmissionChoice = None,
     poisson: Any = None,
     text_column: str | None = None,
     **types: Any,
@@ -66,7 +75,9 @@ def training_data(
         sheet = sheet_of(data, with_text=True, **types)
         sheet.text_column = text_column or sheet.text_column
         known = known_of(sheet, y, sample_weight)
-        return TrainingRows(*_learn_sheet(sheet, poisson), known)
+        return TrainingRows(*_learn_sheet(sheet, emission, poisson), known)
+    if emission:
+        raise InputError(f"{parameter('emission')} is for the columns of a table, and these rows have only words.")
     return TrainingRows(features, rows, given_known(y, sample_weights(sample_weight, rows.data.n_rows)))
 
 

@@ -30,10 +30,10 @@ def probabilities(given: Any, name: str, shape: tuple[int | None, ...], slack: f
     if (
         rows.ndim != len(shape)
         or not rows.size
-        or any(n not in (None, own) for n, own in zip(shape, rows.shape, strict=True))
+        or any(n not in (None, size) for n, size in zip(shape, rows.shape, strict=True))
     ):
         wanted = " × ".join("any number" if n is None else str(n) for n in shape)
-        turned = " It seems to be transposed." * (rows.ndim == 2 == len(shape) and rows.shape[1] == shape[0])
+        turned = " It seems to be transposed." if rows.ndim == 2 == len(shape) and rows.shape[1] == shape[0] else ""
         found = " × ".join(map(str, rows.shape)) or "one number"
         raise InputError(f"{name} has the shape {found}, and needs {wanted}: a row, or entry, for each state.{turned}")
     if not (fine := (rows >= 0) & (rows <= 1 + slack)).all():
@@ -41,9 +41,8 @@ def probabilities(given: Any, name: str, shape: tuple[int | None, ...], slack: f
     sums = np.atleast_1d(rows.sum(axis=-1))
     if (wrong := np.abs(sums - 1) > slack).any():
         place = f"row {wrong.argmax()} (counted from 0) sums" if rows.ndim > 1 else "the probabilities sum"
-        turned = " Its columns do, so transpose it." * bool(
-            rows.ndim > 1 and np.allclose(rows.sum(axis=0), 1, atol=slack)
-        )
+        columns_sum = rows.ndim > 1 and np.allclose(rows.sum(axis=0), 1, atol=slack)
+        turned = " Its columns do, so transpose it." if columns_sum else ""
         raise InputError(f"{name}: {place} to {sums[wrong.argmax()]:.7g}, and must sum to 1.{turned}")
     return rows / rows.sum(axis=-1, keepdims=True)
 

@@ -25,7 +25,11 @@ _PATHS = 40  # what the random stream is for
 def name_step(step: int, offsets: IntArray, names: Sequence[str] = ()) -> str:
     """Say where a step is in its own sequence."""
     sequence = int(np.searchsorted(offsets, step, "right")) - 1
-    within = f" of sequence {names[sequence]!r}" if names else f" of sequence {sequence:,}" * (len(offsets) > 2)
+    within = ""
+    if names:
+        within = f" of sequence {names[sequence]!r}"
+    elif len(offsets) > 2:
+        within = f" of sequence {sequence:,}"
     return f"step {step - offsets[sequence]:,}{within} (counted from 0)"
 
 

@@ -75,18 +75,18 @@ def exact_backward(chain: Chain, evidence: Evidence, which: int, sequence: int, 
     first, last = evidence.offsets[sequence], evidence.offsets[sequence + 1]
     beta[:] = 0
     for step in range(last - 1, first - 1, -1):
-        own = work.states[step * k : step * k + k]
+        log_alpha = work.states[step * k : step * k + k]
         for state in range(k):
-            both[state] = own[state] + beta[state]
+            both[state] = log_alpha[state] + beta[state]
         overlap = _normalise(both, k)
         for i in range(k if len(work.moves) and step < last - 1 else 0):
             for j in range(k if both[i] > -700 else 0):
                 if chain.forth[which, i, j] > 0:
-                    work.moves[i, j] += math.exp(own[i] + math.log(chain.forth[which, i, j]) + ahead[j] - overlap)
+                    work.moves[i, j] += math.exp(log_alpha[i] + math.log(chain.forth[which, i, j]) + ahead[j] - overlap)
         for state in range(k):
             if len(work.filtered):
-                work.filtered[step * k + state] = math.exp(own[state])
-            own[state] = math.exp(both[state])
+                work.filtered[step * k + state] = math.exp(log_alpha[state])
+            log_alpha[state] = math.exp(both[state])
             ahead[state] = beta[state] + evidence.logs[evidence.rows[step], which * k + state]
         _normalise(ahead, k)
         _move(ahead, chain.forth[which], k, room, beta)

@@ -80,8 +80,8 @@ def best_paths(
                 store_whole(pointers, step * width + lane, origin)
             now, before = before, now
         state = ZERO
-        for own in range(k):
-            state = Index(own) if before[own] > before[state] else state
+        for candidate in range(k):
+            state = Index(candidate) if before[candidate] > before[state] else state
         work.likelihoods[sequence] = before[state]
         path[last - ONE] = state
         for done in range(last - first - ONE):

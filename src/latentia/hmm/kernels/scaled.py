@@ -83,22 +83,22 @@ def _forward(chain: Chain, evidence: Evidence, which: int, sequence: int, work: 
     k, width, stride = Index(chain.k), DOUBLES if narrow else Index(chain.start.shape[1]), Index(evidence.logs.shape[1])
     first, last = Index(evidence.offsets[sequence]), Index(evidence.offsets[sequence + 1])
     now, before, forth, states = work.vectors[0], work.vectors[1], chain.forth[which], work.states
-    likelihood, factor, mass, doublings, own = 0.0, 1.0, 1.0, 0, filled(0.0)
+    likelihood, factor, mass, doublings, alpha_lanes = 0.0, 1.0, 1.0, 0, filled(0.0)
     for step in range(first, last):
         row, sums = Index(evidence.rows[step]), filled(0.0)
         for lane in range(ZERO, width, DOUBLES):
             if step == first:
                 expected = load(chain.start[which], lane)
             else:
-                expected = _narrow_product(own, forth) if narrow else _product(before, forth, k, lane)
+                expected = _narrow_product(alpha_lanes, forth) if narrow else _product(before, forth, k, lane)
             seen = load(evidence.scaled, row * stride + Index(which) * k + lane) * factor
-            own = multiply_add(expected, seen, filled(FLOOR))
-            store(now, lane, own)
-            sums = sums + own
+            alpha_lanes = multiply_add(expected, seen, filled(FLOOR))
+            store(now, lane, alpha_lanes)
+            sums = sums + alpha_lanes
             if len(states) and step + DOUBLES < last:  # what spills over is overwritten by the next steps
-                store(states, step * k + lane, own)
+                store(states, step * k + lane, alpha_lanes)
             elif len(states):
-                store_where(states, step * k + lane, own, first_lanes(k - lane))
+                store_where(states, step * k + lane, alpha_lanes, first_lanes(k - lane))
         mass, factor = total(sums), 1.0
         likelihood += evidence.tops[row, which]
         if len(work.filtered):

@@ -12,7 +12,10 @@ from latentia.core.memory import require_memory
 from latentia.core.parameters import parameter
 from latentia.core.progress import Watcher
 from latentia.core.random import stream_key
-from latentia.hmm.emitters import Independent
+from latentia.emissions.joint import JointEmission
+from latentia.emissions.registry import (
+    COVARIANCES,
+)
 from latentia.hmm.inference.checks import as_numbers
 from latentia.hmm.inference.passes import log_likelihoods, require_possible
 from latentia.hmm.learning.problem import Constraints, HMMParameters, SequenceProblem, path_counts, table_of
@@ -42,26 +45,31 @@ class HMMSettings:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        one_of(self.covariance, "covariance", ("diag", "full"))
+        one_of(self.covariance, parameter("covariance"), COVARIANCES)
         one_of(self.algorithm, "algorithm", ("baum-welch", "viterbi"))
         Limits(self.max_iter, self.tol)
-        whole_number(self.n_init or (self.n_init is None) + 0, parameter("n_init"), 1, 100_000)
-        amount(self.emission_prior or 0, "emission_prior")
+        if self.n_init is not None:
+            whole_number(self.n_init, parameter("n_init"), 1, 100_000)
+        amount(self.emission_prior or 0, parameter("emission_prior"))
         for part in self.fixed:
             one_of(part, "What is fixed", PARTS)
 
     def constraints(self, k: int, given: Mapping[str, FloatArray], counting: bool, symbols: bool) -> Constraints:
         """Return what binds a fit of k states."""
-        usual = COUNTING_PRIOR * counting
+        usual = COUNTING_PRIOR if counting else 0.0
         prior = as_numbers(usual if self.transition_prior is None else self.transition_prior, "transition_prior")
         if prior.shape not in ((), (k, k)) or not ((prior >= 0) & (prior < 1e100)).all():
-            raise InputError(f"transition_prior must be a count of at least 0, or {k} × {k} of them.")
-        counts, allowed = np.full((k + 1, k), 0 if prior.ndim else prior, float), np.ones((k + 1, k), bool)
-        counts[1:], allowed[0], allowed[1:] = prior, given.get("start", 1), given.get("transition", 1)
+            raise InputError(f"{parameter('transition_prior')} must be a count of at least 0, or {k} × {k} of them.")
+        counts = np.full((k + 1, k), 0 if prior.ndim else prior, float)
+        counts[1:] = prior
+        allowed = np.ones((k + 1, k), bool)
+        allowed[0] = given.get("start", 1)
+        allowed[1:] = given.get("transition", 1)
         for part in self.fixed:
             if not (given.keys() - set(PARTS) if part == "emission" else part in given):
-                raise InputError(f"To hold {part!r} fixed, give its values with init ({parameter('init')}).")
-        alpha = usual * symbols if self.emission_prior is None else float(self.emission_prior)
+                raise InputError(f"To hold {part!r} fixed, give its values with {parameter('init')}.")
+        usual_alpha = usual if symbols else 0.0
+        alpha = usual_alpha if self.emission_prior is None else float(self.emission_prior)
         return Constraints(counts, allowed, alpha, dict(given), frozenset(self.fixed))
 
 
@@ -74,18 +82,21 @@ class HMMFit(NamedTuple):
     search: Search
 
 
-def count_parameters(emitter: Independent, constraints: Constraints) -> int:
+def count_parameters(joint: JointEmission, constraints: Constraints) -> int:
     """Return the number of free parameters. Given zeros and fixed parts are not free."""
-    k, free = constraints.counts.shape[1], constraints.allowed.sum(axis=1) - 1
-    emitted = k * emitter.n_parameters - int((constraints.given.get("probabilities", np.ones(1)) == 0).sum())
-    held = sum(own.size for name, own in constraints.given.items() if name in ("means", "variances", "rates"))
-    whole = "probabilities" in constraints.given or {"means", "variances"} <= constraints.given.keys()
-    emitted -= ("emission" in constraints.fixed) * (emitted if whole else min(held, emitted))
-    return int(
-        free[0] * ("start" not in constraints.fixed)
-        + free[1:].sum() * ("transition" not in constraints.fixed)
-        + emitted
-    )
+    given, fixed = constraints.given, constraints.fixed
+    total = constraints.counts.shape[1] * joint.n_parameters
+    if "probabilities" in given:
+        total -= int((given["probabilities"] == 0).sum())
+    if "emission" in fixed:
+        names = joint.heights.keys()
+        total = 0 if names <= given.keys() else max(total - sum(given[name].size for name in names & given.keys()), 0)
+    free = constraints.allowed.sum(axis=1) - 1
+    if "start" not in fixed:
+        total += int(free[0])
+    if "transition" not in fixed:
+        total += int(free[1:].sum())
+    return total
 
 
 def _seeded(problem: SequenceProblem, n_starts: int, generator: np.random.Generator) -> FloatArray:
@@ -93,12 +104,14 @@ def _seeded(problem: SequenceProblem, n_starts: int, generator: np.random.Genera
 
     Stretches run from one step to a long passage, since regimes may alternate or last for thousands of steps.
     """
-    k, steps, emitter = problem.k, problem.steps, problem.emitter
-    average, n_steps = emitter.tally(problem.rows, problem.average[:, None], None), len(steps.rows)
+    k, steps, joint = problem.k, problem.steps, problem.joint
+    average = joint.statistics(problem.prepared.rows, problem.average[:, None])
+    n_steps = len(steps.rows)
     reach = np.clip(n_steps / (2 * k), 1, 5000) ** generator.random(n_starts)
     lengths = np.where(np.arange(n_starts) % 3 == 1, 1, reach).astype(np.int64)
     counts = generator.dirichlet(np.ones(k), (k + 1, n_starts))
-    counts[0], counts[1:] = 1, counts[1:] + np.eye(k)[:, None] * (lengths[:, None] - 1) + 0.05
+    counts[0] = 1
+    counts[1:] = counts[1:] + np.eye(k)[:, None] * (lengths[:, None] - 1) + 0.05
     emitted = np.empty((len(average), n_starts, k))
     for first in range(0, n_starts, together := max(64 // k, 1)):
         sizes = np.repeat(lengths[first : first + together], k)
@@ -106,12 +119,12 @@ def _seeded(problem: SequenceProblem, n_starts: int, generator: np.random.Genera
         rows, kinds = np.unique(steps.rows[places], return_inverse=True)
         owners = kinds * len(sizes) + np.repeat(np.arange(len(sizes)), sizes)
         shares = np.bincount(owners, minlength=len(rows) * len(sizes)).reshape(len(rows), -1) * 1.0
-        drawn = emitter.tally(emitter.observe(steps.data.take(rows)), shares, None)
+        drawn = joint.statistics(joint.prepare(steps.data.take(rows)), shares)
         blend = generator.uniform(0.3, 1, len(sizes)) * np.sqrt(sizes)
         emitted[:, first : first + together] = (drawn + average * blend).reshape(len(average), -1, k)
     if steps.labels is not None:
         known = (steps.labels[:, None] == np.arange(k)) * problem.average[:, None] * problem.size
-        emitted += emitter.tally(problem.rows, known, None)[:, None] * lengths[:, None]
+        emitted += joint.statistics(problem.prepared.rows, known)[:, None] * lengths[:, None]
     return np.concatenate([counts, emitted])
 
 
@@ -125,12 +138,12 @@ def _subsample(problem: SequenceProblem, size: int, generator: np.random.Generat
     rows, index = np.unique(steps.rows[places], return_inverse=True)
     offsets = np.union1d(offsets_of(sizes), np.flatnonzero(np.isin(places, steps.offsets)))
     sample = Steps(steps.data.take(rows), index.astype(np.uint32), offsets)
-    return SequenceProblem(problem.emitter, sample, constraints, not problem.smooth, problem.threads)
+    return SequenceProblem(problem.joint, sample, constraints, not problem.smooth, problem.threads)
 
 
 def _log_likelihood(problem: SequenceProblem, parameters: HMMParameters) -> float:
     """Return the true log-likelihood, or raise if the data is impossible."""
-    table = problem.clamp(table_of(problem.emitter, problem.steps, parameters.emissions, problem.rows))
+    table = problem.clamp(table_of(problem.joint, problem.steps, parameters, problem.prepared))
     values = log_likelihoods(parameters.chain, table, problem.threads)
     require_possible(parameters.chain, table, values)
     return float(values.sum())
@@ -138,11 +151,15 @@ def _log_likelihood(problem: SequenceProblem, parameters: HMMParameters) -> floa
 
 def _measured(problem: SequenceProblem, statistics: FloatArray, search: Search) -> HMMFit:
     """Order states that nothing names: by their first column's mean, or for symbols by their share of the steps."""
-    parameters, k, constraints = problem.parameters(statistics[:, None]), problem.k, problem.constraints
-    occupancy, emissions = statistics[: k + 1].sum(axis=0) / statistics[: k + 1].sum(), parameters.emissions
+    k, constraints = problem.k, problem.constraints
+    parameters = problem.parameters(statistics[:, None])
+    occupancy = statistics[: k + 1].sum(axis=0) / statistics[: k + 1].sum()
     named = k if constraints.given or np.ptp(constraints.counts) else 0
-    named = named if problem.steps.labels is None else max(named, int(problem.steps.labels.max()) + 1)
-    keys = np.vstack([emissions.means, emissions.rates, -occupancy.round(9)])[0]
+    if problem.steps.labels is not None:
+        named = max(named, int(problem.steps.labels.max()) + 1)
+    keys = problem.joint.locations(parameters.emissions)
+    if keys is None:
+        keys = -occupancy.round(9)
     order = np.append(np.arange(named), named + np.argsort(keys[named:], kind="stable"))
     return HMMFit(parameters.of(order), _log_likelihood(problem, parameters), occupancy[order], search)
 
@@ -153,7 +170,7 @@ def _stages(
     """Yield starts after their first step, on ever more of the input."""
     k, given = problem.k, problem.constraints.given.keys()
     generator = np.random.default_rng(int(stream_key(settings.seed, _STARTS, k)))
-    placed = "transition" in given and given & {"probabilities", "means", "rates"}
+    placed = "transition" in given and given & {"probabilities", *(part.location for part in problem.joint.emissions)}
     for size in _SAMPLES:
         stage = _subsample(problem, size, generator)
         n_starts = settings.n_init or (1 if placed else int(np.clip(_EFFORT / stage.work, 16, 192)))
@@ -171,8 +188,8 @@ def _stages(
 def fit(problem: SequenceProblem, settings: HMMSettings, watch: Watcher | None = None) -> HMMFit:
     """Return the best fit that the starts find."""
     k, steps = problem.k, problem.steps
-    gapped = type(problem.emitter) is not Independent and any(np.isnan(own).any() for own in steps.data.gaussians)
-    if not gapped and (k == 1 or (steps.labels is not None and steps.labels.min() >= 0)):
+    states_known = k == 1 or (steps.labels is not None and steps.labels.min() >= 0)
+    if states_known and not problem.joint.imputes(problem.prepared.rows):
         path = np.zeros(len(steps.rows), int) if steps.labels is None else np.maximum(steps.labels, 0)[steps.rows]
         counts, shares = path_counts(steps, path.astype(np.int64), k)
         return _measured(problem, problem.statistics(counts[:, None], shares, None)[:, 0], Search())

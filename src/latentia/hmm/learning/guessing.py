@@ -18,7 +18,9 @@ _BACK_OFF = 3.0  # the count that the shorter key is worth
 
 def _keys(word: str) -> list[str]:
     case = "A" if word.isupper() else "Aa" if word[:1].isupper() else "a" if any(map(str.isalpha, word)) else ""
-    shape = case + "9" * any(map(str.isdigit, word)) + "-" * (not word.isalnum())
+    digits = "9" if any(map(str.isdigit, word)) else ""
+    marks = "" if word.isalnum() else "-"
+    shape = case + digits + marks
     return ["*", *(f"{shape}|{word.lower()[len(word) - size :]}" for size in range(min(len(word), _ENDING) + 1))]
 
 

@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentia.core.arrays import BoolArray, FloatArray, IntArray
+from latentia.core.arrays import BoolArray, FloatArray, IntArray, offsets_of
 from latentia.core.threads import thread_map
-from latentia.emissions.distributions import Emissions, wide_zeros
-from latentia.hmm.emitters import Independent
+from latentia.emissions.base import EmissionParameters, select_classes
+from latentia.emissions.joint import JointEmission, PreparedRows, wide_zeros
+from latentia.emissions.kernels import BLOCK
 from latentia.hmm.inference.passes import NONE, Table, room, run_smoothing, run_viterbi
-from latentia.hmm.kernels.arrays import Chain, Work
+from latentia.hmm.kernels.arrays import Chain, Work, fill_logs
 from latentia.hmm.kernels.scaled import expect_starts, gather
 from latentia.hmm.reading.steps import Steps
 
@@ -27,7 +28,7 @@ class HMMParameters(NamedTuple):
 
     start: FloatArray  # (starts, k)
     transition: FloatArray  # (starts, k, k)
-    emissions: Emissions  # a column for each state of each start
+    emissions: EmissionParameters  # a column for each state of each start
 
     @property
     def chain(self) -> Chain:
@@ -37,7 +38,7 @@ class HMMParameters(NamedTuple):
     def of(self, states: IntArray) -> "HMMParameters":
         """Return one model with its states in another order."""
         return HMMParameters(
-            self.start[:, states], self.transition[:, states[:, None], states], self.emissions.of(states)
+            self.start[:, states], self.transition[:, states[:, None], states], select_classes(self.emissions, states)
         )
 
 
@@ -47,14 +48,35 @@ class Constraints(NamedTuple):
     counts: FloatArray  # (1 + k, k): the prior's
     allowed: BoolArray  # (1 + k, k)
     alpha: float  # the emissions' prior: a count for each symbol, or so many average steps
-    given: dict[str, FloatArray]  # "start", "transition" and fields of Emissions
+    given: dict[str, FloatArray]  # "start", "transition" and the emissions' arrays
     fixed: frozenset[str]  # of "start", "transition" and "emission"
 
 
-def table_of(emitter: Independent, steps: Steps, emissions: Emissions, rows: object = None) -> Table:
+class PreparedSteps(NamedTuple):
+    """The distinct observations, ready to be scored."""
+
+    rows: PreparedRows
+    constants: FloatArray | None
+
+    @classmethod
+    def of(cls, joint: JointEmission, steps: Steps) -> "PreparedSteps":
+        """Do whatever need not be done again at each step of EM."""
+        return cls(joint.prepare(steps.data), joint.row_constants(steps.data))
+
+
+def table_of(
+    joint: JointEmission, steps: Steps, parameters: HMMParameters, prepared: PreparedSteps | None = None
+) -> Table:
     """Return the steps' log-likelihoods."""
-    table = Table.blank(steps.data.n_rows, emissions.means.shape[1], steps.rows, steps.offsets)
-    emitter.fill(emitter.observe(steps.data) if rows is None else rows, emissions, table.logs)
+    rows, constants = prepared or PreparedSteps.of(joint, steps)
+    width = parameters.start.size
+    table = Table.blank(steps.data.n_rows, width, steps.rows, steps.offsets)
+    scratch = wide_zeros(min(2048 // width + 8, BLOCK), width)
+    fill_logs(rows.fused, joint.terms(parameters.emissions, width), scratch, table.logs)
+    for block in rows.blocks:
+        joint.add_tabulated(block, parameters.emissions, table.logs[block.rows])
+    if constants is not None:
+        table.logs[:] += constants[:, None]
     if steps.guesses is not None:
         table.logs[:] += steps.guesses
     return table
@@ -71,19 +93,19 @@ def path_counts(steps: Steps, path: IntArray, k: int) -> tuple[FloatArray, Float
 class SequenceProblem:
     """One EM step for any number of starts."""
 
-    def __init__(self, emitter: Independent, steps: Steps, constraints: Constraints, hard: bool, threads: int) -> None:
-        self.emitter, self.steps, self.constraints, self.smooth, self.threads = (
-            emitter,
-            steps,
-            constraints,
-            not hard,
-            threads,
-        )
-        self.k, self.size, self.rows = constraints.counts.shape[1], float(len(steps.rows)), emitter.observe(steps.data)
-        self.signed = np.append(np.zeros(self.k + 1, bool), emitter.signed)
+    def __init__(self, joint: JointEmission, steps: Steps, constraints: Constraints, hard: bool, threads: int) -> None:
+        self.joint = joint
+        self.steps = steps
+        self.constraints = constraints
+        self.smooth = not hard
+        self.threads = threads
+        self.k = constraints.counts.shape[1]
+        self.size = float(len(steps.rows))
+        self.prepared = PreparedSteps.of(joint, steps)
+        self.signed = np.append(np.zeros(self.k + 1, bool), joint.signed)
         self._in_order = steps.data.n_rows == self.size and bool((steps.rows[1:] > steps.rows[:-1]).all())
         self.work = self.size * (self.k**2 + 200)
-        self._numbers = not len(emitter.layout.sizes)
+        self._numbers = not joint.observed.sizes
 
     @functools.cached_property
     def average(self) -> FloatArray:
@@ -92,16 +114,20 @@ class SequenceProblem:
             return np.full(len(self.steps.rows), 1 / self.size)
         return np.bincount(self.steps.rows, minlength=self.steps.data.n_rows) / self.size
 
+    def _with_given_zeros(self, probabilities: FloatArray, n_starts: int) -> FloatArray:
+        kept = probabilities * np.tile(self.constraints.given["probabilities"] > 0, n_starts)
+        sizes = self.joint.observed.sizes
+        return kept / np.repeat(np.add.reduceat(kept, offsets_of(sizes)[:-1]), sizes, axis=0)
+
     def held(self, parameters: HMMParameters, names: frozenset[str]) -> HMMParameters:
         """Put given values in the place of the named parts, and keep the zeros that were given."""
-        given, n_starts, emissions = self.constraints.given, len(parameters.start), parameters.emissions
+        given = self.constraints.given
+        n_starts = len(parameters.start)
+        emissions = dict(parameters.emissions)
         if "emission" in names:
-            emissions = emissions._replace(
-                **{name: np.tile(given[name], n_starts) for name in given.keys() & emissions._fields}
-            )
+            emissions |= {name: np.tile(given[name], n_starts) for name in given.keys() & emissions.keys()}
         elif "probabilities" in given:
-            chances = emissions.probabilities * np.tile(given["probabilities"] > 0, n_starts)
-            emissions = emissions._replace(probabilities=chances / chances.sum(axis=0))
+            emissions["probabilities"] = self._with_given_zeros(emissions["probabilities"], n_starts)
         start, transition = (
             np.repeat(given[name][None], n_starts, axis=0)
             if name in names and name in given
@@ -115,7 +141,7 @@ class SequenceProblem:
         k, constraints = self.k, self.constraints
         counts = (points[: k + 1].transpose(1, 0, 2) + constraints.counts + 1e-200) * constraints.allowed
         counts /= counts.sum(axis=2, keepdims=True)
-        emissions = self.emitter.refit(points[k + 1 :].reshape(len(points) - k - 1, -1), constraints.alpha)
+        emissions = self.joint.refit(points[k + 1 :].reshape(len(points) - k - 1, -1), constraints.alpha)
         return self.held(HMMParameters(counts[:, 0], counts[:, 1:], emissions), constraints.fixed)
 
     def _log_prior(self, parameters: HMMParameters, table: Table) -> FloatArray:
@@ -125,12 +151,11 @@ class SequenceProblem:
             chain = np.concatenate([parameters.start[:, None], parameters.transition], axis=1)
             found += (np.log(np.where(chain > 0, chain, 1)) * constraints.counts).sum(axis=(1, 2))
         if constraints.alpha and "emission" not in constraints.fixed:
-            chances = parameters.emissions.probabilities
-            logs = (
-                self.average @ np.maximum(table.logs, -1e5)
-                if self._numbers
-                else np.log(chances + (chances == 0)).sum(axis=0)
-            )
+            if self._numbers:
+                logs = self.average @ np.maximum(table.logs, -1e5)
+            else:
+                chances = parameters.emissions["probabilities"]
+                logs = np.log(chances + (chances == 0)).sum(axis=0)
             found += constraints.alpha * logs.reshape(n_starts, -1).sum(axis=1)
         return found
 
@@ -140,27 +165,27 @@ class SequenceProblem:
             table.logs[(labels[:, None] >= 0) & (labels[:, None] != np.arange(table.width) % self.k)] = -np.inf
         return table
 
-    def statistics(self, counts: FloatArray, shares: FloatArray, emissions: Emissions | None) -> FloatArray:
+    def statistics(self, counts: FloatArray, shares: FloatArray, emissions: EmissionParameters | None) -> FloatArray:
         """Join the chain's (1 + k, starts, k) counts and the emissions' statistics."""
         width = counts[0].size
         if self._numbers and self.constraints.alpha:
             shares[:, :width] += self.constraints.alpha * self.average[:, None]
-        wide = shares if type(self.emitter) is Independent else shares[:, :width]
-        return np.concatenate(
-            [counts, self.emitter.tally(self.rows, wide, emissions)[:, :width].reshape(-1, *counts.shape[1:])]
-        )
+        emitted = self.joint.statistics(self.prepared.rows, shares, emissions, width)
+        return np.concatenate([counts, emitted.reshape(-1, *counts.shape[1:])])
 
     def expect(self, parameters: HMMParameters, threads: int) -> tuple[FloatArray, FloatArray]:
         """Take the E step."""
-        k, n_starts, chain, steps = self.k, len(parameters.start), parameters.chain, self.steps
-        table = table_of(self.emitter, steps, parameters.emissions, self.rows)
-        prior, objectives, counts = (
-            self._log_prior(parameters, table),
-            np.zeros(n_starts),
-            np.zeros((k + 1, n_starts, k)),
-        )
+        k = self.k
+        steps = self.steps
+        n_starts = len(parameters.start)
+        chain = parameters.chain
+        table = table_of(self.joint, steps, parameters, self.prepared)
+        prior = self._log_prior(parameters, table)
+        objectives = np.zeros(n_starts)
+        counts = np.zeros((k + 1, n_starts, k))
         direct = self._in_order and self.smooth and n_starts == 1  # the steps' posteriors are the rows' shares
-        table, shares = self.clamp(table), wide_zeros(0 if direct else steps.data.n_rows, n_starts * k)
+        table = self.clamp(table)
+        shares = wide_zeros(0 if direct else steps.data.n_rows, n_starts * k)
         if not self.smooth:
             logs = chain.logs()
             for which in range(n_starts):
@@ -195,6 +220,5 @@ class SequenceProblem:
         return np.concatenate(objectives), np.concatenate(statistics, axis=1)
 
     def sound(self, points: FloatArray) -> BoolArray:
-        """Say which starts have, in each Gaussian state, two more steps than columns."""
-        size = len(self.emitter.layout.rulers) if type(self.emitter) is not Independent else 1
-        return (points[: self.k + 1].sum(axis=0).min(axis=1) >= size + 1.5) | (not len(self.emitter.layout.rulers))
+        """Say which starts have in each state as many steps as its emissions need."""
+        return points[: self.k + 1].sum(axis=0).min(axis=1) >= self.joint.least_rows

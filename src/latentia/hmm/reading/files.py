@@ -57,7 +57,8 @@ def _read_fasta(text: str, path: Path, typing: Typing) -> Source:
     """Letter case is dropped, since it marks repeats and not other letters."""
     before, *records = re.split(r"(?m)^[ \t]*>", re.sub(r"(?m)^;.*", "", "\n".join(split_lines(text))))
     parts = [record.partition("\n")[::2] for record in records if not before.strip() or re.search(r"\n\s*\S", record)]
-    parts = [("", before)] * bool(before.strip() and not parts) + parts
+    if before.strip() and not parts:
+        parts = [("", before)]
     bodies = {at: body for at, (_, lines) in enumerate(parts) if (body := re.sub(r"[\s0-9]+", "", lines).upper())}
     if stray := re.search(r"[^-A-Z*.?]", letters := "".join(bodies.values())):
         raise InputError(
@@ -70,7 +71,7 @@ def _read_fasta(text: str, path: Path, typing: Typing) -> Source:
     places = np.full(128, -1, np.int8)
     places[list(map(ord, known))] = range(len(known))
     gaps = [letter for letter, count in counts.items() if count and letter not in known]
-    notes = [f"{listed(gaps)} taken as missing steps."] * bool(gaps)
+    notes = [f"{listed(gaps)} taken as missing steps."] if gaps else []
     source = _source(
         {SYMBOL: pd.Categorical.from_codes(places[codes], known)}, list(map(len, bodies.values())), path, typing, notes
     )
@@ -81,7 +82,9 @@ def _column(tokens: list[str]) -> Any:
     """Return numbers if all tokens are numbers or gaps. Among words, every token is a symbol: "." and "NA" too."""
     codes, distinct = pd.factorize(np.array(tokens, object))
     numerals = [bool(NUMERAL.fullmatch(token)) for token in distinct]
-    if any(numerals) and all(own or token.lower() in GAPS for own, token in zip(numerals, distinct, strict=True)):
+    if any(numerals) and all(
+        numeral or token.lower() in GAPS for numeral, token in zip(numerals, distinct, strict=True)
+    ):
         return np.where(numerals, distinct, "nan").astype(float)[codes]
     return np.array([level_text(token) for token in distinct], object)[codes]
 
@@ -128,13 +131,11 @@ def _read_tokens(text: str, path: Path, typing: Typing, by_line: bool, states: b
     columns = {SYMBOL: _column([token for row in rows for token in (row[:1] if paired else row) or ()])}
     if paired:
         columns[STATE] = _column([row[1] if len(row) > 1 else "" for row in rows if row])
-    layout = (
-        "Each line is a token and its state."
-        if paired
-        else f"Lines run on; {parameter('format', 'lines')} makes each a sequence."
-    )
-    said = paired or (not by_line and (widths > 1).sum() > 1)
-    source = _source(columns, lengths.tolist(), path, typing, notes + [layout] * bool(said))
+    if paired:
+        notes.append("Each line is a token and its state.")
+    elif not by_line and (widths > 1).sum() > 1:
+        notes.append(f"Lines run on; {parameter('format', 'lines')} makes each a sequence.")
+    source = _source(columns, lengths.tolist(), path, typing, notes)
     for name in (name for name, cells in columns.items() if cells.dtype == object):
         texts = source.sheet.coded(name).texts
         if (name == STATE or len(texts) < _ALPHABET) and (alike := _alike(texts)):

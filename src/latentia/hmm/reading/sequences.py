@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from latentia.core.arrays import IntArray
-from latentia.core.errors import InputError, nearest, one_of
+from latentia.core.errors import InputError, nearest
 from latentia.core.parameters import parameter
 from latentia.data import columns as kinds
 from latentia.data.choosing import Needs, usable_columns
@@ -19,13 +19,11 @@ from latentia.data.levels import Coded, match_levels, typed_levels
 from latentia.data.schema import Variable
 from latentia.data.sheet import LARGEST, Sheet
 from latentia.emissions.data import Data
-from latentia.emissions.observed import (
+from latentia.emissions.observed import EmissionChoice, Observed, apply_choices, learn_variables
+from latentia.emissions.registry import (
     CATEGORICAL,
-    DISTRIBUTIONS,
+    FOR_COUNTS,
     GAUSSIAN,
-    POISSON,
-    Observed,
-    learn_variables,
 )
 from latentia.hmm.inference.checks import sequence_offsets
 from latentia.hmm.inference.passes import name_step
@@ -59,7 +57,7 @@ class Sequences(NamedTuple):
 def are_several(x: Any) -> bool:
     """Say whether this is a list of sequences."""
     return isinstance(x, list | tuple) and any(
-        isinstance(own, list | tuple | np.ndarray | pd.Series | pd.DataFrame) for own in x[:1]
+        isinstance(part, list | tuple | np.ndarray | pd.Series | pd.DataFrame) for part in x[:1]
     )
 
 
@@ -67,10 +65,12 @@ def joined(x: Any) -> Any:
     """Return one or several sequences as one array or DataFrame. A string is a sequence of characters."""
     if are_several(x):
         try:
-            if all(isinstance(own, pd.DataFrame) for own in x):
+            if all(isinstance(part, pd.DataFrame) for part in x):
                 return pd.concat(x)
-            parts = [as_array(own) for own in x]
-            return np.concatenate(parts, dtype=None if len({own.dtype.kind in "US" for own in parts}) == 1 else object)
+            parts = [as_array(part) for part in x]
+            return np.concatenate(
+                parts, dtype=None if len({part.dtype.kind in "US" for part in parts}) == 1 else object
+            )
         except ValueError:
             raise InputError("The sequences must all have the same columns.") from None
     return x if isinstance(x, pd.DataFrame | pd.Series) else as_array(list(x) if isinstance(x, str) else x)
@@ -115,7 +115,7 @@ def plain_steps(observed: Observed, x: Any, lengths: Any) -> Steps | None:
         return None
     if not -LARGEST <= x.min() <= x.max() <= LARGEST:
         return None
-    return Steps(Data(len(x), gaussians=columns), np.arange(len(x), dtype=np.uint32), sequence_offsets(lengths, len(x)))
+    return Steps(Data(len(x), columns), np.arange(len(x), dtype=np.uint32), sequence_offsets(lengths, len(x)))
 
 
 def _labels(source: Source, order: Order, target: Any) -> Labels | None:
@@ -143,37 +143,41 @@ def _free_columns(sheet: Sheet) -> list[Any]:
     return [name for name in sheet.table.cells if name not in gone]
 
 
-def _learn(sheet: Sheet, emission: str | None) -> tuple[Observed, list[Any]]:
+def _learn(sheet: Sheet, emission: EmissionChoice) -> tuple[Observed, list[Any]]:
+    choices = apply_choices(sheet, emission)
+    needs = _NEEDS._replace(numeric=choices.numeric)
     free = _free_columns(sheet)
     chosen = sheet.listed_in("columns") or (free if len(free) == 1 or sheet.exact else None)
     sheet.typing = dataclasses.replace(sheet.typing, columns=chosen)
-    columns = usable_columns(sheet, _NEEDS)
-    words = [own.name for own in columns if own.kind == kinds.CATEGORY or (chosen and own.kind == kinds.TEXT)]
-    numbers = [own.name for own in columns if own.kind == kinds.NUMBER]
-    needs = _NEEDS._replace(only_levels=emission == CATEGORICAL)
-    if emission in (GAUSSIAN, POISSON):
+    columns = usable_columns(sheet, needs)
+    words = [
+        column.name for column in columns if column.kind == kinds.CATEGORY or (chosen and column.kind == kinds.TEXT)
+    ]
+    numbers = [column.name for column in columns if column.kind == kinds.NUMBER]
+    if choices.for_all not in (None, CATEGORICAL):
         if words and (chosen or not numbers):
-            remark = next(own.remark for own in columns if own.name == words[0]) or "it holds words"
+            remark = next(column.remark for column in columns if column.name == words[0]) or "it holds words"
             raise InputError(
-                f"{sheet.table.source}: {emission} emissions need numbers, and column {words[0]!r} is not: {remark}."
+                f"{sheet.table.source}: {choices.for_all} emissions need numbers, and column {words[0]!r} is not: "
+                f"{remark}."
             )
-        needs = needs._replace(numeric=numbers)
-        columns = [own._replace(kind="not a number") if own.name in words else own for own in columns]
+        columns = [column._replace(kind="not a number") if column.name in words else column for column in columns]
     else:
-        columns = [own._replace(kind=kinds.CATEGORY) if own.name in words else own for own in columns]
-    if emission is None and len(numbers) == 1 and not sheet.exact:
-        values = next(own.numbers for own in columns if own.name == numbers[0])
+        columns = [column._replace(kind=kinds.CATEGORY) if column.name in words else column for column in columns]
+    if not emission and len(numbers) == 1 and not sheet.exact:
+        values = next(column.numbers for column in columns if column.name == numbers[0])
         if values is not None and not ((values < 0) | (values % 1 > 0)).any():
-            sheet.notes.append(f"If {numbers[0]!r} counts events, pass {parameter('emission', 'poisson')}.")
-    return learn_variables(sheet, needs, columns, numbers if emission == POISSON else ())
+            sheet.notes.append(f"If {numbers[0]!r} counts events, pass {parameter('emission', FOR_COUNTS)}.")
+    return learn_variables(sheet, needs, columns, choices)
 
 
-def learn_sequences(source: Source, emission: str | None, labels: Labels | None = None) -> tuple[Observed, Sequences]:
+def learn_sequences(
+    source: Source, emission: EmissionChoice, labels: Labels | None = None
+) -> tuple[Observed, Sequences]:
     """Read training data. By default words, and whole numbers with at most 10 values, are symbols.
 
     Any `labels` are in the order of the input's rows.
     """
-    emission = emission and one_of(emission, parameter("emission"), DISTRIBUTIONS)
     order, target = arrange(source), _target(source)
     if labels and target is not None:
         raise InputError(f"The steps have their states in the column {target!r}, so give no y.")
@@ -194,7 +198,9 @@ def only_column(source: Source, name: str) -> Any:
     if len(found) > 1 and (same := find_column(found, name)) is not None and not sheet.numbered:
         return same
     if len(found) > 1 and not sheet.exact:
-        found = [own.name for own in usable_columns(sheet, _NEEDS) if own.kind in (kinds.NUMBER, kinds.CATEGORY)]
+        found = [
+            column.name for column in usable_columns(sheet, _NEEDS) if column.kind in (kinds.NUMBER, kinds.CATEGORY)
+        ]
     if len(found) != 1:
         raise InputError(
             f"{sheet.table.source}: the model emits one column, and this has {listed(free)}. "
@@ -234,12 +240,9 @@ def match_sequences(observed: Observed, meanings: Sequence[str], source: Source)
     values = list(map(order.sort, sheet.match(schema, "", unknown=UNKNOWN, names=names)))
     steps = Steps.of(observed.data(int(order.offsets[-1]), values), order.offsets)
     unknown_symbols = []
-    for variable, name, codes in zip(
-        observed.of(CATEGORICAL),
-        (name for name, own in zip(names, schema.variables, strict=True) if own.levels),
-        steps.data.categories,
-        strict=True,
-    ):
+    for variable, name, codes in zip(schema.variables, names, steps.data.columns, strict=True):
+        if not variable.levels:
+            continue
         for row in np.flatnonzero(codes == UNKNOWN)[:1].tolist():
             cell = order.sort(sheet.table.cells[name].to_numpy())[int((steps.rows == row).argmax())]
             unknown_symbols.append((row, f"{variable.name}={cell}"))

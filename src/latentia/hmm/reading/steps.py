@@ -27,7 +27,7 @@ class Steps(NamedTuple):
     def of(cls, data: Data, offsets: IntArray, labels: IntArray | None = None) -> "Steps":
         """Collapse identical steps, unless a sample shows that few are."""
         head = data.take(slice(2000))
-        if data.gaussians and len(head.distinct()[0]) > 0.9 * head.n_rows:
+        if data.has_numbers and len(head.distinct()[0]) > 0.9 * head.n_rows:
             return cls(data, np.arange(data.n_rows, dtype=np.uint32), offsets, labels)
         firsts, kinds = data.distinct(*([] if labels is None else [labels]))
         return cls(data.take(firsts), kinds.astype(np.uint32), offsets, None if labels is None else labels[firsts])

@@ -11,7 +11,7 @@ from latentia.report.fits import describe_search
 from latentia.report.result import Page
 from latentia.report.svg import stacked
 
-_STATES = 24  # on the page; the tables have them all
+_STATES, _PAIRS = 24, 28  # on the page; the tables have them all
 
 
 def states_page(model: HiddenMarkovModel, decoded: Decoded | None) -> Page:
@@ -26,13 +26,14 @@ def states_page(model: HiddenMarkovModel, decoded: Decoded | None) -> Page:
     comparison = criteria_charts(trials, "states", model.k)
     trace = training and trace_chart(training.search.trace, methods.objective(model))
     notes = dict.fromkeys([*model.notes, *(decoded.sequences.source.sheet.notes if decoded else ())])
-    sections = [("findings", "Findings"), ("states", "States"), *[("time", "Over time")] * bool(decoded)]
-    sections += [
-        ("transitions", "Transitions"),
-        ("emissions", "Emissions"),
-        *[("size", "Number of states")] * bool(trials),
-        *[("data", "Data")] * bool(notes),
-    ]
+    sections = [("findings", "Findings"), ("states", "States")]
+    if decoded:
+        sections.append(("time", "Over time"))
+    sections += [("transitions", "Transitions"), ("emissions", "Emissions")]
+    if trials:
+        sections.append(("size", "Number of states"))
+    if notes:
+        sections.append(("data", "Data"))
     source = (decoded and training and decoded.sequences.source.name) or model.name
     context = {
         "title": f"Hidden states of {source}" if source else "Hidden states",
@@ -53,6 +54,7 @@ def states_page(model: HiddenMarkovModel, decoded: Decoded | None) -> Page:
         "over_time": over_time,
         "moves": moves,
         "emissions": emissions,
+        "correlations": model.joint.correlations(model.parameters.emissions, _PAIRS),
         "comparison": comparison,
         "trace": trace,
         "notes": notes,

@@ -3,10 +3,12 @@
 from typing import Any
 
 import numpy as np
-import scipy
 
 from latentia.core.arrays import FloatArray
-from latentia.emissions.observed import CATEGORICAL, GAUSSIAN, Item
+from latentia.emissions.items import Item
+from latentia.emissions.registry import (
+    CATEGORICAL,
+)
 from latentia.hmm.model import Decoded, HiddenMarkovModel
 from latentia.report.charts import (
     Axis,
@@ -41,14 +43,16 @@ class Timeline:
     """Decoded sequences, end to end. Long ones are averaged over equal stretches."""
 
     def __init__(self, model: HiddenMarkovModel, decoded: Decoded, shown: list[int]) -> None:
-        offsets, times, n_sequences = (
-            decoded.sequences.order.offsets,
-            decoded.sequences.order.times,
-            len(decoded.sequences.order.offsets) - 1,
-        )
+        offsets = decoded.sequences.order.offsets
+        times = decoded.sequences.order.times
+        n_sequences = len(offsets) - 1
         last = min(int(np.searchsorted(offsets, _OPENING)), n_sequences) if n_sequences > _SEQUENCES else n_sequences
-        self.model, self.decoded, self.offsets, self.size = model, decoded, offsets[: last + 1], int(offsets[last])
-        self.colours, self.states = {k: colour_of(at) for at, k in enumerate(shown)}, decoded.path.states[: self.size]
+        self.model = model
+        self.decoded = decoded
+        self.offsets = offsets[: last + 1]
+        self.size = int(offsets[last])
+        self.colours = {k: colour_of(at) for at, k in enumerate(shown)}
+        self.states = decoded.path.states[: self.size]
         times = times if times and last == 1 < self.size and (np.diff(times.values[: self.size]) > 0).all() else None
         self.x = times.values[: self.size] if times else np.arange(self.size, dtype=float)
         around = np.pad(self.x, 1, "reflect", reflect_type="odd") if times else np.arange(-1.0, self.size + 1)
@@ -61,11 +65,14 @@ class Timeline:
         ]
         self.axis = Axis(axis.label, self.edges[0], self.edges[-1], ticks)
         self.bins = np.unique(np.linspace(0, self.size, _POINTS + 1).astype(np.int64))
-        self.caption = " ".join(
-            [f"The first {last:,} of {n_sequences:,} sequences."] * (last < n_sequences)
-            + ["Grey lines part the sequences."] * (last > 1)
-            + [f"Each point is the mean of about {self.size / _POINTS:,.0f} steps."] * (self.size > 2 * _POINTS)
-        )
+        sentences = []
+        if last < n_sequences:
+            sentences.append(f"The first {last:,} of {n_sequences:,} sequences.")
+        if last > 1:
+            sentences.append("Grey lines part the sequences.")
+        if self.size > 2 * _POINTS:
+            sentences.append(f"Each point is the mean of about {self.size / _POINTS:,.0f} steps.")
+        self.caption = " ".join(sentences)
 
     def _means(self, values: FloatArray) -> FloatArray:
         return (np.add.reduceat(values[: self.size], self.bins[:-1]).T / np.diff(self.bins)).T
@@ -116,12 +123,14 @@ class Timeline:
     def _leanings(self, item: Item, codes: FloatArray) -> tuple[FloatArray, Any, FloatArray, Axis]:
         """Return, by stretch, the share of the symbols that the commonest state has in excess."""
         chosen = np.flatnonzero(item.values[:, self.model.occupancy.argmax()] >= item.overall)
-        x, states, hits = (np.array_split(own, 200) for own in (self.x, self.states, np.isin(codes, chosen)))
+        x, states, hits = (np.array_split(series, 200) for series in (self.x, self.states, np.isin(codes, chosen)))
         values, label = np.array(list(map(np.mean, hits))), shorten(", ".join(item.rows[at] for at in chosen), 60)
         return np.array(list(map(np.mean, x))), _commonest(states), values, number_axis(f"share of {label}", values)
 
     def _column(self, item: Item, values: FloatArray, number: int) -> Chart | None:
-        symbols, kept, height = item.distribution == CATEGORICAL, slice(None, None, self.size // _DOTS + 1), 240
+        symbols = not item.numeric
+        kept = slice(None, None, self.size // _DOTS + 1)
+        height = 240
         values = np.where(values < 0, np.nan, values) if symbols else values
         if np.isnan(values).all() or (symbols and len(item.rows) > _SYMBOLS):
             return None
@@ -132,21 +141,21 @@ class Timeline:
             x, states, drawn, y = self._leanings(item, values)
         else:
             y, height = row_axis(item.rows), 70 + 22 * len(item.rows)
-        marks: list[Mark] = [Line(x, drawn, "#cfd4da", 1)] * (len(x) <= 400 and y.low < y.high)
+        marks: list[Mark] = [Line(x, drawn, "#cfd4da", 1)] if len(x) <= 400 and y.low < y.high else []
         for k, colour in self.colours.items():
-            own = (states == k) & ~np.isnan(drawn)
-            marks.append(Dots(x[own], drawn[own], colour, 6 if len(x) <= 400 else 3, label=_title(self.model, k)))
+            inside = (states == k) & ~np.isnan(drawn)
+            marks.append(Dots(x[inside], drawn[inside], colour, 6 if len(x) <= 400 else 3, label=_title(self.model, k)))
         name = "The data" if len(self.model.items) == 1 and item.name in ("0", "symbol") else shorten(item.name, 40)
         return self._chart(f"data-{number}", f"{name}, coloured by state", y, marks, height)
 
     def data(self) -> list[Chart]:
         """Return each column over time, in the colours of the path."""
         steps = self.decoded.sequences.steps
-        columns = zip(self.model.items[:_COLUMNS], self.model.observed.values(steps.data), strict=False)
+        columns = zip(self.model.items[:_COLUMNS], steps.data.columns, strict=False)
         return [
             chart
-            for at, (item, own) in enumerate(columns)
-            if (chart := self._column(item, own[steps.rows[: self.size]], at))
+            for at, (item, values) in enumerate(columns)
+            if (chart := self._column(item, values[steps.rows[: self.size]], at))
         ]
 
     def words(self) -> list[list[tuple[str, int]]]:
@@ -155,7 +164,7 @@ class Timeline:
             return []
         steps, size = self.decoded.sequences.steps, min(self.size, _WORDS)
         unknown_symbols, names = dict(self.decoded.sequences.unknown_symbols), [*self.model.items[0].rows, "·"]
-        words = [unknown_symbols.get(row) or names[steps.data.categories[0][row]] for row in steps.rows[:size].tolist()]
+        words = [unknown_symbols.get(row) or names[steps.data.columns[0][row]] for row in steps.rows[:size].tolist()]
         pairs = list(zip(words, self.states[:size].tolist(), strict=True))
         return [
             pairs[start:end] for start, end in zip(self.offsets[:12], self.offsets[1:], strict=False) if start < size
@@ -163,57 +172,31 @@ class Timeline:
 
 
 def _densities(model: HiddenMarkovModel, item: Item, shown: list[int], number: int) -> Chart:
-    means = item.values[0, shown]
-    spreads = item.values[1, shown] if item.distribution == GAUSSIAN else np.sqrt(means) + 0.3
-    x = np.unique(means + spreads * np.linspace(-3.5, 3.5, 57)[:, None])
-    if item.distribution == GAUSSIAN:
-        heights = np.exp(-0.5 * ((x[:, None] - means) / spreads) ** 2) / spreads / np.sqrt(2 * np.pi)
-    else:
+    assert item.numeric is not None
+    means, variances, log_density, counts = item.numeric
+    spreads = np.sqrt(variances[shown]) + (0.3 if counts else 0)
+    x = np.unique(means[shown] + spreads * np.linspace(-3.5, 3.5, 57)[:, None])
+    if counts:
         x = np.unique(np.maximum(x.round(), 0))
-        heights = np.exp(
-            np.minimum(scipy.special.xlogy(x[:, None], means) - means - scipy.special.gammaln(x[:, None] + 1), 0)
-        )
-    marks: list[Mark] = [
-        Line(x, own, colour_of(at), label=_title(model, k))
-        for at, (k, own) in enumerate(zip(shown, heights.T, strict=True))
-    ]
-    y = number_axis("density" if item.distribution == GAUSSIAN else "probability", [0, heights.max()])
-    return Chart(
-        f"emission-{number}",
-        shorten(item.name, 44) * (item.name != "0" or len(model.items) > 1),
-        number_axis("", x),
-        y,
-        marks,
-        400,
-    )
+    logs = log_density(x[:, None])[:, shown]
+    heights = np.exp(np.minimum(logs, 0) if counts else logs)  # rounding must not lift a huge count's above 1
+    marks: list[Mark] = [Line(x, heights[:, at], colour_of(at), label=_title(model, k)) for at, k in enumerate(shown)]
+    y = number_axis("probability" if counts else "density", [0, heights.max()])
+    title = "" if item.name == "0" and len(model.items) == 1 else shorten(item.name, 44)
+    return Chart(f"emission-{number}", title, number_axis("", x), y, marks, 400)
 
 
 def emissions(model: HiddenMarkovModel, shown: list[int]) -> list[Chart]:
     """Return a chart of densities for each column of numbers, and for a lone column of symbols one for each state."""
-    charts = [
-        _densities(model, item, shown, at)
-        for at, item in enumerate(model.items[:_SYMBOLS])
-        if item.distribution != CATEGORICAL
-    ]
+    charts = [_densities(model, item, shown, at) for at, item in enumerate(model.items[:_SYMBOLS]) if item.numeric]
     if model.observed.distributions != (CATEGORICAL,):
         return charts
     item, few = model.items[0], len(model.items[0].rows) <= _SYMBOLS
     for at, k in enumerate(shown):
         best = np.arange(len(item.rows)) if few else np.argsort(-item.values[:, k], kind="stable")[:8]
         values, rows = item.values[best, k], np.arange(len(best))
-        bars, x = (
-            Line(segments(0 * rows, values), segments(rows, rows), colour_of(at), 12),
-            share_axis("", item.values.max() if few else values.max()),
-        )
-        charts.append(
-            Chart(
-                f"state-{k}",
-                _title(model, k),
-                x,
-                row_axis([item.rows[own] for own in best]),
-                [bars],
-                400,
-                52 + 20 * len(best),
-            )
-        )
+        bars = Line(segments(0 * rows, values), segments(rows, rows), colour_of(at), 12)
+        x = share_axis("", item.values.max() if few else values.max())
+        y = row_axis([item.rows[level] for level in best])
+        charts.append(Chart(f"state-{k}", _title(model, k), x, y, [bars], 400, 52 + 20 * len(best)))
     return charts

@@ -13,7 +13,7 @@ from latentia.report.result import Page
 from latentia.tree.explaining.groups import Contrast, contrast_groups, sparse_attributes
 from latentia.wording import shorten
 
-_CLASSES, _ITEMS, _LEVELS = 24, 60, 12  # on the page; the tables have them all
+_CLASSES, _ITEMS, _LEVELS, _PAIRS = 24, 60, 12, 28  # on the page; the tables have them all
 
 
 def _typical_texts(placed: Placed, shown: list[int]) -> dict[int, list[str]]:
@@ -22,13 +22,15 @@ def _typical_texts(placed: Placed, shown: list[int]) -> dict[int, list[str]]:
     fits = np.where(lengths >= np.median(lengths), placed.log_likelihoods / np.maximum(lengths, 1), -np.inf)
     order = np.lexsort((-fits, -placed.shares.max(axis=1).round(2)))
     starts = ([" ".join(placed.rows.texts[row][:800].split()) for row in order[best[order] == k][:9]] for k in shown)
-    return {k: [shorten(text, 200) for text in dict.fromkeys(own)][:3] for k, own in zip(shown, starts, strict=True)}
+    return {
+        k: [shorten(text, 200) for text in dict.fromkeys(texts)][:3] for k, texts in zip(shown, starts, strict=True)
+    }
 
 
 def _contrast(model: Mixture, placed: Placed, weights: FloatArray | None) -> Contrast | None:
     """Return rules for the rows' most likely classes, over the columns and the words."""
     features, data, best = model.features, placed.rows.data, placed.shares.argmax(axis=1)
-    attributes = list(zip(features.schema.variables, features.values(data), strict=True))
+    attributes = list(zip(features.schema.variables, data.columns, strict=True))
     if features.words:
         attributes += sparse_attributes(data.words, features.words, best, features.rules is not None)
     numbered = features.schema.numbered or bool(features.words and not features.rules)
@@ -43,8 +45,13 @@ def classes_page(model: Mixture, placed: Placed | None, weights: FloatArray | No
     trace = trace_chart(model.search.trace, methods.objective(model))
     contrast = placed and _contrast(model, placed, weights)
     sections = [("findings", "Findings"), ("classes", "Classes")]
-    sections += [*[("apart", "Rules")] * bool(contrast), ("profiles", "Profiles")]
-    sections += [*[("size", "Number of classes")] * bool(model.trials), *[("data", "Data")] * bool(model.notes)]
+    if contrast:
+        sections.append(("apart", "Rules"))
+    sections.append(("profiles", "Profiles"))
+    if model.trials:
+        sections.append(("size", "Number of classes"))
+    if model.notes:
+        sections.append(("data", "Data"))
     found = tables.telling_items(model, _ITEMS)
     context = {
         "title": f"Classes of {model.name}" if model.name else "Latent classes",
@@ -56,7 +63,8 @@ def classes_page(model: Mixture, placed: Placed | None, weights: FloatArray | No
         "colours": figures.colours(shown),
         "descriptions": tables.descriptions(model),
         "items": [(item, item.commonest(_LEVELS)) for item in found],
-        "bounds": [{item.name: item.values for item in tables.items(model, own)} for own in model.bounds or ()],
+        "bounds": [{item.name: item.values for item in items} for items in tables.bound_items(model)],
+        "correlations": model.joint.correlations(model.parameters.emissions, _PAIRS),
         "separating": sorted(found, key=lambda item: -item.divergences @ model.parameters.weights)[:5],
         "sizes": placed and np.bincount(placed.shares.argmax(axis=1), minlength=model.k),
         "certainty": placed and np.bincount(placed.shares.argmax(axis=1), placed.shares.max(axis=1), model.k),

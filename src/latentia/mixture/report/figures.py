@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from latentia.core.arrays import FloatArray
-from latentia.emissions.observed import CATEGORICAL, GAUSSIAN, POISSON, Item
+from latentia.emissions.items import Item, mixed_moments
 from latentia.mixture import tables
 from latentia.mixture.model import Mixture
 from latentia.report.charts import (
@@ -35,7 +35,8 @@ def colours(shown: list[int]) -> dict[int, str]:
 
 
 def _title(model: Mixture, k: int) -> str:
-    return f"{'Class ' * (k >= len(model.labels) and model.classes.dtype != object)}{shorten(model.names[k], 24)}"
+    name = shorten(model.names[k], 24)
+    return f"Class {name}" if k >= len(model.labels) and model.classes.dtype != object else name
 
 
 def _lines(
@@ -43,8 +44,9 @@ def _lines(
 ) -> tuple[list[Mark], Axis, list[Any]]:
     """Return a line for each class down the items, with whiskers where there are intervals."""
     values = np.array([read(item, item.values) for item, _ in chosen])
-    bounds = [{item.name: item.values for item in tables.items(model, own)} for own in model.bounds or ()]
-    ends, marks = [np.array([read(item, own[item.name]) for item, _ in chosen]) for own in bounds], list[Mark]()
+    bounds = [{item.name: item.values for item in items} for items in tables.bound_items(model)]
+    ends = [np.array([read(item, bound[item.name]) for item, _ in chosen]) for bound in bounds]
+    marks: list[Mark] = []
     for at, (k, colour) in enumerate(colours(shown).items()):
         rows = np.arange(len(chosen)) + 0.4 * (at - (len(shown) - 1) / 2) / len(shown)  # equal values stay in sight
         marks += [Line(values[:, k], rows, colour, 1.2), Dots(values[:, k], rows, colour, 8, label=_title(model, k))]
@@ -61,24 +63,25 @@ def _bars(model: Mixture, shown: list[int], item: Item, number: int) -> Chart:
 
 def profiles(model: Mixture, shown: list[int]) -> list[tuple[Chart, str]]:
     """Return charts with their captions: lines for two-level items and for numbers, and bars for other items."""
-    found, charts = tables.telling_items(model, _ITEMS), []
-    whiskers = " Thick lines are 95% intervals." * bool(model.bounds)
-    if binary := [item for item in found if item.distribution == CATEGORICAL and len(item.rows) == 2]:
+    found = tables.telling_items(model, _ITEMS)
+    charts = []
+    whiskers = " Thick lines are 95% intervals." if model.bounds else ""
+    if binary := [item for item in found if not item.numeric and len(item.rows) == 2]:
         labels = [(item, f"{shorten(item.name, 19 - min(len(item.rows[1]), 8))} = {item.rows[1]}") for item in binary]
         marks, y, _ = _lines(model, shown, labels, lambda _, values: values[1])
         x = share_axis("probability in the class", 1)._replace(low=-0.03)
         charts.append((Chart("profile", "Items with two levels", x, y, marks, 400, 70 + 24 * len(binary)), whiskers))
-    if numbers := [(item, item.name) for item in found if item.distribution in (GAUSSIAN, POISSON)]:
+    if numbers := [(item, item.name) for item in found if item.numeric]:
 
         def score(item: Item, values: FloatArray) -> FloatArray:
-            between = (item.values[0] - item.overall[0]) ** 2 @ model.parameters.weights
-            spread = item.overall[1] if item.distribution == GAUSSIAN else np.sqrt(item.overall[0] + between)
-            return (values[0] - item.overall[0]) / (spread or 1)
+            assert item.numeric is not None
+            mean, variance = mixed_moments(item.numeric.means, item.numeric.variances, model.parameters.weights)
+            return (values[0] - mean) / (np.sqrt(variance) or 1)
 
         marks, y, values = _lines(model, shown, numbers, score)
         x = number_axis("standard deviations from the overall mean", np.append(np.array(values)[..., shown], [-1, 1]))
         charts.append((Chart("means", "Means", x, y, marks, 400, 70 + 24 * len(numbers)), whiskers))
-    others = [item for item in found if item.distribution == CATEGORICAL and len(item.rows) > 2]
+    others = [item for item in found if not item.numeric and len(item.rows) > 2]
     return charts + [(_bars(model, shown, item, number), "") for number, item in enumerate(others)]
 
 
@@ -86,7 +89,9 @@ def words(model: Mixture, shown: list[int]) -> dict[int, Chart]:
     """Return each class's most telling words."""
     if not model.features.words:
         return {}
-    telling, chances, charts = tables.telling_words(model, _WORDS), model.parameters.emissions.words, {}
+    telling = tables.telling_words(model, _WORDS)
+    chances = model.parameters.emissions["words"]
+    charts = {}
     for k, colour in colours(shown).items():
         values, rows = chances[telling[k], k], np.arange(telling.shape[1])
         overall = Dots(chances[telling[k]] @ model.parameters.weights, rows, "#1d2530", 5)
