@@ -4,7 +4,7 @@ import dataclasses
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -182,7 +182,7 @@ class DecisionTree(ClassifierMixin, Estimator[TreeModel]):
         """Return a sentence for each leaf, with the attributes `conditions`, `label`, `support`, `accuracy`, `node`."""
         return wording.rules(self._fitted)
 
-    def explain(self, row: Any) -> str:
+    def explain(self, row: Mapping[str, object] | pd.Series | TableLike) -> str:
         """Return the path of one row, in words. It is a dict, a Series, a list of values or a table of one row."""
         model = self._fitted
         if isinstance(row, Mapping | pd.Series):

@@ -2,8 +2,9 @@
 
 import dataclasses
 import re
-from typing import Any
 from xml.sax import SAXParseException, handler
+from xml.sax.expatreader import ExpatParser
+from xml.sax.xmlreader import AttributesImpl
 
 from defusedxml import DefusedXmlException, expatreader
 
@@ -50,13 +51,13 @@ class _Parser(expatreader.DefusedExpatParser):
 
 
 class _Builder(handler.ContentHandler):
-    def __init__(self, parser: Any, draft: Draft) -> None:
+    def __init__(self, parser: ExpatParser, draft: Draft) -> None:
         super().__init__()
         self.parser = parser
         self.draft = draft
         self.open = [Element("file", 1, {})]
 
-    def startElement(self, name: str, attrs: Any) -> None:
+    def startElement(self, name: str, attrs: AttributesImpl) -> None:
         self.draft.count()
         if len(self.open) > MOST_DEPTH:
             raise InputError(f"Elements are nested over {MOST_DEPTH} deep, which is the limit.")

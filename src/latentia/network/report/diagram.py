@@ -63,12 +63,16 @@ def _straighten(
         return ends[side > 0] if other is None else x[other] - side * (widths[other] / 2 + _GAP)
 
     for bends in [route[1:-1] for route in sorted(routes, key=len, reverse=True)] * 3:
-        while bends:
-            lows = np.maximum.accumulate([wall(bend, -1) for bend in bends])
-            highs = np.minimum.accumulate([wall(bend, 1) for bend in bends])
-            last = max(int((lows <= highs + 1e-6).sum()), 1) - 1
-            run, bends = bends[: last + 1], bends[last + 1 :]
-            x |= dict.fromkeys(run, float(np.clip(np.mean([x[bend] for bend in run]), lows[last], highs[last])))
+        runs: list[tuple[list[int], float, float]] = []  # bends, and the room that they all have
+        for bend in bends:
+            run: list[int] = []
+            low, high = wall(bend, -1), wall(bend, 1)
+            if runs and max(low, runs[-1][1]) <= min(high, runs[-1][2]) + 1e-6:
+                run, run_low, run_high = runs.pop()
+                low, high = max(low, run_low), min(high, run_high)
+            runs.append(([*run, bend], low, high))
+        for run, low, high in runs:
+            x |= dict.fromkeys(run, min(max(sum(x[bend] for bend in run) / len(run), low), high))
 
 
 def _piece(part: LayeredGraph, sizes: list[tuple[float, float]]) -> _Piece:

@@ -22,7 +22,7 @@ def _standing(model: TreeModel, node: int) -> str:
     return f"node {node}, {wording.size_text(model, node)} ({_distribution(model, model.tree.shares[node])})"
 
 
-def _step(model: TreeModel, node: int, row: list[Any]) -> str:
+def _step(model: TreeModel, node: int, row: list[float]) -> str:
     attribute = model.tree.attributes[model.tree.parents[node]]
     sign, value = wording.branch(model, node)
     if sign != "=":
@@ -32,14 +32,14 @@ def _step(model: TreeModel, node: int, row: list[Any]) -> str:
     return f"{wording.attribute_text(model, attribute)} is {value}: {_standing(model, node)}."
 
 
-def _halt(model: TreeModel, node: int, row: list[Any]) -> str:
+def _halt(model: TreeModel, node: int, row: list[float]) -> str:
     """Say why a row does not go down one branch of a node."""
     attribute = model.tree.attributes[node]
     name = wording.attribute_text(model, attribute)
     levels = model.schema.variables[attribute].levels
     if not levels or row[attribute] == -1:
         return f"{name} is missing, so the row goes down every branch, in the shares that the training rows did."
-    level = "a new level" if row[attribute] == UNSEEN else wording.one_line(levels[row[attribute]])
+    level = "a new level" if row[attribute] == UNSEEN else wording.one_line(levels[int(row[attribute])])
     return f"{name} is {level}, which no training row had here, so this node's distribution is used."
 
 
