@@ -95,7 +95,7 @@ def test_a_step_of_baum_welch_is_the_textbook_one():
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@given(st.integers(0, 10**6), st.sampled_from(["categorical", "gaussian", "poisson"]), st.booleans())
+@given(st.integers(0, 10**6), st.sampled_from(["categorical", "gaussian", "poisson", "negbin"]), st.booleans())
 def test_training_never_lowers_its_objective(seed, emission, hard):
     steps = np.random.default_rng(seed).poisson(3, 40).astype(float)
     steps[::9] = np.nan

@@ -31,6 +31,7 @@ def mixed_problem(seed, k, n_starts, alpha=0.0, n_rows=40, tabulated=False):
     words = scipy.sparse.csr_array(generator.poisson(0.6, (n_rows, 4)))
     if tabulated:
         columns += [("gaussian", gapped(generator.normal(np.nan_to_num(columns[2][1], nan=1e3), 3), np.nan))]
+        columns += [("negative-binomial", gapped(generator.negative_binomial(1.5, 0.05, n_rows), np.nan))]
     kinds, values = zip(*columns, strict=True)
     levels = [tuple("abcde"[:size]) for size in SIZES] + [None] * (len(kinds) - len(SIZES))
     observed = Observed(Schema(tuple(Variable(str(at), names) for at, names in enumerate(levels))), kinds)

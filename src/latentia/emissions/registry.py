@@ -24,6 +24,7 @@ DISTRIBUTIONS = {
     "categorical": Distribution("categorical.Categorical"),
     "gaussian": Distribution("gaussian.Gaussian", "normal"),
     "poisson": Distribution("poisson.Poisson"),
+    "negative-binomial": Distribution("negative_binomial.NegativeBinomial", "negbin negbinom negbinomial nbinom nb"),
 }
 COVARIANCES = {"diag": "gaussian.Gaussian", "full": "full_gaussian.FullGaussian"}  # of the Gaussian columns together
 CATEGORICAL = "categorical"  # the default for levels
