@@ -1,4 +1,4 @@
-"""What programs may rely on. `files/public.txt` only ever grows: add a line with each new name, argument or flag."""
+"""What programs may rely on. `files/public.txt` has a line for each name, with its arguments or flags."""
 
 import importlib
 import inspect
