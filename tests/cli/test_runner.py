@@ -208,6 +208,13 @@ def test_a_table_that_was_edited_in_a_released_folder_is_not_replaced(latentia):
     assert "another kind" in latentia(*TOPICS, "-o", "out").err
 
 
+def test_the_users_older_table_in_a_released_folder_is_no_leftover(latentia):
+    released_folder("topics")
+    Path("out/groups.csv").write_text("mine")
+    os.utime("out/groups.csv", (time.time() - 7200,) * 2)
+    assert latentia(*TOPICS, "-o", "out").status == 0 and contents()["groups.csv"] == b"mine"
+
+
 def test_a_ledger_cannot_lead_out_of_its_folder(latentia):
     latentia(*CLASSES, "-k", 2, "-o", "out")
     ledger = json.loads(Path("out", LEDGER).read_text())

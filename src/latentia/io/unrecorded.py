@@ -1,8 +1,8 @@
 """Output folders of format 1, which have no ledger. Their files are told by their names and their times.
 
-A fit wrote its model, then its tables, and then its report. So a table that is newer than the report was
-changed by the user. That is no proof that the others were not, since copying a folder resets the times: when
-such a file is replaced, it is kept aside.
+A fit wrote its model, then its tables, and then its report. So a table that is older than the model is not
+that fit's, and one that is newer than the report was changed by the user. That is no proof that the others were
+not, since copying a folder resets the times: when such a file is replaced, it is kept aside.
 """
 
 from pathlib import Path
@@ -30,12 +30,14 @@ _CHANGED = "changed"  # in place of a digest
 
 def infer_ledger(folder: Path, kind: str) -> Ledger:
     """Return what the fit of this kind of model would have recorded."""
+    files = {MODEL_FILE: digest_of(folder / MODEL_FILE)}
+    if not (folder / REPORT).is_file():  # the model was saved from Python, among files that may be anyone's
+        return {FIT: Entry(files, verified=False)}
     model_time = (folder / MODEL_FILE).stat().st_mtime
-    has_report = (folder / REPORT).is_file()
-    report_time = max((folder / REPORT).stat().st_mtime, model_time) if has_report else model_time
-    files = {}
-    for name in (MODEL_FILE, REPORT, *_BEFORE_THE_REPORT.get(kind, "").split()):
-        if (path := folder / name).is_file():
+    report_time = max((folder / REPORT).stat().st_mtime, model_time)
+    for name in (REPORT, *_BEFORE_THE_REPORT.get(kind, "").split()):
+        path = folder / name
+        if path.is_file() and path.stat().st_mtime >= model_time - _CLOCK_SECONDS:
             is_changed = path.stat().st_mtime > report_time + _CLOCK_SECONDS
             files[name] = _CHANGED if is_changed else digest_of(path)
     for pattern in f"{_AFTER_THE_REPORT.get(kind, '')} {_FIGURES}".split():
