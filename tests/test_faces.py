@@ -162,14 +162,14 @@ def test_no_flag_is_named_outside_the_command_line():
 
 def test_each_parameter_that_a_message_names_is_a_keyword_and_has_its_flag():
     listing = (Path(__file__).parent / "files/public.txt").read_text()
-    keywords = set(re.findall(r"[(* ](\w+)(?=[,)])", listing))
+    keywords = set(re.findall(r"[(*. ](\w+)(?=[,)\n])", listing))
     for explained in Corpus, Corpus.read, Dataset, BayesianNetwork.estimate:  # which take **options
         keywords |= set(re.findall(r"\w+", inspect.getdoc(explained)))
     sources = " ".join(path.read_text("utf-8") for path in outside_cli("*.py") + outside_cli("*.html"))
     names = set(re.findall(r"parameter\(\W(\w+)", sources))
-    only_python, only_command_line = {"tol"}, {"overwrite", "first_token", "folds"}
+    only_command_line = {"overwrite", "first_token", "folds"}
     assert len(names) > 30
-    assert {name for name in names - only_python if as_flag(name, None) not in flags()} == set()
+    assert {name for name in names if as_flag(name, None) not in flags()} == set()
     assert names - only_command_line - keywords == set()
 
 
