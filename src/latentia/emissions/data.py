@@ -78,7 +78,8 @@ class Data(NamedTuple):
             if size > self.n_rows:  # no two rows agree even here
                 return everyone, everyone
             if span * size >= 2**62:
-                keys, span = pd.factorize(keys)[0], self.n_rows
+                keys = pd.factorize(keys)[0]
+                span = self.n_rows
             keys *= size
             keys += codes
             span *= size

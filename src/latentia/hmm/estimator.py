@@ -222,7 +222,8 @@ class HMM(EMEstimator[HiddenMarkovModel]):
 
     def decode(self, X: Any, lengths: ArrayLike | None = None) -> tuple[float, Any]:
         """Return the log-probability of the most probable path together with the sequence, and that path."""
-        (steps, order), model = self._steps(X, lengths), self._model
+        (steps, order) = self._steps(X, lengths)
+        model = self._model
         value, path = passes.best_path(*model.problem(steps), self._threads)
         return value, _like(X, model.states[path] if model.labels else path, order)
 

@@ -153,7 +153,8 @@ class HiddenMarkovModel:
     def named(self, states: Any = None, symbols: Any = None) -> "HiddenMarkovModel":
         """Return the model with these names for its states, and for its symbols."""
         size = self.observed.sizes[0] if self.observed.distributions == (CATEGORICAL,) else 0
-        labels, meanings = names_for(states, self.k, "states"), names_for(symbols, size, "symbols")
+        labels = names_for(states, self.k, "states")
+        meanings = names_for(symbols, size, "symbols")
         return dataclasses.replace(self, labels=labels or self.labels, meanings=meanings or self.meanings)
 
     def read(self, source: Source, unknown: str | None = None) -> Sequences:
@@ -225,7 +226,8 @@ def _long_run(start: FloatArray, transition: FloatArray) -> FloatArray:
     """Return the share of the first 1,024 steps that each state can expect."""
     shares, power = start, transition
     for _ in range(10):
-        shares, power = (shares + shares @ power) / 2, power @ power
+        shares = (shares + shares @ power) / 2
+        power = power @ power
     return shares
 
 

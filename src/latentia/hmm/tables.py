@@ -57,7 +57,8 @@ def step_table(model: HiddenMarkovModel, decoded: Decoded) -> pd.DataFrame:
         order.unsort(decoded.posterior.states).round(6), columns=[f"p_{name}" for name in model.names]
     )
     results.insert(0, "state", model.states[order.unsort(decoded.path.states)])
-    cells, lengths = source.sheet.table.cells, np.diff(order.offsets)
+    cells = source.sheet.table.cells
+    lengths = np.diff(order.offsets)
     if source.tokens:
         names = np.array(order.names, object) if order.names else np.arange(len(lengths))
         whole = {
@@ -87,7 +88,8 @@ def run_table(model: HiddenMarkovModel, decoded: Decoded) -> pd.DataFrame:
 
 def agreement(model: HiddenMarkovModel, decoded: Decoded) -> float | None:
     """Return the share of the labelled steps whose state on the best path is their label."""
-    labels, places = decoded.sequences.labels, {name: at for at, name in enumerate(model.names)}
+    labels = decoded.sequences.labels
+    places = {name: at for at, name in enumerate(model.names)}
     known = [places.get(level_text(label), -1) for label in labels.classes.tolist()] if labels else []
     if labels is None or not model.labels or max(known, default=-1) < 0:
         return None

@@ -78,7 +78,8 @@ def training_data(
         refuse_unknown_symbols(sequences, given.symbols)
     if labels is None:
         return TrainingSequences(observed, sequences, given)
-    by_step, offsets = sequences.steps.data.take(sequences.steps.rows), sequences.order.offsets
+    by_step = sequences.steps.data.take(sequences.steps.rows)
+    offsets = sequences.order.offsets
     return TrainingSequences(
         observed, sequences._replace(steps=Steps.of(by_step, offsets, labels and labels.codes), labels=labels), given
     )
@@ -99,7 +100,8 @@ def _starting_values(given: Given | None, joint: JointEmission) -> dict[str, Flo
 
 
 def _guesser(data: TrainingSequences, k: int) -> Guesser | None:
-    steps, words = data.sequences.steps, data.observed.schema.variables[0].levels or ()
+    steps = data.sequences.steps
+    words = data.observed.schema.variables[0].levels or ()
     if steps.labels is None or len(data.observed.distributions) > 1 or len(words) < _WORDS_FROM:
         return None
     counts = np.zeros((len(words) + 1, k + 1))
@@ -149,7 +151,8 @@ def fit_hmm(
 
     fits, trials = zip(*try_sizes(sizes, attempt, "states", watch), strict=True)
     place = sizes.index(by_bic(trials, "state").k)
-    best, chosen = fits[place], trials[place]
+    best = fits[place]
+    chosen = trials[place]
     return HiddenMarkovModel(
         observed=observed,
         joint=joint,

@@ -90,7 +90,9 @@ class MixtureResult(FitResult):
         return [*self.input_warnings, *self.model.warnings]
 
     def as_json(self) -> dict[str, Any]:
-        model, chosen, search = self.model, self.model.chosen, self.model.search
+        model = self.model
+        chosen = self.model.chosen
+        search = self.model.search
         result = {
             "k": chosen.k,
             "log_likelihood": chosen.log_likelihood,
@@ -152,7 +154,8 @@ class AppliedClasses(Result):
         return self.placed.rows
 
     def findings(self) -> Iterator[Finding]:
-        model, descriptions = self.model, tables.descriptions(self.model)
+        model = self.model
+        descriptions = tables.descriptions(self.model)
         sizes = np.bincount(self.placed.shares.argmax(axis=1), minlength=model.k)
         yield from (f"{counted(len(self.placed.shares), 'row')}.", *self._rows.notes, "")
         filled = np.flatnonzero(sizes)[:_MOST_LISTED]

@@ -53,7 +53,8 @@ def _rows(text: str) -> list[tuple[int, list[str]]]:
         if "[" in text or re.search(r"\d[ ,]+[\d.].*;", text)
         else r"\n"
     )
-    rows, line = [], 1
+    rows = []
+    line = 1
     for part in re.split(f"({ends})", re.sub(r" */ *", "/", text)):
         if fields := re.sub(r"[][,;|:]", " ", part).split():
             rows.append((line + part[: len(part) - len(part.lstrip(",\n "))].count("\n"), fields))
@@ -115,7 +116,8 @@ def read_folder(folder: Path, encoding: str | None = None) -> Given:
 
 def number_symbols(given: Given, tokens: Sequence[str], first: int | None, source: str) -> tuple[Given, str]:
     """Settle whether the tokens of a folder's model count from 0 or from 1, and say which was taken."""
-    size, found = len(given.arrays["probabilities"]), set(tokens)
+    size = len(given.arrays["probabilities"])
+    found = set(tokens)
     if given.meanings and first is None and not all(map(str.isdigit, found)):
         return given._replace(symbols=given.meanings, meanings=()), ""
     reason = f"as {parameter('first_token')} says"
@@ -152,7 +154,8 @@ def read_parameters(
     folder: Path, source: Source, symbols: Sequence[str] | None, first_token: int | None, encoding: str | None
 ) -> Given:
     """Read a folder, name its symbols, and settle how the source's tokens number them."""
-    given, sheet = read_folder(folder, encoding), source.sheet
+    given = read_folder(folder, encoding)
+    sheet = source.sheet
     meanings = names_for(symbols, len(given.arrays["probabilities"]), "symbols") or given.meanings
     texts = sheet.coded(only_column(source, SYMBOL)).texts
     tokens = [text for text in texts if text.lower() not in GAPS or text in meanings]

@@ -122,7 +122,8 @@ def run_smoothing(
     chain: Chain, evidence: Evidence, states: FloatArray, filtered: FloatArray, moves: bool, threads: int
 ) -> Work:
     """Run forward-backward for the first start, and return the threads' work added up."""
-    likelihoods, tasks = np.zeros(len(evidence.offsets) - 1), spans(evidence.offsets, chain.k)
+    likelihoods = np.zeros(len(evidence.offsets) - 1)
+    tasks = spans(evidence.offsets, chain.k)
 
     def run(span: tuple[int, int]) -> Work:
         work = Work.of(chain.k, states, filtered, likelihoods, moves)
@@ -148,7 +149,8 @@ def log_likelihoods(chain: Chain, table: Table, threads: int) -> FloatArray:
 
 def posterior(chain: Chain, table: Table, threads: int, whole: bool = False) -> Posterior:
     """Return the smoothed posteriors; if `whole`, the filtered ones and the transitions too."""
-    k, n_steps = chain.k, len(table.rows)
+    k = chain.k
+    n_steps = len(table.rows)
     work = run_smoothing(
         chain, table.as_scaled(k), room(n_steps, k), room(n_steps, k) if whole else NONE, whole, threads
     )
@@ -159,7 +161,10 @@ def posterior(chain: Chain, table: Table, threads: int, whole: bool = False) -> 
 
 def run_viterbi(logs: Chain, table: Table, which: int, threads: int) -> tuple[FloatArray, IntArray]:
     """Return each sequence's best log-probability, and the paths."""
-    k, evidence, n_steps, tasks = logs.k, table.as_logs(), len(table.rows), spans(table.offsets, logs.k)
+    k = logs.k
+    evidence = table.as_logs()
+    n_steps = len(table.rows)
+    tasks = spans(table.offsets, logs.k)
     pointers: IntArray = np.empty(n_steps * logs.start.shape[1], np.min_scalar_type(k - 1))
     path = np.empty(n_steps, np.int64)
     values = np.zeros(len(table.offsets) - 1)
@@ -198,7 +203,8 @@ def drawn_paths(chain: Chain, table: Table, n_paths: int, seed: int) -> IntArray
 
 def next_states(chain: Chain, table: Table, n_steps: int) -> FloatArray:
     """Return the (steps, states) probabilities after the end of the last sequence."""
-    k, found = chain.k, room(n_steps, chain.k)[:-DOUBLE_LANES].reshape(n_steps, -1)
+    k = chain.k
+    found = room(n_steps, chain.k)[:-DOUBLE_LANES].reshape(n_steps, -1)
     now = np.exp(log_filtered(chain, table).states[-k - DOUBLE_LANES : -DOUBLE_LANES])
     for step in range(n_steps):
         found[step] = now = now @ chain.forth[0, :k, :k]

@@ -104,7 +104,9 @@ def _seeded(problem: SequenceProblem, n_starts: int, generator: np.random.Genera
 
     Stretches run from one step to a long passage, since regimes may alternate or last for thousands of steps.
     """
-    k, steps, joint = problem.k, problem.steps, problem.joint
+    k = problem.k
+    steps = problem.steps
+    joint = problem.joint
     average = joint.statistics(problem.prepared.rows, problem.average[:, None])
     n_steps = len(steps.rows)
     reach = np.clip(n_steps / (2 * k), 1, 5000) ** generator.random(n_starts)
@@ -130,7 +132,9 @@ def _seeded(problem: SequenceProblem, n_starts: int, generator: np.random.Genera
 
 def _subsample(problem: SequenceProblem, size: int, generator: np.random.Generator) -> SequenceProblem:
     """Return the problem on windows of a long input, unless a window may not begin anywhere."""
-    steps, constraints, sizes = problem.steps, problem.constraints, np.full(_WINDOWS, size // _WINDOWS)
+    steps = problem.steps
+    constraints = problem.constraints
+    sizes = np.full(_WINDOWS, size // _WINDOWS)
     if problem.size < 4 * size or constraints.given or steps.labels is not None or len(problem.signed) > 2000:
         return problem
     stride = len(steps.rows) // _WINDOWS
@@ -168,7 +172,8 @@ def _stages(
     problem: SequenceProblem, settings: HMMSettings
 ) -> Iterator[tuple[SequenceProblem, FloatArray, FloatArray]]:
     """Yield starts after their first step, on ever more of the input."""
-    k, given = problem.k, problem.constraints.given.keys()
+    k = problem.k
+    given = problem.constraints.given.keys()
     generator = np.random.default_rng(int(stream_key(settings.seed, _STARTS, k)))
     placed = "transition" in given and given & {"probabilities", *(part.location for part in problem.joint.emissions)}
     for size in _SAMPLES:

@@ -33,7 +33,8 @@ class Guesser(NamedTuple):
     @classmethod
     def learn(cls, words: Sequence[str], counts: FloatArray) -> "Guesser":
         """Learn from the (words, states) counts."""
-        rare, places = np.flatnonzero(counts.sum(axis=1) <= _RARE).tolist(), {"*": 0}
+        rare = np.flatnonzero(counts.sum(axis=1) <= _RARE).tolist()
+        places = {"*": 0}
         pairs = [(places.setdefault(key, len(places)), word) for word in rare for key in _keys(words[word])]
         table = np.zeros((len(places), counts.shape[1]))
         rows, owners = np.array(pairs, np.int64).reshape(-1, 2).T
@@ -42,7 +43,8 @@ class Guesser(NamedTuple):
 
     def log_likelihoods(self, words: Sequence[str], occupancy: FloatArray, n_steps: int) -> FloatArray:
         """Return log p(word | state) by Bayes' rule, as if each word had been seen once."""
-        places, usual = {key: at for at, key in enumerate(self.keys)}, occupancy + 1e-12
+        places = {key: at for at, key in enumerate(self.keys)}
+        usual = occupancy + 1e-12
         found = np.tile(usual, (len(words), 1))
         for shares, word in zip(found, words, strict=True):
             for counts in (self.counts[places[key]] for key in _keys(word) if key in places):

@@ -145,7 +145,8 @@ class SequenceProblem:
         return self.held(HMMParameters(counts[:, 0], counts[:, 1:], emissions), constraints.fixed)
 
     def _log_prior(self, parameters: HMMParameters, table: Table) -> FloatArray:
-        constraints, n_starts = self.constraints, len(parameters.start)
+        constraints = self.constraints
+        n_starts = len(parameters.start)
         found = np.zeros(n_starts)
         if constraints.counts.any():
             chain = np.concatenate([parameters.start[:, None], parameters.transition], axis=1)

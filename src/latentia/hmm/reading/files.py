@@ -108,7 +108,8 @@ def _alike(names: Sequence[str]) -> list[str]:
 def _read_tokens(text: str, path: Path, typing: Typing, by_line: bool, states: bool) -> Source:
     lines = split_lines(unicodedata.normalize("NFC", text))
     filled = [at for at, line in enumerate(lines) if line.strip()]
-    notes, tabbed = list[str](), ["\t" in lines[at].strip() for at in filled[:_SAMPLE]]
+    notes = list[str]()
+    tabbed = ["\t" in lines[at].strip() for at in filled[:_SAMPLE]]
     if len(tabbed) > 9 and not tabbed[0] and all(tabbed[1:]) and not lines[filled[0] + 1].strip():
         notes.append(f"Skipped line {filled[0] + 1}, which looks like a title.")
         lines[filled.pop(0)] = ""
@@ -176,7 +177,8 @@ def _is_table(text: str, path: Path, reading: Reading) -> bool:
     if numeric and not all(NUMERAL.fullmatch(cell) or cell.lower() in GAPS for cell in first):
         return not _HEADER.fullmatch(lines[0].strip())
     if width == 2:
-        blocks, states = any(not line.strip() for line in head), [row[-1] for row in rest[2:] or rest]
+        blocks = any(not line.strip() for line in head)
+        states = [row[-1] for row in rest[2:] or rest]
         if all(NUMERAL.fullmatch(state.replace(",", ".")) for state in states):
             return not (blocks and all(map(str.isdigit, states)) and first[-1].isdigit())
         return not (blocks or _HEADER.fullmatch(lines[0].strip()) or first[-1] in [row[-1] for row in rest])
@@ -199,7 +201,8 @@ def _read_table(text: str, path: Path, reading: Reading) -> Table:
 
 def _parted(sheet: Sheet, text: str) -> IntArray | None:
     """Return where empty lines part a table of words into sequences, as they do tokens. Elsewhere they are skipped."""
-    filled, cells = np.array([bool(line.strip(" \t,;")) for line in split_lines(text)]), sheet.table.cells
+    filled = np.array([bool(line.strip(" \t,;")) for line in split_lines(text)])
+    cells = sheet.table.cells
     ends = np.unique(np.cumsum(filled)[~filled] - (filled.sum() - len(cells)))
     ends = ends[(ends > 0) & (ends < len(cells))]
     if cells.shape[1] < 2 or not 1 < len(ends) < 0.9 * (len(cells) - 1):
@@ -223,8 +226,10 @@ def _read_json(text: str, path: Path, reading: Reading, typing: Typing) -> Sourc
 
 
 def _read_file(dataset: Dataset, path: Path, expected: Sequence[str], states: bool) -> Source:
-    reading, typing = dataset.reading.like(expected), dataset.typing
-    kind, name = reading.format_of(path), input_name(path)
+    reading = dataset.reading.like(expected)
+    typing = dataset.typing
+    kind = reading.format_of(path)
+    name = input_name(path)
     if kind not in (None, "csv", "json", "lines", "tokens", "fasta"):
         return Source(sheet_of(dataset, expected), name=name)
     text = unfenced(decode(content_of(dataset), path, reading.encoding))

@@ -103,7 +103,9 @@ def _clock(sheet: Sheet, name: Any, places: IntArray, continues: Any) -> Times |
 
 def arrange(source: Source) -> Order:
     """Group the rows by their sequence, in the order in which those first occur, and sort them by any time."""
-    sheet, roles, n_rows = source.sheet, source.sheet.roles, source.sheet.n_rows
+    sheet = source.sheet
+    roles = source.sheet.roles
+    n_rows = source.sheet.n_rows
     if (weights := sheet.weights_column) is not None:
         raise InputError(
             f"{sheet.table.source}: its rows have weights ({weights!r}), and the steps of a sequence cannot be "

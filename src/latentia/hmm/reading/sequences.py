@@ -103,7 +103,8 @@ def plain_steps(observed: Observed, x: Any, lengths: Any) -> Steps | None:
     """Return an array of floats, or of a model's numbered symbols, as steps with no table, if that can be done."""
     if type(x) is not np.ndarray or x.ndim not in (1, 2) or not x.size:
         return None
-    columns, schema = list(x.reshape(len(x), -1).T), observed.schema
+    columns = list(x.reshape(len(x), -1).T)
+    schema = observed.schema
     if len(schema.columns) != len(columns):
         return None
     if x.dtype.kind in "iu" and observed.distributions == (CATEGORICAL,) and len(columns) == 1:
@@ -178,7 +179,8 @@ def learn_sequences(
 
     Any `labels` are in the order of the input's rows.
     """
-    order, target = arrange(source), _target(source)
+    order = arrange(source)
+    target = _target(source)
     if labels and target is not None:
         raise InputError(f"The steps have their states in the column {target!r}, so give no y.")
     labels = labels._replace(codes=order.sort(labels.codes)) if labels else _labels(source, order, target)

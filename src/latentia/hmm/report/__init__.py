@@ -16,12 +16,15 @@ _STATES, _PAIRS = 24, 28  # on the page; the tables have them all
 
 def states_page(model: HiddenMarkovModel, decoded: Decoded | None) -> Page:
     """Return the report. Its plots are the posterior and the path."""
-    shares, training = decoded.posterior.states.mean(axis=0) if decoded else model.occupancy, model.training
+    shares = decoded.posterior.states.mean(axis=0) if decoded else model.occupancy
+    training = model.training
     shown = sorted((-shares).argsort(kind="stable")[:_STATES].tolist())
     timeline = decoded and figures.Timeline(model, decoded, shown)
     charts = stacked([*timeline.data(), timeline.posterior(), timeline.path()]) if timeline else []
-    data, over_time = charts[:-2], charts[-2:]
-    emissions, moves = figures.emissions(model, shown), diagram.transitions(model)
+    data = charts[:-2]
+    over_time = charts[-2:]
+    emissions = figures.emissions(model, shown)
+    moves = diagram.transitions(model)
     trials = training.trials if training else ()
     comparison = criteria_charts(trials, "states", model.k)
     trace = training and trace_chart(training.search.trace, methods.objective(model))

@@ -19,21 +19,27 @@ def _chance(value: float) -> str:
 
 def transitions(model: HiddenMarkovModel) -> Drawing | None:
     """Return the diagram, unless there are too many states to read one. Of over five, each shows two ways out."""
-    k, moves = model.k, model.transition * ~np.eye(model.k, dtype=bool)
+    k = model.k
+    moves = model.transition * ~np.eye(model.k, dtype=bool)
     if not 1 < k <= _MOST_STATES:
         return None
     names = [shorten(name if model.labels else f"State {name}", 14) for name in model.names]
     stays = [f"stays {_chance(value)}" for value in model.transition.diagonal()]
     width = max(map(text_width, names + stays)) + 16
-    radius, angles = max(130, 0.2 * k * width), 2 * np.pi * (np.arange(k) / k - (0.5 if k == 2 else 0.25))
-    places, margin = radius * np.column_stack([np.cos(angles), 0.85 * np.sin(angles)]), np.array([width / 2 + 30, 45])
+    radius = max(130, 0.2 * k * width)
+    angles = 2 * np.pi * (np.arange(k) / k - (0.5 if k == 2 else 0.25))
+    places = radius * np.column_stack([np.cos(angles), 0.85 * np.sin(angles)])
+    margin = np.array([width / 2 + 30, 45])
     places += margin - places.min(axis=0)
-    lines, captions, taken = list[Shape](), list[Shape](), list(places)
+    lines = list[Shape]()
+    captions = list[Shape]()
+    taken = list(places)
     for source, row in enumerate(moves):
         for target in np.argsort(-row, kind="stable")[: k if k <= _ALL_MOVES else 2]:
             if row[target] < max(0.02 * row.sum(), 1e-6):
                 continue
-            ends, across = places[[source, target]], (places[target] - places[source])[::-1] * [1, -1]
+            ends = places[[source, target]]
+            across = (places[target] - places[source])[::-1] * [1, -1]
             points = curve(ends[0], ends.mean(axis=0) + 44 * across / np.hypot(*across), ends[1])
             points = points[(np.abs(points[:, None] - ends) > [width / 2 + 3, _HEIGHT / 2 + 3]).any(axis=2).all(axis=1)]
             if len(points) > 2:

@@ -84,8 +84,11 @@ class Timeline:
 
     def posterior(self) -> Chart:
         """Return each state's probability over time: as lines, or as a row for each state."""
-        x, values, model = self._means(self.x), self._means(self.decoded.posterior.states), self.model
-        title, colours = "Posterior probability of each state", self.colours.items()
+        x = self._means(self.x)
+        values = self._means(self.decoded.posterior.states)
+        model = self.model
+        title = "Posterior probability of each state"
+        colours = self.colours.items()
         if len(colours) <= 6 and (np.diff(values.argmax(axis=1)) != 0).sum() < 50:  # or the lines would tangle
             marks: list[Mark] = [
                 (Line if len(x) > 1 else Dots)(x, values[:, k], colour, label=_title(model, k)) for k, colour in colours
@@ -107,24 +110,25 @@ class Timeline:
 
     def path(self) -> Chart:
         """Return the most probable path."""
-        rows, marks, edges = np.full(self.model.k, np.nan), list[Mark](), self.edges[self.bins]
+        rows = np.full(self.model.k, np.nan)
+        marks = list[Mark]()
+        edges = self.edges[self.bins]
         rows[list(self.colours)], leaders = range(len(self.colours)), _commonest(np.split(self.states, self.bins[1:-1]))
         if (np.diff(leaders) != 0).sum() < 80:
             marks.append(Line(np.repeat(edges, 2)[1:-1], np.repeat(rows[leaders], 2), "#b6bcc4", 1))
         for k, colour in self.colours.items():
             starts, ends = edges[np.diff(leaders == k, prepend=False, append=False)].reshape(-1, 2).T
             marks.append(Line(segments(starts, ends), segments(0 * starts + rows[k], 0 * starts + rows[k]), colour, 11))
-        y, height = (
-            row_axis([_title(self.model, k) for k in self.colours]),
-            70 + (30 if len(self.colours) <= 6 else 20) * len(self.colours),
-        )
+        y = row_axis([_title(self.model, k) for k in self.colours])
+        height = 70 + (30 if len(self.colours) <= 6 else 20) * len(self.colours)
         return self._chart("viterbi", "Most probable path (Viterbi)", y, marks, height)
 
     def _leanings(self, item: Item, codes: FloatArray) -> tuple[FloatArray, Any, FloatArray, Axis]:
         """Return, by stretch, the share of the symbols that the commonest state has in excess."""
         chosen = np.flatnonzero(item.values[:, self.model.occupancy.argmax()] >= item.overall)
         x, states, hits = (np.array_split(series, 200) for series in (self.x, self.states, np.isin(codes, chosen)))
-        values, label = np.array(list(map(np.mean, hits))), shorten(", ".join(item.rows[at] for at in chosen), 60)
+        values = np.array(list(map(np.mean, hits)))
+        label = shorten(", ".join(item.rows[at] for at in chosen), 60)
         return np.array(list(map(np.mean, x))), _commonest(states), values, number_axis(f"share of {label}", values)
 
     def _column(self, item: Item, values: FloatArray, number: int) -> Chart | None:
@@ -134,13 +138,16 @@ class Timeline:
         values = np.where(values < 0, np.nan, values) if symbols else values
         if np.isnan(values).all() or (symbols and len(item.rows) > _SYMBOLS):
             return None
-        x, states, drawn = self.x[kept], self.states[kept], values[kept]
+        x = self.x[kept]
+        states = self.states[kept]
+        drawn = values[kept]
         if not symbols:
             y = number_axis("", values[~np.isnan(values)])
         elif self.size > _POINTS:
             x, states, drawn, y = self._leanings(item, values)
         else:
-            y, height = row_axis(item.rows), 70 + 22 * len(item.rows)
+            y = row_axis(item.rows)
+            height = 70 + 22 * len(item.rows)
         marks: list[Mark] = [Line(x, drawn, "#cfd4da", 1)] if len(x) <= 400 and y.low < y.high else []
         for k, colour in self.colours.items():
             inside = (states == k) & ~np.isnan(drawn)
@@ -162,8 +169,10 @@ class Timeline:
         """Return the first sequences as tokens with their states, where the symbols are too many to plot."""
         if self.model.observed.distributions != (CATEGORICAL,) or len(self.model.items[0].rows) <= _SYMBOLS:
             return []
-        steps, size = self.decoded.sequences.steps, min(self.size, _WORDS)
-        unknown_symbols, names = dict(self.decoded.sequences.unknown_symbols), [*self.model.items[0].rows, "·"]
+        steps = self.decoded.sequences.steps
+        size = min(self.size, _WORDS)
+        unknown_symbols = dict(self.decoded.sequences.unknown_symbols)
+        names = [*self.model.items[0].rows, "·"]
         words = [unknown_symbols.get(row) or names[steps.data.columns[0][row]] for row in steps.rows[:size].tolist()]
         pairs = list(zip(words, self.states[:size].tolist(), strict=True))
         return [
@@ -191,10 +200,12 @@ def emissions(model: HiddenMarkovModel, shown: list[int]) -> list[Chart]:
     charts = [_densities(model, item, shown, at) for at, item in enumerate(model.items[:_SYMBOLS]) if item.numeric]
     if model.observed.distributions != (CATEGORICAL,):
         return charts
-    item, few = model.items[0], len(model.items[0].rows) <= _SYMBOLS
+    item = model.items[0]
+    few = len(model.items[0].rows) <= _SYMBOLS
     for at, k in enumerate(shown):
         best = np.arange(len(item.rows)) if few else np.argsort(-item.values[:, k], kind="stable")[:8]
-        values, rows = item.values[best, k], np.arange(len(best))
+        values = item.values[best, k]
+        rows = np.arange(len(best))
         bars = Line(segments(0 * rows, values), segments(rows, rows), colour_of(at), 12)
         x = share_axis("", item.values.max() if few else values.max())
         y = row_axis([item.rows[level] for level in best])

@@ -18,7 +18,8 @@ _CLASSES, _ITEMS, _LEVELS, _PAIRS = 24, 60, 12, 28  # on the page; the tables ha
 
 def _typical_texts(placed: Placed, shown: list[int]) -> dict[int, list[str]]:
     """Return the starts of documents that are sure of their class, and whose words are the most probable."""
-    lengths, best = placed.rows.data.words.sum(axis=1), placed.shares.argmax(axis=1)
+    lengths = placed.rows.data.words.sum(axis=1)
+    best = placed.shares.argmax(axis=1)
     fits = np.where(lengths >= np.median(lengths), placed.log_likelihoods / np.maximum(lengths, 1), -np.inf)
     order = np.lexsort((-fits, -placed.shares.max(axis=1).round(2)))
     starts = ([" ".join(placed.rows.texts[row][:800].split()) for row in order[best[order] == k][:9]] for k in shown)
@@ -29,7 +30,9 @@ def _typical_texts(placed: Placed, shown: list[int]) -> dict[int, list[str]]:
 
 def _contrast(model: Mixture, placed: Placed, weights: FloatArray | None) -> Contrast | None:
     """Return rules for the rows' most likely classes, over the columns and the words."""
-    features, data, best = model.features, placed.rows.data, placed.shares.argmax(axis=1)
+    features = model.features
+    data = placed.rows.data
+    best = placed.shares.argmax(axis=1)
     attributes = list(zip(features.schema.variables, data.columns, strict=True))
     if features.words:
         attributes += sparse_attributes(data.words, features.words, best, features.rules is not None)
@@ -40,7 +43,8 @@ def _contrast(model: Mixture, placed: Placed, weights: FloatArray | None) -> Con
 def classes_page(model: Mixture, placed: Placed | None, weights: FloatArray | None) -> Page:
     """Return the report."""
     shown = sorted((-model.parameters.weights).argsort(kind="stable")[:_CLASSES].tolist())
-    profiles, words = figures.profiles(model, shown), figures.words(model, shown)
+    profiles = figures.profiles(model, shown)
+    words = figures.words(model, shown)
     comparison = figures.comparison(model)
     trace = trace_chart(model.search.trace, methods.objective(model))
     contrast = placed and _contrast(model, placed, weights)

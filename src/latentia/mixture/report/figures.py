@@ -57,7 +57,8 @@ def _lines(
 
 def _bars(model: Mixture, shown: list[int], item: Item, number: int) -> Chart:
     levels = item.commonest(_LEVELS if len(item.rows) <= _LEVELS else _LEVELS - 1)
-    names, rows = [item.rows[level] for level in levels], [_title(model, k) for k in shown]
+    names = [item.rows[level] for level in levels]
+    rows = [_title(model, k) for k in shown]
     return stacked_bars(f"item-{number}", shorten(item.name, 44), rows, names, item.values[levels][:, shown].T)
 
 
@@ -93,10 +94,12 @@ def words(model: Mixture, shown: list[int]) -> dict[int, Chart]:
     chances = model.parameters.emissions["words"]
     charts = {}
     for k, colour in colours(shown).items():
-        values, rows = chances[telling[k], k], np.arange(telling.shape[1])
+        values = chances[telling[k], k]
+        rows = np.arange(telling.shape[1])
         overall = Dots(chances[telling[k]] @ model.parameters.weights, rows, "#1d2530", 5)
         marks: list[Mark] = [Line(segments(0 * rows, values), segments(rows, rows), colour, 11), overall]
-        x, y = share_axis("share of the words", values.max()), row_axis([model.features.words[at] for at in telling[k]])
+        x = share_axis("share of the words", values.max())
+        y = row_axis([model.features.words[at] for at in telling[k]])
         charts[k] = Chart(f"class-{k}", _title(model, k), x, y, marks, 400, 68 + 19 * len(rows))
     return charts
 
@@ -105,6 +108,7 @@ def comparison(model: Mixture) -> list[Chart]:
     """Return a chart of each measure against the number of classes."""
     charts = criteria_charts(model.trials, "classes", model.k)
     if len(points := [(trial.k, trial.entropy) for trial in model.trials if trial.entropy is not None]) > 1:
-        (k, values), labels = np.array(points, float).T, ("classes", "1 means that every row is sure of its class")
+        (k, values) = np.array(points, float).T
+        labels = ("classes", "1 means that every row is sure of its class")
         charts.append(choice_chart("entropy", "Entropy", labels, k, values, 0 * k, model.k))
     return charts

@@ -13,7 +13,10 @@ def objective(model: Mixture) -> str:
 
 def describe(model: Mixture) -> str:
     """Return the paragraph."""
-    settings, features, search, extras = model.settings, model.features, model.search, model.extras
+    settings = model.settings
+    features = model.features
+    search = model.search
+    extras = model.extras
     parts = [counted(len(part.places), f"{part.title} column") for part in model.joint.emissions if part.places]
     if features.words:
         parts.append(f"multinomial counts of {counted(len(features.words), 'word')}")
