@@ -148,6 +148,11 @@ def flags():
     return set(re.findall(r" (--?[a-z][\w-]*)", listing))
 
 
+@pytest.mark.parametrize("command", ["hmm fit", "hmm decode", "mixture fit", "mixture sample"])
+def test_the_help_lists_a_commands_arguments_and_shows_no_docstring_markup(latentia, command):
+    assert not re.search(r"(?m)^-{3,}\s*$", latentia(*command.split(), "--help").out)
+
+
 def test_no_flag_is_named_outside_the_command_line():
     pattern = re.compile(rf"(?<![\w\])-])(?<!var\()({'|'.join(flag for flag in flags() if len(flag) > 2)})(?![\w:-])")
     short = re.compile(r"(?:[a-z] |\()-[ko](?:[ .,)]|$)")

@@ -84,7 +84,7 @@ def fit(
 
     Example: latentia hmm fit earthquakes.csv -k 1..4 --emission poisson -o out
 
-    HMMParameters
+    Parameters
     ----------
     input
         A table with a row for each step; tokens, with an empty line between sequences; or FASTA.
@@ -149,7 +149,7 @@ def decode(
 
     Example: latentia hmm decode parameters --states Politics,Sports,Economics -o out
 
-    HMMParameters
+    Parameters
     ----------
     model
         A saved model, or a folder with prior.txt, transition.txt (row = from) and emission.txt (row = state).

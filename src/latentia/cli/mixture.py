@@ -70,7 +70,7 @@ def fit(
 
     Example: latentia mixture fit survey.csv -k 1..6 -o out
 
-    MixtureParameters
+    Parameters
     ----------
     table
         CSV, TSV, a workbook, JSON Lines or Parquet; or a folder of documents.
@@ -113,7 +113,7 @@ def sample(
 ) -> None:
     """Draw rows from a saved mixture, as CSV.
 
-    MixtureParameters
+    Parameters
     ----------
     model
         A model file.
