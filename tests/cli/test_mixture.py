@@ -92,3 +92,9 @@ def test_documents_with_one_label_a_class(latentia):
 def test_bad_flags_are_named(latentia, table, flags, message):
     outcome = latentia("mixture", "fit", "survey.csv", *flags)
     assert outcome.status == 2 and message in outcome.err
+
+
+def test_a_column_of_counts_may_be_ignored(latentia):
+    survey(60)[0].to_csv("counts.csv", index=False)
+    fit = "mixture", "fit", "counts.csv", "-k", 1, "--ignore", "visits", "--json"
+    assert latentia(*fit, "--poisson", "visits").json["bic"] == latentia(*fit).json["bic"]

@@ -72,6 +72,7 @@ class Choices:
 
     for_all: str | None = None
     by_column: dict[str, str] = dataclasses.field(default_factory=dict)
+    if_used: set[str] = dataclasses.field(default_factory=set)  # those of them that may yet be left out
 
     @property
     def numeric(self) -> list[str]:
@@ -106,7 +107,7 @@ def learn_variables(
     )
     observed = Observed(chosen.schema, distributions)
     for name, kind in choices.by_column.items():
-        if name not in observed.by_name:
+        if name not in observed.by_name and name not in choices.if_used:
             raise InputError(
                 f"{sheet.table.source}: column {name!r} is to be {kind}, but it is empty, has another role, or is "
                 f"left out by {parameter('columns')} or {parameter('ignore')}."

@@ -35,6 +35,7 @@ class TrainingRows(NamedTuple):
 def _learn_sheet(sheet: Sheet, emission: EmissionChoice, poisson: Any) -> tuple[Features, InputRows]:
     """Beside text, only the columns that the user names are features."""
     choices = apply_choices(sheet, emission)
+    choices.if_used.update(set(sheet.named(poisson, "poisson")) - choices.by_column.keys())
     for name in sheet.named(poisson, "poisson"):
         if choices.by_column.setdefault(name, FOR_COUNTS) != FOR_COUNTS:
             raise InputError(f"{parameter('emission')} and {parameter('poisson')} disagree about {name!r}.")
