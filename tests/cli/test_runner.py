@@ -153,6 +153,15 @@ def test_names_from_the_folders_own_table_keep_the_users_columns(latentia):
     assert Path("out/topics.csv").read_bytes() == edited
 
 
+def test_the_chain_of_a_model_that_was_renamed_is_not_replaced(latentia):
+    latentia(*TOPICS, "-o", "out")
+    Path("out/model.latentia").rename("best.latentia")
+    before = contents()
+    outcome = latentia(*TOPICS, "--seed", 1, "-o", "out")
+    assert outcome.status == 2 and "model.latentia.chain" in outcome.err and contents() == before
+    assert latentia("topics", "resume", "out", "--iterations", 5, "-o", "out").status == 0
+
+
 def test_a_corpus_replaces_only_a_corpus(latentia):
     latentia(*CLASSES, "-k", 1, "-o", "out")
     for path in Path("survey.csv"), Path("out/model.latentia"):

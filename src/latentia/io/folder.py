@@ -100,11 +100,18 @@ class OutputFolder:
             return ""
         if name == MODEL_FILE and self._model and self._model.kind != self._claim.kind:
             return f"is a model of another kind ({self._model.kind})"
+        if name.startswith(MODEL_FILE) and self._is_left_behind(path):
+            return f"holds the documents of a model that is no longer there as {MODEL_FILE}"
         if name.startswith(MODEL_FILE) and read_label(path) and (self._uses_model or name not in self._recorded):
             return ""
         if name not in self._recorded:
             return FOREIGN
         return "" if digest_of(path) == self._recorded[name] else CHANGED
+
+    def _is_left_behind(self, path: Path) -> bool:
+        """Say whether this is the chain of a model that the user has renamed or moved, and may still need it."""
+        is_continued = self._claim.model is not None and _is_among(path, [self._claim.model])
+        return self._model is None and path.name != MODEL_FILE and read_label(path) is not None and not is_continued
 
     def expect(self, *names: str) -> None:
         """Raise, before any work is done for them, unless files of these names can be written."""
