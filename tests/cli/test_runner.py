@@ -114,6 +114,15 @@ def test_a_new_fit_removes_the_unchanged_leftovers_and_names_the_others(latentia
     assert Path("out/comparison.csv").read_text() == "my notes"
 
 
+def test_answers_from_a_fits_exported_network_go_with_that_fit(latentia):
+    latentia(*FITS["network"], "-o", "out")
+    fit = contents().keys()
+    assert latentia("network", "query", "out/network.bif", "vote", "-o", "out").status == 0
+    assert latentia("apply", "out/network.bif", "survey.csv", "-o", "out").status == 0
+    latentia(*FITS["network"], "--ignore", "trust", "-o", "out")
+    assert contents().keys() == fit
+
+
 def test_what_another_model_made_in_a_folder_outlives_a_fit(latentia):
     latentia(*FITS["cluster"], "-o", "groups")
     latentia("apply", "groups", "customers.csv", "-o", "out")

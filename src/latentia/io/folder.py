@@ -165,6 +165,11 @@ class OutputFolder:
             if run == self._run or not entry.files.keys().isdisjoint(names) or (replaces_model and entry.about_model)
         ]
 
+    def _asks_about_fit(self) -> bool:
+        """Say whether the run's model is the folder's own, or that model as its fit wrote it in another format."""
+        fitted = [self.path / name for name in self._ledger.get(FIT, Entry({})).files]
+        return self._uses_model or (self._claim.model is not None and _is_among(self._claim.model, fitted))
+
     def publish(self) -> dict[str, Path]:
         """Put the staged files in their places, and return those by the names under which they were staged."""
         final = self._settle_names()
@@ -186,7 +191,7 @@ class OutputFolder:
                 if name in outgoing and not entry.verified and name != MODEL_FILE:
                     kept_aside.append(name)
         ledger = {run: entry for run, entry in self._ledger.items() if run not in outdated}
-        ledger[self._run] = Entry(files, about_model=self._run != FIT and self._uses_model)
+        ledger[self._run] = Entry(files, about_model=self._run != FIT and self._asks_about_fit())
         try:
             self.staging.publish(ledger, outgoing, kept_aside)
         except InputError as error:
