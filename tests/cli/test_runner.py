@@ -151,6 +151,16 @@ def test_other_commands_leave_a_fits_files_alone(latentia, family, command, writ
         assert before.items() <= contents().items() and written <= contents().keys()
 
 
+def test_a_decoding_leaves_alone_a_fit_that_was_copied_without_its_ledger(latentia):
+    latentia(*FITS["hmm"], "-o", "out")
+    Path("out", LEDGER).unlink()
+    before = contents()
+    weather(10).to_csv("new.csv", index=False)
+    for flags in [], ["--overwrite"]:
+        assert latentia("hmm", "decode", "out", "new.csv", "-o", "out", *flags).status == 0
+        assert before.items() <= contents().items() and "decoded_steps.csv" in contents()
+
+
 def test_names_from_the_folders_own_table_keep_the_users_columns(latentia):
     latentia(*TOPICS, "-o", "out")
     table = pd.read_csv("out/topics.csv").assign(name=["Seafaring", "Farming", "Music"], remark="checked")

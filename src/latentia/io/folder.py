@@ -91,7 +91,11 @@ class OutputFolder:
         if name == REPORT:
             return f"{self._claim.run}.html"
         owners = [entry for entry in self._ledger.values() if MODEL_FILE in entry.files]
-        return _prefixed(name, self._claim.run) if any(name in entry.files for entry in owners) else name
+        if owners:
+            is_taken = any(name in entry.files for entry in owners)
+        else:  # nothing records the fit's files, so any file may be one
+            is_taken = name not in self._recorded and os.path.lexists(self.path / name)
+        return _prefixed(name, self._claim.run) if is_taken else name
 
     def _protection(self, name: str) -> str:
         """Say why the file of this name must not be replaced, or nothing if it may."""
