@@ -201,6 +201,13 @@ def test_a_single_file_is_replaced_only_while_it_is_as_latentia_wrote_it(latenti
         assert latentia(*command, name, "--overwrite").status == 0 and Path(name).read_text() != "mine"
 
 
+def test_a_refusal_does_not_disown_a_file_that_latentia_wrote(latentia):
+    latentia(*FITS["network"], "-o", "out")
+    assert "another command saved" in latentia("network", "convert", STUDENT, "out/network.bif").err
+    Path("out", LEDGER).unlink()
+    assert "not on record" in latentia(*FITS["network"], "-o", "out").err
+
+
 def released_folder(name):
     """Return a folder as version 0.1.0 wrote it, an hour ago."""
     shutil.copytree(ROOT / "tests/files/folders-format-1" / name, "out")

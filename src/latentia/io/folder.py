@@ -19,7 +19,8 @@ from latentia.io.staging import KEPT_ASIDE, Staging
 from latentia.io.unrecorded import infer_ledger
 from latentia.wording import listed
 
-FOREIGN, CHANGED = "was not written by latentia", "has been changed since latentia wrote it"
+FOREIGN = "is not on record as latentia's own"
+CHANGED = "has been changed since latentia wrote it"
 
 
 class Claim(NamedTuple):

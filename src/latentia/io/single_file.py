@@ -6,7 +6,7 @@ from pathlib import Path
 
 from latentia.core.errors import InputError
 from latentia.io.folder import CHANGED, FOREIGN, refusal, refuse_input
-from latentia.io.ledger import SINGLE_FILES, Entry, digest_of, read_ledger, recorded_files, write_ledger
+from latentia.io.ledger import LEDGER, SINGLE_FILES, Entry, digest_of, read_ledger, recorded_files, write_ledger
 from latentia.io.manifest import read_label
 from latentia.io.output import prepare_folder, require_closed
 
@@ -18,7 +18,9 @@ def _protection(path: Path, kind: str | None) -> str:
         return "" if recorded == digest_of(path) else CHANGED
     if label := read_label(path):
         return "" if label.kind == kind else f"is another of latentia's files ({label.kind})"
-    return f"{FOREIGN} under this name"
+    if path.name in recorded_files(read_ledger(path.parent / LEDGER)):
+        return "is one of the files that another command saved in this folder"
+    return FOREIGN
 
 
 @contextlib.contextmanager
