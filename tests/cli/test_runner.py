@@ -1,5 +1,6 @@
 """The runner never destroys work."""
 
+import errno
 import json
 import os
 import shutil
@@ -248,6 +249,21 @@ def test_the_users_older_table_in_a_released_folder_is_no_leftover(latentia):
     Path("out/groups.csv").write_text("mine")
     os.utime("out/groups.csv", (time.time() - 7200,) * 2)
     assert latentia(*TOPICS, "-o", "out").status == 0 and contents()["groups.csv"] == b"mine"
+
+
+def test_figures_may_lie_on_another_disk(latentia, monkeypatch):
+    replace = Path.replace
+
+    def within_one_disk(source, target):
+        if (source.parent == Path("out/figures")) != (target.parent == Path("out/figures")):
+            raise OSError(errno.EXDEV, "Invalid cross-device link")
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", within_one_disk)
+    for _ in range(2):
+        outcome = latentia("cluster", "fit", "customers.csv", "-k", 2, "--figures", "svg", "-o", "out")
+        assert outcome.status == 0, outcome.err
+        assert b"<svg" in contents()["figures/scatter.svg"]
 
 
 def test_a_ledger_cannot_lead_out_of_its_folder(latentia):

@@ -11,12 +11,13 @@ So at every moment the folder shows one model, and only files that describe it.
 """
 
 import contextlib
+import errno
 import json
 import shutil
 from pathlib import Path
 
 from latentia.io.ledger import LEDGER, MODEL_FILE, Ledger, digest_of, read_files, write_ledger
-from latentia.io.output import unwritable, write_text
+from latentia.io.output import replacing, unwritable, write_text
 
 STAGING = ".latentia-staging"
 KEPT_ASIDE = ".latentia-earlier"
@@ -25,7 +26,14 @@ _JOURNAL = "journal.json"
 
 def _move(source: Path, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
-    source.replace(target)
+    try:
+        source.replace(target)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        with source.open("rb") as old, replacing(target) as new:  # a subfolder is a link to another disk
+            shutil.copyfileobj(old, new)
+        source.unlink()
 
 
 def _model_first(name: str) -> tuple[bool, str]:
