@@ -106,6 +106,22 @@ def test_a_dataset_is_not_changed_by_a_fit_and_predicts_in_its_own_order(latenti
     assert model.score(frame) == pytest.approx(model.log_likelihood_)
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "options"),
+    [
+        ("tagged.tsv", "a\tD\ncat\tN\nsits\tV\n\n" * 9, {"target": "state"}),
+        ("quoted.tsv", 'a\tD\ncat\tN\n"\tP\nsits\tV\n\n' + "a\tD\ndog\tN\n\n" * 9, {}),
+        ("line.csv", "a,b,a,b,b,a,a,b,a\n", {}),
+    ],
+    ids=["tagged", "quoted", "line"],
+)
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_dataset_takes_the_files_of_tokens_that_the_command_line_takes(latentia, name, text, options):
+    Path(name).write_text(text)
+    found = latentia("hmm", "fit", name, *(f"--{key}={value}" for key, value in options.items()), "--json").json
+    assert HMM(random_state=0).fit(Dataset.read(name, **options)).log_likelihood_ == found["log_likelihood"]
+
+
 def test_the_weights_of_an_arff_file_count_in_every_family(tmp_path):
     table, times = survey(90)[0][["vote", "read", "age", "trust"]].dropna(), 1 + np.arange(90) % 3
     levels = {name: "{" + ",".join(f"'{level}'" for level in sorted(set(table[name]))) + "}" for name in table}

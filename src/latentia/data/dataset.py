@@ -68,9 +68,10 @@ class Dataset:
     def read(cls, path: PathLike, **options: Any) -> "Dataset":
         """Read a table, a file of sequences, or documents. Types and roles are worked out as for a command."""
         dataset = cls(Path(path), options)
-        if Path(path).is_dir() or dataset.reading.format_of(Path(path)) in TABLE_FORMATS:
+        kind = dataset.reading.format_of(Path(path))
+        if Path(path).is_dir() or (kind in TABLE_FORMATS and not _may_be_tokens(dataset, kind)):
             sheet_of(dataset, with_text=True).check_names()
-        elif dataset.reading.format_of(Path(path)) in (None, "tokens", "fasta"):
+        elif kind in (None, "tokens", "fasta"):
             content_of(dataset)  # how its lines are parted depends on the model
         return dataset
 
@@ -105,6 +106,18 @@ class Dataset:
             return f"<Dataset: {self.path.name if self.path else ''}>"
         n_rows, n_columns = self._table.cells.shape
         return f"<Dataset: {counted(n_rows, 'row')}, {counted(n_columns, 'column')}>"
+
+
+def _may_be_tokens(dataset: Dataset, kind: str | None) -> bool:
+    """Say whether a delimited file could be tokens, which an HMM reads in its own way."""
+    if kind != "csv":
+        return False
+    content_of(dataset)  # a file that cannot be opened is an error for every model
+    try:
+        table = table_of(dataset)
+    except InputError:  # which a model of tables raises again
+        return True
+    return table.cells.empty or table.cells.shape[1] <= 2 or not table.headed
 
 
 def one_dataset(paths: Sequence[Path], options: dict[str, Any]) -> Dataset:
