@@ -122,6 +122,11 @@ def test_a_dataset_takes_the_files_of_tokens_that_the_command_line_takes(latenti
     assert HMM(random_state=0).fit(Dataset.read(name, **options)).log_likelihood_ == found["log_likelihood"]
 
 
+def test_a_topic_model_asks_for_a_corpus_in_place_of_a_dataset():
+    with pytest.raises(InputError, match=r"Corpus\.read"):
+        LDA(2).fit(Dataset.from_frame(themed_table()))
+
+
 def test_the_weights_of_an_arff_file_count_in_every_family(tmp_path):
     table, times = survey(90)[0][["vote", "read", "age", "trust"]].dropna(), 1 + np.arange(90) % 3
     levels = {name: "{" + ",".join(f"'{level}'" for level in sorted(set(table[name]))) + "}" for name in table}

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_non_negative, validate_data
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError
 from latentia.core.random import Seed, resolve_seed
+from latentia.data.dataset import Dataset
 from latentia.estimator import Estimator
 from latentia.inference.loop import Interrupted
 from latentia.io.output import prepare_folder
@@ -37,6 +38,12 @@ from latentia.topics.training import fitting
 from latentia.topics.training.running import Execution
 from latentia.topics.training.seeds import SeedWords
 from latentia.topics.training.selection import USUAL_TOPICS, fit_best
+
+
+def _documents_in(data: Any, usual_column: str | None, paths: bool = False) -> Documents | None:
+    if isinstance(data, Dataset):
+        raise InputError("A topic model takes a Corpus, not a Dataset. Use Corpus.read or Corpus.from_frame.")
+    return as_documents(data, usual_column, paths)
 
 
 class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicModel]):
@@ -160,7 +167,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
         return self
 
     def _documents(self, X: Any, reset: bool) -> Documents:
-        if (documents := as_documents(X, None if reset else self._fitted.outline.text_column)) is not None:
+        if (documents := _documents_in(X, None if reset else self._fitted.outline.text_column)) is not None:
             return documents
         if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns):
             if reset:
@@ -335,7 +342,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
         where the topic changes. A `penalty` above 1 gives fewer passages, and below 1 more.
         """
         model = self._fitted
-        documents = as_documents([text] if isinstance(text, str) else text, model.outline.text_column)
+        documents = _documents_in([text] if isinstance(text, str) else text, model.outline.text_column)
         return segment(model, (documents or from_counts(text)).content, method, penalty, self._threads).table
 
     # Time and groups
@@ -343,7 +350,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
     def _study(self, questions: Questions, data: Any = None) -> Study:
         model = self._fitted
         if data is not None:
-            documents = as_documents(data, model.outline.text_column, paths=True) or from_counts(data)
+            documents = _documents_in(data, model.outline.text_column, paths=True) or from_counts(data)
             model = with_data(model, documents, questions.columns)
         study = Study.of(model, questions)
         for warning in study.warnings():
