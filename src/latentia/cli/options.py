@@ -13,7 +13,23 @@ _MOST_SIZES = 100
 RUNNING = Group("Output and running", sort_key=8)
 _TYPES = Group("Types of a table's columns", sort_key=10)
 
-Format = Literal["lines", "csv", "json", "workbook", "parquet", "arff", "uci", "ldac", "mat", "tokens", "fasta"]
+Format = Literal[
+    "lines",
+    "csv",
+    "json",
+    "workbook",
+    "parquet",
+    "arff",
+    "spss",
+    "stata",
+    "sas",
+    "r",
+    "uci",
+    "ldac",
+    "mat",
+    "tokens",
+    "fasta",
+]
 OneInput = Annotated[Path, Parameter(allow_leading_hyphen=False)]
 Inputs = Annotated[list[Path], Parameter(name="INPUT", allow_leading_hyphen=False, required=True)]
 
@@ -59,7 +75,7 @@ class Input:
     header_row: int | None = None
     """The line with the column names, from 1; 0 if there is none."""
     sheet: str | None = None
-    """The sheet of a workbook."""
+    """The sheet of a workbook, or the data frame of an R workspace."""
     vocabulary: Path | None = None
     """The words of a bag-of-words file, one a line."""
 
@@ -74,7 +90,11 @@ class Types:
     decimal: Literal[".", ","] | None = None
     """The decimal sign, where a cell like 1,234 leaves it open."""
     missing: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
-    """Cells that stand for a gap, as NA,99. An empty cell always does."""
+    """Cells that stand for a gap, as NA,99. An empty cell does, unless it is a tick box."""
+    order: Annotated[list[str] | None, Parameter(consume_multiple=False)] = None
+    """A column's levels from low to high, as COLUMN=a,b,c. Repeat it for more columns."""
+    weights_are: Literal["counts", "sampling"] | None = None
+    """Whether weights count rows, or are a survey's and get rescaled to a mean of 1."""
 
 
 @Parameter(name="*", group=Group("Preparing text", sort_key=2))

@@ -187,7 +187,7 @@ def explain(
     from latentia.data.columns import Typing
     from latentia.data.dataset import Dataset, sheet_of
     from latentia.data.sheet import Sheet
-    from latentia.io.formats import Table
+    from latentia.io.table import Table
     from latentia.loading import load_kind
     from latentia.tree.explaining import paths, tables
     from latentia.tree.sources import match_rows

@@ -14,9 +14,9 @@ from latentia.core.parameters import parameter
 from latentia.data import columns as kinds
 from latentia.data.choosing import Chosen, Needs, choose_variables, describe_choice
 from latentia.data.dataset import Dataset, sheet_of
-from latentia.data.known import weights_of
 from latentia.data.prose import corpus_in, new_documents, whole_documents
 from latentia.data.sheet import Sheet
+from latentia.data.weights import weights_of
 from latentia.text.corpus import Corpus, unwrap
 from latentia.text.prepared import Prepared
 from latentia.wording import counted

@@ -10,7 +10,8 @@ from latentia.core.errors import InputError
 from latentia.core.parameters import parameter
 from latentia.data import columns as kinds
 from latentia.data.columns import Column
-from latentia.data.schema import Schema, Variable
+from latentia.data.panels import find_panel
+from latentia.data.schema import Boxes, Schema, Variable
 from latentia.data.sheet import Sheet
 from latentia.wording import listed, shorten
 
@@ -65,15 +66,34 @@ def _without_answers(sheet: Sheet, columns: list[Column], named: set[Any]) -> li
     return list(map(judged, columns))
 
 
+def _without_panel(sheet: Sheet, columns: list[Column], named: set[Any]) -> list[Column]:
+    """Set aside the columns that say who was observed, and when."""
+    if (panel := find_panel(sheet)) is None:
+        return columns
+
+    def judged(column: Column) -> Column:
+        if column.name in named or column.kind not in (kinds.NUMBER, kinds.CATEGORY):
+            return column
+        if column.name in panel.subjects:
+            return column._replace(kind=kinds.ID, remark="it tells a panel's subjects apart")
+        if column.name == panel.time:
+            return column._replace(kind=kinds.TIME, remark="it is a panel's time")
+        return column
+
+    return list(map(judged, columns))
+
+
 def usable_columns(sheet: Sheet, needs: Needs, reserved: Sequence[Any] = ()) -> list[Column]:
     """Return, with their types, the columns that have no role and that the user has not left out."""
     columns = sheet.candidates([*sheet.reserved, *reserved], needs.numeric, want_numbers=not needs.categories)
     if sheet.table.cells.shape[1] == 1 and columns and columns[0].numbers is not None:
         is_number = columns[0].kind == kinds.NUMBER  # the only column is no id, whatever it looks like
         return columns if is_number else [columns[0]._replace(kind=kinds.NUMBER, remark="")]
-    if needs.answers or sheet.exact or sheet.typing.columns is not None:
+    if sheet.exact or sheet.typing.columns is not None:
         return columns
-    return _without_answers(sheet, columns, {*sheet.typed_by_user, *needs.numeric})
+    named = {*sheet.typed_by_user, *needs.numeric}
+    columns = _without_panel(sheet, columns, named)
+    return columns if needs.answers else _without_answers(sheet, columns, named)
 
 
 def prose_column(sheet: Sheet, needs: Needs, preferred: bool = False) -> Any:
@@ -108,7 +128,7 @@ def _variable(sheet: Sheet, column: Column, needs: Needs, numeric: set[Any]) -> 
         may_be_codes = needs.codes and (column.name not in numeric or not needs.numbers)
         is_category = needs.only_levels or (may_be_codes and sheet.has_codes(column))
         if needs.numbers and not is_category and not np.isnan(numbers).all():
-            return Variable(column.name, None, column.decimal), numbers
+            return Variable(column.name, None, column.decimal, sheet.label(column.name)), numbers
     if is_category and needs.categories:
         variable, codes = sheet.category(column)
         return (variable, codes) if variable.levels else None
@@ -128,6 +148,11 @@ def _nothing_to_model(sheet: Sheet, columns: list[Column], needs: Needs) -> Inpu
     )
 
 
+def boxes_of(sheet: Sheet, variables: Sequence[Variable]) -> tuple[Boxes, ...]:
+    """Return the columns of tick boxes that these variables come from."""
+    return tuple(dict.fromkeys(sheet.boxes[own.name][0] for own in variables if own.name in sheet.boxes))
+
+
 def choose_variables(sheet: Sheet, needs: Needs, columns: list[Column] | None = None, required: bool = True) -> Chosen:
     """Return the variables that a model can use, among these columns or all usable ones."""
     columns = usable_columns(sheet, needs) if columns is None else columns
@@ -145,7 +170,7 @@ def choose_variables(sheet: Sheet, needs: Needs, columns: list[Column] | None = 
     variables = tuple(variable for variable, _ in found)
     reserved = set(sheet.reserved)
     names = tuple(name for name in sheet.table.cells if name not in reserved)
-    schema = Schema(variables, names, sheet.numbered, sheet.missing)
+    schema = Schema(variables, names, sheet.numbered, sheet.missing, boxes_of(sheet, variables))
     return Chosen(schema, [values for _, values in found], columns)
 
 

@@ -2,37 +2,33 @@
 
 import dataclasses
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from latentia.core.arrays import BoolArray, FloatArray
+from latentia.core.arrays import BoolArray, FloatArray, IntArray
 from latentia.core.errors import InputError
 from latentia.core.parameters import parameter
+from latentia.data.identity import ID_NAME, are_addresses, numbers_are_ids, words_are_ids
 from latentia.data.levels import with_gaps
+from latentia.io.cells import holds_only_text, shared_cells
 from latentia.io.dates import counted_dates
-from latentia.io.formats import Table
 from latentia.io.numbers import DECIMALS, Readings, read_numbers, unmistakable
-from latentia.io.table import name_list, require_column
+from latentia.io.table import Table, name_list, require_column
 from latentia.io.tidy import cell_text
 from latentia.wording import counted, listed, shorten
 
 NUMBER, CATEGORY, TEXT, DATE, ID, EMPTY, IGNORED = "number", "category", "text", "date", "id", "empty", "ignored"
-ANSWER = "known grouping"
-_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*)|.*[a-z]I[Dd]")
-_KEY_NAME = re.compile(
-    r"(user|cust|customer|client|patient|student|person|order|item|product|case|row|record|resp|subject|sample)id"
-    r"|(.*[\W_])?(index|idx|row|no\.?|nr\.?|number|key|#)|unnamed: 0",
-    re.IGNORECASE,
-)
+ANSWER, TIME, PLATFORM = "known grouping", "time", "the platform's own"
 _TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _DATE = re.compile(
     r"\d{4}[-/.]\d\d?[-/.]\d\d?\b|\d\d?[-/. ]+(\d\d?|[A-Za-z]{3,9})[-/. ]+\d\d|[A-Za-z]{3,9}\.? \d\d?, \d{4}"
 )
-_SMALL_WHOLE = re.compile("|0|-?[1-9][0-9]{0,3}")
 _SAMPLE, _FEW_STEPS = 500, 10
+_MOST_ANSWERS, _LONGEST_ANSWER = 20, 300  # of a closed question: how many, and their characters
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,6 +42,8 @@ class Typing:
     decimal: str | None = None
     usual_decimal: str | None = None  # that of a model's training data
     missing: Sequence[str] | None = None  # cells that stand for a gap; see `data.sheet`
+    order: Mapping[str, str | Sequence[str]] | Sequence[str] | None = None  # columns' levels, or as typed: COLUMN=a,b,c
+    weights_are: str | None = None  # see `data.weights`
 
     @property
     def marks(self) -> tuple[str, ...]:
@@ -67,55 +65,63 @@ def _own_text(cell: object) -> str:
     return unmistakable(float(cell)) if isinstance(cell, float) and cell == cell else cell_text(cell)
 
 
-def _plain_codes(cells: pd.Series) -> Any:
-    """Read a long column of small whole numbers by reading each distinct cell once; of any other, return None."""
-
-    def are_plain(texts: Any) -> bool:
-        return all(type(text) is str and _SMALL_WHOLE.fullmatch(text) for text in texts)
-
-    if len(cells) < 10 * _SAMPLE or not are_plain(cells.iloc[:: len(cells) // _SAMPLE]):
-        return None
-    try:
-        codes, distinct = pd.factorize(cells)
-    except TypeError:  # a list in a cell
-        return None
-    return (
-        np.array([text or "nan" for text in distinct], float)[codes]
-        if are_plain(distinct) and codes.min() >= 0
-        else None
-    )
-
-
 class _Cells(NamedTuple):
+    """A column, in which a text that many rows share is read once."""
+
     name: Any
     texts: list[str]  # empty for a column that came as numbers
-    readings: Readings
+    readings: Readings  # of the texts
+    counts: IntArray  # the rows that have each
+    codes: IntArray | None = None  # each row's text, unless it has its own
 
     @classmethod
     def of(cls, name: Any, cells: pd.Series, forced: bool) -> "_Cells":
         if cells.dtype.kind in "iuf":
             values = cells.to_numpy(float, na_value=np.nan)
             if not np.isinf(values).any():
-                return cls(name, [], Readings(np.array([values, values]), np.isnan(values)))
-        if (values := _plain_codes(cells)) is not None:
-            return cls(name, [], Readings(np.broadcast_to(values, (2, len(values))), np.isnan(values)))
-        texts = [cell.strip() if type(cell) is str else _own_text(cell) for cell in cells.tolist()]
-        texts = [_TRUTHS.get(text.lower(), text) for text in texts] if forced else texts
+                gaps = np.isnan(values)
+                return cls(name, [], Readings(np.array([values, values]), gaps, ~gaps), np.ones(len(values), np.int64))
+        codes, distinct = shared_cells(cells.to_numpy(object))
+        counts = np.ones(len(distinct), np.int64) if codes is None else np.bincount(codes)
+        texts = distinct.tolist()
+        if not holds_only_text(distinct):
+            texts = [cell if type(cell) is str else _own_text(cell) for cell in texts]
+        texts = [_TRUTHS.get(text.strip().lower(), text) for text in texts] if forced else texts
         sample = read_numbers(texts[:: len(texts) // _SAMPLE + 1])
         if len(texts) > _SAMPLE and np.isnan(sample.values).all() and (~sample.gaps).sum() > _SAMPLE / 10:
-            return cls(name, texts, Readings(np.full((2, len(texts)), np.nan), np.array([not text for text in texts])))
-        return cls(name, texts, read_numbers(texts))
+            gaps = np.array([not text.strip() for text in texts])
+            return cls(
+                name, texts, Readings(np.full((2, len(texts)), np.nan), gaps, np.zeros_like(gaps)), counts, codes
+            )
+        return cls(name, texts, read_numbers(texts, counts), counts, codes)
+
+    def by_row(self, values: Any) -> Any:
+        return values if self.codes is None else values[self.codes]
+
+    def n_rows(self, which: BoolArray) -> int:
+        return int(self.counts.sum(where=which))
+
+    def tally(self, which: BoolArray) -> Counter[str]:
+        found = Counter[str]()
+        for at, count in zip(np.flatnonzero(which).tolist(), self.counts[which].tolist(), strict=True):
+            found[self.texts[at].strip()] += count
+        return found
+
+    def votes(self) -> list[int]:
+        """Count the rows that can be read only with a point, and those only with a comma."""
+        point, comma = np.isfinite(self.readings.values)
+        return [self.n_rows(point & ~comma), self.n_rows(comma & ~point)]
 
     def name_cells(self, which: BoolArray) -> str:
-        rows = np.flatnonzero(which).tolist()
-        shown = ", ".join(f"{shorten(self.texts[row], 30)!r} in row {row + 1:,}" for row in rows[:5])
+        rows = np.flatnonzero(self.by_row(which))
+        texts = [self.texts[row if self.codes is None else self.codes[row]].strip() for row in rows[:5]]
+        shown = ", ".join(f"{shorten(text, 30)!r} in row {row + 1:,}" for text, row in zip(texts, rows, strict=False))
         return shown + (f" and {len(rows) - 5:,} more" if len(rows) > 5 else "")
 
 
-def _decimal(cells: _Cells, table: Table, in_table: list[int], typing: Typing) -> int | None:
+def _decimal(cells: _Cells, votes: list[int], table: Table, in_table: list[int], typing: Typing) -> int | None:
     """Return 0 if the column has a decimal point and 1 if a comma, or None if that matters and nothing tells."""
-    votes, two_faced = cells.readings.votes, cells.readings.two_faced
-    if any(votes) or not two_faced.any():
+    if any(votes) or not (two_faced := cells.readings.two_faced).any():
         return int(votes[1] > votes[0])
     if typing.decimal:
         return DECIMALS.index(typing.decimal)
@@ -127,70 +133,87 @@ def _decimal(cells: _Cells, table: Table, in_table: list[int], typing: Typing) -
     return 0 if table.separator == "," or not (table.separator == ";" or has_comma or in_table[1]) else None
 
 
-def _is_id(name: Any, numbers: FloatArray, headed: bool) -> bool:
-    """Tell an id by its name, or by its numbering the rows."""
-    present = numbers[~np.isnan(numbers)]
-    if (present != np.floor(present)).any():
-        return False
-    distinct = all(len(np.unique(part)) == len(part) > 2 for part in (present[:_SAMPLE], present))
-    is_run = distinct and np.ptp(present) == len(present) - 1 and len(present) >= (8 if present.min() in (0, 1) else 20)
-    is_index = name == "column_0" and (  # pandas and R leave it unnamed
-        distinct if headed else len(present) >= 8 and (np.diff(present) > 0).all()
-    )
-    return bool(is_run or is_index or _ID_NAME.fullmatch(str(name)) or (distinct and _KEY_NAME.fullmatch(str(name))))
+def are_dates(texts: Sequence[str]) -> bool:
+    """Say whether these filled cells are written like dates."""
+    sample = texts[:: len(texts) // _SAMPLE + 1]
+    return sum(bool(_DATE.match(text)) for text in sample) > 0.9 * len(sample)
 
 
-def _word_kind(name: Any, texts: list[str]) -> str:
-    filled = [text for text in texts if text]
+def _are_answers(name: Any, counts: Counter[str]) -> bool:
+    """Tell the long answers to a closed question from prose: a few of them make up nearly all the cells."""
+    common = [count for text, count in counts.most_common(_MOST_ANSWERS) if count > 2 and len(text) <= _LONGEST_ANSWER]
+    return len(common) > 1 and sum(common) >= 0.8 * counts.total() and str(name).lower() != "text"
+
+
+def _word_kind(cells: _Cells) -> Column:
+    name, counts = cells.name, cells.tally(~cells.readings.gaps)
+    filled = list(counts)
+    if are_addresses(filled):
+        return Column(name, ID, remark="it holds addresses")
+    if are_dates(filled):
+        return Column(name, DATE)
     sample = filled[:: len(filled) // _SAMPLE + 1]
-    if sum(bool(_DATE.match(text)) for text in sample) > 0.9 * len(sample):
-        return DATE
-    if sum(text.count(" ") + (0 if text.isascii() else len(text) / 8) for text in sample) > 5 * len(sample):
-        return TEXT
-    return ID if len(set(filled)) == len(filled) and (len(filled) >= 20 or _ID_NAME.fullmatch(str(name))) else CATEGORY
+    n_words = sum(counts[text] * (text.count(" ") + (0 if text.isascii() else len(text) / 8)) for text in sample)
+    if n_words > 5 * sum(map(counts.__getitem__, sample)) and not _are_answers(name, counts):
+        return Column(name, TEXT)
+    return Column(name, ID if words_are_ids(name, len(counts), counts.total()) else CATEGORY)
+
+
+def _has_zero_first(cells: _Cells) -> bool:
+    doubtful = np.flatnonzero(~(cells.readings.plain | cells.readings.gaps)).tolist()
+    return any((text := cells.texts[at].strip())[:1] == "0" and text[1:].isdigit() for at in doubtful)
+
+
+def _not_numbers(cells: _Cells, strays: BoolArray) -> Column | None:
+    """Return the type of a column whose cells are not all numbers, unless so few are not that they look like slips."""
+    name, is_filled = cells.name, ~cells.readings.gaps
+    share = cells.n_rows(strays) / cells.n_rows(is_filled)
+    sample = [cells.texts[at].strip() for at in np.flatnonzero(is_filled)[:_SAMPLE]]
+    if share == 1 or ID_NAME.fullmatch(str(name)) or are_addresses(sample):
+        return _word_kind(cells)
+    words = cells.tally(strays)
+    if share > 0.1 and words.total() > 2 * len(words) and len(set(cells.texts)) <= _FEW_STEPS:  # 2, 3, 4, 5more
+        return Column(name, CATEGORY, remark=f"it mixes numbers with {listed(words, 4)}")
+    if share > (0.34 if len(words) <= 3 else 0.1):
+        if (typed := _word_kind(cells)).kind == ID:
+            return typed
+        return Column(name, CATEGORY, remark=f"it mixes numbers with {cells.name_cells(strays)}")
+    return None
 
 
 def _type_column(cells: _Cells, decimal: int | None, table: Table, forced: bool, chosen: bool) -> Column:
-    (name, texts, (values, gaps)), place = cells, f"{table.source}: column {cells.name!r}"
-    numbers = values[decimal or 0]
-    strays, n_numbers = np.isnan(numbers) & ~gaps, int(np.isfinite(numbers).sum())
+    name, gaps, place = cells.name, cells.readings.gaps, f"{table.source}: column {cells.name!r}"
+    values = cells.readings.values[decimal or 0]
+    numbers, strays = cells.by_row(values), np.isnan(values) & ~gaps
     if not forced:
         if gaps.all() and not chosen:
-            return Column(name, CATEGORY if len(set(texts) - {""}) > 1 else EMPTY)
-        if (not n_numbers and strays.any()) or (strays.any() and _ID_NAME.fullmatch(str(name))):
-            return Column(name, _word_kind(name, texts))
-        n_kinds, share = len({texts[row] for row in np.flatnonzero(strays)}), strays.sum() / max((~gaps).sum(), 1)
-        if share > 0.1 and strays.sum() > 2 * n_kinds and len(set(texts)) <= _FEW_STEPS:  # a scale: 2, 3, 4, 5more
-            words = dict.fromkeys(texts[row] for row in np.flatnonzero(strays))
-            return Column(name, CATEGORY, remark=f"it mixes numbers with {listed(words, 4)}")
-        if share > (0.34 if n_kinds <= 3 else 0.1):
-            return Column(name, CATEGORY, remark=f"it mixes numbers with {cells.name_cells(strays)}")
-        if not chosen and (code := next((text for text in texts if text[:1] == "0" and text[1:].isdigit()), None)):
-            return Column(
-                name, ID if _is_id(name, numbers, table.headed) else CATEGORY, remark=f"{code!r} is a code, by its zero"
-            )
+            return Column(name, CATEGORY if len({text.strip() for text in cells.texts} - {""}) > 1 else EMPTY)
+        if strays.any() and (typed := _not_numbers(cells, strays)):
+            return typed
+        if not chosen and _has_zero_first(cells):
+            is_id = numbers_are_ids(name, numbers, table.headed) or _word_kind(cells).kind == ID
+            return Column(name, ID if is_id else CATEGORY, remark="it holds codes, by their leading zeros")
         if strays.any():
+            is_first = not cells.by_row(strays)[1:].any()
+            advice = f" If that row has the names or units, pass {parameter('header_row')} or remove it."
             raise InputError(
                 f"{place} holds numbers, but for {cells.name_cells(strays)} (rows of data, from 1). Mend those cells, "
                 f"or name the column in {parameter('numeric')} to take them as gaps, "
-                f"in {parameter('categorical')} or in {parameter('ignore')}."
-                + f" If that row has the names or units, pass {parameter('header_row')} or remove it."
-                * (not strays[1:].any())
+                f"in {parameter('categorical')} or in {parameter('ignore')}.{advice if is_first else ''}"
             )
-        if not chosen and (dates := counted_dates(numbers, str(name))):
+        if not chosen and (dates := counted_dates(values, str(name))):
             return Column(name, DATE, numbers, f"it looks like {dates[1]}")
-        if not chosen and _is_id(name, numbers, table.headed):
+        if not chosen and numbers_are_ids(name, numbers, table.headed):
             return Column(name, ID, numbers, "it looks like an id")
     if decimal is None:
         raise InputError(
             f"{place} has {cells.name_cells(cells.readings.two_faced)}, where the sign could mark decimals or "
             f"thousands, and no other cell tells which. Pass {parameter('decimal', '.')} or {parameter('decimal', ',')}"
         )
-    remarks = [
-        "it has decimal commas" * decimal,
-        f"{counted(int(strays.sum()), 'cell')} taken as gaps: {cells.name_cells(strays)}" if strays.any() else "",
-    ]
-    return Column(name, NUMBER, numbers, "; ".join(filter(None, remarks)), DECIMALS[decimal])
+    remarks = ["it has decimal commas"] if decimal else []
+    if strays.any():
+        remarks.append(f"{counted(cells.n_rows(strays), 'cell')} taken as gaps: {cells.name_cells(strays)}")
+    return Column(name, NUMBER, numbers, "; ".join(remarks), DECIMALS[decimal])
 
 
 def type_columns(table: Table, typing: Typing) -> list[Column]:
@@ -215,13 +238,18 @@ def type_columns(table: Table, typing: Typing) -> list[Column]:
         for name, cells in frame.items()
         if name not in ignored | categorical
     }
-    numbers = (cells.readings for cells in read.values() if np.isfinite(cells.readings.values).any(axis=0).mean() > 0.5)
-    in_table = np.sum([[0, 0], *(readings.votes for readings in numbers)], axis=0).tolist()
+    votes = {name: cells.votes() for name, cells in read.items()}
+    numbers = [
+        name
+        for name, cells in read.items()
+        if 2 * cells.n_rows(np.isfinite(cells.readings.values).any(axis=0)) > len(frame)
+    ]
+    in_table = np.sum([[0, 0], *(votes[name] for name in numbers)], axis=0).tolist()
 
     def typed(name: Any) -> Column:
         if name not in read:
             return Column(name, IGNORED if name in ignored else CATEGORY)
-        decimal = _decimal(read[name], table, in_table, typing)
+        decimal = _decimal(read[name], votes[name], table, in_table, typing)
         return _type_column(read[name], decimal, table, name in numeric, name in chosen)
 
     return list(map(typed, frame.columns))

@@ -10,21 +10,23 @@ import pandas as pd
 
 from latentia.core.arrays import FloatArray, sample_weights
 from latentia.core.errors import InputError, nearest
-from latentia.data.choosing import Needs, choose_variables
+from latentia.data.choosing import Needs, choose_variables, describe_choice
 from latentia.data.columns import Typing
-from latentia.data.frames import as_table
-from latentia.data.known import known_of, weights_of
+from latentia.data.frames import as_pandas, as_table
+from latentia.data.known import known_of
 from latentia.data.schema import Roles, Schema
 from latentia.data.sheet import Sheet
-from latentia.io.formats import TABLE_FORMATS, Reading, Table, parse_table
+from latentia.data.weights import weights_of
+from latentia.io.formats import TABLE_FORMATS, Reading, parse_table
 from latentia.io.source import PathLike, read_bytes
+from latentia.io.table import Table
 from latentia.wording import counted
 
 if TYPE_CHECKING:
     from latentia.text.documents import Documents
 
 _READING = [field.name for field in dataclasses.fields(Reading) if field.name != "expected"]
-_TYPING = "columns", "ignore", "numeric", "categorical", "decimal", "missing"
+_TYPING = "columns", "ignore", "numeric", "categorical", "decimal", "missing", "order", "weights_are"
 
 
 def _text_options(given: dict[str, Any]) -> dict[str, Any]:
@@ -46,7 +48,9 @@ class Dataset:
 
     Their keywords are the command line's flags. A list of columns may also be typed as "a,b".
 
-    - `target`, `weights`: the columns of known classes, and of the rows' weights.
+    - `target`, `weights`: the columns of known classes, and of the rows' weights. `weights_are` "counts" or
+      "sampling".
+    - `order`: the levels of some columns from low to high, as {"size": ["S", "M", "L"]}.
     - `sequence`, `time`, `date_order`: for an `HMM`, which rows make a sequence, and in which order.
     - `columns`, `ignore`: the columns to use, or to leave out.
     - `numeric`, `categorical`, `decimal`, `missing`: the columns' types, and the cells that stand for a gap.
@@ -76,9 +80,9 @@ class Dataset:
         return dataset
 
     @classmethod
-    def from_frame(cls, frame: pd.DataFrame, **options: Any) -> "Dataset":
-        """Give a DataFrame's columns their roles. Its types and spellings are taken as they are."""
-        dataset = cls(pd.DataFrame(frame), options)
+    def from_frame(cls, frame: Any, **options: Any) -> "Dataset":
+        """Give the columns of a pandas, polars or Arrow table their roles. Its types and spellings are taken as they are."""
+        dataset = cls(pd.DataFrame(as_pandas(frame)), options)
         sheet_of(dataset).check_names()
         return dataset
 
@@ -95,7 +99,7 @@ class Dataset:
         """Say what was read, and what was assumed."""
         sheet = sheet_of(self, with_text=True)
         known_of(sheet)
-        choose_variables(sheet, Needs(), required=False)
+        describe_choice(sheet, choose_variables(sheet, Needs(), required=False), warn=False)
         return "\n".join([f"{counted(sheet.n_rows, 'row')}.", *sheet.notes, *sheet.warnings])
 
     def __len__(self) -> int:

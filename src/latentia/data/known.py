@@ -4,16 +4,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from latentia.core.arrays import FloatArray, IntArray, sample_weights
+from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError
 from latentia.core.parameters import parameter
 from latentia.data import columns as kinds
 from latentia.data.columns import Column
 from latentia.data.frames import as_labels
 from latentia.data.levels import typed_levels
+from latentia.data.schema import Variable
 from latentia.data.sheet import Sheet
-
-_HEAVIEST = 1e18
+from latentia.data.weights import Weighting, weighting_of, weights_of
 
 
 class Known(NamedTuple):
@@ -23,25 +23,8 @@ class Known(NamedTuple):
     labels: IntArray  # int32; negative where the class is unknown
     weights: FloatArray
     target: str = ""
-
-
-def weights_of(sheet: Sheet, sample_weight: Any = None) -> FloatArray:
-    """Return the rows' weights: those of the table's column for them, those that are given, or ones."""
-    name = sheet.weights_column
-    if name is None:
-        return sample_weights(sample_weight, sheet.n_rows)
-    if sample_weight is not None:
-        raise InputError(f"The rows have their weights in the column {name!r}, so give no sample_weight.")
-    weights = sheet.numbers(sheet.typed([name], usual_decimal=".", want_numbers=True)[0])
-    is_fine = (weights >= 0) & (weights <= _HEAVIEST)
-    if not is_fine.all():
-        raise InputError(
-            f"{sheet.table.source}: the weight in data row {is_fine.argmin() + 1:,} is empty, negative or huge. "
-            f"Column {name!r} needs a number of at least 0 in every row."
-        )
-    if not weights.any():
-        raise InputError(f"{sheet.table.source}: every row has a weight of zero in the column {name!r}.")
-    return weights
+    weighting: Weighting | None = None  # where the weights come from a column
+    variable: Variable | None = None  # the target, where it is a file's column
 
 
 def given_known(y: Any, weights: FloatArray) -> Known:
@@ -55,8 +38,9 @@ def given_known(y: Any, weights: FloatArray) -> Known:
 def known_of(sheet: Sheet, y: Any = None, sample_weight: Any = None) -> Known:
     """Return the classes of the table's target, or else any that are given, and the weights."""
     name, weights = sheet.role("target"), weights_of(sheet, sample_weight)
+    weighting = weighting_of(sheet)
     if name is None:
-        return given_known(y, weights)
+        return given_known(y, weights)._replace(weighting=weighting)
     if y is not None:
         raise InputError(f"The rows have their classes in the column {name!r}, so give no y.")
     if name == sheet.weights_column:
@@ -65,9 +49,11 @@ def known_of(sheet: Sheet, y: Any = None, sample_weight: Any = None) -> Known:
         known = given_known(sheet.cells(name), weights)
     else:
         variable, labels = sheet.category(Column(name, kinds.CATEGORY))
-        known = Known(typed_levels(variable.levels or ()), labels.astype(np.int32), weights, variable.name)
+        known = Known(
+            typed_levels(variable.levels or ()), labels.astype(np.int32), weights, variable.name, variable=variable
+        )
     if not len(known.classes):
         raise InputError(
             f"{sheet.table.source}: the target {name!r} is empty. Label some rows, or change {parameter('target')}."
         )
-    return known
+    return known._replace(weighting=weighting)

@@ -1,13 +1,14 @@
 """The levels of a category: finding them in a column, and finding a model's in a new one."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from latentia.core.arrays import IntArray
+from latentia.io.cells import shared_cells
 from latentia.io.numbers import GAPS
 from latentia.io.table import loose
 from latentia.io.tidy import cell_text
@@ -22,6 +23,14 @@ class Coded(NamedTuple):
 
     codes: IntArray
     texts: list[str]
+
+    def counts(self) -> dict[str, int]:
+        """Return how many rows have each text. A gap is the empty one."""
+        found: dict[str, int] = {}
+        for text, count in zip(["", *self.texts], np.bincount(self.codes + 1).tolist(), strict=False):
+            if count:
+                found[text] = found.get(text, 0) + count
+        return found
 
     def renamed(self, numbers: Sequence[int]) -> IntArray:
         """Return the codes, with a new number for each text."""
@@ -45,6 +54,9 @@ def distinct_cells(cells: Any) -> Coded:
             codes = values.astype(np.int8) - np.int64(low).astype(np.int8)  # both may wrap round, and that cancels
             if np.bincount(codes[:_HEAD], minlength=high - low + 1).all() or np.bincount(codes).all():
                 return Coded(codes, list(map(str, range(low, high + 1))))
+    if cells.dtype == object and (shared := shared_cells(np.asarray(cells)))[0] is not None:
+        codes, texts = distinct_cells(pd.Series(shared[1], dtype=object))
+        return Coded(codes[shared[0]], texts)
     try:
         codes, found = pd.factorize(cells, sort=isinstance(cells.dtype, pd.CategoricalDtype))
     except TypeError:  # lists and objects
@@ -65,16 +77,17 @@ def with_gaps(cells: pd.Series, marks: Collection[str]) -> pd.Series:
     return cells.mask(np.array([*(spelling(text) in spellings for text in coded.texts), False])[coded.codes])
 
 
-def _natural(text: str) -> tuple[Any, ...]:
+def natural_key(text: str) -> tuple[Any, ...]:
+    """Return what sorts numbers by their values, and q2 before q10."""
     if _NUMERAL.fullmatch(text):
         return 0, float(text), text
     return 1, [int(part) if at % 2 else part for at, part in enumerate(re.split("([0-9]{1,18})", text.lower()))], text
 
 
 def learn_levels(
-    coded: Coded, gaps: Collection[str], merge: bool, ordered: bool = False
+    coded: Coded, gaps: Collection[str], merge: bool, as_found: bool = False
 ) -> tuple[tuple[str, ...], IntArray, list[str]]:
-    """Return the levels in their natural order, each row's level, and the spellings that were merged away.
+    """Return the levels in their natural order or `as_found`, each row's level, and the spellings that were merged away.
 
     With `merge`, the commonest spelling of a level stands for all, unless that would leave one level, as of
     the genotypes AA, Aa and aa.
@@ -85,21 +98,26 @@ def learn_levels(
         counts = np.bincount(coded.codes + 1, minlength=len(coded.texts) + 1)[1:]
         usual = {spelling(coded.texts[at]): coded.texts[at] for at in sorted(kept, key=lambda at: (counts[at], -at))}
         names = {text: usual[spelling(text)] for text in names}
-    levels = tuple(dict.fromkeys(names.values())) if ordered else tuple(sorted(set(names.values()), key=_natural))
+    levels = tuple(dict.fromkeys(names.values())) if as_found else tuple(sorted(set(names.values()), key=natural_key))
     places = {level: at for at, level in enumerate(levels)}
     codes = coded.renamed([places[names[text]] if text in names else -1 for text in coded.texts])
     return levels, codes, [text for text, name in names.items() if text != name]
 
 
-def match_levels(coded: Coded, levels: Sequence[str], unknown: int = -1) -> tuple[IntArray, list[str]]:
-    """Return each row's place among known levels, and the texts that are none of them, and no usual mark of a gap."""
+def match_levels(
+    coded: Coded, levels: Sequence[str], unknown: int = -1, aliases: Mapping[str, str] | None = None
+) -> tuple[IntArray, list[str]]:
+    """Return each row's place among known levels, and the texts that are none of them, and no usual mark of a gap.
+
+    `aliases` give the level that another text stands for, as a code does for its label.
+    """
     places = {level: at for at, level in enumerate(levels)}
     numbers = [places.get(text, -1) for text in coded.texts]
     strangers = [at for at, number in enumerate(numbers) if number < 0 and coded.texts[at]]
     alike = {spelling(level): at for level, at in reversed(places.items())} if strangers else {}
     unseen = []
     for at in strangers:
-        numbers[at] = alike.get(spelling(coded.texts[at]), -1)
+        numbers[at] = alike.get(spelling((aliases or {}).get(coded.texts[at], coded.texts[at])), -1)
         if numbers[at] < 0 and coded.texts[at].lower() not in GAPS:
             numbers[at] = unknown
             unseen.append(coded.texts[at])

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from latentia.io.fields import TEXTS, Positional, many, optional
+from latentia.io.fields import TEXTS, Positional, added, count, many, optional
 
 
 class Variable(NamedTuple):
@@ -11,6 +11,28 @@ class Variable(NamedTuple):
     name: str
     levels: tuple[str, ...] | None = None  # None for a number
     decimal: str = "."
+    label: str = ""  # the wording of its question, or its name with its unit
+    n_ordered: int = 0  # so many of the first levels run from one end of a scale to the other
+    codes: tuple[str, ...] = ()  # of the levels, where those are a file's value labels
+
+    @property
+    def title(self) -> str:
+        """What a reader is shown: the name, and any label."""
+        if not self.label or self.label.startswith(self.name):
+            return self.label or self.name
+        return f"{self.name}: {self.label}"
+
+
+class Boxes(NamedTuple):
+    """A column of tick boxes, in which an empty cell means no."""
+
+    column: str
+    marks: tuple[str, ...]  # the one mark, or the choices that its cells list
+    separator: str = ""  # between the choices
+
+    def names(self) -> list[str]:
+        """Return the variable of each mark."""
+        return [f"{self.column} [{mark}]" if self.separator else self.column for mark in self.marks]
 
 
 class Schema(NamedTuple):
@@ -23,6 +45,7 @@ class Schema(NamedTuple):
     columns: tuple[str, ...] = ()  # those that could have been variables: an array's columns stand for them
     numbered: bool = False  # the names are only positions
     missing: tuple[str, ...] = ()  # cells that stand for a gap
+    boxes: tuple[Boxes, ...] = ()
 
 
 class Roles(NamedTuple):
@@ -38,10 +61,31 @@ class Roles(NamedTuple):
 def _checked_schema(**fields: Any) -> Schema:
     schema = Schema(**fields)
     names = {variable.name for variable in schema.variables}
-    if not names <= set(schema.columns) or any(variable.levels == () for variable in schema.variables):
+    names -= {name for boxes in schema.boxes if boxes.column in schema.columns for name in boxes.names()}
+    are_levels_fine = all(
+        own.levels != () and own.n_ordered <= len(own.levels or ()) and len(own.codes) in (0, len(own.levels or ()))
+        for own in schema.variables
+    )
+    if not names <= set(schema.columns) or not are_levels_fine:
         raise ValueError("its columns do not add up")
     return schema
 
 
-_VARIABLE = Positional(Variable, name=str, levels=optional(TEXTS), decimal=str)
-SCHEMA = Positional(_checked_schema, variables=many(_VARIABLE), columns=TEXTS, numbered=bool, missing=TEXTS)
+_VARIABLE = Positional(
+    Variable,
+    name=str,
+    levels=optional(TEXTS),
+    decimal=str,
+    label=added(str, ""),
+    n_ordered=added(count, 0),
+    codes=added(TEXTS, []),
+)
+_BOXES = Positional(Boxes, column=str, marks=TEXTS, separator=str)
+SCHEMA = Positional(
+    _checked_schema,
+    variables=many(_VARIABLE),
+    columns=TEXTS,
+    numbered=bool,
+    missing=TEXTS,
+    boxes=added(many(_BOXES), []),
+)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -12,12 +13,14 @@ from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError
 from latentia.core.parameters import parameter
 from latentia.data import columns as kinds
+from latentia.data.boxes import NO_YES, is_nothing, is_tick, listed_choices, only_mark, ticks
 from latentia.data.columns import Column, Typing, type_columns
-from latentia.data.levels import Coded, distinct_cells, learn_levels, match_levels, with_gaps
-from latentia.data.schema import Roles, Schema, Variable
-from latentia.io.formats import Table
+from latentia.data.levels import Coded, distinct_cells, learn_levels, match_levels, spelling, with_gaps
+from latentia.data.scales import given_orders, in_given_order, scale_order
+from latentia.data.schema import Boxes, Roles, Schema, Variable
+from latentia.io.exports import QUALTRICS, platform_columns, platform_of
 from latentia.io.headers import are_numbered
-from latentia.io.table import find_column, name_list, require_column
+from latentia.io.table import Table, find_column, name_list, require_column
 from latentia.wording import counted, listed, shorten
 
 if TYPE_CHECKING:
@@ -51,6 +54,7 @@ class Sheet:
         self.largest = LARGEST
         self.notes = list(table.notes)
         self.warnings: list[str] = []
+        self.boxes: dict[Any, tuple[Boxes, str]] = {}  # the column and the mark of each variable that is a tick box
         self._coded: dict[Any, Coded] = {}
         self._typed: dict[Any, list[Column]] = {}
         self._with_commas: dict[Any, FloatArray] = {}
@@ -69,6 +73,16 @@ class Sheet:
     def numbered(self) -> bool:
         """Whether the columns' names are only positions."""
         return self.table.numbered
+
+    @property
+    def names(self) -> list[Any]:
+        """The table's columns, and then the choices that any of them list."""
+        return list(dict.fromkeys([*self.table.cells.columns, *self.boxes]))
+
+    def note(self, text: str) -> None:
+        """Say what was assumed, once."""
+        if text not in self.notes:
+            self.notes.append(text)
 
     def named(self, names: Any, keyword: str) -> list[Any]:
         """Return the columns that a parameter names, or gives by their places."""
@@ -90,8 +104,13 @@ class Sheet:
         """The columns that the user has made numbers or categories."""
         return [*self.listed_in("numeric"), *self.listed_in("categorical")]
 
+    def roles_of(self, keyword: str) -> list[Any]:
+        """Return the columns that the user has made the `sequence` or the `time`, which may be several."""
+        names = getattr(self.roles, keyword)
+        return [] if names in (None, "") else self.named(names if isinstance(names, str | list) else [names], keyword)
+
     def role(self, keyword: str) -> Any:
-        """Return the column that the user has made the `sequence`, `time`, `target` or `weights`, or None."""
+        """Return the column that the user has made the `target` or the `weights`, or None."""
         name = getattr(self.roles, keyword)
         return None if name in (None, "") else self.named([name], keyword)[0]
 
@@ -108,13 +127,16 @@ class Sheet:
     @property
     def reserved(self) -> list[Any]:
         """The columns that have a role, and so are no variables."""
-        roles = (self.role(keyword) for keyword in ("sequence", "time", "target", "weights"))
+        roles = [*self.roles_of("sequence"), *self.roles_of("time"), self.role("target"), self.role("weights")]
         return [name for name in (*roles, self._own_weights, *self.taken) if name is not None]
 
     def check_names(self) -> None:
         """Raise if a parameter names a column that is not there."""
-        for keyword in "sequence", "time", "target", "weights":
+        for keyword in "sequence", "time":
+            self.roles_of(keyword)
+        for keyword in "target", "weights":
             self.role(keyword)
+        given_orders(self.typing.order, self.names)
         for keyword in "columns", "ignore", "numeric", "categorical":
             self.listed_in(keyword)
         if self.text_column is not None:
@@ -122,7 +144,65 @@ class Sheet:
 
     def cells(self, name: Any) -> pd.Series:
         """Return a column, with a gap for each cell that stands for one."""
-        return with_gaps(self.table.cells[name], self.missing)
+        if name in self.boxes:
+            return pd.Series(pd.Categorical.from_codes(self.coded(name).codes, NO_YES))
+        return self._own_cells(name)
+
+    def _own_cells(self, name: Any) -> pd.Series:
+        codes = self.table.codes.get(name, {})
+        return with_gaps(self.table.cells[name], [*self.missing, *(own for own in codes if codes[own] in self.missing)])
+
+    def _ticks(self, boxes: Boxes, mark: str) -> Coded:
+        """A cell that the user has called a gap stays one."""
+        places, strangers = ticks(distinct_cells(self.table.cells[boxes.column]), boxes, mark)
+        if self.missing:
+            is_gap = self._own_cells(boxes.column).isna() & self.table.cells[boxes.column].notna()
+            places[is_gap.to_numpy()] = -1
+        if strangers := [text for text in strangers if spelling(text) not in map(spelling, self.missing)]:
+            self.warnings.append(f"Column {boxes.column!r} is a tick box, and {listed(strangers, 4)} taken as gaps.")
+        return Coded(places, list(NO_YES))
+
+    def add_boxes(self, boxes: Boxes) -> None:
+        """Read a column as tick boxes from now on."""
+        for name, mark in zip(boxes.names(), boxes.marks, strict=True):
+            if not (boxes.separator and name in self.table.cells):
+                self.boxes[name] = boxes, mark
+                self._coded.pop(name, None)
+
+    def find_boxes(self, names: Iterable[Any]) -> None:
+        """Look for tick boxes among some of a file's columns."""
+        kept = {*self.typed_by_user, self.text_column, "text", *(boxes.column for boxes, _ in self.boxes.values())}
+        names = [name for name in names if name not in kept and not self.exact]
+        marks, counts = {}, {}
+        for name in names:
+            cells = self._own_cells(name)
+            if isinstance(cells.dtype, pd.CategoricalDtype) and len(cells.cat.categories) > 1:
+                continue
+            sample = distinct_cells(cells.iloc[:: len(cells) // _HEAD + 1]).counts()
+            if len(sample) < _MOST_CODES:
+                counts[name] = self.coded(name).counts()
+                if mark := only_mark(counts[name]):
+                    marks[name] = mark
+                    continue
+            is_export = self.platform == QUALTRICS
+            if listed_choices(name, sample, is_export) and (
+                boxes := listed_choices(name, self.coded(name).counts(), is_export)
+            ):
+                self.add_boxes(boxes)
+        for at, name in enumerate(names):
+            beside = [other for other in names[max(at - 1, 0) : at + 2] if other != name and other in marks]
+            if name in marks and is_tick(marks[name], counts[name], bool(beside)) and self._has_empty_cells(name):
+                self.add_boxes(Boxes(name, (marks[name],)))
+
+    def _has_empty_cells(self, name: Any) -> bool:
+        return any(
+            is_nothing(text) and text not in self.missing for text in distinct_cells(self.table.cells[name]).counts()
+        )
+
+    @functools.cached_property
+    def platform(self) -> str:
+        """The survey platform that the file comes from, if any."""
+        return "" if self.exact else self.table.platform or platform_of(self.table.cells.columns)
 
     def with_points(self) -> pd.DataFrame:
         """Return the table, with plain numbers in the columns that were read as having decimal commas."""
@@ -163,8 +243,13 @@ class Sheet:
             raise InputError(f"{listed(both)} cannot be both a number and a category. Choose one.")
         for name, own in cells.items():
             own = own.infer_objects() if self.exact and own.dtype == object else own
-            if name in categorical:
+            if name in self.boxes:
+                found[name] = self._box_column(name, want_numbers)
+            elif name in categorical:
                 found[name] = Column(name, kinds.CATEGORY)
+            elif name in self.table.codes and (name in numeric or usual_decimal):
+                cells[name] = own.astype(object).map(self.table.codes[name])
+                numeric.append(name)
             elif self.exact and own.dtype.kind not in ("iufMb" if want_numbers else "iufM") and name not in numeric:
                 if not want_numbers and self._is_plain_category(own):
                     found[name] = Column(name, kinds.CATEGORY)
@@ -179,6 +264,18 @@ class Sheet:
             found |= {column.name: column for column in type_columns(table, typing)}
         return [found[name] for name in cells]
 
+    def _box_column(self, name: Any, want_numbers: bool) -> Column:
+        boxes, mark = self.boxes[name]
+        remark = "it is one of a cell's choices" if boxes.separator else "it is a tick box, and an empty cell is no"
+        if want_numbers and mark.isdigit() and not boxes.separator:
+            codes = self.coded(name).codes
+            return Column(name, kinds.NUMBER, np.where(codes < 0, np.nan, codes), remark)
+        return Column(
+            name,
+            kinds.CATEGORY,
+            remark=f"{remark} ({parameter('categorical', boxes.column)} undoes that)" if boxes.separator else remark,
+        )
+
     def candidates(self, reserved: Sequence[Any], numeric: Sequence[Any], want_numbers: bool) -> list[Column]:
         """Return, with their types, the columns that are not reserved for a role and not left out by the user."""
         frame, chosen = self.table.cells, self.listed_in("columns")
@@ -192,10 +289,16 @@ class Sheet:
         names = tuple(name for name in frame if name not in gone and (name in named or not chosen))
         key = names, tuple(numeric), want_numbers, bool(chosen)  # typing is slow, and the look for text does it first
         if key not in self._typed:
-            self._typed[key] = self.typed(names, numeric, want_numbers=want_numbers)
+            given_orders(self.typing.order, frame.columns)
+            logged = [name for name in platform_columns(names, self.platform) if name not in named]
+            self.find_boxes(name for name in names if name not in (*logged, *numeric))
+            choices = {boxes.column: boxes.names() for boxes, _ in self.boxes.values()}
+            wanted = dict.fromkeys(own for name in names if name not in logged for own in choices.get(name, [name]))
+            self._typed[key] = self.typed(wanted, numeric, want_numbers=want_numbers)
+            self._typed[key] += [Column(name, kinds.PLATFORM) for name in logged]
 
         def checked(column: Column) -> Column:
-            if column.name in named:
+            if column.name in named and column.name not in self.boxes:
                 if column.kind == kinds.NUMBER and np.isnan(self.numbers(column)).all():
                     raise InputError(f"{self.table.source}: column {column.name!r} holds no numbers. Is it a category?")
                 is_level = column.kind in (kinds.ID, kinds.DATE) and column.numbers is None
@@ -208,6 +311,8 @@ class Sheet:
 
     def coded(self, name: Any) -> Coded:
         """Return a column's distinct cells."""
+        if name not in self._coded and name in self.boxes:
+            self._coded[name] = self._ticks(*self.boxes[name])
         if name not in self._coded:
             codes, texts = distinct_cells(self.cells(name))
             self._coded[name] = Coded(codes.astype(np.min_scalar_type(-2 - len(texts)), copy=False), texts)
@@ -218,35 +323,79 @@ class Sheet:
         """NA is a gap, as R writes it, if it stands in several columns or among numbers. Else it may be Namibia."""
         if self.exact or self.typing.missing is not None:
             return set()
-        holders = [texts for name in self.table.cells if "NA" in (texts := self.coded(name).texts)]
-        among_numbers = any(all(text == "NA" or text[-1:].isdigit() for text in texts) for texts in holders)
-        return _SURE_GAPS | ({"na"} if len(holders) > 1 or among_numbers else set())
+        holders = list(
+            itertools.islice((cells for _, cells in self.table.cells.items() if cells.isin(["NA"]).any()), 2)
+        )
+        is_gap = len(holders) > 1 or any(
+            all(text == "NA" or text[-1:].isdigit() for text in distinct_cells(cells).texts) for cells in holders
+        )
+        return _SURE_GAPS | ({"na"} if is_gap else set())
 
     def category(self, column: Column) -> tuple[Variable, IntArray]:
         """Return a column as a category, and each row's level."""
-        name, by_value = column.name, column.kind == kinds.NUMBER and column.numbers is not None
-        coded = (
-            distinct_cells(column.numbers)
-            if by_value and self.table.cells[name].dtype.kind not in "iu"
-            else self.coded(name)
-        )
+        name = column.name
+        if name in self.boxes:
+            return Variable(str(name), NO_YES, label=self.label(name)), self.coded(name).codes
+        dtype = self.table.cells[name].dtype
+        by_value = column.kind == kinds.NUMBER and column.numbers is not None and dtype.kind not in "iu"
+        coded = distinct_cells(column.numbers) if by_value else self.coded(name)
         doubtful = [text for text in coded.texts if text.lower() in _SURE_GAPS or text == "NA"]
         doubtful = [] if name in self.table.categories else doubtful
         gaps, typed = self._gaps if doubtful else set(), not self.exact and name not in self.table.categories
         merge = typed and name not in self.listed_in("categorical")
-        ordered = isinstance(self.table.cells[name].dtype, pd.CategoricalDtype)
-        levels, codes, merged = learn_levels(coded, gaps, merge, ordered)
+        levels, codes, merged = learn_levels(coded, gaps, merge, as_found=isinstance(dtype, pd.CategoricalDtype))
         if merged:
             self.notes.append(
                 f"{name!r}: {listed(merged, 4)} taken as other spellings ({parameter('categorical')} keeps them apart)."
             )
         for text in doubtful if not self.exact and self.typing.missing is None else ():
-            note = (
+            self.note(
                 f"The cell {text!r} is taken as {'a gap' if text.lower() in gaps else 'a level'} "
                 f"({parameter('missing')})."
             )
-            self.notes += [note] * (note not in self.notes)
-        return Variable(str(name), levels), codes
+        ordered, n_ordered = self._in_order(name, levels)
+        places = {level: at for at, level in enumerate(ordered)}
+        codes = Coded(codes, list(levels)).renamed([places[level] for level in levels])
+        own_codes = (
+            () if by_value or name not in self.table.codes else tuple(map(self.table.codes[name].__getitem__, ordered))
+        )
+        return Variable(str(name), ordered, label=self.label(name), n_ordered=n_ordered, codes=own_codes), codes
+
+    def _in_order(self, name: Any, levels: tuple[str, ...]) -> tuple[tuple[str, ...], int]:
+        """Return levels in the user's order, the file's, or that of a known scale; and how many have an order."""
+        if (given := given_orders(self.typing.order, self.table.cells.columns).get(name)) is not None:
+            return in_given_order(levels, given, name)
+        dtype = self.table.cells[name].dtype
+        if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
+            return levels, len(levels)
+        if self.exact:
+            return levels, 0
+        scale, n_ordered = scale_order(levels)
+        is_alphabetical = list(levels) in (sorted(levels), sorted(levels, key=str.lower))  # R's default says nothing
+        if not isinstance(dtype, pd.CategoricalDtype) or (is_alphabetical and name not in self.table.codes):
+            return scale, n_ordered
+        return levels, n_ordered if levels[:n_ordered] in (scale[:n_ordered], scale[:n_ordered][::-1]) else 0
+
+    def label(self, name: Any) -> str:
+        """Return the wording of a column's question, if the file has it."""
+        if name in self.boxes and (boxes := self.boxes[name][0]).separator:
+            label = self.table.labels.get(boxes.column)
+            return f"{label} [{self.boxes[name][1]}]" if label else ""
+        label = self.table.labels.get(name, "")
+        return "" if label == name else label
+
+    def aliases(self, name: Any, variable: Variable) -> dict[str, str]:
+        """Return the levels that a column's codes stand for, or the codes that its labels do."""
+        return {**self.table.codes.get(name, {}), **dict(zip(variable.codes, variable.levels or (), strict=False))}
+
+    def read_like(self, schema: Schema) -> None:
+        """Read gaps and tick boxes as in a model's training data."""
+        self.missing = tuple(dict.fromkeys((*self.missing, *schema.missing)))
+        columns = list(self.table.cells.columns)
+        by_place = dict(zip(schema.columns, columns, strict=False)) if self.numbered else {}
+        for boxes in schema.boxes:
+            if (column := by_place.get(boxes.column) or find_column(columns, boxes.column)) is not None:
+                self.add_boxes(boxes._replace(column=column))
 
     def numbers(self, column: Column) -> FloatArray:
         """Return a column that must hold numbers."""
@@ -267,6 +416,7 @@ class Sheet:
 
     def places(self, schema: Schema, owner: str) -> list[Any]:
         """Return the column of each of a model's variables."""
+        self.read_like(schema)
         columns = list(self.table.cells.columns)
         if schema.numbered or self.numbered:
             if len(columns) != len(schema.columns):
@@ -275,6 +425,8 @@ class Sheet:
                     "input. Without names, columns are matched by their places."
                 )
             places = dict(zip(schema.columns, columns, strict=True))
+            for boxes in schema.boxes:
+                places |= dict(zip(boxes.names(), boxes._replace(column=places[boxes.column]).names(), strict=True))
             return [places[variable.name] for variable in schema.variables]
         present = set(columns)
         if not self.table.headed and not present.issuperset(schema.columns):
@@ -283,7 +435,7 @@ class Sheet:
                 f"{self.table.source}: has no header, and {counted(len(columns), 'column')}. "
                 f"{way} {listed(schema.columns, 20)}."
             )
-        names = [own.name if own.name in present else find_column(columns, own.name) for own in schema.variables]
+        names = [own.name if own.name in present else find_column(self.names, own.name) for own in schema.variables]
         if lacking := [own.name for own, name in zip(schema.variables, names, strict=True) if name is None]:
             raise InputError(f"{self.table.source}: lacks the model's {listed(lacking)}. It has {listed(columns, 20)}.")
         if len(set(names)) < len(names) or len(present) < len(columns):
@@ -294,7 +446,8 @@ class Sheet:
         self, schema: Schema, fate: str, owner: str = "the model", unknown: int = -1, names: Any = None
     ) -> list[Any]:
         """Return the levels or numbers of a model's variables. `fate` says what becomes of an unseen level."""
-        self.missing, names = (*self.missing, *schema.missing), names or self.places(schema, owner)
+        self.read_like(schema)
+        names = names or self.places(schema, owner)
         self.typing = dataclasses.replace(self.typing, categorical=None)
         numeric = [name for name, own in zip(names, schema.variables, strict=True) if own.levels is None]
         decimal = min((own.decimal for own in schema.variables), default=".")
@@ -308,7 +461,7 @@ class Sheet:
                     self.notes.append(f"{name!r}: {typed[name].remark}.")
                 values.append(self.numbers(typed[name]))
                 continue
-            codes, unseen = match_levels(self.coded(name), variable.levels, unknown)
+            codes, unseen = match_levels(self.coded(name), variable.levels, unknown, self.aliases(name, variable))
             if unseen and fate:
                 self.warnings.append(
                     f"Column {shorten(str(name), 60)!r} has {counted(len(unseen), 'level')} unseen in training "

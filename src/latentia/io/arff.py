@@ -1,5 +1,6 @@
 """Weka's ARFF files: dense and sparse rows, quoted values, comments and the rows' weights."""
 
+import datetime
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +12,7 @@ import pandas as pd
 from latentia.core.errors import InputError
 from latentia.core.memory import require_memory
 from latentia.io.source import split_lines
+from latentia.io.table import typed_cell
 from latentia.wording import listed, shorten
 
 ARFF_START = re.compile(r"(?:\s*+%.*+)*+\s*+@relation\s", re.IGNORECASE)
@@ -19,6 +21,18 @@ _SPECIAL = re.compile(r"""['"{}%]""")
 _ESCAPE = re.compile(r"\\([0-3][0-7]{2}|u[0-9a-fA-F]{4}|.)")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t"}
 _NUMERIC = "numeric", "real", "integer"
+_DATE_PARTS = {
+    "y": "%Y",
+    "yy": "%y",
+    "M": "%m",
+    "MMM": "%b",
+    "MMMM": "%B",
+    "d": "%d",
+    "D": "%j",
+    "E": "%a",
+    "EEEE": "%A",
+}
+_DATE_PARTS |= {"H": "%H", "h": "%I", "a": "%p", "m": "%M", "s": "%S", "SSS": "%f", "Z": "%z", "X": "%z"}
 _GAP, _WEIGHTS = "?", "instance_weight"
 
 Line = tuple[int, list[str]]  # its number, and its tokens with their quotes
@@ -28,6 +42,7 @@ class _Attribute(NamedTuple):
     name: str
     kind: str
     levels: tuple[str, ...] = ()
+    pattern: str = ""  # of a date, as Java's SimpleDateFormat writes it
 
 
 def _unescape(match: re.Match[str]) -> str:
@@ -60,8 +75,10 @@ def _attribute(tokens: list[str], place: str) -> _Attribute:
     name, kind = _unquoted(tokens[1]), tokens[2].lower()
     if kind == "{" and tokens[-1] == "}":
         return _Attribute(name, "nominal", tuple(dict.fromkeys(map(_unquoted, tokens[3:-1]))))
-    if kind.partition("[")[0] in _NUMERIC or kind in ("string", "date"):
-        return _Attribute(name, kind if kind in ("string", "date") else "numeric")
+    if kind == "date":
+        return _Attribute(name, kind, pattern=" ".join(map(_unquoted, tokens[3:])))
+    if kind.partition("[")[0] in _NUMERIC or kind == "string":
+        return _Attribute(name, kind if kind == "string" else "numeric")
     raise InputError(
         f"{place}: attribute {name!r} has the type {shorten(' '.join(tokens[2:]), 40)!r}. Those read are numeric, "
         "string, date and {a list} on one line. Put a name with spaces in quotes."
@@ -109,6 +126,26 @@ def _number(token: str) -> float | None:
     return None if np.isinf(number) or "_" in token else number
 
 
+def _date_format(pattern: str) -> str | None:
+    """Translate a date's pattern for `strptime`, or return None if there is none, or a part has no equivalent."""
+    parts = []
+    for match in re.finditer(r"'([^']*)'|([A-Za-z])\2*|.", pattern):
+        if match[2] is None:
+            parts.append((match[0] if match[1] is None else match[1] or "'").replace("%", "%%"))
+        elif directive := _DATE_PARTS.get(match[0][:4]) or _DATE_PARTS.get(match[2]):
+            parts.append(directive)
+        else:
+            return None
+    return "".join(parts) or None
+
+
+def _date(token: str, form: str) -> str | None:
+    try:
+        return typed_cell(datetime.datetime.strptime(_unquoted(token), form))
+    except (ValueError, re.error):
+        return None
+
+
 def _column(attribute: _Attribute, tokens: Any, numbers: list[int], path: Path) -> Any:
     codes, distinct = pd.factorize(tokens)
     if attribute.kind == "numeric":
@@ -116,15 +153,20 @@ def _column(attribute: _Attribute, tokens: Any, numbers: list[int], path: Path) 
     elif attribute.kind == "nominal":
         places = {level: at for at, level in enumerate(attribute.levels)}
         values = [-1 if token == _GAP else places.get(_unquoted(token)) for token in distinct]
+    elif form := _date_format(attribute.pattern):
+        values = ["" if token == _GAP else _date(token, form) for token in distinct]
     else:
         return np.array(["" if token == _GAP else _unquoted(token) for token in distinct], object)[codes]
     if None in values:
-        wanted = "a number" if attribute.kind == "numeric" else f"one of its levels ({listed(attribute.levels)})"
+        kinds = {"numeric": "a number", "date": f"a date like {attribute.pattern!r}"}
+        wanted = kinds.get(attribute.kind, f"one of its levels ({listed(attribute.levels)})")
         row = int((codes == values.index(None)).argmax())
         raise InputError(
             f"{path}, line {numbers[row]}: {attribute.name!r} is {shorten(_unquoted(tokens[row]), 40)!r}, which is "
             f"not {wanted}. A gap is written ?."
         )
+    if attribute.kind == "date":
+        return np.array(values, object)[codes]
     if attribute.kind == "numeric":
         own = np.array(values, float)
         return (own.astype(np.int64) if (np.abs(own) < 1e15).all() and not (own % 1).any() else own)[codes]

@@ -29,6 +29,10 @@ _COUNTED_DATES = (  # the range of the numbers, the number of 1970, and how many
 _EPOCH, _YEAR = pd.Timestamp(0, tz="UTC").as_unit("s"), pd.Timedelta(days=365.2425).as_unit("s")
 
 
+class UnclearDates(InputError):
+    """A column holds dates, and they cannot all be told."""
+
+
 class Times(NamedTuple):
     """Where each row stands in time."""
 
@@ -50,6 +54,11 @@ def to_date(years: float) -> pd.Timestamp:
     return (_EPOCH + pd.Timedelta(round((years - 1970) * _YEAR.total_seconds()), "s")).tz_localize(None)
 
 
+def to_moments(years: FloatArray) -> Any:
+    """Return the dates that values of `Times` stand for, to the millisecond."""
+    return np.rint((years - 1970) * _YEAR.total_seconds() * 1000).astype(np.int64).astype("M8[ms]")
+
+
 def to_years(moment: datetime.datetime) -> float:
     """Return the value of `Times` that stands for a date."""
     return (pd.Timestamp(moment, tz="UTC").as_unit("s") - _EPOCH) / _YEAR + 1970
@@ -62,7 +71,7 @@ def _day_comes_first(dates: list[re.Match[str]], column: str, order: str | None)
     day_first = next((date[0] for date in dates if int(date[1]) > 12), None)
     month_first = next((date[0] for date in dates if int(date[3]) > 12), None)
     if day_first and month_first:
-        raise InputError(
+        raise UnclearDates(
             f"Column {column!r} has the day first in {day_first!r} and the month first in {month_first!r}. "
             "Write its dates one way."
         )
@@ -70,7 +79,7 @@ def _day_comes_first(dates: list[re.Match[str]], column: str, order: str | None)
         return order == "dmy" if order else bool(day_first)
     unclear = next((date[0] for date in dates if int(date[1]) != int(date[3]) and date[2] != "."), None)
     if unclear:
-        raise InputError(
+        raise UnclearDates(
             f"Column {column!r}: {unclear!r} could have the day or the month first, and no other date "
             f"settles it. Pass {parameter('date_order', 'dmy')} or {parameter('date_order', 'mdy')}."
         )
@@ -78,7 +87,7 @@ def _day_comes_first(dates: list[re.Match[str]], column: str, order: str | None)
 
 
 def _to_dates(texts: list[str]) -> pd.Series:
-    return pd.to_datetime(pd.Series(texts, dtype=object), format="mixed", errors="coerce", utc=True).dt.as_unit("s")
+    return pd.to_datetime(pd.Series(texts, dtype=object), format="mixed", errors="coerce", utc=True).dt.as_unit("ms")
 
 
 def _parse_dates(texts: list[str], column: str, order: str | None) -> FloatArray:
@@ -118,7 +127,7 @@ def _plainly(texts: list[str]) -> list[str]:
 
 def read_times(cells: pd.Series, column: str, date_order: str | None = None) -> Times:
     """Read a column in any usual spelling. A few unreadable cells are gaps; many are an error."""
-    places, distinct = pd.factorize(cells.map(cell_text).str.strip())
+    places, distinct = pd.factorize(cells.astype(object).map(cell_text).str.strip())
     present = [index for index, text in enumerate(distinct) if text.lower() not in GAPS]
     texts = _plainly([distinct[index] for index in present])
     numbers = [bool(NUMBER.fullmatch(text)) and not _COMPACT_DATE.fullmatch(text) for text in texts]

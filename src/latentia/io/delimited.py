@@ -15,6 +15,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from latentia.core.errors import InputError
 from latentia.core.parameters import parameter
 
@@ -29,6 +31,8 @@ _QUOTED_NAMES = re.compile(r'"[^"]*"(?:([ \t,;])"[^"]*"(?:\1"[^"]*")*)?')
 _FENCED = re.compile(r"(\s*)```\w*[ \t]*(?=[\r\n])")
 _ROW_NAMES = "row_id"
 _SAMPLE = 300
+_CELLS_AT_ONCE = 400_000
+LARGE = 4 << 20  # characters, from which the compiled reader repays loading it
 
 
 def unfenced(text: str) -> str:
@@ -114,17 +118,60 @@ def _lacks_corner(text: str, separator: str) -> bool:
     return separator in " \t" and len(header) > 1
 
 
-def _quoted_rows(text: str, separator: str, path: Path, more: Iterable[str]) -> Iterator[Row]:
-    reader, line = _reader(text, separator, more, strict=True), 1
-    try:
-        for cells in reader:
-            yield line, cells
-            line = reader.line_num + 1
-    except csv.Error:
-        raise InputError(
-            f"{path}, line {line}: a cell opens with a quote (\") that does not close at the cell's end. "
-            'Close it, and double the quotes inside a quoted cell ("").'
-        ) from None
+class QuotedRows:
+    """The rows of delimited text in which a cell may be quoted. `more` reads the blocks of lines after `text`."""
+
+    def __init__(self, text: str, separator: str, path: Path, more: Callable[[], Iterable[str]]) -> None:
+        self._text = text
+        self._separator = separator
+        self._path = path
+        self._more = more
+
+    def __iter__(self) -> Iterator[Row]:
+        reader, line = _reader(self._text, self._separator, self._more(), strict=True), 1
+        try:
+            for cells in reader:
+                yield line, cells
+                line = reader.line_num + 1
+        except csv.Error:
+            raise InputError(
+                f"{self._path}, line {line}: a cell opens with a quote (\") that does not close at the cell's end. "
+                'Close it, and double the quotes inside a quoted cell ("").'
+            ) from None
+
+    def columns(self, first_line: int, width: int) -> list[Any] | None:
+        """Return the stripped cells from a line on, by column, or None where the rows must be read one by one.
+
+        This is for large texts. A faulty one is left to the rows, which name its line.
+        """
+        text, separator = self._text, self._separator
+        if len(text) < LARGE or separator == " " or not separator.isascii() or "\0" in text or any(self._more()):
+            return None
+        data = text.encode("utf-8", "surrogatepass")
+        ends = itertools.islice(re.finditer(rb"\r\n|\r|\n", data), first_line - 1)
+        start = max((end.end() for end in ends), default=0)
+        return _compiled_columns(data if data.endswith(b"\n") else data + b"\n", start, ord(separator), width)
+
+
+def _compiled_columns(content: bytes, start: int, separator: int, width: int) -> list[Any] | None:
+    """Part a block of rows at a time, so that it stays in the cache, and make a string only of each distinct cell."""
+    from latentia.io import kernels
+
+    data, position = np.frombuffer(content, np.uint8), np.array([start])
+    n_at_once = _CELLS_AT_ONCE // width + 1
+    starts, ends = np.empty((2, width, n_at_once), np.int64)
+    slots, codes = np.empty(2 << n_at_once.bit_length(), np.int32), np.empty(n_at_once, np.int64)
+    parts: list[list[Any]] = [[] for _ in range(width)]
+    while (before := position[0]) < len(data):
+        n_rows = kernels.find_cells(data, position, separator, starts, ends)
+        if n_rows == kernels.IRREGULAR:
+            return None
+        texts = np.empty(position[0] - before + n_rows, np.uint8)
+        for at, own in enumerate(parts):
+            size = kernels.distinct_texts(data, starts[at, :n_rows], ends[at, :n_rows], slots, codes, texts)
+            distinct = str(texts[:size].data, "utf-8", "surrogatepass").split("\0")
+            own.append(np.fromiter(map(str.strip, distinct), object, len(distinct))[codes[:n_rows]])
+    return [np.concatenate(parts.pop(0)) for _ in range(width)]
 
 
 def _is_unquoted(rows: Iterable[list[str]]) -> bool:
@@ -153,4 +200,4 @@ def read_delimited(
         plain = functools.partial(_reader, text, separator, quoting=csv.QUOTE_NONE)
         if _is_unquoted(plain(more())):
             return enumerate(plain(more()), 1), separator
-    return _quoted_rows(text, separator, path, more()), separator
+    return QuotedRows(text, separator, path, more), separator

@@ -1,11 +1,12 @@
 """The one reader of tables: from a file of any usual kind to named columns of untyped cells."""
 
+import contextlib
 import dataclasses
 import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 import pandas as pd
 
@@ -14,12 +15,16 @@ from latentia.core.parameters import parameter
 from latentia.io.archive import is_archive
 from latentia.io.arff import ARFF_START, read_arff
 from latentia.io.delimited import Row, read_delimited, unfenced
-from latentia.io.headers import are_numbered, name_columns
+from latentia.io.headers import find_table
 from latentia.io.records import array_rows, flat_arrays, read_records
+from latentia.io.signatures import HEAD, binary_format, refuse_unread
 from latentia.io.source import PathLike, decode, extension, read_bytes
-from latentia.io.table import index_as_columns, read_workbook
+from latentia.io.statistical import PROGRAMS, read_statistical
+from latentia.io.table import Table, index_as_columns
+from latentia.io.workbook import read_workbook
 
-TABLE_FORMATS = "csv", "json", "workbook", "parquet", "arff"
+BINARY_TABLES = "workbook", "parquet", *PROGRAMS
+TABLE_FORMATS = "csv", "json", "arff", *BINARY_TABLES
 FORMATS = "lines", *TABLE_FORMATS, "uci", "ldac", "mat", "tokens", "fasta"
 JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"|\s*\[\s*"|\s*\[\s*\[\s*(?:"|[-0-9.eE+]+\s*,)')
 _BY_EXTENSION = {
@@ -28,10 +33,23 @@ _BY_EXTENSION = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "workbook"),
     **dict.fromkeys((".parquet", ".pq"), "parquet"),
     **dict.fromkeys((".ldac", ".lda-c"), "ldac"),
+    **dict.fromkeys((".sav", ".zsav", ".por"), "spss"),
+    **dict.fromkeys((".sas7bdat", ".xpt"), "sas"),
+    **dict.fromkeys((".rds", ".rda", ".rdata"), "r"),
+    ".dta": "stata",
     ".mat": "mat",
     ".arff": "arff",
 }
 _NOT_READ = {".pdf", ".doc", ".docx", ".odt", ".rtf", ".html", ".htm", ".xml", ".zip", ".latentia"}
+
+
+def _first_bytes(path: Path) -> bytes:
+    """Look into a file, but not into a pipe, which can be read only once."""
+    with contextlib.suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(HEAD)
+    return b""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -70,35 +88,11 @@ class Reading:
             return "latentia"
         if self.format is None and extension(path) in _NOT_READ:
             raise InputError(f"{path}: {extension(path)} files are not read. Save it as .txt, CSV or JSON Lines.")
-        return self.format or _BY_EXTENSION.get(extension(path))
-
-
-def input_name(path: PathLike) -> str:
-    """Return what to call a file in a title."""
-    return "standard input" if str(path) == "-" else Path(path).name
-
-
-class Table(NamedTuple):
-    """A table as it was read."""
-
-    cells: pd.DataFrame  # text, but for formats that have types of their own
-    source: str
-    notes: list[str]
-    separator: str = ""  # of delimited text, where it hints at the decimal sign
-    categories: tuple[str, ...] = ()  # the columns that the file declares as such
-    weights: str = ""  # the column made of weights that the file gives its rows
-    headed: bool = True  # False where the file has no header, and its columns are named by their places
-    numbered: bool = False  # an array, whose columns have no names at all
-
-    @property
-    def name(self) -> str:
-        """What to call the file in a title."""
-        return input_name(self.source)
+        return self.format or binary_format(_first_bytes(path)) or _BY_EXTENSION.get(extension(path))
 
 
 def _under_header(rows: Iterable[Row], path: Path, reading: Reading, notes: list[str], separator: str = "") -> Table:
-    cells = name_columns(rows, path, reading.header_row, notes, reading.expected or ())
-    return Table(cells, str(path), notes, separator, headed=not are_numbered(cells.columns))
+    return find_table(rows, path, reading.header_row, notes, reading.expected or ())._replace(separator=separator)
 
 
 def parquet_tables(file: IO[bytes], path: Path, n_rows: int = 1 << 30) -> Iterator[pd.DataFrame]:
@@ -144,11 +138,15 @@ def read_table(path: Path, reading: Reading) -> Table:
 def parse_table(data: bytes, path: Path, kind: str | None, reading: Reading) -> Table:
     """Find the table in a file's content. Where its name does not tell the `kind`, it is JSON, ARFF or delimited."""
     notes: list[str] = []
+    kind = reading.format or binary_format(data) or kind
+    if kind in PROGRAMS:
+        return read_statistical(data, path, kind, reading.sheet, reading.encoding)
     if kind == "parquet":
         return Table(next(parquet_tables(io.BytesIO(data), path)), str(path), notes)
     if kind == "workbook":
         return _under_header(read_workbook(data, path, reading.sheet, notes), path, reading, notes)
     if kind not in (None, *TABLE_FORMATS):
         raise InputError(f"{path}: the format {kind} is not that of a table, which is needed here.")
+    refuse_unread(data, path)
     text = unfenced(decode(data, path, reading.encoding))
     return text_table(text, path, kind or ("json" if JSON_START.match(text) else "csv"), reading)

@@ -12,17 +12,17 @@ import pandas as pd
 
 from latentia.core.errors import InputError
 from latentia.core.parameters import parameter
-from latentia.io.delimited import Row
-from latentia.io.numbers import GAPS, read_numbers
-from latentia.io.table import find_column
+from latentia.io.delimited import QuotedRows, Row
+from latentia.io.exports import Header, export_header, plain_header
+from latentia.io.numbers import GAPS
+from latentia.io.table import Table, find_column
+from latentia.io.totals import total_rows
 from latentia.wording import counted, listed
 
 _NUMERAL = re.compile(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?")
-_TOTAL = re.compile(r"(grand )?(totals?|totale|totaal|sum|summe|gesamt|合計|合计|итого) ?:?", re.IGNORECASE)
-_MEAN = re.compile(r"(average|mean) ?:?", re.IGNORECASE)
 _RULE = re.compile(r":?[-–—]*:?")
 _NUMBERED = re.compile(r"column_[0-9]+")
-_SAMPLE, _FOOT = 200, 5  # rows that are looked at, at the top and at the bottom
+_SAMPLE = 200  # rows that are looked at
 _CELLS_AT_ONCE = 100_000
 
 
@@ -84,19 +84,6 @@ def _is_data(first: list[str], rest: list[list[str]], expected: Sequence[str]) -
     return presumed or any(cell in own for cell, own in zip(first, columns, strict=False))
 
 
-def _total_rows(body: Any) -> list[int]:
-    """Return the last rows that are labelled as totals or means, and hold that of some column above them."""
-    foot = range(max(len(body) - _FOOT, 2), len(body))
-    sums, means = ([row for row in foot if any(map(label.fullmatch, body[row]))] for label in (_TOTAL, _MEAN))
-    found: set[int] = set()
-    for cells in body.T if sums or means else ():
-        for numbers in read_numbers(list(cells)).values:
-            if np.isfinite(above := numbers[: min(sums + means)]).any():
-                claims = [(row, np.nansum(above)) for row in sums] + [(row, np.nanmean(above)) for row in means]
-                found.update(row for row, value in claims if np.isclose(numbers[row], value, rtol=0.005))
-    return sorted(found)
-
-
 def _unique_names(header: list[str]) -> list[str]:
     names: dict[str, None] = {}
     for column, cell in enumerate(header):
@@ -111,16 +98,13 @@ def _filled_rows(rows: Iterable[Row], first_line: int) -> Iterator[Row]:
             yield line, stripped
 
 
-def _body(rows: Iterator[Row], header: list[str], path: Path, notes: list[str]) -> Any:
-    """Return the cells as an array in which equal texts are mostly one object, for categories repeat."""
-    width, blocks, n_repeats = len(header), [np.empty(0, object)], 0
-    may_repeat = width > 1 and any(map(str.isalpha, "".join(header)))
+def _columns(rows: Iterator[Row], width: int, path: Path) -> list[Any]:
+    """Return the cells as arrays in which equal texts are mostly one object, for categories repeat."""
+    blocks = [np.empty(0, object)]
     while True:
         flat, line = list[str](), None
         for line, cells in itertools.islice(rows, _CELLS_AT_ONCE // width + 1):
-            if may_repeat and cells == header:
-                n_repeats += 1
-            elif len(cells) == width:
+            if len(cells) == width:
                 flat += cells
             elif not any(cells[width:]):
                 flat += (cells + [""] * width)[:width]
@@ -133,40 +117,95 @@ def _body(rows: Iterator[Row], header: list[str], path: Path, notes: list[str]) 
         if line is None:
             break
         blocks.append(np.fromiter(map(dict[str, str]().setdefault, flat, flat), object, len(flat)))
-    if n_repeats:
-        notes.append(f"Skipped {counted(n_repeats, 'repeat')} of the header row.")
-    return np.concatenate(blocks).reshape(-1, width)
+    return list(np.concatenate(blocks).reshape(-1, width).T)
 
 
-def name_columns(
+def _rows_like(columns: list[Any], cells: list[str]) -> list[int]:
+    rows = np.flatnonzero(columns[0] == cells[0])
+    for column, cell in zip(columns[1:], cells[1:], strict=False):
+        rows = rows[column[rows] == cell]
+    return rows.tolist()
+
+
+def _without(columns: list[Any], rows: list[int]) -> list[Any]:
+    return [np.delete(column, rows) for column in columns] if rows else columns
+
+
+def _only_data(columns: list[Any], headings: list[list[str]], notes: list[str]) -> list[Any]:
+    """Take out empty rows, totals, and the header where it comes again, as it does in files that were joined."""
+    width = len(columns)
+    headings = [
+        (cells + [""] * width)[:width] for cells in headings if width > 1 and any(map(str.isalpha, "".join(cells)))
+    ]
+    repeats = [row for cells in headings[:1] for row in _rows_like(columns, cells)]
+    if repeats:
+        notes.append(f"Skipped {counted(len(repeats), 'repeat')} of the header row.")
+        repeats += [row for cells in headings[1:] for row in _rows_like(columns, cells)]
+    columns = _without(columns, repeats + _rows_like(columns, [""] * width))
+    if totals := total_rows(columns):
+        first = listed(filter(None, (column[totals[0]] for column in columns)), 3)
+        notes.append(
+            f"Skipped a row that sums up others: {first}."
+            if len(totals) == 1
+            else f"Skipped {len(totals):,} rows of totals and subtotals, such as {first}."
+        )
+    return _without(columns, totals)
+
+
+def _find_header(
+    head: list[Row], header_row: int | None, notes: list[str], expected: Sequence[str]
+) -> tuple[int, Header]:
+    """Return how many rows stand above the header, and the header. One of no rows has empty names."""
+    rows, n_titles = [cells for _, cells in head], 0
+    header = None if header_row == 0 else export_header(rows[:_SAMPLE])
+    if header is None and header_row is None:
+        n_titles = _count_titles(head)
+        # The first row of an export may be as empty as a title.
+        exports = ((at, export_header(rows[at : at + _SAMPLE])) for at in range(1, n_titles + 1))
+        n_titles, header = next(((at, found) for at, found in exports if found), (n_titles, None))
+        if n_titles:
+            line = head[n_titles][0]
+            notes.append(f"Skipped {counted(n_titles, 'title row')} above line {line} ({parameter('header_row')}).")
+    rows = rows[n_titles : n_titles + _SAMPLE]
+    if header is None and header_row is None and _is_data(rows[0], rows[1:], expected):
+        header_row = 0
+        notes.append(f"The first row looks like data, so the columns are numbered ({parameter('header_row')}).")
+    if header_row == 0:
+        return n_titles, Header([""] * len(rows[0]), [""] * len(rows[0]), 0)
+    if header is None and len(rows) > 1 and len(rows[0]) > 1 and all(map(_RULE.fullmatch, rows[1])):
+        notes.append(f"Skipped line {head[n_titles + 1][0]}, which has only dashes.")
+        return n_titles, Header(rows[0], [""] * len(rows[0]), 2)
+    header = header or plain_header(rows)
+    if header.holds:
+        notes.append(f"The header has {header.n_rows} rows, with {header.holds} on line {head[n_titles + 1][0]}.")
+    return n_titles, header
+
+
+def find_table(
     rows: Iterable[Row], path: Path, header_row: int | None, notes: list[str], expected: Sequence[str] = ()
-) -> pd.DataFrame:
+) -> Table:
     """Return the rows below the header as a table of text cells, without empty rows and columns."""
     rest = _filled_rows(rows, header_row or 0)
     head = list(itertools.islice(rest, 2 * _SAMPLE))
     if not head:
         raise InputError(f"{path}: has no rows{f' from line {header_row} on' if header_row else ''}.")
-    if header_row is None:
-        if titles := _count_titles(head):
-            head = head[titles:]
-            notes.append(f"Skipped {counted(titles, 'title row')} above line {head[0][0]} ({parameter('header_row')}).")
-        if _is_data(head[0][1], [cells for _, cells in head[1:_SAMPLE]], expected):
-            header_row = 0
-            notes.append(f"The first row looks like data, so the columns are numbered ({parameter('header_row')}).")
-    header = [""] * len(head[0][1]) if header_row == 0 else head.pop(0)[1]
-    if header_row != 0 and head and len(header) > 1 and all(map(_RULE.fullmatch, head[0][1])):
-        notes.append(f"Skipped line {head.pop(0)[0]}, which has only dashes.")
-    body = _body(itertools.chain(head, rest), header, path, notes)
-    if totals := _total_rows(body):
-        notes += [
-            f"Skipped a row that sums up those above it: {listed(filter(None, body[row]), 3)}." for row in totals[::-1]
-        ]
-        body = np.delete(body, totals, axis=0)
-    names = dict(
-        enumerate(_unique_names(header))
-    )  # by their places, so that an empty column does not shift those after it
-    used = [at for at, name in names.items() if header[at] or name in expected or any(body[:, at])]
-    if any(header):
-        names = dict(zip(used, _unique_names([header[at] for at in used]), strict=True))
-    body = body if len(used) == len(header) else body[:, used]
-    return pd.DataFrame(body, columns=[names[at] for at in used], dtype=object, copy=False)
+    n_titles, header = _find_header(head, header_row, notes, expected)
+    headings, body = head[n_titles : n_titles + header.n_rows], head[n_titles + header.n_rows :]
+    width = len(header.names)
+    columns = rows.columns(body[0][0], width) if body and isinstance(rows, QuotedRows) else None
+    columns = columns or _columns(itertools.chain(body, rest), width, path)
+    columns = _only_data(columns, [cells for _, cells in headings], notes)
+    names = dict(enumerate(_unique_names(header.names)))  # by place, so that an empty column does not shift the rest
+    used = [at for at, name in names.items() if header.names[at] or name in expected or any(columns[at])]
+    if any(header.names):
+        names = dict(zip(used, _unique_names([header.names[at] for at in used]), strict=True))
+    cells = pd.DataFrame({names[at]: pd.Series(columns[at], dtype=object, copy=False) for at in used}, copy=False)
+    labels = {names[at]: " ".join(header.labels[at].split()) for at in used if header.labels[at]}
+    return Table(
+        cells, str(path), notes, headed=not are_numbered(cells.columns), labels=labels, platform=header.platform
+    )
+
+
+def name_columns(rows: Iterable[Row], path: Path, header_row: int | None, notes: list[str]) -> pd.DataFrame:
+    """Return only the cells of `find_table`."""
+    return find_table(rows, path, header_row, notes).cells

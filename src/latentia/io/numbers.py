@@ -1,17 +1,22 @@
 """Numbers as people write them: decimal commas, thousands separators, currency and percent signs."""
 
 import collections
+import math
 import re
 import unicodedata
 from typing import NamedTuple
 
 import numpy as np
 
-from latentia.core.arrays import BoolArray, FloatArray
+from latentia.core.arrays import BoolArray, FloatArray, IntArray
 
 GAPS = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "none", "null", "-", "--", "–", "—", "?", "."}
 DECIMALS = ".", ","
-_PLAIN = re.compile(r"(?:-?+(?:[1-9][0-9]*+|0)(?:\.[0-9]++)?+(?:[eE][-+]?[0-9]{1,2})?+\n)*+")
+MANY = 50_000  # cells, from which the compiled reader repays loading it
+_PLAIN = re.compile(
+    r"-?+(?![1-9][0-9]{0,2}\.[0-9]{3}(?![0-9eE]))(?:[1-9][0-9]{0,99}+|0)(?:\.[0-9]++)?+(?:[eE][-+]?[0-9]{1,2})?+"
+)
+_TWO_FACED = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 _DRESSED = re.compile(r"([-+(]?) ?([$€£¥₹]?) ?(-?)([0-9.,][-+0-9.,'eE ]*?) ?([$€£¥₹%]?)([-)]?)")
 _FORMS = {
     decimal: re.compile(
@@ -28,11 +33,7 @@ class Readings(NamedTuple):
 
     values: FloatArray  # (2, cells)
     gaps: BoolArray
-
-    @property
-    def votes(self) -> list[int]:
-        """How many cells can be read only with a point, and how many only with a comma."""
-        return (np.isfinite(self.values) & np.isnan(self.values[::-1])).sum(axis=1).tolist()
+    plain: BoolArray  # cells that are known to need no closer look
 
     @property
     def two_faced(self) -> BoolArray:
@@ -47,6 +48,10 @@ def unmistakable(number: float) -> str:
 
 
 def _read_cell(cell: str) -> tuple[float, float, str]:
+    if _PLAIN.fullmatch(cell):
+        return float(cell), np.nan if "." in cell else float(cell), ""
+    if _TWO_FACED.fullmatch(cell):
+        return float(cell), float(cell.replace(".", "")), ""
     match = _DRESSED.fullmatch(unicodedata.normalize("NFKC", cell).translate(_SPELLING))
     if match is None or match[1] + match[3] + match[6] not in ("", "+", "-", "()"):
         return np.nan, np.nan, ""
@@ -60,22 +65,45 @@ def _read_cell(cell: str) -> tuple[float, float, str]:
     return point, comma, match[2] + match[5]
 
 
-def read_numbers(cells: list[str]) -> Readings:
-    """Read stripped cells. One whose sign of currency or percent is not the column's is no number."""
-    filled = [cell for cell in cells if cell]
-    gaps = np.array([not cell for cell in cells], bool) if len(filled) < len(cells) else np.zeros(len(cells), bool)
-    joined = "\n".join([*filled, ""])
-    if _PLAIN.fullmatch(joined) and joined.count("\n") == len(filled):  # most files, and twenty times as quick
-        values = np.full((2, len(cells)), np.nan)
-        values[:, ~gaps] = np.array(filled, float)
-        if "." not in joined:
-            return Readings(np.where(np.isinf(values), np.nan, values), gaps)
-        if re.search(r"\.(?![0-9]{3}\n)", joined):  # the point is a decimal one, and no cell need be read otherwise
-            return Readings(np.where(np.isinf(values), np.nan, values) * [[1], [np.nan]], gaps)
-    read = {cell: _read_cell(cell) for cell in set(cells)}
-    units = collections.Counter(read[cell][2] for cell in cells if not np.isnan(read[cell][:2]).all())
-    unit = max(units, key=units.__getitem__, default="")
-    currency = unit or max(units.keys() - {"", "%"}, key=units.__getitem__, default="")
+def _plain_values(cells: list[str]) -> FloatArray:
+    """Read the cells that are written as a program would, which is many times as quick. The others are NaN."""
+    values = np.full((2, len(cells)), np.nan)
+    if len(cells) >= MANY and (joined := "\0".join(cells)).count("\0") == len(cells) - 1:
+        from latentia.io.kernels import plain_numbers
+
+        plain_numbers(np.frombuffer((joined + "\0").encode("utf-8", "replace"), np.uint8), values)
+        return values
+    rows = [row for row, cell in enumerate(cells) if _PLAIN.fullmatch(cell)]
+    values[0, rows] = [float(cells[row]) for row in rows]
+    whole = [row for row in rows if "." not in cells[row]]
+    values[1, whole] = values[0, whole]
+    return values
+
+
+def read_numbers(cells: list[str], counts: IntArray | None = None) -> Readings:
+    """Read cells, of which each may stand for `counts` equal ones.
+
+    One whose sign of currency or percent is not the column's is no number.
+    """
+    values, gaps = _plain_values(cells), np.zeros(len(cells), bool)
+    counts = np.ones(len(cells), np.int64) if counts is None else counts
+    is_plain = ~np.isnan(values[0])
+    rows = np.flatnonzero(~is_plain)
+    others = [cells[row].strip() for row in rows.tolist()]
+    read = {cell: _read_cell(cell) for cell in set(others)}
+    units = collections.Counter({"": int(counts[is_plain].sum())})
+    for cell, count in zip(others, counts[rows].tolist(), strict=True):
+        point, comma, own = read[cell]
+        if not (math.isnan(point) and math.isnan(comma)):
+            units[own] += count
+    unit = max(units, key=units.__getitem__)
+    currency = unit or max(sorted(units.keys() - {"", "%"}), key=units.__getitem__, default="")
     allowed = {"%"} if unit == "%" else {"", currency}  # beside 12%, a plain 0.5 could be either
-    values = np.array([read[cell][:2] if read[cell][2] in allowed else (np.nan, np.nan) for cell in cells]).T
-    return Readings(np.where(np.isinf(values), np.nan, values), np.array([cell.lower() in GAPS for cell in cells]))
+    if "" not in allowed:
+        values[:] = np.nan
+    found = np.array([read[cell][:2] if read[cell][2] in allowed else (np.nan, np.nan) for cell in others]).reshape(
+        -1, 2
+    )
+    values[:, rows] = np.where(np.isinf(found), np.nan, found).T
+    gaps[rows] = [cell.lower() in GAPS for cell in others]
+    return Readings(values, gaps, is_plain)

@@ -1,23 +1,46 @@
-"""Looking up a table's columns by name, and reading a workbook's cells."""
+"""A table as it was read, and looking up its columns by name."""
 
 import datetime
-import io
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
-import python_calamine
 
 from latentia.core.errors import InputError, nearest
-from latentia.core.parameters import parameter
-from latentia.io.delimited import Row
 from latentia.io.numbers import unmistakable
+from latentia.io.source import PathLike
 from latentia.wording import listed
 
 NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
+
+
+def input_name(path: PathLike) -> str:
+    """Return what to call a file in a title."""
+    return "standard input" if str(path) == "-" else Path(path).name
+
+
+class Table(NamedTuple):
+    """A table as it was read."""
+
+    cells: pd.DataFrame  # text, but for formats that have types of their own
+    source: str
+    notes: list[str]
+    separator: str = ""  # of delimited text, where it hints at the decimal sign
+    categories: tuple[str, ...] = ()  # the columns that the file declares as such
+    weights: str = ""  # the column made of weights that the file gives its rows
+    headed: bool = True  # False where the file has no header, and its columns are named by their places
+    numbered: bool = False  # an array, whose columns have no names at all
+    labels: Mapping[str, str] = {}  # the wording of a column's question, or its name with its unit
+    codes: Mapping[str, Mapping[str, str]] = {}  # of a column's levels, where those are value labels
+    platform: str = ""  # the survey platform that wrote the file
+
+    @property
+    def name(self) -> str:
+        """What to call the file in a title."""
+        return input_name(self.source)
 
 
 def loose(text: str) -> str:
@@ -68,25 +91,3 @@ def typed_cell(value: Any) -> str:
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date().isoformat()
     return str(value)
-
-
-def read_workbook(data: bytes, path: Path, sheet: str | None, notes: list[str]) -> list[Row]:
-    """Return the rows of one sheet: the one named, or else the one with the most in it."""
-    try:
-        book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
-        chosen = find_column(book.sheet_names, sheet) if sheet else None
-        if sheet and chosen is None:
-            raise InputError(f"{path}: has no sheet {sheet!r}. Its sheets are {listed(book.sheet_names)}.")
-        sheets = {
-            name: [list(map(typed_cell, row)) for row in book.get_sheet_by_name(name).to_python(False)]
-            for name in ([chosen] if chosen else book.sheet_names)
-        }
-    except python_calamine.CalamineError as error:
-        raise InputError(f"{path}: cannot be opened as a workbook ({error}). Save it again, or as CSV.") from None
-    sizes = {name: sum(len(cell) for row in rows for cell in row) for name, rows in sheets.items()}
-    fullest = max(sizes, key=sizes.__getitem__)
-    if sum(map(bool, sizes.values())) > 1:
-        notes.append(
-            f"Read the sheet {fullest!r}, the fullest of {listed(sizes)} ({parameter('sheet')} chooses another)."
-        )
-    return list(enumerate(sheets[fullest], 1))

@@ -12,8 +12,8 @@ import pandas as pd
 from latentia.core.errors import InputError
 from latentia.core.parameters import parameter
 from latentia.data.dataset import one_dataset, sheet_of
-from latentia.data.known import weights_of
 from latentia.data.sheet import Sheet
+from latentia.data.weights import weights_of
 from latentia.families import FAMILIES
 from latentia.io.tidy import beside
 from latentia.network.answers.graph import graph_json, outline

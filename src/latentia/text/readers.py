@@ -16,7 +16,15 @@ from latentia.core.parameters import parameter
 from latentia.io.archive import is_archive
 from latentia.io.arff import ARFF_START
 from latentia.io.delimited import read_delimited
-from latentia.io.formats import JSON_START, TABLE_FORMATS, Reading, Table, parquet_tables, read_table, text_table
+from latentia.io.formats import (
+    BINARY_TABLES,
+    JSON_START,
+    TABLE_FORMATS,
+    Reading,
+    parquet_tables,
+    read_table,
+    text_table,
+)
 from latentia.io.headers import name_columns
 from latentia.io.ledger import LEDGER, MODEL_FILE, SINGLE_FILES, written_files
 from latentia.io.records import has_many_records, record_tables
@@ -39,7 +47,7 @@ from latentia.io.source import (
     too_large,
     whole_lines,
 )
-from latentia.io.table import find_column
+from latentia.io.table import Table, find_column
 from latentia.text import bags
 from latentia.text.documents import Documents, blank_metadata, choose_columns, from_table
 from latentia.text.file_names import without_absolute_paths
@@ -162,7 +170,7 @@ def _read_file(path: Path, reading: Reading, usual_column: str | None, alone: bo
         raise InputError(f"{parameter('format', kind)} is for sequences, and documents are needed here.")
     if kind == "mat":
         return bags.read_mat_corpus(read_bytes(path), path, reading.encoding)
-    if kind == "workbook" or (kind == "parquet" and not (path.is_file() and path.stat().st_size > BLOCK)):
+    if kind in BINARY_TABLES and not (kind == "parquet" and path.is_file() and path.stat().st_size > BLOCK):
         return _split_table(read_table(path, reading), reading, usual_column)
     with opened(path) as file:
         if kind != "parquet":

@@ -19,8 +19,9 @@ from latentia.core.parameters import parameter
 from latentia.core.random import Seed
 from latentia.data.dataset import Dataset, as_dataset, sheet_of
 from latentia.data.frames import as_array
-from latentia.data.known import Known, given_known, weights_of
+from latentia.data.known import Known, given_known
 from latentia.data.sheet import Sheet
+from latentia.data.weights import weights_of
 from latentia.estimator import Estimator
 from latentia.io.source import PathLike
 from latentia.tree.explaining import paths, picture, tables, wording

@@ -13,10 +13,11 @@ from latentia.core.parameters import parameter
 from latentia.data import columns as kinds
 from latentia.data.choosing import Needs, choose_variables, describe_choice
 from latentia.data.columns import Column
-from latentia.data.known import Known, known_of, weights_of
+from latentia.data.known import Known, known_of
 from latentia.data.levels import level_text, match_levels
 from latentia.data.schema import Schema, Variable
 from latentia.data.sheet import Sheet
+from latentia.data.weights import weights_of
 from latentia.io.numbers import read_numbers
 from latentia.io.table import find_column
 from latentia.tree.predicting import UNSEEN, Values

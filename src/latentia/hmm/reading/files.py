@@ -18,11 +18,12 @@ from latentia.data.dataset import Dataset, content_of, sheet_of
 from latentia.data.levels import level_text, spelling
 from latentia.data.sheet import Sheet
 from latentia.io.delimited import is_spaced_table, unfenced
-from latentia.io.formats import JSON_START, Reading, Table, input_name, text_table
+from latentia.io.formats import JSON_START, Reading, text_table
 from latentia.io.headers import are_numbered
 from latentia.io.numbers import GAPS
 from latentia.io.records import array_rows, flat_arrays, read_records
 from latentia.io.source import decode, extension, split_lines
+from latentia.io.table import Table, input_name
 from latentia.wording import counted, listed
 
 SYMBOL, STATE = "symbol", "state"  # the columns of a file that has no header

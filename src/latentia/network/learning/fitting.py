@@ -12,8 +12,8 @@ from latentia.core.errors import InputError, amount, one_of, whole_number
 from latentia.core.parameters import parameter
 from latentia.core.progress import Watcher
 from latentia.core.random import stream_key
-from latentia.data.known import weights_of
 from latentia.data.sheet import Sheet
+from latentia.data.weights import weights_of
 from latentia.inference.comparison import criteria
 from latentia.inference.em import Limits
 from latentia.inference.loop import drive

@@ -1,0 +1,127 @@
+"""Tick boxes: a column of one mark or nothing, and a column whose cells list several choices."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+
+import numpy as np
+
+from latentia.core.arrays import IntArray
+from latentia.data.levels import Coded, natural_key, spelling
+from latentia.data.schema import Boxes
+from latentia.io.numbers import GAPS, read_numbers
+
+NO_YES = "no", "yes"
+_TICKS = {"x", "✓", "✔", "✔️", "☑", "☒", "✅", "×", "✗", "√", "*", "1", "y", "yes", "true", "on", "checked", "selected"}
+_NOT_TICKS = {"0", "n", "no", "false", "off", "unchecked", "not selected"}
+_SEPARATORS = ";|,"
+_MOST_CHOICES = 60
+_NEARLY_ALL = 0.85
+
+
+def is_nothing(text: str) -> bool:
+    """Say whether a cell is empty, or what a program writes for an empty one. None may be a choice."""
+    return text.lower() in GAPS and text != "None"
+
+
+def only_mark(counts: Mapping[str, int]) -> str | None:
+    """Return the one text that a column holds, if it has empty cells too. `counts` are those of its cells."""
+    marks = [text for text in counts if not is_nothing(text)]
+    if len(marks) == len(counts) or len(set(map(spelling, marks))) != 1 or spelling(marks[0]) in _NOT_TICKS:
+        return None
+    return max(marks, key=counts.__getitem__)
+
+
+def is_tick(mark: str, counts: Mapping[str, int], beside_boxes: bool) -> bool:
+    """Tell a mark from a measurement that was seldom taken, and from a constant that has a few gaps."""
+    if spelling(mark) in _TICKS:
+        return True
+    if np.isfinite(read_numbers([mark]).values).any():
+        return beside_boxes and bool(re.fullmatch("[0-9]{1,2}", mark))  # a choice's code
+    n_empty = sum(count for text, count in counts.items() if is_nothing(text))
+    return beside_boxes or n_empty > 0.1 * sum(counts.values())
+
+
+def _rejoined(lists: dict[str, list[str]], separator: str) -> dict[str, list[str]]:
+    """Join parts that only ever follow one another: they are one choice that has the separator in it."""
+    after, before = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
+    for parts in lists.values():
+        for earlier, later in zip(["", *parts], [*parts, ""], strict=True):
+            after[earlier.strip()].add(later.strip())
+            before[later.strip()].add(earlier.strip())
+    found = {}
+    for text, parts in lists.items():
+        joined = parts[:1]
+        for earlier, later in zip(parts, parts[1:], strict=False):
+            if after[earlier.strip()] == {later.strip()} and before[later.strip()] == {earlier.strip()}:
+                joined[-1] += separator + later
+            else:
+                joined.append(later)
+        found[text] = [part.strip() for part in joined]
+    return found
+
+
+def _choices(counts: Mapping[str, int], separator: str) -> list[str]:
+    """Return the choices that the cells list, or none if they are something else.
+
+    Choices are few, most occur in several combinations, and some stand now first and now later. That is not so of
+    prose, of "Lyon, France", or of "Yes, often".
+    """
+    lists = _rejoined({text: [part for part in text.split(separator) if part.strip()] for text in counts}, separator)
+    mentions, combinations = Counter[str](), Counter[str]()
+    for text, parts in lists.items():
+        for part in set(parts):
+            mentions[part] += counts[text]
+            combinations[part] += 1
+    choices = [part for part, count in mentions.items() if count > 1]  # the others were written in
+    if (
+        not 2 <= len(choices) <= _MOST_CHOICES
+        or sum(map(mentions.__getitem__, choices)) < _NEARLY_ALL * mentions.total()
+    ):
+        return []
+    first = {parts[0] for parts in lists.values() if parts}
+    later = {part for parts in lists.values() for part in parts[1:]}
+    n_combined = sum(combinations[part] > 1 for part in choices)
+    is_ranking = all(combinations[part] == len(lists) for part in choices)
+    if is_ranking or n_combined < max(2, 0.6 * len(choices)) or not first & later & set(choices):
+        return []
+    return sorted(choices, key=natural_key)
+
+
+def listed_choices(name: str, counts: Mapping[str, int], is_export: bool) -> Boxes | None:
+    """Return a column's choices, if its cells list several. Outside a platform's export, 1,5 is a number."""
+    counts = {text: count for text, count in counts.items() if not is_nothing(text)}
+    joined = "".join(counts)
+    separators = [separator for separator in _SEPARATORS if separator in joined]
+    if not separators or re.search(r"""[\[{]["']""", joined):  # JSON
+        return None
+    is_number = np.isfinite(read_numbers(list(counts)).values).any(axis=0)
+    if is_number.mean() > 0.9 and not is_export:
+        return None
+    for separator in separators:
+        if choices := _choices(counts, separator):
+            return Boxes(name, tuple(choices), separator)
+    return None
+
+
+def _lists(text: str, choice: str, separator: str) -> bool:
+    def padded(cell: str) -> str:
+        return separator.join(["", *map(spelling, map(str.strip, cell.split(separator))), ""])
+
+    return padded(choice) in padded(text)
+
+
+def ticks(coded: Coded, boxes: Boxes, mark: str) -> tuple[IntArray, list[str]]:
+    """Return each row's place in `NO_YES`, and the texts that are neither, which are −1."""
+
+    def place(text: str) -> int:
+        if is_nothing(text):
+            return 0
+        if boxes.separator:
+            return int(_lists(text, mark, boxes.separator))
+        own = spelling(text)
+        return 1 if own == spelling(mark) or own in _TICKS else 0 if own in _NOT_TICKS else -1
+
+    places = list(map(place, coded.texts))
+    strangers = [text for text, own in zip(coded.texts, places, strict=True) if own < 0]
+    return np.array([*places, 0], np.int8)[coded.codes], strangers
