@@ -1,5 +1,6 @@
 """Tick boxes: a column of one mark or nothing, and a column whose cells list several choices."""
 
+import itertools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
@@ -52,7 +53,7 @@ def _rejoined(lists: dict[str, list[str]], separator: str) -> dict[str, list[str
     found = {}
     for text, parts in lists.items():
         joined = parts[:1]
-        for earlier, later in zip(parts, parts[1:], strict=False):
+        for earlier, later in itertools.pairwise(parts):
             if after[earlier.strip()] == {later.strip()} and before[later.strip()] == {earlier.strip()}:
                 joined[-1] += separator + later
             else:

@@ -14,9 +14,9 @@ from latentia.core.errors import InputError
 from latentia.core.parameters import parameter
 from latentia.data.identity import ID_NAME, are_addresses, numbers_are_ids, words_are_ids
 from latentia.data.levels import with_gaps
-from latentia.io.cells import holds_only_text, shared_cells
 from latentia.io.dates import counted_dates
 from latentia.io.numbers import DECIMALS, Readings, read_numbers, unmistakable
+from latentia.io.packed import PackedDtype, pick, shared_texts
 from latentia.io.table import Table, name_list, require_column
 from latentia.io.tidy import cell_text
 from latentia.wording import counted, listed, shorten
@@ -69,10 +69,10 @@ class _Cells(NamedTuple):
     """A column, in which a text that many rows share is read once."""
 
     name: Any
-    texts: list[str]  # empty for a column that came as numbers
+    texts: Sequence[str]  # empty for a column that came as numbers
     readings: Readings  # of the texts
     counts: IntArray  # the rows that have each
-    codes: IntArray | None = None  # each row's text, unless it has its own
+    codes: IntArray | None = None  # each row's text
 
     @classmethod
     def of(cls, name: Any, cells: pd.Series, forced: bool) -> "_Cells":
@@ -81,11 +81,12 @@ class _Cells(NamedTuple):
             if not np.isinf(values).any():
                 gaps = np.isnan(values)
                 return cls(name, [], Readings(np.array([values, values]), gaps, ~gaps), np.ones(len(values), np.int64))
-        codes, distinct = shared_cells(cells.to_numpy(object))
-        counts = np.ones(len(distinct), np.int64) if codes is None else np.bincount(codes)
-        texts = distinct.tolist()
-        if not holds_only_text(distinct):
-            texts = [cell if type(cell) is str else _own_text(cell) for cell in texts]
+        if isinstance(cells.dtype, PackedDtype):
+            codes, texts = shared_texts(cells.array)
+        else:
+            own = [cell if type(cell) is str else _own_text(cell) for cell in cells.tolist()]
+            codes, texts = shared_texts(np.fromiter(own, object, len(own)))
+        counts = np.ones(len(texts), np.int64) if len(texts) == len(codes) else np.bincount(codes)
         texts = [_TRUTHS.get(text.strip().lower(), text) for text in texts] if forced else texts
         sample = read_numbers(texts[:: len(texts) // _SAMPLE + 1])
         if len(texts) > _SAMPLE and np.isnan(sample.values).all() and (~sample.gaps).sum() > _SAMPLE / 10:
@@ -99,12 +100,14 @@ class _Cells(NamedTuple):
         return values if self.codes is None else values[self.codes]
 
     def n_rows(self, which: BoolArray) -> int:
-        return int(self.counts.sum(where=which))
+        return int(
+            np.count_nonzero(which) if self.codes is None or len(self.codes) == len(which) else self.counts @ which
+        )
 
     def tally(self, which: BoolArray) -> Counter[str]:
         found = Counter[str]()
-        for at, count in zip(np.flatnonzero(which).tolist(), self.counts[which].tolist(), strict=True):
-            found[self.texts[at].strip()] += count
+        for text, count in zip(pick(self.texts, np.flatnonzero(which)), self.counts[which].tolist(), strict=True):
+            found[text] += count
         return found
 
     def votes(self) -> list[int]:
@@ -129,7 +132,7 @@ def _decimal(cells: _Cells, votes: list[int], table: Table, in_table: list[int],
         return int(bool(in_table[1]))
     if typing.usual_decimal == "," and table.separator != ",":
         return 1
-    has_comma = any("," in cells.texts[row] for row in np.flatnonzero(two_faced))
+    has_comma = any("," in text for text in pick(cells.texts, np.flatnonzero(two_faced)))
     return 0 if table.separator == "," or not (table.separator == ";" or has_comma or in_table[1]) else None
 
 
@@ -160,15 +163,15 @@ def _word_kind(cells: _Cells) -> Column:
 
 
 def _has_zero_first(cells: _Cells) -> bool:
-    doubtful = np.flatnonzero(~(cells.readings.plain | cells.readings.gaps)).tolist()
-    return any((text := cells.texts[at].strip())[:1] == "0" and text[1:].isdigit() for at in doubtful)
+    doubtful = pick(cells.texts, np.flatnonzero(~(cells.readings.plain | cells.readings.gaps)))
+    return any(text[:1] == "0" and text[1:].isdigit() for text in doubtful)
 
 
 def _not_numbers(cells: _Cells, strays: BoolArray) -> Column | None:
     """Return the type of a column whose cells are not all numbers, unless so few are not that they look like slips."""
     name, is_filled = cells.name, ~cells.readings.gaps
     share = cells.n_rows(strays) / cells.n_rows(is_filled)
-    sample = [cells.texts[at].strip() for at in np.flatnonzero(is_filled)[:_SAMPLE]]
+    sample = pick(cells.texts, np.flatnonzero(is_filled)[:_SAMPLE])
     if share == 1 or ID_NAME.fullmatch(str(name)) or are_addresses(sample):
         return _word_kind(cells)
     words = cells.tally(strays)
@@ -239,11 +242,7 @@ def type_columns(table: Table, typing: Typing) -> list[Column]:
         if name not in ignored | categorical
     }
     votes = {name: cells.votes() for name, cells in read.items()}
-    numbers = [
-        name
-        for name, cells in read.items()
-        if 2 * cells.n_rows(np.isfinite(cells.readings.values).any(axis=0)) > len(frame)
-    ]
+    numbers = [name for name, cells in read.items() if 2 * cells.n_rows(cells.readings.are_numbers) > len(frame)]
     in_table = np.sum([[0, 0], *(votes[name] for name in numbers)], axis=0).tolist()
 
     def typed(name: Any) -> Column:

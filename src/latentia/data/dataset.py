@@ -18,6 +18,7 @@ from latentia.data.schema import Roles, Schema
 from latentia.data.sheet import Sheet
 from latentia.data.weights import weights_of
 from latentia.io.formats import TABLE_FORMATS, Reading, parse_table
+from latentia.io.packed import unpacked
 from latentia.io.source import PathLike, read_bytes
 from latentia.io.table import Table
 from latentia.wording import counted
@@ -81,7 +82,7 @@ class Dataset:
 
     @classmethod
     def from_frame(cls, frame: Any, **options: Any) -> "Dataset":
-        """Give the columns of a pandas, polars or Arrow table their roles. Its types and spellings are taken as they are."""
+        """Give the columns of a pandas, polars or Arrow table their roles. Its types and spellings are kept."""
         dataset = cls(pd.DataFrame(as_pandas(frame)), options)
         sheet_of(dataset).check_names()
         return dataset
@@ -93,7 +94,7 @@ class Dataset:
 
     def to_frame(self) -> pd.DataFrame:
         """Return the cells as they were read, without titles, totals and empty rows."""
-        return sheet_of(self, with_text=True).table.cells.copy()
+        return sheet_of(self, with_text=True).table.cells.pipe(unpacked).copy()
 
     def summary(self) -> str:
         """Say what was read, and what was assumed."""

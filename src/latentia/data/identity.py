@@ -1,4 +1,4 @@
-"""Columns that identify rows or people. They are not modelled, and pages and model files keep names and addresses out."""
+"""Columns that identify rows or people. None is modelled, and no page or model file shows a name or an address."""
 
 import re
 from collections.abc import Sequence
@@ -19,12 +19,13 @@ _KEY_NAME = re.compile(
 _PERSONAL_NAME = re.compile(
     r"((first|last|full|given|family|sur|user|nick|your|recipient|respondent|customer|client|patient|student|person"
     r"|contact|employee|participant|vor|nach)[\W_]?)*names?|nom|pr[ée]nom|nombre"
-    r"|(.*[\W_])?(e-?mail|(tele)?phone|mobile|ssn|passport|iban|address|adresse)([\W_]?(address|no\.?|number))?",
+    r"|(.*[\W_])?(e-?mail|(tele)?phone|mobile|ssn|passport|iban|address|adresse)"
+    r"([\W_]?(address|no\.?|number))?",
     re.IGNORECASE,
 )
 _ADDRESS = re.compile(
     r"(.*[\s<])?[^\s@]+@[^\s@]+\.\w+>?"  # e-mail
-    r"|((25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)\.){3}(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)|([0-9a-f]{0,4}:){4,7}[0-9a-f]{0,4}"  # IP
+    r"|((25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)\.){3}(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)|([0-9a-f]{0,4}:){4,7}[0-9a-f]{0,4}"
     r"|\+\d{1,3}[ -]\(?\d[\d ()-]{6,}|\(\d{3}\) ?\d{3}-\d{4}|\d{3}-\d{3}-\d{4}"  # telephone
     r"|\d+\w?,? (\w+ ){1,3}(street|st|road|rd|avenue|ave|lane|ln|drive|dr|boulevard|blvd|way|court|close)\b.*"
     r"|\d+,? (rue|avenue|boulevard) .*|[\w .-]+(straße|strasse|str\.|weg|gasse|straat) \d+\b.*",

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from latentia.core.arrays import IntArray
-from latentia.io.cells import shared_cells
 from latentia.io.numbers import GAPS
+from latentia.io.packed import PackedDtype
 from latentia.io.table import loose
 from latentia.io.tidy import cell_text
 
@@ -41,6 +41,8 @@ class Coded(NamedTuple):
 
 def level_text(cell: object) -> str:
     """Return a cell as a level's name. A gap makes a column's 1 into 1.0, and that is still the level 1."""
+    if type(cell) is str:
+        return cell.strip()
     if isinstance(cell, float | np.floating) and float(cell).is_integer() and abs(float(cell)) < 1e15:
         return str(int(cell))
     return cell_text(cell).strip()
@@ -54,9 +56,10 @@ def distinct_cells(cells: Any) -> Coded:
             codes = values.astype(np.int8) - np.int64(low).astype(np.int8)  # both may wrap round, and that cancels
             if np.bincount(codes[:_HEAD], minlength=high - low + 1).all() or np.bincount(codes).all():
                 return Coded(codes, list(map(str, range(low, high + 1))))
-    if cells.dtype == object and (shared := shared_cells(np.asarray(cells)))[0] is not None:
-        codes, texts = distinct_cells(pd.Series(shared[1], dtype=object))
-        return Coded(codes[shared[0]], texts)
+    if isinstance(cells.dtype, PackedDtype):
+        places, entries = cells.array.distinct()
+        numbers, texts = pd.factorize(np.fromiter(entries, object, len(entries)))
+        return Coded(numbers.astype(np.min_scalar_type(-2 - len(texts)))[places], texts.tolist())
     try:
         codes, found = pd.factorize(cells, sort=isinstance(cells.dtype, pd.CategoricalDtype))
     except TypeError:  # lists and objects
@@ -74,7 +77,8 @@ def with_gaps(cells: pd.Series, marks: Collection[str]) -> pd.Series:
     if not marks:
         return cells
     coded, spellings = distinct_cells(cells), set(map(spelling, marks))
-    return cells.mask(np.array([*(spelling(text) in spellings for text in coded.texts), False])[coded.codes])
+    is_gap = np.array([*(spelling(text) in spellings for text in coded.texts), False])[coded.codes]
+    return (cells.astype(object) if isinstance(cells.dtype, PackedDtype) else cells).mask(is_gap)
 
 
 def natural_key(text: str) -> tuple[Any, ...]:
@@ -87,7 +91,7 @@ def natural_key(text: str) -> tuple[Any, ...]:
 def learn_levels(
     coded: Coded, gaps: Collection[str], merge: bool, as_found: bool = False
 ) -> tuple[tuple[str, ...], IntArray, list[str]]:
-    """Return the levels in their natural order or `as_found`, each row's level, and the spellings that were merged away.
+    """Return the levels in natural order or `as_found`, each row's level, and the spellings that were merged away.
 
     With `merge`, the commonest spelling of a level stands for all, unless that would leave one level, as of
     the genotypes AA, Aa and aa.
@@ -107,7 +111,7 @@ def learn_levels(
 def match_levels(
     coded: Coded, levels: Sequence[str], unknown: int = -1, aliases: Mapping[str, str] | None = None
 ) -> tuple[IntArray, list[str]]:
-    """Return each row's place among known levels, and the texts that are none of them, and no usual mark of a gap.
+    """Return each row's place among known levels, and the texts that are neither levels nor marks of a gap.
 
     `aliases` give the level that another text stands for, as a code does for its label.
     """

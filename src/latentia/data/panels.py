@@ -33,7 +33,7 @@ _MEASURE = re.compile(
     r"age([\W_]?(group|band))?|dose|size|depth|temperature", re.IGNORECASE
 )  # tables cross time with these
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d*[1-9]\d*([eE][-+]?\d+)?")
-_HEAD = 2000  # rows
+_HEAD, _SAMPLE = 2000, 300  # rows
 _FEWEST_SUBJECTS = 11  # fewer are the levels of a category
 _UNLIKELY = 7  # collisions, so that chance gives none about once in a thousand tables
 
@@ -56,7 +56,7 @@ def is_cycle(name: Any) -> bool:
 
 
 def _head(sheet: Sheet, name: Any) -> list[str]:
-    return list(filter(None, distinct_cells(sheet.table.cells[name].iloc[:_HEAD]).texts))
+    return list(filter(None, distinct_cells(sheet.table.cells[name].iloc[:_SAMPLE]).texts))
 
 
 def holds_dates(sheet: Sheet, name: Any) -> bool:
@@ -116,8 +116,6 @@ def find_panel(sheet: Sheet) -> Panel | None:
         return None
     named = [name for name in cells if time_rank(name) is not None and not is_cycle(name)]
     for time in named or [name for name in cells if holds_dates(sheet, name) or _holds_years(sheet, name)][:3]:
-        if len(_head(sheet, time)) == sheet.n_rows:
-            continue
         others = (name for name in cells if name != time and not _MEASURE.fullmatch(str(name)))
         subjects = subject_columns(sheet, _codes(cells[time]), others)
         if subjects and len(sheet.coded(subjects[0]).texts) >= _FEWEST_SUBJECTS:

@@ -144,7 +144,7 @@ def _typed_levels(text: str, known: Mapping[str, str]) -> Iterator[str]:
 
 
 def in_given_order(levels: Sequence[str], given: Any, name: Any) -> tuple[tuple[str, ...], int]:
-    """Return levels in the user's order, and how many that has. The others follow, and one that is absent is skipped."""
+    """Return levels in the user's order, and how many that has. The others follow. An absent one is skipped."""
     known = {spelling(level): level for level in levels}
     texts = list(_typed_levels(given, known) if isinstance(given, str) else map(level_text, given))
     found = [text if text in levels else known.get(spelling(text)) for text in texts]

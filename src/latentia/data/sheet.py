@@ -323,9 +323,7 @@ class Sheet:
         """NA is a gap, as R writes it, if it stands in several columns or among numbers. Else it may be Namibia."""
         if self.exact or self.typing.missing is not None:
             return set()
-        holders = list(
-            itertools.islice((cells for _, cells in self.table.cells.items() if cells.isin(["NA"]).any()), 2)
-        )
+        holders = list(itertools.islice((cells for _, cells in self.table.cells.items() if (cells == "NA").any()), 2))
         is_gap = len(holders) > 1 or any(
             all(text == "NA" or text[-1:].isdigit() for text in distinct_cells(cells).texts) for cells in holders
         )

@@ -17,8 +17,10 @@ from typing import Any
 
 import numpy as np
 
+from latentia.core.arrays import IntArray
 from latentia.core.errors import InputError
 from latentia.core.parameters import parameter
+from latentia.io.packed import Entries, PackedTexts
 
 Row = tuple[int, list[Any]]  # the line on which a row starts, from 1, and its cells
 
@@ -31,7 +33,7 @@ _QUOTED_NAMES = re.compile(r'"[^"]*"(?:([ \t,;])"[^"]*"(?:\1"[^"]*")*)?')
 _FENCED = re.compile(r"(\s*)```\w*[ \t]*(?=[\r\n])")
 _ROW_NAMES = "row_id"
 _SAMPLE = 300
-_CELLS_AT_ONCE = 400_000
+_CELLS_AT_ONCE, _FEWEST_AT_ONCE = 100_001, 250  # the second is in rows
 LARGE = 4 << 20  # characters, from which the compiled reader repays loading it
 
 
@@ -139,7 +141,7 @@ class QuotedRows:
                 'Close it, and double the quotes inside a quoted cell ("").'
             ) from None
 
-    def columns(self, first_line: int, width: int) -> list[Any] | None:
+    def columns(self, first_line: int, width: int) -> list[PackedTexts] | None:
         """Return the stripped cells from a line on, by column, or None where the rows must be read one by one.
 
         This is for large texts. A faulty one is left to the rows, which name its line.
@@ -153,25 +155,48 @@ class QuotedRows:
         return _compiled_columns(data if data.endswith(b"\n") else data + b"\n", start, ord(separator), width)
 
 
-def _compiled_columns(content: bytes, start: int, separator: int, width: int) -> list[Any] | None:
-    """Part a block of rows at a time, so that it stays in the cache, and make a string only of each distinct cell."""
+class _Packer:
+    """Gathers a column's entries, a block of rows at a time."""
+
+    def __init__(self) -> None:
+        self.codes: list[IntArray] = []
+        self.texts: list[IntArray] = []
+        self.offsets: list[IntArray] = [np.zeros(1, np.int64)]
+        self.n_entries = 0
+        self.repeats = True  # until a block shows that looking for equal cells does not pay
+
+    def add(self, codes: IntArray, texts: IntArray, offsets: IntArray) -> None:
+        self.codes.append(codes + np.int32(self.n_entries))
+        self.texts.append(texts[: offsets[-1]].copy())
+        self.offsets.append(offsets + self.offsets[-1][-1])
+        self.n_entries += len(offsets)
+        self.repeats = 4 * len(offsets) < len(codes)
+
+    def column(self) -> PackedTexts:
+        entries = Entries(np.concatenate(self.texts), np.concatenate(self.offsets))
+        return PackedTexts(entries, np.concatenate(self.codes), uses_all=True)
+
+
+def _compiled_columns(content: bytes, start: int, separator: int, width: int) -> list[PackedTexts] | None:
+    """Part a block of rows at a time, so that it stays in the cache."""
     from latentia.io import kernels
 
     data, position = np.frombuffer(content, np.uint8), np.array([start])
-    n_at_once = _CELLS_AT_ONCE // width + 1
+    n_at_once = max(_CELLS_AT_ONCE // width, _FEWEST_AT_ONCE)
     starts, ends = np.empty((2, width, n_at_once), np.int64)
-    slots, codes = np.empty(2 << n_at_once.bit_length(), np.int32), np.empty(n_at_once, np.int64)
-    parts: list[list[Any]] = [[] for _ in range(width)]
+    slots = np.empty(1 << n_at_once.bit_length(), np.int32)
+    codes, offsets = np.empty(n_at_once, np.int32), np.empty(n_at_once, np.int64)
+    packers = [_Packer() for _ in range(width)]
     while (before := position[0]) < len(data):
         n_rows = kernels.find_cells(data, position, separator, starts, ends)
         if n_rows == kernels.IRREGULAR:
             return None
         texts = np.empty(position[0] - before + n_rows, np.uint8)
-        for at, own in enumerate(parts):
-            size = kernels.distinct_texts(data, starts[at, :n_rows], ends[at, :n_rows], slots, codes, texts)
-            distinct = str(texts[:size].data, "utf-8", "surrogatepass").split("\0")
-            own.append(np.fromiter(map(str.strip, distinct), object, len(distinct))[codes[:n_rows]])
-    return [np.concatenate(parts.pop(0)) for _ in range(width)]
+        for at, packer in enumerate(packers if n_rows else ()):
+            own_slots = slots if packer.repeats else slots[:0]
+            size = kernels.pack_cells(data, starts[at, :n_rows], ends[at, :n_rows], own_slots, codes, texts, offsets)
+            packer.add(codes[:n_rows], texts, offsets[:size])
+    return [packers.pop(0).column() for _ in range(width)]
 
 
 def _is_unquoted(rows: Iterable[list[str]]) -> bool:

@@ -75,7 +75,7 @@ def _padded(cells: list[str], width: int) -> list[str]:
 
 
 def _qualtrics(rows: Sequence[list[str]]) -> Header | None:
-    """Its CSV has names, wording and a row of JSON. Its workbooks lack the last, and old files have V1, V2… as names."""
+    """Its CSV has names, wording and JSON. Its workbooks lack the JSON, and old files have V1, V2… as names."""
     names, width = rows[0], len(rows[0])
     with_ids = [at for at, cells in enumerate(rows[1:3], 1) if any(map(_IMPORT_ID.match, cells))]
     if with_ids == [1]:

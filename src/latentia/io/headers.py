@@ -15,6 +15,7 @@ from latentia.core.parameters import parameter
 from latentia.io.delimited import QuotedRows, Row
 from latentia.io.exports import Header, export_header, plain_header
 from latentia.io.numbers import GAPS
+from latentia.io.packed import unpacked
 from latentia.io.table import Table, find_column
 from latentia.io.totals import total_rows
 from latentia.wording import counted, listed
@@ -122,13 +123,14 @@ def _columns(rows: Iterator[Row], width: int, path: Path) -> list[Any]:
 
 def _rows_like(columns: list[Any], cells: list[str]) -> list[int]:
     rows = np.flatnonzero(columns[0] == cells[0])
-    for column, cell in zip(columns[1:], cells[1:], strict=False):
-        rows = rows[column[rows] == cell]
+    for column, cell in zip(columns, cells, strict=True):
+        rows = rows[np.asarray(column[rows]) == cell] if len(rows) else rows
     return rows.tolist()
 
 
 def _without(columns: list[Any], rows: list[int]) -> list[Any]:
-    return [np.delete(column, rows) for column in columns] if rows else columns
+    kept = np.delete(np.arange(len(columns[0])), rows)
+    return [column[kept] for column in columns] if rows else columns
 
 
 def _only_data(columns: list[Any], headings: list[list[str]], notes: list[str]) -> list[Any]:
@@ -192,14 +194,16 @@ def find_table(
     n_titles, header = _find_header(head, header_row, notes, expected)
     headings, body = head[n_titles : n_titles + header.n_rows], head[n_titles + header.n_rows :]
     width = len(header.names)
-    columns = rows.columns(body[0][0], width) if body and isinstance(rows, QuotedRows) else None
+    columns: list[Any] | None = rows.columns(body[0][0], width) if body and isinstance(rows, QuotedRows) else None
     columns = columns or _columns(itertools.chain(body, rest), width, path)
     columns = _only_data(columns, [cells for _, cells in headings], notes)
     names = dict(enumerate(_unique_names(header.names)))  # by place, so that an empty column does not shift the rest
     used = [at for at, name in names.items() if header.names[at] or name in expected or any(columns[at])]
     if any(header.names):
         names = dict(zip(used, _unique_names([header.names[at] for at in used]), strict=True))
-    cells = pd.DataFrame({names[at]: pd.Series(columns[at], dtype=object, copy=False) for at in used}, copy=False)
+    cells = pd.DataFrame(
+        {names[at]: pd.Series(columns[at], dtype=columns[at].dtype, copy=False) for at in used}, copy=False
+    )
     labels = {names[at]: " ".join(header.labels[at].split()) for at in used if header.labels[at]}
     return Table(
         cells, str(path), notes, headed=not are_numbered(cells.columns), labels=labels, platform=header.platform
@@ -208,4 +212,4 @@ def find_table(
 
 def name_columns(rows: Iterable[Row], path: Path, header_row: int | None, notes: list[str]) -> pd.DataFrame:
     """Return only the cells of `find_table`."""
-    return find_table(rows, path, header_row, notes).cells
+    return unpacked(find_table(rows, path, header_row, notes).cells)

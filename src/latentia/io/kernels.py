@@ -8,7 +8,7 @@ from latentia.core.compile import inline, kernel
 IRREGULAR = -1
 _LF, _CR, _SPACE, _QUOTE, _MINUS, _POINT, _ZERO, _NINE = b'\n\r "-.09'
 _POWERS = np.array([float(10**power) for power in range(23)])  # those that a double holds exactly
-_MOST_DIGITS = 18  # that fit an int64
+_MOST_BEFORE_LAST = 10**17  # so that one more digit fits an int64
 
 
 @inline
@@ -76,46 +76,69 @@ def _are_equal(data: IntArray, start: int, end: int, other: int, other_end: int)
     return start + offset == end
 
 
-@kernel
-def distinct_texts(
-    data: IntArray, starts: IntArray, ends: IntArray, slots: IntArray, codes: IntArray, texts: IntArray
-) -> int:
-    """Number a column's distinct cells, and copy each once to `texts`, with a NUL after it. Return the bytes used.
+@inline
+def _earlier_twin(data: IntArray, starts: IntArray, ends: IntArray, row: int, slots: IntArray) -> int:
+    """Return an earlier row with the same cell, or −1. A few probes are made, so no input takes quadratic time."""
+    digest = np.uint64(0)
+    for at in range(starts[row], ends[row]):
+        digest = (digest + np.uint64(data[at])) * np.uint64(0x9E3779B97F4A7C15)
+    for probe in range(8):
+        slot = (np.int64(digest >> np.uint64(40)) + probe) & (len(slots) - 1)
+        first = slots[slot]
+        if first < 0:
+            slots[slot] = row
+            return -1
+        if _are_equal(data, starts[row], ends[row], starts[first], ends[first]):
+            return first
+    return -1
 
-    `slots` is a hash table of first rows, whose size is a power of two. A cell that does not find its twin within a
-    few probes is copied again, so that no choice of cells makes the time quadratic.
+
+@kernel
+def pack_cells(
+    data: IntArray,
+    starts: IntArray,
+    ends: IntArray,
+    slots: IntArray,
+    codes: IntArray,
+    texts: IntArray,
+    offsets: IntArray,
+) -> int:
+    """Copy a column's cells to `texts` as entries that end with a NUL, at `offsets`. Return how many entries.
+
+    `codes` get each row's entry. Equal cells share one if there are `slots`: a hash table of a power of two rows.
     """
     slots[:] = -1
-    mask, n_texts, used = len(slots) - 1, 0, 0
+    n_entries, used = 0, 0
     for row in range(len(starts)):
-        start, end = starts[row], ends[row]
-        digest = np.uint64(0)
-        for at in range(start, end):
-            digest = (digest + np.uint64(data[at])) * np.uint64(0x9E3779B97F4A7C15)
-        slot, code = np.int64(digest >> np.uint64(40)) & mask, -1
-        for _ in range(8):
-            first = slots[slot]
-            if first < 0:
-                slots[slot] = row
-                break
-            if _are_equal(data, start, end, starts[first], ends[first]):
-                code = codes[first]
-                break
-            slot = (slot + 1) & mask
-        if code >= 0:
-            codes[row] = code
+        twin = _earlier_twin(data, starts, ends, row, slots) if len(slots) else -1
+        if twin >= 0:
+            codes[row] = codes[twin]
             continue
-        codes[row] = n_texts
-        n_texts += 1
-        is_quoted = end > start and data[start] == _QUOTE
-        at = start + 1 if is_quoted else start
-        while at < end:
-            texts[used] = data[at]
-            used += 1
-            at += 2 if is_quoted and data[at] == _QUOTE else 1
+        start, end = starts[row], ends[row]
+        if end > start and data[start] == _QUOTE:
+            at = start + 1
+            while at < end:
+                texts[used] = data[at]
+                used += 1
+                at += 2 if data[at] == _QUOTE else 1
+        else:
+            for at in range(start, end):
+                texts[np.uint64(used)] = data[np.uint64(at)]  # unsigned, to spare the check for a negative index
+                used += 1
         texts[used] = 0
         used += 1
-    return used
+        offsets[n_entries] = used
+        codes[row] = n_entries
+        n_entries += 1
+    return n_entries
+
+
+@kernel
+def copy_entries(data: IntArray, starts: IntArray, offsets: IntArray, copied: IntArray) -> None:
+    """Copy the entries that begin at `starts` to their `offsets`."""
+    for entry in range(len(starts)):
+        for at in range(offsets[entry + 1] - offsets[entry]):
+            copied[offsets[entry] + at] = data[starts[entry] + at]
 
 
 @inline
@@ -148,12 +171,12 @@ def plain_numbers(data: IntArray, values: FloatArray) -> None:
     for cell in range(values.shape[1]):
         sign = -1.0 if data[at] == _MINUS else 1.0
         first = at + 1 if data[at] == _MINUS else at
-        at, point, digits, n_digits, is_plain = first, -1, 0, 0, True
-        while data[at]:
-            if _ZERO <= data[at] <= _NINE and n_digits < _MOST_DIGITS:
-                digits = 10 * digits + (data[at] - _ZERO)
-                n_digits += digits > 0
-            elif data[at] == _POINT and point < 0:
+        at, point, digits, is_plain = first, -1, 0, True
+        while data[np.uint64(at)]:
+            byte = data[np.uint64(at)]
+            if _ZERO <= byte <= _NINE and digits < _MOST_BEFORE_LAST:
+                digits = 10 * digits + (byte - _ZERO)
+            elif byte == _POINT and point < 0:
                 point = at
             else:
                 is_plain = False

@@ -4,15 +4,16 @@ import collections
 import math
 import re
 import unicodedata
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from latentia.core.arrays import BoolArray, FloatArray, IntArray
+from latentia.io.packed import Entries, pick, shared_texts
 
 GAPS = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "none", "null", "-", "--", "–", "—", "?", "."}
 DECIMALS = ".", ","
-MANY = 50_000  # cells, from which the compiled reader repays loading it
 _PLAIN = re.compile(
     r"-?+(?![1-9][0-9]{0,2}\.[0-9]{3}(?![0-9eE]))(?:[1-9][0-9]{0,99}+|0)(?:\.[0-9]++)?+(?:[eE][-+]?[0-9]{1,2})?+"
 )
@@ -34,6 +35,11 @@ class Readings(NamedTuple):
     values: FloatArray  # (2, cells)
     gaps: BoolArray
     plain: BoolArray  # cells that are known to need no closer look
+
+    @property
+    def are_numbers(self) -> BoolArray:
+        """The cells that are numbers in either reading."""
+        return np.isfinite(self.values[0]) | np.isfinite(self.values[1])
 
     @property
     def two_faced(self) -> BoolArray:
@@ -65,14 +71,15 @@ def _read_cell(cell: str) -> tuple[float, float, str]:
     return point, comma, match[2] + match[5]
 
 
-def _plain_values(cells: list[str]) -> FloatArray:
+def _plain_values(cells: Sequence[str]) -> FloatArray:
     """Read the cells that are written as a program would, which is many times as quick. The others are NaN."""
-    values = np.full((2, len(cells)), np.nan)
-    if len(cells) >= MANY and (joined := "\0".join(cells)).count("\0") == len(cells) - 1:
+    if isinstance(cells, Entries):
         from latentia.io.kernels import plain_numbers
 
-        plain_numbers(np.frombuffer((joined + "\0").encode("utf-8", "replace"), np.uint8), values)
+        values = np.empty((2, len(cells)))
+        plain_numbers(cells.data, values)
         return values
+    values = np.full((2, len(cells)), np.nan)
     rows = [row for row, cell in enumerate(cells) if _PLAIN.fullmatch(cell)]
     values[0, rows] = [float(cells[row]) for row in rows]
     whole = [row for row in rows if "." not in cells[row]]
@@ -80,7 +87,7 @@ def _plain_values(cells: list[str]) -> FloatArray:
     return values
 
 
-def read_numbers(cells: list[str], counts: IntArray | None = None) -> Readings:
+def read_numbers(cells: Sequence[str], counts: IntArray | None = None) -> Readings:
     """Read cells, of which each may stand for `counts` equal ones.
 
     One whose sign of currency or percent is not the column's is no number.
@@ -89,21 +96,18 @@ def read_numbers(cells: list[str], counts: IntArray | None = None) -> Readings:
     counts = np.ones(len(cells), np.int64) if counts is None else counts
     is_plain = ~np.isnan(values[0])
     rows = np.flatnonzero(~is_plain)
-    others = [cells[row].strip() for row in rows.tolist()]
-    read = {cell: _read_cell(cell) for cell in set(others)}
-    units = collections.Counter({"": int(counts[is_plain].sum())})
-    for cell, count in zip(others, counts[rows].tolist(), strict=True):
-        point, comma, own = read[cell]
+    codes, others = shared_texts(np.array(pick(cells, rows), object))
+    read = list(map(_read_cell, others))
+    units = collections.Counter({"": int(counts.sum() - counts[rows].sum())})
+    for (point, comma, own), count in zip(read, np.bincount(codes, counts[rows]).tolist(), strict=True):
         if not (math.isnan(point) and math.isnan(comma)):
             units[own] += count
-    unit = max(units, key=units.__getitem__)
+    unit = max(sorted(units), key=units.__getitem__)
     currency = unit or max(sorted(units.keys() - {"", "%"}), key=units.__getitem__, default="")
     allowed = {"%"} if unit == "%" else {"", currency}  # beside 12%, a plain 0.5 could be either
     if "" not in allowed:
         values[:] = np.nan
-    found = np.array([read[cell][:2] if read[cell][2] in allowed else (np.nan, np.nan) for cell in others]).reshape(
-        -1, 2
-    )
-    values[:, rows] = np.where(np.isinf(found), np.nan, found).T
-    gaps[rows] = [cell.lower() in GAPS for cell in others]
+    found = np.array([own[:2] if own[2] in allowed else (np.nan, np.nan) for own in read]).reshape(-1, 2)
+    values[:, rows] = np.where(np.isinf(found), np.nan, found)[codes].T
+    gaps[rows] = np.array([cell.lower() in GAPS for cell in others], bool)[codes]
     return Readings(values, gaps, is_plain)

@@ -88,7 +88,7 @@ def _r_column(name: str, values: Any, attributes: Mapping[str, Any]) -> _Column:
         if zone := next(iter(attributes.get("tzone", ())), ""):
             cells = cells.dt.tz_localize("UTC").dt.tz_convert(str(zone)).dt.tz_localize(None)
     named = attributes.get("labels")  # haven's value labels: a vector of codes, with the labels as its names
-    if not hasattr(named, "coords"):
+    if named is None or not hasattr(named, "coords"):
         return _Column(name, pd.Series(cells), label)
     texts = named.coords[named.dims[0]].values.tolist()
     return _Column(name, pd.Series(cells), label, dict(zip(named.values.tolist(), texts, strict=True)))
@@ -106,7 +106,7 @@ def _r_columns(data: bytes, path: Path, wanted: str | None, encoding: str | None
         return rdata.conversion.convert_attrs(item, convert)
 
     items, rest = {path.stem: parsed.object}, parsed.object
-    while rest.info.type == rdata.parser.RObjectType.LIST:  # a workspace is a linked list of named objects
+    while rest.info.type == rdata.parser.RObjectType.LIST and rest.tag:  # a workspace is a linked list of named objects
         items[str(convert(rest.tag))], rest = rest.value
     frames = {name: item for name, item in items.items() if "data.frame" in attributes(item).get("class", ())}
     if not frames:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from latentia.core.arrays import BoolArray, FloatArray
-from latentia.io.cells import shared_cells
 from latentia.io.numbers import read_numbers
+from latentia.io.packed import PackedTexts, shared_texts
 
 _TOTAL = r"(?:grand )?(?:sub-? ?|sous-)?(?:total[es]?|totaal|sum|summe|gesamt|итого)"
 _ALONE = re.compile(rf"(?:{_TOTAL}|[合小総总][計计]) ?:?", re.IGNORECASE)
@@ -35,19 +35,20 @@ def _totals_at_foot(columns: Sequence[Any]) -> set[int]:
 
 
 def _numbers(cells: Any) -> FloatArray:
-    codes, texts = shared_cells(cells)
-    values = read_numbers(texts.tolist()).values
-    return values if codes is None else values[:, codes]
+    codes, texts = shared_texts(cells)
+    return read_numbers(texts, np.bincount(codes)).values[:, codes]
 
 
 def _called_total(cells: Any) -> BoolArray | None:
-    codes, distinct = shared_cells(cells)
-    joined = "\n".join(texts := distinct.tolist())
-    words = joined.encode("utf-8", "ignore").translate(None, b"0123456789.-\n").decode().lower()
+    if isinstance(cells, PackedTexts):
+        data = cells.entries.data
+        words = str(data[data >= ord("A")].data, "utf-8", "surrogatepass").lower()  # without digits, which are most
+    else:
+        words = "\n".join(cells.tolist()).lower()
     if not any(stem in words for stem in _STEMS):
         return None
-    called = np.array([len(text) <= _LONGEST_LABEL and bool(_WITHIN.search(text)) for text in texts])
-    return called if codes is None else called[codes]
+    codes, texts = shared_texts(cells)
+    return np.array([len(text) <= _LONGEST_LABEL and bool(_WITHIN.search(text)) for text in texts])[codes]
 
 
 def _adds_up(numbers: FloatArray, rows: Any) -> tuple[BoolArray, BoolArray]:
@@ -83,7 +84,7 @@ def _subtotals(columns: Sequence[Any]) -> set[int]:
         readings = [numbers for numbers in _numbers(cells) if np.isfinite(numbers[rows]).any()]
         if readings:
             is_sum, is_mean = np.any([_adds_up(numbers, rows) for numbers in readings], axis=0)
-            n_filled += np.isfinite(readings).any(axis=0)[rows]
+            n_filled += np.isfinite([numbers[rows] for numbers in readings]).any(axis=0)
             n_sums += is_sum
             n_means += is_mean & ~is_sum
     is_total = (n_sums > 0) & (2 * (n_sums + n_means) >= n_filled)

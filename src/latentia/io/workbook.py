@@ -129,7 +129,7 @@ def _ods_merged(data: bytes, sheet: str) -> Iterator[Range]:
 
 
 def _fill(rows: dict[int, list[str]], merged: list[Range], left: int) -> None:
-    """Copy each merged cell to its range, within the rows that hold anything. A title across the table stays one cell."""
+    """Copy each merged cell to its range, in the rows that hold anything. A title stays one cell."""
     numbers = np.array(list(rows))
     for (top, first), (bottom, last) in sorted(merged):
         if top not in rows or not 0 <= first - left < len(rows[top]) or not (text := rows[top][first - left]):

@@ -8,6 +8,7 @@ import pandas as pd
 
 from latentia.core.errors import InputError
 from latentia.core.parameters import parameter
+from latentia.io.packed import unpacked
 from latentia.io.table import find_column, index_as_columns, name_list, require_column
 from latentia.io.tidy import cell_text
 from latentia.text.preparation import Content
@@ -132,7 +133,7 @@ def from_table(
     elif not usual or (name := find_column(table.columns, usual)) is None:
         name = _choose_text_column(table, source, notes)
     content = _content(table[name].tolist(), notes)
-    return Documents(content, index_as_columns(table.drop(columns=name)), tuple(notes), str(name))
+    return Documents(content, index_as_columns(unpacked(table.drop(columns=name))), tuple(notes), str(name))
 
 
 def blank_metadata(n_documents: int) -> pd.DataFrame:

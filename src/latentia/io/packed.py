@@ -1,0 +1,155 @@
+"""A column of a large table, kept as bytes.
+
+Making a Python string of every cell takes longer than all the rest of reading. So the cells stay packed, numbers are
+read straight from the bytes, and a string is made only of a cell that is looked at.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from pandas.api.extensions import ExtensionArray, ExtensionDtype, take
+
+from latentia.core.arrays import BoolArray, IntArray, offsets_of
+
+
+class Entries(Sequence[str]):
+    """Texts in UTF-8, each followed by a NUL. They come out stripped."""
+
+    def __init__(self, data: IntArray, offsets: IntArray) -> None:
+        self.data = data
+        self.offsets = offsets  # where each starts, and then where the last ends
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, at: Any) -> Any:
+        if isinstance(at, slice):
+            return list(self.select(np.arange(*at.indices(len(self)))))
+        return str(self.data[self.offsets[at] : self.offsets[at + 1] - 1].data, "utf-8", "surrogatepass").strip()
+
+    def __iter__(self) -> Iterator[str]:
+        return map(str.strip, str(self.data.data, "utf-8", "surrogatepass").split("\0")[:-1])
+
+    def select(self, places: IntArray) -> "Entries":
+        """Return the entries at some places."""
+        from latentia.io.kernels import copy_entries
+
+        offsets = offsets_of(self.offsets[places + 1] - self.offsets[places])
+        data = np.empty(offsets[-1], np.uint8)
+        copy_entries(self.data, self.offsets[places], offsets, data)
+        return Entries(data, offsets)
+
+
+class PackedDtype(ExtensionDtype):
+    """The type of `PackedTexts`."""
+
+    name = "packed text"
+    type = str
+    na_value = ""
+
+    @classmethod
+    def construct_array_type(cls) -> Any:
+        return PackedTexts
+
+
+class PackedTexts(ExtensionArray):
+    """A column of text that cannot be changed. Equal cells mostly share an entry, if there are many."""
+
+    dtype = PackedDtype()
+
+    def __init__(self, entries: Entries, codes: IntArray, uses_all: bool = False) -> None:
+        self.entries = entries
+        self.codes = codes
+        self.uses_all = uses_all  # whether every entry is some row's
+
+    @classmethod
+    def _from_sequence(cls, scalars: Any, *, dtype: Any = None, copy: bool = False) -> Self:
+        texts = [text.encode("utf-8", "surrogatepass") + b"\0" for text in scalars]
+        offsets = np.cumsum([0, *map(len, texts)])
+        return cls(Entries(np.frombuffer(b"".join(texts), np.uint8), offsets), np.arange(len(texts)), True)
+
+    @classmethod
+    def _from_factorized(cls, values: Any, original: Any) -> Self:
+        return cls._from_sequence(values)
+
+    @classmethod
+    def _concat_same_type(cls, to_concat: Sequence[Self]) -> Self:
+        return cls._from_sequence([text for part in to_concat for text in part])
+
+    def _values_for_factorize(self) -> tuple[Any, Any]:
+        return np.asarray(self), None
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Any) -> Any:
+        if isinstance(rows, int | np.integer):
+            return self.entries[self.codes[rows]]
+        codes = self.codes[rows]
+        return type(self)(self.entries, codes, self.uses_all and isinstance(rows, slice) and len(codes) == len(self))
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
+        codes, texts = self.distinct()
+        return np.fromiter(texts, object, len(texts))[codes].astype(dtype or object, copy=False)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.tolist())
+
+    def __eq__(self, other: Any) -> Any:
+        if not isinstance(other, str):
+            return np.asarray(self) == other
+        data, offsets = self.entries.data, self.entries.offsets
+        initials = data[offsets[:-1]]
+        # Only an entry that starts as the text does, or with what may be a space, need be made a string.
+        may_be = (initials == (other.encode("utf-8", "surrogatepass") + b"\0")[0]) | (initials <= 32) | (initials > 127)
+        may_be[may_be] = [text == other for text in self.entries.select(np.flatnonzero(may_be))]
+        return may_be[self.codes]
+
+    @property
+    def nbytes(self) -> int:
+        return self.entries.data.nbytes + self.entries.offsets.nbytes + self.codes.nbytes
+
+    def tolist(self) -> list[str]:
+        return np.asarray(self).tolist()
+
+    def isna(self) -> BoolArray:
+        return np.zeros(len(self), bool)
+
+    def take(self, indices: Any, *, allow_fill: bool = False, fill_value: Any = None) -> Self:
+        if allow_fill and (np.asarray(indices) < 0).any():
+            return self._from_sequence(take(np.asarray(self), indices, allow_fill=True, fill_value=""))
+        return self[np.asarray(indices, np.intp)]
+
+    def copy(self) -> Self:
+        return self[:]
+
+    def distinct(self) -> tuple[IntArray, Sequence[str]]:
+        """Return each row's place among the entries that are in use, and those. Two may be equal."""
+        if self.uses_all:
+            return self.codes, self.entries
+        codes, used = pd.factorize(self.codes)
+        return codes, self.entries.select(used)
+
+
+def shared_texts(cells: Any) -> tuple[IntArray, Sequence[str]]:
+    """Return each row's place among some texts, and those, so that work on a text that repeats is done once."""
+    if isinstance(cells, PackedTexts):
+        return cells.distinct()
+    texts = cells.tolist()
+    if len(set(texts[:1000])) > 900:
+        return np.arange(len(texts)), texts
+    places = {text: at for at, text in enumerate(dict.fromkeys(texts))}
+    return np.fromiter(map(places.__getitem__, texts), np.intp, len(texts)), list(places)
+
+
+def pick(texts: Sequence[str], places: IntArray) -> list[str]:
+    """Return some of the texts, stripped."""
+    return list(texts.select(places)) if isinstance(texts, Entries) else [texts[at].strip() for at in places.tolist()]
+
+
+def unpacked(table: pd.DataFrame) -> pd.DataFrame:
+    """Return a table whose packed columns are plain ones."""
+    packed = {name: object for name, dtype in table.dtypes.items() if isinstance(dtype, PackedDtype)}
+    return table.astype(packed) if packed else table
