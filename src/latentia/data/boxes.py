@@ -15,7 +15,7 @@ from latentia.io.numbers import GAPS, read_numbers
 NO_YES = "no", "yes"
 _TICKS = {"x", "✓", "✔", "✔️", "☑", "☒", "✅", "×", "✗", "√", "*", "1", "y", "yes", "true", "on", "checked", "selected"}
 _NOT_TICKS = {"0", "n", "no", "false", "off", "unchecked", "not selected"}
-_SEPARATORS = ";|,"
+SEPARATORS = ";|,"
 _MOST_CHOICES = 60
 _NEARLY_ALL = 0.85
 
@@ -93,7 +93,7 @@ def listed_choices(name: str, counts: Mapping[str, int], is_export: bool) -> Box
     """Return a column's choices, if its cells list several. Outside a platform's export, 1,5 is a number."""
     counts = {text: count for text, count in counts.items() if not is_nothing(text)}
     joined = "".join(counts)
-    separators = [separator for separator in _SEPARATORS if separator in joined]
+    separators = [separator for separator in SEPARATORS if separator in joined]
     if not separators or re.search(r"""[\[{]["']""", joined):  # JSON
         return None
     is_number = np.isfinite(read_numbers(list(counts)).values).any(axis=0)

@@ -72,7 +72,7 @@ class _Cells(NamedTuple):
     texts: Sequence[str]  # empty for a column that came as numbers
     readings: Readings  # of the texts
     counts: IntArray  # the rows that have each
-    codes: IntArray | None = None  # each row's text
+    codes: IntArray | None = None  # each row's text, unless it has its own
 
     @classmethod
     def of(cls, name: Any, cells: pd.Series, forced: bool) -> "_Cells":
@@ -82,11 +82,12 @@ class _Cells(NamedTuple):
                 gaps = np.isnan(values)
                 return cls(name, [], Readings(np.array([values, values]), gaps, ~gaps), np.ones(len(values), np.int64))
         if isinstance(cells.dtype, PackedDtype):
-            codes, texts = shared_texts(cells.array)
+            places, texts = shared_texts(cells.array)
         else:
             own = [cell if type(cell) is str else _own_text(cell) for cell in cells.tolist()]
-            codes, texts = shared_texts(np.fromiter(own, object, len(own)))
-        counts = np.ones(len(texts), np.int64) if len(texts) == len(codes) else np.bincount(codes)
+            places, texts = shared_texts(np.fromiter(own, object, len(own)))
+        codes = None if len(texts) == len(places) else places
+        counts = np.broadcast_to(1, len(texts)) if codes is None else np.bincount(codes)
         texts = [_TRUTHS.get(text.strip().lower(), text) for text in texts] if forced else texts
         sample = read_numbers(texts[:: len(texts) // _SAMPLE + 1])
         if len(texts) > _SAMPLE and np.isnan(sample.values).all() and (~sample.gaps).sum() > _SAMPLE / 10:
@@ -100,9 +101,7 @@ class _Cells(NamedTuple):
         return values if self.codes is None else values[self.codes]
 
     def n_rows(self, which: BoolArray) -> int:
-        return int(
-            np.count_nonzero(which) if self.codes is None or len(self.codes) == len(which) else self.counts @ which
-        )
+        return int(np.count_nonzero(which) if self.codes is None else self.counts @ which)
 
     def tally(self, which: BoolArray) -> Counter[str]:
         found = Counter[str]()

@@ -13,7 +13,7 @@ from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError
 from latentia.core.parameters import parameter
 from latentia.data import columns as kinds
-from latentia.data.boxes import NO_YES, is_nothing, is_tick, listed_choices, only_mark, ticks
+from latentia.data.boxes import NO_YES, SEPARATORS, is_nothing, is_tick, listed_choices, only_mark, ticks
 from latentia.data.columns import Column, Typing, type_columns
 from latentia.data.levels import Coded, distinct_cells, learn_levels, match_levels, spelling, with_gaps
 from latentia.data.scales import given_orders, in_given_order, scale_order
@@ -184,6 +184,8 @@ class Sheet:
                 if mark := only_mark(counts[name]):
                     marks[name] = mark
                     continue
+            if not any(separator in "".join(sample) for separator in SEPARATORS):
+                continue
             is_export = self.platform == QUALTRICS
             if listed_choices(name, sample, is_export) and (
                 boxes := listed_choices(name, self.coded(name).counts(), is_export)

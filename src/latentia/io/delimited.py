@@ -15,12 +15,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from latentia.core.arrays import IntArray
 from latentia.core.errors import InputError
 from latentia.core.parameters import parameter
-from latentia.io.packed import Entries, PackedTexts
+from latentia.io.packed import PackedTexts, pack_columns
 
 Row = tuple[int, list[Any]]  # the line on which a row starts, from 1, and its cells
 
@@ -33,7 +30,7 @@ _QUOTED_NAMES = re.compile(r'"[^"]*"(?:([ \t,;])"[^"]*"(?:\1"[^"]*")*)?')
 _FENCED = re.compile(r"(\s*)```\w*[ \t]*(?=[\r\n])")
 _ROW_NAMES = "row_id"
 _SAMPLE = 300
-_CELLS_AT_ONCE, _FEWEST_AT_ONCE = 100_001, 250  # the second is in rows
+_BLOCK = 2 << 20
 LARGE = 4 << 20  # characters, from which the compiled reader repays loading it
 
 
@@ -149,54 +146,20 @@ class QuotedRows:
         text, separator = self._text, self._separator
         if len(text) < LARGE or separator == " " or not separator.isascii() or "\0" in text or any(self._more()):
             return None
-        data = text.encode("utf-8", "surrogatepass")
-        ends = itertools.islice(re.finditer(rb"\r\n|\r|\n", data), first_line - 1)
-        start = max((end.end() for end in ends), default=0)
-        return _compiled_columns(data if data.endswith(b"\n") else data + b"\n", start, ord(separator), width)
+        ends = itertools.islice(re.finditer(r"\r\n|\r|\n", text), first_line - 1)
+        return pack_columns(_blocks(text, max((end.end() for end in ends), default=0)), ord(separator), width)
 
 
-class _Packer:
-    """Gathers a column's entries, a block of rows at a time."""
-
-    def __init__(self) -> None:
-        self.codes: list[IntArray] = []
-        self.texts: list[IntArray] = []
-        self.offsets: list[IntArray] = [np.zeros(1, np.int64)]
-        self.n_entries = 0
-        self.repeats = True  # until a block shows that looking for equal cells does not pay
-
-    def add(self, codes: IntArray, texts: IntArray, offsets: IntArray) -> None:
-        self.codes.append(codes + np.int32(self.n_entries))
-        self.texts.append(texts[: offsets[-1]].copy())
-        self.offsets.append(offsets + self.offsets[-1][-1])
-        self.n_entries += len(offsets)
-        self.repeats = 4 * len(offsets) < len(codes)
-
-    def column(self) -> PackedTexts:
-        entries = Entries(np.concatenate(self.texts), np.concatenate(self.offsets))
-        return PackedTexts(entries, np.concatenate(self.codes), uses_all=True)
-
-
-def _compiled_columns(content: bytes, start: int, separator: int, width: int) -> list[PackedTexts] | None:
-    """Part a block of rows at a time, so that it stays in the cache."""
-    from latentia.io import kernels
-
-    data, position = np.frombuffer(content, np.uint8), np.array([start])
-    n_at_once = max(_CELLS_AT_ONCE // width, _FEWEST_AT_ONCE)
-    starts, ends = np.empty((2, width, n_at_once), np.int64)
-    slots = np.empty(1 << n_at_once.bit_length(), np.int32)
-    codes, offsets = np.empty(n_at_once, np.int32), np.empty(n_at_once, np.int64)
-    packers = [_Packer() for _ in range(width)]
-    while (before := position[0]) < len(data):
-        n_rows = kernels.find_cells(data, position, separator, starts, ends)
-        if n_rows == kernels.IRREGULAR:
-            return None
-        texts = np.empty(position[0] - before + n_rows, np.uint8)
-        for at, packer in enumerate(packers if n_rows else ()):
-            own_slots = slots if packer.repeats else slots[:0]
-            size = kernels.pack_cells(data, starts[at, :n_rows], ends[at, :n_rows], own_slots, codes, texts, offsets)
-            packer.add(codes[:n_rows], texts, offsets[:size])
-    return [packers.pop(0).column() for _ in range(width)]
+def _blocks(text: str, start: int) -> Iterator[bytes]:
+    """Yield whole lines, so few at a time that they stay in the cache. A block ends after an even number of quotes."""
+    while start < len(text):
+        end, n_quotes = start, 0
+        while end < len(text) and (end == start or n_quotes % 2):
+            last, end = end, text.find("\n", end + (_BLOCK if end == start else 0)) + 1 or len(text)
+            n_quotes += text.count('"', last, end) if text.find('"', last, end) >= 0 else 0
+        block = text[start:end].encode("utf-8", "surrogatepass")
+        yield block if block.endswith(b"\n") else block + b"\n"
+        start = end
 
 
 def _is_unquoted(rows: Iterable[list[str]]) -> bool:

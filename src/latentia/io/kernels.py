@@ -23,6 +23,11 @@ def _closing_quote(data: IntArray, at: int) -> int:
     return at
 
 
+@inline
+def _ends_cell(byte: int, separator: int) -> bool:
+    return (byte == separator) | (byte == _LF) | (byte == _CR)
+
+
 @kernel
 def find_cells(data: IntArray, position: IntArray, separator: int, starts: IntArray, ends: IntArray) -> int:
     """Fill (columns, rows) arrays with where the next cells lie, advance `position[0]`, and return how many rows.
@@ -44,10 +49,10 @@ def find_cells(data: IntArray, position: IntArray, separator: int, starts: IntAr
             if data[at] == _QUOTE:
                 end = _closing_quote(data, at + 1)
                 at = end + 1
-                if at >= len(data) or not (data[at] == separator or data[at] == _LF or data[at] == _CR):
+                if at >= len(data) or not _ends_cell(data[at], separator):
                     return IRREGULAR
             else:
-                while data[at] != separator and data[at] != _LF and data[at] != _CR:
+                while not _ends_cell(data[np.uint64(at)], separator):
                     at += 1
                 end = at
             if column < width:
@@ -71,7 +76,7 @@ def _are_equal(data: IntArray, start: int, end: int, other: int, other_end: int)
     if end - start != other_end - other:
         return False
     offset = 0
-    while start + offset < end and data[start + offset] == data[other + offset]:
+    while start + offset < end and data[np.uint64(start + offset)] == data[np.uint64(other + offset)]:
         offset += 1
     return start + offset == end
 
@@ -81,7 +86,8 @@ def _earlier_twin(data: IntArray, starts: IntArray, ends: IntArray, row: int, sl
     """Return an earlier row with the same cell, or −1. A few probes are made, so no input takes quadratic time."""
     digest = np.uint64(0)
     for at in range(starts[row], ends[row]):
-        digest = (digest + np.uint64(data[at])) * np.uint64(0x9E3779B97F4A7C15)
+        digest = digest * np.uint64(33) + np.uint64(data[np.uint64(at)])
+    digest *= np.uint64(0x9E3779B97F4A7C15)
     for probe in range(8):
         slot = (np.int64(digest >> np.uint64(40)) + probe) & (len(slots) - 1)
         first = slots[slot]

@@ -4,7 +4,7 @@ Making a Python string of every cell takes longer than all the rest of reading. 
 read straight from the bytes, and a string is made only of a cell that is looked at.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +12,8 @@ import pandas as pd
 from pandas.api.extensions import ExtensionArray, ExtensionDtype, take
 
 from latentia.core.arrays import BoolArray, IntArray, offsets_of
+
+_CELLS_AT_ONCE, _FEWEST_AT_ONCE = 400_001, 250  # the second is in rows
 
 
 class Entries(Sequence[str]):
@@ -131,6 +133,52 @@ class PackedTexts(ExtensionArray):
             return self.codes, self.entries
         codes, used = pd.factorize(self.codes)
         return codes, self.entries.select(used)
+
+
+class _Packer:
+    """Gathers a column's entries. Its buffers grow in place, for fresh memory costs more than the parsing does."""
+
+    def __init__(self) -> None:
+        self._codes = bytearray()
+        self._data = bytearray()
+        self._offsets = bytearray(8)
+        self._repeats = True  # until it turns out that looking for equal cells does not pay
+
+    def add(self, data: IntArray, starts: IntArray, ends: IntArray, texts: IntArray) -> None:
+        from latentia.io.kernels import pack_cells
+
+        codes, offsets = np.empty(len(starts), np.int32), np.empty(len(starts), np.int64)
+        slots = np.empty(1 << len(starts).bit_length() if self._repeats else 0, np.int32)
+        size = pack_cells(data, starts, ends, slots, codes, texts, offsets)
+        if self._repeats and len(starts) > _FEWEST_AT_ONCE and 4 * size > len(starts):
+            self._repeats = False
+            size = pack_cells(data, starts, ends, slots[:0], codes, texts, offsets)
+        self._codes += (codes + np.int32(len(self._offsets) // 8 - 1)).data
+        self._offsets += (offsets[:size] + len(self._data)).data
+        self._data += texts[: offsets[size - 1]].data
+
+    def column(self) -> PackedTexts:
+        entries = Entries(np.frombuffer(self._data, np.uint8), np.frombuffer(self._offsets, np.int64))
+        return PackedTexts(entries, np.frombuffer(self._codes, np.int32), uses_all=True)
+
+
+def pack_columns(blocks: Iterable[bytes], separator: int, width: int) -> list[PackedTexts] | None:
+    """Return the columns of some blocks of delimited lines, or None if a quote is astray or a row is too long."""
+    from latentia.io.kernels import IRREGULAR, find_cells
+
+    starts, ends = np.empty((2, width, max(_CELLS_AT_ONCE // width, _FEWEST_AT_ONCE)), np.int32)
+    packers = [_Packer() for _ in range(width)]
+    for block in blocks:
+        if len(block) >= 2**31:
+            return None
+        data, position = np.frombuffer(block, np.uint8), np.zeros(1, np.int64)
+        texts = np.empty(2 * len(data), np.uint8)
+        while n_rows := find_cells(data, position, separator, starts, ends):
+            if n_rows == IRREGULAR:
+                return None
+            for at, packer in enumerate(packers):
+                packer.add(data, starts[at, :n_rows], ends[at, :n_rows], texts)
+    return [packer.column() for packer in packers]
 
 
 def shared_texts(cells: Any) -> tuple[IntArray, Sequence[str]]:
