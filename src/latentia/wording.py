@@ -1,6 +1,10 @@
 """Small pieces of the sentences that users read."""
 
+import re
 from collections.abc import Iterable
+
+_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
+_SIGNS = {chr(code): chr(0x2400 + code) for code in range(32)} | {"\x7f": "␡", "\x0b": " ", "\x0c": " ", "\r": " "}
 
 
 def counted(number: int, noun: str) -> str:
@@ -30,3 +34,8 @@ def figure(value: float, digits: int = 4) -> str:
     if 10.0 ** (digits - 1) <= abs(value) < 1e8:
         return f"{value:,.0f}"
     return f"{value + 0:,.{digits}g}"
+
+
+def printable(text: str) -> str:
+    """Put a visible sign in the place of each control character but tabs and line ends, so that none steers a terminal."""
+    return _CONTROL.sub(lambda found: _SIGNS.get(found[0], "\ufffd"), text)

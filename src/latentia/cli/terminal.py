@@ -83,7 +83,7 @@ class Terminal:
         from latentia.io.tidy import print_csv
 
         if not self._common.json:
-            print_csv(sys.stdout, table.replace(CONTROL, " ", regex=True))
+            print_csv(sys.stdout, table.replace("\t|\r", " ", regex=True))
 
     def json(self, make: Callable[[], dict[str, Any]]) -> None:
         """Print the result as JSON, if that was asked for."""

@@ -28,6 +28,7 @@ from latentia.core.random import Seed
 from latentia.data.dataset import Dataset, as_dataset, row_weights
 from latentia.estimator import Estimator
 from latentia.inference.comparison import Sizes
+from latentia.io.foreign import as_pandas
 from latentia.io.source import PathLike
 from latentia.text.corpus import Corpus
 
@@ -78,6 +79,7 @@ class _Centres(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         return ClusterRows.of(scipy.sparse.csr_array(X) if scipy.sparse.issparse(X) else X)
 
     def _rows(self, X: ClusterInput) -> ClusterRows:
+        X = as_pandas(X)
         features = self._model.features
         if not (features.rules or isinstance(X, Dataset) or (_has_names(X) and not features.numbered)):
             return self._matrix(X, reset=False)
@@ -87,6 +89,7 @@ class _Centres(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
 
     def fit(self, X: ClusterInput, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of a `Dataset`, a `Corpus`, a DataFrame, an array or a sparse matrix."""
+        X = as_pandas(X)
         metric = self._metric()
         if isinstance(X, Dataset | Corpus) or _has_names(X):
             data = training_data(X, metric, sample_weight)

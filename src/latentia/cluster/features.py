@@ -67,19 +67,27 @@ class Features:
     text_column: str | None = None
     decimal: str = "."
     missing: tuple[str, ...] = ()  # cells that stand for a gap
+    table: Schema | None = None  # how the table was read, where the model keeps that
 
     @classmethod
     def of(cls, schema: Schema) -> "Features":
         """Return a table's variables as features."""
         names = [variable.name for variable in schema.variables]
         decimal = min(variable.decimal for variable in schema.variables)
-        return cls(names, schema.numbered, decimal=decimal, missing=schema.missing)
+        return cls(names, schema.numbered, decimal=decimal, missing=schema.missing, table=schema)
 
     @property
     def schema(self) -> Schema:
         """What finds the columns in a new table."""
         variables = tuple(Variable(name, None, self.decimal) for name in self.names)
-        return Schema(variables, tuple(self.names), self.numbered, self.missing)
+        return (self.table or Schema())._replace(
+            variables=variables, columns=tuple(self.names), numbered=self.numbered, missing=self.missing
+        )
+
+    @property
+    def titles(self) -> list[str]:
+        """What a reader is shown of each column: its name, and any label."""
+        return [variable.title for variable in self.table.variables] if self.table and not self.rules else self.names
 
     def standardized(self, matrix: Matrix, weights: FloatArray | None = None) -> "Features":
         """Return the rules that give these rows' columns a mean of 0 and a standard deviation of 1."""

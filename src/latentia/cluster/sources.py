@@ -1,5 +1,6 @@
 """From a `Dataset`, a frame or a `Corpus` to the rows that are clustered."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
@@ -15,8 +16,9 @@ from latentia.data import columns as kinds
 from latentia.data.choosing import Chosen, Needs, choose_variables, describe_choice
 from latentia.data.dataset import Dataset, sheet_of
 from latentia.data.prose import corpus_in, new_documents, whole_documents
+from latentia.data.schema import Schema
 from latentia.data.sheet import Sheet
-from latentia.data.weights import weights_of
+from latentia.data.weights import weighting_of, weights_of
 from latentia.text.corpus import Corpus, unwrap
 from latentia.text.prepared import Prepared
 from latentia.wording import counted
@@ -52,7 +54,7 @@ def _complete_rows(sheet: Sheet, names: Sequence[str], values: Sequence[FloatArr
     is_whole = gaps.sum(axis=1) == 0
     if not is_whole.all():
         _note_gaps(sheet, gaps, names)
-    if all(cells[name].dtype == np.float32 for name in names):
+    if all(name in cells and cells[name].dtype == np.float32 for name in names):
         matrix = matrix.astype(np.float32)
     return ClusterRows(matrix[is_whole], is_whole, cells, notes=sheet.notes, warnings=sheet.warnings, name=sheet.name)
 
@@ -103,7 +105,10 @@ def training_data(data: ClusterInput, metric: str | None, sample_weight: ArrayLi
     sheet.largest = _LARGEST
     weights = weights_of(sheet, sample_weight)
     corpus = corpus_in(sheet, _NEEDS, preferred=metric == "cosine")
-    return TrainingData(*(_learn_table(sheet) if corpus is None else _learn_text(corpus, sheet.notes)), weights)
+    if corpus is None:
+        return TrainingData(*_learn_table(sheet), weights)
+    features, rows = _learn_text(corpus, sheet.notes)
+    return TrainingData(dataclasses.replace(features, table=Schema(weighting=weighting_of(sheet))), rows, weights)
 
 
 def new_rows(features: Features, data: ClusterInput) -> ClusterRows:

@@ -11,6 +11,7 @@ from latentia.cluster.kernels.points import finite_range
 from latentia.cluster.model import Clustering
 from latentia.cluster.selection import ClusterTrial
 from latentia.core.random import resolve_seed
+from latentia.data.schema import SCHEMA
 from latentia.io.archive import Archive, write_archive
 from latentia.io.fields import TEXTS, Record, added, count, many, number, optional
 from latentia.io.source import PathLike
@@ -38,7 +39,13 @@ _TRIAL = Record(
     gap_error=number,
 )
 _FEATURES = Record(
-    Features, names=many(str, list), numbered=bool, text_column=optional(str), decimal=str, missing=added(TEXTS, ())
+    Features,
+    names=many(str, list),
+    numbered=bool,
+    text_column=optional(str),
+    decimal=str,
+    missing=added(TEXTS, ()),
+    table=added(optional(SCHEMA), None),
 )
 _CLUSTERING = Record(
     Clustering,
@@ -94,7 +101,10 @@ def _features(archive: Archive) -> Features:
         raise ValueError("its features do not add up")
     if scale is not None and scale.min() <= 0:
         raise ValueError("scale holds values out of range")
-    return _FEATURES.read(fields, shift=shift, scale=scale, rules=rules or None)
+    features = _FEATURES.read(fields, shift=shift, scale=scale, rules=rules or None)
+    if len(features.titles) != len(names):
+        raise ValueError("its features do not add up")
+    return features
 
 
 def from_archive(archive: Archive) -> Clustering:

@@ -11,8 +11,9 @@ from latentia.core.parameters import parameter
 from latentia.data import columns as kinds
 from latentia.data.columns import Column
 from latentia.data.panels import find_panel
-from latentia.data.schema import Boxes, Schema, Variable
+from latentia.data.schema import Schema, Variable
 from latentia.data.sheet import Sheet
+from latentia.data.weights import weighting_of
 from latentia.wording import listed, shorten
 
 _ANSWER = re.compile(r"(true[ _]?)?(labels?|class|cluster|target|truth)", re.IGNORECASE)
@@ -148,9 +149,18 @@ def _nothing_to_model(sheet: Sheet, columns: list[Column], needs: Needs) -> Inpu
     )
 
 
-def boxes_of(sheet: Sheet, variables: Sequence[Variable]) -> tuple[Boxes, ...]:
-    """Return the columns of tick boxes that these variables come from."""
-    return tuple(dict.fromkeys(sheet.boxes[own.name][0] for own in variables if own.name in sheet.boxes))
+def schema_of(sheet: Sheet, variables: Sequence[Variable]) -> Schema:
+    """Return what finds these variables again, and reads a new table as this one was read."""
+    reserved = set(sheet.reserved)
+    names = [*(variable.name for variable in variables), sheet.role("target")]
+    return Schema(
+        variables=tuple(variables),
+        columns=tuple(name for name in sheet.table.cells if name not in reserved),
+        numbered=sheet.numbered,
+        missing=sheet.missing,
+        boxes=tuple(dict.fromkeys(sheet.boxes[name][0] for name in names if name in sheet.boxes)),
+        weighting=weighting_of(sheet),
+    )
 
 
 def choose_variables(sheet: Sheet, needs: Needs, columns: list[Column] | None = None, required: bool = True) -> Chosen:
@@ -167,10 +177,7 @@ def choose_variables(sheet: Sheet, needs: Needs, columns: list[Column] | None = 
     found = [pair for column in columns if (pair := _variable(sheet, column, needs, numeric))]
     if required and not found:
         raise _nothing_to_model(sheet, columns, needs)
-    variables = tuple(variable for variable, _ in found)
-    reserved = set(sheet.reserved)
-    names = tuple(name for name in sheet.table.cells if name not in reserved)
-    schema = Schema(variables, names, sheet.numbered, sheet.missing, boxes_of(sheet, variables))
+    schema = schema_of(sheet, [variable for variable, _ in found])
     return Chosen(schema, [values for _, values in found], columns)
 
 

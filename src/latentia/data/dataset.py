@@ -12,11 +12,12 @@ from latentia.core.arrays import FloatArray, sample_weights
 from latentia.core.errors import InputError, nearest
 from latentia.data.choosing import Needs, choose_variables, describe_choice
 from latentia.data.columns import Typing
-from latentia.data.frames import as_pandas, as_table
+from latentia.data.frames import as_table
 from latentia.data.known import known_of
 from latentia.data.schema import Roles, Schema
 from latentia.data.sheet import Sheet
 from latentia.data.weights import weights_of
+from latentia.io.foreign import as_pandas
 from latentia.io.formats import TABLE_FORMATS, Reading, parse_table
 from latentia.io.packed import unpacked
 from latentia.io.source import PathLike, read_bytes

@@ -11,9 +11,8 @@ from latentia.data import columns as kinds
 from latentia.data.columns import Column
 from latentia.data.frames import as_labels
 from latentia.data.levels import typed_levels
-from latentia.data.schema import Variable
 from latentia.data.sheet import Sheet
-from latentia.data.weights import Weighting, weighting_of, weights_of
+from latentia.data.weights import weights_of
 
 
 class Known(NamedTuple):
@@ -23,8 +22,6 @@ class Known(NamedTuple):
     labels: IntArray  # int32; negative where the class is unknown
     weights: FloatArray
     target: str = ""
-    weighting: Weighting | None = None  # where the weights come from a column
-    variable: Variable | None = None  # the target, where it is a file's column
 
 
 def given_known(y: Any, weights: FloatArray) -> Known:
@@ -38,9 +35,8 @@ def given_known(y: Any, weights: FloatArray) -> Known:
 def known_of(sheet: Sheet, y: Any = None, sample_weight: Any = None) -> Known:
     """Return the classes of the table's target, or else any that are given, and the weights."""
     name, weights = sheet.role("target"), weights_of(sheet, sample_weight)
-    weighting = weighting_of(sheet)
     if name is None:
-        return given_known(y, weights)._replace(weighting=weighting)
+        return given_known(y, weights)
     if y is not None:
         raise InputError(f"The rows have their classes in the column {name!r}, so give no y.")
     if name == sheet.weights_column:
@@ -49,11 +45,9 @@ def known_of(sheet: Sheet, y: Any = None, sample_weight: Any = None) -> Known:
         known = given_known(sheet.cells(name), weights)
     else:
         variable, labels = sheet.category(Column(name, kinds.CATEGORY))
-        known = Known(
-            typed_levels(variable.levels or ()), labels.astype(np.int32), weights, variable.name, variable=variable
-        )
+        known = Known(typed_levels(variable.levels or ()), labels.astype(np.int32), weights, variable.name)
     if not len(known.classes):
         raise InputError(
             f"{sheet.table.source}: the target {name!r} is empty. Label some rows, or change {parameter('target')}."
         )
-    return known._replace(weighting=weighting)
+    return known

@@ -2,7 +2,10 @@
 
 from typing import Any, NamedTuple
 
+from latentia.core.errors import one_of
 from latentia.io.fields import TEXTS, Positional, added, count, many, optional
+
+COUNTS, SAMPLING = WEIGHT_KINDS = "counts", "sampling"
 
 
 class Variable(NamedTuple):
@@ -35,6 +38,22 @@ class Boxes(NamedTuple):
         return [f"{self.column} [{mark}]" if self.separator else self.column for mark in self.marks]
 
 
+class Weighting(NamedTuple):
+    """How a column of weights was used."""
+
+    column: str
+    kind: str
+
+    def describe(self) -> str:
+        """Return the sentence for a Methods section."""
+        if self.kind == COUNTS:
+            return f"Each row was counted as many times as the column “{self.column}” says."
+        return (
+            f"Rows were weighted by the sampling weights in the column “{self.column}”, rescaled to a mean of 1, "
+            "so that the sample size is the number of rows."
+        )
+
+
 class Schema(NamedTuple):
     """The variables of a table, each with a `name` and, if it is a category, its `levels`.
 
@@ -46,6 +65,12 @@ class Schema(NamedTuple):
     numbered: bool = False  # the names are only positions
     missing: tuple[str, ...] = ()  # cells that stand for a gap
     boxes: tuple[Boxes, ...] = ()
+    weighting: Weighting | None = None
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """The label of each variable that has one."""
+        return {variable.name: variable.label for variable in self.variables if variable.label}
 
 
 class Roles(NamedTuple):
@@ -81,6 +106,7 @@ _VARIABLE = Positional(
     codes=added(TEXTS, []),
 )
 _BOXES = Positional(Boxes, column=str, marks=TEXTS, separator=str)
+_WEIGHTING = Positional(Weighting, column=str, kind=lambda kind: one_of(kind, "a kind of weights", WEIGHT_KINDS))
 SCHEMA = Positional(
     _checked_schema,
     variables=many(_VARIABLE),
@@ -88,4 +114,5 @@ SCHEMA = Positional(
     numbered=bool,
     missing=TEXTS,
     boxes=added(many(_BOXES), []),
+    weighting=added(optional(_WEIGHTING), None),
 )

@@ -17,7 +17,7 @@ from latentia.data.boxes import NO_YES, SEPARATORS, is_nothing, is_tick, listed_
 from latentia.data.columns import Column, Typing, type_columns
 from latentia.data.levels import Coded, distinct_cells, learn_levels, match_levels, spelling, with_gaps
 from latentia.data.scales import given_orders, in_given_order, scale_order
-from latentia.data.schema import Boxes, Roles, Schema, Variable
+from latentia.data.schema import Boxes, Roles, Schema, Variable, Weighting
 from latentia.io.exports import QUALTRICS, platform_columns, platform_of
 from latentia.io.headers import are_numbered
 from latentia.io.table import Table, find_column, name_list, require_column
@@ -55,6 +55,8 @@ class Sheet:
         self.notes = list(table.notes)
         self.warnings: list[str] = []
         self.boxes: dict[Any, tuple[Boxes, str]] = {}  # the column and the mark of each variable that is a tick box
+        self.usual_weighting: Weighting | None = None  # that of a model's training data
+        self.weights_read: tuple[FloatArray, Weighting] | None = None  # kept by `data.weights`
         self._coded: dict[Any, Coded] = {}
         self._typed: dict[Any, list[Column]] = {}
         self._with_commas: dict[Any, FloatArray] = {}
@@ -169,8 +171,8 @@ class Sheet:
                 self.boxes[name] = boxes, mark
                 self._coded.pop(name, None)
 
-    def find_boxes(self, names: Iterable[Any]) -> None:
-        """Look for tick boxes among some of a file's columns."""
+    def find_boxes(self, names: Iterable[Any], lists: bool = True) -> None:
+        """Look for tick boxes among some of a file's columns, and unless told not to for `lists` of choices."""
         kept = {*self.typed_by_user, self.text_column, "text", *(boxes.column for boxes, _ in self.boxes.values())}
         names = [name for name in names if name not in kept and not self.exact]
         marks, counts = {}, {}
@@ -184,7 +186,7 @@ class Sheet:
                 if mark := only_mark(counts[name]):
                     marks[name] = mark
                     continue
-            if not any(separator in "".join(sample) for separator in SEPARATORS):
+            if not lists or not any(separator in "".join(sample) for separator in SEPARATORS):
                 continue
             is_export = self.platform == QUALTRICS
             if listed_choices(name, sample, is_export) and (
@@ -389,7 +391,8 @@ class Sheet:
         return {**self.table.codes.get(name, {}), **dict(zip(variable.codes, variable.levels or (), strict=False))}
 
     def read_like(self, schema: Schema) -> None:
-        """Read gaps and tick boxes as in a model's training data."""
+        """Read gaps, tick boxes and weights as in a model's training data."""
+        self.usual_weighting = schema.weighting
         self.missing = tuple(dict.fromkeys((*self.missing, *schema.missing)))
         columns = list(self.table.cells.columns)
         by_place = dict(zip(schema.columns, columns, strict=False)) if self.numbered else {}

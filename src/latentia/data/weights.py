@@ -6,18 +6,17 @@ matters beside the others. Those are rescaled to a mean of 1, so that their unit
 
 import math
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
 from latentia.core.arrays import FloatArray, sample_weights
 from latentia.core.errors import InputError, one_of
 from latentia.core.parameters import parameter
+from latentia.data.schema import COUNTS, SAMPLING, WEIGHT_KINDS, Weighting
 from latentia.data.sheet import Sheet
-from latentia.io.fields import Record
 from latentia.wording import figure
 
-COUNTS, SAMPLING = KINDS = "counts", "sampling"
 _COUNT_NAME = re.compile(
     r"(.*[\W_])?(n|counts?|freq|frequency|cases|number|total|fweight|anzahl)|(n|num)_.*", re.IGNORECASE
 )
@@ -25,25 +24,6 @@ _WEIGHT_NAME = re.compile(r".*(weight|wgt|wght|wt|gewicht|poids|peso|ponder).*|p
 _HEAVIEST = 1e18
 _SMALL, _LARGE = 10, 100  # means of whole weights
 _DENSE = 0.2  # the share of all combinations of levels that a frequency table is sure to be told by
-
-
-class Weighting(NamedTuple):
-    """How a column of weights was used."""
-
-    column: str
-    kind: str
-
-    def describe(self) -> str:
-        """Return the sentence for a Methods section."""
-        if self.kind == COUNTS:
-            return f"Each row was counted as many times as the column “{self.column}” says."
-        return (
-            f"Rows were weighted by the sampling weights in the column “{self.column}”, rescaled to a mean of 1, "
-            "so that the sample size is the number of rows."
-        )
-
-
-WEIGHTING = Record(Weighting, column=str, kind=lambda kind: one_of(kind, "a kind of weights", KINDS))
 
 
 def _column(sheet: Sheet, name: Any) -> FloatArray:
@@ -82,7 +62,7 @@ def _kind(sheet: Sheet, name: Any, weights: FloatArray) -> str | None:
     return SAMPLING if called_weight or positive.mean() >= _LARGE else None
 
 
-def read_weights(sheet: Sheet) -> tuple[FloatArray, Weighting] | None:
+def _read_weights(sheet: Sheet) -> tuple[FloatArray, Weighting] | None:
     """Return the weights in the table's column for them, as a model is to use them, and what they were taken for."""
     name, told = sheet.weights_column, sheet.typing.weights_are
     if name is None:
@@ -90,7 +70,9 @@ def read_weights(sheet: Sheet) -> tuple[FloatArray, Weighting] | None:
             raise InputError(f"{parameter('weights_are')} needs the column of weights in {parameter('weights')}.")
         return None
     weights = _column(sheet, name)
-    kind = _kind(sheet, name, weights) if told is None else one_of(told, parameter("weights_are"), KINDS)
+    if told is None and sheet.usual_weighting and sheet.usual_weighting.column == name:
+        told = sheet.usual_weighting.kind
+    kind = _kind(sheet, name, weights) if told is None else one_of(told, parameter("weights_are"), WEIGHT_KINDS)
     if kind is None:
         raise InputError(
             f"{sheet.table.source}: "
@@ -108,9 +90,14 @@ def read_weights(sheet: Sheet) -> tuple[FloatArray, Weighting] | None:
     return weights, Weighting(str(name), kind)
 
 
+def _weights_read(sheet: Sheet) -> tuple[FloatArray, Weighting] | None:
+    sheet.weights_read = sheet.weights_read or _read_weights(sheet)
+    return sheet.weights_read
+
+
 def weighting_of(sheet: Sheet) -> Weighting | None:
     """Return what the table's column of weights is taken for, if it has one."""
-    found = read_weights(sheet)
+    found = _weights_read(sheet)
     return found[1] if found else None
 
 
@@ -118,5 +105,5 @@ def weights_of(sheet: Sheet, sample_weight: Any = None) -> FloatArray:
     """Return the rows' weights: those of the table's column for them, those that are given as they are, or ones."""
     if sample_weight is not None and (name := sheet.weights_column) is not None:
         raise InputError(f"The rows have their weights in the column {name!r}, so give no sample_weight.")
-    found = read_weights(sheet)
+    found = _weights_read(sheet)
     return found[0] if found else sample_weights(sample_weight, sheet.n_rows)

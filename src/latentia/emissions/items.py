@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from latentia.core.arrays import FloatArray
+from latentia.data.schema import Variable
 from latentia.wording import figure, shorten
 
 _MARKED = 0.03  # nats between a class and all rows, below which a column does not describe it
@@ -36,6 +37,12 @@ class Item(NamedTuple):
     overall: FloatArray  # (rows,), in all classes together
     divergences: FloatArray  # (classes,): of each class from the whole, in nats
     numeric: Numeric | None = None  # None for a category
+    variable: Variable | None = None  # with its label, and which of its levels have an order
+
+    @property
+    def title(self) -> str:
+        """What a reader is shown: the name, and any label."""
+        return self.variable.title if self.variable else self.name
 
     def commonest(self, n: int) -> list[int]:
         """Return the commonest levels in their own order, or all the parameters."""
@@ -43,7 +50,7 @@ class Item(NamedTuple):
 
     def phrase(self, k: int) -> str:
         """Say what a class has in excess."""
-        name = shorten(self.name, 30)
+        name = shorten(self.title, 30 if self.title == self.name else 50)
         if self.numeric:
             return f"{'high' if self.values[0, k] > self.overall[0] else 'low'} {name}"
         return f"{name} = {shorten(self.rows[int((self.values[:, k] - self.overall).argmax())], 24)}"
@@ -70,7 +77,9 @@ def item_table(items: Sequence[Item], name: str, classes: Sequence[object]) -> p
         for label in classes
     ]
     table = pd.DataFrame(keys, columns=["column", "parameter", "level", name])
-    return table.assign(estimate=np.concatenate([np.zeros(0), *(item.values.ravel() for item in items)]))
+    table = table.assign(estimate=np.concatenate([np.zeros(0), *(item.values.ravel() for item in items)]))
+    labels = {item.name: item.variable.label for item in items if item.variable and item.variable.label}
+    return table.assign(label=table["column"].map(labels).fillna("")) if labels else table
 
 
 def item_json(items: Sequence[Item]) -> dict[str, dict[str, list[float]]]:

@@ -210,7 +210,7 @@ class JointEmission:
         items: dict[int, Item] = {}
         for emission in self.emissions:
             items.update(zip(emission.places, emission.items(parameters, weights), strict=True))
-        return [items[place] for place in sorted(items)]
+        return [items[place]._replace(variable=self.observed.schema.variables[place]) for place in sorted(items)]
 
     def locations(self, parameters: EmissionParameters) -> FloatArray | None:
         """Return each class's mean of one column of numbers, if there is any. Measurements go before counts."""

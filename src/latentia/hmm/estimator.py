@@ -13,6 +13,7 @@ from latentia.core.random import Seed
 from latentia.data.dataset import Dataset, as_dataset
 from latentia.data.frames import as_labels
 from latentia.data.levels import typed_levels
+from latentia.data.sequences import Order
 from latentia.emissions.gaussian import covariance_matrices
 from latentia.emissions.items import item_table
 from latentia.emissions.observed import EmissionChoice
@@ -25,7 +26,6 @@ from latentia.hmm.given.arrays import Given, given_arrays
 from latentia.hmm.inference import passes
 from latentia.hmm.learning.fitting import HMMSettings
 from latentia.hmm.model import HiddenMarkovModel, as_given, from_given
-from latentia.hmm.reading.ordering import Order
 from latentia.hmm.reading.sequences import Labels, Sequences, are_several, joined, plain_steps, python_source
 from latentia.hmm.reading.steps import Steps
 from latentia.hmm.storage import save_hmm

@@ -15,6 +15,7 @@ from latentia.core.parameters import parameter
 from latentia.data.frames import label_array
 from latentia.data.levels import level_text
 from latentia.data.schema import Roles, Schema, Variable
+from latentia.data.spacing import Spacing
 from latentia.emissions.items import Item, mixed_moments
 from latentia.emissions.joint import JointEmission
 from latentia.emissions.labels import class_labels
@@ -87,6 +88,7 @@ class HiddenMarkovModel:
     meanings: tuple[str, ...] = ()  # names for the symbols
     guesser: Guesser | None = None
     roles: Roles = dataclasses.field(default_factory=Roles)
+    spacing: Spacing | None = None  # of the training data's times
     notes: tuple[str, ...] = ()
     name: str = ""
     command: str = ""
@@ -165,7 +167,7 @@ class HiddenMarkovModel:
                 "Only a model of one column of 50 or more words, trained with their states, can guess at unknown ones."
             )
         source.sheet.roles = with_usual_roles(source.sheet, self.roles)
-        found = match_sequences(self.observed, self.meanings, source)
+        found = match_sequences(self.observed, self.meanings, source, self.spacing)
         if not found.unknown_symbols:
             return found
         if fate == "error":

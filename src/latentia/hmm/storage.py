@@ -8,6 +8,7 @@ from latentia.core.errors import whole_number
 from latentia.core.random import resolve_seed
 from latentia.data.frames import label_array
 from latentia.data.schema import SCHEMA, Roles
+from latentia.data.spacing import SPACING
 from latentia.emissions.observed import Observed
 from latentia.emissions.storage import constant_arrays, parameter_arrays, read_joint, read_parameters
 from latentia.hmm.inference.checks import check_states, probabilities
@@ -57,6 +58,7 @@ _MODEL = Record(
     roles=Record(
         Roles, sequence=optional(str), time=optional(str), target=optional(str), date_order=added(optional(str), None)
     ),
+    spacing=added(optional(SPACING), None),
     training=optional(_TRAINING),
 )
 _OBSERVED: Record[Any] = Record(dict, schema=SCHEMA, distributions=TEXTS)

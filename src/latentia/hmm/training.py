@@ -172,6 +172,7 @@ def fit_hmm(
         meanings=given.meanings if given else (),
         guesser=_guesser(data, chosen.k),
         roles=sequences.order.roles,
+        spacing=sequences.order.spacing,
         notes=tuple(sequences.source.sheet.notes),
         name=sequences.source.name,
     )

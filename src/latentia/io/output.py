@@ -12,6 +12,7 @@ from typing import BinaryIO
 
 from latentia.core.errors import InputError
 from latentia.io.source import PathLike
+from latentia.wording import printable
 
 
 def _in_use(path: Path) -> InputError:
@@ -77,6 +78,6 @@ def replacing(target: PathLike) -> Iterator[BinaryIO]:
 
 
 def write_text(path: PathLike, text: str) -> None:
-    """Write UTF-8 text."""
+    """Write UTF-8 text, without control characters."""
     with replacing(path) as file:
-        file.write(text.encode("utf-8", "replace"))
+        file.write(printable(text).encode("utf-8", "replace"))

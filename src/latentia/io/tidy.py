@@ -12,6 +12,7 @@ import pandas as pd
 
 from latentia.io.output import replacing
 from latentia.io.source import PathLike
+from latentia.wording import printable
 
 _FORMULA = re.compile(r"\s*[=@]|\s*[+-](?![\d.,]*(?:[eE][+-]?\d+)?%?$)|[\t\r]")
 _ROWS_AT_ONCE = 4096
@@ -27,8 +28,8 @@ def cell_text(value: object) -> str:
 
 
 def _safe(value: object) -> str:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    text = cell_text(value)
+    """Put an apostrophe before text that a spreadsheet would run as a formula, and show control characters."""
+    text = printable(cell_text(value))
     return "'" + text if _FORMULA.match(text) else text
 
 

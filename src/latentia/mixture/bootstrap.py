@@ -1,14 +1,17 @@
 """Percentile intervals for the parameters, from refits to resampled rows."""
 
+from collections.abc import Callable
+
 import numpy as np
 import scipy
 
+from latentia.core.arrays import FloatArray
 from latentia.core.parameters import parameter
 from latentia.core.progress import Progress, Watcher
 from latentia.core.random import stream_key
 from latentia.inference.em import Limits, best_of
 from latentia.mixture.fitting import MixtureFit, MixtureSettings
-from latentia.mixture.problem import MixtureParameters, MixtureProblem, posteriors
+from latentia.mixture.problem import MixtureParameters, MixtureProblem, Sample, posteriors
 from latentia.mixture.selection import whole_rows
 
 _RESAMPLES = 32  # what the random stream is for
@@ -28,22 +31,42 @@ def matched(problem: MixtureProblem, parameters: MixtureParameters, reference: M
     return parameters.of(np.append(np.arange(named), named + order))
 
 
+def _resampler(problem: MixtureProblem, respondents: Sample | None) -> Callable[[np.random.Generator], FloatArray]:
+    """Return what draws a resample's weights. Counts are drawn as the rows that they stand for."""
+    weights = whole_rows(problem, parameter("bootstrap"))
+    if respondents is None:
+        return lambda generator: generator.multinomial(round(problem.size), weights / weights.sum()).astype(float)
+    places = respondents.collapsed_places()
+    rows = np.flatnonzero((places >= 0) & (respondents.weights > 0))
+
+    def draw(generator: np.random.Generator) -> FloatArray:
+        drawn = generator.choice(rows, len(rows))
+        return np.bincount(places[drawn], respondents.weights[drawn], len(weights))
+
+    return draw
+
+
 def intervals(
     problem: MixtureProblem,
     found: MixtureFit,
     settings: MixtureSettings,
     n_resamples: int,
     watch: Watcher | None = None,
+    respondents: Sample | None = None,
 ) -> tuple[MixtureParameters, MixtureParameters]:
-    """Return the 2.5% and 97.5% points of each parameter."""
-    weights = whole_rows(problem, parameter("bootstrap"))
+    """Return the 2.5% and 97.5% points of each parameter.
+
+    `respondents` are the rows before they were collapsed, if they have sampling weights. Each is then as likely to
+    be drawn as any other, and keeps its weight.
+    """
+    draw = _resampler(problem, respondents)
     refits = []
     # A probability of 0 never leaves 0, so each refit starts a little inside.
     start = found.statistics + 0.02 * found.statistics.sum(axis=1, keepdims=True) * found.parameters.weights
     limits = Limits(settings.max_iter, max(settings.tol, 1e-8))
     for done in range(n_resamples):
         generator = np.random.default_rng(int(stream_key(settings.seed, _RESAMPLES, done)))
-        replica = problem.reweighted(generator.multinomial(round(problem.size), weights / weights.sum()).astype(float))
+        replica = problem.reweighted(draw(generator))
         parameters = replica.parameters(best_of(replica, [(replica, start[:, None], None)], limits)[0])
         refits.append(matched(problem, parameters, found.parameters))
         if watch:

@@ -14,6 +14,7 @@ from latentia.core.parameters import parameter
 from latentia.core.progress import Watcher
 from latentia.data.known import Known
 from latentia.data.levels import level_text
+from latentia.data.schema import SAMPLING
 from latentia.emissions.data import Data
 from latentia.emissions.items import Item
 from latentia.emissions.joint import JointEmission
@@ -194,7 +195,10 @@ def fit_mixture(
         raise InputError(f"The target has {n_labels:,} labels; the limit is {MOST_CLASSES:,}. Is it a class?")
     usual = [2] if n_labels else range(1, min(6, rows.data.n_rows) + 1)
     sizes = sizes_to_try(n_components, usual, lambda k: max(check_classes(k), n_labels), "n_components")
-    sample = Sample(rows.data, known.weights, known.labels).collapsed()
+    as_read = Sample(rows.data, known.weights, known.labels)
+    sample = as_read.collapsed()
+    weighting = features.schema.weighting
+    respondents = as_read if weighting and weighting.kind == SAMPLING else None
     require_rows(sample, sizes[-1])
     joint = JointEmission.for_data(features, sample.data, settings.covariance)
     problem = settings.problem(joint, sample, threads)
@@ -224,7 +228,9 @@ def fit_mixture(
         length=max(round(problem.length), 1) if joint.n_words else 0,
         trials=tuple(trials.values()) if len(trials) > 1 else (),
         extras=extras,
-        bounds=intervals(problem, fits[k], settings, extras.bootstrap, watch) if extras.bootstrap else None,
+        bounds=intervals(problem, fits[k], settings, extras.bootstrap, watch, respondents)
+        if extras.bootstrap
+        else None,
         target=known.target,
         notes=tuple(notes),
         name=rows.name,

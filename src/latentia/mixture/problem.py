@@ -66,11 +66,21 @@ class Sample(NamedTuple):
     weights: FloatArray
     labels: IntArray  # int32; −1 where the class is unknown
 
-    def collapsed(self) -> "Sample":
-        """Return one row for all that are identical, and none for those that have no weight or say nothing."""
+    def _distinct(self) -> tuple[IntArray, IntArray, FloatArray, BoolArray]:
         firsts, kinds = self.data.distinct(self.labels)
         weights = np.bincount(kinds, self.weights, len(firsts)).astype(float)
-        kept = (weights > 0) & (~self.data.blank() | (self.labels >= 0))[firsts]
+        return firsts, kinds, weights, (weights > 0) & (~self.data.blank() | (self.labels >= 0))[firsts]
+
+    def collapsed_places(self) -> IntArray:
+        """Return each row's place among the `collapsed` ones, or −1 if it has none."""
+        _, kinds, _, kept = self._distinct()
+        if kept.sum() == self.data.n_rows:
+            return np.arange(self.data.n_rows)
+        return np.where(kept, np.cumsum(kept) - 1, -1)[kinds]
+
+    def collapsed(self) -> "Sample":
+        """Return one row for all that are identical, and none for those that have no weight or say nothing."""
+        firsts, _, weights, kept = self._distinct()
         if kept.sum() == self.data.n_rows:
             return self
         return Sample(self.data.take(firsts[kept]), weights[kept], self.labels[firsts[kept]])

@@ -59,7 +59,10 @@ def whole_rows(problem: MixtureProblem, asked: str) -> FloatArray:
     if problem.joint.n_words:
         raise InputError(f"{asked} is for tables: the words of one document are far from independent.")
     if problem.size < problem.sample.data.n_rows / 2:
-        raise InputError(f"{asked} reads weights as counts of rows. Scale them to add up to the number of rows.")
+        raise InputError(
+            f"{asked} reads weights as counts of rows. "
+            f"Pass {parameter('weights_are', 'sampling')}, or scale them to a mean of 1."
+        )
     return problem.sample.weights
 
 

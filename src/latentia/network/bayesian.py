@@ -186,12 +186,16 @@ class BayesianNetwork(Network):
         """
         from latentia.core.random import resolve_seed
         from latentia.core.threads import resolve_threads
-        from latentia.data.dataset import as_dataset, sheet_of
+        from latentia.data.dataset import Dataset, as_dataset, sheet_of
+        from latentia.data.schema import COUNTS, Weighting
         from latentia.network.learning.fitting import LearningSettings, learn
         from latentia.report.progress import shown_progress
 
-        sheet = sheet_of(as_dataset(data))
+        data = as_dataset(data)
+        sheet = sheet_of(data)
         if isinstance(sample_weight, str):
+            if not isinstance(data, Dataset):  # a frame is taken as it is
+                sheet.usual_weighting = Weighting(sample_weight, COUNTS)
             sheet.roles = sheet.roles._replace(weights=sample_weight)
             sample_weight = None
         learning = LearningSettings(

@@ -11,6 +11,7 @@ import numpy as np
 
 from latentia.core.arrays import FloatArray
 from latentia.core.errors import InputError, nearest
+from latentia.data.schema import Schema
 from latentia.network.graph.separation import Graph, Scope
 from latentia.wording import listed, shorten
 
@@ -39,6 +40,7 @@ class Training(NamedTuple):
     notes: Sequence[str] = ()
     warnings: Sequence[str] = ()
     missing: Sequence[str] = ()  # the cells that stood for a gap
+    schema: Schema = Schema()  # how the table was read
     command: str = ""
 
 

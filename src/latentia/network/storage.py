@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from latentia.core.errors import InputError, whole_number
+from latentia.data.schema import SCHEMA
 from latentia.io.archive import Archive, open_archive, write_archive
-from latentia.io.fields import TEXTS, Record, number
+from latentia.io.fields import TEXTS, Record, added, number
 from latentia.io.source import PathLike
 from latentia.network.graph.separation import Scope
 from latentia.network.model import NetworkModel, Training, check_shape, check_states
@@ -22,6 +23,7 @@ _TRAINING = Record(
     notes=TEXTS,
     warnings=TEXTS,
     missing=TEXTS,
+    schema=added(SCHEMA, [[], [], False, []]),
     command=stored_command,
 )
 

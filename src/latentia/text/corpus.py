@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from latentia.core.errors import InputError, nearest
+from latentia.io.foreign import as_pandas
 from latentia.io.formats import Reading
 from latentia.io.source import PathLike
 from latentia.text.bags import from_counts
@@ -80,7 +81,7 @@ class Corpus:
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, text_column: str | None = None, **options: Any) -> "Corpus":
         """Make a corpus of a DataFrame's text column; the other columns become its metadata."""
-        return cls._make(from_table(frame, "The DataFrame", text_column), None, options)
+        return cls._make(from_table(as_pandas(frame), "The DataFrame", text_column), None, options)
 
     @classmethod
     def _make(cls, documents: Documents, metadata: Any, options: dict[str, Any]) -> "Corpus":
@@ -159,6 +160,7 @@ def as_documents(data: Any, usual_column: str | None, paths: bool = False) -> Do
         if not paths:
             raise InputError("Expected documents, not one string or path. Use [text], or Corpus.read(path) for a file.")
         return read_documents([data], Reading(), usual_column)
+    data = as_pandas(data)
     if isinstance(data, pd.DataFrame):
         cells = data.select_dtypes(exclude="number").head(1000).to_numpy().ravel()
         has_text = any(isinstance(cell, str) or is_word_list(cell) for cell in cells)

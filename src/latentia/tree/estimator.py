@@ -23,6 +23,7 @@ from latentia.data.known import Known, given_known
 from latentia.data.sheet import Sheet
 from latentia.data.weights import weights_of
 from latentia.estimator import Estimator
+from latentia.io.foreign import as_pandas
 from latentia.io.source import PathLike
 from latentia.tree.explaining import paths, picture, tables, wording
 from latentia.tree.learning.growing import TreeSettings
@@ -39,6 +40,7 @@ def _known(y: ArrayLike | None, weights: FloatArray) -> Known:
     """Read the classes. scikit-learn's checks fix some of the wording."""
     if y is None:
         raise InputError("DecisionTree requires y to be passed, but the target y is None.")
+    y = as_pandas(y)
     if isinstance(y, pd.DataFrame) and y.shape[1] == 1:
         y = y.iloc[:, 0]
     elif isinstance(y, np.ndarray) and y.shape[1:] == (1,):
@@ -186,6 +188,7 @@ class DecisionTree(ClassifierMixin, Estimator[TreeModel]):
     def explain(self, row: Mapping[str, object] | pd.Series | TableLike) -> str:
         """Return the path of one row, in words. It is a dict, a Series, a list of values or a table of one row."""
         model = self._fitted
+        row = as_pandas(row)
         if isinstance(row, Mapping | pd.Series):
             row = pd.DataFrame([dict(row)])
         elif not isinstance(row, pd.DataFrame):

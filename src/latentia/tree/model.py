@@ -77,7 +77,7 @@ class TreeModel:
     def plain_width(self) -> int | None:
         """The number of columns, if all are attributes and numbers, so that a matrix needs no preparing."""
         is_plain = len(self.schema.columns) == len(self.schema.variables) and not any(n_levels(self.schema))
-        return len(self.schema.columns) if is_plain and not self.schema.missing else None
+        return len(self.schema.columns) if is_plain and not (self.schema.missing or self.schema.boxes) else None
 
     @property
     def warnings(self) -> list[str]:

@@ -18,6 +18,7 @@ from latentia.data.levels import level_text, match_levels
 from latentia.data.schema import Schema, Variable
 from latentia.data.sheet import Sheet
 from latentia.data.weights import weights_of
+from latentia.io.exports import platform_columns
 from latentia.io.numbers import read_numbers
 from latentia.io.table import find_column
 from latentia.tree.predicting import UNSEEN, Values
@@ -72,9 +73,11 @@ def read_known(sheet: Sheet, sample_weight: ArrayLike | None = None) -> Known:
     if sheet.role("target") is None:
         left_out = {*sheet.reserved, *sheet.listed_in("ignore")}
         names = list(sheet.table.cells)
+        left_out.update(platform_columns(names, sheet.platform))
         last = next((name for name in reversed(names) if name not in left_out), names[-1])
         sheet.roles = sheet.roles._replace(target=last)
         sheet.notes.append(f"The target is the last column, {last!r} ({parameter('target')} chooses another).")
+    sheet.find_boxes([sheet.role("target")], lists=False)  # a tree has nothing to learn from one class
     known = known_of(sheet, None, sample_weight)
     if known.target not in (*sheet.listed_in("categorical"), *sheet.table.categories):
         levels = list(map(level_text, known.classes.tolist()))
@@ -129,7 +132,7 @@ def match_known(sheet: Sheet, target: str, classes: np.ndarray, names: Sequence[
     """Return the classes in a new table, if it has any. One that the tree does not know is `UNSEEN`."""
     if not target or (name := find_column(sheet.table.cells.columns, target)) is None:
         return None
-    labels, unseen = match_levels(sheet.coded(name), names, UNSEEN)
+    labels, unseen = match_levels(sheet.coded(name), names, UNSEEN, sheet.table.codes.get(name))
     if unseen:
         sheet.warnings.append(
             f"{target!r} has {counted(len(unseen), 'class')} unseen in training ({listed(unseen, 4)}), "

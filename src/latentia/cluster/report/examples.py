@@ -7,7 +7,7 @@ import numpy as np
 from latentia.cluster.model import Assignment, Clustering
 from latentia.cluster.tables import digits, separation
 from latentia.data import columns as kinds
-from latentia.io.table import find_column
+from latentia.data.identity import public_id
 from latentia.io.tidy import cell_text
 from latentia.wording import figure, shorten
 
@@ -35,14 +35,10 @@ def example_rows(model: Clustering, placed: Assignment, shown: list[int]) -> Exa
     places = np.flatnonzero(rows.used)
     table = rows.table
     needed = digits(model).tolist()
-    wanted = [
-        "id",
-        "title",
-        *(name for kind in (kinds.ID, kinds.CATEGORY) for name, column_kind, _ in model.types if column_kind == kind),
-    ]
-    found = () if table is None else (find_column(table.columns, name) for name in wanted)
-    used = {None, *(() if model.features.rules else model.features.names)}
-    labels = [name for name in dict.fromkeys(found) if name not in used][:2]
+    ids = [name for name, kind, _ in model.types if kind == kinds.ID]
+    naming_column = None if table is None else public_id(table, ids)
+    is_modelled = not model.features.rules and naming_column in model.features.names
+    labels = [] if naming_column is None or is_modelled else [naming_column]
 
     def cells(row: int) -> list[str]:
         place = int(places[row])

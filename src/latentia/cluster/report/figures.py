@@ -58,7 +58,7 @@ def _colours(centres: FloatArray) -> list[str]:
 def scatter(model: Clustering, placed: Assignment, shown: list[int]) -> tuple[Chart, str]:
     """Return the rows in the plane, with a caption."""
     n_rows = len(placed.labels)
-    names = [shorten(name, 50) for name in model.features.names]
+    names = [shorten(name, 50) for name in model.features.titles]
     keys = np.random.default_rng(0).random(n_rows)
     rows = np.flatnonzero(keys < _MOST_DOTS / n_rows + 5 / np.bincount(placed.labels)[placed.labels])  # small ones too
     matrix = placed.points.matrix[rows]
@@ -98,7 +98,7 @@ def scatter(model: Clustering, placed: Assignment, shown: list[int]) -> tuple[Ch
 
 def profiles(model: Clustering, shown: list[int]) -> dict[int, Chart]:
     """Return for each cluster the columns in which it stands out, or its words."""
-    names = model.features.names
+    names = model.features.titles
     deviation = model.deviation
     scores = tables.scores(model)
     telling = tables.telling_columns(model, _BARS)

@@ -28,6 +28,8 @@ def describe(model: Clustering) -> str:
         f"{counted(int(model.sizes.sum()), 'row')} of {columns} were put into {counted(model.k, 'cluster')} by "
         f"{method}, which minimises J, {objective}."
     ]
+    if features.table and features.table.weighting:
+        sentences.append(features.table.weighting.describe())
     if features.rules:
         sentences.append("Words were weighted by tf-idf, with logarithmic counts.")
     if features.shift is not None:

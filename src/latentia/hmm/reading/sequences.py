@@ -17,7 +17,9 @@ from latentia.data.dataset import Dataset, sheet_of
 from latentia.data.frames import as_array
 from latentia.data.levels import Coded, match_levels, typed_levels
 from latentia.data.schema import Variable
+from latentia.data.sequences import Order
 from latentia.data.sheet import LARGEST, Sheet
+from latentia.data.spacing import Spacing
 from latentia.emissions.data import Data
 from latentia.emissions.observed import EmissionChoice, Observed, apply_choices, learn_variables
 from latentia.emissions.registry import (
@@ -28,8 +30,9 @@ from latentia.emissions.registry import (
 from latentia.hmm.inference.checks import sequence_offsets
 from latentia.hmm.inference.passes import name_step
 from latentia.hmm.reading.files import STATE, SYMBOL, Source, read_source
-from latentia.hmm.reading.ordering import Order, arrange
+from latentia.hmm.reading.ordering import arrange
 from latentia.hmm.reading.steps import Steps
+from latentia.io.foreign import as_pandas
 from latentia.io.table import find_column
 from latentia.wording import listed
 
@@ -57,13 +60,15 @@ class Sequences(NamedTuple):
 def are_several(x: Any) -> bool:
     """Say whether this is a list of sequences."""
     return isinstance(x, list | tuple) and any(
-        isinstance(part, list | tuple | np.ndarray | pd.Series | pd.DataFrame) for part in x[:1]
+        isinstance(as_pandas(part), list | tuple | np.ndarray | pd.Series | pd.DataFrame) for part in x[:1]
     )
 
 
 def joined(x: Any) -> Any:
     """Return one or several sequences as one array or DataFrame. A string is a sequence of characters."""
+    x = as_pandas(x)
     if are_several(x):
+        x = list(map(as_pandas, x))
         try:
             if all(isinstance(part, pd.DataFrame) for part in x):
                 return pd.concat(x)
@@ -212,29 +217,32 @@ def only_column(source: Source, name: str) -> Any:
 
 
 def _symbols(
-    coded: Coded, variable: Variable, meanings: Sequence[str], order: Order
+    sheet: Sheet, column: Any, variable: Variable, meanings: Sequence[str], order: Order
 ) -> tuple[Steps, list[tuple[int, str]]]:
     """Give each distinct token a row, so that the steps need no second pass."""
+    coded = sheet.coded(column)
     levels = variable.levels or ()
     aliases = {name: level for name, level in zip(meanings, levels, strict=False) if name not in levels}
     texts = [*(aliases.get(text, text) for text in coded.texts), ""]
-    codes = match_levels(Coded(np.arange(len(texts)), texts), levels, UNKNOWN)[0]
+    codes = match_levels(Coded(np.arange(len(texts)), texts), levels, UNKNOWN, sheet.aliases(column, variable))[0]
     rows = order.sort(coded.codes).astype(np.uint32)
     np.minimum(rows, len(coded.texts), out=rows)  # a gap's −1 has wrapped round
     unknown_symbols = [(row, texts[row]) for row in np.flatnonzero(codes == UNKNOWN).tolist()]
     return Steps(Data(len(texts), [np.maximum(codes, -1)]), rows, order.offsets), unknown_symbols
 
 
-def match_sequences(observed: Observed, meanings: Sequence[str], source: Source) -> Sequences:
+def match_sequences(
+    observed: Observed, meanings: Sequence[str], source: Source, spacing: Spacing | None = None
+) -> Sequences:
     """Find a model's variables in new data."""
     sheet, schema = source.sheet, observed.schema
-    order = arrange(source)
+    sheet.read_like(schema)
+    order = arrange(source, schema, spacing)
     labels = _labels(source, order, _target(source))
     if len(schema.variables) == 1:
         name = only_column(source, schema.variables[0].name)
         if schema.variables[0].levels:
-            sheet.missing = (*sheet.missing, *schema.missing)
-            steps, unknown_symbols = _symbols(sheet.coded(name), schema.variables[0], meanings, order)
+            steps, unknown_symbols = _symbols(sheet, name, schema.variables[0], meanings, order)
             return Sequences(source, order, steps, labels, unknown_symbols)
         names = [name]
     else:
@@ -246,7 +254,7 @@ def match_sequences(observed: Observed, meanings: Sequence[str], source: Source)
         if not variable.levels:
             continue
         for row in np.flatnonzero(codes == UNKNOWN)[:1].tolist():
-            cell = order.sort(sheet.table.cells[name].to_numpy())[int((steps.rows == row).argmax())]
+            cell = order.sort(sheet.cells(name).to_numpy(object))[int((steps.rows == row).argmax())]
             unknown_symbols.append((row, f"{variable.name}={cell}"))
         codes[codes == UNKNOWN] = -1
     return Sequences(source, order, steps, labels, unknown_symbols)

@@ -152,7 +152,7 @@ class Timeline:
         for k, colour in self.colours.items():
             inside = (states == k) & ~np.isnan(drawn)
             marks.append(Dots(x[inside], drawn[inside], colour, 6 if len(x) <= 400 else 3, label=_title(self.model, k)))
-        name = "The data" if len(self.model.items) == 1 and item.name in ("0", "symbol") else shorten(item.name, 40)
+        name = "The data" if len(self.model.items) == 1 and item.name in ("0", "symbol") else shorten(item.title, 40)
         return self._chart(f"data-{number}", f"{name}, coloured by state", y, marks, height)
 
     def data(self) -> list[Chart]:
@@ -191,7 +191,7 @@ def _densities(model: HiddenMarkovModel, item: Item, shown: list[int], number: i
     heights = np.exp(np.minimum(logs, 0) if counts else logs)  # rounding must not lift a huge count's above 1
     marks: list[Mark] = [Line(x, heights[:, at], colour_of(at), label=_title(model, k)) for at, k in enumerate(shown)]
     y = number_axis("probability" if counts else "density", [0, heights.max()])
-    title = "" if item.name == "0" and len(model.items) == 1 else shorten(item.name, 44)
+    title = "" if item.name == "0" and len(model.items) == 1 else shorten(item.title, 44)
     return Chart(f"emission-{number}", title, number_axis("", x), y, marks, 400)
 
 

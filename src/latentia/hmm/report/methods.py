@@ -1,5 +1,6 @@
 """The methods paragraph: every setting and count, in words that can go into a paper."""
 
+from latentia.data.spacing import IRREGULAR
 from latentia.hmm.learning.fitting import COUNTING_PRIOR
 from latentia.hmm.model import HiddenMarkovModel
 from latentia.report.fits import describe_search
@@ -32,6 +33,10 @@ def describe(model: HiddenMarkovModel) -> str:
         f"{what} was fitted to {counted(training.n_steps, 'step')} in {counted(training.n_sequences, 'sequence')} by "
         f"{method}."
     ]
+    if model.spacing:
+        gaps = "each row was one step" if model.spacing.unit == IRREGULAR else "an absent one was a missing step"
+        grid = "no regular grid" if model.spacing.unit == IRREGULAR else "a regular grid"
+        sentences.append(f"The rows were ordered by “{model.roles.time}”. The times lie on {grid}, so {gaps}.")
     if training.n_labelled:
         sentences.append(
             f"The {counted(training.n_labelled, 'labelled step')} were held in their states, and the log-likelihood "

@@ -59,7 +59,7 @@ def _bars(model: Mixture, shown: list[int], item: Item, number: int) -> Chart:
     levels = item.commonest(_LEVELS if len(item.rows) <= _LEVELS else _LEVELS - 1)
     names = [item.rows[level] for level in levels]
     rows = [_title(model, k) for k in shown]
-    return stacked_bars(f"item-{number}", shorten(item.name, 44), rows, names, item.values[levels][:, shown].T)
+    return stacked_bars(f"item-{number}", shorten(item.title, 44), rows, names, item.values[levels][:, shown].T)
 
 
 def profiles(model: Mixture, shown: list[int]) -> list[tuple[Chart, str]]:
@@ -68,11 +68,11 @@ def profiles(model: Mixture, shown: list[int]) -> list[tuple[Chart, str]]:
     charts = []
     whiskers = " Thick lines are 95% intervals." if model.bounds else ""
     if binary := [item for item in found if not item.numeric and len(item.rows) == 2]:
-        labels = [(item, f"{shorten(item.name, 19 - min(len(item.rows[1]), 8))} = {item.rows[1]}") for item in binary]
+        labels = [(item, f"{shorten(item.title, 19 - min(len(item.rows[1]), 8))} = {item.rows[1]}") for item in binary]
         marks, y, _ = _lines(model, shown, labels, lambda _, values: values[1])
         x = share_axis("probability in the class", 1)._replace(low=-0.03)
         charts.append((Chart("profile", "Items with two levels", x, y, marks, 400, 70 + 24 * len(binary)), whiskers))
-    if numbers := [(item, item.name) for item in found if item.numeric]:
+    if numbers := [(item, item.title) for item in found if item.numeric]:
 
         def score(item: Item, values: FloatArray) -> FloatArray:
             assert item.numeric is not None

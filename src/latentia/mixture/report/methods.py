@@ -1,5 +1,6 @@
 """The methods paragraph: every setting and count, in words that can go into a paper."""
 
+from latentia.data.schema import SAMPLING
 from latentia.mixture.model import Mixture
 from latentia.report.fits import describe_search
 from latentia.wording import counted
@@ -31,6 +32,8 @@ def describe(model: Mixture) -> str:
         f"A mixture of {counted(model.k, 'class')}, within which {within}, was fitted to "
         f"{counted(model.n_rows, 'row')} ({', '.join(parts)}) by {method}, {estimate}."
     ]
+    if weighting := features.schema.weighting:
+        sentences.append(weighting.describe())
     if model.n_labelled:
         sentences.append(
             f"The {counted(model.n_labelled, 'labelled row')} were held in their classes, and the log-likelihood "
@@ -50,8 +53,10 @@ def describe(model: Mixture) -> str:
     if extras.lr_test:
         sentences.append(f"The likelihood-ratio test used {extras.lr_test:,} tables drawn from the smaller model.")
     if extras.bootstrap:
+        each = ", each with its weight" if weighting and weighting.kind == SAMPLING else ""
         sentences.append(
-            f"Intervals are 95% percentile intervals from {extras.bootstrap:,} resamples of the rows, with classes "
+            f"Intervals are 95% percentile intervals from {extras.bootstrap:,} resamples of the rows{each}, "
+            f"with classes "
             "matched by the rows that they share."
         )
     return " ".join(filter(None, sentences))

@@ -9,6 +9,7 @@ from pathlib import Path
 from latentia.core.errors import InputError, one_of
 from latentia.io.source import PathLike, decode, extension, read_bytes
 from latentia.network.model import NetworkModel
+from latentia.wording import printable
 
 MOST_BYTES = 64 << 20
 EXTENSIONS = {".bif": "bif", ".net": "net", ".xdsl": "xdsl", ".uai": "uai"}
@@ -83,7 +84,7 @@ def write_network(model: NetworkModel, target: PathLike, kind: str | None = None
         raise InputError(f"{path}: that format holds only Bayesian networks. Write a Markov network as .uai.")
     model.factors()
     lines = importlib.import_module(f"{__name__}.{_MODULES[kind]}").lines(model)
-    data = "".join(line + "\n" for line in lines).encode("utf-8", "replace")
+    data = printable("".join(line + "\n" for line in lines)).encode("utf-8", "replace")
     if len(data) > MOST_BYTES:
         warnings.warn(f"{path}: is too large to be read back here. A .latentia file is not.", stacklevel=3)
     with replacing(path) as file:

@@ -13,6 +13,7 @@ from latentia.core.parameters import parameter
 from latentia.core.threads import thread_map
 from latentia.data.dataset import Dataset
 from latentia.data.levels import match_levels
+from latentia.data.schema import Schema, Variable
 from latentia.data.sheet import Sheet
 from latentia.io.source import PathLike
 from latentia.io.table import find_column
@@ -38,9 +39,10 @@ class CaseAnswers(NamedTuple):
 
 def columns_of(sheet: Sheet, names: Sequence[str]) -> dict[str, str]:
     """Return the column of each variable that has one, unless the user left it out."""
-    columns = sheet.table.cells.columns
-    if not columns.is_unique:
-        raise InputError(f"{sheet.table.source}: two columns are called {columns[columns.duplicated()][0]!r}.")
+    own = sheet.table.cells.columns
+    if not own.is_unique:
+        raise InputError(f"{sheet.table.source}: two columns are called {own[own.duplicated()][0]!r}.")
+    columns = sheet.names
     chosen = sheet.listed_in("columns") or list(columns)
     usable = set(chosen) - set(sheet.listed_in("ignore"))
     known = set(names)
@@ -53,9 +55,10 @@ def columns_of(sheet: Sheet, names: Sequence[str]) -> dict[str, str]:
     return {name: found[name] for name in names if found.get(name) in usable}
 
 
-def known_states(sheet: Sheet, column: str, name: str, states: Sequence[str]) -> IntArray:
+def known_states(sheet: Sheet, column: str, variable: Variable) -> IntArray:
     """Return a column as a variable's states, with −1 for a gap."""
-    codes, unseen = match_levels(sheet.coded(column), states, -2)
+    name, states = variable.name, variable.levels or ()
+    codes, unseen = match_levels(sheet.coded(column), states, -2, sheet.aliases(column, variable))
     if unseen:
         row = int(np.argmax(codes == -2))
         raise InputError(
@@ -68,7 +71,9 @@ def known_states(sheet: Sheet, column: str, name: str, states: Sequence[str]) ->
 
 def read_cases(model: NetworkModel, sheet: Sheet) -> IntArray:
     """Return the state of each variable in each row, or −1."""
-    sheet.missing = (*sheet.missing, *(model.training.missing if model.training else ()))
+    schema = model.training.schema._replace(missing=tuple(model.training.missing)) if model.training else Schema()
+    sheet.read_like(schema)
+    as_learned = {variable.name: variable for variable in schema.variables}
     columns = columns_of(sheet, model.names)
     present = list(sheet.table.cells.columns)
     if not columns:
@@ -79,13 +84,14 @@ def read_cases(model: NetworkModel, sheet: Sheet) -> IntArray:
     require_memory(16.0 * len(sheet.table.cells) * len(model.names), "These cases", "Split the table.")
     codes = np.full((len(sheet.table.cells), len(model.names)), -1, np.int32)
     for name, column in columns.items():
-        codes[:, model.places[name]] = known_states(sheet, column, name, model.states[model.places[name]])
+        variable = as_learned.get(name, Variable(name))._replace(levels=model.states[model.places[name]])
+        codes[:, model.places[name]] = known_states(sheet, column, variable)
     spare = (
         [column for column in present if find_column(model.names, column) is None]
         if len(columns) < len(present)
         else []
     )
-    spare = [column for column in spare if column != sheet.weights_column]
+    spare = [column for column in spare if column not in (sheet.weights_column, *(own.column for own in schema.boxes))]
     if spare:
         sheet.notes.append(f"Not variables of the network: {listed(spare)}.")
     absent = [name for name in model.names if name not in columns]

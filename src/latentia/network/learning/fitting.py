@@ -12,6 +12,7 @@ from latentia.core.errors import InputError, amount, one_of, whole_number
 from latentia.core.parameters import parameter
 from latentia.core.progress import Watcher
 from latentia.core.random import stream_key
+from latentia.data.choosing import schema_of
 from latentia.data.sheet import Sheet
 from latentia.data.weights import weights_of
 from latentia.inference.comparison import criteria
@@ -186,7 +187,7 @@ def learn(
     weights = weights_of(sheet, learning.sample_weight)
     sheet.roles = sheet.roles._replace(target=None)  # a network predicts each of its variables
     variables = for_graph(sheet, graph, learning.hidden) if graph else from_columns(sheet)
-    states = [names for names, _ in variables.values()]
+    states = [variable.levels or () for variable, _ in variables.values()]
     codes = np.array([column for _, column in variables.values()], np.int32).T
     scopes: list[Scope] = [*graph.scopes] if graph else [(variable,) for variable in range(len(states))]
     tables = [*graph.tables] if graph and graph.states == states else [None] * len(states)
@@ -200,13 +201,17 @@ def learn(
     model, found = learner.search(codes, weights) if searches else (model, "The structure was given.")
     n_starts = learning.n_starts or (_HIDDEN_STARTS if (codes < 0).all(axis=0).any() else 1)
     fit = learner.tables(model, rows, Limits(learning.max_iter, 1e-8), n_starts)
+    columns = set(sheet.names) - set(sheet.reserved)
+    schema = schema_of(sheet, [variable for variable, _ in variables.values() if variable.name in columns])
+    sentences = [found, _describe(fit, learning, float((codes < 0).mean()))]
     fit.model.training = Training(
         n_rows=len(codes),
         log_likelihood=fit.log_likelihood,
         bic=criteria(fit.log_likelihood, fit.model.n_parameters, rows.weights.sum())[1],
-        method=f"{found} {_describe(fit, learning, float((codes < 0).mean()))}",
+        method=" ".join([*sentences, schema.weighting.describe()] if schema.weighting else sentences),
         notes=sheet.notes,
         warnings=[*sheet.warnings, *search_warnings(fit.search, has_size=False)],
         missing=sheet.missing,
+        schema=schema,
     )
     return fit.model

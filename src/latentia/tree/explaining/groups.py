@@ -98,7 +98,8 @@ def _conditions(model: TreeModel, questions: list[_Question], rule: wording.Rule
     path = {int(tree.attributes[tree.parents[node]]): int(tree.levels[node]) for node in tree.path(rule.node)}
     words: tuple[list[str], list[str]] = [], []
     for (attribute, side), condition in zip(path.items(), rule.conditions, strict=True):
-        (name, levels, _), _, sides = questions[attribute]
+        variable, _, sides = questions[attribute]
+        name, levels = variable.name, variable.levels
         if levels is None:
             parts[name] = condition
         elif levels is _WORD:

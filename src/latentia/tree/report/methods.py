@@ -9,6 +9,7 @@ def describe(model: TreeModel) -> str:
     """Return the paragraph."""
     settings = model.settings
     validation = model.validation
+    weighting = model.schema.weighting
     levels = n_levels(model.schema)
     method = "C4.5 (Quinlan 1993), by gain ratio" if settings.by_ratio else "ID3 (Quinlan 1986), by information gain"
     least = settings.min_samples_leaf or (2 if settings.by_ratio else 0)
@@ -16,7 +17,7 @@ def describe(model: TreeModel) -> str:
     sentences = [
         f"A decision tree for {counted(len(model.names), 'class')} was grown on {counted(model.n_rows, 'row')} and "
         f"{counted(len(levels), 'attribute')} ({levels.count(0):,} numeric) with {method}.",
-        "The rows were weighted." if model.weighted else "",
+        weighting.describe() if weighting else "The rows were weighted." if model.weighted else "",
         "A category splits into a branch for each level, and a number midway between two values, "
         + ("any number of times on a path." if settings.reuses else "at most once on a path."),
         "A row with a gap goes down every branch, in the shares of the other rows.",
