@@ -37,5 +37,5 @@ def figure(value: float, digits: int = 4) -> str:
 
 
 def printable(text: str) -> str:
-    """Put a visible sign in the place of each control character but tabs and line ends, so that none steers a terminal."""
+    """Put a visible sign for each control character but tabs and line ends, so that none steers a terminal."""
     return _CONTROL.sub(lambda found: _SIGNS.get(found[0], "\ufffd"), text)

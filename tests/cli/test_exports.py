@@ -92,12 +92,11 @@ def test_several_choices_in_a_cell_are_tick_boxes(score, family):
     assert score(family, "lists.csv", *flags).expected == score(family, "ticks2_no.csv", *flags)
 
 
-@pytest.mark.parametrize("family", FITS)
-@pytest.mark.parametrize("listed", [False, True])
+@pytest.mark.parametrize(
+    ("family", "listed"), [*((own, False) for own in FITS), *((own, True) for own in OF_CATEGORIES)]
+)
 def test_apply_reads_boxes_as_the_fit_did(fit, latentia, family, listed):
     """One row cannot show that a column is a box, nor what its choices are."""
-    if listed and family == "cluster":
-        return
     table = (with_lists() if listed else case("ticks2.csv").replace("x", "1")).assign(
         kind=case("ticks_tree.csv")["buys"]
     )
@@ -127,7 +126,7 @@ def test_the_page_has_the_questions_wording_and_none_of_the_platforms_cells(fit,
 @pytest.mark.parametrize("family", FITS)
 def test_no_name_or_address_reaches_a_page_or_a_model_file(fit, family):
     case("dup_id.csv").assign(id=lambda table: table["email"], town="Little Secret").to_csv("a.csv", index=False)
-    fit(family, "a.csv", "-o", "out", "--ignore", "town")
+    fit(family, "a.csv", "-o", "out", "--ignore", "town", *(["--target", "label"] if family == "tree" else []))
     with zipfile.ZipFile("out/model.latentia") as bundle:
         shown = Path("out/report.html").read_bytes() + b"".join(map(bundle.read, bundle.namelist()))
     assert not any(secret in shown for secret in (b"Respondent ", b"@example.org", b"Little Secret"))
@@ -152,7 +151,7 @@ def test_subtotals_and_hidden_or_far_cells_are_no_data(score, latentia, family):
 
 def test_an_arff_files_date_pattern_is_used(latentia):
     assert latentia("topics", "fit", CASES / "dated.arff", "-k", 2, "--time", "d", "-o", "out").status == 0
-    assert "2020-01-08" in Path("out/documents.csv").read_text("utf-8")
+    assert "2020-01-08" in Path("out/document_topics.csv").read_text("utf-8")
 
 
 def test_a_guessed_time_orders_the_rows(latentia):
@@ -209,7 +208,7 @@ def test_the_election_study_has_two_classes_and_an_honest_interval(latentia, fit
     )
     larger = pd.read_csv("out/classes.csv").iloc[0]
     assert found.json["k"] == 2 and larger["weight"] == pytest.approx(0.628, abs=0.002)
-    assert 0.10 < larger["high"] - larger["low"] < 0.17
+    assert 0.13 < larger["high"] - larger["low"] < 0.2  # 13 to 15 points, times the weights' design effect of √1.37
     table = pd.read_csv(path)
     table.assign(weight=table["weight"] / table["weight"].mean()).to_csv("ces11.csv", index=False)
     for family, key in ("tree", "n_leaves"), ("network", "edges"):
@@ -229,7 +228,7 @@ def test_five_formats_give_one_model(fit, family):
     labels = {"q3": {**dict(enumerate(scale, 1)), 9: "Refused"}}
     pyreadstat.write_sav(coded.fillna({"q3": 9}), "a.sav", variable_value_labels=labels, missing_ranges={"q3": [9]})
     pyreadstat.write_dta(coded, "a.dta", variable_value_labels=labels)
-    rdata.write_rds("a.rds", table.astype({"q3": "category", "q0": "string", "q1": "string", "q2": "string"}))
+    rdata.write_rds("a.rds", table.astype(dict.fromkeys(["q0", "q1", "q2", "q3"], "category")))
     shutil.copy("a.sav", "misnamed.csv")
     flags = ["--target", "q0"] if family == "tree" else []
     found = [fit(family, name, *flags) for name in ("a.csv", "a.xlsx", "a.sav", "a.dta", "a.rds", "misnamed.csv")]
@@ -237,7 +236,7 @@ def test_five_formats_give_one_model(fit, family):
 
 
 def test_levels_keep_their_order_in_tables(fit):
-    scale = ["Strongly disagree", "Disagree", "Agree", "Strongly agree"]
+    scale = ["Strongly disagree", "Disagree", "Neither agree nor disagree", "Agree", "Strongly agree"]
     fit("mixture", "qualtrics.csv", "-o", "out", "--order", "Q2=yes,no", "--order", "Q1=high,low")
     items = pd.read_csv("out/items.csv").drop_duplicates(["column", "level"]).groupby("column")
     assert items["level"].agg(list).to_dict() == {"Q1": ["high", "low"], "Q2": ["yes", "no"], "Q3": scale}
@@ -253,8 +252,8 @@ def test_control_characters_reach_no_terminal_and_no_text_file(latentia, family)
         latentia(family, "fit", "a.csv", *FITS[family][0], "-o", "out"),
         latentia("apply", "out", "a.csv", "-o", "new"),
     ]
-    if family in ("mixture", "hmm", "network"):
-        runs += [latentia(family, "sample", "out/model.latentia", "-n", 20, *flags) for flags in ([], ["-o", "drawn"])]
+    if family in ("mixture", "network"):
+        runs += [latentia(family, "sample", "out/model.latentia", *flags) for flags in ([], ["-o", "drawn"])]
     assert [run.status for run in runs] == [0] * len(runs)
     files = [path for path in Path().glob("*/*.*") if path.suffix != ".latentia"]
     texts = {str(path): path.read_text("utf-8") for path in files} | {

@@ -17,6 +17,7 @@ from latentia.data.schema import Roles, Schema
 from latentia.data.sheet import Sheet
 from latentia.data.spacing import IRREGULAR, Spacing, find_spacing, intervals
 from latentia.io.dates import Times, UnclearDates, read_times
+from latentia.io.exports import platform_columns
 from latentia.io.tidy import cell_text
 from latentia.wording import counted, listed
 
@@ -182,7 +183,8 @@ def _is_time(clock: _Clock, ids: IntArray) -> bool:
 def _clocks(sheet: Sheet, free: list[Any]) -> list[_Clock]:
     """Return what may be the time: all the columns that are called so together, or any one of them, or of dates."""
     named = sorted((name for name in free if time_rank(name) is not None), key=lambda name: time_rank(name) or 0)
-    dated = [name for name in free if name not in named and holds_dates(sheet, name)]
+    logged = platform_columns(free, sheet.platform)
+    dated = [name for name in free if name not in (*named, *logged) and holds_dates(sheet, name)]
     found, unclear = [], None
     for columns in [*([name] for name in [*named, *dated]), *(named[:size] for size in range(2, len(named) + 1))]:
         try:

@@ -41,7 +41,7 @@ def _resampler(problem: MixtureProblem, respondents: Sample | None) -> Callable[
 
     def draw(generator: np.random.Generator) -> FloatArray:
         drawn = generator.choice(rows, len(rows))
-        return np.bincount(places[drawn], respondents.weights[drawn], len(weights))
+        return np.bincount(places[drawn], respondents.weights[drawn], len(weights)).astype(float)
 
     return draw
 

@@ -88,7 +88,7 @@ def read_cases(model: NetworkModel, sheet: Sheet) -> IntArray:
         codes[:, model.places[name]] = known_states(sheet, column, variable)
     spare = (
         [column for column in present if find_column(model.names, column) is None]
-        if len(columns) < len(present)
+        if not set(present) <= set(columns.values())
         else []
     )
     spare = [column for column in spare if column not in (sheet.weights_column, *(own.column for own in schema.boxes))]
