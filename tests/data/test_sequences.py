@@ -122,4 +122,4 @@ def test_shuffling_the_rows_does_not_change_the_likelihood(saved, seed, as_dates
     shuffled = saved(table.iloc[rows], **roles)
     assert HMM(2, n_init=2, random_state=0).fit(shuffled).log_likelihood_ == model.log_likelihood_
     assert model.predict(shuffled).tolist() == states[rows].tolist()
-    assert list(model.feature_names_in_) == ["y", "z"]
+    assert list(model.emission_table()["column"].unique()) == ["y", "z"]

@@ -119,7 +119,7 @@ def spss():
 
 
 def test_value_labels_variable_labels_and_declared_gaps(spss):
-    size, scale, age = Dataset.read("a.sav").schema.variables
+    size, scale, age, _ = Dataset.read("a.sav").schema.variables
     assert (size.levels, size.label, scale.levels) == (("zulu", "alpha", "mike"), "How big?", ("Left", "2", "Right"))
     assert age.levels is None and np.isnan(cells("a.sav")["age"][0])
     assert Dataset.read("a.sav", numeric="scale").schema.variables[1].levels is None

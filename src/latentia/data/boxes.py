@@ -16,19 +16,20 @@ NO_YES = "no", "yes"
 _TICKS = {"x", "✓", "✔", "✔️", "☑", "☒", "✅", "×", "✗", "√", "*", "1", "y", "yes", "true", "on", "checked", "selected"}
 _NOT_TICKS = {"0", "n", "no", "false", "off", "unchecked", "not selected"}
 SEPARATORS = ";|,"
+_UNKNOWN = {"?", "#n/a"}  # these stay gaps
 _MOST_CHOICES = 60
 _NEARLY_ALL = 0.85
 
 
 def is_nothing(text: str) -> bool:
     """Say whether a cell is empty, or what a program writes for an empty one. None may be a choice."""
-    return text.lower() in GAPS and text != "None"
+    return text.lower() in GAPS - _UNKNOWN and text != "None"
 
 
 def only_mark(counts: Mapping[str, int]) -> str | None:
     """Return the one text that a column holds, if it has empty cells too. `counts` are those of its cells."""
-    marks = [text for text in counts if not is_nothing(text)]
-    if len(marks) == len(counts) or len(set(map(spelling, marks))) != 1 or spelling(marks[0]) in _NOT_TICKS:
+    marks = [text for text in counts if not is_nothing(text) and text.lower() not in _UNKNOWN]
+    if not any(map(is_nothing, counts)) or len(set(map(spelling, marks))) != 1 or spelling(marks[0]) in _NOT_TICKS:
         return None
     return max(marks, key=counts.__getitem__)
 
@@ -91,7 +92,7 @@ def _choices(counts: Mapping[str, int], separator: str) -> list[str]:
 
 def listed_choices(name: str, counts: Mapping[str, int], is_export: bool) -> Boxes | None:
     """Return a column's choices, if its cells list several. Outside a platform's export, 1,5 is a number."""
-    counts = {text: count for text, count in counts.items() if not is_nothing(text)}
+    counts = {text: count for text, count in counts.items() if not is_nothing(text) and text.lower() not in _UNKNOWN}
     joined = "".join(counts)
     separators = [separator for separator in SEPARATORS if separator in joined]
     if not separators or re.search(r"""[\[{]["']""", joined):  # JSON
@@ -118,11 +119,13 @@ def ticks(coded: Coded, boxes: Boxes, mark: str) -> tuple[IntArray, list[str]]:
     def place(text: str) -> int:
         if is_nothing(text):
             return 0
+        if text.lower() in _UNKNOWN:
+            return -1
         if boxes.separator:
             return int(_lists(text, mark, boxes.separator))
         own = spelling(text)
         return 1 if own == spelling(mark) or own in _TICKS else 0 if own in _NOT_TICKS else -1
 
     places = list(map(place, coded.texts))
-    strangers = [text for text, own in zip(coded.texts, places, strict=True) if own < 0]
+    strangers = [text for text, own in zip(coded.texts, places, strict=True) if own < 0 and text.lower() not in _UNKNOWN]
     return np.array([*places, 0], np.int8)[coded.codes], strangers

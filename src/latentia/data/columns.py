@@ -190,6 +190,8 @@ def _type_column(cells: _Cells, decimal: int | None, table: Table, forced: bool,
     if not forced:
         if gaps.all() and not chosen:
             return Column(name, CATEGORY if len({text.strip() for text in cells.texts} - {""}) > 1 else EMPTY)
+        if decimal and are_addresses(pick(cells.texts, np.flatnonzero(~gaps)[:_SAMPLE])):  # 192.168.100.200
+            return _word_kind(cells)
         if strays.any() and (typed := _not_numbers(cells, strays)):
             return typed
         if not chosen and _has_zero_first(cells):

@@ -169,7 +169,9 @@ def _find_header(
             line = head[n_titles][0]
             notes.append(f"Skipped {counted(n_titles, 'title row')} above line {line} ({parameter('header_row')}).")
     rows = rows[n_titles : n_titles + _SAMPLE]
-    if header is None and header_row is None and _is_data(rows[0], rows[1:], expected):
+    plain = plain_header(rows)
+    has_two_rows = plain.n_rows > 1 and not any(map(_NUMERAL.fullmatch, rows[0]))
+    if header is None and header_row is None and not has_two_rows and _is_data(rows[0], rows[1:], expected):
         header_row = 0
         notes.append(f"The first row looks like data, so the columns are numbered ({parameter('header_row')}).")
     if header_row == 0:
@@ -177,7 +179,7 @@ def _find_header(
     if header is None and len(rows) > 1 and len(rows[0]) > 1 and all(map(_RULE.fullmatch, rows[1])):
         notes.append(f"Skipped line {head[n_titles + 1][0]}, which has only dashes.")
         return n_titles, Header(rows[0], [""] * len(rows[0]), 2)
-    header = header or plain_header(rows)
+    header = header or plain
     if header.holds:
         notes.append(f"The header has {header.n_rows} rows, with {header.holds} on line {head[n_titles + 1][0]}.")
     return n_titles, header
