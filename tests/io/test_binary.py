@@ -49,7 +49,9 @@ def test_merged_cells_fill_their_range_but_a_title_stays_a_title():
 
 def test_a_merged_heading_names_the_columns_under_it():
     workbook([["who", "size", None], [None, "height", "width"], *[["a", 1, 2], ["b", 3, 5]] * 2], ["A1:A2", "B1:C1"])
-    assert list(cells()) == ["who", "size [height]", "size [width]"]
+    assert Dataset.read("a.xlsx").schema.labels == {"height": "size [height]", "width": "size [width]"}
+    workbook([["a", None, "b", None], ["low", "high"] * 2, *[[1, 2, 3, 5]] * 3], ["A1:B1", "C1:D1"])
+    assert list(cells()) == ["a [low]", "a [high]", "b [low]", "b [high]"]
 
 
 def test_an_opendocument_sheets_merged_cells_are_filled():

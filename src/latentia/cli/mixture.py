@@ -73,7 +73,7 @@ def fit(
     Parameters
     ----------
     table
-        CSV, TSV, a workbook, JSON Lines or Parquet; or a folder of documents.
+        CSV, TSV, a workbook, JSON Lines, Parquet, or a file of SPSS, Stata, SAS or R; or a folder of documents.
     """
     from latentia.cli.word_lists import text_keywords
     from latentia.core.workers import connected

@@ -66,7 +66,7 @@ def fit(
     Parameters
     ----------
     table
-        CSV, TSV, a workbook, JSON Lines or Parquet.
+        CSV, TSV, a workbook, JSON Lines, Parquet, or a file of SPSS, Stata, SAS or R.
     """
     from latentia.cli.network_input import hidden_of, open_network
     from latentia.data.dataset import Dataset, sheet_of

@@ -97,7 +97,7 @@ def fit(
     Parameters
     ----------
     table
-        CSV, TSV, ARFF, a workbook, JSON Lines or Parquet.
+        CSV, TSV, ARFF, a workbook, JSON Lines, Parquet, or a file of SPSS, Stata, SAS or R.
     """
     from latentia.data.dataset import Dataset, sheet_of
     from latentia.tree.explaining.wording import one_line

@@ -127,5 +127,7 @@ def ticks(coded: Coded, boxes: Boxes, mark: str) -> tuple[IntArray, list[str]]:
         return 1 if own == spelling(mark) or own in _TICKS else 0 if own in _NOT_TICKS else -1
 
     places = list(map(place, coded.texts))
-    strangers = [text for text, own in zip(coded.texts, places, strict=True) if own < 0 and text.lower() not in _UNKNOWN]
+    strangers = [
+        text for text, own in zip(coded.texts, places, strict=True) if own < 0 and text.lower() not in _UNKNOWN
+    ]
     return np.array([*places, 0], np.int8)[coded.codes], strangers

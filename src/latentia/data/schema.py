@@ -21,7 +21,11 @@ class Variable(NamedTuple):
     @property
     def title(self) -> str:
         """What a reader is shown: the name, and any label."""
-        if not self.label or self.label.startswith(self.name):
+        if (
+            not self.label
+            or self.label.startswith((f"{self.name} (", f"{self.name}:"))
+            or self.label.endswith(f"[{self.name}]")
+        ):
             return self.label or self.name
         return f"{self.name}: {self.label}"
 

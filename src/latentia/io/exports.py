@@ -126,14 +126,17 @@ def export_header(rows: Sequence[list[str]]) -> Header | None:
     return (_qualtrics(rows) or _surveymonkey(rows)) if len(rows) > 1 else None
 
 
-def _describes_columns(row: list[str], rest: Sequence[list[str]]) -> bool:
-    """Tell a row of units or wording from one of data: nothing in it is like what stands below it."""
+def _describes_columns(row: list[str], rest: Sequence[list[str]], is_expected: bool) -> bool:
+    """Tell a row of units or wording from one of data: nothing in it is like what stands below it.
+
+    One word above numbers may be a slip, unless it is a unit or a second row `is_expected`.
+    """
     below = [[cell for cell in own if cell.lower() not in GAPS] for own in itertools.zip_longest(*rest, fillvalue="")]
     filled = [(cell, own) for cell, own in zip(row, below, strict=False) if cell.lower() not in GAPS]
     if not filled or any(_NUMERAL.match(cell) or cell in own for cell, own in filled):
         return False
     above_numbers = [cell for cell, own in filled if own and all(map(_NUMERAL.fullmatch, own))]
-    if above_numbers and (all(map(_UNIT.fullmatch, above_numbers)) or len(set(above_numbers)) > 1):
+    if above_numbers and (all(map(_UNIT.fullmatch, above_numbers)) or len(set(above_numbers)) > 1 or is_expected):
         return len(rest) > 2 or all(map(_UNIT.fullmatch, above_numbers))
     n_questions = sum(cell.endswith("?") and 0 < 2 * len(set(own)) <= len(own) for cell, own in filled)
     return n_questions > 1 and 2 * n_questions >= len(filled)
@@ -142,11 +145,17 @@ def _describes_columns(row: list[str], rest: Sequence[list[str]]) -> bool:
 def plain_header(rows: Sequence[list[str]]) -> Header:
     """Return the header that these rows start with: names, and perhaps units, wording or a second tier of names."""
     names = rows[0]
-    if len(rows) < 3 or not _describes_columns(rows[1], rows[2:]):
+    second = _padded(rows[1], len(names)) if len(rows) > 2 else []
+    has_groups = any(
+        upper in ("", before) and lower for before, upper, lower in zip(names, names[1:], second[1:], strict=False)
+    )
+    if not second or not _describes_columns(rows[1], rows[2:], has_groups):
         return Header(names, [""] * len(names))
-    second = _padded(rows[1], len(names))
-    if any(upper in ("", before) and lower for before, upper, lower in zip(names, names[1:], second[1:], strict=False)):
-        return Header(_two_tiers(names, second), [""] * len(names), 2, "more of the columns' names")
+    if has_groups:
+        joined = _two_tiers(names, second)
+        if all(second) and len(set(second)) == len(second) and not all(map(_UNIT.fullmatch, second[1:])):
+            return Header(second, _padded(joined, len(second)), 2, "the columns' own names")
+        return Header(joined, [""] * len(joined), 2, "more of the columns' names")
     labels = [
         f"{name} ({cell.strip('()[]')})" if _UNIT.fullmatch(cell) else "" if cell.lower() in GAPS else cell
         for name, cell in zip(names, second, strict=True)

@@ -156,7 +156,7 @@ def _is_table(text: str, path: Path, reading: Reading) -> bool:
     if reading.expected and len(reading.expected) > 1 and are_numbered(reading.expected):
         return True
     if len(lines) == 1:  # a header with nothing under it has no name twice
-        cells = re.split("[,;\t]", lines[0])
+        cells = list(filter(None, re.split("[,;\t]", lines[0]))) or [""]
         return extension(path) in (".csv", ".tsv") and len({*cells}) == len(cells) and not NUMERAL.match(cells[-1])
     if re.fullmatch(r"[- :]*\|[-| :]+", lines[1]):  # Markdown's rule under a header
         return True
