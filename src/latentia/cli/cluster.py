@@ -49,7 +49,8 @@ def fit(
     Parameters
     ----------
     table
-        CSV, TSV, a workbook, JSON Lines, Parquet, or a file of SPSS, Stata, SAS or R; or documents, in any form that `topics fit` reads.
+        CSV, TSV, a workbook, JSON Lines, Parquet, or a file of SPSS, Stata, SAS or R;
+        or documents, in any form that `topics fit` reads.
     """
     from latentia.cli.word_lists import text_keywords
     from latentia.cluster.fitting import ClusterSettings

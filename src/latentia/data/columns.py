@@ -179,7 +179,8 @@ def _not_numbers(cells: _Cells, strays: BoolArray) -> Column | None:
     if share > (0.34 if len(words) <= 3 else 0.1):
         if (typed := _word_kind(cells)).kind == ID:
             return typed
-        return Column(name, CATEGORY, remark=f"it mixes numbers with {cells.name_cells(strays)}")
+        row = int(cells.by_row(strays).argmax()) + 1  # a remark reaches the page, so it quotes no cell that is rare
+        return Column(name, CATEGORY, remark=f"it mixes numbers with other cells, first in row {row:,}")
     return None
 
 
