@@ -53,6 +53,11 @@ def test_what_is_a_tick_box(levels, cells, expected):
     assert (len(found) if isinstance(expected, int) else found) == expected
 
 
+def test_a_row_of_empty_boxes_is_a_respondent(read):
+    rows = "x,,\n,x,x\n,,\nx,x,\n,,x\n"
+    assert (len(read("a,b,c\n" + rows)), len(read("a,b,c\n" + rows + "y,,\n"))) == (5, 5)
+
+
 def test_the_user_can_keep_a_box_as_it_is_and_name_its_gaps(levels, read):
     assert levels(beside_a_column(["x", ""]), categorical="v")["v"] == ("x",)
     assert levels(beside_a_column(["x", "-99"]), missing="-99")["v"] == ("x",)

@@ -3,45 +3,72 @@
 import itertools
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from latentia.core.arrays import IntArray
-from latentia.data.levels import Coded, natural_key, spelling
+from latentia.data.levels import Coded, distinct_cells, natural_key, spelling
 from latentia.data.schema import Boxes
 from latentia.io.numbers import GAPS, read_numbers
 
 NO_YES = "no", "yes"
 _TICKS = {"x", "✓", "✔", "✔️", "☑", "☒", "✅", "×", "✗", "√", "*", "1", "y", "yes", "true", "on", "checked", "selected"}
 _NOT_TICKS = {"0", "n", "no", "false", "off", "unchecked", "not selected"}
-SEPARATORS = ";|,"
+_SEPARATORS = ";|,"
 _UNKNOWN = {"?", "#n/a"}  # these stay gaps
 _MOST_CHOICES = 60
+_SAMPLE, _FEW = 1000, 10  # rows; and the distinct cells among them, in a column that may be a box
 _NEARLY_ALL = 0.85
 
 
-def is_nothing(text: str) -> bool:
+def _is_nothing(text: str) -> bool:
     """Say whether a cell is empty, or what a program writes for an empty one. None may be a choice."""
     return text.lower() in GAPS - _UNKNOWN and text != "None"
 
 
-def only_mark(counts: Mapping[str, int]) -> str | None:
+def _only_mark(counts: Mapping[str, int]) -> str | None:
     """Return the one text that a column holds, if it has empty cells too. `counts` are those of its cells."""
-    marks = [text for text in counts if not is_nothing(text) and text.lower() not in _UNKNOWN]
-    if not any(map(is_nothing, counts)) or len(set(map(spelling, marks))) != 1 or spelling(marks[0]) in _NOT_TICKS:
+    marks = [text for text in counts if not _is_nothing(text) and text.lower() not in _UNKNOWN]
+    if not any(map(_is_nothing, counts)) or len(set(map(spelling, marks))) != 1 or spelling(marks[0]) in _NOT_TICKS:
         return None
     return max(marks, key=counts.__getitem__)
 
 
-def is_tick(mark: str, counts: Mapping[str, int], beside_boxes: bool) -> bool:
+def _is_tick(mark: str, counts: Mapping[str, int], beside_boxes: bool) -> bool:
     """Tell a mark from a measurement that was seldom taken, and from a constant that has a few gaps."""
     if spelling(mark) in _TICKS:
         return True
     if np.isfinite(read_numbers([mark]).values).any():
         return beside_boxes and bool(re.fullmatch("[0-9]{1,2}", mark))  # a choice's code
-    n_empty = sum(count for text, count in counts.items() if is_nothing(text))
+    n_empty = sum(count for text, count in counts.items() if _is_nothing(text))
     return beside_boxes or n_empty > 0.1 * sum(counts.values())
+
+
+def _sample(cells: pd.Series) -> dict[str, int]:
+    """Count some of a column's cells; or none, if its file declares several levels for it."""
+    if isinstance(cells.dtype, pd.CategoricalDtype) and len(cells.cat.categories) > 1:
+        return {}
+    return distinct_cells(cells.iloc[:: len(cells) // _SAMPLE + 1]).counts()
+
+
+def single_boxes(columns: Mapping[Any, pd.Series], coded: Callable[[Any], Coded]) -> list[Boxes]:
+    """Return the columns that hold one mark or nothing. `coded` gives a column's distinct cells."""
+    counts = {name: coded(name).counts() for name, cells in columns.items() if 0 < len(_sample(cells)) < _FEW}
+    marks = {name: mark for name, own in counts.items() if (mark := _only_mark(own))}
+    names, found = list(columns), []
+    for at, name in enumerate(names):
+        beside_boxes = any(other in marks for other in names[max(at - 1, 0) : at + 2] if other != name)
+        if name in marks and _is_tick(marks[name], counts[name], beside_boxes):
+            found.append(Boxes(name, (marks[name],)))
+    return found
+
+
+def has_empty_cells(cells: pd.Series, missing: Collection[str]) -> bool:
+    """Say whether a column has empty cells, besides those that the user has called gaps."""
+    return any(_is_nothing(text) and text not in missing for text in distinct_cells(cells).counts())
 
 
 def _rejoined(lists: dict[str, list[str]], separator: str) -> dict[str, list[str]]:
@@ -90,11 +117,12 @@ def _choices(counts: Mapping[str, int], separator: str) -> list[str]:
     return sorted(choices, key=natural_key)
 
 
-def listed_choices(name: str, counts: Mapping[str, int], is_export: bool) -> Boxes | None:
-    """Return a column's choices, if its cells list several. Outside a platform's export, 1,5 is a number."""
-    counts = {text: count for text, count in counts.items() if not is_nothing(text) and text.lower() not in _UNKNOWN}
+def _listed(name: str, counts: Mapping[str, int], is_export: bool) -> Boxes | None:
+    if not any(separator in "".join(counts) for separator in _SEPARATORS):
+        return None
+    counts = {text: count for text, count in counts.items() if not _is_nothing(text) and text.lower() not in _UNKNOWN}
     joined = "".join(counts)
-    separators = [separator for separator in SEPARATORS if separator in joined]
+    separators = [separator for separator in _SEPARATORS if separator in joined]
     if not separators or re.search(r"""[\[{]["']""", joined):  # JSON
         return None
     is_number = np.isfinite(read_numbers(list(counts)).values).any(axis=0)
@@ -104,6 +132,11 @@ def listed_choices(name: str, counts: Mapping[str, int], is_export: bool) -> Box
         if choices := _choices(counts, separator):
             return Boxes(name, tuple(choices), separator)
     return None
+
+
+def listed_choices(name: str, cells: pd.Series, is_export: bool) -> Boxes | None:
+    """Return a column's choices, if its cells list several. Outside a platform's export, 1,5 is a number."""
+    return _listed(name, _sample(cells), is_export) and _listed(name, distinct_cells(cells).counts(), is_export)
 
 
 def _lists(text: str, choice: str, separator: str) -> bool:
@@ -117,7 +150,7 @@ def ticks(coded: Coded, boxes: Boxes, mark: str) -> tuple[IntArray, list[str]]:
     """Return each row's place in `NO_YES`, and the texts that are neither, which are −1."""
 
     def place(text: str) -> int:
-        if is_nothing(text):
+        if _is_nothing(text):
             return 0
         if text.lower() in _UNKNOWN:
             return -1

@@ -121,6 +121,12 @@ def scale_order(levels: Sequence[str]) -> tuple[tuple[str, ...], int]:
     return tuple(levels), 0
 
 
+def n_on_scale(levels: tuple[str, ...]) -> int:
+    """Return how many of the first levels run along a known scale as they stand, in either direction."""
+    scale, n_ordered = scale_order(levels)
+    return n_ordered if levels[:n_ordered] in (scale[:n_ordered], scale[:n_ordered][::-1]) else 0
+
+
 def given_orders(order: Any, columns: Iterable[Any]) -> dict[Any, Any]:
     """Return the levels that the user has put in order, by column. They come as a mapping, or as COLUMN=a,b,c."""
     if isinstance(order, Mapping):

@@ -13,10 +13,10 @@ from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError
 from latentia.core.parameters import parameter
 from latentia.data import columns as kinds
-from latentia.data.boxes import NO_YES, SEPARATORS, is_nothing, is_tick, listed_choices, only_mark, ticks
+from latentia.data.boxes import NO_YES, has_empty_cells, listed_choices, single_boxes, ticks
 from latentia.data.columns import Column, Typing, type_columns
 from latentia.data.levels import Coded, distinct_cells, learn_levels, match_levels, spelling, with_gaps
-from latentia.data.scales import given_orders, in_given_order, scale_order
+from latentia.data.scales import given_orders, in_given_order, n_on_scale, scale_order
 from latentia.data.schema import Boxes, Roles, Schema, Variable, Weighting
 from latentia.io.exports import QUALTRICS, platform_columns, platform_of
 from latentia.io.headers import are_numbered
@@ -174,34 +174,13 @@ class Sheet:
     def find_boxes(self, names: Iterable[Any], lists: bool = True) -> None:
         """Look for tick boxes among some of a file's columns, and unless told not to for `lists` of choices."""
         kept = {*self.typed_by_user, self.text_column, "text", *(boxes.column for boxes, _ in self.boxes.values())}
-        names = [name for name in names if name not in kept and not self.exact]
-        marks, counts = {}, {}
-        for name in names:
-            cells = self._own_cells(name)
-            if isinstance(cells.dtype, pd.CategoricalDtype) and len(cells.cat.categories) > 1:
-                continue
-            sample = distinct_cells(cells.iloc[:: len(cells) // _HEAD + 1]).counts()
-            if len(sample) < _MOST_CODES:
-                counts[name] = self.coded(name).counts()
-                if mark := only_mark(counts[name]):
-                    marks[name] = mark
-                    continue
-            if not lists or not any(separator in "".join(sample) for separator in SEPARATORS):
-                continue
-            is_export = self.platform == QUALTRICS
-            if listed_choices(name, sample, is_export) and (
-                boxes := listed_choices(name, self.coded(name).counts(), is_export)
-            ):
+        columns = {name: self._own_cells(name) for name in names if name not in kept and not self.exact}
+        for boxes in single_boxes(columns, self.coded):
+            if has_empty_cells(self.table.cells[boxes.column], self.missing):
                 self.add_boxes(boxes)
-        for at, name in enumerate(names):
-            beside = [other for other in names[max(at - 1, 0) : at + 2] if other != name and other in marks]
-            if name in marks and is_tick(marks[name], counts[name], bool(beside)) and self._has_empty_cells(name):
-                self.add_boxes(Boxes(name, (marks[name],)))
-
-    def _has_empty_cells(self, name: Any) -> bool:
-        return any(
-            is_nothing(text) and text not in self.missing for text in distinct_cells(self.table.cells[name]).counts()
-        )
+        for name, cells in columns.items() if lists else ():
+            if name not in self.boxes and (choices := listed_choices(name, cells, self.platform == QUALTRICS)):
+                self.add_boxes(choices)
 
     @functools.cached_property
     def platform(self) -> str:
@@ -372,11 +351,10 @@ class Sheet:
             return levels, len(levels)
         if self.exact:
             return levels, 0
-        scale, n_ordered = scale_order(levels)
         is_alphabetical = list(levels) in (sorted(levels), sorted(levels, key=str.lower))  # R's default says nothing
         if not isinstance(dtype, pd.CategoricalDtype) or (is_alphabetical and name not in self.table.codes):
-            return scale, n_ordered
-        return levels, n_ordered if levels[:n_ordered] in (scale[:n_ordered], scale[:n_ordered][::-1]) else 0
+            return scale_order(levels)
+        return levels, n_on_scale(levels)
 
     def label(self, name: Any) -> str:
         """Return the wording of a column's question, if the file has it."""

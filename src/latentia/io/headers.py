@@ -15,7 +15,7 @@ from latentia.core.parameters import parameter
 from latentia.io.delimited import QuotedRows, Row
 from latentia.io.exports import Header, export_header, plain_header
 from latentia.io.numbers import GAPS
-from latentia.io.packed import unpacked
+from latentia.io.packed import shared_texts, unpacked
 from latentia.io.table import Table, find_column
 from latentia.io.totals import total_rows
 from latentia.wording import counted, listed
@@ -93,10 +93,19 @@ def _unique_names(header: list[str]) -> list[str]:
     return list(names)
 
 
-def _filled_rows(rows: Iterable[Row], first_line: int) -> Iterator[Row]:
-    for line, cells in rows:
-        if line >= first_line and any(stripped := list(map(str.strip, cells))):
-            yield line, stripped
+def _stripped_rows(rows: Iterable[Row], first_line: int) -> Iterator[Row]:
+    return ((line, list(map(str.strip, cells))) for line, cells in rows if line >= first_line and cells)
+
+
+def _first_rows(rows: Iterator[Row]) -> list[Row]:
+    """Take rows until there are enough that hold anything."""
+    taken, n_filled = [], 0
+    for row in rows:
+        taken.append(row)
+        n_filled += any(row[1])
+        if n_filled == 2 * _SAMPLE:
+            break
+    return taken
 
 
 def _columns(rows: Iterator[Row], width: int, path: Path) -> list[Any]:
@@ -133,6 +142,13 @@ def _without(columns: list[Any], rows: list[int]) -> list[Any]:
     return [column[kept] for column in columns] if rows else columns
 
 
+def _are_tick_boxes(columns: list[Any]) -> bool:
+    """Say whether every column has one mark or nothing, so that an empty row is someone who ticked no box."""
+    if len(columns) < 2 or any(len(set(shared_texts(column)[1]) - {""}) > 1 for column in columns):
+        return False
+    return len(set(zip(*columns, strict=True))) > 3
+
+
 def _only_data(columns: list[Any], headings: list[list[str]], notes: list[str]) -> list[Any]:
     """Take out empty rows, totals, and the header where it comes again, as it does in files that were joined."""
     width = len(columns)
@@ -143,7 +159,9 @@ def _only_data(columns: list[Any], headings: list[list[str]], notes: list[str]) 
     if repeats:
         notes.append(f"Skipped {counted(len(repeats), 'repeat')} of the header row.")
         repeats += [row for cells in headings[1:] for row in _rows_like(columns, cells)]
-    columns = _without(columns, repeats + _rows_like(columns, [""] * width))
+    columns = _without(columns, repeats)
+    if (empty := _rows_like(columns, [""] * width)) and not _are_tick_boxes(columns):
+        columns = _without(columns, empty)
     if totals := total_rows(columns):
         first = listed(filter(None, (column[totals[0]] for column in columns)), 3)
         notes.append(
@@ -189,12 +207,15 @@ def find_table(
     rows: Iterable[Row], path: Path, header_row: int | None, notes: list[str], expected: Sequence[str] = ()
 ) -> Table:
     """Return the rows below the header as a table of text cells, without empty rows and columns."""
-    rest = _filled_rows(rows, header_row or 0)
-    head = list(itertools.islice(rest, 2 * _SAMPLE))
+    rest = _stripped_rows(rows, header_row or 0)
+    first_rows = _first_rows(rest)
+    head = [row for row in first_rows if any(row[1])]
     if not head:
         raise InputError(f"{path}: has no rows{f' from line {header_row} on' if header_row else ''}.")
     n_titles, header = _find_header(head, header_row, notes, expected)
-    headings, body = head[n_titles : n_titles + header.n_rows], head[n_titles + header.n_rows :]
+    headings = head[n_titles : n_titles + header.n_rows]
+    first_line = headings[-1][0] + 1 if headings else head[n_titles][0]
+    body = [row for row in first_rows if row[0] >= first_line]
     width = len(header.names)
     columns: list[Any] | None = rows.columns(body[0][0], width) if body and isinstance(rows, QuotedRows) else None
     columns = columns or _columns(itertools.chain(body, rest), width, path)

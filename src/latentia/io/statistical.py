@@ -50,6 +50,8 @@ def _readstat_columns(data: bytes, path: Path, kind: str, encoding: str | None) 
     elif kind == "spss":
         frame, about = pyreadstat.read_sav(file, encoding=encoding) if data[:1] == b"$" else pyreadstat.read_por(file)
     elif data.startswith(b"HEADER"):
+        if len(data) % 80:  # the format has records of this length, and no count of rows
+            raise ValueError("it is cut short")
         frame, about = pyreadstat.read_xport(file, encoding=encoding)
     else:
         frame, about = pyreadstat.read_sas7bdat(file, catalog_file=_catalog(path), encoding=encoding)
@@ -108,7 +110,7 @@ def _r_columns(data: bytes, path: Path, wanted: str | None, encoding: str | None
     items, rest = {path.stem: parsed.object}, parsed.object
     while rest.info.type == rdata.parser.RObjectType.LIST and rest.tag:  # a workspace is a linked list of named objects
         items[str(convert(rest.tag))], rest = rest.value
-    frames = {name: item for name, item in items.items() if "data.frame" in attributes(item).get("class", ())}
+    frames = {name: item for name, item in items.items() if "data.frame" in (attributes(item) or {}).get("class", ())}
     if not frames:
         raise InputError(f"{path}: holds no data frame. In R, save one with saveRDS(as.data.frame(x), file).")
     chosen = next(iter(frames)) if len(frames) == 1 and not wanted else find_column(frames, wanted or "")

@@ -159,12 +159,14 @@ def _read_sheet(sheet: python_calamine.CalamineSheet, data: bytes) -> _Sheet:
     for number, column in zip(numbers[places[is_stray]].tolist(), columns[is_stray].tolist(), strict=True):
         rows[number][column] = ""
     _fill(rows, sheet.merged_cell_ranges or list(_ods_merged(data, sheet.name)), left)
-    n_errors, found = 0, []
+    n_errors, found = 0, list[Row]()
     for number, cells in rows.items():
         errors = [at for at, cell in enumerate(cells) if cell[:1] in "#E" and _ERROR.fullmatch(cell)]
         n_errors += len(errors)
         for at in errors:
             cells[at] = "#N/A"
+        if found and number - found[-1][0] < _FAR_ROWS:  # an empty row may be data, as among tick boxes
+            found += [(line, [""]) for line in range(found[-1][0] + 1, number + 1)]
         found.append((number + 1, [""] * left + cells if left < _FAR_COLUMNS else cells))
     return _Sheet(found, n_errors, int(is_stray.sum()))
 
