@@ -7,7 +7,17 @@ from pathlib import Path
 
 DOCS = Path(__file__).parents[1] / "docs"
 TOPICS = "sweeps", "scaling", "quality", "sections", "equal-quality", "steps", "segments", "commands"
-JOBS = *(f"topics {part}" for part in TOPICS), "mixture", "hmm", "cluster", "tree", "network", "reading", "small"
+JOBS = (
+    *(f"topics {part}" for part in TOPICS),
+    "mixture",
+    "hmm",
+    "cluster",
+    "tree",
+    "network",
+    "reading",
+    "documents",
+    "small",
+)
 _OPENING = (
     "# Measurements\n\n`make bench` writes this page. [Performance](performance.md) sums it up and gives the method.\n"
 )

@@ -20,7 +20,7 @@ def _tokenising(name):
     texts = pd.read_json(DATA / "text" / f"{name}.jsonl.gz", lines=True)["text"].fillna("").tolist()
     vectorizer = CountVectorizer(stop_words="english", min_df=5)
     calls = lambda: Corpus.from_texts(texts, min_df=5, chunk=0), lambda: vectorizer.fit_transform(texts)
-    return _row(f"text to corpus, {name}", "CountVectorizer", *calls, 1)
+    return _row(f"text to corpus, {name}", "CountVectorizer", *calls, 1.3)
 
 
 def _coherence(measure):

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from latentia import Corpus, InputError
-from latentia.text import words
+from latentia.text import scanning
 from latentia.text.corpus import unwrap
 from latentia.text.prepared import cut_passages
 
@@ -23,17 +23,6 @@ from latentia.text.prepared import cut_passages
 )
 def test_words(text, expected):
     assert Corpus.from_texts([text], language="en").tokens(0) == expected
-
-
-@given(st.lists(st.lists(st.sampled_from([*"abS-'.,(é1 \n\u3000\0\x1c", "'s", "www.", "ab"])).map("".join), min_size=1))
-def test_the_quick_path_and_the_spans_agree_with_the_pattern(texts):
-    tokens, spans = words.split_words(texts, "en", False), words.word_spans(texts, "en", False)
-    scanned = [
-        (text, word) for text in texts for piece in text.split() for word, _, _ in words._scan(piece, "en", False)
-    ]
-    assert [tokens.vocabulary[word] for word in tokens.words] == [word for _, word in scanned]
-    for (text, word), (start, end) in zip(scanned, spans, strict=True):
-        assert not word or words.normalize(text[start:end]) == word.removesuffix(".")
 
 
 def test_what_is_dropped_is_counted():
@@ -78,7 +67,7 @@ def test_the_language_is_recognised_or_given():
 )
 def test_unspaced_scripts_are_broken_into_words_or_refused(text, word, monkeypatch):
     assert {"大学", word} <= set(Corpus.from_texts([text]).vocabulary)
-    words._dictionary_breaker.cache_clear()
+    scanning._dictionary_breaker.cache_clear()
     monkeypatch.setitem(sys.modules, "icu4py.breakers", None)
     with pytest.raises(InputError, match="cjk"):
         Corpus.from_texts([text])
@@ -121,8 +110,8 @@ def test_real_corpora_in_other_languages(data, name, language):
 
 def test_own_stop_words_take_their_stems_and_phrases_with_them():
     texts = [f"New York ships {word}. A ship. Years, year." for word in ("sail", "sink", "turn", "dock", "wait")]
-    with pytest.warns(UserWarning, match="not among the text's words: 'e-mail'"):
-        corpus = Corpus.from_texts(texts, stem=True, extra_stop_words=["year", "e-mail"])
+    with pytest.warns(UserWarning, match="not among the text's words: 'dry-dock'"):
+        corpus = Corpus.from_texts(texts, stem=True, extra_stop_words=["year", "dry-dock"])
     assert corpus.tokens(0) == ["new", "york", "ship", "sail", "ship"]
     texts = [f"New York. {word}" for word in ("sail", "sink", "turn", "dock", "wait")]
     assert Corpus.from_texts(texts, phrases=True, extra_stop_words=["new_york"]).tokens(0) == ["sail"]

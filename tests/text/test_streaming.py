@@ -112,7 +112,7 @@ def test_bags_by_block(form, tmp_path, shrink):
     ("name", "line", "message"),
     [
         ("a.jsonl", b'{"text": ship}', "line 351, column 10: not valid JSON"),
-        ("a.jsonl", b'{"text": "\xff"}', "line 351: not valid utf-8"),
+        ("a.jsonl", b'{"text": "\xff"}', "line 351: is not UTF-8"),
         ("a.csv", b'"ship" and', "line 351: a cell opens with a quote"),
     ],
 )

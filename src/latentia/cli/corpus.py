@@ -57,7 +57,7 @@ def build(
         with output_file(output, inputs, overwrite, CORPUS):
             options = Options(**text_keywords(text, threads))
             run.terminal.note("Reading the input.")
-            documents = read_documents(inputs, Reading.of(keywords(reading)))
+            documents = read_documents(inputs, Reading.of(keywords(reading)), n_jobs=threads)
             run.terminal.note(f"Finding the words of {len(documents.metadata):,} documents.")
             corpus = Prepared.learn(documents, options)
             corpus.require_tokens()

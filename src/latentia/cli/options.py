@@ -27,6 +27,8 @@ Format = Literal[
     "uci",
     "ldac",
     "mat",
+    "mm",
+    "dtm",
     "tokens",
     "fasta",
 ]
@@ -78,6 +80,8 @@ class Input:
     """The sheet of a workbook, or the data frame of an R workspace."""
     vocabulary: Path | None = None
     """The words of a bag-of-words file, one a line."""
+    metadata: Path | None = None
+    """A table with a row for each file of documents, and a column of their names."""
 
 
 @Parameter(name="*", group=_TYPES)
@@ -104,8 +108,14 @@ class Words:
     """The language, for stop words and stemming. Recognised if not given."""
     stop_words: tuple[str, ...] = ()
     """More words to drop, as a,b,c or a file of them."""
+    keep_words: tuple[str, ...] = ()
+    """Terms and phrases that stay whole and are never dropped, as a,b,c or a file of them."""
+    token_pattern: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
+    """A regular expression whose matches are the words."""
     min_df: int | None = None
     """Drop words found in fewer documents."""
+    max_df: float | None = None
+    """Drop words found in more documents: a share such as 0.5, or their number."""
     stem: bool = False
     """Count the forms of a word together."""
 
@@ -119,10 +129,16 @@ class Text:
     """More words to drop, as a,b,c or a file of them."""
     keep_stop_words: bool = False
     """Keep the language's usual stop words."""
+    keep_words: tuple[str, ...] = ()
+    """Terms and phrases that stay whole and are never dropped, as a,b,c or a file of them."""
+    token_pattern: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
+    """A regular expression whose matches are the words."""
     min_df: int | None = None
     """Drop words found in fewer documents. From 1 to 5 by the corpus's size if not given."""
+    max_df: float | None = None
+    """Drop words found in more documents: a share such as 0.5, or their number."""
     min_length: int | None = None
-    """Drop words with fewer characters. 2 if not given."""
+    """Drop words with fewer characters. 2 if not given, but for Chinese and Korean."""
     stem: bool = False
     """Count the forms of a word together."""
     phrases: bool = False

@@ -40,7 +40,9 @@ def restore_documents(model: TopicModel, command: StudyCommand, reading: Input) 
     if len(data) == 1 and is_corpus_file(data[0]):
         model = columns.with_data(model, load_corpus(data[0]), wanted)
     elif data:
-        documents = read_documents(data, Reading.of(keywords(reading)), model.outline.text_column)
+        documents = read_documents(
+            data, Reading.of(keywords(reading)), model.outline.text_column, n_jobs=command.run.threads
+        )
         model = columns.with_data(model, documents, wanted)
     model = columns.choose_columns(model, reading.columns, reading.ignore)
     columns.require_columns(model, command.questions)

@@ -50,7 +50,7 @@ class TopicFlags:
     chains: int = 1
     """Run this many chains, and say how stable each topic is."""
     seed_words: tuple[str, ...] = ()
-    """Anchor a topic, as "tax,budget" or "Money: tax,budget". Repeat it, or name a file with a topic a line."""
+    """Anchor a topic, as "tax,budget" or "Money: tax*,interest rate". Repeat it, or name a file of such lines."""
     blocks: int | None = None
     """The side of the sampler's grid; 1 is the exact serial chain."""
 
@@ -177,7 +177,7 @@ def fit(
     Parameters
     ----------
     inputs
-        Folders of text files, tables, JSON, text with a document a line, bag-of-words files, or a corpus file.
+        PDF, Word, HTML, Markdown, mail and text files, or a folder or zip of them; tables; counts; a corpus file.
     """
     from latentia.cli.word_lists import text_keywords
     from latentia.text.corpus import Corpus, unwrap
@@ -302,7 +302,9 @@ def segment(
     saved = load_kind(model, "topics")
     files = ["passages.csv", "passages.png", "passages.svg", REPORT]
     with running(common, "topics", files, inputs, run="passages", model=model_path(model)) as run:
-        found = read_documents(inputs, Reading.of(keywords(reading)), saved.outline.text_column, by_line=False)
+        found = read_documents(
+            inputs, Reading.of(keywords(reading)), saved.outline.text_column, by_line=False, n_jobs=run.threads
+        )
         documents = with_ids(found)
         segments = segmentation.segment(saved, documents.content, method, penalty, run.threads)
         run.finish(PassagesResult(saved, documents, segments))

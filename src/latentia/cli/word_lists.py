@@ -1,4 +1,4 @@
-"""Stop words, seed words and topics' names, typed after a flag or kept in a file."""
+"""Stop words, words to keep, seed words and topics' names, typed after a flag or kept in a file."""
 
 import dataclasses
 import os
@@ -14,6 +14,8 @@ from latentia.io.headers import name_columns
 from latentia.io.source import read_text, split_lines
 from latentia.io.table import find_column
 
+_COMMENT = re.compile(r"\s*#")
+_SPACED_COMMENT = re.compile(r"\s*#(\s|$)")  # where #metoo is a word
 _NAMED = re.compile(r"\s*(?:topic[ _]?)?([0-9]{1,9})\s*[=:,;\t]\s*(.*)", re.IGNORECASE)
 
 
@@ -22,10 +24,10 @@ def _is_file(value: str) -> bool:
     return os.path.isfile(value) or bool(re.fullmatch(r"[^,=]*\.(txt|csv|tsv|list)|[.~]*/[^,=]*", value, re.IGNORECASE))  # noqa: PTH113  # Path.is_file raises on a long value
 
 
-def _lines(values: Sequence[str]) -> Iterator[str]:
+def _lines(values: Sequence[str], comment: re.Pattern[str] = _COMMENT) -> Iterator[str]:
     for value in values:
         lines = split_lines(read_text(Path(value))) if _is_file(value) else [value]
-        yield from (line for line in lines if line.strip() and not line.lstrip().startswith("#"))
+        yield from (line for line in lines if line.strip() and not comment.match(line))
 
 
 def _words(line: str) -> list[str]:
@@ -39,10 +41,17 @@ def stop_words(values: Sequence[str]) -> list[str]:
     return [part for line in _lines(values) for word in _words(line) for part in word.split()]
 
 
+def keep_words(values: Sequence[str]) -> list[str]:
+    """Return the terms of `--keep-words`. Only commas and lines part them, since a space may be inside one."""
+    terms = (term.strip(' "') for line in _lines(values, _SPACED_COMMENT) for term in re.split(r"[,;\t，、]", line))
+    return list(filter(None, terms))
+
+
 def text_keywords(flags: Words | Text, threads: int) -> dict[str, Any]:
     """Return the flags for preparing text as the keywords of `Corpus.read`."""
     options = dataclasses.asdict(flags) | {"n_jobs": threads}
     options["extra_stop_words"] = tuple(stop_words(flags.stop_words))
+    options["keep_words"] = tuple(keep_words(flags.keep_words))
     options["stop_words"] = () if options.pop("keep_stop_words", False) else None
     return options
 

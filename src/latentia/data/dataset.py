@@ -168,7 +168,8 @@ def documents_of(dataset: Dataset, usual_column: str | None = None) -> "Document
         documents = from_table(table.cells, table.source, dataset.reading.text_column, table.notes, usual_column)
         return documents._replace(name="" if dataset.path is None else table.name)
     if usual_column not in dataset._documents:
-        dataset._documents[usual_column] = read_documents([dataset.path], dataset.reading, usual_column)
+        n_jobs = dataset.text_options.get("n_jobs", -1)
+        dataset._documents[usual_column] = read_documents([dataset.path], dataset.reading, usual_column, n_jobs=n_jobs)
     return dataset._documents[usual_column]
 
 

@@ -25,8 +25,9 @@ from latentia.io.workbook import read_workbook
 
 BINARY_TABLES = "workbook", "parquet", *PROGRAMS
 TABLE_FORMATS = "csv", "json", "arff", *BINARY_TABLES
-FORMATS = "lines", *TABLE_FORMATS, "uci", "ldac", "mat", "tokens", "fasta"
+FORMATS = "lines", *TABLE_FORMATS, "uci", "ldac", "mat", "mm", "dtm", "tokens", "fasta"
 JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"|\s*\[\s*"|\s*\[\s*\[\s*(?:"|[-0-9.eE+]+\s*,)')
+DOCUMENTS = "documents"  # the format of a file of prose, or of a zip of them
 _BY_EXTENSION = {
     **dict.fromkeys((".csv", ".tsv", ".tab"), "csv"),
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
@@ -37,10 +38,12 @@ _BY_EXTENSION = {
     **dict.fromkeys((".sas7bdat", ".xpt"), "sas"),
     **dict.fromkeys((".rds", ".rda", ".rdata"), "r"),
     ".dta": "stata",
+    **dict.fromkeys((".mm", ".mtx"), "mm"),
+    **dict.fromkeys((".pdf", ".docx", ".html", ".htm", ".xhtml", ".eml", ".mbox", ".mbx", ".zip"), DOCUMENTS),
     ".mat": "mat",
     ".arff": "arff",
 }
-_NOT_READ = {".pdf", ".doc", ".docx", ".odt", ".rtf", ".html", ".htm", ".xml", ".zip", ".latentia"}
+_NOT_READ = {".doc", ".odt", ".rtf", ".msg", ".xml", ".latentia"}
 
 
 def _first_bytes(path: Path) -> bytes:
@@ -63,6 +66,7 @@ class Reading:
     header_row: int | None = None
     sheet: str | None = None
     vocabulary: PathLike | None = None
+    metadata: PathLike | pd.DataFrame | None = None
     columns: Sequence[str] | None = None
     ignore: Sequence[str] | None = None
     expected: Sequence[str] | None = None  # a model's columns, which settle whether a doubtful first row is a header
@@ -87,8 +91,13 @@ class Reading:
         if is_archive(path):  # a corpus file or a model, under any name
             return "latentia"
         if self.format is None and extension(path) in _NOT_READ:
-            raise InputError(f"{path}: {extension(path)} files are not read. Save it as .txt, CSV or JSON Lines.")
-        return self.format or binary_format(_first_bytes(path)) or _BY_EXTENSION.get(extension(path))
+            raise InputError(
+                f"{path}: {extension(path)} files are not read. Save it as .txt, .docx, CSV or JSON Lines."
+            )
+        named = _BY_EXTENSION.get(extension(path))
+        if self.format or named == DOCUMENTS:  # a zip of documents may start with a workbook
+            return self.format or named
+        return binary_format(_first_bytes(path)) or named
 
 
 def _under_header(rows: Iterable[Row], path: Path, reading: Reading, notes: list[str], separator: str = "") -> Table:
@@ -138,6 +147,10 @@ def read_table(path: Path, reading: Reading) -> Table:
 def parse_table(data: bytes, path: Path, kind: str | None, reading: Reading) -> Table:
     """Find the table in a file's content. Where its name does not tell the `kind`, it is JSON, ARFF or delimited."""
     notes: list[str] = []
+    if reading.metadata is not None:
+        raise InputError(f"{path}: {parameter('metadata')} is for files of documents. Add its columns to this table.")
+    if kind == DOCUMENTS:
+        raise InputError(f"{path}: is read as documents, and a table is needed here. Save the table as CSV.")
     kind = reading.format or binary_format(data) or kind
     if kind in PROGRAMS:
         return read_statistical(data, path, kind, reading.sheet, reading.encoding)
@@ -148,5 +161,6 @@ def parse_table(data: bytes, path: Path, kind: str | None, reading: Reading) -> 
     if kind not in (None, *TABLE_FORMATS):
         raise InputError(f"{path}: the format {kind} is not that of a table, which is needed here.")
     refuse_unread(data, path)
-    text = unfenced(decode(data, path, reading.encoding))
-    return text_table(text, path, kind or ("json" if JSON_START.match(text) else "csv"), reading)
+    text = unfenced(decode(data, path, reading.encoding, notes))
+    table = text_table(text, path, kind or ("json" if JSON_START.match(text) else "csv"), reading)
+    return table._replace(notes=notes + table.notes)

@@ -11,6 +11,7 @@ from latentia.io.output import write_text
 LEDGER = ".latentia-files.json"
 SINGLE_FILES = ".latentia-single-files.json"  # of commands that write one named file, and hold no lock on its folder
 MODEL_FILE, REPORT = "model.latentia", "report.html"
+MALLET_FILES = "state.gz", "tokens.txt", "doc-topics.txt", "topic-keys.txt"
 FIT = "fit"  # the run that made the folder's model
 
 
@@ -47,11 +48,19 @@ def read_files(stored: Any) -> dict[str, str]:
 _ENTRY = Record(Entry, files=read_files, about_model=bool, verified=bool)
 
 
-def read_ledger(path: Path) -> Ledger:
-    """Return a ledger. One that is absent or damaged is empty, which protects every file."""
+def parse_ledger(content: bytes) -> Ledger:
+    """Return a ledger. One that is damaged is empty, which protects every file."""
     try:
-        return {name: _ENTRY.read(entry) for name, entry in json.loads(path.read_bytes()).items()}
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return {name: _ENTRY.read(entry) for name, entry in json.loads(content).items()}
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return {}
+
+
+def read_ledger(path: Path) -> Ledger:
+    """Return the ledger in a file. One that is absent is empty."""
+    try:
+        return parse_ledger(path.read_bytes())
+    except OSError:
         return {}
 
 
@@ -63,9 +72,3 @@ def write_ledger(path: Path, ledger: Ledger) -> None:
 def recorded_files(ledger: Ledger) -> dict[str, str]:
     """Return the files of all runs, with their digests."""
     return {name: digest for entry in ledger.values() for name, digest in entry.files.items()}
-
-
-def written_files(folder: Path) -> set[Path]:
-    """Return the files that latentia's commands have written in a folder, so that none is read as a document."""
-    ledgers = (read_ledger(folder / name) for name in (LEDGER, SINGLE_FILES))
-    return {folder / name for ledger in ledgers for name in recorded_files(ledger)}

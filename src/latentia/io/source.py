@@ -1,6 +1,7 @@
 """Reading a user's file as bytes or text."""
 
 import codecs
+import collections
 import contextlib
 import gzip
 import io
@@ -18,8 +19,9 @@ from typing import IO
 
 import chardet
 
-from latentia.core.errors import InputError, nearest
+from latentia.core.errors import InputError, nearest, warn_caller
 from latentia.core.parameters import parameter
+from latentia.wording import shorten
 
 PathLike = str | os.PathLike[str]
 Blocks = Callable[[], Iterator[str]]  # each call reads a text from its start, in blocks that end where lines do
@@ -29,6 +31,30 @@ BLOCK = 2 << 20
 MOST_EXPANSION = 500  # text packs about 4 to 1; only what unpacks to more than the sizes below is held to this
 _ALWAYS_FINE = 256 << 20
 _FINE_AS_TEXT = 16 << 20
+# What Windows, Excel and the Mac write. A rarer encoding would win by chance more often than by right.
+_USUAL = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-16-le", "utf-32", "utf-32-be", "utf-32-le"),
+    *(f"cp{number}" for number in (866, 874, 932, 949, *range(1250, 1259))),
+    *(
+        "big5hkscs",
+        "gb18030",
+        "euc_jis_2004",
+        "iso2022_jp_2",
+        "koi8-r",
+        "koi8-u",
+        "iso8859-1",
+        "iso8859-2",
+        "mac-roman",
+    ),
+)
+_BYTE_ORDER_MARKS = codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE
+_START = 2048  # bytes
+_DECLARATION = re.compile(rb"<meta [ -=?-~]*charset[ -=?-~]*>", re.IGNORECASE)  # of a web page, which may name any
+_SEPARATORS = bytes.maketrans(b',;"', b"   ")
+_BYTE_WORD = re.compile(rb"[A-Za-z\x80-\xff]{3,}")
+_LATIN_UTF8 = re.compile(rb"[A-Za-z]{2}\xc3|\xc3[\x80-\xbf][a-z]{2}|[a-z]\xe2\x80")  # an accent, or a curly quote
+_NOT_ASCII = re.compile(r"[^\0-\x7f]")
+_TEXT_WORD = re.compile(r"[^\0-@\[-`{-\x7f]+")
 _LINE_END = re.compile(r"\r\n|\r|\n")
 
 
@@ -119,25 +145,89 @@ def read_bytes(path: Path) -> bytes:
     return content.getvalue()
 
 
-def find_encoding(data: bytes, path: Path) -> str:
-    """Return the encoding that bytes appear to have."""
-    era = chardet.EncodingEra.MODERN_WEB
-    if encoding := chardet.detect(data, max_bytes=sys.maxsize, prefer_superset=True, encoding_era=era)["encoding"]:
-        return encoding
-    raise NotText(f"{path}: does not look like text. If it is, name its encoding with {parameter('encoding')}.")
+def _evidence(blocks: Iterable[bytes]) -> bytes:
+    """Return what shows a file's encoding: once each, the words of its start and of its lines that are not ASCII.
 
-
-def telling_lines(blocks: Iterable[bytes]) -> bytes:
-    """Return a sample of a large file for `find_encoding`: its first lines that are not plain ASCII."""
-    sample = b""
-    for block in blocks:
-        if b"\0" in block and not sample:  # characters of two or four bytes
-            return block
+    What all encodings read alike, and what is repeated, would drown the rest.
+    """
+    words, size = list[bytes](), 0
+    for number, block in enumerate(blocks):
+        if not number:
+            if b"\0" in block or b"\x1b" in block or block.startswith(_BYTE_ORDER_MARKS):
+                return block  # the words of UTF-16 and ISO 2022 cannot be told by their bytes
+            start = block[:_START]
+            words = [*_DECLARATION.findall(start), *filter(bytes.isascii, _words(start))]
         if not block.isascii():
-            sample += b"".join(line for line in block.splitlines(keepends=True) if not line.isascii())
-        if len(sample) > BLOCK:
-            break
-    return sample
+            lines = b"\n".join(dict.fromkeys(line for line in block.splitlines() if not line.isascii()))
+            words += dict.fromkeys(_words(lines))
+            if (size := size + len(lines)) > BLOCK:
+                break
+    return b" ".join(dict.fromkeys(words)) + b"\n"
+
+
+def _words(data: bytes) -> list[bytes]:
+    return data.translate(_SEPARATORS).split()
+
+
+def _is_utf8(data: bytes) -> bool:
+    return data.decode(errors="ignore").encode() == data
+
+
+def _require_one_encoding(sample: bytes, blocks: Iterable[bytes], path: Path) -> None:
+    """Raise if a text that is not UTF-8 has words that are. A short word of Chinese may be so by chance."""
+    words = {word for word in _BYTE_WORD.findall(sample) if not word.isascii()}
+    unicode = set(filter(_is_utf8, words))
+    if 5 * len(unicode) < len(words):
+        unicode = set(filter(_LATIN_UTF8.search, unicode))
+    if not unicode:
+        return
+    first = other = 0
+    for number, line in enumerate((line for block in blocks for line in block.splitlines()), 1):
+        if not line.isascii():
+            first = first or (0 if unicode.isdisjoint(_BYTE_WORD.findall(line)) else number)
+            other = other or (0 if _is_utf8(line) else number)
+        if first and other:
+            raise InputError(
+                f"{path}, line {other}: is not UTF-8, and words in line {first} are, so the file mixes encodings. "
+                f"Type the odd line again, or name the encoding of the whole with {parameter('encoding')}."
+            )
+
+
+def find_encoding(blocks: Callable[[], Iterable[bytes]], path: Path) -> str:
+    """Return the encoding that a file appears to have. Each call of `blocks` reads it from its start."""
+    sample = _evidence(blocks())
+    candidates = None if _DECLARATION.match(sample) else _USUAL
+    found = chardet.detect(sample, max_bytes=sys.maxsize, prefer_superset=True, include_encodings=candidates)
+    encoding = found["encoding"]
+    if not encoding:
+        raise NotText(f"{path}: does not look like text. If it is, name its encoding with {parameter('encoding')}.")
+    if not is_unicode(encoding) and not sample.isascii():
+        _require_one_encoding(sample, blocks(), path)
+    return encoding
+
+
+def is_unicode(encoding: str) -> bool:
+    """Say whether an encoding is one of Unicode's own."""
+    return codecs.lookup(encoding).name.startswith(("utf", "ascii"))
+
+
+def describe_encoding(encoding: str, text: str, subject: str = "The encoding") -> str:
+    """Name an encoding with a word by which the user can check it: the commonest, which is nobody's secret."""
+    start = next(_NOT_ASCII.finditer(text)).start()
+    words = collections.Counter(_TEXT_WORD.findall(text, max(start - 40, 0), start + 20_000))
+    word = max((word for word in words if not word.isascii()), key=lambda word: (len(word) > 2, words[word]))
+    word = word[max(next(_NOT_ASCII.finditer(word)).start() - 15, 0) :]
+    return f"{subject} is taken to be {encoding}, which gives {shorten(word, 30)!r} ({parameter('encoding')})."
+
+
+def announce_encoding(encoding: str, texts: Iterable[str], path: Path, notes: list[str] | None) -> None:
+    """Say which encoding a file was read in, unless it is Unicode's: in its notes or, lacking those, in a warning."""
+    if is_unicode(encoding) or (text := next(itertools.filterfalse(str.isascii, texts), None)) is None:
+        return
+    if notes is None:
+        warn_caller([describe_encoding(encoding, text, f"The encoding of {path.name}")])
+    else:
+        notes.append(describe_encoding(encoding, text))
 
 
 def decode_blocks(blocks: Iterable[bytes], path: Path, encoding: str) -> Iterator[str]:
@@ -159,9 +249,18 @@ def decode_blocks(blocks: Iterable[bytes], path: Path, encoding: str) -> Iterato
         ) from None
 
 
-def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
-    """Return bytes as text, in the encoding that they appear to have unless one is given."""
-    return "".join(decode_blocks([data], path, encoding or find_encoding(data, path)))
+def decode_as_found(data: bytes, path: Path, encoding: str | None) -> tuple[str, str]:
+    """Return bytes as text, and the encoding: the one given, or else the one that they appear to have."""
+    encoding = encoding or find_encoding(lambda: [data], path)
+    return "".join(decode_blocks([data], path, encoding)), encoding
+
+
+def decode(data: bytes, path: Path, encoding: str | None = None, notes: list[str] | None = None) -> str:
+    """Return bytes as text, and announce an encoding that is not Unicode's. One that was given needs no warning."""
+    text, found = decode_as_found(data, path, encoding)
+    if notes is not None or not encoding:
+        announce_encoding(found, [text], path, notes)
+    return text
 
 
 def whole_lines(blocks: Iterable[str], path: Path) -> Iterator[str]:
@@ -178,9 +277,9 @@ def whole_lines(blocks: Iterable[str], path: Path) -> Iterator[str]:
         yield "".join(rest)
 
 
-def read_text(path: Path, encoding: str | None = None) -> str:
+def read_text(path: Path, encoding: str | None = None, notes: list[str] | None = None) -> str:
     """Return a file's text."""
-    return decode(read_bytes(path), path, encoding)
+    return decode(read_bytes(path), path, encoding, notes)
 
 
 def every_line(text: str) -> list[str]:

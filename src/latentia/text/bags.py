@@ -25,24 +25,41 @@ UCI = re.compile(r"\s*(\d{1,18})\s+(\d{1,18})\s+(\d{1,18})[ \t]*[\r\n]\s*(?=\d+[
 LDAC = re.compile(r"\s*(?:0\s+)*\d+(?:[ \t]+\d+:\d+)+[ \t]*(?:[\r\n]|$)")
 _LDAC_LINE = re.compile(r"\d{1,18}(?:[ \t]+\d{1,18}:\d{1,18})*+")
 _UCI_LINE = re.compile(r"\s*(\d{1,18}(\s+\d{1,18}){2}\s*)?")
-_SLACK = 1_000_000  # documents that a file may declare beyond those that it has tokens for
+SLACK = 1_000_000  # documents that a file may declare beyond those that it has tokens for
+
+
+def _usual_names(path: Path) -> list[str]:
+    parts = [part for part in path.name.lower().split(".") if part not in ("docword", "txt", "gz")]
+    name = ".".join(parts[:-1] if parts[-1:] in (["ldac"], ["dat"], ["lda-c"], ["mm"], ["mtx"]) else parts)
+    return [f"vocab.{name}.txt", f"{name}.vocab.txt", f"{name}.vocab", f"{name}.tokens", "vocab.txt"]
+
+
+def vocabulary_beside(path: Path) -> Path | None:
+    """Return the file of words that is named after a bag-of-words file, if there is one."""
+    beside = {item.name.lower().removesuffix(".gz"): item for item in path.parent.glob("*")}
+    return next((beside[name] for name in _usual_names(path) if name in beside), None)
+
+
+def _gensim_words(lines: list[str]) -> list[str] | None:
+    """Read what gensim's `Dictionary.save_as_text` writes: a count, then "id, word, documents" in any order."""
+    rows = [line.split("\t") for line in lines[1:]]
+    words = {row[0]: row[1] for row in rows if len(row) == 3}
+    if rows and lines[0].isdigit() and words.keys() == set(map(str, range(len(rows)))):
+        return [words[str(number)] for number in range(len(rows))]
+    return None
 
 
 def read_vocabulary(path: Path, given: Path | None, encoding: str | None, notes: list[str]) -> list[str]:
     """Return the words for a bag-of-words file: those given, or those of the file named after it."""
     if given is None:
-        parts = [part for part in path.name.lower().split(".") if part not in ("docword", "txt", "gz")]
-        name = ".".join(parts[:-1] if parts[-1:] in (["ldac"], ["dat"], ["lda-c"]) else parts)
-        usual = [f"vocab.{name}.txt", f"{name}.vocab.txt", f"{name}.vocab", f"{name}.tokens", "vocab.txt"]
-        beside = {item.name.lower().removesuffix(".gz"): item for item in path.parent.glob("*")}
-        given = next((beside[name] for name in usual if name in beside), None)
-        if given is None:
+        if (given := vocabulary_beside(path)) is None:
             raise InputError(
-                f"{path}: holds word numbers, and no vocabulary lies beside it (looked for {listed(usual)}). "
-                f"Name the file with a word a line with {parameter('vocabulary')}."
+                f"{path}: holds word numbers, and no vocabulary lies beside it (looked for "
+                f"{listed(_usual_names(path))}). Name the file with a word a line with {parameter('vocabulary')}."
             )
         notes.append(f"The vocabulary is {given.name} ({parameter('vocabulary')}).")
-    words = [line.strip() for line in split_lines(read_text(given, encoding))]
+    words = [line.strip() for line in split_lines(read_text(given, encoding, notes))]
+    words = _gensim_words(words) or words
     if not words:
         raise InputError(f"{given}: is empty. A vocabulary has a word on each line.")
     if "" in words:
@@ -98,7 +115,7 @@ def _uci_entries(blocks: Iterator[str], header: re.Match[str], path: Path) -> It
                 raise InputError(f"{path}: has the negative count {counts.min()}.")
             yield entries
         line += block.count("\n") or block.count("\r")
-    if found != n_entries or n_documents > n_entries + _SLACK:
+    if found != n_entries or n_documents > n_entries + SLACK:
         raise InputError(
             f"{path}: its header declares {n_documents:,} documents and {n_entries:,} lines of counts, "
             f"and it has {found:,} lines. Check that the file is whole."
@@ -112,7 +129,7 @@ def _uci_bags(parts: Iterable[IntArray], n_documents: int, vocabulary: list[str]
     first, waiting, n_entries = 1, np.zeros((0, 3), np.int64), 0  # a part's last document may go on in the next
     for part in parts:
         entries, last, n_entries = np.concatenate([waiting, part]), int(part[:, 0].max()), n_entries + len(part)
-        if part[:, 0].min() < first or last > n_entries + _SLACK:
+        if part[:, 0].min() < first or last > n_entries + SLACK:
             raise _Unordered
         if last > first:
             yield bag(entries[entries[:, 0] < last], last - first)
@@ -176,7 +193,7 @@ def read_mat_corpus(data: bytes, path: Path, encoding: str | None) -> Documents:
         raise InputError(f"{path}: w and d must have the same length, and vocab must hold strings.")
     first = 0 if 0 in words or 0 in documents else 1  # MATLAB counts from 1, files made in Python from 0
     titles = found["titles"] if isinstance(found.get("titles"), list) else []
-    n_documents = max(len(titles), min(int(documents.max()) + 1 - first, len(documents) + _SLACK))
+    n_documents = max(len(titles), min(int(documents.max()) + 1 - first, len(documents) + SLACK))
     _check_ids(words, first, len(vocabulary), "word", path)
     _check_ids(documents, first, n_documents, "document", path)
     lengths = np.bincount(documents - first, minlength=n_documents)

@@ -36,13 +36,16 @@ class Corpus:
 
     - `language`: a name or code, for stop words and stemming. English, unless the text is clearly not.
     - `stop_words`: replaces the language's list. `extra_stop_words` adds to it.
+    - `keep_words`: terms and phrases that stay whole, and that no rule drops.
+    - `token_pattern`: a regular expression whose matches are the words.
     - `min_df`: drop words found in fewer documents. From 1 to 5, by the size of the corpus.
-    - `min_length`: drop shorter words. 2.
+    - `max_df`: drop words found in more documents: a share such as 0.5, or their number.
+    - `min_length`: drop shorter words. 2, but for Chinese characters and Korean syllables.
     - `stem`: count a stem's forms together, under the most frequent one.
     - `phrases`: join words that belong together, as in `new_york`.
     - `chunk`: model long texts as passages of about this many tokens, 100; 0 never cuts. Results stay per document.
     - `drop_duplicates`: keep only the first of identical documents.
-    - `n_jobs`: how many processes split a large text into words. All cores.
+    - `n_jobs`: how many processes read documents and split a large text into words. All cores.
     """
 
     def __init__(self, prepared: Prepared) -> None:
@@ -50,10 +53,11 @@ class Corpus:
 
     @classmethod
     def read(cls, path: PathLike | Sequence[PathLike], **options: Any) -> "Corpus":
-        """Read a folder, table, JSON, text, bag-of-words or corpus file, or a list of them.
+        """Read a folder or zip of documents, a document, a table, counts or a corpus file, or a list of them.
 
         Further keywords settle what the file leaves open: `text_column`, `encoding`, `format`,
         `separator`, `header_row`, `sheet`, `vocabulary`, `columns` and `ignore`.
+        `metadata` is a table or a DataFrame, which is joined to the documents by their files' names.
         """
         reading = {field.name: options.pop(field.name, None) for field in dataclasses.fields(Reading)}
         paths = [path] if isinstance(path, str | os.PathLike) else path

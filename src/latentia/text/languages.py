@@ -1,105 +1,132 @@
 """Stop words and stemmers by language, and telling which language a text is in."""
 
-from collections.abc import Callable
+import functools
+import importlib.resources
+import tomllib
+from collections.abc import Callable, Sequence
 
 import numpy as np
+import regex
 import Stemmer
-import stopwordsiso
 
 from latentia.core.arrays import tally
 from latentia.core.errors import InputError, nearest
 from latentia.core.parameters import parameter
+from latentia.text.scanning import BREAK, PLACEHOLDERS, UNSPACED
+from latentia.text.spelling import normalize
 from latentia.text.tokens import Tokens
-from latentia.text.words import BREAK, normalize
 
-# Function words only. The long lists in circulation also drop "computer", "research" and "system".
-ENGLISH = frozenset(
-    """
-    a an the this that these those each every either neither some any no none all both few many much more most
-    less least several such other others another same own enough
-    i me my mine myself we us our ours ourselves you your yours yourself yourselves he him his himself she her
-    hers herself it its itself they them their theirs themselves one ones oneself
-    who whom whose which what whatever whichever whoever when whenever where wherever why how however whether
-    anybody anyone anything anywhere anyway everybody everyone everything everywhere nobody nothing nowhere
-    somebody someone something somewhere somehow sometimes somewhat
-    am is are was were be been being have has had having do does did doing done
-    can cannot could may might must shall should will would ought
-    i'm i've i'd i'll we're we've we'd we'll you're you've you'd you'll he'd he'll she'd she'll it'd it'll
-    they're they've they'd they'll that'll who'd who've isn't aren't wasn't weren't haven't hasn't hadn't
-    don't doesn't didn't can't couldn't mustn't shan't shouldn't won't wouldn't ain't
-    could've should've would've
-    about above across after against along alongside amid among amongst around as at before behind below beneath
-    beside besides between beyond by despite down during except for from in inside into like near of off on onto
-    out outside over per since than through throughout till to toward towards under unless unlike until up upon
-    versus via vs with within without
-    and but or nor so yet because although though while whilst whereas if then else also thus hence therefore
-    moreover furthermore nevertheless nonetheless otherwise instead meanwhile accordingly
-    not only just very too quite rather really almost already always never ever often usually again once still
-    even here there now soon perhaps maybe indeed well yes together further
-    hereby herein hereafter heretofore herewith thereby therein thereof thereafter thereto thereon whereby wherein
-    two three four five six seven eight nine ten
-    get gets got getting go goes going gone went come comes came make makes made making take takes took taken
-    let put say says said saying tell tells told become becomes became seem seems seemed
-    mr mrs ms dr etc e.g. i.e.
-    """.split()  # noqa: SIM905
-)
+UNKNOWN = "und"  # ISO 639's code for a language that is not determined
 
 _NAMES = dict(
     pair.split(":")
     for pair in """
-    ar:Arabic bg:Bulgarian bn:Bengali ca:Catalan cs:Czech da:Danish de:German el:Greek en:English es:Spanish
-    et:Estonian eu:Basque fa:Persian fi:Finnish fr:French ga:Irish he:Hebrew hi:Hindi hr:Croatian hu:Hungarian
-    hy:Armenian id:Indonesian it:Italian ja:Japanese ko:Korean la:Latin lt:Lithuanian lv:Latvian nl:Dutch
-    no:Norwegian pl:Polish pt:Portuguese ro:Romanian ru:Russian sk:Slovak sl:Slovenian sv:Swedish sw:Swahili
-    th:Thai tr:Turkish uk:Ukrainian ur:Urdu vi:Vietnamese zh:Chinese
+    af:Afrikaans am:Amharic ar:Arabic az:Azerbaijani be:Belarusian bg:Bulgarian bn:Bengali br:Breton bs:Bosnian
+    ca:Catalan cs:Czech cy:Welsh da:Danish de:German el:Greek en:English eo:Esperanto es:Spanish et:Estonian
+    eu:Basque fa:Persian fi:Finnish fo:Faroese fr:French ga:Irish gl:Galician gu:Gujarati ha:Hausa he:Hebrew hi:Hindi
+    hr:Croatian hu:Hungarian hy:Armenian id:Indonesian ig:Igbo is:Icelandic it:Italian ja:Japanese jv:Javanese
+    ka:Georgian kk:Kazakh km:Khmer kn:Kannada ko:Korean ku:Kurdish ky:Kyrgyz la:Latin lb:Luxembourgish lo:Lao
+    lt:Lithuanian lv:Latvian mi:Maori mk:Macedonian ml:Malayalam mn:Mongolian mr:Marathi ms:Malay mt:Maltese
+    my:Burmese ne:Nepali nl:Dutch no:Norwegian pa:Punjabi pl:Polish ps:Pashto pt:Portuguese ro:Romanian ru:Russian
+    si:Sinhala sk:Slovak sl:Slovenian so:Somali sq:Albanian sr:Serbian st:Sesotho sv:Swedish sw:Swahili ta:Tamil
+    te:Telugu tg:Tajik th:Thai tl:Tagalog tr:Turkish uk:Ukrainian ur:Urdu uz:Uzbek vi:Vietnamese xh:Xhosa yi:Yiddish
+    yo:Yoruba zh:Chinese zu:Zulu
     """.split()  # noqa: SIM905
 )
+_OTHER_CODES = {"nb": "no", "nn": "no", "farsi": "fa", "filipino": "tl", UNKNOWN: UNKNOWN}
+_BY_SCRIPT = {"Hangul": "ko", "Greek": "el", "Armenian": "hy", "Tamil": "ta", "Thai": "th", "Han": "zh"}
+_UNSPACED_SCRIPTS = {"Thai": "th", "Lao": "lo", "Khmer": "km", "Myanmar": "my"}
+_UNSPACED_RUN = regex.compile(f"[{UNSPACED}]{{5,}}")
+_N_COMMON = 300  # words by which a language is told
 _LEAST_STOP_WORDS = 8  # different ones; "word" and "die" alone do not make a text Dutch
+_LEAST_SHARE = 0.07  # of the tokens, and of the common words, that a language's function words make up
+_LEAST_TOKENS = 200  # to tell that a text is not English
 
 
 def language_name(code: str) -> str:
     """Return a language's English name, or its code."""
-    return _NAMES.get(code, code)
+    return "an unknown language" if code == UNKNOWN else _NAMES.get(code, code)
 
 
 def resolve_language(language: str) -> str:
     """Return the ISO 639-1 code for "de", "de-DE" or "German"."""
-    codes = {name.lower(): code for code, name in _NAMES.items()} | {code: code for code in stopwordsiso.langs()}
+    codes = {name.lower(): code for code, name in _NAMES.items()} | {code: code for code in _NAMES} | _OTHER_CODES
     wanted = str(language).strip().lower().replace("_", "-").partition("-")[0]
     if wanted not in codes:
         raise InputError(
             f"{parameter('language')} {language!r} is unknown.{nearest(wanted, codes)} "
-            f"The languages with stop words are {', '.join(sorted(stopwordsiso.langs()))}."
+            f"The languages with stop words are {', '.join(sorted(stop_lists()))}. "
+            f"For any other, pass {parameter('language', UNKNOWN)}."
         )
     return codes[wanted]
 
 
+@functools.cache
+def stop_lists() -> dict[str, str]:
+    """Return the function words of each language that has a list, as they are written down."""
+    return tomllib.loads(importlib.resources.files(__package__).joinpath("stop_words.toml").read_text("utf-8"))
+
+
+@functools.cache
 def stop_words_of(language: str) -> frozenset[str]:
-    """Return the usual stop words of a language."""
-    return ENGLISH if language == "en" else frozenset(map(normalize, stopwordsiso.stopwords(language)))
+    """Return the function words of a language, or none if it has no list."""
+    return frozenset(normalize(word, language) for word in stop_lists().get(language, "").split())
+
+
+def _n_letters(script: str, text: str) -> int:
+    return len(regex.findall(rf"\p{{{script}}}", text))
+
+
+def unspaced_language(texts: Sequence[str]) -> str | None:
+    """Return the language if much of the text has no spaces between its words, or `UNKNOWN` if only some has none."""
+    sample = " ".join(text[:500] for text in texts[:: max(1, len(texts) // 400)])
+    if len(sample.encode("ascii", "ignore")) >= 0.95 * len(sample):
+        return None
+    runs = "".join(_UNSPACED_RUN.findall(sample))
+    if len(runs) <= 0.05 * len(sample):
+        return None
+    if 4 * len(regex.findall(f"[{UNSPACED}]", sample)) < len(sample):  # a character says as much as three letters
+        return UNKNOWN
+    if 2 * sum(_n_letters(script, runs) for script in ("Han", "Hiragana", "Katakana")) < len(runs):
+        return _UNSPACED_SCRIPTS[max(_UNSPACED_SCRIPTS, key=lambda script: _n_letters(script, runs))]
+    return "ja" if 10 * _n_letters("Hiragana", runs) > len(runs) else "zh"
 
 
 def guess_language(tokens: Tokens) -> str:
-    """Return "en", unless another language's stop words make up far more of the text."""
+    """Return the language whose function words make up most of the text. In doubt, a short text is English."""
     counts = tally(tokens.words, len(tokens.vocabulary))
-    common = {tokens.vocabulary[word]: int(counts[word]) for word in np.argsort(-counts)[:300]}
-    total = int(counts.sum()) - common.pop(BREAK, 0)
+    common = {tokens.vocabulary[word]: int(counts[word]) for word in np.argsort(-counts, kind="stable")[:_N_COMMON]}
+    total = int(counts.sum()) - sum(common.pop(other, 0) for other in (BREAK, *PLACEHOLDERS))
 
     def coverage(language: str) -> int:
-        # Single letters are in most lists, and in text that is in no language at all.
-        found = [common[word] for word in stop_words_of(language) & common.keys() if len(word) > 1]
-        return sum(found) if len(found) >= _LEAST_STOP_WORDS or language == "en" else 0
+        stop_words = stop_words_of(language)
+        # Single Latin letters are in most lists, and in text that is in no language at all.
+        found = [
+            count
+            for word, count in common.items()
+            if (len(word) > 1 or not word.isascii()) and normalize(word, language) in stop_words
+        ]
+        is_varied = len(found) >= max(_LEAST_STOP_WORDS, _LEAST_SHARE * len(common))
+        return sum(found) if is_varied or language == "en" else 0
 
     english = coverage("en")
     if english >= 0.25 * total:
         return "en"
-    best = max(_NAMES, key=coverage)
-    return best if coverage(best) > max(0.15 * total, 2 * english) else "en"
+    best = max(stop_lists(), key=coverage)
+    if coverage(best) > max(_LEAST_SHARE * total, 2 * english):
+        return best
+    letters = "".join(common)
+    for script, language in _BY_SCRIPT.items():
+        if 2 * _n_letters(script, letters) > len(letters):
+            return language
+    n_english = len(stop_words_of("en") & common.keys())
+    is_foreign = total >= _LEAST_TOKENS and english < _LEAST_SHARE * total and n_english < _LEAST_SHARE * len(common)
+    return UNKNOWN if is_foreign else "en"
 
 
 def stemmer_of(language: str) -> Callable[[str], str]:
-    """Return the Snowball stemmer of a language."""
+    """Return the Snowball stemmer of a language. Text without function words is most often English keywords."""
     try:
-        return Stemmer.Stemmer(language).stemWord
+        return Stemmer.Stemmer("en" if language == UNKNOWN else language).stemWord
     except KeyError:
         raise InputError(f"There is no stemmer for {language_name(language)}. Leave out {parameter('stem')}.") from None

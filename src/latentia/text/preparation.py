@@ -1,31 +1,49 @@
 """The rules that turn words into a model's vocabulary: learned once, saved, and applied to new text."""
 
+import collections
 import dataclasses
 import functools
+import itertools
+import numbers
 import operator
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import regex
 
 from latentia.core.arrays import BoolArray, IntArray, tally
-from latentia.core.errors import InputError, whole_number
+from latentia.core.errors import InputError, amount, whole_number
 from latentia.core.parameters import parameter
-from latentia.io.fields import Record, many
-from latentia.text.languages import guess_language, resolve_language, stemmer_of, stop_words_of
-from latentia.text.phrases import JOINER, Pairs, find_pairs, join_pairs
+from latentia.io.fields import Record, added, many, optional
+from latentia.text.korean import find_nouns, noun_of
+from latentia.text.languages import (
+    UNKNOWN,
+    guess_language,
+    resolve_language,
+    stemmer_of,
+    stop_words_of,
+    unspaced_language,
+)
+from latentia.text.phrases import Pairs, find_names, find_pairs, join_pairs
+from latentia.text.scanning import BREAK, PLACEHOLDERS
+from latentia.text.spelling import OWN_SPELLING, normalize
 from latentia.text.splitting import split_texts
+from latentia.text.terms import JOINER, check_pattern, term_of
 from latentia.text.tokens import Tokens, number_words
-from latentia.text.words import BREAK, ELIDING, normalize, unspaced_language, word_spans
+from latentia.text.words import Tokenizer, word_spans
 from latentia.wording import listed
 
 Content = Sequence[str] | Tokens  # running text, or words that the user has already split
 
+REVISION = 2  # of the tokeniser. Tokens stored by an earlier one cannot be made again exactly
+_NAME_PASSES = 3  # each can double a name's length
 _PHRASE_PASSES = 2  # the second joins a phrase to a word or to another phrase
 _TYPED = 20  # so few stop words were chosen for this text, and one that it lacks is likely a mistake
-_KANJI, _HIRAGANA = regex.compile(r"\p{Han}"), regex.compile(r"\p{Hiragana}{1,3}")
+_KANJI = regex.compile(r"\p{Han}")
+_HIRAGANA = regex.compile(r"\p{Hiragana}{1,3}")
+_SYLLABLE = regex.compile(r"[\p{Han}가-힣]")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,7 +53,10 @@ class Options:
     language: str | None = None
     stop_words: Iterable[str] | None = None
     extra_stop_words: Iterable[str] = ()
+    keep_words: Iterable[str] = ()
+    token_pattern: str | None = None
     min_df: int | None = None
+    max_df: float | None = None
     min_length: int | None = None
     stem: bool = False
     phrases: bool = False
@@ -50,7 +71,9 @@ class Dropped(NamedTuple):
     reason: str
     n_tokens: int
     n_words: int
-    examples: list[str]  # the most frequent
+    examples: list[
+        str
+    ]  # the most frequent. Numbers and addresses have none, and no count of words: they may be private
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,51 +90,83 @@ class Preparation:
     stem: bool = False
     phrases: list[Pairs] = dataclasses.field(default_factory=list)
     chunk: int = 0  # the length of a passage in tokens; 0 leaves documents whole
+    keep_words: list[str] = dataclasses.field(default_factory=list)  # no rule drops or changes them
+    token_pattern: str | None = None
+    max_df: int | None = None  # in documents
+    keep_syllables: bool = False  # one Chinese character or Korean syllable is not too short
+    names: list[Pairs] = dataclasses.field(default_factory=list)  # Chinese characters that are joined
+    nouns: list[str] = dataclasses.field(default_factory=list)  # Korean stems, whose endings come off
+    revision: int = REVISION
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        """The rules that find the words."""
+        return Tokenizer(self.language, self.unspaced, tuple(self.keep_words), self.token_pattern)
+
+    def spelled(self, words: Iterable[str]) -> list[str]:
+        """Return the words in the spelling under which they are counted."""
+        return [normalize(word, self.language) for word in words]
 
     def keys(self, words: Iterable[str]) -> list[str]:
         """Return what each word is counted under: itself, or its stem."""
         if not self.stem:
             return list(words)
-        stem = stemmer_of(self.language)
-        return [JOINER.join(map(stem, word.split(JOINER))) for word in words]
+        stem, kept = stemmer_of(self.language), set(self.keep_words)
+        # The space keeps a word apart from any stem that is spelled as it is.
+        return [f"{word} " if word in kept else JOINER.join(map(stem, word.split(JOINER))) for word in words]
 
     @functools.cached_property
     def _index(self) -> dict[str, int]:
         index = {key: number for number, key in enumerate(self.keys(self.vocabulary))}
-        return {normalize(key): number for key, number in index.items()} | index
+        return dict(zip(self.spelled(index), index.values(), strict=True)) | index
 
     def lookup(self, words: Sequence[str]) -> IntArray:
         """Return each word's id in the vocabulary, or -1."""
-        keys = self.keys(map(normalize, words) if self.from_text else words)
+        keys = self.keys(self.spelled(words) if self.from_text else words)
         return np.array([self._index.get(key, -1) for key in keys], np.int32)
+
+    def _is_short(self, word: str) -> bool:
+        if self.unspaced and self.language == "ja" and self.min_length > 1:
+            # A kanji is often a noun, and a few kana are an ending.
+            return bool(_HIRAGANA.fullmatch(word)) or (len(word) < self.min_length and not _KANJI.match(word))
+        return len(word) < self.min_length and not (self.keep_syllables and _SYLLABLE.match(word))
 
     def reasons(self, words: Sequence[str]) -> list[str | None]:
         """Return for each word why it is dropped whatever its frequency, or None."""
-        stop_words, least = set(self.stop_words), self.min_length
-        short = [len(word) < least for word in words]
-        if self.unspaced and self.language == "ja" and least > 1:  # a kanji is often a noun, a few kana an ending
-            short = [
-                bool(_HIRAGANA.fullmatch(word) or (len(word) < least and not _KANJI.match(word))) for word in words
-            ]
-        spellings = words if self.from_text else map(normalize, words)
+        settled: dict[str, str | None] = dict.fromkeys(self.stop_words, "stop words")
+        settled |= PLACEHOLDERS | dict.fromkeys(self.keep_words)
+        long_enough = max(self.min_length, 4)  # which spares most words the closer look
         return [
-            "stop words" if word in stop_words else "short words" if is_short else None
-            for word, is_short in zip(spellings, short, strict=True)
+            settled.get(spelling, "short words" if len(word) < long_enough and self._is_short(word) else None)
+            for word, spelling in zip(words, words if self.from_text else self.spelled(words), strict=True)
         ]
 
-    def _split(self, content: Content) -> Tokens:
-        if not isinstance(content, Tokens):
-            return split_texts(content, self.language, self.unspaced)
-        if not self.from_text:
-            return content
-        words = number_words([[normalize(word) for word in content.vocabulary]])
-        return content.rename(words.words, words.vocabulary)
+    def _split(self, content: Content) -> tuple[Tokens, list[BoolArray]]:
+        """Return the words and placeholders, and which tokens were left by each joining of names."""
+        if isinstance(content, Tokens):
+            return _respell(content, self.spelled(content.vocabulary)) if self.from_text else content, []
+        tokens, left = split_texts(content, self.tokenizer), []
+        for pairs in self.names:
+            tokens, starts = join_pairs(tokens, pairs, joiner="")
+            left.append(starts)
+        return _without_endings(tokens, self), left
+
+    def _spans(self, texts: Sequence[str], left: list[BoolArray]) -> IntArray:
+        """Return the start and end of each token that is left after some joinings."""
+        spans = word_spans(texts, self.tokenizer)
+        firsts = functools.reduce(operator.getitem, left, np.arange(len(spans)))
+        lasts = np.append(firsts[1:], len(spans))[: len(firsts)] - 1
+        return np.c_[spans[firsts, 0], spans[lasts, 1]]
+
+    def scan(self, texts: Sequence[str]) -> tuple[Tokens, IntArray]:
+        """Return the words and placeholders before any is dropped, and where each starts and ends in its text."""
+        tokens, left = self._split(texts)
+        return tokens, self._spans(texts, left)
 
     def _trace(self, content: Content, breaks: bool) -> tuple[Tokens, Tokens, list[BoolArray]]:
         """Return the prepared tokens, those before unknown words went, and which were left by each joining."""
-        tokens = self._split(content)
+        tokens, left = self._split(content)
         tokens = _blank(tokens, self.reasons(tokens.vocabulary), breaks)
-        left = []
         for pairs in self.phrases:
             tokens, starts = join_pairs(tokens, pairs)
             left.append(starts)
@@ -128,15 +183,18 @@ class Preparation:
     def locate(self, texts: Sequence[str]) -> list[IntArray]:
         """Return for each text where each of its prepared tokens starts and ends."""
         prepared, tokens, left = self._trace(texts, breaks=True)
-        spans = word_spans(texts, self.language, self.unspaced)
-        origins = functools.reduce(operator.getitem, left, np.arange(len(spans)))
-        ends = np.append(origins[1:], len(spans)) - 1
         known = self.lookup(tokens.vocabulary)[tokens.words] >= 0
-        return np.split(np.c_[spans[origins[known], 0], spans[ends[known], 1]], prepared.offsets[1:-1])
+        return np.split(self._spans(texts, left)[known], prepared.offsets[1:-1])
 
 
 def _size(stored: Any) -> int:
     return whole_number(stored, "a rule's size", 0, 2**62)
+
+
+def _term(stored: Any) -> str:
+    if not isinstance(stored, str) or not stored:
+        raise ValueError("a word to keep is empty")
+    return stored
 
 
 def _pairs(stored: Any) -> Pairs:
@@ -155,17 +213,41 @@ RULES = Record(
     stem=bool,
     phrases=many(_pairs, list),
     chunk=_size,
+    keep_words=added(many(_term, list), []),
+    token_pattern=added(optional(check_pattern), None),
+    max_df=added(optional(_size), None),
+    keep_syllables=added(bool, False),
+    names=added(many(_pairs, list), []),
+    nouns=added(many(str, list), []),
+    revision=added(_size, 1),
 )
+
+
+def _respell(tokens: Tokens, spellings: list[str]) -> Tokens:
+    """Return the tokens with each word spelled anew. Words that become the same are merged."""
+    words = number_words([spellings])
+    return tokens.rename(words.words, words.vocabulary)
+
+
+def _without_endings(tokens: Tokens, rules: Preparation) -> Tokens:
+    if not rules.nouns:
+        return tokens
+    nouns, whole = set(rules.nouns), {*rules.stop_words, *rules.keep_words}
+    return _respell(tokens, [word if word in whole else noun_of(word, nouns) for word in tokens.vocabulary])
 
 
 def _blank(tokens: Tokens, reasons: Sequence[str | None], breaks: bool) -> Tokens:
     """Return the tokens with a break in place of each word that there is a reason to drop, or with no breaks at all."""
-    words = number_words([[BREAK if reason else word for word, reason in zip(tokens.vocabulary, reasons, strict=True)]])
-    gone = np.array([word == BREAK and not breaks for word in words.vocabulary], bool)[words.words]
-    return tokens.rename(np.where(gone, -1, words.words), words.vocabulary)
+    words = [BREAK if reason else word for word, reason in zip(tokens.vocabulary, reasons, strict=True)]
+    if breaks:
+        return _respell(tokens, words)
+    is_kept = np.fromiter(map(bool, words), bool, len(words))
+    return tokens.rename(np.where(is_kept, np.cumsum(is_kept) - 1, -1), list(filter(None, words)))
 
 
 def _dropped(reason: str, words: list[str], counts: IntArray) -> list[Dropped]:
+    if reason in PLACEHOLDERS.values():
+        return [Dropped(reason, int(counts.sum()), 0, [])] if counts.any() else []
     ranked = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist()
     order = [word for word in ranked if words[word] != BREAK]
     return (
@@ -173,51 +255,109 @@ def _dropped(reason: str, words: list[str], counts: IntArray) -> list[Dropped]:
     )
 
 
-def _word_list(words: Iterable[str], name: str) -> set[str]:
+def _word_list(words: Iterable[str], name: str, language: str) -> set[str]:
     if isinstance(words, str):
-        raise InputError(f"{name} must be a list of words, not the string {words!r}. For a language, use language=.")
-    return {normalize(str(word).strip()) for word in words}
+        advice = "" if name == "keep_words" else f" For a language, use {parameter('language')}."
+        raise InputError(f"{parameter(name)} must be a list of words, not the string {words!r}.{advice}")
+    return {term_of(str(word), language) for word in words} - {""}
 
 
 def _default_min_df(n_documents: int) -> int:
     return 1 if n_documents < 30 else 2 if n_documents < 1000 else 3 if n_documents < 10_000 else 5
 
 
-def _first_rules(content: Content, options: Options, own: set[str]) -> tuple[Preparation, Tokens]:
-    """Settle the rules that do not depend on words' frequencies, and split the text by them."""
+def _most_documents(max_df: float | None, n_documents: int) -> int | None:
+    """Read `max_df` as scikit-learn does: a float up to 1 is a share of the documents, and else it is their number."""
+    if max_df is None:
+        return None
+    most = amount(max_df, parameter("max_df"))
+    is_share = most <= 1 and not isinstance(max_df, numbers.Integral)
+    if not most or not (is_share or most.is_integer()):
+        raise InputError(f"{parameter('max_df')} must be a share such as 0.5, or a number of documents, not {max_df}.")
+    return int(most * n_documents + 1e-9) if is_share else min(int(most), 2**62)
+
+
+def _first_split(content: Content, options: Options) -> tuple[Tokenizer, Tokens]:
+    """Settle the language, and split the text by its rules."""
     language = resolve_language(options.language) if options.language else None
-    from_text, unspaced = not isinstance(content, Tokens), False
+    pattern = None if options.token_pattern is None else check_pattern(options.token_pattern)
+    typed = options.keep_words if isinstance(options.keep_words, str) else list(options.keep_words)
+
+    def tokenizer_for(language: str, unspaced: bool) -> Tokenizer:
+        return Tokenizer(language, unspaced, tuple(sorted(_word_list(typed, "keep_words", language))), pattern)
+
     if isinstance(content, Tokens):
-        tokens = content
+        if pattern is not None:
+            raise InputError(f"{parameter('token_pattern')} is for running text, and these words are split already.")
+        return tokenizer_for(language or "en", False), content
+    script = unspaced_language(content)
+    tokenizer = tokenizer_for(language or script or "en", script is not None and pattern is None)
+    tokens = split_texts(content, tokenizer, options.n_jobs)
+    if language is None and script in (None, UNKNOWN):
+        tokenizer = tokenizer_for(guess_language(tokens), tokenizer.unspaced)
+        if tokenizer.language in OWN_SPELLING:
+            del tokens
+            tokens = split_texts(content, tokenizer, options.n_jobs)
+    return tokenizer, tokens
+
+
+def _first_rules(content: Content, options: Options) -> tuple[Preparation, Tokens, set[str]]:
+    """Settle the rules that do not depend on words' frequencies. Also return the user's own stop words."""
+    tokenizer, tokens = _first_split(content, options)
+    from_text, language = not isinstance(content, Tokens), tokenizer.language
+    if options.stop_words is not None:
+        stop_words = _word_list(options.stop_words, "stop_words", language)
     else:
-        script = unspaced_language(content)
-        language, unspaced = language or script, script is not None
-        tokens = split_texts(content, language or "en", unspaced, options.n_jobs)
-        if language is None:
-            language = guess_language(tokens)
-            if language in ELIDING:
-                del tokens
-                tokens = split_texts(content, language, unspaced, options.n_jobs)
-    usual = stop_words_of(language) if language else ()
-    stop_words = _word_list(usual if options.stop_words is None else options.stop_words, "stop_words")
+        stop_words = set(stop_words_of(language) if from_text or options.language else ())
+    own = _word_list(options.extra_stop_words, "extra_stop_words", language)
     n_documents = int(np.count_nonzero(np.diff(tokens.offsets)))
 
     def setting(value: int | None, name: str, for_text: int) -> int:
-        return (
-            min(whole_number(value, parameter(name), 0), 2**62) if value is not None else for_text if from_text else 0
-        )
+        if value is None:
+            return for_text if from_text else 0
+        return min(whole_number(value, parameter(name), 0), 2**62)
 
     rules = Preparation(
         vocabulary=[],
         from_text=from_text,
-        language=language or "en",
-        unspaced=unspaced,
+        language=language,
+        unspaced=tokenizer.unspaced,
         stop_words=sorted(stop_words | own),
-        min_length=setting(options.min_length, "min_length", 2),
+        min_length=setting(options.min_length, "min_length", 1 if tokenizer.pattern else 2),
         min_df=setting(options.min_df, "min_df", _default_min_df(n_documents)),
         stem=bool(options.stem),
         chunk=setting(options.chunk, "chunk", 0) if from_text else 0,
+        keep_words=list(tokenizer.keep_words),
+        token_pattern=tokenizer.pattern,
+        max_df=_most_documents(options.max_df, n_documents),
+        keep_syllables=from_text and options.min_length is None,
     )
+    return rules, tokens, own
+
+
+def _document_counts(tokens: Tokens) -> IntArray:
+    size = len(tokens.vocabulary)
+    return sum((tally(batch.matrix().indices, size) for batch in tokens.batches()), np.zeros(size, np.int64))
+
+
+def _learn_words(rules: Preparation, tokens: Tokens) -> tuple[Preparation, Tokens]:
+    """Learn from the corpus what the tokeniser cannot know: Chinese names, and Korean nouns."""
+    if not rules.from_text or rules.token_pattern:
+        return rules, tokens
+    if rules.language == "zh" and rules.unspaced:
+        names: list[Pairs] = []
+        apart = {*rules.stop_words, *rules.keep_words}
+        while len(names) < _NAME_PASSES and (pairs := find_names(tokens, apart, names)):
+            names.append(pairs)
+            tokens, _ = join_pairs(tokens, pairs, joiner="")
+        return dataclasses.replace(rules, names=names), tokens
+    if rules.language == "ko":
+        nouns = find_nouns(tokens.vocabulary) | set(rules.keep_words)
+        trial = _without_endings(tokens, dataclasses.replace(rules, nouns=list(nouns)))
+        # A rare noun would be dropped anyway, and may be a person's name, which a model file should not hold.
+        rare = set(itertools.compress(trial.vocabulary, _document_counts(trial) < rules.min_df))
+        rules = dataclasses.replace(rules, nouns=sorted((nouns & set(trial.vocabulary)) - rare | set(rules.keep_words)))
+        return rules, _without_endings(tokens, rules)
     return rules, tokens
 
 
@@ -231,44 +371,65 @@ def _merge_stems(rules: Preparation, tokens: Tokens) -> Tokens:
     return tokens.rename(stems.words, [shown[stem] for stem in range(len(shown))])
 
 
-def prepare(content: Content, options: Options) -> tuple[Preparation, Tokens, list[Dropped]]:
-    """Learn the rules from training documents; return them, the tokens and what was dropped."""
-    own = _word_list(options.extra_stop_words, "extra_stop_words")
-    rules, tokens = _first_rules(content, options, own)
-    met = set(map(normalize, tokens.vocabulary)) if 0 < len(own) <= _TYPED else own
-    if not (rules.stop_words or rules.min_length or rules.min_df or rules.stem or options.phrases or rules.from_text):
-        return dataclasses.replace(rules, vocabulary=tokens.vocabulary), tokens, []
+def _warn_of_unmet(rules: Preparation, own: set[str], met: set[str], words: list[str]) -> None:
+    """Warn of the user's words that the text lacks. `met` are its words as they were split, `words` as they are now."""
+    keys = set(rules.keys(words)) if own else set()
+    if unmet := sorted(word for word in own - met if rules.keys([word])[0] not in keys):
+        advice = f"A hyphen splits most words, and a phrase needs {parameter('phrases', True)}."
+        warnings.warn(f"These stop words are not among the text's words: {listed(unmet)}. {advice}", stacklevel=3)
+    if 0 < len(rules.keep_words) <= _TYPED and (unmet := sorted(set(rules.keep_words) - set(rules.spelled(words)))):
+        warnings.warn(f"These words to keep are not in the text: {listed(unmet)}.", stacklevel=3)
 
-    counts, reasons = tally(tokens.words, len(tokens.vocabulary)), rules.reasons(tokens.vocabulary)
-    dropped = [
-        entry
-        for reason in ("stop words", "short words")
-        for entry in _dropped(reason, tokens.vocabulary, counts * (np.array(reasons, object) == reason))
-    ]
-    tokens = _blank(tokens, reasons, breaks=bool(options.phrases))
-    phrases = []
-    for _ in range(_PHRASE_PASSES if options.phrases else 0):
-        phrases.append(find_pairs(tokens))
-        tokens, _ = join_pairs(tokens, phrases[-1])
-    if rules.stem:
-        tokens = _merge_stems(rules, tokens)
 
-    words, own_keys = tokens.vocabulary, set(rules.keys(own))
-    keys = rules.keys(words) if own else words
-    unwanted = np.array([key in own_keys for key in keys], bool)  # the user's stop words as phrases and stems
-    if unwanted.any():
-        dropped += _dropped("your stop words", words, tally(tokens.words, len(words)) * unwanted)
-    if unmet := sorted(word for word in own - met if word and rules.keys([word])[0] not in keys):
-        advice = f"A hyphen splits words, and a phrase needs {parameter('phrases', True)}."
-        warnings.warn(f"These stop words are not among the text's words: {listed(unmet)}. {advice}", stacklevel=2)
-    is_word = np.array([word != BREAK for word in words], bool) & ~unwanted
-    n_documents = sum(tally(batch.matrix().indices, len(words)) for batch in tokens.batches())
-    common = is_word & (n_documents >= max(rules.min_df, rules.from_text))
-    dropped += _dropped("rare words", words, tally(tokens.words, len(words)) * (is_word & ~common))
-    kept = np.flatnonzero(common).tolist()
+def _drop_by_frequency(rules: Preparation, tokens: Tokens, own: set[str]) -> tuple[Tokens, list[Dropped]]:
+    """Drop the rare and the common words, and the phrases and stems of the user's `own` stop words."""
+    words = tokens.vocabulary
+    counts, n_documents = tally(tokens.words, len(words)), _document_counts(tokens)
+
+    def among(chosen: set[str], spell: Callable[[list[str]], list[str]]) -> BoolArray:
+        return np.array([word in chosen for word in spell(words)], bool) if chosen else np.zeros(len(words), bool)
+
+    is_kept = among(set(rules.keep_words), rules.spelled)
+    left, dropped = np.array([word != BREAK for word in words], bool), list[Dropped]()
+    for reason, applies in (
+        ("your stop words", among(set(rules.keys(own)), rules.keys)),
+        ("rare words", n_documents < max(rules.min_df, rules.from_text)),
+        ("common words", n_documents > (np.inf if rules.max_df is None else rules.max_df)),
+    ):
+        gone = left & applies & ~is_kept
+        dropped += _dropped(reason, words, counts * gone)
+        left &= ~gone
+    kept = np.flatnonzero(left).tolist()
     if rules.from_text:
         kept.sort(key=words.__getitem__)
     new_ids = np.full(len(words), -1)
     new_ids[kept] = np.arange(len(kept))
-    tokens = tokens.rename(new_ids, [words[word] for word in kept])
-    return dataclasses.replace(rules, vocabulary=tokens.vocabulary, phrases=phrases), tokens, dropped
+    return tokens.rename(new_ids, [words[word] for word in kept]), dropped
+
+
+def prepare(content: Content, options: Options) -> tuple[Preparation, Tokens, list[Dropped]]:
+    """Learn the rules from training documents; return them, the tokens and what was dropped."""
+    rules, tokens, own = _first_rules(content, options)
+    filters = rules.stop_words, rules.min_length, rules.min_df, rules.max_df is not None, rules.stem, options.phrases
+    if not (rules.from_text or any(filters)):
+        return dataclasses.replace(rules, vocabulary=tokens.vocabulary), tokens, []
+    rules, tokens = _learn_words(rules, tokens)
+    met = set(rules.spelled(tokens.vocabulary)) if 0 < len(own) <= _TYPED else own
+
+    counts, reasons = tally(tokens.words, len(tokens.vocabulary)), rules.reasons(tokens.vocabulary)
+    places = collections.defaultdict(list)
+    for place in itertools.compress(itertools.count(), reasons):
+        places[reasons[place]].append(place)
+    dropped = []
+    for reason in "stop words", "short words", *PLACEHOLDERS.values():
+        dropped += _dropped(reason, [tokens.vocabulary[place] for place in places[reason]], counts[places[reason]])
+    tokens = _blank(tokens, reasons, breaks=bool(options.phrases))
+    phrases = []
+    for _ in range(_PHRASE_PASSES if options.phrases else 0):
+        phrases.append(find_pairs(tokens, set(rules.keep_words)))
+        tokens, _ = join_pairs(tokens, phrases[-1])
+    if rules.stem:
+        tokens = _merge_stems(rules, tokens)
+    _warn_of_unmet(rules, own, met, tokens.vocabulary)
+    tokens, by_frequency = _drop_by_frequency(rules, tokens, own)
+    return dataclasses.replace(rules, vocabulary=tokens.vocabulary, phrases=phrases), tokens, dropped + by_frequency

@@ -1,6 +1,7 @@
 """Prepared documents as the models see them, and as a model file stores them."""
 
 import dataclasses
+import difflib
 import functools
 import hashlib
 import itertools
@@ -16,8 +17,9 @@ from latentia.core.parameters import parameter
 from latentia.io.archive import Archive, Mapped, in_pieces
 from latentia.io.table import find_column, name_list, require_column
 from latentia.text.documents import Documents
-from latentia.text.languages import language_name, stop_words_of
-from latentia.text.preparation import RULES, Content, Dropped, Options, Preparation, prepare
+from latentia.text.languages import UNKNOWN, language_name, stop_words_of
+from latentia.text.preparation import REVISION, RULES, Content, Dropped, Options, Preparation, prepare
+from latentia.text.scanning import PLACEHOLDERS
 from latentia.text.tokens import Tokens
 from latentia.wording import counted, percent
 
@@ -53,9 +55,17 @@ def first_copies(content: Content) -> IntArray:
         keys = (content.words[start:end].data for start, end in itertools.pairwise(content.offsets))
     else:
         keys = (text.strip().encode("utf-8", "surrogatepass") for text in content)
-    digests = np.fromiter((hashlib.blake2b(key, digest_size=16).digest() if len(key) else b"" for key in keys), "S16")
+    digests = np.fromiter((hashlib.sha256(key).digest()[:16] if len(key) else b"" for key in keys), "S16")
     _, first, places = np.unique(digests, return_index=True, return_inverse=True)
     return np.where(digests == b"", np.arange(len(digests)), first[places])
+
+
+def _aligned(spans: IntArray, words: IntArray, stored: IntArray) -> IntArray:
+    """Give stored tokens the spans of today's. One that is no longer found gets an empty span after its neighbour."""
+    aligned = np.zeros((len(stored), 2), np.int64)
+    for old, new, size in difflib.SequenceMatcher(None, stored.tolist(), words.tolist()).get_matching_blocks():
+        aligned[old : old + size] = spans[new : new + size]
+    return np.maximum.accumulate(aligned.ravel()).reshape(-1, 2)
 
 
 def with_ids(documents: Documents) -> Documents:
@@ -149,7 +159,7 @@ class Prepared:
         """Give a loaded corpus its text back, checking that it is the same text, and any wanted columns."""
         if self.duplicates_dropped and len(documents.metadata) > self.n_documents:
             documents = documents.select(np.unique(first_copies(documents.content)))
-        if not self._has(self.alike(documents).tokens):
+        if not self._came_from(self.alike(documents).tokens):
             raise InputError(
                 f"These {len(documents.metadata):,} documents are not the {self.n_documents:,} that the model was "
                 "fitted on. Pass the same input in the same order, or use `apply` for new documents."
@@ -165,6 +175,30 @@ class Prepared:
 
     def _has(self, tokens: Tokens) -> bool:
         return np.array_equal(tokens.offsets, self.tokens.offsets) and np.array_equal(tokens.words, self.tokens.words)
+
+    def _came_from(self, tokens: Tokens) -> bool:
+        """Say whether these are the same documents, prepared today. An earlier tokeniser found mostly the same."""
+        if (
+            self.rules.revision == REVISION
+            or not self.rules.from_text
+            or len(tokens.offsets) != len(self.tokens.offsets)
+        ):
+            return self._has(tokens)
+        shared = tokens.matrix().minimum(self.tokens.matrix()).sum(axis=1)
+        today = np.diff(tokens.offsets)
+        return bool(2 * shared.sum() >= self.lengths.sum() and (shared >= 0.7 * today).mean() >= 0.98)
+
+    def locate(self, texts: dict[int, str]) -> dict[int, IntArray]:
+        """Return where the tokens of some documents start and end in their texts."""
+        spans = dict(zip(texts, self.rules.locate(list(texts.values())), strict=True))
+        if self.rules.revision != REVISION:
+            today, _ = self.rules.apply(list(texts.values()))
+            for document, words in zip(texts, np.split(today.words, today.offsets[1:-1]), strict=True):
+                stored = self.tokens.select(np.array([document])).words
+                spans[document] = _aligned(spans[document], words, stored)
+        if any(len(found) != self.lengths[document] for document, found in spans.items()):
+            raise InputError("The corpus file's text is not that of its tokens. Build it again.")
+        return spans
 
     def _given(self, documents: Documents, wanted: Iterable[str | None]) -> "Prepared":
         metadata = self.metadata.copy()
@@ -205,21 +239,37 @@ class Prepared:
     def describe_losses(self) -> str:
         """Say what share of the tokens each rule dropped."""
         total = len(self.tokens.words) + sum(entry.n_tokens for entry in self.dropped)
-        usual = stop_words_of(self.rules.language) <= set(self.rules.stop_words)
+        usual = set() < stop_words_of(self.rules.language) <= set(self.rules.stop_words)
         details = {
             "stop words": f"{language_name(self.rules.language) + ' ' if usual else ''}stop words",
             "your stop words": "phrases and forms of your stop words",
             "short words": "very short words",
             "rare words": f"words in fewer than {self.rules.min_df} documents",
+            "common words": f"words in more than {self.rules.max_df} documents",
+            "unmatched text": "text that the token pattern does not match",
             "unknown words": "words that the model does not know",
         }
-        shares = ", ".join(f"{details[entry.reason]} {percent(entry.n_tokens / total)}" for entry in self.dropped)
+        shares = ", ".join(
+            f"{details.get(entry.reason, entry.reason)} {percent(entry.n_tokens / total)}" for entry in self.dropped
+        )
         return f"Dropped {1 - len(self.tokens.words) / total:.1%} of the tokens: {shares}." if shares else ""
+
+    def _describe_language(self) -> str:
+        language = self.rules.language
+        if not self.rules.from_text or self.rules.revision != REVISION or stop_words_of(language):
+            return ""
+        if language == UNKNOWN:
+            return f"The language is not known, so none of its stop words were dropped ({parameter('language')})."
+        return (
+            f"There is no stop list for {language_name(language)}, so its function words stay "
+            f"({parameter('extra_stop_words')} takes your own)."
+        )
 
     def describe(self, flags: bool = True) -> list[str]:
         """Say what was read, assumed and dropped, a sentence each; with `flags`, what `topics fit` can do about it."""
         sizes = counted(len(self.tokens.words), "token"), counted(len(self.tokens.vocabulary), "distinct word")
-        lines = [f"{counted(self.n_documents, 'document')}, {', '.join(sizes)}.", *self.notes, self.describe_losses()]
+        lines = [f"{counted(self.n_documents, 'document')}, {', '.join(sizes)}.", *self.notes]
+        lines += [self._describe_language(), self.describe_losses()]
         if empty := int((self.lengths == 0).sum()):
             lines.append(f"No words left in {counted(empty, 'document')}; each keeps its row.")
         if self.n_duplicates:
@@ -271,13 +321,15 @@ class Prepared:
 
 
 def _read_dropped(reason: str, n_tokens: int, n_words: int, examples: list[str]) -> Dropped:
-    sizes = (whole_number(size, "what was dropped", 1, 2**63) for size in (n_tokens, n_words))
     return Dropped(
-        one_of(reason, "a reason for dropping", _REASONS), next(sizes), next(sizes), list(map(str, examples))
+        reason=one_of(reason, "a reason for dropping", [*_REASONS, *PLACEHOLDERS.values()]),
+        n_tokens=whole_number(n_tokens, "what was dropped", 1, 2**63),
+        n_words=whole_number(n_words, "what was dropped", 0, 2**63),
+        examples=list(map(str, examples)),
     )
 
 
-_REASONS = "stop words", "your stop words", "short words", "rare words", "unknown words"
+_REASONS = "stop words", "your stop words", "short words", "rare words", "common words", "unknown words"
 _PLAIN_FIELDS: dict[str, Callable[[Any], Any]] = {  # and how each is read from a file
     "dropped": lambda entries: tuple(_read_dropped(*entry) for entry in entries),
     "notes": lambda notes: tuple(map(str, notes)),

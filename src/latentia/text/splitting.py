@@ -16,7 +16,7 @@ from latentia.core.errors import InputError
 from latentia.core.parameters import parameter
 from latentia.text.texts import sizes_of
 from latentia.text.tokens import Tokens
-from latentia.text.words import split_words
+from latentia.text.words import Tokenizer, split_words
 
 BATCH_BYTES = 4 << 20
 _WORTH_PROCESSES = 8  # batches; starting one takes as long as two
@@ -45,7 +45,7 @@ def _deaf() -> Iterator[None]:
         yield
 
 
-def _in_processes(parts: Iterator[list[str]], language: str, unspaced: bool, n_processes: int) -> Iterator[Tokens]:
+def _in_processes(parts: Iterator[list[str]], tokenizer: Tokenizer, n_processes: int) -> Iterator[Tokens]:
     import loky  # unlike the standard library's pool, it does not run the user's script again
 
     pool = loky.ProcessPoolExecutor(n_processes, initializer=_serve, initargs=(os.getpid(),))
@@ -54,7 +54,7 @@ def _in_processes(parts: Iterator[list[str]], language: str, unspaced: bool, n_p
         with _deaf():
             pool.submit(int)  # which starts them all
         for part in parts:
-            running.append(pool.submit(split_words, part, language, unspaced))
+            running.append(pool.submit(split_words, part, tokenizer))
             if len(running) > n_processes + 1:
                 yield running.popleft().result()
         while running:
@@ -67,14 +67,14 @@ def _in_processes(parts: Iterator[list[str]], language: str, unspaced: bool, n_p
         pool.shutdown(kill_workers=bool(running))
 
 
-def split_texts(texts: Sequence[str], language: str, unspaced: bool, n_jobs: int | None = -1) -> Tokens:
-    """Return the words and breaks of each text. Of much text they are spooled: most will be dropped."""
+def split_texts(texts: Sequence[str], tokenizer: Tokenizer, n_jobs: int | None = -1) -> Tokens:
+    """Return the words and placeholders of each text. Of much text they are spooled: most will be dropped."""
     runs = list(batches(offsets_of(sizes_of(texts)), BATCH_BYTES))
     if len(runs) < _WORTH_PROCESSES:
-        return split_words(list(texts), language, unspaced)
+        return split_words(list(texts), tokenizer)
     from latentia.core.threads import resolve_threads
 
     parts, n_processes = (list(texts[first:end]) for first, end in runs), min(resolve_threads(n_jobs), len(runs))
     if n_processes == 1 or multiprocessing.current_process().daemon:  # a pool's worker may not start processes
-        return Tokens.merge((split_words(part, language, unspaced) for part in parts), spooled=True)
-    return Tokens.merge(_in_processes(parts, language, unspaced, n_processes), spooled=True)
+        return Tokens.merge((split_words(part, tokenizer) for part in parts), spooled=True)
+    return Tokens.merge(_in_processes(parts, tokenizer, n_processes), spooled=True)

@@ -1,107 +1,78 @@
 """Cutting text into words.
 
-A word starts with a letter and runs over letters, combining marks, digits and inner apostrophes;
-"U.S." is one word. Numbers, web addresses and punctuation leave a `BREAK`, which no phrase may
-span. Text is first split at white space, which is several times faster than any pattern, and the
-pattern then runs once for each distinct piece.
+Text is first split at white space, which is several times faster than any pattern. The pattern of `scanning`
+then runs once for each distinct piece, and not at all for a piece of plain letters.
 """
 
-import functools
 import itertools
-import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
-import regex
 
 from latentia.core.arrays import IntArray, offsets_of, ranges
-from latentia.core.errors import InputError
+from latentia.text.markup import blank_markup
+from latentia.text.scanning import BREAK, MARKS, Found, scan
+from latentia.text.spelling import TURKIC
+from latentia.text.terms import find_terms, match_tokens
 from latentia.text.tokens import Tokens, number_words
 
-BREAK = ""
-
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_UNSPACED_LETTER = regex.compile(f"[{_UNSPACED}]")
-_UNSPACED_RUN = regex.compile(f"[{_UNSPACED}]{{5,}}")
-_PIECE = regex.compile(
-    r"""
-    (?: (?i:https?://|www\.)[!-~]+ | [-+.\w]{1,64}@[-\w]+\.[-.\w]+ | &(?:[a-z]{2,6}|\#\d+); )
-    | (?P<word> \p{Lu}(?:\.\p{Lu}(?![\p{L}\p{N}]))+ | \p{Ll}(?:\.\p{Ll}(?![\p{L}\p{N}]))+
-              | [\p{L}\p{N}][\p{L}\p{M}\p{N}\u00ad\u200c\u200d]* (?:['’]\p{L}[\p{L}\p{M}]*)* )
-    | [^\p{L}\p{N}\-‐‑]
-    """,
-    regex.VERBOSE,
-)
-_MARKS = "\"'()[]<>,.;:!?*"
-_FIGURES = _MARKS + "0123456789-+/%$"
-_ELISION = regex.compile(r"^(?:[cdjlmnst]|\w*qu|un|[a-z]{1,3}ll)'")
-ELIDING = {"fr", "it", "ca"}
-_SPELLING = str.maketrans({"’": "'", "\u00ad": None, "İ": "i"})
+_OPENING_MARKS = MARKS.replace(".", "")  # which starts .NET
+_SETTLED = " "  # starts a piece that is a word already, which no piece of the text can do
 
 
-def normalize(word: str) -> str:
-    """Return the one spelling under which a word is counted."""
-    if word.isascii():
-        return word.lower().removesuffix("'s")
-    return unicodedata.normalize("NFKC", word).translate(_SPELLING).lower().removesuffix("'s")
+class Tokenizer(NamedTuple):
+    """What decides where the words of a text are."""
+
+    language: str = "en"
+    unspaced: bool = False  # dictionaries find the words of scripts without spaces
+    keep_words: tuple[str, ...] = ()
+    pattern: str | None = None
 
 
-def unspaced_language(texts: Sequence[str]) -> str | None:
-    """Return "zh", "ja" or "th" if much of the text is written without spaces between its words."""
-    sample = " ".join(text[:500] for text in texts[:: max(1, len(texts) // 400)])
-    if len(sample.encode("ascii", "ignore")) >= 0.95 * len(sample):
-        return None
-    runs = "".join(_UNSPACED_RUN.findall(sample))
-    if len(runs) <= 0.05 * len(sample):
-        return None
-    if 2 * len(regex.findall(r"\p{Han}|\p{Hiragana}|\p{Katakana}", runs)) < len(runs):
-        return "th"
-    return "ja" if 10 * len(regex.findall(r"\p{Hiragana}", runs)) > len(runs) else "zh"
-
-
-@functools.cache
-def _dictionary_breaker() -> Callable[[str], Iterable[str]]:
-    try:
-        from icu4py.breakers import WordBreaker
-    except ImportError:
-        raise InputError(
-            "The text is in a script without spaces between words, such as Chinese or Japanese, and finding "
-            'its words needs the "cjk" extra: run `pip install icu4py`. Or pass text that is already split.'
-        ) from None
-    return lambda run: WordBreaker(run, "")
-
-
-def _scan(piece: str, language: str, unspaced: bool) -> Iterator[tuple[str, int, int]]:
-    """Yield each word or break of a piece that has no white space, with its start and end."""
-    if not piece.strip(_FIGURES):
-        yield BREAK, 0, len(piece)
+def _settled(text: str, tokenizer: Tokenizer) -> Iterator[Found]:
+    """Yield the words that the user's terms and pattern decide."""
+    language, pattern = tokenizer.language, tokenizer.pattern
+    terms = find_terms(text, tokenizer.keep_words, language, always=tokenizer.unspaced or pattern is not None)
+    if pattern is None:
+        yield from terms
         return
-    for match in _PIECE.finditer(piece):
-        run, start = match["word"], match.start()
-        if run is None:
-            yield BREAK, start, match.end()
-            continue
-        for part in _dictionary_breaker()(run) if unspaced and _UNSPACED_LETTER.search(run) else (run,):
-            word = normalize(part) if part[0].isalpha() else BREAK
-            if "." in word:
-                word += "."
-            elif language in ELIDING:
-                word = _ELISION.sub("", word)
-            yield word, start, start + len(part)
-            start += len(part)
+    done = 0
+    for term, start, end in [*terms, (None, len(text), len(text))]:
+        for word, first, last in match_tokens(text[done:start], pattern, language):
+            yield word, done + first, done + last
+        if term is not None:
+            yield term, start, end
+        done = end
 
 
-def _words_of(piece: str, language: str, unspaced: bool) -> list[str]:
-    """Return the words and breaks that `_scan` finds, sparing the pattern quotes, hyphens and possessives."""
-    if piece.isascii():
-        lower = piece.lower()
-        core = lower.strip(_MARKS)
-        words = core.removesuffix("'s")
-        if words.replace("-", "").isalpha() and not words.endswith("-") and "www." not in lower:
-            start = lower.index(core)
-            return [BREAK] * start + words.replace("-", " ").split() + [BREAK] * (len(piece) - start - len(core))
-    return [word for word, _, _ in _scan(piece, language, unspaced)]
+def _pieces(text: str, tokenizer: Tokenizer) -> list[str]:
+    text, pieces, done = blank_markup(text), list[str](), 0
+    for word, start, end in _settled(text, tokenizer):
+        if tokenizer.pattern is None:
+            pieces += text[done:start].split()
+        pieces.append(_SETTLED + word)
+        done = end
+    return pieces + text[done:].split() if tokenizer.pattern is None else pieces
+
+
+def _number_pieces(texts: Sequence[str], tokenizer: Tokenizer) -> Tokens:
+    if tokenizer.keep_words or tokenizer.pattern:
+        return number_words(_pieces(text, tokenizer) for text in texts)
+    return number_words(map(str.split, map(blank_markup, texts)))
+
+
+def _words_of(piece: str, tokenizer: Tokenizer) -> list[str]:
+    """Return what `scan` finds, sparing the pattern quotes, plain compounds and possessives."""
+    if piece.startswith(_SETTLED):
+        return [piece[1:]]
+    if piece.isascii() and tokenizer.language not in TURKIC:
+        tail = piece.lstrip(_OPENING_MARKS)
+        core = tail.rstrip(MARKS)
+        letters = core.lower().removesuffix("'s")
+        if letters.replace("-", "").isalpha() and all(words := letters.split("-")) and len(words[0]) > 1:
+            return [BREAK] * (len(piece) - len(tail)) + words + [BREAK] * (len(tail) - len(core))
+    return [word for word, _, _ in scan(piece, tokenizer.language, tokenizer.unspaced)]
 
 
 def _spread(pieces: Tokens, starts: IntArray, sizes: IntArray) -> tuple[IntArray, IntArray]:
@@ -116,23 +87,30 @@ def _spread(pieces: Tokens, starts: IntArray, sizes: IntArray) -> tuple[IntArray
     return places, offsets
 
 
-def split_words(texts: Sequence[str], language: str, unspaced: bool) -> Tokens:
-    """Return the words and breaks of each text."""
-    pieces = number_words(map(str.split, texts))
-    # Most pieces are plain letters and then a break for each mark, and those are handled all at once.
-    heads = list(map(str.rstrip, pieces.vocabulary, itertools.repeat(_MARKS)))
-    plain = np.array([head.isalpha() and head.isascii() and head.lower() != "www" for head in heads], bool)
-    others = (
-        _words_of(piece, language, unspaced) for piece in itertools.compress(pieces.vocabulary, (~plain).tolist())
+def _lengths(pieces: list[str]) -> IntArray:
+    return np.fromiter(map(len, pieces), np.int64, len(pieces))
+
+
+def split_words(texts: Sequence[str], tokenizer: Tokenizer) -> Tokens:
+    """Return the words and placeholders of each text."""
+    pieces = _number_pieces(texts, tokenizer)
+    # Most pieces are plain letters with a break for each mark around them, and those are handled all at once.
+    tails = list(map(str.lstrip, pieces.vocabulary, itertools.repeat(_OPENING_MARKS)))
+    cores = list(map(str.rstrip, tails, itertools.repeat(MARKS)))
+    plain = np.fromiter(map(str.isalpha, cores), bool, len(cores)) & np.fromiter(
+        map(str.isascii, cores), bool, len(cores)
     )
-    parts = number_words(
-        itertools.chain([[BREAK], list(map(str.lower, itertools.compress(heads, plain.tolist())))], others)
-    )
-    sizes = np.fromiter(map(len, pieces.vocabulary), np.int64) - np.fromiter(map(len, heads), np.int64) + 1
+    if tokenizer.language in TURKIC:
+        plain &= np.array(["I" not in core for core in cores], bool)
+    others = (_words_of(piece, tokenizer) for piece in itertools.compress(pieces.vocabulary, (~plain).tolist()))
+    lowered = list(map(str.lower, itertools.compress(cores, plain.tolist())))
+    parts = number_words(itertools.chain([[BREAK], lowered], others))
+    lengths = _lengths(pieces.vocabulary)
+    sizes = lengths - _lengths(cores) + 1
     sizes[~plain] = np.diff(parts.offsets[2:])
     starts = offsets_of(sizes)
     words = np.zeros(starts[-1], np.int32)  # the number of BREAK
-    words[starts[:-1][plain]] = parts.words[1 : parts.offsets[2]]
+    words[(starts[:-1] + lengths - _lengths(tails))[plain]] = parts.words[1 : parts.offsets[2]]
     words[ranges(starts[:-1][~plain], sizes[~plain])] = parts.words[parts.offsets[2] :]
     places, offsets = _spread(pieces, starts, sizes)
     return Tokens(words[places], offsets[pieces.offsets].astype(np.int64), parts.vocabulary)
@@ -143,11 +121,33 @@ def _piece_starts(text: str) -> IntArray:
     return np.flatnonzero(is_space[:-1] & ~is_space[1:])
 
 
-def word_spans(texts: Sequence[str], language: str, unspaced: bool) -> IntArray:
+def _piece_spans(text: str, tokenizer: Tokenizer) -> IntArray:
+    """Return where each piece starts and, if it is a word already, its length."""
+    text, parts, done = blank_markup(text), [np.zeros((0, 2), np.int64)], 0
+    for word, start, end in [*_settled(text, tokenizer), (None, len(text), len(text))]:
+        if tokenizer.pattern is None:
+            starts = done + _piece_starts(text[done:start])
+            parts.append(np.c_[starts, np.zeros_like(starts)])
+        if word is not None:
+            parts.append(np.array([[start, end - start]]))
+        done = end
+    return np.concatenate(parts)
+
+
+def word_spans(texts: Sequence[str], tokenizer: Tokenizer) -> IntArray:
     """Return where in its text each token of `split_words` starts and ends, of shape (tokens, 2)."""
-    pieces = number_words(map(str.split, texts))
-    scans = [[span for _, *span in _scan(piece, language, unspaced)] for piece in pieces.vocabulary]
+
+    def spans_within(piece: str) -> list[tuple[int, int]]:
+        if piece.startswith(_SETTLED):
+            return [(0, 0)]
+        return [(start, end) for _, start, end in scan(piece, tokenizer.language, tokenizer.unspaced)]
+
+    pieces = _number_pieces(texts, tokenizer)
+    scans = list(map(spans_within, pieces.vocabulary))
     sizes = np.fromiter(map(len, scans), np.int64)
     places, offsets = _spread(pieces, offsets_of(sizes), sizes)
-    within = np.array(list(itertools.chain.from_iterable(scans)), np.int64).reshape(-1, 2)
-    return np.repeat(np.concatenate(list(map(_piece_starts, texts))), np.diff(offsets))[:, None] + within[places]
+    within = np.array(list(itertools.chain.from_iterable(scans)), np.int64).reshape(-1, 2)[places]
+    starts, lengths = np.repeat(
+        np.concatenate([_piece_spans(text, tokenizer) for text in texts]), np.diff(offsets), 0
+    ).T
+    return within + np.c_[starts, starts + lengths]

@@ -14,6 +14,7 @@ import pandas as pd
 
 from latentia.core.arrays import IntArray, offsets_of
 from latentia.core.errors import InputError
+from latentia.io.ledger import MALLET_FILES
 from latentia.io.output import replacing, write_text
 from latentia.io.source import read_text, split_lines, unreadable
 from latentia.io.tidy import cell_text
@@ -30,7 +31,7 @@ from latentia.topics.training.fitting import FitSettings, plan_chain
 from latentia.topics.training.running import model_at
 
 HEADER = "#doc source pos typeindex type topic"
-FILES = "state.gz", "tokens.txt", "doc-topics.txt", "topic-keys.txt"
+FILES = MALLET_FILES
 _NUMBER = "([0-9]{1,9})"
 _TOKEN = re.compile(f"{_NUMBER} (.*?) {_NUMBER} {_NUMBER} (.+) {_NUMBER} *")
 _PLAIN_TOKEN = re.compile(rf"{_NUMBER} (.*) {_NUMBER} {_NUMBER} (\S+) {_NUMBER} *")  # a source may end in numbers
@@ -63,7 +64,8 @@ def read_state(path: Path, seed: int, learn_priors: bool | None = None, encoding
 
     Unless told otherwise, priors go on being learned if MALLET learned them, which leaves α asymmetric.
     """
-    lines = split_lines(read_text(path, encoding))
+    notes: list[str] = []
+    lines = split_lines(read_text(path, encoding, notes))
     alpha, beta = _priors(lines[:3], path)
     words: dict[str, str] = {}
     sources: dict[int, str] = {}
@@ -95,8 +97,8 @@ def read_state(path: Path, seed: int, learn_priors: bool | None = None, encoding
         metadata["source"] = [sources.get(document, "") for document in range(len(metadata))]
     settings = FitSettings(seed=seed, learn_priors=len(set(alpha)) > 1 if learn_priors is None else learn_priors)
     priors = "go on being learned" if settings.learn_priors else "stay fixed"
-    notes = (f"The tokens and their topics come from MALLET. Its priors {priors}.",)
-    corpus = Prepared.learn(Documents(tokens, metadata, notes, name=path.name), Options())
+    notes.append(f"The tokens and their topics come from MALLET. Its priors {priors}.")
+    corpus = Prepared.learn(Documents(tokens, metadata, tuple(notes), name=path.name), Options())
     plan = plan_chain(corpus, len(alpha), settings)._replace(warm_start=False)
     return model_at(corpus, plan, State(topics.astype(topic_type(len(alpha))), np.array(alpha), beta))
 

@@ -190,7 +190,9 @@ class AppliedTopics(Result):
 
 def apply_model(model: TopicModel, paths: Sequence[Path], options: dict[str, Any], threads: int) -> Result:
     """Give new documents their topic shares."""
-    corpus = model.outline.prepare(read_documents(paths, Reading.of(options), model.outline.text_column))
+    corpus = model.outline.prepare(
+        read_documents(paths, Reading.of(options), model.outline.text_column, n_jobs=threads)
+    )
     corpus.require_tokens("Check that this is the right column, in the model's language.")
     return AppliedTopics(model, corpus, transform(model.estimates, corpus, threads))
 

@@ -9,6 +9,7 @@ from latentia.cluster.tables import digits, separation
 from latentia.data import columns as kinds
 from latentia.data.identity import public_id
 from latentia.io.tidy import cell_text
+from latentia.text.markup import readable
 from latentia.wording import figure, shorten
 
 _EACH, _COLUMNS = 3, 8
@@ -43,7 +44,7 @@ def example_rows(model: Clustering, placed: Assignment, shown: list[int]) -> Exa
     def cells(row: int) -> list[str]:
         place = int(places[row])
         naming = [shorten(cell_text(table[name].iloc[place]), 60) for name in labels] if table is not None else []
-        text = [shorten(" ".join(rows.texts[place][:600].split()), 160)] if rows.texts else []
+        text = [shorten(" ".join(readable(rows.texts[place][:5000]).split()), 160)] if rows.texts else []
         numbers = [figure(rows.matrix[row, column], needed[column]) for column in columns]
         return [f"{place + 1:,}", *naming, *text, *numbers, figure(distances[row], 3)]
 

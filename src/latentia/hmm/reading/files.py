@@ -233,7 +233,15 @@ def _read_file(dataset: Dataset, path: Path, expected: Sequence[str], states: bo
     name = input_name(path)
     if kind not in (None, "csv", "json", "lines", "tokens", "fasta"):
         return Source(sheet_of(dataset, expected), name=name)
-    text = unfenced(decode(content_of(dataset), path, reading.encoding))
+    notes: list[str] = []
+    text = unfenced(decode(content_of(dataset), path, reading.encoding, notes))
+    source = _read_text(text, path, reading, typing, states)
+    source.sheet.notes[:0] = notes
+    return source
+
+
+def _read_text(text: str, path: Path, reading: Reading, typing: Typing, states: bool) -> Source:
+    kind, name = reading.format_of(path), input_name(path)
     if kind == "json" or (not kind and re.match(r'\s*\[\s*\[\s*"', text)):
         return _read_json(text, path, reading, typing)._replace(name=name)
     text = _CONLL_COMMENT.sub("", text) if "\t" in text else text

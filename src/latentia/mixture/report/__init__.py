@@ -10,6 +10,7 @@ from latentia.mixture.selection import recommend
 from latentia.report.charts import trace_chart
 from latentia.report.fits import describe_search
 from latentia.report.result import Page
+from latentia.text.markup import readable
 from latentia.tree.explaining.groups import Contrast, contrast_groups, sparse_attributes
 from latentia.wording import shorten
 
@@ -22,7 +23,10 @@ def _typical_texts(placed: Placed, shown: list[int]) -> dict[int, list[str]]:
     best = placed.shares.argmax(axis=1)
     fits = np.where(lengths >= np.median(lengths), placed.log_likelihoods / np.maximum(lengths, 1), -np.inf)
     order = np.lexsort((-fits, -placed.shares.max(axis=1).round(2)))
-    starts = ([" ".join(placed.rows.texts[row][:800].split()) for row in order[best[order] == k][:9]] for k in shown)
+    starts = (
+        [" ".join(readable(placed.rows.texts[row][:5000]).split())[:800] for row in order[best[order] == k][:9]]
+        for k in shown
+    )
     return {
         k: [shorten(text, 200) for text in dict.fromkeys(texts)][:3] for k, texts in zip(shown, starts, strict=True)
     }

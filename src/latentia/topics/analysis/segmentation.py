@@ -26,9 +26,9 @@ from latentia.core.errors import InputError, amount, one_of
 from latentia.core.threads import thread_map
 from latentia.hmm import forward_backward, viterbi
 from latentia.text.preparation import Content
+from latentia.text.scanning import BREAK
 from latentia.text.sentences import sentence_starts
 from latentia.text.tokens import Tokens, number_words
-from latentia.text.words import BREAK, split_words, word_spans
 from latentia.topics.analysis.inference import expected_counts
 from latentia.topics.analysis.rankings import spell, top_words
 from latentia.topics.model import TopicModel
@@ -62,8 +62,8 @@ def read_sentences(model: TopicModel, texts: Sequence[str]) -> Sentences:
     rules, starts = model.outline.rules, list(map(sentence_starts, texts))
     if model.outline.numbered:
         raise InputError("The model was fitted on a matrix without words, so it cannot read text.")
-    tokens = split_words(texts, rules.language, rules.unspaced)
-    places = np.split(word_spans(texts, rules.language, rules.unspaced)[:, 0], tokens.offsets[1:-1])
+    tokens, spans = rules.scan(texts)
+    places = np.split(spans[:, 0], tokens.offsets[1:-1])
     firsts = [
         first + np.searchsorted(letters, cuts)
         for first, letters, cuts in zip(tokens.offsets, places, starts, strict=False)

@@ -19,7 +19,12 @@ def _text(corpus: CorpusOutline, n_tokens: int) -> Iterator[str]:
     rules = corpus.rules
     if corpus.n_duplicates_dropped:
         yield f"Of the input, {counted(corpus.n_duplicates_dropped, 'exact duplicate')} were dropped."
-    if rules.from_text:
+    if rules.token_pattern:
+        yield (
+            f"The text was read as {language_name(rules.language)}. Its words were the matches of the regular "
+            f"expression {rules.token_pattern}, put in lower case."
+        )
+    elif rules.from_text:
         splitting = "split into words with ICU's dictionaries" if rules.unspaced else "split into words"
         yield (
             f"The text was read as {language_name(rules.language)}, {splitting} and put in lower case, without "
@@ -27,15 +32,24 @@ def _text(corpus: CorpusOutline, n_tokens: int) -> Iterator[str]:
         )
     else:
         yield "The documents were given as tokens or counts."
+    if rules.names:
+        yield "Frequent runs of single characters were joined."
+    if rules.nouns:
+        yield "Particles and light verbs were taken off nouns."
     removed = []
     if rules.stop_words:
         removed.append(counted(len(rules.stop_words), "stop word"))
     if rules.min_length > 1:
-        removed.append(f"words of fewer than {rules.min_length} characters")
+        has_syllables = rules.keep_syllables and rules.language in ("zh", "ja", "ko")
+        removed.append("single letters" if has_syllables else f"words of fewer than {rules.min_length} characters")
     if rules.min_df > 1:
         removed.append(f"words found in fewer than {rules.min_df} documents")
+    if rules.max_df is not None:
+        removed.append(f"words found in more than {rules.max_df} documents")
     if removed:
         yield f"Removed were {', '.join(removed)}."
+    if rules.keep_words:
+        yield f"A list of {counted(len(rules.keep_words), 'term')} was kept whole, whatever these rules said."
     if rules.phrases:
         yield f"{counted(sum(map(len, rules.phrases)), 'phrase')} were joined, chosen by their NPMI."
     if rules.stem:

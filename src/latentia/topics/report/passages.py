@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from latentia.core.arrays import IntArray
-from latentia.core.errors import InputError
 from latentia.io.table import find_column
 from latentia.io.tidy import cell_text
+from latentia.text.markup import FILLER, blank_markup
 from latentia.topics.analysis.rankings import best
 from latentia.topics.analysis.study import Study
 from latentia.topics.model import TopicModel
@@ -48,8 +48,8 @@ def _quote(text: str, spans: Spans, marked: list[bool]) -> Pieces:
     pieces = [(opening[-1] if len(opening) > 1 or start <= _CONTEXT else "… ", False)]
     for (first, last), is_marked in zip(spans, marked, strict=True):
         pieces += (
-            (shorten(text[start:first], _LONGEST_GAP), False),
-            (shorten(text[first:last], _LONGEST_GAP), is_marked),
+            (shorten(text[start:first].replace(FILLER, ""), _LONGEST_GAP), False),
+            (shorten(text[first:last].replace(FILLER, ""), _LONGEST_GAP), is_marked),
         )
         start = last
     closing = _SENTENCE_END.search(after)
@@ -99,9 +99,7 @@ def typical_passages(study: Study, topics: list[int]) -> dict[int, list[Quote]]:
     model, corpus, ranked = study.model, study.model.corpus, _candidates(study.model)
     chosen = [(topic, document, tokens) for topic in topics for document, tokens in _choose(model, ranked[topic])]
     texts = {document: corpus.texts[document] for _, document, _ in chosen} if corpus.texts else {}
-    spans = dict(zip(texts, corpus.rules.locate(list(texts.values())), strict=True)) if texts else {}
-    if any(len(found) != corpus.lengths[document] for document, found in spans.items()):
-        raise InputError("The corpus file's text is not that of its tokens. Build it again.")
+    spans = corpus.locate(texts) if texts else {}
 
     quotes: dict[int, list[Quote]] = {topic: [] for topic in topics}
     for topic, document, tokens in chosen:
@@ -110,7 +108,7 @@ def typical_passages(study: Study, topics: list[int]) -> dict[int, list[Quote]]:
             size = min(_WINDOW, len(in_topic))
             skipped = int(np.convolve(in_topic, np.ones(size), "valid").argmax())
             window = spans[document][tokens.start - corpus.tokens.offsets[document] + skipped :][:size]
-            pieces = _quote(texts[document], window.tolist(), in_topic[skipped:][:size].tolist())
+            pieces = _quote(blank_markup(texts[document]), window.tolist(), in_topic[skipped:][:size].tolist())
         else:
             pieces = _word_list(model, topic, corpus.tokens.words[tokens][in_topic])
         quotes[topic].append(Quote(_source(study, document), float(in_topic.mean()), pieces))
