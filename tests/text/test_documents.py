@@ -50,6 +50,7 @@ def test_a_folder_its_zip_and_its_named_files_agree(tmp_path):
     expected = dict.fromkeys(sorted(contents), "café ships sail")
     packed = shutil.make_archive(tmp_path / "packed", "zip", tmp_path, "in")
     assert documents(Corpus.read(folder)) == documents(Corpus.read(packed, n_jobs=1)) == expected
+    assert "encoding" not in Corpus.read(folder).summary()
     assert list(documents(Corpus.read([folder / name for name in contents])).values()) == list(expected.values())
 
 

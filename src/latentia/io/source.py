@@ -252,7 +252,8 @@ def decode_blocks(blocks: Iterable[bytes], path: Path, encoding: str) -> Iterato
 def decode_as_found(data: bytes, path: Path, encoding: str | None) -> tuple[str, str]:
     """Return bytes as text, and the encoding: the one given, or else the one that they appear to have."""
     encoding = encoding or find_encoding(lambda: [data], path)
-    return "".join(decode_blocks([data], path, encoding)), encoding
+    text = "".join(decode_blocks([data], path, encoding))
+    return text, "ascii" if text.isascii() else encoding
 
 
 def decode(data: bytes, path: Path, encoding: str | None = None, notes: list[str] | None = None) -> str:

@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import itertools
+import os
 import re
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
@@ -236,6 +237,9 @@ def _is_document(path: Path, reading: Reading) -> bool:
 
 def _collected(sources: list[Source], path: Path, reading: Reading, n_jobs: int | None) -> Documents:
     """Read the files of a folder or a zip."""
+    if isinstance(reading.metadata, str | os.PathLike):  # which often lies among the files
+        table = Path(reading.metadata)
+        sources = [own for own in sources if own.path.name != table.name or own.path.resolve() != table.resolve()]
     collection = Collection(sources, reading.encoding, n_jobs)
     if not collection.origins:
         if (path / MODEL_FILE).is_file():

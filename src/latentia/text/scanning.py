@@ -32,7 +32,7 @@ _UNITS = r"st|nd|rd|th|s|er|e|ème|[ºª]|m|bn|mln|pct|[ap]m|[kcm]m|[km]g|ml|mph
 _PREFIXES = "anti|pre|post|non|pro|ex|mid|early|late|under|over|for|to|by|in|of"
 _PATTERN = rf"""
       (?= [^.:]{{0,140}}+ [.:] . ) # which spares most pieces the search for an address
-      (?P<address> (?i:(?:https?|ftp)://|www\.|mailto:|doi:) [a-zA-Z0-9] [!-~]*
+      (?P<address> (?i:(?:https?|ftp|file):///?|www\.|mailto:|doi:) [a-zA-Z0-9] [!-~]*
                  | (?:{_INNER}|[-+._]){{1,64}}+ @ [-a-zA-Z0-9]++ (?:\.[-a-zA-Z0-9]++)++
                  | (?:{_LABEL}){{1,5}} (?!js/) [a-z]{{2,4}} / (?<!\.net/) [!-~]*
                  | (?:{_LABEL}){{1,5}} (?:{_DOMAINS}|net(?=/\w++[/.?])) (?!{_INNER}) (?:[/:?]\w[!-~]*)?

@@ -51,9 +51,9 @@ def read_pdf(data: bytes) -> Prose:
     for page in pages:
         for line in page.lines:
             if (key := line_key(line)) in page.margins:
+                margins.add(key)
                 if repeats[key] >= least or is_page_number(key):
                     continue
-                margins.add(key)
             lines.append(line)
     if not lines:
         if not any(page.lines for page in pages):
