@@ -130,6 +130,12 @@ def test_the_ends_of_lines_do_not_matter(name, ending):
     assert read(data.replace(b"\n", ending)) == read(data)
 
 
+@pytest.mark.parametrize("charset", ["us-ascii", "x-nonsense", "utf-8"])
+def test_mail_that_does_not_know_its_charset(charset):
+    data = f"From: a@example.org\nContent-Type: text/plain; charset={charset}\n\ncafé crème".encode()
+    assert read_mail(data, Path(), None).text == "café crème"
+
+
 def test_a_mailbox_and_mail_without_an_extension(tmp_path):
     messages = [mail_of("Ships", "sail").as_bytes(), mail_of("Barns", "stand\n>From hills").as_bytes()]
     box = b"".join(b"From sender@example.org Mon Jan  1 10:00:00 2024\n%s\n" % message for message in messages)
@@ -254,6 +260,8 @@ def test_a_count_table_and_a_matrix_market_file_agree(tmp_path):
         corpus = Corpus.read(path)
         assert corpus.vocabulary == list(table)
         assert corpus.to_matrix().toarray().tolist() == table.to_numpy().tolist()
+    (table + 1).to_excel(tmp_path / "dense.xlsx")
+    assert Corpus.read(tmp_path / "dense.xlsx", format="dtm").n_tokens == 484 + 40 * 8
     assert Corpus.read(CASES / "corpus.mm").shape == (40, 8)
     table.assign(answer="ships sail far today").to_csv(tmp_path / "survey.csv", index=False)
     assert Corpus.read(tmp_path / "survey.csv").vocabulary == ["far", "sail", "ships", "today"]

@@ -71,13 +71,13 @@ def _read_binary(data: bytes, path: Path, names: Collection[str]) -> dict[str, A
     return {name: array.tolist() if array.dtype.kind == "U" else array for name, array in arrays.items()}
 
 
-def read_mat(data: bytes, path: Path, names: Collection[str], encoding: str | None) -> dict[str, Any]:
+def read_mat(data: bytes, path: Path, names: Collection[str], encoding: str | None, notes: list[str]) -> dict[str, Any]:
     """Return those of the named variables that the file has."""
     if data.startswith((b"MATLAB 7.3", b"Octave-1-", b"\x89HDF")):
         raise InputError(f"{path}: this kind of .mat file is not supported. Save it again with `save -v7`.")
     if not re.match(rb"(\xef\xbb\xbf)?\s*#|\xff\xfe#|\xfe\xff\x00#", data):
         return _read_binary(data, path, names)
-    parts = _VARIABLE.split(re.sub(r"\r\n?", "\n", decode(data, path, encoding)))
+    parts = _VARIABLE.split(re.sub(r"\r\n?", "\n", decode(data, path, encoding, notes)))
     variables = {}
     for name, block in zip(parts[1::2], parts[2::2], strict=True):
         try:

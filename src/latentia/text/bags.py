@@ -185,7 +185,8 @@ def _whole(values: Any, name: str, path: Path) -> IntArray:
 
 def read_mat_corpus(data: bytes, path: Path, encoding: str | None) -> Documents:
     """Read `w` (each token's word), `d` (its document), `vocab` and, if it is there, `titles`."""
-    found = read_mat(data, path, ("w", "d", "vocab", "titles"), encoding)
+    notes: list[str] = []
+    found = read_mat(data, path, ("w", "d", "vocab", "titles"), encoding, notes)
     if missing := [name for name in ("w", "d", "vocab") if name not in found]:
         raise InputError(f"{path}: lacks {listed(missing)}. It needs w (word ids), d (document ids) and vocab.")
     words, documents, vocabulary = _whole(found["w"], "w", path), _whole(found["d"], "d", path), found["vocab"]
@@ -203,7 +204,7 @@ def read_mat_corpus(data: bytes, path: Path, encoding: str | None) -> Documents:
     metadata = pd.DataFrame({"id": np.arange(n_documents) + first})
     if len(titles) == n_documents:
         metadata["title"] = titles
-    return Documents(tokens, metadata, (f"Words and documents are numbered from {first}.",))
+    return Documents(tokens, metadata, (*notes, f"Words and documents are numbered from {first}."))
 
 
 def from_counts(counts: Any, vocabulary: Sequence[Any] | None = None) -> Documents:

@@ -14,6 +14,7 @@ import pandas as pd
 
 from latentia.core.errors import InputError
 from latentia.core.isolation import Crashed, IsolatedPool, TimedOut
+from latentia.core.parameters import parameter
 from latentia.io.source import NotText, byte_blocks, decode_as_found, describe_encoding, extension, is_unicode
 from latentia.text.documents import Documents
 from latentia.text.formats import kinds
@@ -132,7 +133,7 @@ class Collection:
         self._rows: list[dict[str, str]] = []
         self.origins: list[str] = []  # the name of each document's file
         self._skipped = collections.defaultdict[str, list[str]](list)  # names, by the reason
-        self._errors: list[InputError] = []
+        self._errors: list[str] = []
         self._encodings = collections.defaultdict[str, list[int]](list)  # documents, by their encoding
         self._margins: dict[int, tuple[bytes, tuple[str, ...]]] = {}  # a PDF's digest, and the lines at its edges
         self._scanned: dict[str, int] = {}  # pages
@@ -141,8 +142,10 @@ class Collection:
                 self._add(item, outcome)
             elif isinstance(outcome, Unreadable):
                 self._skipped[str(outcome)].append(item.name)
-            else:  # the message is shown with the file's id, since a summary is stored and shared
-                self._errors.append(InputError(str(outcome).replace(str(item.source.path), item.name, 1)))
+            else:
+                # A summary is shared, so it has the file's id. Another process has spelled the parameter for Python.
+                message = str(outcome).replace(str(item.source.path), item.name, 1)
+                self._errors.append(message.replace("`encoding`", parameter("encoding")))
                 self._skipped["that could not be read as text"].append(item.name)
         self._drop_letterheads()
 
@@ -177,7 +180,7 @@ class Collection:
             f"Skipped {counted(len(names), 'file')} {why}: {listed(names, 3 if why == OTHER_KIND else _N_NAMED)}."
             for why, names in self._skipped.items()
         ]
-        notes += map(str, self._errors[:3])
+        notes += self._errors[:3]
         if n_pages := sum(self._scanned.values()):
             notes.append(f"Found no text on {counted(n_pages, 'scanned page')} of {listed(self._scanned, _N_NAMED)}.")
         return notes

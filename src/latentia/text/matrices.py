@@ -24,7 +24,6 @@ _NOT_NUMBERS = re.compile(rb"[^-+.0-9eE\s]")  # SciPy would read 1,5 as 1
 _LEAST_WORDS = 4  # columns of counts, in a table that is taken for a matrix unasked
 _WORDS_BESIDE_PROSE = 50  # where it also has a column such as a title
 _LEAST_ZEROS = 0.2  # of its counts; ratings and measurements have few
-_SAMPLE = 200  # rows
 _TERM_NAMES = "term", "terms", "word", "words", "token", "feature"
 _ID_NAMES = "id", "doc_id", "doc", "docs", "document", "row_id", "column_0", "unnamed: 0", "index", "file", "filename"
 
@@ -89,11 +88,10 @@ def _is_prose(cells: pd.Series) -> bool:
     return 3 * sum(length > 1 for length in lengths) > len(lengths) or any(len(cell_text(cell)) > 60 for cell in cells)
 
 
-def is_count_table(table: pd.DataFrame) -> bool:
-    """Say whether a table has a column for each word, rather than a column of text."""
-    if len(table.columns) < _LEAST_WORDS or not len(table) or not table.columns.is_unique:
+def is_count_table(sample: pd.DataFrame) -> bool:
+    """Say whether some rows of a table have a column for each word, rather than a column of text."""
+    if len(sample.columns) < _LEAST_WORDS or not len(sample) or not sample.columns.is_unique:
         return False
-    sample = table.iloc[:: len(table) // _SAMPLE + 1]
     counts = _count_columns(sample)
     others = sample.drop(columns=list(counts))
     if len(counts) < max(_LEAST_WORDS, 2 * len(others.columns)) or find_column(others.columns, "text") is not None:

@@ -65,6 +65,7 @@ from latentia.text.tokens import Tokens
 from latentia.wording import counted
 
 _MOST_BLOCKS = 8  # of a file that is read whole
+_SAMPLE_ROWS = 200  # by which a table of counts is told
 _PARQUET_ROWS = 2048  # that are read at once
 _MARKDOWN_TABLE = re.compile(rb"(?i)\W*\|(?:.*\|)? *text *\|")
 
@@ -102,8 +103,10 @@ def _with_columns(documents: Documents, columns: Sequence[str] | None, ignore: S
 
 def _split_table(table: Table, reading: Reading, usual_column: str | None, room: Cloakroom | None = None) -> Documents:
     has_text = reading.text_column or (usual_column and find_column(table.cells.columns, usual_column) is not None)
-    if reading.format == "dtm" or (not has_text and matrices.is_count_table(table.cells)):
+    sample = table.cells.iloc[:: len(table.cells) // _SAMPLE_ROWS + 1]
+    if reading.format == "dtm" or (not has_text and matrices.is_count_table(room.restored(sample) if room else sample)):
         cells = table.cells.drop(columns=_named(table.cells, reading.ignore, "ignore"))
+        cells = room.restored(cells) if room else cells
         return _with_columns(matrices.read_count_table(cells, table.source, table.notes), reading.columns, None)
 
     def split(cells: pd.DataFrame) -> Documents:
@@ -143,7 +146,6 @@ def _read_text(file: IO[bytes], path: Path, reading: Reading, usual_column: str 
         return whole_lines(read(), path) if is_large else iter([text])
 
     kind = reading.format_of(path) or _format_of_text(text, reading, usual_column)
-    kind = "csv" if kind == "dtm" else kind
     room, notes = Cloakroom(), list[str]()
     announce_encoding(encoding, blocks(), path, notes)
     if kind == "json" and is_large and has_many_records(text):
@@ -206,6 +208,8 @@ def _read_file(path: Path, reading: Reading, usual_column: str | None, alone: bo
     if kind == DOCUMENTS:  # `_is_document` found no file
         read_bytes(path)
         raise InputError(f"{path}: is not a regular file. Save it as one.")
+    if kind == "dtm":
+        return _split_table(read_table(path, dataclasses.replace(reading, format=None)), reading, usual_column)
     if kind == "mat":
         return bags.read_mat_corpus(read_bytes(path), path, reading.encoding)
     if kind in BINARY_TABLES and not (kind == "parquet" and path.is_file() and path.stat().st_size > BLOCK):

@@ -41,6 +41,10 @@ class Cloakroom:
         texts = iter(self._spool.texts(number for number in map(self._number, cells) if number is not None))
         return pd.Series([cell if self._number(cell) is None else next(texts) for cell in cells], cells.index, object)
 
+    def restored(self, cells: pd.DataFrame) -> pd.DataFrame:
+        """Return a table, or a part of one, with its long cells back in it."""
+        return cells.apply(self._give_back)
+
     def rows(self, rows: Iterable[Row]) -> Iterator[Row]:
         """Pass on the rows of delimited text."""
         rows = iter(rows)
@@ -66,10 +70,10 @@ class Cloakroom:
 
     def documents(self, cells: pd.DataFrame, split: Callable[[pd.DataFrame], Documents]) -> Documents:
         """Return the documents that `split` would find in the whole table, which it is shown a sample of."""
-        sample = split(cells.iloc[:: max(1, len(cells) // _SAMPLE)].apply(self._give_back))
+        sample = split(self.restored(cells.iloc[:: max(1, len(cells) // _SAMPLE)]))
         column = next(cells[name] for name in cells.columns if str(name) == sample.text_column)
         if any(isinstance(cell, list | tuple | np.ndarray) for cell in column):
-            return split(cells.apply(self._give_back))
+            return split(self.restored(cells))
         numbers = (self._spool.add(cell_text(cell)) if (own := self._number(cell)) is None else own for cell in column)
-        metadata = cells[sample.metadata.columns].apply(self._give_back)
+        metadata = self.restored(cells[sample.metadata.columns])
         return sample._replace(content=self._spool.texts(numbers), metadata=metadata)

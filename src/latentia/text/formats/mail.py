@@ -17,7 +17,7 @@ SENDER, DATE = "sender", "date"
 _ENCRYPTED_TYPES = "multipart/encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime"
 # Mail programs write a superset of the charset that they declare, and "us-ascii" when they do not know.
 _CHARSETS = {
-    **dict.fromkeys(("us-ascii", "ascii", "unknown-8bit", "x-unknown")),
+    **dict.fromkeys(("us-ascii", "ascii")),
     **dict.fromkeys(("gb2312", "gbk"), "gb18030"),
     **dict.fromkeys(("euc-kr", "ks_c_5601-1987"), "cp949"),
     **dict.fromkeys(("tis-620", "windows-874"), "cp874"),
@@ -82,11 +82,19 @@ def own_words(body: str, is_forwarded: bool) -> str:
     return "\n\n".join(_SIGNATURE.split(part, maxsplit=1)[0].strip() for part in parts[: 2 if is_forwarded else 1])
 
 
+def _declared_encoding(part: EmailMessage) -> str | None:
+    declared = part.get_content_charset("ascii")
+    try:
+        codecs.lookup(encoding := _CHARSETS.get(declared, declared) or "")
+    except (LookupError, ValueError):
+        return None
+    return encoding
+
+
 def _part_text(part: EmailMessage, path: Path, encoding: str | None, is_reply: bool) -> tuple[str, str]:
-    declared = part.get_content_charset()
     payload = part.get_payload(decode=True)
     assert isinstance(payload, bytes)
-    text, encoding = decode_as_found(payload, path, _CHARSETS.get(declared or "ascii", declared) or encoding)
+    text, encoding = decode_as_found(payload, path, _declared_encoding(part) or encoding)
     if part.get_content_subtype() == "html":
         quoted = f"{_QUOTED_HTML}, blockquote" if is_reply else _QUOTED_HTML
         text = html_text(text, f"{quoted}, {_SIGNATURE_HTML}")
