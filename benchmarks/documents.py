@@ -1,27 +1,18 @@
 """Documents as people have them: `python -m benchmarks.documents [formats growth labels]`."""
 
-import subprocess
-import sys
 import tempfile
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from sklearn.metrics import normalized_mutual_info_score
 
-from benchmarks.harness import DATA, ENVIRONMENT, run, table, timed, verdict
+from benchmarks.harness import DATA, alternate, run, table, timed, verdict
 from latentia import LDA, Corpus
 from tests.text.made import WRITERS, agreement, write_folder
 
 N_FILES = 200
-_MEASURE = """
-import resource, sys, time
-from latentia import Corpus
-Corpus.read(sys.argv[2])
-started = time.perf_counter()
-Corpus.read(sys.argv[1])
-print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
-"""
 
 
 def _articles(n_articles):
@@ -44,27 +35,30 @@ def formats():
         table(f"{N_FILES} BBC articles in each format", header, rows(Path(root)))
 
 
-def _cost(folder, warm_up):
-    """Return the seconds, and the main process's peak megabytes, after a first reading has done the imports."""
-    command = [sys.executable, "-c", _MEASURE, folder, warm_up]
-    seconds, peak = map(float, subprocess.check_output(command, env=ENVIRONMENT).split())
-    return seconds, peak / (1 << 20 if sys.platform == "darwin" else 1 << 10)
+def _cost(folder):
+    """Return the seconds, and the most megabytes that the main process allocates. A parser holds one file at a time."""
+    (seconds,) = alternate([lambda: Corpus.read(folder)], rounds=3)
+    tracemalloc.start()
+    Corpus.read(folder)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return seconds, peak / 1e6
 
 
 def growth():
     def rows(root):
         texts = _articles(10 * N_FILES)
         for suffix in WRITERS:
-            one, few, many = (write_folder(root / f"{n}{suffix}", texts[:n], suffix) for n in (1, N_FILES, len(texts)))
-            (short, small), (long, large) = _cost(few, one), _cost(many, one)
-            is_met = long <= 12 * short and large <= 10 * small
+            few, many = (write_folder(root / f"{n}{suffix}", texts[:n], suffix) for n in (N_FILES, len(texts)))
+            (short, small), (long, large) = _cost(few), _cost(many)
+            is_met = long <= 12 * short and large <= 12 * small
             yield (
                 suffix,
                 f"{short:.2f}",
                 f"{long:.2f}",
-                f"{small:.0f}",
-                f"{large:.0f}",
-                f"in proportion, {verdict(is_met)}",
+                f"{small:.1f}",
+                f"{large:.1f}",
+                f"at most 12 times, {verdict(is_met)}",
             )
 
     with tempfile.TemporaryDirectory() as root:
