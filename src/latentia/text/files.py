@@ -15,6 +15,7 @@ import pandas as pd
 from latentia.core.errors import InputError
 from latentia.core.isolation import Crashed, IsolatedPool, TimedOut
 from latentia.core.parameters import parameter
+from latentia.io.source import MOST_BYTES as MOST_PLAIN_BYTES
 from latentia.io.source import NotText, byte_blocks, decode_as_found, describe_encoding, extension, is_unicode
 from latentia.text.documents import Documents
 from latentia.text.formats import kinds
@@ -24,7 +25,7 @@ from latentia.text.listing import READ_ERRORS, Source
 from latentia.text.texts import Spool
 from latentia.wording import counted, listed
 
-MOST_BYTES = 256 << 20  # of a file, or of one message in a mailbox
+MOST_BYTES = 256 << 20  # of a file that needs a parser, or of one message in a mailbox
 MOST_SECONDS = 60.0  # for parsing one
 _MOST_WAITING = 256  # files that are read ahead of the one that is awaited
 _LETTERHEAD_FILES, _LETTERHEAD_SHARE = 3, 0.1  # of the PDFs, that have a line in their margins
@@ -68,10 +69,10 @@ def _contents(source: Source) -> Iterator[tuple[str, str, bytes]]:
             for number, message in enumerate(_messages(block for own in (parts, blocks) for block in own), 1):
                 yield f"{source.name}#{number}", kinds.MAIL, message
             return
-        size = len(parts[0])
+        size, most = len(parts[0]), MOST_PLAIN_BYTES if kind == kinds.PLAIN else MOST_BYTES
         for block in blocks:
             parts.append(block)
-            if (size := size + len(block)) > MOST_BYTES:
+            if (size := size + len(block)) > most:
                 raise Unreadable(TOO_LARGE)
     yield source.name, kind, b"".join(parts)
 
@@ -80,10 +81,10 @@ def _items(source: Source, encoding: str | None, pool: IsolatedPool) -> Iterator
     """Plain text is decoded here, which is faster than sending it anywhere."""
     try:
         for name, kind, data in _contents(source):
-            if len(data) > MOST_BYTES:
-                yield _Item(source, name, Unreadable(TOO_LARGE))
-            elif kind == kinds.PLAIN:
+            if kind == kinds.PLAIN:
                 yield _Item(source, name, Prose(*decode_as_found(data, source.path, encoding)), len(data))
+            elif len(data) > MOST_BYTES:
+                yield _Item(source, name, Unreadable(TOO_LARGE))
             else:
                 yield _Item(source, name, pool.submit(kinds.parse, kind, data, source.path, encoding), len(data))
     except NotText as error:
