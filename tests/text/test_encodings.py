@@ -20,7 +20,7 @@ def test_a_line_in_another_encoding_is_named():
     with pytest.raises(InputError, match=r"line 41: .* mixes encodings"):
         Corpus.read(CASES / "one_bad_line.csv")
     with pytest.raises(InputError, match=r"line 202: .* mixes encodings"):
-        Dataset.read(CASES / "stray.csv")
+        Dataset.read(CASES / "stray.csv").summary()
 
 
 @pytest.mark.parametrize("encoding", TEXTS)
