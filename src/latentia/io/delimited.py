@@ -45,9 +45,18 @@ def _lines(text: str) -> Iterable[str]:
     return io.TextIOWrapper(data, "utf-8", "surrogatepass", newline="")
 
 
+def _pieces(text: str) -> Iterator[str]:
+    """Cut a text after line feeds, so that reading its first rows does not copy it all."""
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start + _BLOCK) + 1 or len(text)
+        yield text[start:end]
+        start = end
+
+
 def _reader(text: str, separator: str, more: Iterable[str] = (), **dialect: Any) -> Any:
     csv.field_size_limit(2**31 - 1)  # a cell may hold a book
-    lines = itertools.chain.from_iterable(map(_lines, itertools.chain([text], more)))
+    lines = itertools.chain.from_iterable(map(_lines, itertools.chain(_pieces(text), more)))
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, **dialect)
 
 
@@ -147,7 +156,9 @@ class QuotedRows:
         if len(text) < LARGE or separator == " " or not separator.isascii() or "\0" in text or any(self._more()):
             return None
         ends = itertools.islice(re.finditer(r"\r\n|\r|\n", text), first_line - 1)
-        return pack_columns(_blocks(text, max((end.end() for end in ends), default=0)), ord(separator), width)
+        return pack_columns(
+            _blocks(text, max((end.end() for end in ends), default=0)), len(text), ord(separator), width
+        )
 
 
 def _blocks(text: str, start: int) -> Iterator[bytes]:

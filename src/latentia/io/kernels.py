@@ -8,7 +8,7 @@ from latentia.core.compile import inline, kernel
 IRREGULAR = -1
 _LF, _CR, _SPACE, _QUOTE, _MINUS, _POINT, _ZERO, _NINE = b'\n\r "-.09'
 _POWERS = np.array([float(10**power) for power in range(23)])  # those that a double holds exactly
-_MOST_BEFORE_LAST = 10**17  # so that one more digit fits an int64
+_MOST_DIGITS = 18  # that fit an int64
 
 
 @inline
@@ -167,38 +167,43 @@ def _quotient(digits: int, power: float) -> float:
     return below if below == above else np.nan
 
 
+@inline
+def _more_digits(data: IntArray, at: int, digits: int) -> tuple[int, int]:
+    """Append a run of digits to a number, and return where it ends. Unsigned, an index needs no check for a sign."""
+    while _ZERO <= data[np.uint64(at)] <= _NINE:
+        digits = 10 * digits + (data[np.uint64(at)] - _ZERO)
+        at += 1
+    return at, digits
+
+
 @kernel
-def plain_numbers(data: IntArray, values: FloatArray) -> None:
-    """Read cells that each end with a NUL, with a decimal point and with a decimal comma, into (2, cells) values.
+def plain_numbers(data: IntArray, offsets: IntArray, values: FloatArray) -> None:
+    """Read entries that each end with a NUL, with a decimal point and with a decimal comma, into (2, entries) values.
 
     Only cells like -12 and 0.5 are read. Any other is NaN both ways, and is left to the general reader.
     """
-    at = 0
     for cell in range(values.shape[1]):
-        sign = -1.0 if data[at] == _MINUS else 1.0
-        first = at + 1 if data[at] == _MINUS else at
-        at, point, digits, is_plain = first, -1, 0, True
-        while data[np.uint64(at)]:
-            byte = data[np.uint64(at)]
-            if _ZERO <= byte <= _NINE and digits < _MOST_BEFORE_LAST:
-                digits = 10 * digits + (byte - _ZERO)
-            elif byte == _POINT and point < 0:
-                point = at
-            else:
-                is_plain = False
-            at += 1
-        n_whole = at - first if point < 0 else point - first
-        n_decimals = 0 if point < 0 else at - point - 1
-        has_zero_first = data[first] == _ZERO
-        at += 1
-        values[0, cell] = np.nan
-        values[1, cell] = np.nan
-        if not is_plain or not n_whole or (has_zero_first and n_whole > 1) or n_decimals >= len(_POWERS):
-            continue
-        if point < 0:
-            values[0, cell] = sign * float(digits)
-            values[1, cell] = sign * float(digits)
-        elif n_decimals:
-            values[0, cell] = sign * _quotient(digits, _POWERS[n_decimals])
-            if n_decimals == 3 and n_whole <= 3 and not has_zero_first:  # the point may mark thousands
-                values[1, cell] = sign * float(digits)
+        is_negative = data[np.uint64(offsets[cell])] == _MINUS
+        first, sign = offsets[cell] + is_negative, 1.0 - 2.0 * is_negative
+        point, digits = _more_digits(data, first, 0)
+        end, n_whole, n_decimals = point, point - first, 0
+        has_zero_first = data[np.uint64(first)] == _ZERO
+        n_significant = n_whole
+        if data[np.uint64(point)] == _POINT:
+            start = point + 1
+            while has_zero_first and data[np.uint64(start)] == _ZERO:
+                start += 1
+            end, digits = _more_digits(data, start, digits)
+            n_decimals = end - point - 1
+            n_significant += end - start - has_zero_first
+        with_point, with_comma = np.nan, np.nan
+        is_plain = end == offsets[cell + 1] - 1 and n_whole > 0 and not (has_zero_first and n_whole > 1)
+        if is_plain and n_significant <= _MOST_DIGITS and n_decimals < len(_POWERS):
+            if end == point:
+                with_point = with_comma = sign * float(digits)
+            elif n_decimals:
+                with_point = sign * _quotient(digits, _POWERS[n_decimals])
+                if n_decimals == 3 and n_whole <= 3 and not has_zero_first:  # the point may mark thousands
+                    with_comma = sign * float(digits)
+        values[0, cell] = with_point
+        values[1, cell] = with_comma

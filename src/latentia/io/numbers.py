@@ -77,7 +77,7 @@ def _plain_values(cells: Sequence[str]) -> FloatArray:
         from latentia.io.kernels import plain_numbers
 
         values = np.empty((2, len(cells)))
-        plain_numbers(cells.data, values)
+        plain_numbers(cells.data, cells.offsets, values)
         return values
     values = np.full((2, len(cells)), np.nan)
     rows = [row for row, cell in enumerate(cells) if _PLAIN.fullmatch(cell)]

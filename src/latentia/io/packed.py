@@ -14,6 +14,7 @@ from pandas.api.extensions import ExtensionArray, ExtensionDtype, take
 from latentia.core.arrays import BoolArray, IntArray, offsets_of
 
 _CELLS_AT_ONCE, _FEWEST_AT_ONCE = 400_001, 250  # the second is in rows
+_LEAST_SHARE = 0.001  # of a file, from which the room for the rest is judged
 
 
 class Entries(Sequence[str]):
@@ -135,16 +136,38 @@ class PackedTexts(ExtensionArray):
         return codes, self.entries.select(used)
 
 
+class _Growing:
+    """An array that is appended to. Room is set aside at once, for fresh memory costs more than the parsing does."""
+
+    def __init__(self, dtype: type) -> None:
+        self._array: Any = np.empty(0, dtype)
+        self.size = 0
+
+    def append(self, values: IntArray, share_read: float) -> None:
+        end = self.size + len(values)
+        if end > len(self._array):
+            larger = np.empty(int(1.25 * end / min(share_read, 1)), self._array.dtype)
+            larger[: self.size] = self.filled
+            self._array = larger
+        self._array[self.size : end] = values
+        self.size = end
+
+    @property
+    def filled(self) -> IntArray:
+        return self._array[: self.size]
+
+
 class _Packer:
-    """Gathers a column's entries. Its buffers grow in place, for fresh memory costs more than the parsing does."""
+    """Gathers a column's entries."""
 
     def __init__(self) -> None:
-        self._codes = bytearray()
-        self._data = bytearray()
-        self._offsets = bytearray(8)
+        self._codes = _Growing(np.int32)
+        self._data = _Growing(np.uint8)
+        self._offsets = _Growing(np.int64)
+        self._offsets.append(np.zeros(1, np.int64), 1)
         self._repeats = True  # until it turns out that looking for equal cells does not pay
 
-    def add(self, data: IntArray, starts: IntArray, ends: IntArray, texts: IntArray) -> None:
+    def add(self, data: IntArray, starts: IntArray, ends: IntArray, texts: IntArray, share_read: float) -> None:
         from latentia.io.kernels import pack_cells
 
         codes, offsets = np.empty(len(starts), np.int32), np.empty(len(starts), np.int64)
@@ -153,21 +176,23 @@ class _Packer:
         if self._repeats and len(starts) > _FEWEST_AT_ONCE and 4 * size > len(starts):
             self._repeats = False
             size = pack_cells(data, starts, ends, slots[:0], codes, texts, offsets)
-        self._codes += (codes + np.int32(len(self._offsets) // 8 - 1)).data
-        self._offsets += (offsets[:size] + len(self._data)).data
-        self._data += texts[: offsets[size - 1]].data
+        self._codes.append(codes + np.int32(self._offsets.size - 1), share_read)
+        self._offsets.append(offsets[:size] + self._data.size, share_read)
+        self._data.append(texts[: offsets[size - 1]], share_read)
 
     def column(self) -> PackedTexts:
-        entries = Entries(np.frombuffer(self._data, np.uint8), np.frombuffer(self._offsets, np.int64))
-        return PackedTexts(entries, np.frombuffer(self._codes, np.int32), uses_all=True)
+        return PackedTexts(Entries(self._data.filled, self._offsets.filled), self._codes.filled, uses_all=True)
 
 
-def pack_columns(blocks: Iterable[bytes], separator: int, width: int) -> list[PackedTexts] | None:
-    """Return the columns of some blocks of delimited lines, or None if a quote is astray or a row is too long."""
+def pack_columns(blocks: Iterable[bytes], size: int, separator: int, width: int) -> list[PackedTexts] | None:
+    """Return the columns of blocks of delimited lines, or None if a quote is astray or a row is too long.
+
+    `size` is about how many bytes there are in all.
+    """
     from latentia.io.kernels import IRREGULAR, find_cells
 
     starts, ends = np.empty((2, width, max(_CELLS_AT_ONCE // width, _FEWEST_AT_ONCE)), np.int32)
-    packers = [_Packer() for _ in range(width)]
+    packers, n_read = [_Packer() for _ in range(width)], 0
     for block in blocks:
         if len(block) >= 2**31:
             return None
@@ -176,8 +201,10 @@ def pack_columns(blocks: Iterable[bytes], separator: int, width: int) -> list[Pa
         while n_rows := find_cells(data, position, separator, starts, ends):
             if n_rows == IRREGULAR:
                 return None
+            share_read = max((n_read + position[0]) / size, _LEAST_SHARE)
             for at, packer in enumerate(packers):
-                packer.add(data, starts[at, :n_rows], ends[at, :n_rows], texts)
+                packer.add(data, starts[at, :n_rows], ends[at, :n_rows], texts, share_read)
+        n_read += len(data)
     return [packer.column() for packer in packers]
 
 
