@@ -197,7 +197,8 @@ def find_encoding(blocks: Callable[[], Iterable[bytes]], path: Path) -> str:
     """Return the encoding that a file appears to have. Each call of `blocks` reads it from its start."""
     sample = _evidence(blocks())
     candidates = None if _DECLARATION.match(sample) else _USUAL
-    found = chardet.detect(sample, max_bytes=sys.maxsize, prefer_superset=True, include_encodings=candidates)
+    widen = not sample.isascii()  # ASCII is decoded many times as fast as a superset of it
+    found = chardet.detect(sample, max_bytes=sys.maxsize, prefer_superset=widen, include_encodings=candidates)
     encoding = found["encoding"]
     if not encoding:
         raise NotText(f"{path}: does not look like text. If it is, name its encoding with {parameter('encoding')}.")
