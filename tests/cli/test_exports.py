@@ -260,3 +260,17 @@ def test_control_characters_reach_no_terminal_and_no_text_file(latentia, family)
         str(at): run.out + run.err for at, run in enumerate(runs)
     }
     assert [name for name, text in texts.items() if set(text) & set("\x1b\x07\x08\x9b")] == []
+
+
+@pytest.mark.parametrize("family", [*FITS, "topics"])
+def test_every_command_names_a_format_that_it_does_not_read(latentia, family):
+    Path("survey.db").write_bytes(b"SQLite format 3\0" + bytes(range(256)))
+    assert "is an SQLite database" in latentia(family, "fit", "survey.db").err
+
+
+def test_a_topic_page_shows_no_id_that_is_an_address(latentia):
+    table = pd.read_csv(CASES / "qualtrics.csv", skiprows=[1, 2])
+    table.rename(columns={"RecipientEmail": "id", "Q4": "text"}).to_csv("a.csv", index=False)
+    assert latentia("topics", "fit", "a.csv", "-k", 2, "-o", "out").status == 0
+    page = Path("out/report.html").read_text("utf-8")
+    assert "@example.org" not in page and "document " in page

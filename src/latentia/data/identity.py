@@ -31,7 +31,7 @@ _ADDRESS = re.compile(
     r"|\d+,? (rue|avenue|boulevard) .*|[\w .-]+(straße|strasse|str\.|weg|gasse|straat) \d+\b.*",
     re.IGNORECASE,
 )
-_PERSON = re.compile(r"[^\W\d_]+\.?(,? [^\W\d_][\w'’.-]*){1,3}")
+_PERSON = re.compile(r"[^\W\d_]+\.?(,? [^\W\d_][\w'’-]*\.?){1,3}")
 _SAMPLE = 500
 _LONGEST_ADDRESS = 200
 _NEARLY_ALL = 0.9

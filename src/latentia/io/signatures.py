@@ -49,6 +49,6 @@ def binary_format(data: bytes) -> str | None:
 
 
 def refuse_unread(data: bytes, path: Path) -> None:
-    """Raise, naming what the file is, if it has a known binary format that is not read as a table."""
+    """Raise, naming what the file is, if it has a known binary format that is not read here."""
     if what := _matching(_NOT_READ, data):
-        raise InputError(f"{path}: is {what}, which is not read. Save or unpack its table as CSV or Parquet.")
+        raise InputError(f"{path}: is {what}, which is not read. Unpack it, or save its content as CSV or text.")

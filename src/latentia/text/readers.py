@@ -31,6 +31,7 @@ from latentia.io.formats import (
 from latentia.io.headers import name_columns
 from latentia.io.ledger import MODEL_FILE
 from latentia.io.records import has_many_records, record_tables
+from latentia.io.signatures import refuse_unread
 from latentia.io.source import (
     BLOCK,
     MOST_BYTES,
@@ -134,6 +135,7 @@ def _read_text(file: IO[bytes], path: Path, reading: Reading, usual_column: str 
     """Read a file of text. A large one is read a block at a time, where its format allows."""
     head = list(itertools.islice(byte_blocks(file, path), _MOST_BLOCKS + 1))
     is_large = len(head) > _MOST_BLOCKS
+    refuse_unread(head[0] if head else b"", path)
     encoding = reading.encoding or find_encoding(lambda: byte_blocks(file, path) if is_large else head, path)
 
     def read() -> Iterator[str]:

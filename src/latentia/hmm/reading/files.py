@@ -22,6 +22,7 @@ from latentia.io.formats import JSON_START, Reading, text_table
 from latentia.io.headers import are_numbered
 from latentia.io.numbers import GAPS
 from latentia.io.records import array_rows, flat_arrays, read_records
+from latentia.io.signatures import binary_format, refuse_unread
 from latentia.io.source import decode, extension, split_lines
 from latentia.io.table import Table, input_name
 from latentia.wording import counted, listed
@@ -231,8 +232,9 @@ def _read_file(dataset: Dataset, path: Path, expected: Sequence[str], states: bo
     typing = dataset.typing
     kind = reading.format_of(path)
     name = input_name(path)
-    if kind not in (None, "csv", "json", "lines", "tokens", "fasta"):
+    if kind not in (None, "csv", "json", "lines", "tokens", "fasta") or binary_format(content_of(dataset)):
         return Source(sheet_of(dataset, expected), name=name)
+    refuse_unread(content_of(dataset), path)
     notes: list[str] = []
     text = unfenced(decode(content_of(dataset), path, reading.encoding, notes))
     source = _read_text(text, path, reading, typing, states)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import entr
 
 from latentia.core.arrays import FloatArray, IntArray
+from latentia.data.identity import is_personal
 from latentia.io.tidy import cell_text
 from latentia.text.grouping import Grouping
 from latentia.topics.model import TopicModel
@@ -100,7 +101,9 @@ def flag_topics(model: TopicModel, npmi: FloatArray, units: Grouping | None = No
     counts, flags = model.documents.sums[0], _filler(model, npmi)
     if units:
         flags |= _sources(model, counts, units.codes, units.names, units.column)
-    flags |= _sources(model, counts, np.arange(len(counts)), list(map(cell_text, model.corpus.ids)), "document")
+    ids = model.corpus.ids
+    names = [f"number {row + 1:,}" for row in range(len(ids))] if is_personal("id", ids) else list(map(cell_text, ids))
+    flags |= _sources(model, counts, np.arange(len(counts)), names, "document")
     for topic in np.flatnonzero(model.estimates.shares * model.n_topics < 0.02).tolist():
         flags[topic] = Flag(
             "nearly empty",
