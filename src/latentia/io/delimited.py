@@ -31,7 +31,7 @@ _FENCED = re.compile(r"(\s*)```\w*[ \t]*(?=[\r\n])")
 _ROW_NAMES = "row_id"
 _SAMPLE = 300
 _BLOCK = 2 << 20
-LARGE = 4 << 20  # characters, from which the compiled reader repays loading it
+LARGE = 2 << 20  # characters, from which the compiled reader repays loading it
 
 
 def unfenced(text: str) -> str:

@@ -1,6 +1,7 @@
 """Numbers as people write them: decimal commas, thousands separators, currency and percent signs."""
 
 import collections
+import itertools
 import math
 import re
 import unicodedata
@@ -14,9 +15,7 @@ from latentia.io.packed import Entries, pick, shared_texts
 
 GAPS = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "none", "null", "-", "--", "–", "—", "?", "."}
 DECIMALS = ".", ","
-_PLAIN = re.compile(
-    r"-?+(?![1-9][0-9]{0,2}\.[0-9]{3}(?![0-9eE]))(?:[1-9][0-9]{0,99}+|0)(?:\.[0-9]++)?+(?:[eE][-+]?[0-9]{1,2})?+"
-)
+_PLAIN = re.compile(r"-?+(?:[1-9][0-9]{0,99}+|0)(?:\.[0-9]++)?+(?:[eE][-+]?[0-9]{1,2})?+")
 _TWO_FACED = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 _DRESSED = re.compile(r"([-+(]?) ?([$€£¥₹]?) ?(-?)([0-9.,][-+0-9.,'eE ]*?) ?([$€£¥₹%]?)([-)]?)")
 _FORMS = {
@@ -53,11 +52,14 @@ def unmistakable(number: float) -> str:
     return text + "0" * (text[-4:-3] == "." and "e" not in text)
 
 
+def _plain_with_comma(cell: str) -> float:
+    """Read a plain number as if its point marked thousands."""
+    return float(cell.replace(".", "")) if "." not in cell or _TWO_FACED.fullmatch(cell) else np.nan
+
+
 def _read_cell(cell: str) -> tuple[float, float, str]:
     if _PLAIN.fullmatch(cell):
-        return float(cell), np.nan if "." in cell else float(cell), ""
-    if _TWO_FACED.fullmatch(cell):
-        return float(cell), float(cell.replace(".", "")), ""
+        return float(cell), _plain_with_comma(cell), ""
     match = _DRESSED.fullmatch(unicodedata.normalize("NFKC", cell).translate(_SPELLING))
     if match is None or match[1] + match[3] + match[6] not in ("", "+", "-", "()"):
         return np.nan, np.nan, ""
@@ -80,10 +82,10 @@ def _plain_values(cells: Sequence[str]) -> FloatArray:
         plain_numbers(cells.data, cells.offsets, values)
         return values
     values = np.full((2, len(cells)), np.nan)
-    rows = [row for row, cell in enumerate(cells) if _PLAIN.fullmatch(cell)]
-    values[0, rows] = [float(cells[row]) for row in rows]
-    whole = [row for row in rows if "." not in cells[row]]
-    values[1, whole] = values[0, whole]
+    is_plain = np.fromiter(map(_PLAIN.fullmatch, cells), bool, len(cells))
+    plain = list(itertools.compress(cells, is_plain.tolist()))
+    values[0, is_plain] = list(map(float, plain))
+    values[1, is_plain] = list(map(_plain_with_comma, plain))
     return values
 
 
