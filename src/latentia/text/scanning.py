@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 import regex
 
 from latentia.core.errors import InputError
-from latentia.text.spelling import ELIDING, normalize, without_clitics
+from latentia.text.spelling import ELIDING, TURKIC, normalize
 
 BREAK = ""  # punctuation
 NUMBER, ADDRESS, EMOJI, UNMATCHED = "\0number", "\0address", "\0emoji", "\0unmatched"
@@ -20,7 +20,7 @@ PLACEHOLDERS = {NUMBER: "numbers", ADDRESS: "addresses", EMOJI: "emoji", UNMATCH
 
 Found = tuple[str, int, int]  # a word or placeholder, its start and its end
 
-UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\uff70\uff9e\uff9f\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 MARKS = "\"'()[]<>,.;:!?*"
 _INVISIBLE = regex.compile(r"[\u00ad\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
 _LETTER = rf"[\p{{L}}--[{UNSPACED}]]"
@@ -28,23 +28,33 @@ _INNER = rf"[[\p{{L}}\p{{M}}\p{{N}}\u200c\u200d]--[{UNSPACED}]]"
 _HYPHEN = "[-‐‑]"
 _LABEL = r"[-a-zA-Z0-9]{1,63}+\."
 _DOMAINS = "com|org|edu|gov|mil|info|biz|uk|de|fr|ru|nl|cn|jp|kr|eu|ch|au|br|pl|cz|dk|nz|ly"  # none is a usual word
-_UNITS = r"st|nd|rd|th|s|er|e|ème|[ºª]|m|bn|mln|pct|[ap]m|[kcm]m|[km]g|ml|mph|ft|lbs?|p(?<!\d{3}p)|\p{Hangul}+"
+# Numerals, a counter and the syllables of particles, as in 100만원을. Anything else makes a word, such as 2차전지.
+_KOREAN_UNIT = (
+    "[십백천만억조여]*+(?:개월|년대|년도|시간|분기|달러|가지|[년월일시분초주명인원개건회차번위세살대배곳점호층권장])?"
+    "[은는이가을를의에로으도만과와간째씩당서부터까지보다였었]*+"
+)
+_UNITS = rf"st|nd|rd|th|s|er|e|ème|[ºª]|m|bn|mln|pct|[ap]m|[kcm]m|[km]g|ml|mph|ft|lbs?|p(?<!\d{{3}}p)|{_KOREAN_UNIT}"
 _PREFIXES = "anti|pre|post|non|pro|ex|mid|early|late|under|over|for|to|by|in|of"
 _PATTERN = rf"""
       (?= [^.:]{{0,140}}+ [.:] . ) # which spares most pieces the search for an address
       (?P<address> (?i:(?:https?|ftp|file):///?|www\.|mailto:|doi:) [a-zA-Z0-9] [!-~]*
                  | (?:{_INNER}|[-+._]){{1,64}}+ @ [-a-zA-Z0-9]++ (?:\.[-a-zA-Z0-9]++)++
-                 | (?:{_LABEL}){{1,5}} (?!js/) [a-z]{{2,4}} / (?<!\.net/) [!-~]*
+                 | (?:{_LABEL}){{1,5}} (?!js/) (?:[a-z]{{2}}|app|dev|gle|xyz|{_DOMAINS}) / [!-~]*
                  | (?:{_LABEL}){{1,5}} (?:{_DOMAINS}|net(?=/\w++[/.?])) (?!{_INNER}) (?:[/:?]\w[!-~]*)?
                  | (?:{_LABEL}){{2,5}} (?:net|io) (?!{_INNER}) (?:/[!-~]*)? )
+    | (?P<clitic> CLITIC
+                | (?<!\w) (?: [ובכלמשה]{{1,3}} - (?=[\d\p{{Latin}}]) | [ובכלמשה] -
+                           | (?:و?(?:[بلك]|ال|لل|بال)|و) \u0640* (?=[\d\p{{Latin}}]) ) )
     | (?P<initials> \p{{Lu}} (?:\.\p{{Lu}}(?!{_INNER}))+ | \p{{Ll}} (?:\.\p{{Ll}}(?!{_INNER}))+ )
     | (?P<word> \d{{3}} \([a-z]\)                                                          # 401(k)
-              | \d{{1,3}} {_HYPHEN} \p{{Lu}}{{1,3}} \d? (?!{_INNER}) )                     # 5-HT, 10-K
+              | \d{{1,3}} {_HYPHEN} \p{{Lu}}{{1,3}} (?:\d\p{{Lu}}?)? (?!{_INNER}) )        # 5-HT2A, 10-K
     | (?P<number> \p{{Sc}} \d++ (?:[.,]\d++)*+ (?:[a-zA-Z]{{1,3}}(?!{_INNER}))?
                 | \p{{N}}++ (?:[-–.,:/_]\p{{N}}++(?=(?:{_UNITS})?(?!{_INNER})))*+ (?:{_UNITS})? (?!{_INNER}|\.\d) )
     | (?P<word> (?: (?!(?i:{_PREFIXES}){_HYPHEN}) {_LETTER}{_INNER}*+ (?:{_HYPHEN}{_LETTER}{_INNER}*+){{0,2}}?
                     {_HYPHEN} \d{_INNER}*+ (?:\.\d++)*+                                    # IL-6, SARS-CoV-2
-                  | {_LETTER}{{1,3}} & {_LETTER}{{1,3}} \d*+ (?!{_INNER})                  # R&D
+                  | [A-Za-z]++ {_HYPHEN} \p{{Greek}} [A-Z\d]{{0,2}} (?!{_INNER})           # TNF-α, NF-κB
+                  | (?!\p{{L}}\p{{Ll}}++&\p{{L}}\p{{Ll}})                                  # but not mom&dad
+                    {_LETTER}{{1,3}} & {_LETTER}{{1,3}} \d*+ (?!{_INNER})                  # R&D
                   | {_LETTER} \# (?!{_INNER})                                              # C#
                   | (?:{_LETTER}{_INNER}*+|(?<![\w.])) \. (?:js|JS|net|NET|Net(?!\w)|io|py) (?!{_INNER})  # node.js
                   | (?i:ph\.d) (?!{_INNER})
@@ -55,7 +65,7 @@ _PATTERN = rf"""
                       | (?<=\p{{Hebrew}}) ["״”] \p{{Hebrew}} (?:ים|ית|ות|י)? (?!{_INNER})  # an abbreviation
                     )*+
                     (?: \+\+ \d{{0,2}} (?!{_INNER}) | \+ (?!{_INNER}|\+) )?                # C++, CD4+
-                ) (?: ['’׳] {_LETTER}{_INNER}*+ )*+ )
+                ) (?: ['’‘´`׳] {_LETTER}{_INNER}*+ )*+ )
     | (?P<run> [[{UNSPACED}]&&\p{{L}}] [[{UNSPACED}\p{{M}}]&&[\p{{L}}\p{{M}}]]*+ )
     | (?P<emoji> \p{{Emoji_Presentation}} | \p{{Extended_Pictographic}}\ufe0f )
     | [^-‐‑]
@@ -65,12 +75,16 @@ _SIGNS = re.escape(MARKS + "-+/%$£€")
 _FIGURE = re.compile(rf"[{_SIGNS}]*+[0-9][0-9{_SIGNS}]*+(?:(?<=[0-9])(?:m|bn|s|th)[{_SIGNS}]*+)?")
 _PLACEHOLDER_OF = {"address": ADDRESS, "number": NUMBER, "emoji": EMOJI, None: BREAK}
 _HYPHENED_CLITICS = ELIDING | {"ro"}  # in a-t-il and s-a, the single letter is a word of its own
+_ELISION = r"(?<!\w)(?i:[cdjlmnst]|\w*qu|[a-z]{1,3}ll|un|anch|com|cos|dov|quest|senz|tutt|nessun)['’´`](?=\w)"
+_TURKIC_ENDING = r"(?<=[\w.])['’´`]\p{L}++"  # of a number or of initials. That of a word comes off with its spelling
 
 
 @functools.cache
-def _pattern(has_clitics: bool) -> regex.Pattern[str]:
-    prefix = "(?!)" if has_clitics else rf"(?<!\w{_HYPHEN}){_LETTER}{_HYPHEN}(?={_LETTER}{{2}})"  # x-ray
-    return regex.compile(_PATTERN.replace("LETTER_PREFIX", prefix), regex.VERBOSE | regex.VERSION1)
+def _pattern(language: str) -> regex.Pattern[str]:
+    prefix = rf"(?<!\w{_HYPHEN}){_LETTER}{_HYPHEN}(?={_LETTER}{{2}})"  # x-ray
+    clitic = _ELISION if language in ELIDING else _TURKIC_ENDING if language in TURKIC else "(?!)"
+    pattern = _PATTERN.replace("LETTER_PREFIX", "(?!)" if language in _HYPHENED_CLITICS else prefix)
+    return regex.compile(pattern.replace("CLITIC", clitic), regex.VERBOSE | regex.VERSION1)
 
 
 @functools.cache
@@ -86,7 +100,7 @@ def _dictionary_breaker() -> Callable[[str], Iterable[str]]:
 
 
 def _scan_visible(piece: str, language: str, unspaced: bool) -> Iterator[Found]:
-    for match in _pattern(language in _HYPHENED_CLITICS).finditer(piece):
+    for match in _pattern(language).finditer(piece):
         kind = match.lastgroup
         start, end = match.span()
         if kind in _PLACEHOLDER_OF:
@@ -94,9 +108,11 @@ def _scan_visible(piece: str, language: str, unspaced: bool) -> Iterator[Found]:
         elif kind == "initials":
             yield normalize(match[0], language) + ".", start, end
         elif kind == "word":
-            word = without_clitics(normalize(match[0], language), language)
+            word = normalize(match[0], language)
+            if language in TURKIC:
+                word = word.partition("'")[0]
             yield word if not word or any(map(str.isalpha, word)) else NUMBER, start, end
-        else:
+        elif kind == "run":
             for part in _dictionary_breaker()(match[0]) if unspaced else (match[0],):
                 yield normalize(part), start, start + len(part)
                 start += len(part)

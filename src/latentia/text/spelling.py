@@ -6,7 +6,7 @@ import regex
 
 _ANY_LANGUAGE = str.maketrans(
     {
-        **dict.fromkeys("’ʼ׳", "'"),
+        **dict.fromkeys("’‘ʼ׳", "'"),
         **dict.fromkeys("‐‑", "-"),
         **dict.fromkeys("״”", '"'),
         "İ": "i",
@@ -25,12 +25,13 @@ _LETTER_VARIANTS = {
     "tr": str.maketrans("I", "ı"),
     "az": str.maketrans("I", "ı"),
 }
-# Hebrew points and accents, Arabic vowel signs and the stretching stroke, and a Cyrillic vowel's stress.
+# Hebrew points and accents, Arabic vowel signs and the stretching stroke, a Cyrillic vowel's stress,
+# the dot that other programs' lower case leaves of İ, and a half space that ends a Persian word.
 _OPTIONAL_MARKS = regex.compile(
     r"[\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u0610-\u061a\u0640\u064b-\u065f\u0670\u06d6-\u06ed]"
-    r"|\u0301(?<=\p{Cyrillic}.)"
+    r"|\u0301(?<=\p{Cyrillic}.)|\u0307(?<=i.)|\u200c+$"
 )
-_ELISION = regex.compile(r"^(?:[cdjlmnst]|\w*qu|un|[a-z]{1,3}ll)'")
+_FOOTNOTE = regex.compile(r"[⁰¹²³⁴-⁹]++$(?<=\p{L}{3}[⁰¹²³⁴-⁹]+)")  # but not the power of km²
 ELIDING = frozenset({"fr", "it", "ca"})
 TURKIC = frozenset({"tr", "az"})  # I is the capital of ı, and an apostrophe parts a name from its endings
 OWN_SPELLING = ELIDING | _LETTER_VARIANTS.keys()  # the languages whose words are not found as English ones are
@@ -39,19 +40,11 @@ OWN_SPELLING = ELIDING | _LETTER_VARIANTS.keys()  # the languages whose words ar
 def normalize(word: str, language: str = "en") -> str:
     """Return the spelling under which a word is counted."""
     if not word.isascii():
+        word = _FOOTNOTE.sub("", word).replace("´", "'")  # which NFKC would make a digit and a space
         word = _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFKC", word)).translate(_ANY_LANGUAGE)
         word = word.replace("\u0e4d\u0e32", "\u0e33").replace(
             "\u0ecd\u0eb2", "\u0eb3"
         )  # NFKC parts Thai's and Lao's am
     if language in _LETTER_VARIANTS:
         word = word.translate(_LETTER_VARIANTS[language])
-    return word.lower().removesuffix("'s")
-
-
-def without_clitics(word: str, language: str) -> str:
-    """Take from a word what an apostrophe attaches to it: the article of l'état, the ending of Ankara'ya."""
-    if "'" not in word:
-        return word
-    if language in TURKIC:
-        return word.partition("'")[0]
-    return _ELISION.sub("", word) if language in ELIDING else word
+    return word.lower().replace("`", "'").removesuffix("'s")
