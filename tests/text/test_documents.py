@@ -108,6 +108,15 @@ def test_mail_is_its_subject_and_its_decoded_body():
         ("RE: Ships", "Café news\n\n-----Original Message-----\nFrom: Someone\nSent: Monday\nTo: Me\n\nold", {}),
         ("RE: Ships", "Café news\n\nFrom: Someone\nSent: Monday\nSubject: Ships\n\nold", {"charset": "iso-8859-1"}),
         ("Fwd: Ships", "Café\n\n---------- Forwarded message ---------\nFrom: A\nDate: B\nTo: C\n\nnews", {}),
+        ("Re: Ships", "Café news\n\nOn Mon, 1 Jan 2024, Someone <\ns1@example.org> wrote:\n\n> old", {}),
+        ("[list] RE : Ships", "Café news\n\nDe\xa0: A\nEnvoyé\xa0: lundi\nÀ\xa0: B\n\nold", {}),
+        ("YNT: Ships", "Café news\n\nKimden: A\nGönderildi: B\nKime: C\n\nold", {}),
+        ("회신: Ships", "Café news\n\n보낸 사람: A\n보낸 날짜: B\n받는 사람: C\n\nold", {}),
+        ("Ships", "Café news\n\nFrom: a@example.org\nDate: B\nTo: C\n\nold", {}),
+        ("[list] ENC: Ships", "Café\n\nDe: A\nEnviada em: B\nPara: C\n\nnews", {}),
+        ("Fwd: Ships", "Café\n\nBegin forwarded message:\n\n> From: A\n> Date: B\n> To: C\n>\n> news\n>> old", {}),
+        ("Fwd: Ships", "<p>Café</p><blockquote type=cite>news</blockquote>", {"subtype": "html"}),
+        ("Re: Ships", "<p>Café news<p>On Monday, A wrote:<blockquote>old</blockquote>", {"subtype": "html"}),
         ("Re: Ships", "<p>Caf&eacute;<br>news</p><blockquote>old</blockquote>", {"subtype": "html"}),
         ("Re: Ships", "<p>Café news<hr><b>From:</b> A<br><b>Sent:</b> B<br><b>To:</b> C<p>old", {"subtype": "html"}),
     ],
@@ -118,6 +127,19 @@ def test_quoted_mail_is_left_out(subject, body, content):
         "Café",
         "news",
     ]
+
+
+@pytest.mark.parametrize(
+    "body",
+    ["Your trip\nFrom: London\nTo: Paris\nDate: 5 May\n\nBring a passport", "Results\n>50% of patients\nimproved"],
+)
+def test_what_only_looks_like_quoted_mail_stays(body):
+    assert read_mail(mail_of("Ships", body).as_bytes(), Path(), None).text == f"Ships\n\n{body}"
+
+
+def test_a_subject_in_the_encoding_of_the_body():
+    data = "From: a@example.org\nSubject: Бюджет\nContent-Type: text/plain; charset=koi8-r\n\nналоги".encode("koi8-r")
+    assert read_mail(data, Path(), None).text.split() == ["Бюджет", "налоги"]
 
 
 @pytest.mark.parametrize("ending", [b"\r\n", b"\r", b"  \n"])
