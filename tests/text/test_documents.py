@@ -93,6 +93,38 @@ def test_html_and_markdown_give_only_their_prose():
     ]
 
 
+@pytest.mark.parametrize(
+    "page",
+    [
+        "<div class='navbar top'>Home</div><p>Ships sail</p><div id=footer>Legal</div>",
+        "<div class=navigation>Ships sail</div>",
+        "<div aria-hidden=true><i aria-hidden=true>search</i>Ships sail</div><div role=dialog>Cookies</div>",
+        "<h3><button>Ships</button></h3><div hidden=until-found>sail</div><button>Send</button>",
+        "Ships sail<div class=highlight><pre>import os</pre></div>",
+    ],
+)
+def test_a_page_keeps_its_prose_and_loses_its_furniture(page):
+    assert read_html(page).text.split() == ["Ships", "sail"]
+
+
+@pytest.mark.parametrize("tag", ["script", "style", "title", "textarea", "select", "object", "template"])
+def test_a_tag_that_markdown_only_mentions_hides_nothing(tag):
+    text = read_markdown(f"Use <{tag}> or vector<int> <!-- draft -->c<b>a</b>refully\n\nShips sail").text
+    assert text.split() == ["Use", f"<{tag}>", "or", "vector<int>", "carefully", "Ships", "sail"]
+
+
+def test_a_raised_number_is_no_part_of_a_word():
+    document, file = docx.Document(), io.BytesIO()
+    paragraph = document.add_paragraph()
+    for word, raised in ("growth", "1,2"), (" Ca", "2+"):
+        paragraph.add_run(word)
+        paragraph.add_run(raised).font.superscript = True
+    document.save(file)
+    page = "growth<sup>1,2</sup> Ca<sup>2+</sup>"
+    for text in read_word(file.getvalue()).text, read_html(page).text, page:
+        assert Corpus.from_texts([text]).tokens(0) == ["growth", "ca2+"]
+
+
 def test_mail_is_its_subject_and_its_decoded_body():
     corpus = Corpus.read(CASES / "mail", language="en")
     expected = "gebühren die kündigung für müller über die gebühren quarterly shipment turbines delayed "

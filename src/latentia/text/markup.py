@@ -15,6 +15,7 @@ INLINE_TAGS = frozenset(
     "a abbr b bdi bdo big cite code del dfn em font i ins kbd mark q s samp small span strike strong sub sup time "  # noqa: SIM905
     "tt u var wbr".split()
 )
+NOTE_NUMBERS = re.compile(r"\d++(?:[-–,] ?\d++)*+,?")  # if raised, they cite a note, and are no part of the word before
 _OTHER_TAGS = (
     "article aside blockquote body br button caption center col dd div dl dt figcaption figure footer form h[1-6] "
     "head header hr html iframe img input label li link main meta nav ol p pre section table tbody td tfoot th "
@@ -47,6 +48,8 @@ _CONJUNCTIONS = {"and", "or", "to", "und", "oder", "bzw", "og", "och", "eller"} 
 def _blank_tag(tag: re.Match[str]) -> str:
     name = tag["closing"] or tag["bare"] or tag["opening"] or ""
     is_inline = name.lower() in INLINE_TAGS and name.lower() != "a"  # links are often set side by side
+    if name.lower() == "sup" and (numbers := NOTE_NUMBERS.match(tag.string, tag.end())):
+        is_inline = not tag.string.startswith("<", numbers.end())
     return (FILLER if is_inline else " ") * len(tag[0])
 
 

@@ -12,6 +12,7 @@ from docx.oxml.xmlchemy import BaseOxmlElement
 
 from latentia.io.source import is_bomb
 from latentia.text.formats.prose import ENCRYPTED, TOO_LARGE, Prose, Unreadable
+from latentia.text.markup import NOTE_NUMBERS
 
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"  # in which Word wraps a file that has a password
 _MOST_XML = 256 << 20
@@ -23,6 +24,7 @@ _LEFT_OUT = {
 _TEXT, _PARAGRAPH, _RUN, _VALUE = map(qn, ("w:t", "w:p", "w:r", "w:val"))
 _STYLE = f"{qn('w:pPr')}/{qn('w:pStyle')}"
 _HIDDEN = f"{qn('w:rPr')}/{qn('w:vanish')}"
+_RAISED = f"{qn('w:rPr')}/{qn('w:vertAlign')}[@{_VALUE}='superscript']"
 
 
 def _is_shown(element: BaseOxmlElement) -> bool:
@@ -43,6 +45,9 @@ def _pieces(parent: BaseOxmlElement) -> Iterator[str]:
             yield _CHARACTERS[element.tag]
         elif element.tag == _PARAGRAPH:
             yield from ("\n", *_pieces(element), "\n")
+        elif element.tag == _RUN and element.find(_RAISED) is not None:
+            raised = "".join(_pieces(element))
+            yield f" {raised} " if NOTE_NUMBERS.fullmatch(raised.strip()) else raised
         else:
             yield from _pieces(element)
 
