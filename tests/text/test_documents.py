@@ -305,6 +305,17 @@ def test_every_family_takes_a_zip_of_mail_and_its_model_names_no_sender(latentia
         assert not any(b"example.org" in model.read(name) for name in model.namelist())
 
 
+@pytest.mark.parametrize("name", ["{}", "text{}", "speech_{}.txt"])
+def test_a_table_with_an_empty_corner_is_read_either_way_round(tmp_path, name):
+    table = pd.read_csv(CASES / "dtm.csv", index_col=0)
+    table.index = [name.format(row) for row in range(len(table))]
+    for own in table, table.T:
+        own.to_csv(tmp_path / "counts.csv")
+        corpus = Corpus.read(tmp_path / "counts.csv")
+        assert corpus.vocabulary == list(table)
+        assert corpus.to_matrix().toarray().tolist() == table.to_numpy().tolist()
+
+
 def test_a_count_table_and_a_matrix_market_file_agree(tmp_path):
     table = pd.read_csv(CASES / "dtm.csv", index_col=0)
     fill(tmp_path, {"vocab.txt": "\n".join(table), "a.mtx": (CASES / "corpus.mm").read_bytes()})

@@ -25,6 +25,7 @@ _LEAST_WORDS = 4  # columns of counts, in a table that is taken for a matrix una
 _WORDS_BESIDE_PROSE = 50  # where it also has a column such as a title
 _LEAST_ZEROS = 0.2  # of its counts; ratings and measurements have few
 _TERM_NAMES = "term", "terms", "word", "words", "token", "feature"
+_DOCUMENT_NAME = re.compile(r"(?i)(?:d|doc|document|text|file)?[ _.-]?\d+|.+\.(?:txt|pdf|docx?|html?|md|eml)")
 _ID_NAMES = "id", "doc_id", "doc", "docs", "document", "row_id", "column_0", "unnamed: 0", "index", "file", "filename"
 
 
@@ -101,8 +102,17 @@ def is_count_table(sample: pd.DataFrame) -> bool:
     return bool(has_zeros) and (not has_prose or len(counts) >= _WORDS_BESIDE_PROSE)
 
 
+def _rows_are_words(labels: pd.Series, headings: list[str]) -> bool:
+    """R and pandas leave the corner empty, and then only the documents' names, such as doc1 or a.txt, tell."""
+    if loose(str(labels.name)) in _TERM_NAMES:
+        return True
+    is_unnamed = loose(str(labels.name)) in ("column_0", "unnamed: 0")
+    n_like_documents = sum(bool(_DOCUMENT_NAME.fullmatch(cell_text(label))) for label in labels)
+    return all(map(_DOCUMENT_NAME.fullmatch, headings)) and 2 * n_like_documents < len(labels) and is_unnamed
+
+
 def read_count_table(table: pd.DataFrame, source: str, notes: Sequence[str]) -> Documents:
-    """Read a column for each word, or a row if the first column is called so. Other columns are metadata."""
+    """Read a column for each word, or a row if the labels show that. Other columns are metadata."""
     columns = _count_columns(table) if len(table) else {}
     if not columns:
         raise InputError(f"{source}: has no column of counts.")
@@ -114,7 +124,7 @@ def read_count_table(table: pd.DataFrame, source: str, notes: Sequence[str]) -> 
             raise InputError(f"{source}: column {name!r} has {cells[row]!r} in row {row + 1:,}, which is not a count.")
     counts, words = np.array(list(columns.values())).T, list(map(str, columns))
     _require_counts(counts, source)
-    if len(others.columns) == 1 and loose(str(others.columns[0])) in _TERM_NAMES:
+    if len(others.columns) == 1 and _rows_are_words(others.iloc[:, 0], words):
         counts, words, others = counts.T, list(map(cell_text, others.iloc[:, 0])), pd.DataFrame({"id": words})
         note = f"The table holds counts, with a row for each of {counted(len(words), 'word')}."
     else:
