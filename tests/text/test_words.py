@@ -169,6 +169,19 @@ def test_words_to_keep_survive_every_rule():
         tokens("ships", keep_words=["whale"])
 
 
+@pytest.mark.parametrize(
+    ("language", "term", "text"),
+    [
+        ("fr", "crème brûlée", "cr&egrave;me bru\u0302le\u0301e"),
+        ("en", "prime minister", "prime min-\nister"),
+        ("ar", "الأمم المتحدة", "الْأُمَم الْمُتَّحِدَة"),
+        ("fa", "بانک مرکزی", "بانك مركزي"),
+    ],
+)
+def test_a_phrase_to_keep_is_found_in_any_spelling(language, term, text):
+    assert tokens(text, language=language, keep_words=[term]) == [term.replace(" ", "_")]
+
+
 def test_a_token_pattern_decides_the_words():
     text = "The #MeToo of 2017, well-known x New York"
     corpus = Corpus.from_texts([text], token_pattern=r"#\w+|\d+|\bx\b|The", keep_words=["new york"])

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import unicodedata
 from collections.abc import Iterator
 
 import regex
@@ -18,6 +19,8 @@ _LONGEST_PATTERN, _MOST_REPEATS = 2000, 10_000
 _SECONDS = 10  # that a pattern may take over a text, and as much again for each million characters
 _SPACED = rf"[[\w]--[{UNSPACED}]]"
 _BETWEEN = rf"[-\s_{FILLER}]+"
+_VARIANTS = {"'": "['’]", "i": "[iİ]", "ı": "[ıI]", "ی": "[یيى]", "ک": "[کك]", "ș": "[șş]", "ț": "[țţ]"}
+_FOLDED = rf"[{FILLER}\u0591-\u05bd\u05bf\u05c1\u05c2\u0640\u064b-\u065f\u0670]*+"  # what may follow any letter unseen
 
 
 def term_of(typed: str, language: str) -> str:
@@ -27,8 +30,12 @@ def term_of(typed: str, language: str) -> str:
 
 def _term_pattern(term: str) -> str:
     def letter(character: str) -> str:
-        others = {"'": "['’]", "i": "[iİ]", "ı": "[ıI]", "&": f"&{FILLER}*"}
-        return _BETWEEN if character == JOINER else others.get(character, regex.escape(character))
+        if character == JOINER:
+            return _BETWEEN
+        pattern = _VARIANTS.get(character, regex.escape(character))
+        if (parted := unicodedata.normalize("NFD", character)) != character:
+            pattern = f"(?:{pattern}|{regex.escape(parted)})"
+        return pattern + _FOLDED
 
     is_spaced = regex.compile(_SPACED, regex.VERSION1).match
     before = rf"(?<!{_SPACED})" if is_spaced(term[0]) else ""
