@@ -133,6 +133,22 @@ def test_the_language_is_recognised(language):
     assert unwrap(Corpus.from_texts([" ".join(nouns + function_words)])).rules.language == language
 
 
+@pytest.mark.parametrize(
+    ("language", "text"),
+    [
+        ("ar", "يمكن يجب تم وأنه"),
+        ("de", "ab außerhalb falls mussten"),
+        ("es", "debe pudo ahora casi"),
+        ("fr", "toutefois malgré pourrait pu"),
+        ("hi", "लिये करें गये कई"),
+        ("pt", "deve apenas além houve"),
+        ("ru", "должен могут других т.е."),
+    ],
+)
+def test_modal_verbs_and_inflected_function_words_go_too(language, text):
+    assert tokens(text, language=language) == []
+
+
 def test_a_language_without_a_list_loses_no_word_and_says_so():
     text = "ang mga bata at guro ay nasa paaralan ngayon kahit may bagyo sa bayan nila habang umuulan nang malakas "
     named = Corpus.from_texts([text], language="Tagalog")
