@@ -90,6 +90,7 @@ def blank_markup(text: str) -> str:
     if "\n" in text or "\r" in text:
         if FILLER in text:
             text = _SOFT_BREAK.sub(lambda found: FILLER * len(found[0]), text)
+        text = text.replace("\u2010", "-")  # the hyphen with which browsers and groff break a word
         if _HYPHEN_AT_END.search(text):
             text = _rejoin(text)
     if "<" in text:
