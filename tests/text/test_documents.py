@@ -346,3 +346,9 @@ def test_a_bad_matrix_market_file_names_its_fault(tmp_path, rest, message):
     fill(tmp_path, {"a.mm": f"%%MatrixMarket matrix coordinate integer general\n{rest}\n"})
     with pytest.raises(InputError, match=message):
         Corpus.read(tmp_path / "a.mm")
+
+
+def test_arabic_that_a_browser_printed_is_not_read_backwards():
+    """The file is these two lines, printed by Chromium."""
+    expected = "الحكومة تعلن الميزانية الجديدة للسلام والاقتصاد\nدولت بودجه جدید کشور را اعلام کرد"
+    assert read_pdf((CASES / "printed_arabic.pdf").read_bytes()).text == expected
