@@ -112,6 +112,11 @@ def test_numbers_and_addresses_are_counted_but_never_kept_as_examples():
     assert [entry.examples for entry in unwrap(corpus).dropped] == [[], [], []]
 
 
+@pytest.mark.parametrize("emoji", ["👍🏽", "🇧🇷", "👨\u200d👩\u200d👧"])
+def test_an_emoji_of_several_parts_counts_once(emoji):
+    assert "emoji 50.0%" in Corpus.from_texts([f"ships{emoji}"]).summary()
+
+
 def test_every_stemmer_has_a_stop_list_and_every_list_has_a_test():
     stemmed = {resolve_language(name) for name in Stemmer.algorithms() if "porter" not in name}
     assert stemmed | {"zh", "ja", "ko", "th"} <= stop_lists().keys() == LANGUAGES.keys()

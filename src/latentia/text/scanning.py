@@ -67,7 +67,7 @@ _PATTERN = rf"""
                     (?: \+\+ \d{{0,2}} (?!{_INNER}) | \+ (?!{_INNER}|\+) )?                # C++, CD4+
                 ) (?: ['’‘´`׳] {_LETTER}{_INNER}*+ )*+ )
     | (?P<run> [[{UNSPACED}]&&\p{{L}}] [[{UNSPACED}\p{{M}}]&&[\p{{L}}\p{{M}}]]*+ )
-    | (?P<emoji> \p{{Emoji_Presentation}} | \p{{Extended_Pictographic}}\ufe0f )
+    | (?P<emoji> (?=\p{{Emoji_Presentation}}|\p{{Extended_Pictographic}}\ufe0f) \X )
     | [^-‐‑]
 """
 # A figure with its signs and marks, which is most of what is not plain letters, and needs no closer look.
