@@ -78,6 +78,18 @@ def test_word_has_its_tables_and_insertions_and_not_its_deletions():
     assert read_word(file.getvalue()).text.split() == ["cell", "kept", "ins"]
 
 
+def test_word_has_its_greek_symbols_and_neither_prompts_nor_contents_in_any_language():
+    document, file = docx.Document(), io.BytesIO()
+    run = "<w:t>TNF-</w:t><w:sym w:font='Symbol' w:char='F061'/><w:ptab/><w:t>rose</w:t>"
+    parts = [f"<w:r {nsdecls('w')}>{run}</w:r>"]
+    for mark in "<w:showingPlcHdr/>", "<w:docPartObj><w:docPartGallery w:val='Table of Contents'/></w:docPartObj>":
+        content = "<w:sdtContent><w:r><w:t>furniture</w:t></w:r></w:sdtContent>"
+        parts.append(f"<w:sdt {nsdecls('w')}><w:sdtPr>{mark}</w:sdtPr>{content}</w:sdt>")
+    document.add_paragraph()._p.extend(map(parse_xml, parts))
+    document.save(file)
+    assert read_word(file.getvalue()).text.split() == ["TNF-α", "rose"]
+
+
 def test_html_and_markdown_give_only_their_prose():
     page = (
         "<header>Site</header><article><header><h1>Title</h1></header><ul><li>one<li>t<b>w</b>o</ul>"

@@ -16,15 +16,25 @@ from latentia.text.markup import NOTE_NUMBERS
 
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"  # in which Word wraps a file that has a password
 _MOST_XML = 256 << 20
-_CHARACTERS = {qn("w:tab"): "\t", qn("w:br"): "\n", qn("w:cr"): "\n", qn("w:noBreakHyphen"): "-"}
+_CHARACTERS = {qn("w:tab"): "\t", qn("w:ptab"): "\t", qn("w:br"): "\n", qn("w:cr"): "\n", qn("w:noBreakHyphen"): "-"}
 _LEFT_OUT = {
     *map(qn, ("w:del", "w:moveFrom", "w:pPr", "w:rPr", "w:rt")),
     "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback",  # a text box's second copy
 }
 _TEXT, _PARAGRAPH, _RUN, _VALUE = map(qn, ("w:t", "w:p", "w:r", "w:val"))
+_CONTROL, _SYMBOL = qn("w:sdt"), qn("w:sym")
 _STYLE = f"{qn('w:pPr')}/{qn('w:pStyle')}"
 _HIDDEN = f"{qn('w:rPr')}/{qn('w:vanish')}"
 _RAISED = f"{qn('w:rPr')}/{qn('w:vertAlign')}[@{_VALUE}='superscript']"
+_PLACEHOLDER = f"{qn('w:sdtPr')}/{qn('w:showingPlcHdr')}"  # "Click here to enter text"
+_CONTENTS = f"{qn('w:sdtPr')}/{qn('w:docPartObj')}/{qn('w:docPartGallery')}[@{_VALUE}='Table of Contents']"
+_GREEK = dict(zip("abcdefghiklmnopqrstuwxyzDFGLPQSWXY", "αβχδεφγηικλμνοπθρστυωξψζΔΦΓΛΠΘΣΩΞΨ", strict=True))
+
+
+def _symbol(element: BaseOxmlElement) -> str:
+    """The Symbol font has the Greek letters in the places of Latin ones. Other symbols are pictures."""
+    letter = chr(int(element.get(qn("w:char"), "0"), 16) & 0xFF)
+    return _GREEK.get(letter, " ") if element.get(qn("w:font")) == "Symbol" else " "
 
 
 def _is_shown(element: BaseOxmlElement) -> bool:
@@ -33,6 +43,8 @@ def _is_shown(element: BaseOxmlElement) -> bool:
         return hidden.get(_VALUE) in ("0", "false", "off")
     if element.tag == _PARAGRAPH and (style := element.find(_STYLE)) is not None:
         return not style.get(_VALUE, "").startswith("TOC")
+    if element.tag == _CONTROL:  # the names of styles are translated, and those of galleries are not
+        return element.find(_PLACEHOLDER) is None and element.find(_CONTENTS) is None
     return element.tag not in _LEFT_OUT
 
 
@@ -43,6 +55,8 @@ def _pieces(parent: BaseOxmlElement) -> Iterator[str]:
             yield element.text or ""
         elif element.tag in _CHARACTERS:
             yield _CHARACTERS[element.tag]
+        elif element.tag == _SYMBOL:
+            yield _symbol(element)
         elif element.tag == _PARAGRAPH:
             yield from ("\n", *_pieces(element), "\n")
         elif element.tag == _RUN and element.find(_RAISED) is not None:
