@@ -61,6 +61,7 @@ def test_the_vocabulary_and_that_new_text_is_prepared_alike(name, vocabulary):
         ("en", "caf&amp;eacute;&nbsp;<IBM> vector<int> cost<price and>size", "café ibm vector int cost price size"),
         ("en", "gov-\r\n  ernment IL-\n6 pre-\nand post-war", "government il-6 pre post war"),
         ("en", "effi\u2010\nciency IL\u2010\n6", "efficiency il-6"),
+        ("en", "ships_x000D_\nsail growth-5.5%", "ships sail growth"),
         ("en", "long-\nterm, long-term", "long term long term"),
         ("en", "<b>ships</b>\nsail", "ships sail"),
         ("en", "slow.food/drinks price.fast/cheap youtu.be/x forms.gle/x", "slow food drinks price fast cheap"),

@@ -97,6 +97,8 @@ def blank_markup(text: str) -> str:
         text = _TAG.sub(_blank_tag, text)
     if "\x1b" in text:
         text = _COLOUR_CODE.sub(lambda code: FILLER * len(code[0]), text)
+    if "_" in text:  # a workbook's escape for a carriage return, which exports carry along
+        text = text.replace("_x000D_", " " * 7)
     if "&" in text:
         text = _ENTITY.sub(_decode_entity, text)
     return text

@@ -51,7 +51,7 @@ _PATTERN = rf"""
     | (?P<number> \p{{Sc}} \d++ (?:[.,]\d++)*+ (?:[a-zA-Z]{{1,3}}(?!{_INNER}))?
                 | \p{{N}}++ (?:[-–.,:/_]\p{{N}}++(?=(?:{_UNITS})?(?!{_INNER})))*+ (?:{_UNITS})? (?!{_INNER}|\.\d) )
     | (?P<word> (?: (?!(?i:{_PREFIXES}){_HYPHEN}) {_LETTER}{_INNER}*+ (?:{_HYPHEN}{_LETTER}{_INNER}*+){{0,2}}?
-                    {_HYPHEN} \d{_INNER}*+ (?:\.\d++)*+                                    # IL-6, SARS-CoV-2
+                    {_HYPHEN} \d{_INNER}*+ (?:\.\d++)*+ (?!%)                              # IL-6, SARS-CoV-2
                   | [A-Za-z]++ {_HYPHEN} \p{{Greek}} [A-Z\d]{{0,2}} (?!{_INNER})           # TNF-α, NF-κB
                   | (?!\p{{L}}\p{{Ll}}++&\p{{L}}\p{{Ll}})                                  # but not mom&dad
                     {_LETTER}{{1,3}} & {_LETTER}{{1,3}} \d*+ (?!{_INNER})                  # R&D
