@@ -127,6 +127,21 @@ def test_a_topic_model_asks_for_a_corpus_in_place_of_a_dataset():
         LDA(2).fit(Dataset.from_frame(themed_table()))
 
 
+def test_the_criteria_of_a_labelled_dataset_are_those_of_its_fit(latentia):
+    table = weighted(survey(120)[0])
+    table.loc[::3, "vote"] = None
+    as_typed(table)
+    printed = latentia("mixture", "fit", "in.csv", "--target", "vote", "--weights", "wt", "--json").json
+    data = Dataset.read("in.csv", target="vote", weights="wt")
+    assert NaiveBayesMixture(random_state=0).fit(data).bic(data) == pytest.approx(printed["bic"])
+
+
+@pytest.mark.parametrize("estimator", [KMeans, NaiveBayesMixture, DecisionTree])
+def test_a_path_in_place_of_a_table_is_told_how_to_be_read(estimator):
+    with pytest.raises(InputError, match=r"Dataset\.read"):
+        estimator().fit("survey.csv")
+
+
 def test_the_weights_of_an_arff_file_count_in_every_family(tmp_path):
     table, times = survey(90)[0][["vote", "read", "age", "trust"]].dropna(), 1 + np.arange(90) % 3
     levels = {name: "{" + ",".join(f"'{level}'" for level in sorted(set(table[name]))) + "}" for name in table}

@@ -195,7 +195,7 @@ def explain(
     fitted = load_kind(model, "tree")
     if (table is None) == (not given):
         raise InputError("Name either a table, with --row, or the row's values, as --given COLUMN=VALUE.")
-    with running(replace(common, output=None)) as run:
+    with running(common) as run:
         if table:
             sheet = sheet_of(Dataset(table, keywords(reading, types)), fitted.schema.columns)
         else:

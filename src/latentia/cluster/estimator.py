@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import os
 import warnings
 from collections.abc import Callable
 from typing import Any, Self
@@ -91,7 +92,7 @@ class _Centres(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         """Cluster the rows of a `Dataset`, a `Corpus`, a DataFrame, an array or a sparse matrix."""
         X = as_pandas(X)
         metric = self._metric()
-        if isinstance(X, Dataset | Corpus) or _has_names(X):
+        if isinstance(X, Dataset | Corpus | str | os.PathLike) or _has_names(X):
             data = training_data(X, metric, sample_weight)
             warn_caller(data.rows.warnings)
         else:

@@ -1,5 +1,6 @@
 """What estimators are given in Python: tables of any type, and labels of any type."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,8 @@ def _by_column(array: Any) -> Any:
 
 def as_table(X: Any) -> Table:
     """Take a DataFrame, an array, a sparse matrix or a list of rows. scikit-learn's checks fix some of the wording."""
+    if isinstance(X, str | os.PathLike):
+        raise InputError("Expected a table, not a path. Read the file with Dataset.read(path).")
     X = as_pandas(X)
     if scipy.sparse.issparse(X):
         require_memory(32 * np.prod(X.shape, dtype=float), "This sparse matrix, made dense,", "Use fewer columns.")

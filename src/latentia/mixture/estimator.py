@@ -12,7 +12,8 @@ from sklearn.utils import ClassifierTags
 from latentia.core.arrays import FloatArray
 from latentia.core.errors import warn_caller
 from latentia.core.random import Seed
-from latentia.data.dataset import as_dataset, row_weights
+from latentia.data.dataset import Dataset, as_dataset, row_weights, sheet_of
+from latentia.data.known import known_of
 from latentia.emissions.gaussian import covariance_matrices
 from latentia.emissions.observed import EmissionChoice
 from latentia.emissions.registry import (
@@ -175,8 +176,15 @@ class NaiveBayesMixture(DensityMixin, EMEstimator[Mixture]):
 
     def _criteria(self, X: Any, sample_weight: Any) -> tuple[float, float]:
         placed = self._place(X)
-        weights = row_weights(X, sample_weight, len(placed.shares)) * ~placed.rows.data.blank()
-        return criteria(float(weights @ placed.log_likelihoods), self.n_parameters_, float(weights.sum()) or 1)
+        log_likelihoods = placed.log_likelihoods
+        is_informative = ~placed.rows.data.blank()
+        if isinstance(X, Dataset) and X.roles.target:  # as in the fit, a row's known class is part of its likelihood
+            classes = self._model.places_of(known_of(sheet_of(X, with_text=True)))
+            shares = np.where(classes >= 0, placed.shares[np.arange(len(classes)), classes], 1)
+            log_likelihoods = log_likelihoods + np.log(np.maximum(shares, np.finfo(float).tiny))
+            is_informative |= classes >= 0
+        weights = row_weights(X, sample_weight, len(placed.shares)) * is_informative
+        return criteria(float(weights @ log_likelihoods), self.n_parameters_, float(weights.sum()) or 1)
 
     def aic(self, X: Any, sample_weight: Any = None) -> float:
         """Return Akaike's information criterion on these rows; lower is better."""

@@ -123,6 +123,11 @@ class Mixture:
             found.append(f"No row belongs to class {listed(empty)}. {lower}")
         return [*found, *search_warnings(self.search, not self.features.words and self.settings.assignment == "soft")]
 
+    def places_of(self, known: Known) -> IntArray:
+        """Return each row's known class as the model numbers it, or −1 if it has none that the model knows."""
+        places = {name: place for place, name in enumerate(self.names)}
+        return np.array([*(places.get(level_text(label), -1) for label in known.classes.tolist()), -1])[known.labels]
+
     def place(self, rows: InputRows) -> Placed:
         """Give each row its posterior, from its features alone."""
         n_rows = rows.data.n_rows
