@@ -8,6 +8,7 @@ import zipfile
 from pathlib import Path
 
 import docx
+import numpy as np
 import pandas as pd
 import pytest
 from docx.oxml import parse_xml
@@ -326,6 +327,15 @@ def test_a_table_with_an_empty_corner_is_read_either_way_round(tmp_path, name):
         corpus = Corpus.read(tmp_path / "counts.csv")
         assert corpus.vocabulary == list(table)
         assert corpus.to_matrix().toarray().tolist() == table.to_numpy().tolist()
+
+
+def test_a_last_column_of_classes_is_no_word_of_a_count_table(tmp_path):
+    words = ["bank", "farm", "label", "loan", "plough", "sail", "ship", "tax"]
+    counts = np.random.default_rng(0).poisson(0.7, (30, len(words)))
+    table = pd.DataFrame(counts, columns=words).assign(Class=np.arange(30) % 2)
+    table.to_csv(tmp_path / "counts.csv", index=False)
+    corpus = Corpus.read(tmp_path / "counts.csv")
+    assert sorted(corpus.vocabulary) == words and "Class" in corpus.metadata
 
 
 def test_a_count_table_and_a_matrix_market_file_agree(tmp_path):

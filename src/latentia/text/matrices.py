@@ -26,6 +26,7 @@ _WORDS_BESIDE_PROSE = 50  # where it also has a column such as a title
 _LEAST_ZEROS = 0.2  # of its counts; ratings and measurements have few
 _TERM_NAMES = "term", "terms", "word", "words", "token", "feature"
 _DOCUMENT_NAME = re.compile(r"(?i)(?:d|doc|document|text|file)?[ _.-]?\d+|.+\.(?:txt|pdf|docx?|html?|md|eml)")
+_CLASS_NAMES = {"label", "class", "target"}
 _ID_NAMES = "id", "doc_id", "doc", "docs", "document", "row_id", "column_0", "unnamed: 0", "index", "file", "filename"
 
 
@@ -81,7 +82,13 @@ def _is_label(name: object, place: int, numbers: np.ndarray) -> bool:
 
 def _count_columns(table: pd.DataFrame) -> dict[object, np.ndarray]:
     columns = ((place, name, _numbers(cells)) for place, (name, cells) in enumerate(table.items()))
-    return {name: own for place, name, own in columns if own is not None and not _is_label(name, place, own)}
+    edges = [*table.columns[:2], table.columns[-1]]  # among the other words, "label" is one too
+    classes = {name for name in edges if loose(str(name)) in _CLASS_NAMES}
+    return {
+        name: numbers
+        for place, name, numbers in columns
+        if numbers is not None and name not in classes and not _is_label(name, place, numbers)
+    }
 
 
 def _is_prose(cells: pd.Series) -> bool:
