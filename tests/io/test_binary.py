@@ -192,3 +192,20 @@ def test_polars_and_arrow_tables_are_matched_by_name(convert):
     assert list(BayesianNetwork().fit(convert(frame[["c", "d"]])).marginals()) == ["c", "d"]
     assert [own.name for own in Dataset.from_frame(convert(frame), ignore="b").schema.variables] == ["a", "c", "d"]
     assert len(Corpus.from_frame(convert(pd.DataFrame({"text": ["ships sail", "farmers plough"]})))) == 2
+
+
+@pytest.mark.parametrize(
+    ("code", "label", "is_gap"),
+    [
+        (-9, "-9. Refused", True),
+        (-8, "keine Angabe", True),
+        (999, "Cannot remember", True),
+        (97, "97 or older", False),
+        (99, "Top-coded", False),
+        (0, "Newborn", False),
+    ],
+)
+def test_a_labelled_code_among_numbers(tmp_path, code, label, is_gap):
+    frame = pd.DataFrame({"age": [code, *range(20, 80, 3)]}, dtype=float)
+    pyreadstat.write_dta(frame, str(tmp_path / "a.dta"), variable_value_labels={"age": {code: label}})
+    np.testing.assert_equal(cells(tmp_path / "a.dta")["age"][0], np.nan if is_gap else code)

@@ -26,6 +26,9 @@ NO_ANSWER = re.compile(
     r"|inapplicable)( ?[/,;] ?.*)?",
     re.IGNORECASE,
 )
+_LEADING_CODE = re.compile(r"^[\[(]?-?\d+[.):\]]? +")  # as in "-9. Refused"
+_GAP_CODE = re.compile(r"-[1-9]\d*|9+[5-9]|8{2,}|7{2,}|6{3,}")
+_AMOUNT = re.compile(r"\d|\b(more|over|above|older|less|under|below|top.?cod\w+)\b", re.IGNORECASE)
 _LONGEST_SCALE = 11  # points, as from 0 to 10
 
 
@@ -135,6 +138,24 @@ def _as_levels(cells: pd.Series, value_labels: Mapping[Any, str]) -> tuple[pd.Ca
     return pd.Categorical.from_codes(places, levels), dict(zip(levels, map(typed_cell, values), strict=True))
 
 
+def _refusals(value_labels: Mapping[Any, str], values: set[Any]) -> set[Any]:
+    """Return the codes that stand for no answer, by their labels or, in any language, by their look.
+
+    Such a code is like −9 or 998, lies outside the unlabelled numbers, and is not labelled like "97 or older".
+    """
+    texts = {code: _LEADING_CODE.sub("", text.strip()) for code, text in value_labels.items()}
+    found = {code for code, text in texts.items() if NO_ANSWER.fullmatch(text)}
+    plain = [value for value in values - texts.keys() if not isinstance(value, str)]
+    if len(plain) <= _LONGEST_SCALE:
+        return found
+    low, high = min(plain), max(plain)
+    for code, text in texts.items():
+        is_outside = code < 0 <= low or code > max(high, 0)
+        if is_outside and _GAP_CODE.fullmatch(typed_cell(code)) and not _AMOUNT.search(text):
+            found.add(code)
+    return found
+
+
 def _labelled(column: _Column, notes: list[str]) -> tuple[Any, dict[str, str]]:
     """A column is a category if its labels name its values, or the ends of a scale. Else they mark a few numbers."""
     cells, is_text = column.cells, column.cells.dtype.kind == "O"
@@ -145,7 +166,7 @@ def _labelled(column: _Column, notes: list[str]) -> tuple[Any, dict[str, str]]:
         code: text for code, text in column.value_labels.items() if isinstance(code, str) == is_text and code == code
     }
     values = set(cells.dropna().unique().tolist())
-    refusals = {code for code, text in value_labels.items() if NO_ANSWER.fullmatch(text.strip())}
+    refusals = _refusals(value_labels, values)
     answers, named = values - refusals, value_labels.keys() - refusals
     if value_labels and (
         is_text or (named and (len(answers) <= _LONGEST_SCALE or 2 * len(answers & named) > len(answers)))
