@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 
 from latentia import Dataset, DecisionTree, InputError
+from latentia.data.dataset import sheet_of
 from latentia.data.scales import scale_order
+from latentia.data.sequences import arrange
 
 NO_YES = "no", "yes"
 
@@ -218,3 +220,26 @@ def test_counts_are_told_from_sampling_weights(read, table, name, weights, kind)
 def test_sample_weight_keeps_its_meaning():
     tree = DecisionTree().fit(pd.DataFrame(RESPONDENTS), list("ppqq"), sample_weight=[500.5, 1500, 1000, 1000])
     assert sum(rule.support for rule in tree.rules()) == 4000.5
+
+
+@pytest.mark.parametrize(
+    ("name", "frequency", "pattern"),
+    [
+        ("Quarter", "Q", "Q%q %Y"),
+        ("when", "Q", "%Y-Q%q"),
+        ("when", "M", "%Y-%m"),
+        ("period", "M", "%YM%m"),
+        ("week", "W", "%Y-W%W"),
+        ("trade_date", "D", "%Y%m%d"),
+        ("survey_year", "Y", "%Y"),
+        ("wave", "D", "Wave %j"),
+    ],
+)
+def test_periods_order_the_rows_and_an_absent_one_is_a_step(read, name, frequency, pattern):
+    times = pd.period_range("2019-05-27", periods=14, freq=frequency).delete(5).strftime(pattern)
+    order = arrange(sheet_of(read({name: times[::-1], "v": np.arange(13) / 7})))
+    assert order.places.tolist() == [12, 11, 10, 9, 8, -1, 7, 6, 5, 4, 3, 2, 1, 0]
+
+
+def test_years_of_birth_are_no_time(read):
+    assert arrange(sheet_of(read({"birth_year": [1970, 1955, 1990, 1970] * 5, "v": np.arange(20) / 7}))).times is None

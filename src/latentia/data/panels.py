@@ -12,6 +12,7 @@ from latentia.data.columns import are_dates
 from latentia.data.identity import ID_NAME, is_personal
 from latentia.data.levels import distinct_cells
 from latentia.data.sheet import Sheet
+from latentia.io.dates import are_periods
 
 # From the coarsest to the finest, which is how several of them order the rows together.
 _TIME_NAMES = [
@@ -61,10 +62,12 @@ def _head(sheet: Sheet, name: Any) -> list[str]:
 
 def holds_dates(sheet: Sheet, name: Any) -> bool:
     """Say whether a column's first cells are written like dates."""
-    return are_dates(_head(sheet, name))
+    texts = _head(sheet, name)
+    return are_dates(texts) or are_periods(texts, str(name))
 
 
-def _holds_years(sheet: Sheet, name: Any) -> bool:
+def holds_years(sheet: Sheet, name: Any) -> bool:
+    """Say whether a column's first cells could all be years."""
     texts = _head(sheet, name)
     return len(texts) > 1 and all(re.fullmatch(r"19\d\d|20\d\d", text) for text in texts)
 
@@ -115,7 +118,7 @@ def find_panel(sheet: Sheet) -> Panel | None:
     if sheet.n_rows < 2 * _FEWEST_SUBJECTS or not cells.columns.is_unique:
         return None
     named = [name for name in cells if time_rank(name) is not None and not is_cycle(name)]
-    for time in named or [name for name in cells if holds_dates(sheet, name) or _holds_years(sheet, name)][:3]:
+    for time in named or [name for name in cells if holds_dates(sheet, name) or holds_years(sheet, name)][:3]:
         others = (name for name in cells if name != time and not _MEASURE.fullmatch(str(name)))
         subjects = subject_columns(sheet, _codes(cells[time]), others)
         if subjects and len(sheet.coded(subjects[0]).texts) >= _FEWEST_SUBJECTS:

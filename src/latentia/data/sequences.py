@@ -12,7 +12,7 @@ from latentia.core.arrays import BoolArray, IntArray, offsets_of
 from latentia.core.errors import InputError
 from latentia.core.parameters import parameter
 from latentia.data.levels import natural_key
-from latentia.data.panels import holds_dates, is_cycle, subject_columns, time_rank
+from latentia.data.panels import holds_dates, holds_years, is_cycle, subject_columns, time_rank
 from latentia.data.schema import Roles, Schema
 from latentia.data.sheet import Sheet
 from latentia.data.spacing import IRREGULAR, Spacing, find_spacing, intervals
@@ -28,12 +28,14 @@ _SEQUENCE = re.compile(
     r"(seq|sequence|series|subject|session|sentence|participant|patient|person|respondent)([\W_]?(id|no\.?|number))?|id",
     re.IGNORECASE,
 )
+_YEAR_WORD = re.compile(r"year|yr|fy|season|jahr|année|año", re.IGNORECASE)
 _MONTHS = {
     name.lower(): str(month)
     for names in (calendar.month_name, calendar.month_abbr)
     for month, name in enumerate(names)
     if name
 }
+_QUARTERS = {f"q{quarter}": quarter for quarter in "1234"}
 _YEAR, _QUARTER, _MONTH, _WEEK, _DATE, _DAY, _HOUR, _TIME, _MINUTE = range(9)  # the values of `time_rank`
 
 
@@ -112,7 +114,7 @@ def _texts(sheet: Sheet, name: Any) -> pd.Series:
     cells = sheet.table.cells[name]
     if time_rank(name) not in (_MONTH, _QUARTER):
         return cells
-    return cells.map(cell_text).str.strip().str.lower().map(lambda text: _MONTHS.get(text, text.removeprefix("q")))
+    return cells.map(cell_text).str.strip().str.lower().map(lambda text: _MONTHS.get(text, _QUARTERS.get(text, text)))
 
 
 def _as_dates(sheet: Sheet, columns: list[Any]) -> pd.Series | None:
@@ -185,8 +187,12 @@ def _clocks(sheet: Sheet, free: list[Any]) -> list[_Clock]:
     named = sorted((name for name in free if time_rank(name) is not None), key=lambda name: time_rank(name) or 0)
     logged = platform_columns(free, sheet.platform)
     dated = [name for name in free if name not in (*named, *logged) and holds_dates(sheet, name)]
+    years = [name for name in free if name not in named and _YEAR_WORD.search(str(name)) and holds_years(sheet, name)]
     found, unclear = [], None
-    for columns in [*([name] for name in [*named, *dated]), *(named[:size] for size in range(2, len(named) + 1))]:
+    for columns in [
+        *([name] for name in [*named, *dated, *years]),
+        *(named[:size] for size in range(2, len(named) + 1)),
+    ]:
         try:
             found.append(_read_clock(sheet, columns))
         except UnclearDates as error:

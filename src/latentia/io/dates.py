@@ -19,6 +19,10 @@ _NUMERIC_DATE = re.compile(r"(\d{1,2})([./-]) ?(\d{1,2})\2 ?(\d{4}|\d{2})(?!\d)(
 _COMPACT_DATE = re.compile(r"(1[5-9]|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])")
 _COMPACT_MONTH = re.compile(r"((?:1[5-9]|20)\d\d)(0[1-9]|1[0-2])")
 _MONTH_YEAR = re.compile(r"[A-Za-z]{3,9}(?:[-/]| ?')\d\d")  # as spreadsheets show a month: Jan-22
+_QUARTER = re.compile(r"(?=.*\d{4})(\d{4})?[-/: ]?Q([1-4])[-/, ]*(\d{4})?", re.IGNORECASE)
+_MONTH = re.compile(r"((?:19|20)\d\d)(?:[-/](?=\d\d)|[- ]?M)(0?[1-9]|1[0-2])", re.IGNORECASE)
+_WEEK = re.compile(r"((?:19|20)\d\d)[- ]?W(0?[1-9]|[1-4]\d|5[0-3])", re.IGNORECASE)
+_WAVE = re.compile(r"(wave|round|visit|period|year|month|week|day|time|step|trial|[wtv])[ _]?(\d+)", re.IGNORECASE)
 _TWO_YEARS = re.compile(r"(\d{4}) ?[-/–] ?(?:\d\d)?(\d\d)")
 _DATE_NAME = re.compile(r"(?i:(?<![a-z])(date|datum|time$|timestamp|created|posted|published|joined))|[a-z]Date")
 _COUNTED_DATES = (  # the range of the numbers, the number of 1970, and how many make a day
@@ -116,13 +120,35 @@ def counted_dates(numbers: FloatArray, column: str) -> tuple[FloatArray, str] | 
     return None
 
 
+def _first_day(text: str) -> str | None:
+    """Return the date on which a period like Q3 2023, 2023M07 or 2023-W27 begins."""
+    if quarter := _QUARTER.fullmatch(text):
+        return f"{quarter[1] or quarter[3]}-{3 * int(quarter[2]) - 2:02}-01"
+    if month := _MONTH.fullmatch(text):
+        return f"{month[1]}-{int(month[2]):02}-01"
+    if week := _WEEK.fullmatch(text):
+        first_monday = datetime.date.fromisocalendar(int(week[1]), 1, 1)
+        return str(first_monday + datetime.timedelta(weeks=int(week[2]) - 1))
+    return None
+
+
+def are_periods(texts: list[str], column: str) -> bool:
+    """Say whether cells are all quarters, months or weeks, or are like 20231231 in a column called like a date."""
+    if _DATE_NAME.search(column) and all(map(_COMPACT_DATE.fullmatch, texts)):
+        return bool(texts)
+    return bool(texts) and all(map(_first_day, texts))
+
+
 def _plainly(texts: list[str]) -> list[str]:
-    """Respell a whole column of 202312 as months, and one of 2009-10, 2010-11 as the years in which they begin."""
+    """Respell periods as dates, a whole column of 2009-10, 2010-11 as their first years, and Wave 3 as 3."""
     if all(map(_COMPACT_MONTH.fullmatch, texts)):
         return [f"{text[:4]}-{text[4:]}" for text in texts]
     if all((span := _TWO_YEARS.fullmatch(text)) and (int(span[1]) + 1) % 100 == int(span[2]) for text in texts):
         return [text[:4] for text in texts]
-    return texts
+    waves = [wave for text in texts if (wave := _WAVE.fullmatch(text))]
+    if len(waves) == len(texts) and len({wave[1].lower() for wave in waves}) == 1:
+        return [wave[2] for wave in waves]
+    return [_first_day(text) or text for text in texts]
 
 
 def read_times(cells: pd.Series, column: str, date_order: str | None = None) -> Times:
