@@ -243,3 +243,21 @@ def test_periods_order_the_rows_and_an_absent_one_is_a_step(read, name, frequenc
 
 def test_years_of_birth_are_no_time(read):
     assert arrange(sheet_of(read({"birth_year": [1970, 1955, 1990, 1970] * 5, "v": np.arange(20) / 7}))).times is None
+
+
+def qualtrics(n_rows=24):
+    logged = {"ResponseId": [f"R_{row}" for row in range(n_rows)], "Status": "IP Address", "Progress": 100}
+    return pd.DataFrame(logged | {"Finished": "True", "Q1": ["u", "v"] * (n_rows // 2)})
+
+
+@pytest.mark.parametrize("name", ["Q1_3_TEXT", "Which? [Other (please specify)]"])
+@pytest.mark.parametrize("typed", [["taxi", "taxi", "Ann drives me", "ferry", "ferry"], ["Ann drives me"] * 2])
+def test_what_was_written_in_is_no_variable(levels, name, typed):
+    table = qualtrics().assign(**{name: pd.Series(typed)})
+    assert list(levels(table)) == ["Q1"]
+    assert "Ann drives me" in levels(table, categorical=[name])[name]
+
+
+@pytest.mark.parametrize("typed", [["Ann Lee", "Bo Chan", "Cy Dunn"], ["ask Ann Lee again"]])
+def test_names_and_remarks_in_a_few_rows_are_no_variable(levels, typed):
+    assert list(levels(pd.DataFrame({"k": ["a", "b"] * 15}).assign(optional=pd.Series(typed)))) == ["k"]

@@ -37,12 +37,14 @@ def _only_mark(counts: Mapping[str, int]) -> str | None:
     return max(marks, key=counts.__getitem__)
 
 
-def _is_tick(mark: str, counts: Mapping[str, int], beside_boxes: bool) -> bool:
-    """Tell a mark from a measurement that was seldom taken, and from a constant that has a few gaps."""
+def _is_tick(name: Any, mark: str, counts: Mapping[str, int], beside_boxes: bool) -> bool:
+    """Tell a mark from a measurement that was seldom taken, a constant with a few gaps, and one person's remark."""
     if spelling(mark) in _TICKS:
         return True
     if np.isfinite(read_numbers([mark]).values).any():
         return beside_boxes and bool(re.fullmatch("[0-9]{1,2}", mark))  # a choice's code
+    if counts[mark] == 1 and not beside_boxes and spelling(mark) not in spelling(str(name)):
+        return False
     n_empty = sum(count for text, count in counts.items() if _is_nothing(text))
     return beside_boxes or n_empty > 0.1 * sum(counts.values())
 
@@ -61,7 +63,7 @@ def single_boxes(columns: Mapping[Any, pd.Series], coded: Callable[[Any], Coded]
     names, found = list(columns), []
     for at, name in enumerate(names):
         beside_boxes = any(other in marks for other in names[max(at - 1, 0) : at + 2] if other != name)
-        if name in marks and _is_tick(marks[name], counts[name], beside_boxes):
+        if name in marks and _is_tick(name, marks[name], counts[name], beside_boxes):
             found.append(Boxes(name, (marks[name],)))
     return found
 

@@ -22,7 +22,7 @@ from latentia.io.tidy import cell_text
 from latentia.wording import counted, listed, shorten
 
 NUMBER, CATEGORY, TEXT, DATE, ID, EMPTY, IGNORED = "number", "category", "text", "date", "id", "empty", "ignored"
-ANSWER, TIME, PLATFORM = "known grouping", "time", "the platform's own"
+ANSWER, TIME, PLATFORM, WRITE_IN = "known grouping", "time", "the platform's own", "written in"
 _TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _DATE = re.compile(
     r"\d{4}[-/.]\d\d?[-/.]\d\d?\b|\d\d?[-/. ]+(\d\d?|[A-Za-z]{3,9})[-/. ]+\d\d|[A-Za-z]{3,9}\.? \d\d?, \d{4}"
@@ -158,7 +158,8 @@ def _word_kind(cells: _Cells) -> Column:
     n_words = sum(counts[text] * (text.count(" ") + (0 if text.isascii() else len(text) / 8)) for text in sample)
     if n_words > 5 * sum(map(counts.__getitem__, sample)) and not _are_answers(name, counts):
         return Column(name, TEXT)
-    return Column(name, ID if words_are_ids(name, len(counts), counts.total()) else CATEGORY)
+    is_id = words_are_ids(name, len(counts), counts.total(), n_rows=int(cells.counts.sum()))
+    return Column(name, ID if is_id else CATEGORY)
 
 
 def _has_zero_first(cells: _Cells) -> bool:

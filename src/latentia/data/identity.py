@@ -44,13 +44,13 @@ def are_addresses(texts: Sequence[str]) -> bool:
     return sum(len(text) < _LONGEST_ADDRESS and bool(_ADDRESS.fullmatch(text)) for text in sample) > 0.8 * len(sample)
 
 
-def words_are_ids(name: Any, n_distinct: int, n_filled: int) -> bool:
-    """Tell labels that name the rows from levels. A respondent may have answered twice."""
+def words_are_ids(name: Any, n_distinct: int, n_filled: int, n_rows: int) -> bool:
+    """Tell labels that name the rows from levels. A respondent may have answered twice, and few may have at all."""
     if ID_NAME.fullmatch(str(name)) and n_distinct >= _NEARLY_ALL * n_filled:
         return True
     if _PERSONAL_NAME.fullmatch(str(name)) and (n_distinct >= _MANY or n_distinct >= max(8, _NEARLY_ALL * n_filled)):
         return True
-    return n_filled >= _MANY and n_distinct > 0.75 * n_filled
+    return n_rows >= _MANY and n_distinct > 0.75 * n_filled
 
 
 def numbers_are_ids(name: Any, numbers: FloatArray, headed: bool) -> bool:

@@ -18,7 +18,7 @@ from latentia.data.columns import Column, Typing, type_columns
 from latentia.data.levels import Coded, distinct_cells, learn_levels, match_levels, spelling, with_gaps
 from latentia.data.scales import given_orders, in_given_order, n_on_scale, scale_order
 from latentia.data.schema import Boxes, Roles, Schema, Variable, Weighting
-from latentia.io.exports import QUALTRICS, platform_columns, platform_of
+from latentia.io.exports import QUALTRICS, is_write_in, platform_columns, platform_of
 from latentia.io.headers import are_numbered
 from latentia.io.table import Table, find_column, name_list, require_column
 from latentia.wording import counted, listed, shorten
@@ -187,6 +187,9 @@ class Sheet:
         """The survey platform that the file comes from, if any."""
         return "" if self.exact else self.table.platform or platform_of(self.table.cells.columns)
 
+    def _is_write_in(self, name: Any) -> bool:
+        return bool(self.platform) and is_write_in(name)
+
     def with_points(self) -> pd.DataFrame:
         """Return the table, with plain numbers in the columns that were read as having decimal commas."""
         cells = self.table.cells.copy(deep=False)
@@ -274,7 +277,7 @@ class Sheet:
         if key not in self._typed:
             given_orders(self.typing.order, frame.columns)
             logged = [name for name in platform_columns(names, self.platform) if name not in named]
-            self.find_boxes(name for name in names if name not in (*logged, *numeric))
+            self.find_boxes(name for name in names if name not in (*logged, *numeric) and not self._is_write_in(name))
             choices = {boxes.column: boxes.names() for boxes, _ in self.boxes.values()}
             wanted = dict.fromkeys(own for name in names if name not in logged for own in choices.get(name, [name]))
             self._typed[key] = self.typed(wanted, numeric, want_numbers=want_numbers)
@@ -286,6 +289,8 @@ class Sheet:
                     raise InputError(f"{self.table.source}: column {column.name!r} holds no numbers. Is it a category?")
                 is_level = column.kind in (kinds.ID, kinds.DATE) and column.numbers is None
                 return column._replace(kind=kinds.CATEGORY) if is_level else column
+            if column.kind == kinds.CATEGORY and column.name not in self.boxes and self._is_write_in(column.name):
+                return column._replace(kind=kinds.WRITE_IN)
             if column.kind == kinds.CATEGORY and len(self.coded(column.name).texts) > max(100, len(frame) / 2):
                 return column._replace(kind=kinds.ID, remark="nearly every row has a level of its own")
             return column

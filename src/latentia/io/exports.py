@@ -31,9 +31,10 @@ _OWN_COLUMNS = {
     GOOGLE_FORMS: ("", "timestamp emailaddress username"),
 }
 _QUALTRICS_LOG = re.compile(
-    r"Q_(Recaptcha|RelevantID|BallotBox|TotalDuration|URL|DataPolicy|Duplicate).*|.+_DO(_.+)?"
+    r"Q_(Recaptcha|RelevantID|BallotBox|TotalDuration|URL|DataPolicy|Duplicate).*|.+_DO(_.+)?|.+_NPS_GROUP"
     r"|.+_(First.Click|Last.Click|Page.Submit|Click.Count|Browser|Operating.System|Resolution)"
 )
+_WRITE_IN = re.compile(r".+_\d+_TEXT|(?i:.*\[[^\[]*(please (specify|describe|explain)|self-describe)[^\[]*\])")
 
 
 class Header(NamedTuple):
@@ -68,6 +69,11 @@ def platform_columns(names: Iterable[object], platform: str) -> list[object]:
     return [
         name for name in names if _key(name) in own or (platform == QUALTRICS and _QUALTRICS_LOG.fullmatch(str(name)))
     ]
+
+
+def is_write_in(name: object) -> bool:
+    """Say whether a column of an export holds what respondents typed beside a choice like Other."""
+    return bool(_WRITE_IN.fullmatch(str(name)))
 
 
 def _padded(cells: list[str], width: int) -> list[str]:
