@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from latentia import Dataset, DecisionTree, InputError
+from latentia.data.choosing import Needs, choose_variables
 from latentia.data.dataset import sheet_of
 from latentia.data.scales import scale_order
 from latentia.data.sequences import arrange
@@ -261,3 +262,22 @@ def test_what_was_written_in_is_no_variable(levels, name, typed):
 @pytest.mark.parametrize("typed", [["Ann Lee", "Bo Chan", "Cy Dunn"], ["ask Ann Lee again"]])
 def test_names_and_remarks_in_a_few_rows_are_no_variable(levels, typed):
     assert list(levels(pd.DataFrame({"k": ["a", "b"] * 15}).assign(optional=pd.Series(typed)))) == ["k"]
+
+
+@pytest.mark.parametrize("statuses", [["Survey Preview", "Survey Test", "IP Address", "Imported"], [1, 2, 0, 4]])
+def test_previews_are_no_respondents(read, statuses):
+    table = qualtrics().assign(Status=statuses * 6)
+    assert read(table).to_frame()["ResponseId"].tolist()[:3] == ["R_2", "R_3", "R_6"]
+    assert len(read(table.assign(Status=statuses[1]))) == len(read(table[["Status", "Q1"]])) == 24
+
+
+def test_who_broke_off_did_not_say_no(read):
+    answers = {
+        "Q2": ["1,2", "", "2", "", "1", "1,2"],
+        "Q3_1": ["1", "", "", "", "", "1"],
+        "Q3_2": ["", "", "", "", "1", "1"],
+    }
+    table = qualtrics(6).assign(Finished=[1, 1, 1, 0, 0, 1], **answers)
+    chosen = choose_variables(sheet_of(read(table)), Needs())
+    values = {own.name: codes.tolist() for own, codes in zip(chosen.schema.variables, chosen.values, strict=True)}
+    assert (values["Q2 [2]"], values["Q3_1"]) == ([1, 0, 1, -1, 0, 1], [1, 0, 0, -1, 0, 1])

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from latentia.core.arrays import IntArray
+from latentia.core.arrays import BoolArray, IntArray
 from latentia.data.levels import Coded, distinct_cells, natural_key, spelling
 from latentia.data.schema import Boxes
+from latentia.io.exports import QUALTRICS, platform_of
 from latentia.io.numbers import GAPS, read_numbers
 
 NO_YES = "no", "yes"
@@ -19,6 +20,7 @@ _TICKS = {"x", "✓", "✔", "✔️", "☑", "☒", "✅", "×", "✗", "√", 
 _NOT_TICKS = {"0", "n", "no", "false", "off", "unchecked", "not selected"}
 _SEPARATORS = ";|,"
 _UNKNOWN = {"?", "#n/a"}  # these stay gaps
+_CHOICE_NUMBER = re.compile(r"_\d+$")  # Q2_1 and Q2_2 are boxes of one question
 _MOST_CHOICES = 60
 _SAMPLE, _FEW = 1000, 10  # rows; and the distinct cells among them, in a column that may be a box
 _NEARLY_ALL = 0.85
@@ -71,6 +73,23 @@ def single_boxes(columns: Mapping[Any, pd.Series], coded: Callable[[Any], Coded]
 def has_empty_cells(cells: pd.Series, missing: Collection[str]) -> bool:
     """Say whether a column has empty cells, besides those that the user has called gaps."""
     return any(_is_nothing(text) and text not in missing for text in distinct_cells(cells).counts())
+
+
+def unreached(table: pd.DataFrame, name: Any) -> BoolArray:
+    """Say who broke off a Qualtrics survey, and ticked no box of a column's question. They may never have seen it."""
+
+    def holds(column: Any, is_so: Callable[[str], bool]) -> BoolArray:
+        codes, texts = distinct_cells(table[column])
+        return np.array([*map(is_so, texts), is_so("")])[codes]
+
+    if "Finished" not in table or platform_of(table.columns) != QUALTRICS:
+        return np.zeros(len(table), bool)
+    rows = holds("Finished", lambda text: text.lower() in ("false", "0"))
+    question = _CHOICE_NUMBER.sub("", str(name))
+    for column in table if rows.any() else ():
+        if _CHOICE_NUMBER.sub("", str(column)) == question:
+            rows &= holds(column, _is_nothing)
+    return rows
 
 
 def _rejoined(lists: dict[str, list[str]], separator: str) -> dict[str, list[str]]:

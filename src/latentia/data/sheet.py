@@ -13,7 +13,7 @@ from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError
 from latentia.core.parameters import parameter
 from latentia.data import columns as kinds
-from latentia.data.boxes import NO_YES, has_empty_cells, listed_choices, single_boxes, ticks
+from latentia.data.boxes import NO_YES, has_empty_cells, listed_choices, single_boxes, ticks, unreached
 from latentia.data.columns import Column, Typing, type_columns
 from latentia.data.levels import Coded, distinct_cells, learn_levels, match_levels, spelling, with_gaps
 from latentia.data.scales import given_orders, in_given_order, n_on_scale, scale_order
@@ -157,6 +157,7 @@ class Sheet:
     def _ticks(self, boxes: Boxes, mark: str) -> Coded:
         """A cell that the user has called a gap stays one."""
         places, strangers = ticks(distinct_cells(self.table.cells[boxes.column]), boxes, mark)
+        places[unreached(self.table.cells, boxes.column)] = -1
         if self.missing:
             is_gap = self._own_cells(boxes.column).isna() & self.table.cells[boxes.column].notna()
             places[is_gap.to_numpy()] = -1

@@ -5,7 +5,11 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from latentia.io.numbers import GAPS
+from latentia.io.table import Table, typed_cell
+from latentia.wording import counted
 
 QUALTRICS, SURVEYMONKEY, GOOGLE_FORMS = "Qualtrics", "SurveyMonkey", "Google Forms"
 _IMPORT_ID = re.compile(r"""\{\s*["']ImportId["']""", re.IGNORECASE)
@@ -34,6 +38,7 @@ _QUALTRICS_LOG = re.compile(
     r"Q_(Recaptcha|RelevantID|BallotBox|TotalDuration|URL|DataPolicy|Duplicate).*|.+_DO(_.+)?|.+_NPS_GROUP"
     r"|.+_(First.Click|Last.Click|Page.Submit|Click.Count|Browser|Operating.System|Resolution)"
 )
+_TRIALS = {"Status": ("Survey Preview", "Survey Test", "1", "2"), "DistributionChannel": ("preview", "test")}
 _WRITE_IN = re.compile(r".+_\d+_TEXT|(?i:.*\[[^\[]*(please (specify|describe|explain)|self-describe)[^\[]*\])")
 
 
@@ -74,6 +79,20 @@ def platform_columns(names: Iterable[object], platform: str) -> list[object]:
 def is_write_in(name: object) -> bool:
     """Say whether a column of an export holds what respondents typed beside a choice like Other."""
     return bool(_WRITE_IN.fullmatch(str(name)))
+
+
+def without_previews(table: Table) -> Table:
+    """Take out the responses in which a Qualtrics survey's author tried it, unless there are no others."""
+    cells = table.cells
+    if (table.platform or platform_of(cells.columns)) != QUALTRICS:
+        return table
+    is_trial = np.zeros(len(cells), bool)
+    for name in _TRIALS.keys() & set(cells.columns):
+        is_trial |= np.array([typed_cell(cell) in _TRIALS[name] for cell in cells[name].tolist()], bool)
+    if is_trial.all() or not is_trial.any():
+        return table
+    table.notes.append(f"Skipped {counted(int(is_trial.sum()), 'response')} marked as a preview or a test.")
+    return table._replace(cells=cells[~is_trial].reset_index(drop=True))
 
 
 def _padded(cells: list[str], width: int) -> list[str]:

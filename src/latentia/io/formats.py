@@ -15,6 +15,7 @@ from latentia.core.parameters import parameter
 from latentia.io.archive import is_archive
 from latentia.io.arff import ARFF_START, read_arff
 from latentia.io.delimited import Row, read_delimited, unfenced
+from latentia.io.exports import without_previews
 from latentia.io.headers import find_table
 from latentia.io.records import array_rows, flat_arrays, read_records
 from latentia.io.signatures import HEAD, binary_format, refuse_unread
@@ -153,7 +154,7 @@ def parse_table(data: bytes, path: Path, kind: str | None, reading: Reading) -> 
         raise InputError(f"{path}: is read as documents, and a table is needed here. Save the table as CSV.")
     kind = reading.format or binary_format(data) or kind
     if kind in PROGRAMS:
-        return read_statistical(data, path, kind, reading.sheet, reading.encoding)
+        return without_previews(read_statistical(data, path, kind, reading.sheet, reading.encoding))
     if kind == "parquet":
         return Table(next(parquet_tables(io.BytesIO(data), path)), str(path), notes)
     if kind == "workbook":

@@ -13,7 +13,7 @@ import pandas as pd
 from latentia.core.errors import InputError
 from latentia.core.parameters import parameter
 from latentia.io.delimited import QuotedRows, Row
-from latentia.io.exports import Header, export_header, plain_header
+from latentia.io.exports import Header, export_header, plain_header, without_previews
 from latentia.io.numbers import GAPS
 from latentia.io.packed import shared_texts, unpacked
 from latentia.io.table import Table, find_column
@@ -228,9 +228,8 @@ def find_table(
         {names[at]: pd.Series(columns[at], dtype=columns[at].dtype, copy=False) for at in used}, copy=False
     )
     labels = {names[at]: " ".join(header.labels[at].split()) for at in used if header.labels[at]}
-    return Table(
-        cells, str(path), notes, headed=not are_numbered(cells.columns), labels=labels, platform=header.platform
-    )
+    headed = not are_numbered(cells.columns)
+    return without_previews(Table(cells, str(path), notes, headed=headed, labels=labels, platform=header.platform))
 
 
 def name_columns(rows: Iterable[Row], path: Path, header_row: int | None, notes: list[str]) -> pd.DataFrame:
