@@ -39,6 +39,9 @@ def beside_a_column(cells):
         (["1", "", ""], NO_YES),
         (["✓", "NA"], NO_YES),
         (["I agree to be asked again in a year from now", ""], NO_YES),
+        (["✓", "✔", "yes", ""], NO_YES),
+        (["✓", "✗", ""], 2),
+        (["Seattle, Washington", "Washington, Utah", "Salem, Utah", "Salem, Ohio", "Troy, Ohio", "Troy, Utah"], 6),
         (["250", "", ""], None),
         (["0", "", ""], None),
         (["no", ""], ("no",)),
@@ -73,6 +76,8 @@ def test_the_user_can_keep_a_box_as_it_is_and_name_its_gaps(levels, read):
     [
         (["Bus;Car", "Car", "Bus;Train", "Train", ""], ["Bus", "Car", "Train"]),
         (["Bus, tram or metro, Car", "Car", "Bus, tram or metro"], ["Bus, tram or metro", "Car"]),
+        (["Bus\nCar", "Car", "Bus\nTrain", "Car\nTrain"], ["Bus", "Car", "Train"]),
+        (["a, b", "a, c", "b, c", "b, d", "c, d"], ["a", "b", "c", "d"]),
         (["1,2,3", "2", "1,3", "3", "1,2,4", "4"], ["1", "2", "3", "4"]),
     ],
 )
@@ -281,3 +286,8 @@ def test_who_broke_off_did_not_say_no(read):
     chosen = choose_variables(sheet_of(read(table)), Needs())
     values = {own.name: codes.tolist() for own, codes in zip(chosen.schema.variables, chosen.values, strict=True)}
     assert (values["Q2 [2]"], values["Q3_1"]) == ([1, 0, 1, -1, 0, 1], [1, 0, 0, -1, 0, 1])
+
+
+def test_a_box_may_be_ticked_with_its_own_name(read, levels):
+    assert levels("Bus,Car,k\nBus,,a\n,Car,b\nBus,Car,a\n,,b\n") == {"Bus": NO_YES, "Car": NO_YES, "k": ("a", "b")}
+    assert len(read("Bus,Car\nBus,\n,Car\nBus,Car\n,\n")) == 4

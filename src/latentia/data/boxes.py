@@ -17,8 +17,9 @@ from latentia.io.numbers import GAPS, read_numbers
 
 NO_YES = "no", "yes"
 _TICKS = {"x", "✓", "✔", "✔️", "☑", "☒", "✅", "×", "✗", "√", "*", "1", "y", "yes", "true", "on", "checked", "selected"}
+_CHECKS = {"✓", "✔", "✔️", "☑", "✅", "√", "1", "y", "yes", "true"}  # beside one of these, a cross may mean no
 _NOT_TICKS = {"0", "n", "no", "false", "off", "unchecked", "not selected"}
-_SEPARATORS = ";|,"
+_SEPARATORS = ";|\n,"
 _UNKNOWN = {"?", "#n/a"}  # these stay gaps
 _CHOICE_NUMBER = re.compile(r"_\d+$")  # Q2_1 and Q2_2 are boxes of one question
 _MOST_CHOICES = 60
@@ -34,7 +35,9 @@ def _is_nothing(text: str) -> bool:
 def _only_mark(counts: Mapping[str, int]) -> str | None:
     """Return the one text that a column holds, if it has empty cells too. `counts` are those of its cells."""
     marks = [text for text in counts if not _is_nothing(text) and text.lower() not in _UNKNOWN]
-    if not any(map(_is_nothing, counts)) or len(set(map(spelling, marks))) != 1 or spelling(marks[0]) in _NOT_TICKS:
+    spellings = set(map(spelling, marks))
+    is_one_mark = len(spellings) == 1 or (bool(spellings) and spellings <= _CHECKS)
+    if not any(map(_is_nothing, counts)) or not is_one_mark or spellings & _NOT_TICKS:
         return None
     return max(marks, key=counts.__getitem__)
 
@@ -133,7 +136,8 @@ def _choices(counts: Mapping[str, int], separator: str) -> list[str]:
     later = {part for parts in lists.values() for part in parts[1:]}
     n_combined = sum(combinations[part] > 1 for part in choices)
     is_ranking = all(combinations[part] == len(lists) for part in choices)
-    if is_ranking or n_combined < max(2, 0.6 * len(choices)) or not first & later & set(choices):
+    has_fields = len(set(map(len, lists.values()))) == 1 and len(choices) > max(3, 3 * len(first & later) - 1)
+    if is_ranking or has_fields or n_combined < max(2, 0.6 * len(choices)) or not first & later & set(choices):
         return []
     return sorted(choices, key=natural_key)
 

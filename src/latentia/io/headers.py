@@ -82,7 +82,11 @@ def _is_data(first: list[str], rest: list[list[str]], expected: Sequence[str]) -
     ]
     if above:
         return all(map(_NUMERAL.fullmatch, above))
-    return presumed or any(cell in own for cell, own in zip(first, columns, strict=False))
+
+    def is_box(cell: str, own: list[str]) -> bool:  # some platforms tick a box by repeating its name
+        return set(own) == {cell} and len(own) < len(rest) and first.count(cell) == 1
+
+    return presumed or any(cell in own and not is_box(cell, own) for cell, own in zip(first, columns, strict=False))
 
 
 def _unique_names(header: list[str]) -> list[str]:
@@ -156,6 +160,8 @@ def _only_data(columns: list[Any], headings: list[list[str]], notes: list[str]) 
         (cells + [""] * width)[:width] for cells in headings if width > 1 and any(map(str.isalpha, "".join(cells)))
     ]
     repeats = [row for cells in headings[:1] for row in _rows_like(columns, cells)]
+    if repeats and _are_tick_boxes(columns):  # someone ticked them all
+        repeats = []
     if repeats:
         notes.append(f"Skipped {counted(len(repeats), 'repeat')} of the header row.")
         repeats += [row for cells in headings[1:] for row in _rows_like(columns, cells)]
