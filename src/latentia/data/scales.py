@@ -13,31 +13,41 @@ from latentia.wording import listed
 
 # Each runs from low to high. Words that are joined by a bar have one rank.
 _LADDERS = (
-    "never, almost never|hardly ever|very rarely, rarely|seldom, occasionally, sometimes|some of the time, "
+    "never|none of the time, almost never|hardly ever|very rarely, rarely|seldom|a little of the time, "
+    "occasionally|once in a while, sometimes|some of the time, "
     "about half the time, regularly, often|frequently, usually|most of the time|mostly, very often|very frequently, "
     "almost always, always|all of the time|all the time",
     "never, less often, yearly|annually|once a year, a few times a year|several times a year|quarterly, "
     "less than once a month|less than monthly, monthly|once a month, a few times a month|several times a month, "
     "less than once a week, weekly|once a week, a few times a week|several times a week, most days|almost every day, "
     "daily|every day|once a day, several times a day",
-    "none, lowest|very low|vlow, low, medium low|below average, medium|med|mid|middle|moderate|average|normal, "
-    "medium high|above average, high, highest|very high|vhigh",
+    "none, lowest|very low|vlow|far below average, low, medium low|below average, "
+    "medium|med|mid|middle|moderate|average|normal|neither low nor high|neither high nor low, "
+    "medium high|above average, high, highest|very high|vhigh|far above average",
     "very small|tiny, small, medium|med, large|big, very large|extra large|huge",
-    "terrible|very poor|very bad, poor|bad, below average, fair, average|ok|okay, above average, good, very good, "
+    "terrible|very poor|very bad, poor|bad, below average, fair, average|ok|okay|satisfactory|acceptable, "
+    "above average, good, very good, "
     "excellent",
     "none, minimal, mild|minor, moderate, severe|major, very severe|extreme|critical",
-    "none|none at all|not at all|not, not very|notvery|not too|not much|very little, a little|slightly|a bit, "
+    "none|none at all|not at all|not, not very|notvery|not too|not so|not much|very little, a little|slightly|a bit, "
     "somewhat|some, moderately|fairly|a moderate amount, quite|quite a bit|quite a lot, very|a lot|very much, "
     "extremely|a great deal|completely",
     "definitely not|definitely no, probably not|probably no, maybe|might or might not|possibly, "
     "probably|probably yes, definitely|definitely yes",
+    "not at all, several days, more than half the days, nearly every day",
+    "far too little|much too little, too little, about right|just right, too much, far too much|much too much",
 )
 _RANKS = [
     {word: rank for rank, words in enumerate(ladder.split(", ")) for word in words.split("|")} for ladder in _LADDERS
 ]
 _DEGREES = _RANKS[6]  # of any quality, as in "not very worried"
 _POLES = {
-    **{"agree": "disagree", "satisfied": "dissatisfied|unsatisfied", "likely": "unlikely", "happy": "unhappy"},
+    **{
+        "agree": "disagree|do not agree",
+        "satisfied": "dissatisfied|unsatisfied",
+        "likely": "unlikely",
+        "happy": "unhappy",
+    },
     **{"important": "unimportant", "support|favor|favour": "oppose", "approve": "disapprove", "good": "bad|poor"},
     **{"easy": "difficult|hard", "positive": "negative", "better": "worse", "comfortable": "uncomfortable"},
     **{"like": "dislike", "safe": "unsafe", "favorable|favourable": "unfavorable|unfavourable"},
@@ -47,13 +57,19 @@ _STRENGTHS = {
     **dict.fromkeys(("somewhat", "fairly", "rather", "tend to", "partly", "moderately", "quite", "mostly"), 2),
     "": 3,
     **dict.fromkeys(("very", "strongly", "much"), 4),
-    **dict.fromkeys(("extremely", "completely", "totally", "entirely", "very strongly"), 5),
+    **dict.fromkeys(("extremely", "completely", "totally", "entirely", "fully", "very strongly"), 5),
 }
 _MIDDLE = re.compile(r"neither\b.*|neutral|undecided|indifferent|(about )?the same|no change")
-_NUMBER = r"(-?\d{1,3}(?:,\d{3})+|-?\d{1,15}(?:\.\d+)?)(k\b)?"
+_NUMBER = r"(-?\d{1,3}(?:,\d{3})+|-?\d{1,15}(?:\.\d+)?)(k\b|m\b| million)?"
 _BELOW = r"<=?|≤|under|below|less than|fewer than|up to|younger than"
 _ABOVE = r">=?|≥|over|above|more than|older than"
 _LEADING = re.compile(rf"(?:({_BELOW})|({_ABOVE}))? ?[(\[]?[$€£]? ?{_NUMBER}(.*)")
+_FACTORS = {"k": 1e3, "m": 1e6, " million": 1e6}
+_RATE = re.compile(r"(.+?) (?:times? |days? )?(?:a|per|each) (day|week|month|year)( or (?:more|less))?")
+_TIMES = {"less than once": 0.5, "once": 1, "once or twice": 1.5, "twice": 2, "a few": 3, "several": 3.5}
+_EVERY = {"daily": "day", "every day": "day", "weekly": "week", "monthly": "month", "yearly": "year"}
+_CODE_BEFORE = re.compile(r"\d+([.):=] | (?!to |or ))")
+_CODE_AFTER = re.compile(r".*\D \((-?\d{1,2})\)")
 _PERIOD = re.compile(r"(minute|hour|day|week|month|year)s?\b")
 _DAYS = {"minute": 1 / 1440, "hour": 1 / 24, "day": 1, "week": 7, "month": 30, "year": 365}
 
@@ -64,7 +80,8 @@ def _by_number(text: str) -> tuple[float, int] | None:
     """Rank "2 Quite well", "18-24", "Under 18" and "$50k or more" by their first number."""
     if (match := _LEADING.fullmatch(text)) is None:
         return None
-    value = float(match[3].replace(",", "")) * (1000 if match[4] else 1)
+    is_metres = match[4] == "m" and not re.search("[$€£]", text)
+    value = float(match[3].replace(",", "")) * (1 if is_metres else _FACTORS.get(match[4], 1))
     return value, -1 if match[1] else 1 if match[2] else 0
 
 
@@ -74,6 +91,16 @@ def _by_duration(text: str) -> tuple[float, int] | None:
     if rank is None or period is None or re.search(r"\b(a|per|times)\b|^\d+[.):=] ", text):
         return None
     return rank[0] * _DAYS[period[1]], rank[1]
+
+
+def _by_rate(text: str) -> tuple[float, int] | None:
+    """Rank "2-3 times a month" before "Once a week"."""
+    if text in _EVERY:
+        return 1 / _DAYS[_EVERY[text]], 0
+    if (match := _RATE.fullmatch(text)) is None or _CODE_BEFORE.match(match[1]):
+        return None
+    rank = (_TIMES[match[1]], 0) if match[1] in _TIMES else _by_number(match[1])
+    return rank and (rank[0] / _DAYS[match[2]], rank[1])
 
 
 def _between(positive: str, negative: str) -> Rank:
@@ -98,18 +125,24 @@ def _by_degree(quality: str) -> Rank:
     return rank
 
 
+def _is_off_scale(level: str) -> bool:
+    return bool(NO_ANSWER.fullmatch(level)) or loose(level) in ("other", "other (please specify)")
+
+
 def scale_order(levels: Sequence[str]) -> tuple[tuple[str, ...], int]:
     """Return levels from low to high, and how many are on the scale; or the levels as they are, and 0.
 
     An answer like "Don't know" comes last, and is not on the scale.
     """
-    texts = {level: loose(level.replace("_", " ")) for level in levels if not NO_ANSWER.fullmatch(level)}
+    texts = {level: loose(level.replace("_", " ")) for level in levels if not _is_off_scale(level)}
     if len(texts) < 2:
         return tuple(levels), 0
     nothing = {"none": (0.0, -2), "never": (0.0, -2)}
     ranks: list[Rank] = [
         lambda text: nothing.get(text) or _by_duration(text),
+        lambda text: nothing.get(text) or _by_rate(text),
         lambda text: nothing.get(text) or _by_number(text),
+        lambda text: int(code[1]) if (code := _CODE_AFTER.fullmatch(text)) else None,
         *(_between(*poles) for poles in _POLES.items()),
         *(ladder.get for ladder in _RANKS),
         _by_degree(next(iter(texts.values())).rpartition(" ")[2]),
