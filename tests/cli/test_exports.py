@@ -274,3 +274,11 @@ def test_a_topic_page_shows_no_id_that_is_an_address(latentia):
     assert latentia("topics", "fit", "a.csv", "-k", 2, "-o", "out").status == 0
     page = Path("out/report.html").read_text("utf-8")
     assert "@example.org" not in page and "document " in page
+
+
+def test_a_topic_page_shows_no_title_column(latentia, tmp_path):
+    texts = ["bank money loan credit rate", "river water fish boat shore"] * 10
+    pd.DataFrame({"title": "Letter of Ann Lee", "text": texts}).to_csv(tmp_path / "a.csv", index=False)
+    latentia("topics", "fit", tmp_path / "a.csv", "-k", "2", "-o", tmp_path / "out")
+    page = (tmp_path / "out" / "report.html").read_text("utf-8")
+    assert "<cite>" in page and "Ann Lee" not in page

@@ -8,7 +8,6 @@ import numpy as np
 
 from latentia.core.arrays import IntArray
 from latentia.data.identity import is_personal
-from latentia.io.table import find_column
 from latentia.io.tidy import cell_text
 from latentia.text.markup import FILLER, blank_markup
 from latentia.topics.analysis.rankings import best
@@ -36,7 +35,7 @@ class Quote(NamedTuple):
 
 def _source(study: Study, document: int) -> str:
     metadata, (times, groups, units, *_) = study.model.corpus.metadata, study.design
-    columns = [find_column(metadata.columns, "title"), *(each.column for each in (units, groups, times) if each)]
+    columns = [each.column for each in (units, groups, times) if each]
     cells = [cell_text(metadata[name].iloc[document]) for name in dict.fromkeys(columns) if name in metadata]
     own_id = study.model.corpus.ids.iloc[[document]]
     place = f"document {document + 1:,}" if is_personal("id", own_id) else f"id {own_id.iloc[0]}"
