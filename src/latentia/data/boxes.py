@@ -23,7 +23,8 @@ _SEPARATORS = ";|\n,"
 _UNKNOWN = {"?", "#n/a"}  # these stay gaps
 _CHOICE_NUMBER = re.compile(r"_\d+$")  # Q2_1 and Q2_2 are boxes of one question
 _MOST_CHOICES = 60
-_SAMPLE, _FEW = 1000, 10  # rows; and the distinct cells among them, in a column that may be a box
+_SAMPLE = 1000  # rows in which choices are looked for first
+_GLANCE, _FEW = 100, 10  # rows; and the distinct cells among them, in a column that may be a box
 _NEARLY_ALL = 0.85
 
 
@@ -54,16 +55,16 @@ def _is_tick(name: Any, mark: str, counts: Mapping[str, int], beside_boxes: bool
     return beside_boxes or n_empty > 0.1 * sum(counts.values())
 
 
-def _sample(cells: pd.Series) -> dict[str, int]:
+def _sample(cells: pd.Series, n_rows: int) -> dict[str, int]:
     """Count some of a column's cells; or none, if its file declares several levels for it."""
     if isinstance(cells.dtype, pd.CategoricalDtype) and len(cells.cat.categories) > 1:
         return {}
-    return distinct_cells(cells.iloc[:: len(cells) // _SAMPLE + 1]).counts()
+    return distinct_cells(cells.iloc[:: len(cells) // n_rows + 1]).counts()
 
 
 def single_boxes(columns: Mapping[Any, pd.Series], coded: Callable[[Any], Coded]) -> list[Boxes]:
     """Return the columns that hold one mark or nothing. `coded` gives a column's distinct cells."""
-    counts = {name: coded(name).counts() for name, cells in columns.items() if 0 < len(_sample(cells)) < _FEW}
+    counts = {name: coded(name).counts() for name, cells in columns.items() if 0 < len(_sample(cells, _GLANCE)) < _FEW}
     marks = {name: mark for name, own in counts.items() if (mark := _only_mark(own))}
     names, found = list(columns), []
     for at, name in enumerate(names):
@@ -161,7 +162,9 @@ def _listed(name: str, counts: Mapping[str, int], is_export: bool) -> Boxes | No
 
 def listed_choices(name: str, cells: pd.Series, is_export: bool) -> Boxes | None:
     """Return a column's choices, if its cells list several. Outside a platform's export, 1,5 is a number."""
-    return _listed(name, _sample(cells), is_export) and _listed(name, distinct_cells(cells).counts(), is_export)
+    if not _listed(name, _sample(cells, _SAMPLE), is_export):
+        return None
+    return _listed(name, distinct_cells(cells).counts(), is_export)
 
 
 def _lists(text: str, choice: str, separator: str) -> bool:

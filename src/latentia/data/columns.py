@@ -65,6 +65,15 @@ def _own_text(cell: object) -> str:
     return unmistakable(float(cell)) if isinstance(cell, float) and cell == cell else cell_text(cell)
 
 
+def _are_words(texts: Sequence[str]) -> bool:
+    """Say whether a sample of many texts holds no number, so that the rest need not be read."""
+    sample = texts[:: len(texts) // _SAMPLE + 1]
+    if read_numbers(sample[:1]).are_numbers.any():
+        return False
+    readings = read_numbers(sample)
+    return not readings.are_numbers.any() and bool((~readings.gaps).sum() > _SAMPLE / 10)
+
+
 class _Cells(NamedTuple):
     """A column, in which a text that many rows share is read once."""
 
@@ -89,8 +98,7 @@ class _Cells(NamedTuple):
         codes = None if len(texts) == len(places) else places
         counts = np.broadcast_to(1, len(texts)) if codes is None else np.bincount(codes)
         texts = [_TRUTHS.get(text.strip().lower(), text) for text in texts] if forced else texts
-        sample = read_numbers(texts[:: len(texts) // _SAMPLE + 1])
-        if len(texts) > _SAMPLE and np.isnan(sample.values).all() and (~sample.gaps).sum() > _SAMPLE / 10:
+        if len(texts) > _SAMPLE and _are_words(texts):
             gaps = np.array([not text.strip() for text in texts])
             return cls(
                 name, texts, Readings(np.full((2, len(texts)), np.nan), gaps, np.zeros_like(gaps)), counts, codes

@@ -85,7 +85,10 @@ def _plain_values(cells: Sequence[str]) -> FloatArray:
     is_plain = np.fromiter(map(_PLAIN.fullmatch, cells), bool, len(cells))
     plain = list(itertools.compress(cells, is_plain.tolist()))
     values[0, is_plain] = list(map(float, plain))
-    values[1, is_plain] = list(map(_plain_with_comma, plain))
+    values[1, is_plain] = values[0, is_plain]
+    values[1, np.array(["." in cell for cell in cells], bool)] = np.nan
+    for at in [at for at, cell in enumerate(cells) if cell[-4:-3] == "." and is_plain[at]]:
+        values[1, at] = _plain_with_comma(cells[at])
     return values
 
 
