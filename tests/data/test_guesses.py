@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from latentia import Dataset, DecisionTree, InputError
+from latentia import Dataset, DecisionTree, InputError, NaiveBayesMixture
 from latentia.data.choosing import Needs, choose_variables
 from latentia.data.dataset import sheet_of
 from latentia.data.scales import scale_order
@@ -300,3 +300,11 @@ def test_who_broke_off_did_not_say_no(read):
 def test_a_box_may_be_ticked_with_its_own_name(read, levels):
     assert levels("Bus,Car,k\nBus,,a\n,Car,b\nBus,Car,a\n,,b\n") == {"Bus": NO_YES, "Car": NO_YES, "k": ("a", "b")}
     assert len(read("Bus,Car\nBus,\n,Car\nBus,Car\n,\n")) == 4
+
+
+@pytest.mark.parametrize(("rows", "places"), [(",,\n", [2]), (",,\nx,,\n,,\n", [2, 0, 2])])
+def test_new_rows_in_which_nobody_ticked_a_box(read, rows, places):
+    data = read("a,b,c\n" + "x,,\n,x,x\n,,\nx,x,\n,,x\n" * 4)
+    model = NaiveBayesMixture(2, n_init=2, random_state=0).fit(data)
+    expected = model.predict_proba(data)[places]
+    np.testing.assert_allclose(model.predict_proba(read("a,b,c\n" + rows)), expected)

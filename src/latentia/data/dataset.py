@@ -148,9 +148,11 @@ def content_of(dataset: Dataset) -> bytes:
 
 def table_of(dataset: Dataset, expected: Sequence[str] = ()) -> Table:
     """Return a dataset's cells. A model's `expected` columns settle whether a doubtful first row is a header."""
-    if dataset.path is None or (dataset._table and set(expected) <= set(dataset._table.cells.columns)):
-        assert dataset._table is not None
+    if dataset._table and (dataset.path is None or not expected):
         return dataset._table
+    if dataset._table and len(dataset._table.cells) and set(expected) <= set(dataset._table.cells.columns):
+        return dataset._table
+    assert dataset.path is not None
     kind = dataset.reading.format_of(dataset.path)
     table = parse_table(content_of(dataset), dataset.path, kind, dataset.reading.like(expected))
     if not expected:

@@ -146,28 +146,33 @@ def _without(columns: list[Any], rows: list[int]) -> list[Any]:
     return [column[kept] for column in columns] if rows else columns
 
 
-def _are_tick_boxes(columns: list[Any]) -> bool:
-    """Say whether every column has one mark or nothing, so that an empty row is someone who ticked no box."""
+def _are_tick_boxes(columns: list[Any], names: list[str], is_new_data: bool) -> bool:
+    """Say whether every column has one mark or nothing, so that an empty row is someone who ticked no box.
+
+    A few rows must all use one mark, or their columns' names. In a model's new data, nobody need have ticked any.
+    """
     if len(columns) < 2 or any(len(set(shared_texts(column)[1]) - {""}) > 1 for column in columns):
         return False
-    return len(set(zip(*columns, strict=True))) > 3
+    marks = {text for column in columns for text in shared_texts(column)[1]} - {""}
+    if not marks:
+        return is_new_data
+    return len(marks) == 1 or marks <= set(names) or len(set(zip(*columns, strict=True))) > 3
 
 
-def _only_data(columns: list[Any], headings: list[list[str]], notes: list[str]) -> list[Any]:
+def _only_data(columns: list[Any], headings: list[list[str]], notes: list[str], is_new_data: bool) -> list[Any]:
     """Take out empty rows, totals, and the header where it comes again, as it does in files that were joined."""
     width = len(columns)
     headings = [
         (cells + [""] * width)[:width] for cells in headings if width > 1 and any(map(str.isalpha, "".join(cells)))
     ]
     repeats = [row for cells in headings[:1] for row in _rows_like(columns, cells)]
-    if repeats and _are_tick_boxes(columns):  # someone ticked them all
-        repeats = []
+    empty = _rows_like(columns, [""] * width)
+    if (repeats or empty) and _are_tick_boxes(columns, headings[0] if headings else [], is_new_data):
+        return columns  # a row like the header is someone who ticked every box
     if repeats:
         notes.append(f"Skipped {counted(len(repeats), 'repeat')} of the header row.")
         repeats += [row for cells in headings[1:] for row in _rows_like(columns, cells)]
-    columns = _without(columns, repeats)
-    if (empty := _rows_like(columns, [""] * width)) and not _are_tick_boxes(columns):
-        columns = _without(columns, empty)
+    columns = _without(columns, repeats + empty)
     if totals := total_rows(columns):
         first = listed(filter(None, (column[totals[0]] for column in columns)), 3)
         notes.append(
@@ -225,7 +230,7 @@ def find_table(
     width = len(header.names)
     columns: list[Any] | None = rows.columns(body[0][0], width) if body and isinstance(rows, QuotedRows) else None
     columns = columns or _columns(itertools.chain(body, rest), width, path)
-    columns = _only_data(columns, [cells for _, cells in headings], notes)
+    columns = _only_data(columns, [cells for _, cells in headings], notes, is_new_data=bool(expected))
     names = dict(enumerate(_unique_names(header.names)))  # by place, so that an empty column does not shift the rest
     used = [at for at, name in names.items() if header.names[at] or name in expected or any(columns[at])]
     if any(header.names):
