@@ -7,6 +7,7 @@ import pytest
 from latentia import Dataset, DecisionTree, InputError, NaiveBayesMixture
 from latentia.data.choosing import Needs, choose_variables
 from latentia.data.dataset import sheet_of
+from latentia.data.identity import public_id
 from latentia.data.scales import scale_order
 from latentia.data.sequences import arrange
 
@@ -308,3 +309,8 @@ def test_new_rows_in_which_nobody_ticked_a_box(read, rows, places):
     model = NaiveBayesMixture(2, n_init=2, random_state=0).fit(data)
     expected = model.predict_proba(data)[places]
     np.testing.assert_allclose(model.predict_proba(read("a,b,c\n" + rows)), expected)
+
+
+def test_a_column_that_few_rows_fill_names_no_example():
+    table = pd.DataFrame({"plate": ["AB12CDE", "XY34ZZZ", *[""] * 28], "code": [f"c{row}" for row in range(30)]})
+    assert public_id(table, ["plate", "code"]) == "code"

@@ -102,6 +102,7 @@ def public_id(table: pd.DataFrame, ids: Sequence[Any] = ()) -> Any:
         texts = _sample(table[name])
         are_codes = all(" " not in text and any(map(str.isdigit, text)) for text in texts)
         is_key = name in ids or ID_NAME.fullmatch(str(name))
-        if texts and is_key and (are_codes or name in named) and not is_personal(name, table[name]):
+        is_filled = 2 * len(texts) > min(len(table), _SAMPLE / 2)  # what few rows have was typed in by someone
+        if is_filled and is_key and (are_codes or name in named) and not is_personal(name, table[name]):
             return name
     return None
