@@ -144,6 +144,7 @@ def test_a_total_must_add_up(read, rows, n_kept):
         "1. Once a week|2. Once a month",
         "Never|Once in a while|About half the time|Most of the time|Always",
         "Not at all|Several days|More than half the days|Nearly every day",
+        "Not at all|Slightly worried|Very worried",
         "Not at all clear|Not so clear|Somewhat clear|Very clear",
         "Strongly disagree (1)|Disagree (2)|Agree (3)",
         "$500k|$1M|$2 million",
@@ -314,3 +315,7 @@ def test_new_rows_in_which_nobody_ticked_a_box(read, rows, places):
 def test_a_column_that_few_rows_fill_names_no_example():
     table = pd.DataFrame({"plate": ["AB12CDE", "XY34ZZZ", *[""] * 28], "code": [f"c{row}" for row in range(30)]})
     assert public_id(table, ["plate", "code"]) == "code"
+
+
+def test_none_and_one_word_are_no_scale():
+    assert scale_order(["Aspirin", "None"]) == (("Aspirin", "None"), 0)

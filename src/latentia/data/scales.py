@@ -1,6 +1,7 @@
 """Levels that have an order: the user's, or that of numbers, ranges, and the usual rating scales in English."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -145,8 +146,10 @@ def scale_order(levels: Sequence[str]) -> tuple[tuple[str, ...], int]:
         lambda text: int(code[1]) if (code := _CODE_AFTER.fullmatch(text)) else None,
         *(_between(*poles) for poles in _POLES.items()),
         *(ladder.get for ladder in _RANKS),
-        _by_degree(next(iter(texts.values())).rpartition(" ")[2]),
     ]
+    quality, n_uses = Counter(text.rpartition(" ")[2] for text in texts.values()).most_common(1)[0]
+    if n_uses > 1:
+        ranks.append(_by_degree(quality))
     for rank in ranks:
         if all(rank(text) is not None for text in texts.values()):
             ordered = sorted(texts, key=lambda level: rank(texts[level]) or 0)
