@@ -36,6 +36,18 @@ def test_passages_tile_the_text_and_follow_the_themes(themed_model, method):
     assert len(themed_model.segment(TEXT, method=method, penalty=100)) == 1
 
 
+def test_reading_a_few_sentences_at_a_time_changes_nothing(themed_model, monkeypatch):
+    monkeypatch.setattr(segmentation, "_SENTENCES_AT_ONCE", 4)
+    assert themed_model.segment(TEXT)["text"].tolist() == PARTS
+
+
+def test_no_passage_outgrows_the_limit():
+    n_sentences = segmentation._LONGEST + 100
+    words, offsets = np.zeros(n_sentences, np.int64), np.arange(n_sentences + 1)
+    cuts = segmentation.cut_by_cohesion(words, offsets, np.full((1, 2), 0.5), np.full(2, 0.5), 9.0)
+    assert np.diff([*cuts, n_sentences]).max() == segmentation._LONGEST
+
+
 def test_empty_documents_keep_their_row(themed_model):
     passages = themed_model.segment(["", None, "Of the. And a.", PARTS[0], "🙂 Ünïcode " + TEXT])
     assert passages["document"].tolist() == [0, 1, 2, 3, 4, 4, 4]

@@ -7,13 +7,14 @@ that topic, so that a word which a passage has used is likelier to come again:
 
 Here n_w counts the i-th word earlier in the passage, and m_k mixes φ_k with the corpus's frequencies.
 Dynamic programming finds the best boundaries, at a price for each (Utiyama and Isahara, 2001; Eisenstein
-and Barzilay, 2008). The cost is O(tokens × topics × the sentences in a passage).
+and Barzilay, 2008). It reads the sentences once, extending each passage that could still be the last of the best
+cutting. The cost is O(tokens × topics × the sentences in a passage), however long the document is.
 
 The *HMM* has a state for each topic, which emits whole sentences from m_k, and tends to stay.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ import pandas as pd
 import scipy.sparse
 
 from latentia.core.arrays import FloatArray, IntArray, offsets_of
-from latentia.core.compile import kernel
+from latentia.core.compile import inline, kernel
 from latentia.core.errors import InputError, amount, one_of
 from latentia.core.threads import thread_map
 from latentia.hmm import forward_backward, viterbi
@@ -36,7 +37,8 @@ from latentia.topics.model import TopicModel
 METHODS = "cohesion", "hmm"
 _CONCENTRATION, _OWN, _PRICE = 800.0, 0.35, 9.0  # κ; the topic's part in m; nats for a boundary
 _TEMPER, _STAY = 0.2, 0.95
-_BEAM, _LONGEST = 60.0, 2000  # a passage is given up once it is so many nats behind, or has so many sentences
+_BEAM, _LONGEST = 50.0, 2000  # a passage is given up so many nats behind a new one, or at so many sentences
+_SENTENCES_AT_ONCE = 256  # splitting a text into words takes many times its size in memory
 
 
 class Sentences(NamedTuple):
@@ -57,16 +59,25 @@ class Segments(NamedTuple):
     table: pd.DataFrame
 
 
+def _parts(text: str, starts: IntArray) -> Iterator[tuple[str, IntArray]]:
+    """Yield runs of a text's sentences, each with the places in it where they start."""
+    for first in range(0, len(starts), _SENTENCES_AT_ONCE):
+        last = first + _SENTENCES_AT_ONCE
+        end = starts[last] if last < len(starts) else len(text)
+        yield text[starts[first] : end], starts[first:last] - starts[first]
+
+
 def read_sentences(model: TopicModel, texts: Sequence[str]) -> Sentences:
     """Words that the model lacks are kept: a rare name is what holds a passage together."""
     rules, starts = model.outline.rules, list(map(sentence_starts, texts))
     if model.outline.numbered:
         raise InputError("The model was fitted on a matrix without words, so it cannot read text.")
-    tokens, spans = rules.scan(texts)
+    parts = [part for text, own in zip(texts, starts, strict=True) for part in _parts(text, own)]
+    tokens, spans = rules.scan([piece for piece, _ in parts])
     places = np.split(spans[:, 0], tokens.offsets[1:-1])
     firsts = [
         first + np.searchsorted(letters, cuts)
-        for first, letters, cuts in zip(tokens.offsets, places, starts, strict=False)
+        for first, letters, (_, cuts) in zip(tokens.offsets, places, parts, strict=False)
     ]
     ids, stems = rules.lookup(tokens.vocabulary), number_words([rules.keys(tokens.vocabulary)])
     usable = [
@@ -85,60 +96,88 @@ def _measures(model: TopicModel, known: IntArray) -> FloatArray:
     """Return m, of shape (words, topics). A word that the model lacks counts as seen once."""
     total = model.estimates.word_counts.sum() + 1
     usual = np.maximum(model.estimates.word_counts[known], 1)[:, None] / total
-    return np.where(known[:, None] >= 0, _OWN * model.estimates.phi.T[known] + (1 - _OWN) * usual, 1 / total)
+    measures = model.estimates.phi.T[known]
+    measures *= _OWN
+    measures += (1 - _OWN) * usual
+    measures[known < 0] = 1 / total
+    return measures
+
+
+class _Text(NamedTuple):
+    """One document."""
+
+    words: IntArray  # (tokens,)
+    previous: IntArray  # (tokens,): where the same word last occurred, or −1
+    offsets: IntArray  # (sentences + 1,)
+
+
+class _Beam(NamedTuple):
+    """The passages that end at the present sentence and are not given up, the longest first."""
+
+    firsts: IntArray  # the sentence at which each starts
+    scores: FloatArray  # the log-probability of the best cutting that ends with it
+    chances: FloatArray  # (passages, topics): p(topic | passage)
+
+
+@inline
+def _extend(beam: _Beam, size: int, text: _Text, sentence: int, measures: FloatArray) -> None:
+    """Add a sentence to every passage."""
+    end = text.offsets[sentence + 1]
+    for token in range(text.offsets[sentence], end):
+        row, earlier, seen = measures[text.words[token]], text.previous[token], 0
+        for passage in range(size - 1, -1, -1):
+            start, chances = text.offsets[beam.firsts[passage]], beam.chances[passage]
+            while earlier >= start:
+                seen += 1
+                earlier = text.previous[earlier]
+            share = 1 / (token - start + _CONCENTRATION)
+            for k in range(len(chances)):
+                chances[k] = chances[k] * ((seen + _CONCENTRATION * row[k]) * share) + 1e-280
+            if token % 8 == 0 or token + 1 == end:  # before the products underflow
+                mass = 0.0
+                for k in range(len(chances)):
+                    mass += chances[k]
+                for k in range(len(chances)):
+                    chances[k] *= 1 / mass
+                beam.scores[passage] += math.log(mass)
 
 
 @kernel
 def _best_cuts(
-    words: IntArray,
-    offsets: IntArray,
-    prior: FloatArray,
-    weights: FloatArray,
-    terms: tuple[float, float],
-    room: tuple[FloatArray, FloatArray, FloatArray],
-    before: IntArray,
+    text: _Text, measures: FloatArray, weights: FloatArray, price: float, beam: _Beam, before: IntArray
 ) -> None:
     """Set `before[t]` to the start of the last passage in the best cutting of the first t sentences."""
-    (counts, chances, best), (concentration, price) = room, terms
-    for first in range(len(offsets) - 1):
-        score, last = best[first] - price, first
-        for k in range(len(chances)):
-            chances[k] = weights[k]
-        while last < min(len(offsets) - 1, first + _LONGEST):
-            for token in range(offsets[last], offsets[last + 1]):
-                row, seen, share = (
-                    prior[words[token]],
-                    counts[words[token]],
-                    1 / (token - offsets[first] + concentration),
-                )
-                for k in range(len(chances)):
-                    chances[k] = chances[k] * ((seen + row[k]) * share) + 1e-280
-                counts[words[token]] += 1
-                if token % 8 == 0 or token + 1 == offsets[last + 1]:  # before the products underflow
-                    mass = 0.0
-                    for k in range(len(chances)):
-                        mass += chances[k]
-                    for k in range(len(chances)):
-                        chances[k] *= 1 / mass
-                    score += math.log(mass)
-            last += 1
-            if score > best[last]:
-                best[last], before[last] = score, first
-            elif score < best[last] - _BEAM:
-                break
-        for token in range(offsets[first], offsets[last]):
-            counts[words[token]] = 0
+    size, best = 0, 0.0
+    for sentence in range(len(text.offsets) - 1):
+        beam.firsts[size], beam.scores[size] = sentence, best - price
+        for k in range(len(weights)):
+            beam.chances[size, k] = weights[k]
+        size += 1
+        _extend(beam, size, text, sentence, measures)
+        best = -math.inf
+        for passage in range(size):
+            if beam.scores[passage] > best:
+                best, before[sentence + 1] = beam.scores[passage], beam.firsts[passage]
+        kept = 0
+        for passage in range(size):
+            if beam.scores[passage] >= best - price - _BEAM and sentence + 1 - beam.firsts[passage] < _LONGEST:
+                beam.firsts[kept], beam.scores[kept] = beam.firsts[passage], beam.scores[passage]
+                for k in range(len(weights)):
+                    beam.chances[kept, k] = beam.chances[passage, k]
+                kept += 1
+        size = kept
 
 
 def cut_by_cohesion(
     words: IntArray, offsets: IntArray, measures: FloatArray, weights: FloatArray, price: float
 ) -> list[int]:
     """Return the sentences at which one document's passages start."""
-    before, best = np.zeros(len(offsets), np.int64), np.append(0, np.full(len(offsets) - 1, -np.inf))
-    room = np.zeros(len(measures)), np.empty(len(weights)), best
-    _best_cuts(
-        words, offsets, np.ascontiguousarray(_CONCENTRATION * measures), weights, (_CONCENTRATION, price), room, before
-    )
+    order, previous = np.argsort(words, kind="stable"), np.full(len(words), -1)
+    previous[order[1:]] = np.where(words[order[1:]] == words[order[:-1]], order[:-1], -1)
+    most = min(len(offsets), _LONGEST)
+    beam = _Beam(np.empty(most, np.int64), np.empty(most), np.empty((most, len(weights))))
+    before = np.zeros(len(offsets), np.int64)
+    _best_cuts(_Text(words, previous, offsets), np.ascontiguousarray(measures), weights, price, beam, before)
     cuts = [int(before[-1])]
     while cuts[-1]:
         cuts.append(int(before[cuts[-1]]))
