@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy import optimize, stats
 
 from latentia import LDA, Corpus, load
+from latentia.core import threads
 from latentia.topics.sampler import priors
 from latentia.topics.sampler.averages import Collector, sampling_sweeps
 from latentia.topics.sampler.chain import Chain
@@ -139,8 +140,9 @@ def counts():
 
 
 @pytest.mark.parametrize("n_topics", [7, 45, 170])
-def test_one_seed_gives_one_answer_on_any_number_of_threads(counts, n_topics):
+def test_one_seed_gives_one_answer_on_any_number_of_threads(counts, n_topics, monkeypatch):
     """One or two threads draw for eight cells at once, and four for one cell after another."""
+    monkeypatch.setattr(threads, "processors", lambda: 4)
     fits = [LDA(n_topics, max_iter=70, n_blocks=16, random_state=3, n_jobs=n).fit(counts) for n in (1, 2, 4)]
     for other in fits[1:]:
         np.testing.assert_array_equal(other.assignments_, fits[0].assignments_)

@@ -48,7 +48,7 @@ class Common:
     quiet: Annotated[bool, Parameter(alias="-q")] = False
     """Show no progress."""
     threads: int = -1
-    """How many threads to use; by default all. The result is the same for any number."""
+    """How many threads to use; by default all, or OMP_NUM_THREADS. The result is the same for any number."""
     seed: int = 0
     """The seed of the random numbers. Default 0. A saved chain keeps its own."""
 

@@ -2,7 +2,8 @@
 
 Going back to Python between rounds costs as much as a short round itself, so threads meet in
 compiled code. No round waits for a particular thread, only for its tasks: a thread that the system
-has put aside between tasks delays nobody.
+has put aside between tasks delays nobody. A waiting thread watches the board for a moment and then
+sleeps, which leaves the processor to whichever thread it is waiting for.
 """
 
 import collections
@@ -29,16 +30,37 @@ Result = TypeVar("Result")
 _TAKEN, _FINISHED, _OPEN, _END, _PER_ROUND = range(5)  # the board's slots; all count tasks
 _MOST_THREADS = 1024
 _PATIENCE = 400_000  # looks at the board before a thread goes to sleep: about 0.1 ms
+_SHORTEST_NAP, _LONGEST_NAP = 1e-5, 1e-3  # seconds
+
+
+@functools.cache
+def processors() -> int:
+    """Return how many threads can run at once, within this process's affinity and its container's quota."""
+    import loky
+
+    return int(loky.cpu_count())
+
+
+def _allowed_threads() -> int:
+    """Return the processors, or fewer if `OMP_NUM_THREADS` says so. It may list one for each level of nesting."""
+    outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    if outermost.isdecimal() and int(outermost) > 0:
+        return min(processors(), int(outermost))
+    return processors()
 
 
 def resolve_threads(n_jobs: int | None) -> int:
-    """Read `n_jobs` as scikit-learn does: None is 1, -1 all processors, -2 all but one."""
+    """Read `n_jobs` as scikit-learn does: None is 1, -1 all that are allowed, -2 all but one."""
     if n_jobs is None:
         return 1
     if not isinstance(n_jobs, numbers.Integral) or n_jobs == 0 or n_jobs > _MOST_THREADS:
         raise InputError(f"The number of threads must be from 1 to 1024, or -1 for all, not {n_jobs!r}.")
-    available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return int(n_jobs) if n_jobs > 0 else max(1, (available or 1) + 1 + int(n_jobs))
+    return int(n_jobs) if n_jobs > 0 else max(1, _allowed_threads() + 1 + int(n_jobs))
+
+
+def busy_threads(threads: int) -> int:
+    """Return how many of these threads should share rounds. One without a processor would only hold the others up."""
+    return min(threads, processors()) if threads > 1 else 1
 
 
 @functools.cache
@@ -74,8 +96,17 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item], thread
     return [results[place] for place in range(len(results))]
 
 
+def _await_task(board: IntArray) -> bool:
+    """Sleep, for longer each time, until a task is open. Return False if none is left."""
+    nap = _SHORTEST_NAP
+    while board[_OPEN] <= board[_TAKEN] < board[_END]:
+        time.sleep(nap)
+        nap = min(2 * nap, _LONGEST_NAP)
+    return bool(board[_TAKEN] < board[_END])
+
+
 def run_rounds(work: Callable[[IntArray, int], None], rounds: range, tasks_per_round: int, threads: int) -> None:
-    """Call `work(board, thread)` on each thread until every task of these rounds is finished.
+    """Call `work(board, thread)` on up to so many threads until every task of these rounds is finished.
 
     `work` loops over `take_task` and `finish_task`; task t belongs to round t // tasks_per_round.
     """
@@ -86,13 +117,13 @@ def run_rounds(work: Callable[[IntArray, int], None], rounds: range, tasks_per_r
     def keep_working(thread: int) -> None:
         try:
             work(board, thread)
-            while board[_TAKEN] < board[_END]:
-                time.sleep(1e-5)
+            while _await_task(board):
                 work(board, thread)
         except BaseException:
             board[_END] = 0  # nobody should wait for the task that failed
             raise
 
+    threads = busy_threads(threads)
     with ThreadPoolExecutor(threads) as pool:
         helpers = [pool.submit(keep_working, thread) for thread in range(1, threads)]
         keep_working(0)

@@ -12,7 +12,7 @@ import numpy as np
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.compile import kernel
 from latentia.core.random import stream_key
-from latentia.core.threads import run_rounds
+from latentia.core.threads import busy_threads, run_rounds
 from latentia.core.vector import LANES, VECTOR, Index, aligned_zeros, padded
 from latentia.topics.sampler.layout import Layout, Part, build_grid, reorder, topic_type
 from latentia.topics.sampler.plan import Plan
@@ -86,7 +86,7 @@ class Shard:
         )
         self.counts.totals[:] = totals
         n_own = len(part.doc_starts) - 1
-        self._threads = min(threads, n_own)
+        self._threads = min(busy_threads(threads), n_own)
         self._streams = [new_streams(self.width) for _ in range(self._threads)]
         shares = n_own if plan.sparse else -(-n_own // STREAMS)
         self._changes = np.zeros((max(shares, self._threads), self.width), np.int64)
