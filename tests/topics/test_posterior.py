@@ -20,7 +20,7 @@ def test_token_topics_are_the_enumerated_marginals():
     truth = sum(p * np.eye(2)[list(z)] for z, p in oracle.posterior([[0, 1, 0], [1, 2]], 3, alpha, 0.5).items())
     np.testing.assert_allclose(lda.token_topics(n_samples=2000).toarray(), truth, atol=0.03)
     np.testing.assert_array_equal(lda.token_topics(1).toarray(), lda.token_topics().toarray()[3:])
-    assert lda.n_iter_ == 1000
+    assert lda.n_iter_ == 800
 
 
 def test_with_one_topic_a_words_interval_is_the_exact_beta():

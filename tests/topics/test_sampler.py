@@ -198,10 +198,10 @@ def test_the_warm_start_finds_every_planted_topic(seed):
     assert (np.sqrt(phi) @ np.sqrt(found).T).max(axis=1).min() > 0.97
 
 
-def test_samples_are_spaced_over_the_second_half_and_a_short_resume_adds_to_them(counts):
+def test_samples_are_evenly_spaced_after_the_burn_in_and_a_short_resume_adds_to_them(counts):
     assert sampling_sweeps(0, 1000, None)[0] == range(510, 1001, 10)
     lda = LDA(3, max_iter=200, random_state=0).fit(counts)
-    assert lda.resume(4)._model.averages.sweeps.tolist() == list(range(102, 205, 2))
+    assert lda.resume(4)._model.averages.sweeps.tolist() == [*range(53, 201, 3), 202, 204]
     assert lda.resume(796)._model.averages.sweeps.tolist() == list(range(510, 1001, 10))
 
 

@@ -57,8 +57,8 @@ class StudyCommand:
     resumed: Path | None = None
     _checkpoint: Path | None = None
 
-    def sample(self, corpus: Prepared, sample: Callable[[Execution], TopicModel], goal: int) -> None:
-        """Study the model that `sample` makes by sweep `goal`. Ctrl-C saves what it has by then."""
+    def sample(self, corpus: Prepared, sample: Callable[[Execution], TopicModel]) -> None:
+        """Study the model that `sample` makes. Ctrl-C saves what it has by then."""
         design = read_design(corpus, self.questions)
         self.run.terminal.summary(*corpus.describe(), *design.notes)
         save = None
@@ -72,24 +72,25 @@ class StudyCommand:
             model = sample(dataclasses.replace(self.execution, save=save))
         except Interrupted as stop:
             stopped = self._stamped(stop.partial, f"  # stopped at sweep {stop.partial.sweeps}")
-            self._keep_interrupted(stopped, goal, is_trial=stopped.corpus.n_documents < corpus.n_documents)
+            self._keep_interrupted(stopped, is_trial=stopped.corpus.n_documents < corpus.n_documents)
             raise
         self._finish(Study(self._stamped(model), design))
         self._clear_away()
 
-    def resume(self, model: TopicModel, sweeps: int) -> None:
-        """Study a saved model after so many more sweeps."""
+    def resume(self, model: TopicModel, sweeps: int | None) -> None:
+        """Study a saved model after so many more sweeps, or with None once it has converged."""
         terminal = self.run.terminal
-        if not sweeps:
+        if sweeps == 0:
             study = Study.of(self._stamped(model), self.questions)
             terminal.summary(*study.notes)
             self._finish(study)
             return
         if model.pending:
-            terminal.note(f"Going on from {self.resumed}, at sweep {model.sweeps:,} of {model.pending.stops[-1]:,}.")
+            goal = "" if model.pending.until_converged else f" of {model.pending.stops[-1]:,}"
+            terminal.note(f"Going on from {self.resumed}, at sweep {model.sweeps:,}{goal}.")
         if model.other_chains:
             terminal.note("Only the first chain goes on, so the topics' stability is no longer known.")
-        self.sample(model.corpus, functools.partial(fitting.resume, model, sweeps), model.sweeps + sweeps)
+        self.sample(model.corpus, functools.partial(fitting.resume, model, sweeps))
 
     def _finish(self, study: Study) -> None:
         if self.run.folder:
@@ -131,7 +132,7 @@ class StudyCommand:
         data = ["--data", *map(str, self.inputs)] if self.inputs and adds_something and with_data else []
         return shlex.join(["latentia", "topics", "resume", str(path), *flags, *data, "-o", str(path.parent)])
 
-    def _keep_interrupted(self, model: TopicModel, goal: int, is_trial: bool) -> None:
+    def _keep_interrupted(self, model: TopicModel, is_trial: bool) -> None:
         terminal, folder = self.run.terminal, self.run.folder
         stopped = f"Stopped after {counted(model.sweeps, 'sweep')}."
         if folder is None:
@@ -142,7 +143,9 @@ class StudyCommand:
             path = folder.keep_model()
             self._clear_away()
         assert path is not None
-        command = self._going_on(path, model, "--iterations", str(max(goal - model.sweeps, 0)), with_data=not is_trial)
+        left = fitting.sweeps_left(model, 0)
+        flags = [] if left is None else ["--iterations", str(left)]
+        command = self._going_on(path, model, *flags, with_data=not is_trial)
         terminal.warn(f"{stopped} The chain is saved. To go on: {command}")
         if is_trial:
             terminal.warn("It is one trial, without the held-out documents. For the whole comparison, fit again.")

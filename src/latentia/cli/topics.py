@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 
 app = App(name="topics", help="Topic models of text.")
 
+_MORE_SWEEPS = 1000  # that `resume` gives a finished chain
+
 Data = Annotated[list[Path] | None, Parameter(consume_multiple=True)]
 
 
@@ -39,14 +41,14 @@ Data = Annotated[list[Path] | None, Parameter(consume_multiple=True)]
 class TopicFlags:
     k: Annotated[str, Parameter(name=["--topics", "-k"], allow_leading_hyphen=True)] = "20"
     """The number of topics; or several to compare, as 10,20,40 or 2..10. Default 20."""
-    iterations: int = 1000
-    """Sweeps over the corpus. Default 1000."""
-    alpha: float = 0.1
-    """The prior on a document's topics, per topic (MALLET's is the sum). Default 0.1."""
-    beta: float = 0.01
-    """The prior on a topic's words. Default 0.01."""
+    iterations: int | None = None
+    """Sweeps over the corpus. By default, as many as the chain needs to converge."""
+    alpha: float | None = None
+    """The prior on a document's topics, per topic (MALLET's is the sum). By default it suits the corpus."""
+    beta: float | None = None
+    """The prior on a topic's words. By default it suits the corpus."""
     fixed_priors: bool = False
-    """Keep alpha and beta as given, instead of learning them from there."""
+    """Keep alpha and beta as given, or else at 0.1 and 0.01, instead of learning them from there."""
     chains: int = 1
     """Run this many chains, and say how stable each topic is."""
     seed_words: tuple[str, ...] = ()
@@ -144,9 +146,9 @@ def _fit(
         seeds, seeded_names = seed_words(flags.seed_words)
         command.names = seeded_names | check_names(command.names, sizes[0])
         settings = fitting.FitSettings(
-            alpha=check_prior(flags.alpha, "--alpha"),
-            beta=check_prior(flags.beta, "--beta"),
-            sweeps=fitting.check_sweeps(flags.iterations),
+            alpha=None if flags.alpha is None else check_prior(flags.alpha, "--alpha"),
+            beta=None if flags.beta is None else check_prior(flags.beta, "--beta"),
+            sweeps=None if flags.iterations is None else fitting.check_sweeps(flags.iterations),
             learn_priors=not flags.fixed_priors,
             n_blocks=flags.blocks,
             seed=command.run.seed,
@@ -155,7 +157,7 @@ def _fit(
         n_chains = check_chains(flags.chains)
         corpus = read()
         corpus.require_tokens()
-        command.sample(corpus, functools.partial(fit_best, corpus, sizes, n_chains, settings), settings.sweeps)
+        command.sample(corpus, functools.partial(fit_best, corpus, sizes, n_chains, settings))
 
 
 @app.command(sort_key=0)
@@ -213,7 +215,7 @@ def resume(
     model
         A model file, a checkpoint, the folder that holds them, or a MALLET state file.
     iterations
-        How many more sweeps to make. Default: those that a stopped fit had left, or else 1000.
+        How many more sweeps to make. Default: to the end of a fit that was stopped, or else 1000.
     data
         The input that the model was fitted on, for quotations and for the columns that were not saved.
     """
@@ -244,9 +246,7 @@ def resume(
             saved = restore_documents(saved, command, reading)
         else:
             check_reduced_report(saved, command, common.overwrite)
-        command.resume(
-            saved, fitting.sweeps_left(saved, fitting.FitSettings.sweeps) if iterations is None else iterations
-        )
+        command.resume(saved, fitting.sweeps_left(saved, _MORE_SWEEPS) if iterations is None else iterations)
 
 
 @app.command(name="report", sort_key=2)

@@ -54,10 +54,11 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
 
     - `n_components`: the number of topics, or a list of numbers to compare on held-out documents (see
       `comparison_` and `recommendation_`).
-    - `doc_topic_prior`: α for each topic (not their sum), one number or one for each. 0.1.
-    - `topic_word_prior`: β. 0.01.
-    - `max_iter`: sweeps over the corpus. All are made; the second half gives the samples.
-    - `optimize_priors`: learn α and β, starting from the values above.
+    - `doc_topic_prior`: α for each topic (not their sum), one number or one for each.
+    - `topic_word_prior`: β.
+    - `max_iter`: sweeps over the corpus, all of which are made. None samples until the chain has converged.
+    - `optimize_priors`: learn α and β, starting from the values above, or from ones that suit the corpus's size.
+      If they are not learned, they are 0.1 and 0.01 unless given.
     - `n_blocks`: the side of the grid. 1 is the exact serial chain; None chooses by the corpus's size.
     - `n_chains`: further chains, run to measure each topic's `stability_`.
     - `seed_words`: word lists that anchor the first topics, or a dictionary from a topic's number or name.
@@ -71,7 +72,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
         *,
         doc_topic_prior: float | Sequence[float] | None = None,
         topic_word_prior: float | None = None,
-        max_iter: int = 1000,
+        max_iter: int | None = None,
         optimize_priors: bool = True,
         n_blocks: int | None = None,
         n_chains: int = 1,
@@ -137,9 +138,9 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
         checkpoint: PathLike | None = None,
         checkpoint_every: float | None = None,
     ) -> "LDA":
-        """Continue the same chain in place, for `n_iter` more sweeps, or for those that a stopped fit had left."""
+        """Continue the same chain in place, for `n_iter` more sweeps, or to the end of a fit that was stopped."""
         sweeps = fitting.sweeps_left(self._fitted, 0) if n_iter is None else n_iter
-        command = f"lda.resume({sweeps})"
+        command = "lda.resume()" if sweeps is None else f"lda.resume({sweeps})"
         with self._long_run(command, client, checkpoint, checkpoint_every) as run:
             return self._adopt(fitting.resume(self._fitted, sweeps, run).made_by(command))
 

@@ -28,7 +28,7 @@ from latentia.topics.sampler.layout import topic_type
 from latentia.topics.sampler.plan import State
 from latentia.topics.sampler.priors import check_alpha, check_prior
 from latentia.topics.training.fitting import FitSettings, plan_chain
-from latentia.topics.training.running import model_at
+from latentia.topics.training.running import Schedule, model_at
 
 HEADER = "#doc source pos typeindex type topic"
 FILES = MALLET_FILES
@@ -99,8 +99,8 @@ def read_state(path: Path, seed: int, learn_priors: bool | None = None, encoding
     priors = "go on being learned" if settings.learn_priors else "stay fixed"
     notes.append(f"The tokens and their topics come from MALLET. Its priors {priors}.")
     corpus = Prepared.learn(Documents(tokens, metadata, tuple(notes), name=path.name), Options())
-    plan = plan_chain(corpus, len(alpha), settings)._replace(warm_start=False)
-    return model_at(corpus, plan, State(topics.astype(topic_type(len(alpha))), np.array(alpha), beta))
+    state = State(topics.astype(topic_type(len(alpha))), np.array(alpha), beta)
+    return model_at(corpus, plan_chain(corpus, len(alpha), settings), Schedule(state, range(0)))
 
 
 def _field(text: str) -> str:

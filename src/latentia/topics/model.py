@@ -61,6 +61,7 @@ class Pending(NamedTuple):
 
     stops: range  # the sweeps at which it would have taken samples; the last is its goal
     has_samples: bool  # if not, the averages are only the state at which it stopped
+    until_converged: bool = False  # it would have gone past that goal, if the trace were still moving there
 
 
 class CorpusOutline(NamedTuple):

@@ -20,7 +20,7 @@ from latentia.core.errors import InputError, whole_number
 from latentia.core.memory import TooLarge
 from latentia.core.random import resolve_seed
 from latentia.io.archive import Archive, Pieces, finite, open_archive, pack_archive, write_archive
-from latentia.io.fields import Record, count, number, optional
+from latentia.io.fields import Record, added, count, number, optional
 from latentia.io.ledger import MODEL_FILE, digest_of
 from latentia.io.manifest import Label, read_label
 from latentia.io.output import replacing
@@ -42,6 +42,8 @@ from latentia.topics.model import (
     Trial,
 )
 from latentia.topics.sampler.averages import Averages
+from latentia.topics.sampler.chain import REVIEW_EVERY
+from latentia.topics.sampler.convergence import GOALS
 from latentia.topics.sampler.layout import MOST_BLOCKS, topic_type
 from latentia.topics.sampler.plan import Plan, State
 from latentia.topics.sampler.priors import check_alpha, check_prior
@@ -52,6 +54,13 @@ from latentia.wording import listed
 KIND = "lda"
 CHAIN_SUFFIX = ".chain"
 _CELLS_AT_ONCE = 1 << 20
+
+
+def _warm_priors(stored: list[float]) -> tuple[float, float]:
+    alpha, beta = stored
+    return check_prior(alpha, "alpha"), check_prior(beta, "beta")
+
+
 _PLAN = Record(
     Plan,
     n_topics=check_topics,
@@ -61,6 +70,9 @@ _PLAN = Record(
     chain=count,
     learn_priors=bool,
     warm_start=bool,
+    warm_priors=added(optional(_warm_priors), None),
+    learn_alpha_from=added(count, 50),
+    sampled_sweeps=added(count, 0),
 )
 _OUTLINE = Record(
     CorpusOutline,
@@ -160,10 +172,14 @@ def _whole_archive(model: TopicModel, digest: str | None = None) -> Archive:
         chain_digest=digest,
     )
     if model.pending:
-        stops, has_samples = model.pending
-        archive.fields.update(
-            pending={"first": stops[0], "last": stops[-1], "step": stops.step, "has_samples": has_samples}
-        )
+        stops = model.pending.stops
+        archive.fields["pending"] = {
+            "first": stops[0],
+            "last": stops[-1],
+            "step": stops.step,
+            "has_samples": model.pending.has_samples,
+            "until_converged": model.pending.until_converged,
+        }
     archive.arrays.update(tokens, assignments=model.state.assignments, **_pack_sums("document", model.documents.sums))
     return archive
 
@@ -234,9 +250,13 @@ def _sums(archive: Archive, name: str, n_rows: int, n_topics: int) -> FloatArray
     return sums.reshape(2, n_rows, n_topics)
 
 
-def _pending(done: int, first: int, last: int, step: int, has_samples: bool) -> Pending:
+def _pending(done: int, first: int, last: int, step: int, has_samples: bool, until_converged: bool = False) -> Pending:
     whole_number(last, "its goal", whole_number(first, "its next sample", done + 1), done + MOST_SWEEPS)
-    return Pending(range(first, last + 1, whole_number(step, "its spacing", 1)), bool(has_samples))
+    if until_converged and last not in GOALS:
+        raise ValueError("its goal is not a possible one")
+    return Pending(
+        range(first, last + 1, whole_number(step, "its spacing", 1)), bool(has_samples), bool(until_converged)
+    )
 
 
 def _plan(archive: Archive, word_counts: IntArray) -> Plan:
@@ -298,6 +318,8 @@ def _read_chain(archive: Archive, model: TopicModel, corpus: Prepared) -> TopicM
     sums = _sums(archive, "document", corpus.n_documents, n_topics)
     averages = Averages(estimates.sample_sweeps, estimates.sample_totals, estimates.sums, sums)
     pending = _pending(model.sweeps, **fields["pending"]) if "pending" in fields else None
+    if pending and pending.until_converged and len(model.trace) != model.sweeps // REVIEW_EVERY:
+        raise ValueError("its trace is not whole")
     return dataclasses.replace(
         model,
         chain=KeptChain.of(corpus, state, averages, pending),

@@ -10,10 +10,10 @@ from latentia.data.identity import is_personal
 from latentia.io.tidy import cell_text
 from latentia.text.grouping import Grouping
 from latentia.topics.model import TopicModel
+from latentia.topics.sampler.convergence import NEGLIGIBLE_DRIFT, Drift
 
 STABLE, SHIFTING = 0.7, 0.45  # least overlaps
 _LEAST_POINTS = 10
-_DRIFT = 0.01  # in log p(w, z) per token, over a quarter of the chain; seeds differ by about as much
 
 
 class Verdict(NamedTuple):
@@ -40,31 +40,24 @@ def stability_word(overlap: float) -> str:
     return "stable" if overlap >= STABLE else "shifting" if overlap >= SHIFTING else "unstable"
 
 
-def _level_and_drift(trace: FloatArray) -> tuple[float, float, float]:
-    """Return the mean of a trace's last quarter, its gain over the quarter before, and the noise of a point."""
-    earlier, later = np.array_split(trace[len(trace) // 2 :], 2)
-    return later.mean(), later.mean() - earlier.mean(), np.diff(trace[len(trace) // 2 :]).std()
-
-
 def convergence(model: TopicModel) -> Verdict:
     """Say whether the log-likelihood had stopped moving while the samples were taken."""
     if len(model.trace) < _LEAST_POINTS:
-        return Verdict(False, "Too few sweeps to judge convergence: sample at least 100, and better 1,000.")
-    n_tokens = model.estimates.n_tokens
+        return Verdict(False, "Too few sweeps to judge convergence: sample at least 100, and better several hundred.")
     traces = [model.trace, *(other.trace for other in model.other_chains)]
-    levels, drifts, noises = np.array([_level_and_drift(trace[:, 1] / n_tokens) for trace in traces]).T
-    moving = np.abs(drifts) > np.maximum(_DRIFT, 2 * noises)
-    drift = drifts[np.argmax(np.abs(drifts) * (1 + 1e6 * moving))]
-    change = f"the log-likelihood {'rose' if drift > 0 else 'fell'} by {abs(drift):.3f} a token"
-    if moving.any():
-        state = "Nearly" if abs(drift) < 3 * _DRIFT else "Not yet"
+    drifts = [Drift.of(trace, model.estimates.n_tokens) for trace in traces]
+    worst = max(drifts, key=lambda drift: (not drift.is_settled, abs(drift.gain)))
+    change = f"the log-likelihood {'rose' if worst.gain > 0 else 'fell'} by {abs(worst.gain):.3f} a token"
+    if not worst.is_settled:
+        state = "Nearly" if abs(worst.gain) < 2 * NEGLIGIBLE_DRIFT else "Not yet"
         advice = f"Resume for {model.sweeps:,} more {'before publishing' if state == 'Nearly' else 'sweeps'}."
         return Verdict(False, f"{state} converged: {change} over the last quarter of the sweeps. {advice}")
     text = (
         f"Converged, as far as the trace can show: {change} over the last quarter of the sweeps, which is negligible."
     )
     if model.other_chains:
-        text += f" The {len(traces)} chains end within {np.ptp(levels):.3f} a token of each other."
+        spread = np.ptp([drift.level for drift in drifts])
+        text += f" The {len(traces)} chains end within {spread:.3f} a token of each other."
     return Verdict(True, text)
 
 

@@ -75,7 +75,8 @@ def _trace(model: TopicModel) -> Chart | None:
         for label in [{0: "this model", 1: "other chains"}.get(chain, "") if model.other_chains else ""]
     ]
     marks: list[Mark] = [Band(sampled, [y.low] * 2, [y.high] * 2, BLUE, 0.08), *lines[::-1]]
-    return Chart("trace", "Log-likelihood trace", number_axis("sweep", [0, model.sweeps]), y, marks)
+    end = max(model.sweeps, *(trace[-1, 0] for trace in traces))  # another chain may have needed more sweeps
+    return Chart("trace", "Log-likelihood trace", number_axis("sweep", [0, end]), y, marks)
 
 
 def _comparison(model: TopicModel) -> list[Chart]:

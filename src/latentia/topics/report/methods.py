@@ -9,7 +9,8 @@ from latentia.topics.analysis.prevalence import Prevalence
 from latentia.topics.analysis.study import Study
 from latentia.topics.analysis.trends import SIGNIFICANT
 from latentia.topics.model import CorpusOutline, TopicModel
-from latentia.topics.sampler.chain import LEARN_FROM, REVIEW_EVERY
+from latentia.topics.sampler.chain import REVIEW_EVERY
+from latentia.topics.sampler.plan import LEARN_FROM
 from latentia.topics.sampler.start import WARM_SWEEPS
 from latentia.topics.training.selection import HELD_OUT
 from latentia.wording import counted
@@ -81,12 +82,13 @@ def _model(model: TopicModel) -> Iterator[str]:
         f"for {counted(model.sweeps, 'sweep')} (seed {plan.seed}, {grid}, the {kernel} kernel)."
     )
     if plan.warm_start:
-        yield f"It started from {WARM_SWEEPS} sweeps with extra topics, of which the most similar were merged."
+        priors = " (α = {:.3g}, β = {:.3g})".format(*plan.warm_priors) if plan.warm_priors else ""
+        yield f"It started from {WARM_SWEEPS} sweeps with extra topics{priors}, of which the most similar were merged."
     if plan.learn_priors:
         yield (
             f"The priors started at {start} and were updated by Minka's fixed-point iteration every {REVIEW_EVERY} "
-            f"sweeps from sweep {LEARN_FROM}, ending at α = {_range(model.estimates.alpha.tolist())} and "
-            f"β = {model.estimates.beta:.3g}."
+            f"sweeps, α from sweep {plan.learn_alpha_from} and β from sweep {LEARN_FROM}, ending at "
+            f"α = {_range(model.estimates.alpha.tolist())} and β = {model.estimates.beta:.3g}."
         )
     else:
         yield f"The priors were fixed at {start}."

@@ -6,6 +6,7 @@ import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.topics.sampler.chain import Chain
+from latentia.topics.sampler.plan import LEARN_FROM
 
 SAMPLES = 50
 
@@ -19,15 +20,17 @@ class Averages(NamedTuple):
     documents: FloatArray  # the same for whole documents, not passages
 
 
-def sampling_sweeps(start: int, end: int, earlier: Averages | None) -> tuple[range, Averages | None]:
+def sampling_sweeps(start: int, end: int, earlier: Averages | None, reach: int = 0) -> tuple[range, Averages | None]:
     """Return when a run from `start` to `end` takes samples, and which earlier ones it adds to.
 
-    Samples come from the second half of the whole chain. A short resume cannot fill that, so it
-    keeps the earlier samples, for as long as they all lie past the chain's first quarter.
+    Samples come from the second half of the whole chain, or from its last `reach` sweeps, as far as those have
+    learned priors, if that is more. A short resume cannot fill that, so it keeps the earlier samples, for as
+    long as they all lie past the middle of the burn-in.
     """
-    if earlier is not None and (2 * start <= end or 4 * earlier.sweeps[0] <= end):
+    burn_in = min(end // 2, max(LEARN_FROM, end - reach))
+    if earlier is not None and (start <= burn_in or earlier.sweeps[0] <= burn_in // 2):
         earlier = None
-    first = max(start, end // 2)
+    first = max(start, burn_in)
     spacing = max(1, (end // 2 if earlier else end - first) // SAMPLES)
     return range(end, first, -spacing)[::-1], earlier
 
@@ -71,6 +74,10 @@ class Collector:
             self._shared[document] = self._shared[document] * (not afresh) + [row, row * row]
         self._sweeps.append(chain.sweeps)
         self._totals.append((chain.totals() - chain.anchored)[: chain.plan.n_topics])
+
+    def discard(self) -> None:
+        """Let the next sample replace all so far."""
+        self._stand_in = True
 
     @property
     def has_samples(self) -> bool:

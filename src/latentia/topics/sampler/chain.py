@@ -13,12 +13,11 @@ from latentia.core.arrays import IntArray, tally
 from latentia.core.errors import InputError
 from latentia.core.vector import padded
 from latentia.topics.sampler.layout import Part, plan_layout
-from latentia.topics.sampler.plan import Plan, State
+from latentia.topics.sampler.plan import LEARN_FROM, Plan, State
 from latentia.topics.sampler.priors import Statistics, Tally, learn_priors, log_likelihood
 from latentia.topics.sampler.shard import Setup, Shard
 
 REVIEW_EVERY = 10  # sweeps between points of the trace, and between updates of the priors
-LEARN_FROM = 50  # before this sweep the topics are too unformed to say anything about the priors
 MOST_REPEATS = 2**31 - 1  # of one word, whose counts have 32 bits
 
 
@@ -95,8 +94,10 @@ class Chain:
             self._step = int(self.team.step_seconds * n_rounds / (time.perf_counter() - started + 1e-6)) + 1
             if self.rounds == review * blocks:
                 statistics = self.statistics()
-                if self.plan.learn_priors and review >= LEARN_FROM:
-                    self.alpha, self.beta = learn_priors(statistics, self.alpha, self.beta)
+                if self.plan.learn_priors and review >= self.plan.learn_alpha_from:
+                    self.alpha, beta = learn_priors(statistics, self.alpha, self.beta)
+                    if review >= LEARN_FROM:  # until then, a loose β lets words find their topics
+                        self.beta = beta
                 self.trace.append((review, log_likelihood(statistics, self.alpha, self.beta)))
             yield
 

@@ -8,6 +8,7 @@ from latentia.core.arrays import FloatArray, IntArray
 
 MOST_TOPICS = 10_000
 SPARSE_FROM = 129  # topics; with AVX2 the kernels break even near 110, and AVX-512 favours the dense one
+LEARN_FROM = 50  # sweeps; from a random start, earlier topics are too unformed to say anything about the priors
 NO_ANCHORS = np.zeros((0, 3), np.int64)
 
 
@@ -22,6 +23,10 @@ class Plan(NamedTuple):
     anchors: IntArray = NO_ANCHORS  # rows of word, topic and a count that is added to β there
     warm_start: bool = False
     chain: int = 0  # which of a seed's independent chains this is
+    # α and β of the warm start. With None they are the chain's own first ones, but β is at least 0.1.
+    warm_priors: tuple[float, float] | None = None
+    learn_alpha_from: int = LEARN_FROM  # the sweep of α's first update
+    sampled_sweeps: int = 0  # how far back from a run's end samples reach, where that is more than half of it
 
 
 class State(NamedTuple):

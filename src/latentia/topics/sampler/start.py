@@ -11,14 +11,17 @@ from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.compile import kernel
 from latentia.core.random import random_bits, stream_key, uniform
 from latentia.core.vector import Index
-from latentia.topics.sampler.chain import Chain
+from latentia.topics.sampler.chain import REVIEW_EVERY, Chain
 from latentia.topics.sampler.layout import topic_type
 from latentia.topics.sampler.plan import Plan, State
 
-WARM_UP_TO = 100  # topics; with more, one misplaced topic matters little
+WARM_UP_TO = 300  # topics; with more, one misplaced topic matters little
 WARM_SWEEPS = 30
 _MOST_EXTRA = 60  # topics
-_LEAST_BETA = 0.1  # a small β ties each word to its first topics, before they mean anything
+_LEAST_BETA = 0.1  # for a plan that names none
+_ALPHA_PART, _ALPHA_RANGE = 0.2, (0.1, 2.0)
+_BETA_PART, _BETA_RANGE = 0.13, (0.01, 0.1)
+_SAMPLED_SWEEPS = 150  # in a short chain, a longer average predicts better than a longer burn-in
 _COMPARED = 10_000  # the most words, and the most passages, by which topics are compared
 _SCALE = 2.0**20
 _START = 0  # what the random stream is for
@@ -47,12 +50,39 @@ def random_topics(words: IntArray, offsets: IntArray, n_words: int, plan: Plan) 
     return topics
 
 
+def loose_priors(words: IntArray, offsets: IntArray, n_words: int, n_topics: int) -> tuple[float, float]:
+    """Return an α and a β to start from, each of which adds up to a fixed part of the counts that it smooths.
+
+    Small priors tie words and passages to their first topics, before those mean anything. Under much larger
+    ones, small topics lose all their tokens.
+    """
+    n_passages = int(np.count_nonzero(np.diff(offsets)))
+    alpha = np.clip(_ALPHA_PART * len(words) / (n_topics * n_passages), *_ALPHA_RANGE)
+    beta = np.clip(_BETA_PART * len(words) / (n_topics * n_words), *_BETA_RANGE)
+    return float(f"{alpha:.2g}"), float(f"{beta:.2g}")
+
+
+def _roomy_size(n_topics: int) -> int:
+    return n_topics + min(n_topics, _MOST_EXTRA)
+
+
+def with_warm_start(words: IntArray, offsets: IntArray, n_words: int, plan: Plan) -> Plan:
+    """Return a new chain's plan with a warm start, if it suits one. Its topics are then formed when it begins."""
+    if not (plan.learn_priors and 1 < plan.n_topics <= WARM_UP_TO):
+        return plan
+    return plan._replace(
+        warm_start=True,
+        warm_priors=loose_priors(words, offsets, n_words, _roomy_size(plan.n_topics)),
+        learn_alpha_from=REVIEW_EVERY,
+        sampled_sweeps=_SAMPLED_SWEEPS,
+    )
+
+
 def roomy_start(words: IntArray, offsets: IntArray, n_words: int, plan: Plan, state: State) -> tuple[Plan, State]:
     """Return the plan and the state of the chain with extra topics that the warm start runs."""
-    n_topics = plan.n_topics + min(plan.n_topics, _MOST_EXTRA)
-    roomy = plan._replace(n_topics=n_topics, sparse=False, learn_priors=False)
-    priors = np.full(n_topics, state.alpha.mean()), max(state.beta, _LEAST_BETA)
-    return roomy, State(random_topics(words, offsets, n_words, roomy), *priors)
+    roomy = plan._replace(n_topics=_roomy_size(plan.n_topics), sparse=False, learn_priors=False)
+    alpha, beta = plan.warm_priors or (state.alpha.mean(), max(state.beta, _LEAST_BETA))
+    return roomy, State(random_topics(words, offsets, n_words, roomy), np.full(roomy.n_topics, alpha), beta)
 
 
 def _profiles(counts: IntArray) -> FloatArray:

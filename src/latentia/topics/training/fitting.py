@@ -18,16 +18,17 @@ from latentia.text.prepared import Prepared
 from latentia.topics.model import TopicModel
 from latentia.topics.sampler.averages import sampling_sweeps
 from latentia.topics.sampler.chain import REVIEW_EVERY, Chain
+from latentia.topics.sampler.convergence import first_goal
 from latentia.topics.sampler.layout import MOST_BLOCKS, choose_blocks, topic_type
 from latentia.topics.sampler.plan import MOST_TOPICS, SPARSE_FROM, Plan, State
 from latentia.topics.sampler.priors import check_alpha, check_prior
 from latentia.topics.sampler.shard import shard_bytes
-from latentia.topics.sampler.start import WARM_UP_TO
+from latentia.topics.sampler.start import loose_priors, with_warm_start
 from latentia.topics.training.running import ChainRunner, Execution, Schedule, tokens_of
 from latentia.topics.training.seeds import SeedWords, anchors_of
 from latentia.wording import counted
 
-ALPHA, BETA = 0.1, 0.01
+ALPHA, BETA = 0.1, 0.01  # where priors are fixed
 MOST_SWEEPS = 10**9
 _WHOLE_UP_TO = 10_000_000  # tokens
 
@@ -38,7 +39,7 @@ class FitSettings:
 
     alpha: Any = None
     beta: float | None = None
-    sweeps: int = 1000
+    sweeps: int | None = None  # None samples until the chain has converged
     learn_priors: bool = True
     n_blocks: int | None = None
     seed: int = 0
@@ -77,8 +78,19 @@ def plan_chain(corpus: Prepared, n_topics: int, settings: FitSettings, local: bo
         n_blocks = choose_blocks(len(corpus.tokens.words), sparse)
     n_blocks = whole_number(n_blocks, parameter("n_blocks"), 1, MOST_BLOCKS)
     anchors = anchors_of(settings.seed_words, corpus, n_topics)
-    learn = bool(settings.learn_priors)
-    return Plan(n_topics, n_blocks, sparse, settings.seed, learn, anchors, learn and 1 < n_topics <= WARM_UP_TO)
+    return Plan(n_topics, n_blocks, sparse, settings.seed, bool(settings.learn_priors), anchors)
+
+
+def _first_state(corpus: Prepared, plan: Plan, settings: FitSettings) -> State:
+    """Return the priors that a chain starts from, in a state that has no assignments yet."""
+    alpha, beta = loose_priors(*tokens_of(corpus), plan.n_topics) if plan.learn_priors else (ALPHA, BETA)
+    return State(
+        assignments=np.zeros(0, np.uint8),
+        alpha=check_alpha(
+            alpha if settings.alpha is None else settings.alpha, plan.n_topics, parameter("doc_topic_prior")
+        ),
+        beta=check_prior(beta if settings.beta is None else settings.beta, parameter("topic_word_prior")),
+    )
 
 
 def fit(
@@ -87,39 +99,50 @@ def fit(
     """Fit a model from a random start. Ctrl-C raises `Interrupted`, with the model so far."""
     corpus.require_tokens()
     plan = plan_chain(corpus, n_topics, settings, execution.client is None)._replace(chain=chain)
-    alpha = check_alpha(ALPHA if settings.alpha is None else settings.alpha, n_topics, parameter("doc_topic_prior"))
-    beta = check_prior(BETA if settings.beta is None else settings.beta, parameter("topic_word_prior"))
+    plan = with_warm_start(*tokens_of(corpus), plan)
+    state = _first_state(corpus, plan, settings)
     seeded = settings.seed_words if isinstance(settings.seed_words, dict) else ()
     names = {topic: name for topic, name in enumerate(seeded) if isinstance(name, str)}
 
     def complete(model: TopicModel) -> TopicModel:
-        return dataclasses.replace(model, first_priors=(alpha.tolist(), beta)).named(names)
+        return dataclasses.replace(model, first_priors=(state.alpha.tolist(), state.beta)).named(names)
 
-    schedule = Schedule(
-        State(np.zeros(0, np.uint8), alpha, beta), *sampling_sweeps(0, check_sweeps(settings.sweeps), None)
-    )
+    goal = first_goal(len(corpus.tokens.words), plan.n_topics) if settings.sweeps is None else check_sweeps(settings.sweeps)
+    stops, _ = sampling_sweeps(0, goal, None, plan.sampled_sweeps)
+    schedule = Schedule(state, stops, until_converged=settings.sweeps is None)
     return ChainRunner(corpus, plan, execution, label or f"Sampling {n_topics} topics", complete).finish(schedule)
 
 
-def sweeps_left(model: TopicModel, otherwise: int) -> int:
-    """Return how many sweeps a run that was cut short had still to make."""
-    return model.pending.stops[-1] - model.sweeps if model.pending else otherwise
+def sweeps_left(model: TopicModel, otherwise: int) -> int | None:
+    """Return how many sweeps a run that was cut short had still to make, or None if it was to find that out."""
+    if not model.pending:
+        return otherwise
+    return None if model.pending.until_converged else model.pending.stops[-1] - model.sweeps
 
 
-def resume(model: TopicModel, sweeps: int, execution: Execution) -> TopicModel:
-    """Continue a model's chain. Other chains are not continued, so what they said is dropped."""
-    if not check_sweeps(sweeps, least=0):
+def _further_schedule(model: TopicModel, sweeps: int | None) -> Schedule:
+    if model.pending:
+        schedule = Schedule.left_of(model, model.pending)
+    else:
+        schedule = Schedule(model.state, range(0), model.averages, model.trace)
+    if sweeps is None:
+        return schedule
+    goal = model.sweeps + sweeps
+    if not schedule.stops or schedule.stops[-1] != goal:
+        stops, earlier = sampling_sweeps(model.sweeps, goal, schedule.earlier, model.plan.sampled_sweeps)
+        schedule = schedule._replace(stops=stops, earlier=earlier)
+    return schedule._replace(until_converged=False)
+
+
+def resume(model: TopicModel, sweeps: int | None, execution: Execution) -> TopicModel:
+    """Continue a model's chain for so many sweeps, or with None to the end of a run that was cut short.
+
+    Other chains are not continued, so what they said is dropped.
+    """
+    if not (model.pending if sweeps is None else check_sweeps(sweeps, least=0)):
         return model
     require_room(model.corpus, model.n_topics, execution.client is None)
-    schedule = (
-        Schedule.left_of(model, model.pending)
-        if model.pending
-        else Schedule(model.state, range(0), model.averages, model.trace)
-    )
-    if sweeps != sweeps_left(model, 0):
-        schedule = Schedule(
-            schedule.state, *sampling_sweeps(model.sweeps, model.sweeps + sweeps, schedule.earlier), schedule.trace
-        )
+    schedule = _further_schedule(model, sweeps)
 
     def complete(later: TopicModel) -> TopicModel:
         moved = {name: getattr(later, name) for name in ("estimates", "rounds", "log_likelihood", "trace", "chain")}

@@ -22,8 +22,9 @@ from latentia.core.workers import MOST_LOSSES, WorkerLost
 from latentia.inference.loop import Interrupted, drive
 from latentia.text.prepared import Prepared
 from latentia.topics.model import CorpusOutline, KeptChain, Pending, TopicModel, estimate_topics
-from latentia.topics.sampler.averages import Averages, Collector
+from latentia.topics.sampler.averages import Averages, Collector, sampling_sweeps
 from latentia.topics.sampler.chain import Chain, TeamFactory
+from latentia.topics.sampler.convergence import next_goal
 from latentia.topics.sampler.plan import Plan, State
 from latentia.topics.sampler.start import WARM_SWEEPS, merged_topics, random_topics, roomy_start
 
@@ -58,11 +59,13 @@ class Schedule(NamedTuple):
     stops: range  # the sweeps at which it takes samples
     earlier: Averages | None = None  # the samples that those add to
     trace: FloatArray = np.zeros((0, 2))
+    until_converged: bool = False  # the last stop is only where it looks whether to go on
 
     @classmethod
     def left_of(cls, model: TopicModel, pending: Pending) -> "Schedule":
         """Return the rest of a run that was cut short."""
-        return cls(model.state, pending.stops, model.averages if pending.has_samples else None, model.trace)
+        earlier = model.averages if pending.has_samples else None
+        return cls(model.state, pending.stops, earlier, model.trace, pending.until_converged)
 
 
 def tokens_of(corpus: Prepared) -> tuple[IntArray, IntArray, int]:
@@ -72,7 +75,7 @@ def tokens_of(corpus: Prepared) -> tuple[IntArray, IntArray, int]:
 
 def _model(corpus: Prepared, chain: Chain, collector: Collector, schedule: Schedule) -> TopicModel:
     stops = schedule.stops[sum(stop <= chain.sweeps for stop in schedule.stops) :]
-    pending = Pending(stops, collector.has_samples) if stops else None
+    pending = Pending(stops, collector.has_samples, schedule.until_converged) if stops else None
     state = chain.state()
     averages = collector.result()
     return TopicModel(
@@ -87,10 +90,10 @@ def _model(corpus: Prepared, chain: Chain, collector: Collector, schedule: Sched
     )
 
 
-def model_at(corpus: Prepared, plan: Plan, state: State, stops: range = range(0)) -> TopicModel:
-    """Return the model whose one sample is this state."""
-    chain = Chain(*tokens_of(corpus), plan, state, 1)
-    return _model(corpus, chain, Collector(chain, corpus.passages.of_document, None), Schedule(state, stops))
+def model_at(corpus: Prepared, plan: Plan, schedule: Schedule) -> TopicModel:
+    """Return the model whose one sample is the schedule's state."""
+    chain = Chain(*tokens_of(corpus), plan, schedule.state, 1)
+    return _model(corpus, chain, Collector(chain, corpus.passages.of_document, None), schedule)
 
 
 class ChainRunner:
@@ -109,6 +112,7 @@ class ChainRunner:
         self._execution = execution
         self._label = label
         self._complete = complete
+        self._stops = range(0)  # of the present goal
         self._kept: TopicModel | None = None  # the last checkpoint, where workers may be lost
         self._losses = 0  # since that checkpoint
         self._due = time.monotonic() + (CHECKPOINT_SECONDS if execution.every is None else execution.every)
@@ -158,35 +162,46 @@ class ChainRunner:
 
     def _attempt(self, schedule: Schedule, start: int) -> TopicModel:
         if (state := self._first_state(schedule.state)) is None:
-            unsampled = model_at(self._corpus, self._plan, self._random(schedule.state), schedule.stops)
+            unsampled = model_at(self._corpus, self._plan, schedule._replace(state=self._random(schedule.state)))
             raise Interrupted(self._complete(unsampled))
         with contextlib.closing(self._chain(self._plan, state)) as chain:
             del state  # a byte or two a token
             collector = Collector(chain, self._corpus.passages.of_document, schedule.earlier)
             chain.compile()
+            self._stops = schedule.stops
             is_finished = drive(self._steps(chain, collector, schedule, start), self._execution.watch)
             with held_interrupt() as requests:  # until the model is made, all the sampling could still be lost
-                model = self._complete(_model(self._corpus, chain, collector, schedule))
+                model = self._model_so_far(chain, collector, schedule)
         if requests or not is_finished:
             raise Interrupted(model)
         return model
 
+    def _model_so_far(self, chain: Chain, collector: Collector, schedule: Schedule) -> TopicModel:
+        return self._complete(_model(self._corpus, chain, collector, schedule._replace(stops=self._stops)))
+
     def _steps(self, chain: Chain, collector: Collector, schedule: Schedule, start: int) -> Iterator[Progress]:
-        execution, total, n_tokens = self._execution, schedule.stops[-1] - start, len(self._corpus.tokens.words)
+        execution, n_tokens = self._execution, len(self._corpus.tokens.words)
         if execution.watch:
-            execution.watch(Progress(self._label, chain.sweeps - start, total))
-        for stop in schedule.stops:
+            execution.watch(Progress(self._label, chain.sweeps - start, self._stops[-1] - start))
+        while chain.sweeps < self._stops[-1]:
+            stop = next(stop for stop in self._stops if stop > chain.sweeps)
             for _ in chain.advance(stop):
                 if chain.sweeps == stop:
                     collector.add()
-                if (
-                    (execution.save or execution.client)
-                    and time.monotonic() >= self._due
-                    and chain.sweeps < schedule.stops[-1]
-                ):
-                    self._checkpoint(lambda: self._complete(_model(self._corpus, chain, collector, schedule)))
+                if schedule.until_converged and chain.sweeps == self._stops[-1]:
+                    self._extend(chain, collector, schedule)
+                is_due = time.monotonic() >= self._due and chain.sweeps < self._stops[-1]
+                if is_due and (execution.save or execution.client):
+                    self._checkpoint(lambda: self._model_so_far(chain, collector, schedule))
                 status = f"log p(w, z) per token {chain.trace[-1][1] / n_tokens:.3f}" if chain.trace else ""
-                yield Progress(self._label, chain.sweeps - start, total, status)
+                yield Progress(self._label, chain.sweeps - start, self._stops[-1] - start, status)
+
+    def _extend(self, chain: Chain, collector: Collector, schedule: Schedule) -> None:
+        """Set a further goal if the chain has not converged. Its samples so far were then part of the burn-in."""
+        goal = next_goal(np.vstack([schedule.trace, *chain.trace]), len(self._corpus.tokens.words))
+        if goal is not None:
+            self._stops, _ = sampling_sweeps(chain.sweeps, goal, None, self._plan.sampled_sweeps)
+            collector.discard()
 
     def _checkpoint(self, make: Callable[[], TopicModel]) -> None:
         execution, started = self._execution, time.monotonic()
