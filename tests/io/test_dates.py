@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from latentia import InputError
-from latentia.io.dates import read_times, to_date
+from latentia.io.dates import read_times, to_date, to_moments
 
 DAYS = [datetime.date(1987, 2, 26), datetime.date(1999, 12, 3), datetime.date(2024, 1, 2)]
 
@@ -79,3 +79,9 @@ def test_months_short_years_and_damaged_times(cells, expected):
 def test_a_day_with_no_year_is_not_a_date():
     with pytest.raises(InputError, match="years or dates"):
         read(["22-Jan", "Feb 23"])
+
+
+def test_times_of_day_are_kept_when_their_days_are_parsed_once():
+    texts = ["26-FEB-1987 15:01:01.79", "26-FEB-1987 9:05", "Feb 26 1987 9:05 PM", "1987-02-27 23:59:59+02:00"]
+    expected = ["1987-02-26T15:01:01.790", "1987-02-26T09:05", "1987-02-26T21:05", "1987-02-27T21:59:59"]
+    np.testing.assert_array_equal(to_moments(read_times(pd.Series(texts), "date").values), np.array(expected, "M8[ms]"))

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from scipy.stats import false_discovery_control
 
 from latentia import LDA, Corpus, InputError
 from latentia.text.grouping import read_grouping
@@ -123,3 +124,8 @@ def test_parties_shuffled_among_presidents_show_almost_no_differences(data):
     years, generator = corpus.metadata["year"].to_numpy(float), np.random.default_rng(0)
     shuffles = (generator.permutation(parties)[presidents] for _ in range(20))
     assert sum((compare_groups(lda.doc_topic_, each, presidents, years, 0).q <= 0.05).sum() for each in shuffles) <= 3
+
+
+def test_false_discovery_rates_are_scipys():
+    p = np.r_[np.random.default_rng(0).uniform(size=40) ** 3, 0, 0.01, 0.01, 1, 1]
+    np.testing.assert_allclose(false_discovery_rates(p), false_discovery_control(p))

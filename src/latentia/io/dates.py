@@ -23,6 +23,7 @@ _QUARTER = re.compile(r"(?=.*\d{4})(\d{4})?[-/: ]?Q([1-4])[-/, ]*(\d{4})?", re.I
 _MONTH = re.compile(r"((?:19|20)\d\d)(?:[-/](?=\d\d)|[- ]?M)(0?[1-9]|1[0-2])", re.IGNORECASE)
 _WEEK = re.compile(r"((?:19|20)\d\d)[- ]?W(0?[1-9]|[1-4]\d|5[0-3])", re.IGNORECASE)
 _WAVE = re.compile(r"(wave|round|visit|period|year|month|week|day|time|step|trial|[wtv])[ _]?(\d+)", re.IGNORECASE)
+_TIME_OF_DAY = re.compile(r" ([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d)(?:\.(\d{1,3}))?)?$", re.ASCII)
 _TWO_YEARS = re.compile(r"(\d{4}) ?[-/–] ?(?:\d\d)?(\d\d)")
 _DATE_NAME = re.compile(r"(?i:(?<![a-z])(date|datum|time$|timestamp|created|posted|published|joined))|[a-z]Date")
 _COUNTED_DATES = (  # the range of the numbers, the number of 1970, and how many make a day
@@ -90,8 +91,21 @@ def _day_comes_first(dates: list[re.Match[str]], column: str, order: str | None)
     return True  # nobody writes month.day.year
 
 
+def _at_midnight(text: str) -> tuple[str, int]:
+    """Return a date with its time of day set to midnight, and the milliseconds that this took from it."""
+    if not (time := _TIME_OF_DAY.search(text)):
+        return text, 0
+    hours, minutes, seconds, fraction = time.groups("0")
+    milliseconds = 1000 * (3600 * int(hours) + 60 * int(minutes) + int(seconds)) + int(fraction.ljust(3, "0"))
+    return text[: time.start()] + " 00:00:00", milliseconds
+
+
 def _to_dates(texts: list[str]) -> pd.Series:
-    return pd.to_datetime(pd.Series(texts, dtype=object), format="mixed", errors="coerce", utc=True).dt.as_unit("ms")
+    """Parse each day once: any spelling but ISO's is slow, and many times of day share few days."""
+    parts = list(map(_at_midnight, texts))
+    places, days = pd.factorize(pd.Series([day for day, _ in parts], dtype=object))
+    dates = pd.to_datetime(days, format="mixed", errors="coerce", utc=True).as_unit("ms")
+    return pd.Series(dates[places] + np.array([milliseconds for _, milliseconds in parts], "m8[ms]"))
 
 
 def _parse_dates(texts: list[str], column: str, order: str | None) -> FloatArray:

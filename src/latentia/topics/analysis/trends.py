@@ -62,10 +62,14 @@ def weighted_mean(shares: FloatArray, weights: FloatArray, units: IntArray) -> M
 
 
 def false_discovery_rates(p: FloatArray) -> FloatArray:
-    """Adjust p-values for their number, after Benjamini and Hochberg (1995)."""
-    from scipy.stats import false_discovery_control  # slow to import, and only questions of time or group need it
+    """Adjust p-values for their number, after Benjamini and Hochberg (1995).
 
-    return false_discovery_control(p)
+    `scipy.stats` has this too, and takes half a second to import.
+    """
+    falling = np.argsort(p)[::-1]
+    rates = np.empty(len(p))
+    rates[falling] = np.minimum.accumulate(p[falling] * (len(p) / np.arange(len(p), 0, -1)))
+    return rates
 
 
 def _difference_p(first: Mean, second: Mean) -> FloatArray:
