@@ -23,7 +23,9 @@ from latentia.topics.training import fitting
 from latentia.topics.analysis import inference
 from latentia.topics.analysis import rankings
 from latentia.topics.training import running
+from latentia.topics.sampler import shard
 
+shard._UNROLLED_FROM = 0
 generator = np.random.default_rng(0)
 counts = generator.poisson(generator.pareto(0.8, 60).clip(0, 90) / 3, (70, 60))
 counts[[0, 9, -1]] = 0

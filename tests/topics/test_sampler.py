@@ -10,7 +10,7 @@ from scipy import optimize, stats
 
 from latentia import LDA, Corpus, load
 from latentia.core import threads
-from latentia.topics.sampler import priors
+from latentia.topics.sampler import priors, shard
 from latentia.topics.sampler.averages import Collector, sampling_sweeps
 from latentia.topics.sampler.chain import Chain
 from latentia.topics.sampler.plan import NO_ANCHORS, Plan, State
@@ -19,6 +19,12 @@ from tests.oracles import lda as oracle
 from tests.samples import generated_counts
 
 TINY = [[0, 1, 0], [1, 2]]
+
+
+@pytest.fixture
+def unrolled(monkeypatch):
+    """Give a tiny corpus the kernels of a large one."""
+    monkeypatch.setattr(shard, "_UNROLLED_FROM", 0)
 
 
 def open_chain(documents, n_words, plan, alpha, beta, threads=1, state=None):
@@ -50,7 +56,7 @@ def kernel_samples(chain, n_samples):
 
 
 @pytest.mark.parametrize("sparse", [False, True])
-def test_the_exact_chain_draws_from_the_enumerated_posterior(sparse):
+def test_the_exact_chain_draws_from_the_enumerated_posterior(sparse, unrolled):
     alpha = [0.4, 0.8, 1.5]
     chain = open_chain(TINY, 3, Plan(3, 1, sparse, seed=1), alpha, 0.4)
     assert chi_square_p(kernel_samples(chain, 20_000), oracle.posterior(TINY, 3, alpha, 0.4)) > 0.001
@@ -61,7 +67,7 @@ def test_the_exact_chain_draws_from_the_enumerated_posterior(sparse):
     [(False, 1, 37), (True, 1, 37), (True, 40, 37), (True, 1, 61)],
     ids=["dense", "listed", "full", "long list"],
 )
-def test_rows_of_several_vectors_draw_from_the_enumerated_posterior(sparse, weight, k):
+def test_rows_of_several_vectors_draw_from_the_enumerated_posterior(sparse, weight, k, unrolled):
     """Anchors give a word a long list, or a full row, while the states stay few enough to enumerate."""
     documents, alpha = [[0, 1]], np.linspace(0.05, 0.5, k)
     anchors = np.array([(0, topic, weight * (1 + topic % 3)) for topic in range(k) if topic % 8] + [(1, 20, 1)])
@@ -137,6 +143,15 @@ def test_a_document_may_outgrow_16_bit_counts():
 @pytest.fixture(scope="module")
 def counts():
     return generated_counts(5, n_documents=200, n_words=150)[0]
+
+
+@pytest.mark.parametrize(("n_topics", "sparse"), [(7, False), (37, False), (45, False), (7, True), (61, True)])
+def test_the_kernel_for_any_width_makes_the_unrolled_kernels_draws(counts, n_topics, sparse, monkeypatch):
+    documents = [np.repeat(np.arange(150), row) for row in counts]
+    problem = documents, 150, Plan(n_topics, 8, sparse, seed=0), [0.1] * n_topics, 0.1
+    general = run(open_chain(*problem), 5).state()
+    monkeypatch.setattr(shard, "_UNROLLED_FROM", 0)
+    np.testing.assert_array_equal(run(open_chain(*problem), 5).state().assignments, general.assignments)
 
 
 @pytest.mark.parametrize("n_topics", [7, 45, 170])

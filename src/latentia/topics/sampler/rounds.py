@@ -19,6 +19,8 @@ from latentia.topics.sampler.draw import UNIFORMS
 from latentia.topics.sampler.sparse import sample_sparse
 from latentia.topics.sampler.state import STREAMS, WINDOW, Counts, Grid, Streams, Weights
 
+ANY_WIDTH = 0
+
 
 def new_streams(width: int) -> Streams:
     """Allocate one thread's working space."""
@@ -62,8 +64,10 @@ def _merge(counts: Counts, changes: IntArray) -> None:
 
 @functools.cache
 def round_kernel(n_vectors: int, sparse: bool) -> Callable[..., None]:
-    """Return the loop compiled for one row width, so that everything over topics is unrolled."""
-    vectors = Index(n_vectors)
+    """Return the loop compiled for one row width, so that everything over topics is unrolled.
+
+    For `ANY_WIDTH` it gives the same draws for every width, and takes a fifth longer.
+    """
 
     def sample_rounds(
         grid: Grid,
@@ -74,6 +78,7 @@ def round_kernel(n_vectors: int, sparse: bool) -> Callable[..., None]:
         chain_key: Index,
         board: IntArray,
     ) -> None:
+        vectors = Index(n_vectors or len(counts.totals) // LANES)
         blocks, shares = len(grid.schedule), len(changes)
         while True:
             task = take_task(board)

@@ -17,12 +17,13 @@ from latentia.core.vector import LANES, VECTOR, Index, aligned_zeros, padded
 from latentia.topics.sampler.layout import Layout, Part, build_grid, reorder, topic_type
 from latentia.topics.sampler.plan import Plan
 from latentia.topics.sampler.priors import Tally, tally_table
-from latentia.topics.sampler.rounds import new_streams, round_kernel
+from latentia.topics.sampler.rounds import ANY_WIDTH, new_streams, round_kernel
 from latentia.topics.sampler.sparse import add_listed
 from latentia.topics.sampler.state import COUNT_MASK, STREAMS, TOPIC_SHIFT, Counts, Grid, Weights
 from latentia.topics.sampler.sums import add_documents, add_words
 
 _DRAWS = 1  # what the random stream is for
+_UNROLLED_FROM = 100_000  # tokens; a smaller fit gains tenths of a second from a kernel that takes seconds to compile
 
 # Given a packed word block and a change in the topic totals, returns the next shard's block and all others' changes.
 Exchange = Callable[[IntArray, IntArray], tuple[IntArray, IntArray]]
@@ -142,7 +143,8 @@ class Shard:
         padded_alpha, n_words = aligned_zeros(self.width, np.float32), len(self.layout.word_rows)
         padded_alpha[: self.plan.n_topics] = alpha
         weights = Weights(padded_alpha, np.float32(beta), np.float32(beta * n_words), Index(self.plan.n_topics))
-        sample = round_kernel(self.width // LANES, self.plan.sparse)
+        is_large = self.counts.totals.sum() >= _UNROLLED_FROM
+        sample = round_kernel(self.width // LANES if is_large else ANY_WIDTH, self.plan.sparse)
 
         def work(board: IntArray, thread: int) -> None:
             sample(self.grid, self.counts, weights, self._streams[thread], self._changes, self._key, board)

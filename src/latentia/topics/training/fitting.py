@@ -107,7 +107,11 @@ def fit(
     def complete(model: TopicModel) -> TopicModel:
         return dataclasses.replace(model, first_priors=(state.alpha.tolist(), state.beta)).named(names)
 
-    goal = first_goal(len(corpus.tokens.words), plan.n_topics) if settings.sweeps is None else check_sweeps(settings.sweeps)
+    goal = (
+        first_goal(len(corpus.tokens.words), plan.n_topics)
+        if settings.sweeps is None
+        else check_sweeps(settings.sweeps)
+    )
     stops, _ = sampling_sweeps(0, goal, None, plan.sampled_sweeps)
     schedule = Schedule(state, stops, until_converged=settings.sweeps is None)
     return ChainRunner(corpus, plan, execution, label or f"Sampling {n_topics} topics", complete).finish(schedule)
