@@ -40,14 +40,19 @@ def table(title, header, rows):
         print(f"| {' | '.join(map(str, row))} |", flush=True)
 
 
+def introduce(packages):
+    """Print what is measured and on what, or stop if the data is absent."""
+    if not DATA.is_dir():
+        sys.exit(f"The reference data is not in {DATA}. Set LATENTIA_DATA; docs/performance.md lists the files.")
+    versions = ", ".join(f"{name} {importlib.metadata.version(name)}" for name in ["latentia", "numba", *packages])
+    print(f"{binding.get_host_cpu_name()}, {os.cpu_count()} cores, Python {platform.python_version()}; {versions}")
+
+
 def run(parts, packages):
     """Run the parts named on the command line, or all."""
     chosen = sys.argv[1:] or list(parts)
     if not set(chosen) <= set(parts):
         sys.exit(f"The parts are {', '.join(parts)}.")
-    if not DATA.is_dir():
-        sys.exit(f"The reference data is not in {DATA}. Set LATENTIA_DATA; docs/performance.md lists the files.")
-    versions = ", ".join(f"{name} {importlib.metadata.version(name)}" for name in ["latentia", "numba", *packages])
-    print(f"{binding.get_host_cpu_name()}, {os.cpu_count()} cores, Python {platform.python_version()}; {versions}")
+    introduce(packages)
     for name in chosen:
         parts[name]()

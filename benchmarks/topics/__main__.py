@@ -1,10 +1,11 @@
 """`python -m benchmarks.topics [PART...]`"""
 
 from benchmarks import harness
-from benchmarks.topics import commands, quality, scaling, segments, steps, sweeps
+from benchmarks.topics import commands, defaults, quality, scaling, segments, steps, sweeps
 
 PARTS = {
     "sweeps": sweeps.report,
+    "defaults": defaults.report,
     "quality": quality.report_defaults,
     "equal-quality": quality.report_time_to_quality,
     "sections": quality.report_sections,
@@ -15,4 +16,4 @@ PARTS = {
 }
 
 if __name__ == "__main__":
-    harness.run(PARTS, ["tomotopy", "lda", "gensim", "scikit-learn"])
+    harness.run(PARTS, [*defaults.PACKAGES, "lda"])

@@ -33,7 +33,7 @@ def _fit(name, flags, folder):
 
 
 def _interrupt(folder):
-    process = _start(_fit("reuters21578.jsonl.gz", "-k 100", folder))
+    process = _start(_fit("reuters21578.jsonl.gz", "-k 100 --iterations 1000", folder))
     next(line for line in process.stderr if line.startswith("Sampling"))
     time.sleep(2)
     process.send_signal(signal.SIGINT)

@@ -92,7 +92,7 @@ def report_sections():
         tops = (LDA(5, random_state=seed).fit(corpus).doc_topic_.argmax(axis=1) for seed in SEEDS)
         scores = [normalized_mutual_info_score(corpus.metadata["label"], top) for top in tops]
         mean = statistics.mean(scores)
-        return name, f"{mean:.3f}", f"{min(scores):.3f} to {max(scores):.3f}", f"0.80, {verdict(mean >= 0.8)}"
+        return name, f"{mean:.3f}", f"{min(scores):.3f} to {max(scores):.3f}", f"0.85, {verdict(mean >= 0.85)}"
 
     rows = map(row, ["Python (whole articles)", "command line (passages)"], [0, 100])
     table(

@@ -1,4 +1,4 @@
-"""Four Gibbs samplers behind one face: the same tokens and fixed priors, ten sweeps a turn.
+"""Gibbs samplers behind one face: the same tokens and fixed priors, ten sweeps a turn.
 
 `turn()` returns the seconds that one sweep took, and `log_likelihood()` is log p(w, z) per token.
 """
@@ -12,14 +12,18 @@ import signal
 import statistics
 import subprocess
 import tempfile
+import time
 import warnings
 from pathlib import Path
 
 import lda
 import numpy as np
+import pyrmallet
 import tomotopy
+import topica
 
 from benchmarks.harness import timed
+from benchmarks.topics.judge import plain_names
 from latentia.text.corpus import unwrap
 from latentia.topics.sampler.chain import Chain
 from latentia.topics.sampler.plan import State
@@ -27,6 +31,8 @@ from latentia.topics.sampler.start import random_topics
 from latentia.topics.training import fitting
 
 ALPHA, BETA, TURN = 0.1, 0.01, 10
+SWEEPS = 200  # the second half is timed: sparse samplers speed up as the chain settles
+INEXACT = "topica, warp"  # is shown, and has no part in the ratio
 
 warnings.filterwarnings("ignore", "The training result may differ")  # tomotopy, on every call with threads
 
@@ -80,6 +86,50 @@ class Lda:
         return self.model.loglikelihood() / len(self.model.WS)
 
 
+class Replayed:
+    """A sampler whose fit cannot be paused. It runs at once, and the times of its reports are then given turn by turn.
+
+    Like latentia's, they include the log-likelihood.
+    """
+
+    def __init__(self, fit):
+        reports = {}
+        fit(lambda sweep, level: reports.setdefault(sweep, (time.perf_counter(), level)))
+        moments, self.levels = zip(*(reports[sweep] for sweep in range(TURN, SWEEPS + 1, TURN)), strict=True)
+        turns = np.diff(moments) / TURN
+        self.turns = iter([turns[0], *turns])  # the first, which is never counted, has no report before it
+
+    @classmethod
+    def of_topica(cls, corpus, k, threads, sampler):
+        model = topica.LDA(k, alpha_sum=ALPHA * k, beta=BETA, optimize_interval=0, num_threads=threads, sampler=sampler)
+        documents = [corpus.tokens(document) for document in range(len(corpus))]
+        options = {"iters": SWEEPS, "num_samples": 1, "keep_theta_draws": False, "check_every": SWEEPS}
+
+        def fit(report):
+            progress = lambda sweep, _, facts: report(sweep, facts["ll"])  # noqa: E731
+            model.fit(documents, progress=progress, progress_interval=TURN, **options)
+
+        return cls(fit)
+
+    @classmethod
+    def of_pyrmallet(cls, corpus, k):
+        names = dict(zip(corpus.vocabulary, plain_names(corpus.n_words), strict=True))
+        texts = [" ".join(map(names.get, corpus.tokens(document))) for document in range(len(corpus))]
+        options = {"max_iter": SWEEPS, "optimize_interval": 0, "num_samples": 1, "callback_interval": TURN}
+
+        def fit(report):
+            callback = lambda sweep, _, level: report(sweep, level)  # noqa: E731
+            pyrmallet.LatentDirichletAllocation(k, ALPHA * k, BETA, callback=callback, **options).fit(texts)
+
+        return cls(fit)
+
+    def turn(self):
+        return next(self.turns)
+
+    def log_likelihood(self):
+        return self.levels[-1]
+
+
 class Mallet:
     """MALLET's command line, stopped between its turns. The times are those that it logs for each sweep."""
 
@@ -131,6 +181,10 @@ class Mallet:
 def samplers(corpus, k, threads):
     """Yield by name those that can run here on so many threads."""
     found = {"latentia": Latentia(corpus, k, threads), "tomotopy": Tomotopy(corpus, k, threads)}
+    found["topica"] = Replayed.of_topica(corpus, k, threads, "sparse")
+    found[INEXACT] = Replayed.of_topica(corpus, k, threads, "warp")
+    if threads == 1:
+        found["pyrmallet"] = Replayed.of_pyrmallet(corpus, k)
     with contextlib.ExitStack() as stack:
         if shutil.which("mallet"):
             found["MALLET"] = stack.enter_context(Mallet.started(corpus, k, threads))

@@ -5,12 +5,11 @@ import statistics
 import numpy as np
 
 from benchmarks.harness import DATA, table, verdict
-from benchmarks.topics.samplers import TURN, samplers
+from benchmarks.topics.samplers import INEXACT, SWEEPS, TURN, samplers
 from latentia import Corpus
 
-TARGETS = dict.fromkeys([20, 100, 500, 1000], 4)
-NAMES = "latentia", "tomotopy", "MALLET", "lda"
-SWEEPS = 200  # the second half is timed: sparse samplers speed up as the chain settles
+TARGETS = {20: 4.5, 100: 3.7, 500: 3.3, 1000: 3.3}
+NAMES = "latentia", "tomotopy", "topica", "pyrmallet", "MALLET", "lda", INEXACT
 _HOPELESS = 2  # a peer this many times slower than another, after 20 sweeps or later, is not run on
 
 
@@ -21,14 +20,16 @@ def _race(corpus, k, threads):
             for name in running:
                 seconds[name].append(entrants[name].turn())
             if turn >= 1:
-                best = min(seconds[name][-1] for name in running[1:])
-                running = [name for name in running if name == "latentia" or seconds[name][-1] < _HOPELESS * best]
+                best = min(seconds[name][-1] for name in running[1:] if name != INEXACT)
+                running = [
+                    name for name in running if name in ("latentia", INEXACT) or seconds[name][-1] < _HOPELESS * best
+                ]
         costs = {name: statistics.median(own[len(own) // 2 :]) * 1e9 / corpus.n_tokens for name, own in seconds.items()}
         ends = {
             name: f"{sampler.log_likelihood():.3f}" if name in running else "stopped"
             for name, sampler in entrants.items()
         }
-    ratio = min(cost for name, cost in costs.items() if name != "latentia") / costs["latentia"]
+    ratio = min(cost for name, cost in costs.items() if name not in ("latentia", INEXACT)) / costs["latentia"]
     cells = (f"{costs[name]:,.0f} ({ends[name]})" if name in costs else "" for name in NAMES)
     return k, threads, *cells, f"{ratio:.1f}×", f"{TARGETS[k]}×, {verdict(ratio >= TARGETS[k])}"
 
@@ -38,6 +39,6 @@ def report():
     corpus = corpus[np.asarray(corpus.to_matrix().sum(axis=1)) > 1]  # MALLET miscounts shorter documents
     table(
         f"Nanoseconds a token and sweep, over {corpus.n_tokens:,} tokens (log p(w, z) a token after {SWEEPS} sweeps)",
-        ["topics", "threads", *NAMES, "against the fastest", "target"],
+        ["topics", "threads", *NAMES, "against the fastest exact one", "target"],
         (_race(corpus, k, threads) for k in TARGETS for threads in (1, 2)),
     )
