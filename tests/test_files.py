@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from latentia import load
+from latentia import Corpus, load
 
 FILES = Path(__file__).parent / "files"
 MODELS = [path for path in sorted(FILES.glob("*.latentia")) if not path.name.startswith("corpus")]
@@ -37,6 +37,8 @@ def assert_holds(new, old, place="model"):
 def assert_topics_are_shared(new_fields, new_arrays, fields, arrays):
     """A topic model's own file has all that is not about documents."""
     with_chain = {"corpus", "commands", "questions", "pending", "columns"}
+    if fields.get("chain_digest", "") is None:  # a checkpoint is one file, and has no partner to match
+        del fields["chain_digest"]
     assert_holds(new_fields, {key: fields[key] for key in fields.keys() - with_chain})
     if "corpus" in fields:
         assert_holds(new_fields["outline"]["rules"], fields["corpus"]["rules"])
@@ -69,3 +71,16 @@ def test_a_stored_model_is_saved_again_with_every_field_and_array(path, tmp_path
     assert_holds(new_fields, fields)
     for name, array in arrays.items():
         np.testing.assert_array_equal(new_arrays[name], array, name)
+
+
+@pytest.mark.parametrize("path", sorted(FILES.glob("checkpoint-*.latentia")), ids=lambda path: path.stem)
+def test_a_stored_checkpoint_goes_on_to_its_goal(path):
+    stopped = load(path)
+    done = stopped.n_iter_
+    assert stopped.resume().n_iter_ > done and stopped.convergence_.converged
+
+
+def test_a_stored_corpus_opens_with_its_text_and_rules():
+    stored = Corpus.read(FILES / "corpus-format-2.latentia")
+    assert (stored.n_documents, stored.n_tokens) == (30, 600)
+    assert list(stored.metadata) == ["id", "year", "theme"]

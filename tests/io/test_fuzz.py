@@ -156,6 +156,8 @@ def test_a_damaged_saved_file(saved, tmp_path):
     with zipfile.ZipFile(saved) as bundle:
         members = {name: bundle.read(name) for name in bundle.namelist()}
     generator, path = random.Random(0), tmp_path / saved.name
+    for chain in FILES.glob(f"{saved.name}.chain"):
+        (tmp_path / chain.name).write_bytes(chain.read_bytes())
     assert n_accepted(use_saved, path, [("none", zipped(members))])
     contents = [flipped(saved.read_bytes(), generator) for _ in range(ROUNDS // 4)]
     contents += [with_other_value(members, generator) for _ in range(ROUNDS // 2)]
