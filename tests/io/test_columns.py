@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from latentia import InputError
+from latentia import Dataset, InputError
 from latentia.data.columns import Typing, type_columns
 from latentia.io.formats import Reading, read_table
 
@@ -123,3 +123,9 @@ def test_ids_are_told_from_measurements(typed):
         {"shuffled": rows * 3 % 10, "Customer No": rows**2, "NO": rows % 3, "acid": rows % 4}, rows * 5
     )
     assert [column.kind for column in typed(frame.to_csv()).values()] == ["id", "id", "id", "number", "number"]
+
+
+def test_footnotes_under_a_table_are_no_rows(tmp_path):
+    rows = "answer,age\nNote: late,30\nno,40\nyes,\n"
+    (tmp_path / "a.csv").write_text(rows + "\nSource: our survey\n* Ages are rounded,\n")
+    assert Dataset.read(tmp_path / "a.csv").to_frame()["answer"].tolist() == ["Note: late", "no", "yes"]

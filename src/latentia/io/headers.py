@@ -17,7 +17,7 @@ from latentia.io.exports import Header, export_header, plain_header, without_pre
 from latentia.io.numbers import GAPS
 from latentia.io.packed import shared_texts, unpacked
 from latentia.io.table import Table, find_column
-from latentia.io.totals import total_rows
+from latentia.io.totals import footnote_rows, total_rows
 from latentia.wording import counted, listed
 
 _NUMERAL = re.compile(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?")
@@ -160,7 +160,7 @@ def _are_tick_boxes(columns: list[Any], names: list[str], is_new_data: bool) -> 
 
 
 def _only_data(columns: list[Any], headings: list[list[str]], notes: list[str], is_new_data: bool) -> list[Any]:
-    """Take out empty rows, totals, and the header where it comes again, as it does in files that were joined."""
+    """Take out empty rows, footnotes, totals, and the header where it comes again, as it does in files that were joined."""
     width = len(columns)
     headings = [
         (cells + [""] * width)[:width] for cells in headings if width > 1 and any(map(str.isalpha, "".join(cells)))
@@ -173,6 +173,9 @@ def _only_data(columns: list[Any], headings: list[list[str]], notes: list[str], 
         notes.append(f"Skipped {counted(len(repeats), 'repeat')} of the header row.")
         repeats += [row for cells in headings[1:] for row in _rows_like(columns, cells)]
     columns = _without(columns, repeats + empty)
+    if footnotes := footnote_rows(columns):
+        notes.append(f"Skipped {counted(len(footnotes), 'footnote')} under the table.")
+        columns = _without(columns, footnotes)
     if totals := total_rows(columns):
         first = listed(filter(None, (column[totals[0]] for column in columns)), 3)
         notes.append(

@@ -1,4 +1,4 @@
-"""Finding the rows of a table that only sum up others: totals, subtotals and means."""
+"""Finding the rows of a table that are no data: totals, subtotals, means and footnotes."""
 
 import re
 from collections.abc import Sequence
@@ -15,6 +15,9 @@ _ALONE = re.compile(rf"(?:{_TOTAL}|[合小総总][計计]) ?:?", re.IGNORECASE)
 _WITHIN = re.compile(rf"\b(?:{_TOTAL}|zwischensumme|insgesamt|(?:gesamt)?ergebnis)\b|[合小総总集][計计]", re.IGNORECASE)
 _STEMS = "tota", "sum", "gesamt", "ergebnis", "итого", "計", "计"
 _MEAN = re.compile(r"(average|mean) ?:?", re.IGNORECASE)
+_FOOTNOTE = re.compile(
+    r"(?:(?:data )?sources?|notes?|quelle|anmerkung|fuente|nota|fonte|bron) ?:|\*+ ?\w+ \w|©", re.IGNORECASE
+)
 _FOOT = 5  # rows
 _LONGEST_LABEL = 60
 _BORNE_OUT = 0.8  # the share of the rows that are called totals which must add up
@@ -94,3 +97,13 @@ def _subtotals(columns: Sequence[Any]) -> set[int]:
 def total_rows(columns: Sequence[Any]) -> list[int]:
     """Return the rows that are called totals or means, and hold them. `columns` are arrays of text."""
     return sorted(_totals_at_foot(columns) | _subtotals(columns)) if len(columns[0]) else []
+
+
+def footnote_rows(columns: Sequence[Any]) -> list[int]:
+    """Return the last rows that have one cell, the first, which starts as a source or a note does."""
+    n_rows = first = len(columns[0])
+    while len(columns) > 1 and first > 1 and _FOOTNOTE.match(columns[0][first - 1]):
+        if any(cells[first - 1] for cells in columns[1:]):
+            break
+        first -= 1
+    return list(range(first, n_rows))
