@@ -160,7 +160,7 @@ def _are_tick_boxes(columns: list[Any], names: list[str], is_new_data: bool) -> 
 
 
 def _only_data(columns: list[Any], headings: list[list[str]], notes: list[str], is_new_data: bool) -> list[Any]:
-    """Take out empty rows, footnotes, totals, and the header where it comes again, as it does in files that were joined."""
+    """Take out empty rows, footnotes, totals, and the header where it comes again, as in files that were joined."""
     width = len(columns)
     headings = [
         (cells + [""] * width)[:width] for cells in headings if width > 1 and any(map(str.isalpha, "".join(cells)))
