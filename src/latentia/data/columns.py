@@ -3,7 +3,7 @@
 import dataclasses
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from latentia.data.identity import ID_NAME, are_addresses, numbers_are_ids, word
 from latentia.data.levels import with_gaps
 from latentia.io.dates import counted_dates
 from latentia.io.numbers import DECIMALS, Readings, read_numbers, unmistakable
-from latentia.io.packed import PackedDtype, pick, shared_texts
+from latentia.io.packed import PackedDtype, on_all_cores, pick, shared_texts
 from latentia.io.table import Table, name_list, require_column
 from latentia.io.tidy import cell_text
 from latentia.wording import counted, listed, shorten
@@ -247,19 +247,25 @@ def type_columns(table: Table, typing: Typing) -> list[Column]:
         raise InputError(f"Both {parameter('numeric')} and {parameter('categorical')} name {listed(both)}. Choose one.")
     categorical |= set(table.categories).intersection(frame.columns) - numeric
     ignored |= set(frame.columns) - chosen - numeric if chosen else set()
-    read = {
-        name: _Cells.of(name, with_gaps(cells, typing.marks), name in numeric)
-        for name, cells in frame.items()
-        if name not in ignored | categorical
-    }
-    votes = {name: cells.votes() for name, cells in read.items()}
+    is_packed = any(isinstance(dtype, PackedDtype) for dtype in frame.dtypes)
+    each: Callable[..., Iterable[Any]] = on_all_cores if is_packed else map
+    columns = {name: cells for name, cells in frame.items() if name not in ignored | categorical}
+    found = each(lambda name: _Cells.of(name, with_gaps(columns[name], typing.marks), name in numeric), columns)
+    read = dict(zip(columns, found, strict=True))
+    votes = dict(zip(read, each(_Cells.votes, read.values()), strict=True))
     numbers = [name for name, cells in read.items() if 2 * cells.n_rows(cells.readings.are_numbers) > len(frame)]
     in_table = np.sum([[0, 0], *(votes[name] for name in numbers)], axis=0).tolist()
 
-    def typed(name: Any) -> Column:
+    def typed(name: Any) -> Column | InputError:
         if name not in read:
             return Column(name, IGNORED if name in ignored else CATEGORY)
         decimal = _decimal(read[name], votes[name], table, in_table, typing)
-        return _type_column(read[name], decimal, table, name in numeric, name in chosen)
+        try:
+            return _type_column(read[name], decimal, table, name in numeric, name in chosen)
+        except InputError as error:  # the first column's is raised, whichever thread finds its own first
+            return error
 
-    return list(map(typed, frame.columns))
+    outcomes = list(each(typed, frame.columns))
+    if errors := [outcome for outcome in outcomes if isinstance(outcome, InputError)]:
+        raise errors[0]
+    return outcomes

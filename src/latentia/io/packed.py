@@ -4,8 +4,11 @@ Making a Python string of every cell takes longer than all the rest of reading. 
 read straight from the bytes, and a string is made only of a cell that is looked at.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Self
+import functools
+import itertools
+import operator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -14,6 +17,7 @@ from pandas.api.extensions import ExtensionArray, ExtensionDtype, take
 from latentia.core.arrays import BoolArray, IntArray, offsets_of
 
 _CELLS_AT_ONCE, _FEWEST_AT_ONCE = 400_001, 250  # the second is in rows
+_END = object()
 _LEAST_SHARE = 0.001  # of a file, from which the room for the rest is judged
 
 
@@ -167,9 +171,12 @@ class _Packer:
         self._offsets.append(np.zeros(1, np.int64), 1)
         self._repeats = True  # until it turns out that looking for equal cells does not pay
 
-    def add(self, data: IntArray, starts: IntArray, ends: IntArray, texts: IntArray, share_read: float) -> None:
+    def add(self, batch: "_Batch", column: int) -> None:
         from latentia.io.kernels import pack_cells
 
+        data, share_read = batch.data, batch.share_read
+        starts, ends = batch.starts[column], batch.ends[column]
+        texts = np.empty(int((ends - starts).sum()) + len(starts), np.uint8)
         codes, offsets = np.empty(len(starts), np.int32), np.empty(len(starts), np.int64)
         slots = np.empty(1 << len(starts).bit_length() if self._repeats else 0, np.int32)
         size = pack_cells(data, starts, ends, slots, codes, texts, offsets)
@@ -184,28 +191,54 @@ class _Packer:
         return PackedTexts(Entries(self._data.filled, self._offsets.filled), self._codes.filled, uses_all=True)
 
 
+class _Batch(NamedTuple):
+    """Where the cells of some rows lie in a block."""
+
+    data: IntArray
+    starts: IntArray  # (columns, rows)
+    ends: IntArray
+    share_read: float
+
+
+def _batches(blocks: Iterable[bytes], size: int, separator: int, width: int) -> Iterator[_Batch | None]:
+    """Yield the rows a batch at a time, or None for what is irregular. A batch is good until the second after it."""
+    from latentia.io.kernels import IRREGULAR, find_cells
+
+    places = itertools.cycle(np.empty((2, 2, width, max(_CELLS_AT_ONCE // width, _FEWEST_AT_ONCE)), np.int32))
+    starts, ends = next(places)
+    n_read = 0
+    for block in blocks:
+        if len(block) >= 2**31:
+            yield None
+        data, position = np.frombuffer(block, np.uint8), np.zeros(1, np.int64)
+        while n_rows := find_cells(data, position, separator, starts, ends):
+            if n_rows == IRREGULAR:
+                yield None
+            share_read = max((n_read + position[0]) / size, _LEAST_SHARE)
+            yield _Batch(data, starts[:, :n_rows], ends[:, :n_rows], share_read)
+            starts, ends = next(places)
+        n_read += len(data)
+
+
 def pack_columns(blocks: Iterable[bytes], size: int, separator: int, width: int) -> list[PackedTexts] | None:
     """Return the columns of blocks of delimited lines, or None if a quote is astray or a row is too long.
 
-    `size` is about how many bytes there are in all.
+    `size` is about how many bytes there are in all. One thread finds the next cells while the others pack these.
     """
-    from latentia.io.kernels import IRREGULAR, find_cells
+    packers = [_Packer() for _ in range(width)]
+    find_next = functools.partial(next, _batches(blocks, size, separator, width), _END)
+    batch = find_next()
+    while isinstance(batch, _Batch):
+        packing = (functools.partial(packer.add, batch, column) for column, packer in enumerate(packers))
+        batch = on_all_cores(operator.call, [find_next, *packing])[0]
+    return [packer.column() for packer in packers] if batch is _END else None
 
-    starts, ends = np.empty((2, width, max(_CELLS_AT_ONCE // width, _FEWEST_AT_ONCE)), np.int32)
-    packers, n_read = [_Packer() for _ in range(width)], 0
-    for block in blocks:
-        if len(block) >= 2**31:
-            return None
-        data, position = np.frombuffer(block, np.uint8), np.zeros(1, np.int64)
-        texts = np.empty(2 * len(data), np.uint8)
-        while n_rows := find_cells(data, position, separator, starts, ends):
-            if n_rows == IRREGULAR:
-                return None
-            share_read = max((n_read + position[0]) / size, _LEAST_SHARE)
-            for at, packer in enumerate(packers):
-                packer.add(data, starts[at, :n_rows], ends[at, :n_rows], texts, share_read)
-        n_read += len(data)
-    return [packer.column() for packer in packers]
+
+def on_all_cores(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+    """Return `function` of each item. The work on a packed column is mostly in kernels, which release the GIL."""
+    from latentia.core.threads import resolve_threads, thread_map
+
+    return thread_map(function, items, resolve_threads(-1))
 
 
 def shared_texts(cells: Any) -> tuple[IntArray, Sequence[str]]:
