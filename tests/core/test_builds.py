@@ -41,8 +41,8 @@ evaluation.complete_documents(*problem), evaluation.left_to_right(*problem)
 coherence.coherence(rankings.top_words(model.estimates, 5), corpus.tokens)
 for metric, rows in ("l1", counts[:, :3] + 0.0), ("euclidean", counts[:, :19] + 0.0), ("cosine", sparse):
     points = clusters.to_points(rows, None, metric)
-    clusters.fit(points, 7, clusters.Settings(metric), 2)
-    given = clusters.fit(points, 19, clusters.Settings(metric, points.rows(np.arange(1, 20))), 2)
+    clusters.fit(points, 7, clusters.ClusterSettings(metric), 2)
+    given = clusters.fit(points, 19, clusters.ClusterSettings(metric, points.rows(np.arange(1, 20))), 2)
     digest.update(given.solution.labels.tobytes())
 for k in 3, 8, 11:
     logs, chain = generator.normal(size=(37, k)), generator.dirichlet(np.ones(k), k + 1)

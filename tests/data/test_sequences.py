@@ -36,7 +36,7 @@ def dates(frequency, n, start="2024-01-01"):
 
 
 HOURS = dates("h", 24 * 21)
-OFFICE_HOURS = HOURS[(HOURS.hour // 8 == 1) & (HOURS.dayofweek < 5)]
+OFFICE_HOURS = HOURS[(HOURS.hour // 8 == 1) & (HOURS.day_of_week < 5)]
 
 
 @pytest.mark.parametrize(

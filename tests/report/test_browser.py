@@ -1,5 +1,6 @@
 """The report as a reader meets it."""
 
+import html
 from xml.etree import ElementTree
 
 import pandas as pd
@@ -15,7 +16,7 @@ HOSTILE = '</script><img src=x onerror="window.hacked=1"><!--'
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder, table = tmp_path_factory.mktemp("report"), themed_table()
-    table["text"] = table["text"].str.replace(".", f" {HOSTILE} common common.", n=3) + " common" * 6
+    table["text"] = table["text"].str.replace(".", f" {html.escape(HOSTILE)} common common.", n=3) + " common" * 6
     table["theme"] = table["theme"].replace("farm", HOSTILE)
     table["title"] = "=SUM(A1:A9) " + HOSTILE
     table.to_csv(folder / "in.csv", index=False)
