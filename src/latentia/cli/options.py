@@ -57,6 +57,10 @@ Scheduler = Annotated[
     str | None,
     Parameter(group=RUNNING, help="The address of a dask scheduler, whose workers do the fit. The result is the same."),
 ]
+Covariates = Annotated[
+    str | None,
+    Parameter(help="Columns to regress on, as a,b. An interaction is a:b, and a curve is smooth(x)."),
+]
 
 
 @Parameter(name="*", group=Group("Reading the input", sort_key=9))

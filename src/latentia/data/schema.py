@@ -100,7 +100,7 @@ def _checked_schema(**fields: Any) -> Schema:
     return schema
 
 
-_VARIABLE = Positional(
+VARIABLE = Positional(
     Variable,
     name=str,
     levels=optional(TEXTS),
@@ -113,7 +113,7 @@ _BOXES = Positional(Boxes, column=str, marks=TEXTS, separator=str)
 _WEIGHTING = Positional(Weighting, column=str, kind=lambda kind: one_of(kind, "a kind of weights", WEIGHT_KINDS))
 SCHEMA = Positional(
     _checked_schema,
-    variables=many(_VARIABLE),
+    variables=many(VARIABLE),
     columns=TEXTS,
     numbered=bool,
     missing=TEXTS,

@@ -1,0 +1,56 @@
+"""Multinomial logistic regression on expected counts: the M step of a prior that depends on covariates.
+
+    p(class k | x) = exp(x · b_k) / Σ_j exp(x · b_j),   b_0 = 0
+
+`matrix` is a design's whitened matrix (rows, columns), and `coefficients` are (columns, classes). A Newton step
+costs O(rows × columns² × classes²).
+"""
+
+import numpy as np
+
+from latentia.core.arrays import FloatArray
+
+RIDGE = 1e-6  # keeps the coefficients finite where a covariate separates the classes
+_MOST_HALVINGS = 30
+
+
+def log_probabilities(matrix: FloatArray, coefficients: FloatArray) -> FloatArray:
+    """Return log p(class | row), as (rows, classes)."""
+    scores = matrix @ coefficients
+    scores -= scores.max(axis=1, keepdims=True)
+    return scores - np.log(np.exp(scores).sum(axis=1, keepdims=True))
+
+
+def information(matrix: FloatArray, probabilities: FloatArray, weights: FloatArray) -> FloatArray:
+    """Return minus the log-likelihood's Hessian in `coefficients[:, 1:].T.ravel()`, for rows of these weights."""
+    n_columns = matrix.shape[1]
+    spread = (probabilities[:, 1:, None] * matrix[:, None, :]).reshape(len(matrix), -1)
+    weighted = spread * weights[:, None]
+    result = -(weighted.T @ spread)
+    for first in range(0, len(result), n_columns):
+        block = slice(first, first + n_columns)
+        result[block, block] += weighted[:, block].T @ matrix
+    return result
+
+
+def newton_step(matrix: FloatArray, counts: FloatArray, coefficients: FloatArray) -> FloatArray:
+    """Return coefficients under which `counts`, (rows, classes), are likelier. A step is halved until they are."""
+
+    def objective(trial: FloatArray, logs: FloatArray) -> float:
+        return float((counts * logs).sum() - RIDGE / 2 * np.square(trial).sum())
+
+    weights = counts.sum(axis=1)
+    logs = log_probabilities(matrix, coefficients)
+    probabilities = np.exp(logs)
+    gradient = matrix.T @ (counts - weights[:, None] * probabilities) - RIDGE * coefficients
+    curvature = information(matrix, probabilities, weights)
+    curvature[np.diag_indices_from(curvature)] += RIDGE
+    step = np.zeros_like(coefficients)
+    step[:, 1:] = np.linalg.solve(curvature, gradient[:, 1:].T.ravel()).reshape(-1, len(coefficients)).T
+    before = objective(coefficients, logs)
+    for _ in range(_MOST_HALVINGS):
+        trial = coefficients + step
+        if objective(trial, log_probabilities(matrix, trial)) >= before:
+            return trial
+        step /= 2
+    return coefficients
