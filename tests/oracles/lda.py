@@ -7,11 +7,14 @@ import numpy as np
 
 
 def log_joint(documents, topics, n_words, alpha, beta):
-    """Return log p(w, z) by the chain rule, a token at a time. `beta` is a number or a (words, topics) table."""
-    by_word = np.zeros((n_words, len(alpha))) + beta
+    """Return log p(w, z) by the chain rule, a token at a time.
+
+    `alpha` is a row or a (documents, topics) table, and `beta` a number or a (words, topics) table.
+    """
+    alpha = np.zeros((len(documents), 1)) + alpha
+    by_word = np.zeros((n_words, alpha.shape[1])) + beta
     total, topics = 0.0, iter(topics)
-    for document in documents:
-        by_topic = np.array(alpha, float)
+    for document, by_topic in zip(documents, alpha, strict=True):
         for word in document:
             topic = next(topics)
             total += math.log(by_topic[topic] / by_topic.sum() * by_word[word, topic] / by_word[:, topic].sum())
@@ -22,7 +25,7 @@ def log_joint(documents, topics, n_words, alpha, beta):
 
 def posterior(documents, n_words, alpha, beta):
     """Return p(z | w) for every z."""
-    states = list(itertools.product(range(len(alpha)), repeat=sum(map(len, documents))))
+    states = list(itertools.product(range(np.shape(alpha)[-1]), repeat=sum(map(len, documents))))
     joint = np.exp([log_joint(documents, state, n_words, alpha, beta) for state in states])
     return dict(zip(states, joint / joint.sum(), strict=True))
 

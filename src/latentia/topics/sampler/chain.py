@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from latentia.core.arrays import IntArray, tally
+from latentia.core.arrays import FloatArray, IntArray, tally
 from latentia.core.errors import InputError
 from latentia.core.vector import padded
+from latentia.topics.sampler.document_priors import DocumentPrior, fixed_point_shift
 from latentia.topics.sampler.layout import Part, plan_layout
 from latentia.topics.sampler.plan import LEARN_FROM, Plan, State
 from latentia.topics.sampler.priors import Statistics, Tally, learn_priors, log_likelihood
@@ -60,9 +61,27 @@ class Chain:
             raise InputError(f"A word occurs over {MOST_REPEATS:,} times. Make it a stop word.")
         self.layout = plan_layout(self.frequencies, width, plan.n_blocks, plan.sparse)
         self.whole, self._lengths = Part.whole(words, offsets, plan.n_blocks), Tally.of(np.diff(offsets))
-        job = Setup(plan, self.layout, tally(state.assignments, width) + self.anchored, state.rounds), self.whole
+        shift = fixed_point_shift(np.diff(offsets)) if state.prior else 0
+        job = Setup(plan, self.layout, tally(state.assignments, width) + self.anchored, state.rounds, shift), self.whole
         self.team = threads(*job, state.assignments) if callable(threads) else Team(*job, state.assignments, threads)
         self._step = 1  # rounds between two chances to stop
+        self.prior: DocumentPrior | None = None
+        if state.prior:
+            self._share_out(state.prior)
+
+    def _share_out(self, prior: DocumentPrior) -> None:
+        self.prior = prior
+        spans = ((part.first_document, part.first_document + len(part.offsets) - 1) for part in self.team.parts)
+        self.team.apart("set_prior", [(prior.between(*span),) for span in spans])
+
+    def set_guide(self, guide: FloatArray) -> None:
+        """Change the table of passages' priors, in a chain whose first state had a `prior`."""
+        assert self.prior
+        self._share_out(self.prior._replace(guide=guide.astype(np.float32, copy=False)))
+
+    def passage_counts(self) -> IntArray:
+        """Return the tokens per topic of every passage."""
+        return np.concatenate(self.team.each("passage_counts"))
 
     def close(self) -> None:
         """Let the team go."""
@@ -71,7 +90,7 @@ class Chain:
     def compile(self) -> None:
         """Have everything ready that `advance` calls, while Ctrl-C can still end the program at once."""
         self.run(0)
-        self.statistics()
+        self.log_likelihood()
 
     @property
     def sweeps(self) -> int:
@@ -95,10 +114,12 @@ class Chain:
             if self.rounds == review * blocks:
                 statistics = self.statistics()
                 if self.plan.learn_priors and review >= self.plan.learn_alpha_from:
-                    self.alpha, beta = learn_priors(statistics, self.alpha, self.beta)
+                    alpha, beta = learn_priors(statistics, self.alpha, self.beta)
+                    if not self.prior:
+                        self.alpha = alpha
                     if review >= LEARN_FROM:  # until then, a loose β lets words find their topics
                         self.beta = beta
-                self.trace.append((review, log_likelihood(statistics, self.alpha, self.beta)))
+                self.trace.append((review, self._log_likelihood(statistics)))
             yield
 
     def home_words(self) -> list[Any]:
@@ -122,11 +143,16 @@ class Chain:
             n_words=len(self.frequencies),
         )
 
+    def _log_likelihood(self, statistics: Statistics) -> float:
+        documents = np.concatenate(self.team.each("passage_likelihoods")).sum() if self.prior else None
+        return log_likelihood(statistics, self.alpha, self.beta, documents)
+
     def log_likelihood(self) -> float:
         """Return log p(w, z) of the present state."""
-        return log_likelihood(self.statistics(), self.alpha, self.beta)
+        return self._log_likelihood(self.statistics())
 
     def state(self) -> State:
         """Return a copy of the present state."""
         parts = self.team.each("assignments")
-        return State(np.concatenate(parts) if parts[1:] else parts[0], self.alpha, self.beta, self.rounds)
+        alpha = self.prior.mean() if self.prior else self.alpha
+        return State(np.concatenate(parts) if parts[1:] else parts[0], alpha, self.beta, self.rounds, self.prior)

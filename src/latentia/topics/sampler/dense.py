@@ -34,6 +34,14 @@ _ALL = Index(STREAMS)
 
 
 @inline
+def worth(unit: Any) -> Any:
+    """Return what a token adds to `doc_topic`. For a table of plain counts this compiles to a constant."""
+    if unit is None:
+        return 1
+    return unit
+
+
+@inline
 def move_total(streams: Streams, weights: Weights, place: Any, change: int) -> Any:
     """Change a stream's total for one topic, and return the new reciprocal."""
     total = streams.totals[place] + change
@@ -95,7 +103,7 @@ def _step(counts: Counts, weights: Weights, streams: Streams, active: Any, step:
     for stream in range(active):
         token, topic = stream * WINDOW + step, Index(counts.assignments[streams.cursors[stream] + step])
         counts.word_topic[streams.word_places[token] + topic] -= 1
-        counts.doc_topic[streams.doc_places[token] + topic] -= 1
+        counts.doc_topic[streams.doc_places[token] + topic] -= worth(weights.unit)
         move_total(streams, weights, stream * width + topic, -1)
 
     for stream in range(active):
@@ -118,7 +126,7 @@ def _step(counts: Counts, weights: Weights, streams: Streams, active: Any, step:
         token, topic = stream * WINDOW + step, Index(streams.picks[stream])
         counts.assignments[streams.cursors[stream] + step] = topic
         counts.word_topic[streams.word_places[token] + topic] += 1
-        counts.doc_topic[streams.doc_places[token] + topic] += 1
+        counts.doc_topic[streams.doc_places[token] + topic] += worth(weights.unit)
         move_total(streams, weights, stream * width + topic, 1)
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray
+from latentia.topics.sampler.document_priors import DocumentPrior
 
 MOST_TOPICS = 10_000
 SPARSE_FROM = 129  # topics; with AVX2 the kernels break even near 110, and AVX-512 favours the dense one
@@ -36,3 +37,4 @@ class State(NamedTuple):
     alpha: FloatArray
     beta: float
     rounds: int = 0  # a sweep is `n_blocks` of them
+    prior: DocumentPrior | None = None  # each passage's own α; `alpha` is then only their mean

@@ -103,10 +103,12 @@ def tally_table(table: IntArray, total: int, mask: int = -1) -> Tally:
     return Tally(*map(np.concatenate, zip((values, small[values, columns], columns), listed, strict=True)))
 
 
-def log_likelihood(statistics: Statistics, alpha: FloatArray, beta: float) -> float:
-    """Return log p(w, z), with θ and φ integrated out."""
+def log_likelihood(statistics: Statistics, alpha: FloatArray, beta: float, documents: float | None = None) -> float:
+    """Return log p(w, z), with θ and φ integrated out. `documents` is log p(z), where each has its own α."""
     in_documents, lengths, in_topics, totals, n_words = statistics
-    documents = in_documents.gain(gammaln, alpha[in_documents.columns]).sum() - lengths.gain(gammaln, alpha.sum()).sum()
+    if documents is None:
+        by_topic = in_documents.gain(gammaln, alpha[in_documents.columns]).sum()
+        documents = by_topic - lengths.gain(gammaln, alpha.sum()).sum()
     return float(documents + in_topics.gain(gammaln, beta).sum() - totals.gain(gammaln, n_words * beta).sum())
 
 

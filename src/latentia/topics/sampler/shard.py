@@ -14,6 +14,7 @@ from latentia.core.compile import kernel
 from latentia.core.random import stream_key
 from latentia.core.threads import busy_threads, run_rounds
 from latentia.core.vector import LANES, VECTOR, Index, aligned_zeros, padded
+from latentia.topics.sampler.document_priors import DocumentPrior, PriorTable
 from latentia.topics.sampler.layout import Layout, Part, build_grid, reorder, topic_type
 from latentia.topics.sampler.plan import Plan
 from latentia.topics.sampler.priors import Tally, tally_table
@@ -36,6 +37,7 @@ class Setup(NamedTuple):
     layout: Layout
     totals: IntArray  # (width,): tokens per topic, anchors included
     rounds: int  # those done
+    shift: int = 0  # the bits after the point, where each passage has its own prior
 
 
 @kernel
@@ -73,7 +75,7 @@ class Shard:
     """Tables that make sampling fast. They live only while sampling does."""
 
     def __init__(self, setup: Setup, part: Part, assignments: IntArray, threads: int, exchange: Exchange | None = None):
-        (self.plan, self.layout, totals, self.rounds), self.part, self._exchange = setup, part, exchange
+        (self.plan, self.layout, totals, self.rounds, shift), self.part, self._exchange = setup, part, exchange
         plan, self.width = self.plan, padded(self.plan.n_topics)
         self.grid, lengths = build_grid(self.layout, part), np.diff(part.offsets)
         assignments = np.require(assignments, topic_type(plan.n_topics), ["C", "W", "A"])
@@ -81,7 +83,7 @@ class Shard:
             assignments=reorder(self.layout, part, self.grid, assignments, to_grid=True),
             word_topic=aligned_zeros(int(self.layout.row_starts[-1]) * LANES, np.int32),
             doc_topic=aligned_zeros(
-                len(lengths) * self.width, np.uint16 if lengths.max(initial=0) <= COUNT_MASK else np.int32
+                len(lengths) * self.width, np.uint16 if lengths.max(initial=0) <= COUNT_MASK and not shift else np.int32
             ),
             totals=aligned_zeros(self.width, np.int64),
         )
@@ -92,6 +94,26 @@ class Shard:
         shares = n_own if plan.sparse else -(-n_own // STREAMS)
         self._changes = np.zeros((max(shares, self._threads), self.width), np.int64)
         self._key = stream_key(plan.seed, _DRAWS, plan.chain, plan.n_topics)
+        self._passages = self.counts.doc_topic.reshape(-1, self.width)
+        self._priors = PriorTable(self._passages, part, shift, self._threads) if shift else None
+
+    def _passage_rows(self) -> IntArray:
+        """Return the passages' counts, in padded rows."""
+        return self._priors.counts() if self._priors else self._passages
+
+    def passage_counts(self) -> IntArray:
+        """Return a copy of the passages' counts."""
+        return self._passage_rows()[:, : self.plan.n_topics].astype(np.int32)
+
+    def set_prior(self, prior: DocumentPrior) -> None:
+        """Take the priors of this shard's passages."""
+        assert self._priors
+        self._priors.set_prior(prior)
+
+    def passage_likelihoods(self) -> FloatArray:
+        """Return each block's log p(z) under its passages' own priors."""
+        assert self._priors
+        return self._priors.log_likelihoods()
 
     def _held(self) -> IntArray:
         return (self.part.first_block + self.rounds + np.arange(len(self.part.doc_starts) - 1)) % self.plan.n_blocks
@@ -143,6 +165,9 @@ class Shard:
         padded_alpha, n_words = aligned_zeros(self.width, np.float32), len(self.layout.word_rows)
         padded_alpha[: self.plan.n_topics] = alpha
         weights = Weights(padded_alpha, np.float32(beta), np.float32(beta * n_words), Index(self.plan.n_topics))
+        if self._priors:
+            padded_alpha[:] = 0
+            weights = weights._replace(unit=self._priors.for_sampling())
         is_large = self.counts.totals.sum() >= _UNROLLED_FROM
         sample = round_kernel(self.width // LANES if is_large else ANY_WIDTH, self.plan.sparse)
 
@@ -167,7 +192,7 @@ class Shard:
         for cells, first_listed in map(self._block, self._held()):
             words.append(tally_table(cells[:first_listed].reshape(-1, LANES), total))
             words.append(tally_table(cells[first_listed:].reshape(-1, LANES), total, COUNT_MASK))
-        documents = tally_table(self.counts.doc_topic.reshape(-1, self.width), total)
+        documents = tally_table(self._passage_rows(), total)
         return Tally.join(documents), Tally.join(*(block._replace(columns=0 * block.columns) for block in words))
 
     def totals(self) -> IntArray:
@@ -180,7 +205,7 @@ class Shard:
 
     def excerpts(self, words: IntArray, every: int) -> tuple[IntArray, IntArray]:
         """Return, by topic, the full rows of those words that are here, and of the corpus's every n-th passage."""
-        size, rows = self.plan.n_topics, self.counts.doc_topic.reshape(-1, self.width)
+        size, rows = self.plan.n_topics, self._passage_rows()
         by_word = self.counts.word_topic[self.layout.word_rows[words] * LANES + np.arange(size)[:, None]]
         by_passage = rows[-self.part.first_document % every :: every, :size].T.astype(np.int32, order="C")
         return by_word * np.isin(words, self.held_words()), by_passage
@@ -196,15 +221,14 @@ class Shard:
 
     def _add(self, words: IntArray, documents: FloatArray) -> None:
         add_words(self.layout, self.counts.word_topic, words, self._word_sums)
-        passages = self.counts.doc_topic.reshape(-1, self.width)
-        add_documents(passages, self._of_document, np.zeros(self.width, np.float32), documents)
+        add_documents(self._passage_rows(), self._of_document, np.zeros(self.width, np.float32), documents)
 
     def add_sample(self, afresh: bool) -> IntArray:
         """Add the present counts. Return those of the first and the last document, which other shards may share."""
         if afresh:
             self._word_sums[:, self.held_words()] = self._doc_sums[:] = 0
         self._add(self.held_words(), self._doc_sums)
-        rows, edges = self.counts.doc_topic.reshape(-1, self.width)[:, : self.plan.n_topics], self._of_document
+        rows, edges = self._passage_rows()[:, : self.plan.n_topics], self._of_document
         return np.array([rows[first:last].sum(axis=0, dtype=np.int64) for first, last in (edges[:2], edges[-2:])])
 
     def sums(self) -> tuple[Any, FloatArray, FloatArray]:

@@ -43,7 +43,7 @@ from latentia.core.vector import (
     total,
     zeros,
 )
-from latentia.topics.sampler.dense import move_total
+from latentia.topics.sampler.dense import move_total, worth
 from latentia.topics.sampler.draw import pick_lane, pick_place
 from latentia.topics.sampler.state import COUNT_MASK, TOPIC_SHIFT, Counts, Grid, Streams, Weights
 
@@ -166,7 +166,7 @@ def sample_sparse(
             entered, factor_sum = document, _enter_document(counts, weights, streams, document, vectors)
         fetched = _fetch_documents(counts, fetched, document, vectors)
 
-        in_document = np.int32(counts.doc_topic[document + old] - 1)
+        in_document = np.int32(counts.doc_topic[document + old] - worth(weights.unit))
         inverse = np.float32(1) / (np.float32(streams.totals[old] - 1) + weights.beta_sum)
         with_token, without = factors[old], (np.float32(in_document) + weights.alpha[old]) * inverse
         factors[old] = 0
@@ -209,7 +209,7 @@ def sample_sparse(
             else:
                 table[word + topic] += 1
         counts.assignments[token], factors[old] = topic, without
-        in_document = np.int32(counts.doc_topic[document + topic] + 1)
+        in_document = np.int32(counts.doc_topic[document + topic] + worth(weights.unit))
         counts.doc_topic[document + topic] = in_document
         factor = (np.float32(in_document) + weights.alpha[topic]) * move_total(streams, weights, topic, 1)
         factor_sum = others + np.float64(without) + (np.float64(factor) - np.float64(factors[topic]))

@@ -46,6 +46,7 @@ class Weights(NamedTuple):
     beta: np.float32
     beta_sum: np.float32
     n_topics: Index
+    unit: np.int32 | None = None  # a token's worth in a `doc_topic` that holds each passage's prior too
 
 
 class Streams(NamedTuple):
