@@ -121,7 +121,7 @@ def test_one_name_covers_all_numbers_of_a_mixture_and_leaves_its_categories():
         ({"emission": {"visit": "poisson"}}, "Did you mean 'visits'"),
         ({"emission": {"height": "poisson"}}, "'height' has .* needs counts"),
         ({"emission": {"smokes": "gaussian"}}, "'smokes' holds no numbers"),
-        ({"covariance": "round"}, "'diag', 'full'"),
+        ({"covariance": "round"}, "'diag', 'tied', 'full'"),
     ],
 )
 def test_a_bad_choice_is_explained(family, options, message):

@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from latentia.core.errors import InputError
-from latentia.emissions.registry import COVARIANCES, DISTRIBUTIONS
+from latentia.emissions.registry import DISTRIBUTIONS
 
 EmissionFlag = Annotated[
     list[str] | None,
@@ -18,8 +18,8 @@ EmissionFlag = Annotated[
 CovarianceFlag = Annotated[
     str,
     Parameter(
-        help=f"{' or '.join(COVARIANCES)}: with full, Gaussian columns may be correlated within a class or state. "
-        "Default diag."
+        help="How Gaussian columns vary within a class or state: diag (independently), tied (correlated, with one "
+        "matrix for all) or full (a matrix for each). The default, auto, chooses by BIC unless every row has a label."
     ),
 ]
 _PAIR = re.compile(r"(.+?)=([^=,]+)(?:,|$)")  # a column's name may hold a comma

@@ -4,6 +4,9 @@ An emission holds no parameters. They are named arrays with a column for each cl
 so the classes of many starts can lie side by side and be refitted in one call. A class is a mixture's
 class or an HMM's state. Statistics are weighted sums over rows, so they can be added and scaled.
 
+Standard errors see the parameters through *coordinates*: free numbers without units, which are 0 at the estimate,
+such as a change in a log-probability. They too have a column for each class. `coordinates.py` joins them.
+
 A new distribution subclasses `TabulatedEmission`. A `FusedEmission` has its own lines in `kernels.py`.
 """
 
@@ -21,6 +24,7 @@ from latentia.emissions.kernels import Observations
 from latentia.io.archive import Archive
 
 TRACE = 1e-200  # added to counts, so that a class with none has even shares and not 0 / 0
+BOUNDARY = 1e-3  # rows: a probability or rate that expects fewer is taken to be 0, and has no standard error
 
 EmissionParameters = dict[str, FloatArray]
 Prepared = TypeVar("Prepared")
@@ -78,8 +82,13 @@ class Emission(abc.ABC):
 
     @property
     def n_parameters(self) -> int:
-        """The free parameters of one class."""
+        """The free parameters that each class has to itself."""
         return sum(self.heights.values())
+
+    @property
+    def n_shared(self) -> int:
+        """The free parameters that all classes of a model share. They are the last of its coordinates."""
+        return 0
 
     @property
     @abc.abstractmethod
@@ -90,6 +99,17 @@ class Emission(abc.ABC):
     def least_rows(self) -> float:
         """A class with fewer rows than this may have shrunk onto them, and loses to any other fit."""
         return 0
+
+    def degenerate(self, statistics: FloatArray, sizes: FloatArray) -> BoolArray:
+        """Say which starts owe their likelihood to a class that has shrunk onto a few rows.
+
+        `statistics` are (statistics, starts, classes), and `sizes` the classes' rows, (starts, classes).
+        """
+        return sizes.min(axis=1) < self.least_rows
+
+    def refit_starts(self, statistics: FloatArray, alpha: float) -> EmissionParameters:
+        """Take the M step from (statistics, starts, classes). Only classes that share parameters need to know which."""
+        return self.refit(statistics.reshape(len(statistics), -1), alpha)
 
     @abc.abstractmethod
     def refit(self, statistics: FloatArray, alpha: float) -> EmissionParameters:
@@ -105,6 +125,22 @@ class Emission(abc.ABC):
     @abc.abstractmethod
     def items(self, parameters: EmissionParameters, weights: FloatArray) -> list[Item]:
         """Describe each column, in classes that have these weights."""
+
+    def free_coordinates(self, parameters: EmissionParameters, sizes: FloatArray) -> BoolArray:
+        """Say which (coordinates, classes) are free: not a reference, and not at a boundary. `sizes` are in rows."""
+        raise NotImplementedError(f"A {self.title} emission has no standard errors.")
+
+    def moved(self, parameters: EmissionParameters, steps: FloatArray) -> EmissionParameters:
+        """Return the parameters after these small (coordinates, classes) steps."""
+        raise NotImplementedError(f"A {self.title} emission has no standard errors.")
+
+    def scores(self, data: Data, parameters: EmissionParameters) -> FloatArray:
+        """Return the derivatives of log p(row | class) by the coordinates: (rows, coordinates, classes)."""
+        raise NotImplementedError(f"A {self.title} emission has no standard errors.")
+
+    def gradient(self, statistics: FloatArray, parameters: EmissionParameters, alpha: float) -> FloatArray:
+        """Return the sum of the scores over the weighted rows that have these statistics, and the prior's."""
+        raise NotImplementedError(f"A {self.title} emission has no standard errors.")
 
     def correlations(self, parameters: EmissionParameters) -> dict[tuple[str, str], FloatArray]:
         """Return, for each pair of columns that may be correlated within a class, each class's correlation."""

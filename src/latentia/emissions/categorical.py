@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from latentia.core.arrays import BoolArray, FloatArray, IntArray, offsets_of
-from latentia.emissions.base import TRACE, EmissionParameters, FusedEmission
+from latentia.emissions.base import BOUNDARY, TRACE, EmissionParameters, FusedEmission
 from latentia.emissions.data import Data, Values
 from latentia.emissions.items import Item
 from latentia.emissions.kernels import GAP, Observations
@@ -38,6 +38,10 @@ class Categorical(FusedEmission):
     def _by_column(self, parameters: EmissionParameters) -> list[FloatArray]:
         return np.split(parameters["probabilities"], self._offsets[1:-1])
 
+    def _totals(self, counts: FloatArray) -> FloatArray:
+        """Return, for each level, the sum over its column's levels."""
+        return np.repeat(np.add.reduceat(counts, self._offsets[:-1]), self._sizes, axis=0)
+
     def check_parameters(self, parameters: EmissionParameters) -> None:
         if not all(table.any(axis=0).all() for table in self._by_column(parameters)):
             raise ValueError("its probabilities do not add up")
@@ -67,8 +71,30 @@ class Categorical(FusedEmission):
 
     def refit(self, statistics: FloatArray, alpha: float) -> EmissionParameters:
         counts = statistics + (alpha + TRACE)
-        counts /= np.repeat(np.add.reduceat(counts, self._offsets[:-1]), self._sizes, axis=0)
+        counts /= self._totals(counts)
         return {"probabilities": counts}
+
+    def free_coordinates(self, parameters: EmissionParameters, sizes: FloatArray) -> BoolArray:
+        """A coordinate is a level's log odds against the likeliest level of its column, in that class."""
+        free = parameters["probabilities"] * sizes > BOUNDARY
+        for first, table in zip(self._offsets, self._by_column(parameters), strict=False):
+            free[first + table.argmax(axis=0), np.arange(len(sizes))] = False
+        return free
+
+    def moved(self, parameters: EmissionParameters, steps: FloatArray) -> EmissionParameters:
+        odds = parameters["probabilities"] * np.exp(steps)
+        return {"probabilities": odds / self._totals(odds)}
+
+    def scores(self, data: Data, parameters: EmissionParameters) -> FloatArray:
+        answers = np.repeat(np.column_stack(self.columns(data)), self._sizes, axis=1)
+        levels = np.arange(self._offsets[-1]) - np.repeat(self._offsets[:-1], self._sizes)
+        scores = (answers == levels)[..., None] - parameters["probabilities"]
+        scores[answers < 0] = 0
+        return scores
+
+    def gradient(self, statistics: FloatArray, parameters: EmissionParameters, alpha: float) -> FloatArray:
+        counts = statistics + alpha
+        return counts - self._totals(counts) * parameters["probabilities"]
 
     def draw(self, parameters: EmissionParameters, classes: IntArray, generator: np.random.Generator) -> list[Values]:
         return [draw_levels(table, classes, generator) for table in self._by_column(parameters)]

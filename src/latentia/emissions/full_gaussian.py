@@ -1,30 +1,28 @@
 """Gaussian columns that may be correlated within a class. `variances` holds whole covariance matrices, flattened.
 
-The statistics are Σ r u uᵀ for u = (1, z). Rows are grouped by which cells they have. The other cells are
-integrated out of the likelihood, and enter the statistics by their conditional moments. A row costs
-columns² in each class, and a pattern of gaps columns³.
+The statistics are the lower triangle of Σ r u uᵀ for u = (1, z). Rows are grouped by which cells they have. The other
+cells are integrated out of the likelihood, and enter the statistics by their conditional moments.
+
+With Σ = L Lᵀ, the coordinates are a and a lower triangle A, in the mean μ + L a and the factor L (I + A). The
+derivatives by them are w and w wᵀ − I, for the whitened residual w = L⁻¹ (z − μ).
 """
 
+import functools
 import itertools
-from typing import NamedTuple
 
 import numpy as np
 
-from latentia.core.arrays import BoolArray, FloatArray, IntArray
+from latentia.core.arrays import BoolArray, FloatArray, IntArray, offsets_of
 from latentia.core.parameters import parameter
-from latentia.emissions.base import TRACE, EmissionParameters, TabulatedEmission
+from latentia.core.vector import DOUBLE_LANES, padded
+from latentia.emissions.base import BOUNDARY, TRACE, EmissionParameters, TabulatedEmission
 from latentia.emissions.data import Data, Values
-from latentia.emissions.gaussian import GaussianColumns, covariance_matrices
+from latentia.emissions.full_kernels import TILE, Cells, SortedRows, Space, score_correlated, tally_correlated
+from latentia.emissions.gaussian import GaussianColumns, Shape, covariance_matrices
+from latentia.emissions.items import Item, Trait, among_others
 
-_MULTIPLICATIONS = 1 << 18  # in one matrix product; OpenBLAS gives a larger one threads, which fight with ours
-
-
-class GapPattern(NamedTuple):
-    """Rows that have the same cells."""
-
-    rows: IntArray
-    seen: IntArray  # the columns that they have
-    values: FloatArray  # (1 + seen, rows): u. Rows come last, so that the inner loops are long
+_NEAR_FLOOR = 1.01
+_UNRELATED = 0.2  # a smaller correlation is described as none
 
 
 def is_covariance(matrices: FloatArray) -> bool:
@@ -36,25 +34,41 @@ def is_covariance(matrices: FloatArray) -> bool:
     return bool(np.allclose(scaled, scaled.transpose(0, 2, 1)) and np.linalg.eigvalsh(scaled).min() > 1e-15)
 
 
-def _stretches(n_rows: int, work: int) -> list[slice]:
-    """Cut rows, each of which takes so many multiplications, into the matrix products' shares."""
-    step = max(_MULTIPLICATIONS // work, 32)
-    return [slice(first, first + step) for first in range(0, n_rows, step)]
+def _is_positive(matrices: FloatArray) -> BoolArray:
+    """Say which of (size, size, classes) are positive definite, by an elimination that overwrites them."""
+    positive = np.ones(matrices.shape[2], bool)
+    for j in range(len(matrices)):
+        positive &= matrices[j, j] > 0
+        factors = matrices[j + 1 :, j] / np.where(positive, matrices[j, j], np.inf)
+        matrices[j + 1 :, j + 1 :] -= factors[:, None] * matrices[j, j + 1 :]
+    return positive
 
 
-def _completed(moments: FloatArray, seen: IntArray, means: FloatArray, matrices: FloatArray) -> FloatArray:
-    """Return the expected moments of all columns from those of the seen ones, on which the others are regressed."""
-    slopes = np.linalg.solve(matrices[:, seen[:, None], seen], matrices[:, seen]).transpose(0, 2, 1)
-    regression = np.zeros((len(means), means.shape[1] + 1, len(seen) + 1))
-    regression[:, 0, 0] = 1
-    regression[:, 1:, :1] = means[..., None] - slopes @ means[:, seen, None]
-    regression[:, 1:, 1:] = slopes
-    completed = regression @ moments @ regression.transpose(0, 2, 1)
-    completed[:, 1:, 1:] += moments[:, :1, :1] * (matrices - slopes @ matrices[:, seen])
-    return completed
+def _with_floor(matrices: FloatArray) -> FloatArray:
+    """Raise the eigenvalues of (size, size, classes) to 1, and to what rounding leaves of the largest.
+
+    Few classes need it, and testing them all takes a fraction of the time that their eigenvalues would.
+    """
+    least = np.maximum(1, 1e-13 * np.abs(np.diagonal(matrices)).max(axis=1))
+    low = ~_is_positive(matrices - np.eye(len(matrices))[..., None] * least)
+    if low.any():
+        values, axes = np.linalg.eigh(matrices[..., low].T)
+        values = np.maximum(values, np.maximum(1, 1e-13 * values[:, -1:]))
+        matrices[..., low] = (axes * values[:, None] @ axes.transpose(0, 2, 1)).T
+    return matrices
 
 
-class FullGaussian(GaussianColumns, TabulatedEmission[list[GapPattern]]):
+def _relation(first: str, second: str, own: float, others: float) -> str:
+    """Say how two columns go together in a class, where the other classes have another correlation."""
+    if abs(own) < _UNRELATED:
+        return f"{first} unrelated to {second}"
+    manner = ""
+    if own * others > 0 and abs(others) >= _UNRELATED:
+        manner = "closely " if abs(own) > abs(others) else "loosely "
+    return f"{first} {'rising' if own > 0 else 'falling'} {manner}with {second}"
+
+
+class FullGaussian(GaussianColumns, TabulatedEmission[SortedRows]):
     """A covariance matrix for each class."""
 
     ranges = {"means": (-1e120, 1e120), "variances": (-1e250, 1e250)}
@@ -69,9 +83,21 @@ class FullGaussian(GaussianColumns, TabulatedEmission[list[GapPattern]]):
         _, spread, least = self.scales.T
         return np.maximum(np.sqrt(least) / spread, 1e-6)
 
+    @functools.cached_property
+    def _triangle(self) -> IntArray:
+        """For each entry of u uᵀ, its row of the statistics."""
+        places = np.arange(self._size + 1)
+        larger = np.maximum.outer(places, places)
+        return larger * (larger + 1) // 2 + np.minimum.outer(places, places)
+
     def _in_z(self, parameters: EmissionParameters) -> tuple[FloatArray, FloatArray]:
         middle, spread, _ = self.scales.T
         return (parameters["means"].T - middle) / spread, covariance_matrices(parameters) / np.outer(spread, spread)
+
+    def _n_at_floor(self, parameters: EmissionParameters) -> IntArray:
+        """Count the directions in which each class is held at the floor."""
+        values = np.linalg.eigvalsh(self._in_z(parameters)[1] / np.outer(self._floor, self._floor))
+        return (values < _NEAR_FLOOR * np.maximum(1, 1e-13 * values[:, -1:])).sum(axis=1)
 
     def variances(self, parameters: EmissionParameters) -> FloatArray:
         return parameters["variances"][:: self._size + 1]
@@ -92,11 +118,11 @@ class FullGaussian(GaussianColumns, TabulatedEmission[list[GapPattern]]):
 
     @property
     def n_parameters(self) -> int:
-        return self._size * (self._size + 3) // 2
+        return self._size * (self._size + 3) // 2 - self.n_shared
 
     @property
     def signed(self) -> BoolArray:
-        return ~np.eye(self._size + 1, dtype=bool).ravel()
+        return np.not_equal(*np.tril_indices(self._size + 1))
 
     @property
     def least_rows(self) -> float:
@@ -104,66 +130,123 @@ class FullGaussian(GaussianColumns, TabulatedEmission[list[GapPattern]]):
 
     @property
     def cost(self) -> int:
-        return (self._size + 1) ** 2
+        return (self._size + 1) * (self._size + 2) // 2 + 4
 
-    def prepare(self, data: Data) -> list[GapPattern]:
+    def prepare(self, data: Data) -> SortedRows:
         scores = self.standardised(data)
-        gaps = np.isnan(scores)
-        kinds = Data(data.n_rows, list(gaps.T.astype(np.int8))).distinct()[1]
-        patterns = []
-        for rows in np.split(np.argsort(kinds, kind="stable"), np.cumsum(np.bincount(kinds))[:-1]):
-            seen = np.flatnonzero(~gaps[rows[0]])
-            if len(seen):
-                patterns.append(
-                    GapPattern(rows, seen, np.ascontiguousarray(np.c_[np.ones(len(rows)), scores[rows][:, seen]].T))
-                )
-        return patterns
-
-    def imputes(self, rows: list[GapPattern]) -> bool:
-        return any(len(pattern.seen) < self._size for pattern in rows)
-
-    def add_log_likelihoods(self, rows: list[GapPattern], parameters: EmissionParameters, table: FloatArray) -> None:
-        means, matrices = self._in_z(parameters)
-        for places, seen, values in rows:
-            roots = np.linalg.cholesky(matrices[:, seen[:, None], seen])
-            inverses = np.linalg.inv(roots)
-            # One product takes u to every class's whitened residuals.
-            whiten = np.concatenate([-inverses @ means[:, seen, None], inverses], axis=2).reshape(-1, len(seen) + 1)
-            widths = np.diagonal(roots, axis1=1, axis2=2) * self.scales[seen, 1] * np.sqrt(2 * np.pi)
-            log_volumes = np.log(widths).sum(axis=1, keepdims=True)
-            for part in _stretches(len(places), whiten.size):
-                white = (whiten @ values[:, part]).reshape(len(means), len(seen), -1)
-                where = part if len(places) == len(table) else places[part]  # a slice is far quicker
-                table[where] -= (0.5 * np.einsum("kcr,kcr->kr", white, white) + log_volumes).T
-
-    def statistics(
-        self, rows: list[GapPattern], shares: FloatArray, parameters: EmissionParameters | None
-    ) -> FloatArray:
-        n_classes = shares.shape[1]
-        total = np.zeros((n_classes, self._size + 1, self._size + 1))
-        means, matrices = (
-            self._in_z(parameters) if parameters else (np.zeros((1, self._size)), np.eye(self._size)[None])
+        missing = np.isnan(scores)
+        n_gaps = missing.sum(axis=1)
+        whole = np.flatnonzero(n_gaps == 0)
+        partial = np.flatnonzero((n_gaps > 0) & (n_gaps < self._size))
+        firsts, kinds = Data(len(partial), list(missing[partial].T.astype(np.int8))).distinct()
+        places = np.append(whole, partial[np.argsort(kinds, kind="stable")])
+        patterns = np.vstack([np.zeros(self._size, bool), missing[partial[firsts]]])
+        scores[missing] = 0
+        values = np.zeros((len(places) + TILE, self._size + 1))
+        values[:-TILE, 0] = 1
+        values[:-TILE, 1:] = scores[places]
+        return SortedRows(
+            values=values,
+            places=places,
+            offsets=offsets_of(np.append(len(whole), np.bincount(kinds))),
+            gap_offsets=offsets_of(patterns.sum(axis=1)),
+            gaps=np.flatnonzero(patterns) % self._size,
+            constants=-(~patterns * np.log(self.scales[:, 1] * np.sqrt(2 * np.pi))).sum(axis=1),
         )
-        for places, seen, values in rows:
-            sums = np.zeros((n_classes, (len(seen) + 1) ** 2))
-            for part in _stretches(len(places), sums.size):
-                products = values[:, None, part] * values[:, part]
-                where = part if len(places) == len(shares) else places[part]
-                sums += (products.reshape(sums.shape[1], -1) @ shares[where]).T
-            moments = sums.reshape(n_classes, len(seen) + 1, -1)
-            total += moments if len(seen) == self._size else _completed(moments, seen, means, matrices)
-        return total.reshape(n_classes, -1).T
+
+    def imputes(self, rows: SortedRows) -> bool:
+        return len(rows.gaps) > 0
+
+    def _for_kernel(self, parameters: EmissionParameters | None, n_classes: int) -> FloatArray:
+        """Return μ and Σ of z in each class's column. The padding, and a start, have those of independent columns."""
+        size = self._size
+        classes = np.zeros((size + size**2, padded(n_classes, DOUBLE_LANES)))
+        classes[size :: size + 1] = 1
+        if parameters:
+            middle, spread, _ = self.scales.T[..., None]
+            classes[:size, :n_classes] = (parameters["means"] - middle) / spread
+            classes[size:, :n_classes] = parameters["variances"] / (spread * spread.T).reshape(-1, 1)
+        return classes
+
+    def add_log_likelihoods(self, rows: SortedRows, parameters: EmissionParameters, table: FloatArray) -> None:
+        score_correlated(rows, self._for_kernel(parameters, table.shape[1]), Space.of(self._size), Cells.of(table))
+
+    def statistics(self, rows: SortedRows, shares: FloatArray, parameters: EmissionParameters | None) -> FloatArray:
+        n_classes = shares.shape[1]
+        classes = self._for_kernel(parameters if self.imputes(rows) else None, n_classes)
+        sums = np.empty((self._triangle[-1, -1] + 1, classes.shape[1]))
+        tally_correlated(rows, classes, Space.of(self._size), Cells.of(np.require(shares, float, "W")), sums)
+        return sums[:, :n_classes]
+
+    def _moments(self, statistics: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Return the means and covariances of z, with the classes last."""
+        moments = statistics[self._triangle] + TRACE * np.eye(self._size + 1)[..., None]
+        moments = np.clip(moments / moments[0, 0], -1e18, 1e18)
+        means = moments[0, 1:]
+        return means, moments[1:, 1:] - means[:, None] * means
+
+    def _in_units(self, means: FloatArray, matrices: FloatArray) -> EmissionParameters:
+        """Return the parameters that have these moments of z. The floor holds in every direction."""
+        middle, spread, _ = self.scales.T[..., None]
+        floor = self._floor[:, None]
+        matrices = _with_floor(matrices / (floor[:, None] * floor)) * ((floor * spread)[:, None] * (floor * spread))
+        return {"means": middle + spread * means, "variances": matrices.reshape(self._size**2, -1)}
 
     def refit(self, statistics: FloatArray, alpha: float) -> EmissionParameters:
-        middle, spread, _ = self.scales.T
-        floor = self._floor
-        moments = statistics.T.reshape(-1, self._size + 1, self._size + 1) + TRACE * np.eye(self._size + 1)
-        moments = np.clip(moments / moments[:, :1, :1], -1e18, 1e18)
-        means = moments[:, 0, 1:]
-        values, axes = np.linalg.eigh((moments[:, 1:, 1:] - means[..., None] * means[:, None]) / np.outer(floor, floor))
-        values = np.maximum(values, np.maximum(1, 1e-13 * values[:, -1:]))  # the floor holds in every direction
-        matrices = axes * values[:, None] @ axes.transpose(0, 2, 1) * np.outer(floor * spread, floor * spread)
-        return {"means": (middle + spread * means).T, "variances": matrices.reshape(len(means), -1).T}
+        return self._in_units(*self._moments(statistics))
+
+    def shape(self, parameters: EmissionParameters, weights: FloatArray, k: int) -> Shape:
+        means, matrices = self._in_z(parameters)
+        whiten = np.linalg.inv(np.linalg.cholesky(np.tensordot(weights, matrices, 1)))
+        apart = means - means[k]
+        return Shape(
+            thinness=float(np.linalg.eigvalsh(whiten @ matrices[k] @ whiten.T)[0]),
+            at_floor=bool(self._n_at_floor(parameters)[k]),
+            distances=(apart * np.linalg.solve(matrices, apart[..., None])[..., 0]).sum(axis=1),
+        )
+
+    def free_coordinates(self, parameters: EmissionParameters, sizes: FloatArray) -> BoolArray:
+        """For each direction at the floor, the column that the earlier ones leave least of keeps its variance."""
+        pivots = np.diagonal(np.linalg.cholesky(self._in_z(parameters)[1]), axis1=1, axis2=2) / self._floor
+        held = self._n_at_floor(parameters) > pivots.argsort(axis=1).argsort(axis=1).T
+        rows, columns = np.tril_indices(self._size)
+        free = np.vstack([np.ones_like(held), ~(held[rows] & (rows == columns)[:, None])])
+        return free & (sizes > BOUNDARY)
+
+    def moved(self, parameters: EmissionParameters, steps: FloatArray) -> EmissionParameters:
+        size = self._size
+        roots = np.linalg.cholesky(covariance_matrices(parameters))
+        changes = np.tile(np.eye(size), (len(roots), 1, 1))
+        changes[:, *np.tril_indices(size)] += steps[size:].T
+        factors = roots @ changes
+        return {
+            "means": parameters["means"] + (roots @ steps[:size].T[..., None])[..., 0].T,
+            "variances": (factors @ factors.transpose(0, 2, 1)).reshape(len(roots), -1).T,
+        }
+
+    def scores(self, data: Data, parameters: EmissionParameters) -> FloatArray:
+        size = self._size
+        rows = self.prepare(data)
+        means, matrices = self._in_z(parameters)
+        roots = np.linalg.cholesky(matrices)
+        lower, upper = np.tril_indices(size)
+        scores = np.zeros((data.n_rows, size + len(lower), len(means)))
+        for pattern, (first, last) in enumerate(itertools.pairwise(rows.offsets)):
+            seen = np.delete(np.arange(size), rows.gaps[rows.gap_offsets[pattern] : rows.gap_offsets[pattern + 1]])
+            slopes = np.linalg.solve(matrices[:, seen[:, None], seen], roots[:, seen])  # of w on the seen cells
+            white = ((rows.values[first:last, 1 + seen] - means[:, None, seen]) @ slopes).transpose(1, 2, 0)
+            explained = (slopes.transpose(0, 2, 1) @ roots[:, seen])[:, lower, upper].T
+            products = white[:, lower] * white[:, upper] - explained
+            scores[rows.places[first:last]] = np.concatenate([white, products], axis=1)
+        return scores
+
+    def gradient(self, statistics: FloatArray, parameters: EmissionParameters, alpha: float) -> FloatArray:
+        means, matrices = self._in_z(parameters)
+        inverses = np.linalg.inv(np.linalg.cholesky(matrices))
+        whiten = np.concatenate([-inverses @ means[..., None], inverses], axis=2)  # takes u to w
+        with_u = whiten @ statistics[self._triangle].T
+        products = with_u @ whiten.transpose(0, 2, 1) - statistics[0, :, None, None] * np.eye(self._size)
+        return np.hstack([with_u[..., 0], products[:, *np.tril_indices(self._size)]]).T
 
     def draw(self, parameters: EmissionParameters, classes: IntArray, generator: np.random.Generator) -> list[Values]:
         values = generator.normal(size=(len(classes), self._size))
@@ -171,20 +254,77 @@ class FullGaussian(GaussianColumns, TabulatedEmission[list[GapPattern]]):
             values[classes == k] = parameters["means"][:, k] + values[classes == k] @ root.T
         return list(values.T)
 
-    def correlations(self, parameters: EmissionParameters) -> dict[tuple[str, str], FloatArray]:
-        matrices = covariance_matrices(parameters)
+    def _pairs(self, parameters: EmissionParameters) -> tuple[IntArray, IntArray, FloatArray]:
+        """Return the two columns of each pair, and the (pairs, classes) correlations."""
+        firsts, seconds = np.triu_indices(self._size, 1)
         spreads = np.sqrt(self.variances(parameters))
+        covariances = parameters["variances"][firsts * self._size + seconds]
+        return firsts, seconds, covariances / spreads[firsts] / spreads[seconds]
+
+    def correlations(self, parameters: EmissionParameters) -> dict[tuple[str, str], FloatArray]:
         names = [variable.name for variable in self.variables]
-        pairs = itertools.combinations(range(self._size), 2)
-        return {(names[a], names[b]): matrices[:, a, b] / spreads[a] / spreads[b] for a, b in pairs}
+        return {(names[a], names[b]): values for a, b, values in zip(*self._pairs(parameters), strict=True)}
+
+    def items(self, parameters: EmissionParameters, weights: FloatArray) -> list[Item]:
+        """Each class also has the trait of the pair whose correlation differs most from that in the other classes."""
+        items = super().items(parameters, weights)
+        titles = [item._replace(variable=own).short_title for item, own in zip(items, self.variables, strict=True)]
+        firsts, seconds, own = self._pairs(parameters)
+        others = among_others(own, weights)
+        fisher, fisher_of_others = np.arctanh(np.clip([own, others], -0.999, 0.999))
+        divergences = np.log(np.cosh((fisher - fisher_of_others) / 2))  # Bhattacharyya's distance, at equal volume
+        for k, pair in enumerate(divergences.argmax(axis=0) if len(own) else ()):
+            first = firsts[pair]
+            phrase = _relation(titles[first], titles[seconds[pair]], own[pair, k], others[pair, k])
+            items[first] = items[first]._replace(traits=(*items[first].traits, Trait(k, divergences[pair, k], phrase)))
+        return items
 
     def warnings(self, parameters: EmissionParameters) -> list[str]:
         if narrow := super().warnings(parameters):
             return narrow
-        values = np.linalg.eigvalsh(self._in_z(parameters)[1] / np.outer(self._floor, self._floor))
-        if values.min() > 1.01:
+        if not self._n_at_floor(parameters).any():
             return []
         return [
             "In a class, one Gaussian column is (nearly) settled by the others, and the covariance is held at a floor. "
             f"Leave out a column that repeats others, or pass {parameter('covariance', 'diag')}."
         ]
+
+
+class TiedGaussian(FullGaussian):
+    """One covariance matrix for all classes of a model, each of which holds a copy."""
+
+    @property
+    def n_shared(self) -> int:
+        return self._size * (self._size + 1) // 2
+
+    @property
+    def least_rows(self) -> float:
+        return 2.5
+
+    def degenerate(self, statistics: FloatArray, sizes: FloatArray) -> BoolArray:
+        """No class can be thinner than the others."""
+        return sizes.min(axis=1) < self.least_rows
+
+    def check_parameters(self, parameters: EmissionParameters) -> None:
+        super().check_parameters(parameters)
+        if np.ptp(parameters["variances"], axis=1).any():
+            raise ValueError("its tied covariances differ")
+
+    def starting_values(self, given: EmissionParameters) -> EmissionParameters:
+        variances = (given | super().starting_values(given)).get("variances")
+        if variances is None:
+            return {}
+        if np.ptp(variances, axis=1).any():
+            variances = np.repeat(variances.mean(axis=1, keepdims=True), variances.shape[1], axis=1)
+        return {"variances": variances}
+
+    def refit(self, statistics: FloatArray, alpha: float) -> EmissionParameters:
+        return self.refit_starts(statistics[:, None], alpha)
+
+    def refit_starts(self, statistics: FloatArray, alpha: float) -> EmissionParameters:
+        _, n_starts, k = statistics.shape
+        means, matrices = self._moments(statistics.reshape(len(statistics), -1))
+        masses = statistics[0] + TRACE
+        pooled = (matrices.reshape(self._size, self._size, n_starts, k) * masses).sum(axis=3) / masses.sum(axis=1)
+        parameters = self._in_units(means, pooled)
+        return parameters | {"variances": np.repeat(parameters["variances"], k, axis=1)}

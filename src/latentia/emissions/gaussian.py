@@ -1,20 +1,25 @@
 """Gaussian numbers. Each column is standardised to z, so that the sums Σ r, Σ r z and Σ r z² keep their digits."""
 
+import abc
 import functools
+from typing import NamedTuple
 
 import numpy as np
 
 from latentia.core.arrays import BoolArray, FloatArray, IntArray
 from latentia.core.parameters import parameter
-from latentia.emissions.base import TRACE, Emission, EmissionParameters, FusedEmission
+from latentia.emissions.base import BOUNDARY, TRACE, Emission, EmissionParameters, FusedEmission
 from latentia.emissions.data import Data, Values
-from latentia.emissions.items import Item, Numeric, mixed_moments
+from latentia.emissions.items import Item, Numeric, mixed_moments, with_spread
 from latentia.emissions.kernels import Observations, standardise
 from latentia.emissions.registry import FOR_COUNTS
 from latentia.io.archive import Archive
 from latentia.wording import listed
 
 STORED_SCALES = "rulers"  # their name in a model file
+_MINOR = 0.25  # of an even share: only a smaller class can be degenerate
+_FEW_PER_COLUMN = 5  # rows that can lie near a plane by chance
+_THIN, _FLAT = 1e-2, 1e-3  # of the classes' pooled variance in some direction: for few rows, and for tied values
 
 
 def _column_scale(numbers: FloatArray) -> tuple[float, float, float]:
@@ -46,6 +51,14 @@ def covariance_matrices(parameters: EmissionParameters) -> FloatArray:
     return variances[..., None] * np.eye(size) if variances.shape[1] == size else variances.reshape(n_classes, size, -1)
 
 
+class Shape(NamedTuple):
+    """How one class lies among the others."""
+
+    thinness: float  # its least variance in any direction, as a share of the classes' pooled variance there
+    at_floor: bool
+    distances: FloatArray  # (classes,): its mean's squared Mahalanobis distance in each class
+
+
 class GaussianColumns(Emission):
     """What Gaussian columns have in common, whatever their covariance."""
 
@@ -58,6 +71,13 @@ class GaussianColumns(Emission):
     def variances(self, parameters: EmissionParameters) -> FloatArray:
         """Return the (columns, classes) variances."""
         return parameters["variances"]
+
+    def _at_floor(self, parameters: EmissionParameters) -> BoolArray:
+        return self.variances(parameters) <= self.scales[:, 2:] * (1 + 1e-9)
+
+    @property
+    def least_rows(self) -> float:
+        return 2.5
 
     def standardised(self, data: Data) -> FloatArray:
         """Return the (rows, columns) values of z."""
@@ -86,6 +106,29 @@ class GaussianColumns(Emission):
             return {"variances": np.repeat(given["variances"], len(self.places), axis=0)}
         return {}
 
+    @abc.abstractmethod
+    def shape(self, parameters: EmissionParameters, weights: FloatArray, k: int) -> Shape:
+        """Measure one class of a model."""
+
+    def degenerate(self, statistics: FloatArray, sizes: FloatArray) -> BoolArray:
+        """The likelihood has a spike wherever a few rows lie near a plane, or share a value (McLachlan and Peel, 2000).
+
+        Such a class is small and thin, and lies within another's cloud. One that lies apart is kept.
+        """
+        found = super().degenerate(statistics, sizes)
+        size = len(self.places)
+        weights = sizes / sizes.sum(axis=1, keepdims=True)
+        minor = (weights < _MINOR / sizes.shape[1]) & ~found[:, None]
+        within = size + 4 * np.sqrt(2 * size)  # χ² is below this about 99 times in 100
+        for start in np.flatnonzero(minor.any(axis=1)):
+            parameters = self.refit(statistics[:, start], 0.0)
+            for k in np.flatnonzero(minor[start]).tolist():
+                shape = self.shape(parameters, weights[start], k)
+                by_chance = shape.thinness < _THIN and sizes[start, k] < _FEW_PER_COLUMN * (size + 1)
+                by_ties = shape.thinness < _FLAT and shape.at_floor
+                found[start] |= (by_chance or by_ties) and np.delete(shape.distances, k).min() < within
+        return found
+
     def items(self, parameters: EmissionParameters, weights: FloatArray) -> list[Item]:
         items = []
         columns = zip(self.variables, parameters["means"], self.variances(parameters), strict=True)
@@ -99,12 +142,11 @@ class GaussianColumns(Emission):
                 divergences=(means - mean) ** 2 / variance / 2,
                 numeric=Numeric(means, variances, functools.partial(_log_density, means, variances), counts=False),
             )
-            items.append(item)
+            items.append(with_spread(item, weights))
         return items
 
     def warnings(self, parameters: EmissionParameters) -> list[str]:
-        at_floor = (self.variances(parameters) <= self.scales[:, 2:] * (1 + 1e-9)).any(axis=1)
-        is_narrow = at_floor & (np.ptp(parameters["means"], axis=1) > 0)
+        is_narrow = self._at_floor(parameters).any(axis=1) & (np.ptp(parameters["means"], axis=1) > 0)
         names = [self.variables[at].name for at in np.flatnonzero(is_narrow).tolist()]
         if not names:
             return []
@@ -121,10 +163,6 @@ class Gaussian(GaussianColumns, FusedEmission):
     def signed(self) -> BoolArray:
         return np.tile([False, True, False], len(self.places))
 
-    @property
-    def least_rows(self) -> float:
-        return 2.5
-
     def observe(self, rows: Observations, data: Data, first: int) -> Observations:
         return rows._replace(scores=self.standardised(data))
 
@@ -140,6 +178,38 @@ class Gaussian(GaussianColumns, FusedEmission):
         means = np.clip(statistics[1::3] / mass, -1e9, 1e9)
         variances = np.clip((statistics[2::3] + TRACE) / mass - means**2, 1e-13 * means**2, 1e18)  # past rounding
         return {"means": middle + spread * means, "variances": np.maximum(spread**2 * variances, least)}
+
+    def shape(self, parameters: EmissionParameters, weights: FloatArray, k: int) -> Shape:
+        means, variances = parameters["means"], parameters["variances"]
+        return Shape(
+            thinness=float((variances[:, k] / (variances @ weights)).min()),
+            at_floor=bool(self._at_floor(parameters)[:, k].any()),
+            distances=((means - means[:, k, None]) ** 2 / variances).sum(axis=0),
+        )
+
+    def free_coordinates(self, parameters: EmissionParameters, sizes: FloatArray) -> BoolArray:
+        """The coordinates are the means, in standard deviations, and then the logarithms of those."""
+        return np.vstack([np.ones_like(parameters["means"], bool), ~self._at_floor(parameters)]) & (sizes > BOUNDARY)
+
+    def moved(self, parameters: EmissionParameters, steps: FloatArray) -> EmissionParameters:
+        shifts, widenings = np.split(steps, 2)
+        return {
+            "means": parameters["means"] + shifts * np.sqrt(parameters["variances"]),
+            "variances": parameters["variances"] * np.exp(2 * widenings),
+        }
+
+    def scores(self, data: Data, parameters: EmissionParameters) -> FloatArray:
+        residuals = np.column_stack(self.columns(data))[..., None] - parameters["means"]
+        residuals /= np.sqrt(parameters["variances"])
+        return np.nan_to_num(np.concatenate([residuals, residuals**2 - 1], axis=1))
+
+    def gradient(self, statistics: FloatArray, parameters: EmissionParameters, alpha: float) -> FloatArray:
+        middle, spread, _ = self.scales.T[..., None]
+        means = (parameters["means"] - middle) / spread
+        variances = parameters["variances"] / spread**2
+        mass, sums, squares = statistics[::3], statistics[1::3], statistics[2::3]
+        scatter = squares - 2 * means * sums + mass * means**2
+        return np.vstack([(sums - mass * means) / np.sqrt(variances), scatter / variances - mass])
 
     def draw(self, parameters: EmissionParameters, classes: IntArray, generator: np.random.Generator) -> list[Values]:
         return list(generator.normal(parameters["means"][:, classes], np.sqrt(parameters["variances"][:, classes])))

@@ -6,17 +6,35 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from latentia.core.arrays import FloatArray
+from latentia.core.arrays import FloatArray, IntArray
 from latentia.data.schema import Variable
-from latentia.wording import figure, shorten
+from latentia.wording import figure, listed, shorten
 
 _MARKED = 0.03  # nats between a class and all rows, below which a column does not describe it
+_APART = 0.125  # nats, or half a standard deviation: a class so far from the mean is described by that, not its spread
+_WIDER = 1.3  # a standard deviation must differ from the other classes' by this factor to describe a class
+SPREAD_OF_CLASSES = "narrow spread in", "wide spread in"
+SPREAD_OF_STATES = "calm", "volatile"
 
 
 def mixed_moments(means: FloatArray, variances: FloatArray, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
     """Return the mean and variance of classes that are mixed with these weights, or with each row of them."""
     mean = weights @ means
     return mean, (weights * (variances + (means - mean[..., None]) ** 2)).sum(axis=-1)
+
+
+def among_others(values: FloatArray, weights: FloatArray) -> FloatArray:
+    """Return, for each class on the last axis, the other classes' weighted mean. An only class has its own value."""
+    others = (weights + 1e-12) * (1 - np.eye(len(weights))) if len(weights) > 1 else np.ones((1, 1))
+    return values @ others.T / others.sum(axis=1)
+
+
+class Trait(NamedTuple):
+    """Something that sets one class apart."""
+
+    k: int
+    divergence: float  # in nats
+    phrase: str
 
 
 class Numeric(NamedTuple):
@@ -38,11 +56,18 @@ class Item(NamedTuple):
     divergences: FloatArray  # (classes,): of each class from the whole, in nats
     numeric: Numeric | None = None  # None for a category
     variable: Variable | None = None  # with its label, and which of its levels have an order
+    spreads: IntArray | None = None  # (classes,): −1 or 1 where a narrow or wide spread says more than the mean
+    traits: tuple[Trait, ...] = ()  # of this variable together with another
 
     @property
     def title(self) -> str:
         """What a reader is shown: the name, and any label."""
         return self.variable.title if self.variable else self.name
+
+    @property
+    def short_title(self) -> str:
+        """The title as it stands in a description."""
+        return shorten(self.title, 30 if self.title == self.name else 50)
 
     def commonest(self, n: int) -> list[int]:
         """Return the commonest levels in their own order, or all the parameters."""
@@ -50,7 +75,7 @@ class Item(NamedTuple):
 
     def phrase(self, k: int) -> str:
         """Say what a class has in excess."""
-        name = shorten(self.title, 30 if self.title == self.name else 50)
+        name = self.short_title
         if self.numeric:
             return f"{'high' if self.values[0, k] > self.overall[0] else 'low'} {name}"
         return f"{name} = {shorten(self.rows[int((self.values[:, k] - self.overall).argmax())], 24)}"
@@ -62,10 +87,33 @@ class Item(NamedTuple):
         return mean if len(self.rows) == 1 else f"{mean} ± {figure(np.sqrt(self.numeric.variances[k]))}"
 
 
-def describe_class(items: Sequence[Item], k: int, n: int = 3) -> str:
-    """Describe a class by the variables in which it differs most from the whole."""
-    ranked = sorted(items, key=lambda item: -round(item.divergences[k], 6))[:n]
-    return ", ".join(item.phrase(k) for item in ranked if item.divergences[k] > _MARKED) or "near the average"
+def with_spread(item: Item, weights: FloatArray) -> Item:
+    """Mark the classes that a number's spread, beside that within the other classes, sets apart more than its mean."""
+    assert item.numeric is not None
+    variances = item.numeric.variances + 1e-300
+    log_ratios = (np.log(variances) - np.log(among_others(variances, weights))) / 2  # of the standard deviations
+    by_spread = np.log(np.cosh(2 * log_ratios.clip(-50, 50))) / 4  # nats: Bhattacharyya's distance, which grows slowly
+    telling = (np.abs(log_ratios) > np.log(_WIDER)) & (item.divergences < np.minimum(by_spread, _APART))
+    return item._replace(
+        divergences=np.where(telling, by_spread, item.divergences),
+        spreads=np.where(telling, np.sign(log_ratios), 0).astype(np.int64),
+    )
+
+
+def describe_class(items: Sequence[Item], k: int, n: int = 3, spread_words: tuple[str, str] = SPREAD_OF_CLASSES) -> str:
+    """Describe a class by the levels, means, spreads and correlations in which it differs most from the rest."""
+    traits = [trait for item in items for trait in item.traits if trait.k == k]
+    by_spread: dict[int, list[Item]] = {}
+    for item in sorted(items, key=lambda item: -round(item.divergences[k], 6)):
+        if item.spreads is not None and item.spreads[k]:
+            by_spread.setdefault(int(item.spreads[k]), []).append(item)
+        else:
+            traits.append(Trait(k, item.divergences[k], item.phrase(k)))
+    for sign, alike in by_spread.items():
+        names = listed([item.short_title for item in alike], 4)
+        traits.append(Trait(k, alike[0].divergences[k], f"{spread_words[sign > 0]} {names}"))
+    ranked = sorted(traits, key=lambda trait: -round(trait.divergence, 6))[:n]
+    return ", ".join(trait.phrase for trait in ranked if trait.divergence > _MARKED) or "near the average"
 
 
 def item_table(items: Sequence[Item], name: str, classes: Sequence[object]) -> pd.DataFrame:

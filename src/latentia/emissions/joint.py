@@ -49,7 +49,8 @@ class JointEmission:
     def __init__(self, observed: Observed, covariance: str = "diag", n_words: int = 0) -> None:
         self.observed = observed
         self.n_words = n_words
-        self.covariance = covariance if observed.distributions.count(GAUSSIAN) > 1 else "diag"
+        needed = 1 if covariance == "tied" else 2  # columns, for it to differ from a diagonal one
+        self.covariance = covariance if observed.distributions.count(GAUSSIAN) >= needed else "diag"
         self.emissions: list[Emission] = []
         for name in DISTRIBUTIONS:
             if places := [at for at, kind in enumerate(observed.distributions) if kind == name]:
@@ -71,7 +72,7 @@ class JointEmission:
         return joint
 
     @functools.cached_property
-    def _parts(self) -> list[slice]:
+    def parts(self) -> list[slice]:
         """Each emission's rows of the statistics."""
         ends = FIRST_LEVEL + offsets_of([len(emission.signed) for emission in self.emissions])
         return list(map(slice, ends[:-1].tolist(), ends[1:].tolist()))
@@ -79,12 +80,12 @@ class JointEmission:
     @property
     def n_statistics(self) -> int:
         """The rows of the statistics."""
-        return int(self._parts[-1].stop)
+        return int(self.parts[-1].stop)
 
     @property
     def n_terms(self) -> int:
         """The rows of the kernel's table."""
-        return int(self._parts[len(self.fused) - 1].stop) if self.fused else FIRST_LEVEL
+        return int(self.parts[len(self.fused) - 1].stop) if self.fused else FIRST_LEVEL
 
     @property
     def signed(self) -> BoolArray:
@@ -96,15 +97,14 @@ class JointEmission:
         """The rows of each array of parameters."""
         return {name: height for emission in self.emissions for name, height in emission.heights.items()}
 
-    @property
-    def n_parameters(self) -> int:
-        """The free parameters of one class."""
-        return sum(emission.n_parameters for emission in self.emissions)
+    def count_parameters(self, k: int) -> int:
+        """Return the free parameters of k classes. Those that they share count once."""
+        return sum(k * emission.n_parameters + emission.n_shared for emission in self.emissions)
 
-    @property
-    def least_rows(self) -> float:
-        """A class with fewer rows than this may have shrunk onto them."""
-        return max(emission.least_rows for emission in self.emissions)
+    def sound(self, statistics: FloatArray, sizes: FloatArray) -> BoolArray:
+        """Say which of (statistics, starts, classes) have no degenerate class. `sizes` are the classes' rows."""
+        pairs = zip(self.emissions, self.parts, strict=True)
+        return ~np.any([emission.degenerate(statistics[part], sizes) for emission, part in pairs], axis=0)
 
     def prepare(self, data: Data) -> PreparedRows:
         """Do for these rows whatever need not be done again at each step."""
@@ -118,7 +118,7 @@ class JointEmission:
             repeats=np.zeros(0),
             first_number=FIRST_LEVEL,
         )
-        for emission, part in zip(self.fused, self._parts, strict=False):
+        for emission, part in zip(self.fused, self.parts, strict=False):
             fused = emission.observe(fused, data, part.start)
         blocks = []
         for first in range(0, data.n_rows if self.tabulated else 0, _BLOCK):
@@ -138,24 +138,28 @@ class JointEmission:
         return sum(parts[1:], parts[0]) if parts else None
 
     def refit(self, statistics: FloatArray, alpha: float = 0.0) -> EmissionParameters:
-        """Return the most probable parameters, with `alpha` added to the count of each level and word."""
+        """Return the most probable parameters, with `alpha` added to the count of each level and word.
+
+        `statistics` are one model's (statistics, classes), or (statistics, starts, classes).
+        """
+        by_start = statistics if statistics.ndim == 3 else statistics[:, None]
         parameters = {}
-        for emission, part in zip(self.emissions, self._parts, strict=True):
-            parameters.update(emission.refit(statistics[part], alpha))
+        for emission, part in zip(self.emissions, self.parts, strict=True):
+            parameters.update(emission.refit_starts(by_start[part], alpha))
         return parameters
 
     def terms(self, parameters: EmissionParameters, n_classes: int, least: float = 0.0) -> FloatArray:
         """Return the table that the kernel reads. No probability or rate counts as less than `least`."""
         table = wide_zeros(self.n_terms, n_classes)
         with np.errstate(divide="ignore"):
-            for emission, part in zip(self.fused, self._parts, strict=False):
+            for emission, part in zip(self.fused, self.parts, strict=False):
                 emission.fill_terms(parameters, table[part, :n_classes], least)
         return table
 
     def log_prior(self, terms: FloatArray, alpha: float) -> FloatArray:
         """Return each class's log Dirichlet density, but for a constant: the prior that adds `alpha` to counts."""
         total = np.zeros(terms.shape[1])
-        for emission, part in zip(self.fused, self._parts, strict=False):
+        for emission, part in zip(self.fused, self.parts, strict=False):
             if alpha and emission.takes_prior:
                 total += terms[part].sum(axis=0)
         return alpha * total

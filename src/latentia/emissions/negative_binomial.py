@@ -18,9 +18,9 @@ import numpy as np
 import scipy
 
 from latentia.core.arrays import BoolArray, FloatArray, IntArray
-from latentia.emissions.base import TRACE, EmissionParameters, TabulatedEmission
+from latentia.emissions.base import BOUNDARY, TRACE, EmissionParameters, TabulatedEmission
 from latentia.emissions.data import Data, Values, require_counts
-from latentia.emissions.items import Item, Numeric, mixed_moments
+from latentia.emissions.items import Item, Numeric, mixed_moments, with_spread
 
 _EXACT = 32  # counts below this have their own bins
 _NODES = 1.5 - 0.5 * np.cos(np.pi * (np.arange(12) + 0.5) / 12)  # of the octave from 1 to 2
@@ -40,13 +40,26 @@ def _log_density(means: FloatArray, dispersions: FloatArray, counts: FloatArray)
     return rising + counts * np.log(np.maximum(means, TRACE)) - sums * np.log1p(means / shapes) - gammaln(counts + 1)
 
 
-def _slope(counts: FloatArray, histograms: FloatArray, means: FloatArray, shapes: FloatArray) -> FloatArray:
-    """Return the mean log-likelihood's derivative by θ, times a positive factor that keeps it from flattening out."""
+def _digamma_rise(counts: FloatArray, shapes: FloatArray) -> FloatArray:
+    """Return ψ(x + θ) − ψ(θ)."""
     sums = counts + shapes
     series = np.log1p(counts / shapes) + counts / (2 * shapes * sums)
     series += (1 / shapes**2 - 1 / sums**2) / 12 - (1 / shapes**4 - 1 / sums**4) / 120
     direct = scipy.special.digamma(sums) - scipy.special.digamma(shapes)
-    terms = histograms * np.where(shapes < _STIRLING_FROM, direct, series)
+    return np.where(shapes < _STIRLING_FROM, direct, series)
+
+
+def _scores(counts: FloatArray, means: FloatArray, dispersions: FloatArray) -> FloatArray:
+    """Return the log-density's derivatives by log μ and by log α: (counts, 2, classes)."""
+    shapes = 1 / np.maximum(dispersions, 1 / _MOST_SHAPE)
+    by_mean = shapes * (counts[:, None] - means) / (shapes + means)
+    by_dispersion = by_mean - shapes * (_digamma_rise(counts[:, None], shapes) - np.log1p(means / shapes))
+    return np.stack([by_mean, by_dispersion], axis=1)
+
+
+def _slope(counts: FloatArray, histograms: FloatArray, means: FloatArray, shapes: FloatArray) -> FloatArray:
+    """Return the mean log-likelihood's derivative by θ, times a positive factor that keeps it from flattening out."""
+    terms = histograms * _digamma_rise(counts, shapes)
     expected = terms.cumsum(axis=0)[-1]  # in order, so that no class's rounding depends on how many there are
     return (expected - np.log1p(means / shapes)) * shapes * (means + shapes)
 
@@ -169,9 +182,33 @@ class NegativeBinomial(TabulatedEmission[list[CountColumn]]):
         return np.vstack([column.binning @ (column.grouping @ shares) for column in rows])
 
     def refit(self, statistics: FloatArray, alpha: float) -> EmissionParameters:
-        histograms = np.split(statistics, np.cumsum(list(map(len, self.bins)))[:-1])
-        means, dispersions = zip(*map(_refit_column, self.bins, histograms), strict=True)
+        means, dispersions = zip(*map(_refit_column, self.bins, self._histograms(statistics)), strict=True)
         return {"count_means": np.array(means), "dispersions": np.array(dispersions)}
+
+    def _histograms(self, statistics: FloatArray) -> list[FloatArray]:
+        return np.split(statistics, np.cumsum(list(map(len, self.bins)))[:-1])
+
+    def free_coordinates(self, parameters: EmissionParameters, sizes: FloatArray) -> BoolArray:
+        """The coordinates are each column's log μ and log α. An α that adds nothing to the variance is held."""
+        means = parameters["count_means"]
+        counted = means * sizes > BOUNDARY
+        wider = counted & (means * parameters["dispersions"] > 1e-4)
+        return np.stack([counted, wider], axis=1).reshape(-1, len(sizes))
+
+    def moved(self, parameters: EmissionParameters, steps: FloatArray) -> EmissionParameters:
+        return {
+            "count_means": parameters["count_means"] * np.exp(steps[::2]),
+            "dispersions": parameters["dispersions"] * np.exp(steps[1::2]),
+        }
+
+    def scores(self, data: Data, parameters: EmissionParameters) -> FloatArray:
+        columns = map(_scores, self.columns(data), parameters["count_means"], parameters["dispersions"])
+        return np.nan_to_num(np.concatenate(list(columns), axis=1))
+
+    def gradient(self, statistics: FloatArray, parameters: EmissionParameters, alpha: float) -> FloatArray:
+        columns = map(_scores, self.bins, parameters["count_means"], parameters["dispersions"])
+        pairs = zip(columns, self._histograms(statistics), strict=True)
+        return np.vstack([(scores * histograms[:, None]).sum(axis=0) for scores, histograms in pairs])
 
     def draw(self, parameters: EmissionParameters, classes: IntArray, generator: np.random.Generator) -> list[Values]:
         shapes = 1 / np.maximum(parameters["dispersions"][:, classes], 1 / _MOST_SHAPE)
@@ -192,5 +229,5 @@ class NegativeBinomial(TabulatedEmission[list[CountColumn]]):
                 divergences=(means - mean) ** 2 / (variance + TRACE) / 2,
                 numeric=Numeric(means, variances, functools.partial(_log_density, means, dispersions), counts=True),
             )
-            items.append(item)
+            items.append(with_spread(item, weights))
         return items

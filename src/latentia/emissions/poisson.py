@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 from latentia.core.arrays import BoolArray, FloatArray, IntArray
-from latentia.emissions.base import TRACE, EmissionParameters, FusedEmission
+from latentia.emissions.base import BOUNDARY, TRACE, EmissionParameters, FusedEmission
 from latentia.emissions.data import Data, Values, require_counts
 from latentia.emissions.items import Item, Numeric
 from latentia.emissions.kernels import Observations
@@ -44,6 +44,19 @@ class Poisson(FusedEmission):
 
     def refit(self, statistics: FloatArray, alpha: float) -> EmissionParameters:
         return {"rates": np.minimum(statistics[1::2] / (statistics[::2] + TRACE), 1e18)}
+
+    def free_coordinates(self, parameters: EmissionParameters, sizes: FloatArray) -> BoolArray:
+        """A coordinate is the logarithm of a rate."""
+        return parameters["rates"] * sizes > BOUNDARY
+
+    def moved(self, parameters: EmissionParameters, steps: FloatArray) -> EmissionParameters:
+        return {"rates": parameters["rates"] * np.exp(steps)}
+
+    def scores(self, data: Data, parameters: EmissionParameters) -> FloatArray:
+        return np.nan_to_num(np.column_stack(self.columns(data))[..., None] - parameters["rates"])
+
+    def gradient(self, statistics: FloatArray, parameters: EmissionParameters, alpha: float) -> FloatArray:
+        return statistics[1::2] - statistics[::2] * parameters["rates"]
 
     def draw(self, parameters: EmissionParameters, classes: IntArray, generator: np.random.Generator) -> list[Values]:
         return list(generator.poisson(parameters["rates"][:, classes]).astype(float))

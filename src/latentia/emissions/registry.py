@@ -26,7 +26,10 @@ DISTRIBUTIONS = {
     "poisson": Distribution("poisson.Poisson"),
     "negative-binomial": Distribution("negative_binomial.NegativeBinomial", "negbin negbinom negbinomial nbinom nb"),
 }
-COVARIANCES = {"diag": "gaussian.Gaussian", "full": "full_gaussian.FullGaussian"}  # of the Gaussian columns together
+# Of the Gaussian columns together, the simplest first.
+COVARIANCES = {"diag": "gaussian.Gaussian", "tied": "full_gaussian.TiedGaussian", "full": "full_gaussian.FullGaussian"}
+AUTO = "auto"  # whichever of them has the lowest BIC
+COVARIANCE_CHOICES = (AUTO, *COVARIANCES)
 CATEGORICAL = "categorical"  # the default for levels
 GAUSSIAN = "gaussian"  # the default for numbers
 FOR_COUNTS = "poisson"  # what is suggested for counts

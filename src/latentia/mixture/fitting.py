@@ -16,6 +16,7 @@ from latentia.emissions.joint import JointEmission
 from latentia.emissions.registry import (
     COVARIANCES,
 )
+from latentia.emissions.starts import partition_starts
 from latentia.inference.em import Limits, Runs, Search, best_of
 from latentia.mixture.problem import MixtureParameters, MixtureProblem, Sample
 from latentia.wording import counted
@@ -112,6 +113,8 @@ def _seeded(problem: MixtureProblem, k: int, n_starts: int, generator: np.random
         known = _labelled(problem, k)
         points[:, 0] = np.where(known[0] > 0, average, points[:, 0])  # one start from the labels alone
         points += known
+    else:
+        partition_starts(joint, data, weights, generator, points)
     return points
 
 

@@ -128,7 +128,7 @@ class MixtureProblem:
     def parameters(self, statistics: FloatArray) -> MixtureParameters:
         """Take the M step from statistics of shape (statistics, classes) or (statistics, starts, classes)."""
         weights = statistics[0] / statistics[0].sum(axis=-1, keepdims=True)
-        return MixtureParameters(weights.ravel(), self.joint.refit(statistics.reshape(len(statistics), -1), self.alpha))
+        return MixtureParameters(weights.ravel(), self.joint.refit(statistics, self.alpha))
 
     def expect(self, parameters: MixtureParameters, k: int, threads: int = 1) -> tuple[FloatArray, FloatArray]:
         """Take the E step, and return each start's objective with its log prior, and its statistics.
@@ -197,6 +197,6 @@ class MixtureProblem:
         return float(plain.expect(parameters, len(parameters.weights), self.threads)[0][0])
 
     def sound(self, points: FloatArray) -> BoolArray:
-        """Say which starts have in each class the weight of as many rows as its emissions need."""
+        """Say which starts have no class that has shrunk onto a few rows."""
         row = min(self.size / self.sample.data.n_rows, 1.0)
-        return points[0].min(axis=1) >= self.joint.least_rows * row
+        return self.joint.sound(points, points[0] / row)

@@ -40,7 +40,7 @@ def measure(problem: MixtureProblem, found: MixtureFit) -> MixtureTrial:
     doubt = 0.0
     for rows, shares, _ in posteriors(problem.joint, found.parameters, problem.sample.data):
         doubt -= float(problem.sample.weights[rows] @ (shares * np.log(shares + 1e-300)).sum(axis=1))
-    n_parameters = k * problem.joint.n_parameters + k - 1
+    n_parameters = problem.joint.count_parameters(k) + k - 1
     aic, bic = criteria(found.log_likelihood, n_parameters, problem.size)
     return MixtureTrial(
         k=k,

@@ -16,6 +16,7 @@ from latentia.emissions.joint import JointEmission
 from latentia.emissions.registry import (
     COVARIANCES,
 )
+from latentia.emissions.starts import partition_starts
 from latentia.hmm.inference.checks import as_numbers
 from latentia.hmm.inference.passes import log_likelihoods, require_possible
 from latentia.hmm.learning.problem import Constraints, HMMParameters, SequenceProblem, path_counts, table_of
@@ -85,7 +86,7 @@ class HMMFit(NamedTuple):
 def count_parameters(joint: JointEmission, constraints: Constraints) -> int:
     """Return the number of free parameters. Given zeros and fixed parts are not free."""
     given, fixed = constraints.given, constraints.fixed
-    total = constraints.counts.shape[1] * joint.n_parameters
+    total = joint.count_parameters(constraints.counts.shape[1])
     if "probabilities" in given:
         total -= int((given["probabilities"] == 0).sum())
     if "emission" in fixed:
@@ -127,6 +128,8 @@ def _seeded(problem: SequenceProblem, n_starts: int, generator: np.random.Genera
     if steps.labels is not None:
         known = (steps.labels[:, None] == np.arange(k)) * problem.average[:, None] * problem.size
         emitted += joint.statistics(problem.prepared.rows, known)[:, None] * lengths[:, None]
+    else:
+        partition_starts(joint, steps.data, problem.average, generator, emitted)
     return np.concatenate([counts, emitted])
 
 

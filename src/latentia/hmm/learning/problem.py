@@ -141,7 +141,7 @@ class SequenceProblem:
         k, constraints = self.k, self.constraints
         counts = (points[: k + 1].transpose(1, 0, 2) + constraints.counts + 1e-200) * constraints.allowed
         counts /= counts.sum(axis=2, keepdims=True)
-        emissions = self.joint.refit(points[k + 1 :].reshape(len(points) - k - 1, -1), constraints.alpha)
+        emissions = self.joint.refit(points[k + 1 :], constraints.alpha)
         return self.held(HMMParameters(counts[:, 0], counts[:, 1:], emissions), constraints.fixed)
 
     def _log_prior(self, parameters: HMMParameters, table: Table) -> FloatArray:
@@ -221,5 +221,5 @@ class SequenceProblem:
         return np.concatenate(objectives), np.concatenate(statistics, axis=1)
 
     def sound(self, points: FloatArray) -> BoolArray:
-        """Say which starts have in each state as many steps as its emissions need."""
-        return points[: self.k + 1].sum(axis=0).min(axis=1) >= self.joint.least_rows
+        """Say which starts have no state that has shrunk onto a few steps."""
+        return self.joint.sound(points[self.k + 1 :], points[: self.k + 1].sum(axis=0))
