@@ -8,7 +8,7 @@ import pandas as pd
 
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.data.schema import Variable
-from latentia.wording import figure, listed, shorten
+from latentia.wording import figure, shorten
 
 _MARKED = 0.03  # nats between a class and all rows, below which a column does not describe it
 _APART = 0.125  # nats, or half a standard deviation: a class so far from the mean is described by that, not its spread
@@ -100,6 +100,14 @@ def with_spread(item: Item, weights: FloatArray) -> Item:
     )
 
 
+def _names_of(items: Sequence[Item]) -> str:
+    """Return "a", "a and b", or "a, b, c and 5 more"."""
+    names = [item.short_title for item in items]
+    if len(names) > 4:
+        names[3:] = [f"{len(names) - 3:,} more"]
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
+
+
 def describe_class(items: Sequence[Item], k: int, n: int = 3, spread_words: tuple[str, str] = SPREAD_OF_CLASSES) -> str:
     """Describe a class by the levels, means, spreads and correlations in which it differs most from the rest."""
     traits = [trait for item in items for trait in item.traits if trait.k == k]
@@ -110,7 +118,7 @@ def describe_class(items: Sequence[Item], k: int, n: int = 3, spread_words: tupl
         else:
             traits.append(Trait(k, item.divergences[k], item.phrase(k)))
     for sign, alike in by_spread.items():
-        names = listed([item.short_title for item in alike], 4)
+        names = _names_of(alike)
         traits.append(Trait(k, alike[0].divergences[k], f"{spread_words[sign > 0]} {names}"))
     ranked = sorted(traits, key=lambda trait: -round(trait.divergence, 6))[:n]
     return ", ".join(trait.phrase for trait in ranked if trait.divergence > _MARKED) or "near the average"
