@@ -20,8 +20,8 @@ def chain_with(prior, documents, n_words, plan, threads=1):
 
 @pytest.mark.parametrize("sparse", [False, True])
 def test_a_prior_for_each_passage_gives_the_enumerated_posterior(sparse):
-    prior = DocumentPrior(GUIDE[::-1], Features.of(ROWS, np.array([1, 0])), COEFFICIENTS)
-    chain = run(chain_with(prior, TINY, 3, Plan(3, 1, sparse, seed=1)), 5)
+    prior = DocumentPrior(GUIDE[::-1], Features(ROWS, np.array([1, 0])), COEFFICIENTS)
+    chain = run(chain_with(prior, TINY, 3, Plan(3, 1, sparse, seed=1, learn_alpha_from=10**9)), 5)
     chain.set_guide(GUIDE)
     alpha = GUIDE * np.exp(ROWS[::-1] @ COEFFICIENTS)
     samples = list(kernel_samples(chain, 10_000))

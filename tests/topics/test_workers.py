@@ -38,6 +38,11 @@ def corpus():
     return Corpus.from_frame(themed_table(), chunk=10)  # so that workers share documents
 
 
+def test_workers_draw_the_coefficients_that_one_process_draws(client, corpus):
+    settings = {"max_iter": 40, "n_blocks": 5, "random_state": 1, "covariates": "year"}
+    assert_same_fit(LDA(4, **settings).fit(corpus, client=client), LDA(4, **settings).fit(corpus))
+
+
 @pytest.mark.parametrize("n_topics", [4, 170])
 def test_any_number_of_workers_gives_the_local_result(client, corpus, n_topics, monkeypatch):
     settings = {"max_iter": 60, "n_blocks": 5, "random_state": 1, "seed_words": [["ship"]]}

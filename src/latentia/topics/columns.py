@@ -30,9 +30,10 @@ def absent_columns(model: TopicModel) -> list[str]:
 
 
 def used_columns(model: TopicModel) -> pd.DataFrame:
-    """Return the ids, and the columns of the model's questions."""
+    """Return the ids, and the columns of the model's covariates and questions."""
     metadata = model.corpus.metadata
-    used = [find_column(metadata.columns, name) for name in ("id", *model.questions.columns)]
+    covariates = [covariate.name for covariate in model.plan.design.covariates] if model.plan.design else []
+    used = [find_column(metadata.columns, name) for name in ("id", *covariates, *model.questions.columns)]
     return metadata[[name for name in metadata.columns if name in used]]
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.special import betaincinv
 
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError
+from latentia.topics.sampler.document_priors import DocumentPrior
 
 _ROWS_AT_ONCE = 4096
 
@@ -56,6 +58,7 @@ class TopicEstimates:
     sample_sweeps: IntArray  # (samples,): when each was taken
     sample_totals: IntArray  # (samples, topics): tokens per topic
     sums: FloatArray  # (2, words, topics): the counts and their squares, summed over the samples
+    coefficients: FloatArray | None = None  # (samples, columns, topics): λ, where there are covariates
 
     @property
     def n_tokens(self) -> int:
@@ -112,7 +115,7 @@ class DocumentEstimates:
 
     sums: FloatArray  # (2, documents, topics): the counts and their squares, summed over the samples
     n_samples: int
-    alpha: FloatArray
+    alpha: FloatArray | DocumentPrior
     lengths: IntArray  # (documents,), in tokens
     n_passages: IntArray  # (documents,)
 
@@ -123,14 +126,28 @@ class DocumentEstimates:
 
     def interval(self, level: float = 0.95) -> Interval:
         """Bound p(topic | document)."""
-        totals = self.lengths + self.n_passages * self.alpha.sum()
+        totals = self.lengths.astype(float)
+        for documents, alpha in _document_priors(self.alpha, self.n_passages):
+            totals[documents] += alpha.sum(axis=1)
         return _dirichlet_interval(self.theta, _variance(self.sums, self.n_samples), totals[:, None], level)
 
 
-def document_shares(counts: FloatArray, alpha: FloatArray, n_passages: IntArray) -> FloatArray:
-    """Turn each document's tokens per topic into shares, in place. Each of its passages brings the prior."""
-    for first in range(0, len(counts), _ROWS_AT_ONCE):
-        rows = slice(first, first + _ROWS_AT_ONCE)
-        counts[rows] += n_passages[rows, None] * alpha
+def _document_priors(alpha: FloatArray | DocumentPrior, n_passages: IntArray) -> Iterator[tuple[slice, FloatArray]]:
+    """Yield some documents, and the sums of their passages' priors. A document may come in two parts."""
+    if isinstance(alpha, DocumentPrior):
+        documents = np.repeat(np.arange(len(n_passages)), n_passages)
+        for passages, rows in alpha.batches():
+            own = documents[passages]
+            yield slice(own[0], own[-1] + 1), np.add.reduceat(rows, np.flatnonzero(np.diff(own, prepend=-1)))
+    else:
+        for first in range(0, len(n_passages), _ROWS_AT_ONCE):
+            some = slice(first, first + _ROWS_AT_ONCE)
+            yield some, n_passages[some, None] * alpha
+
+
+def document_shares(counts: FloatArray, alpha: FloatArray | DocumentPrior, n_passages: IntArray) -> FloatArray:
+    """Turn each document's tokens per topic into shares, in place. Each of its passages brings its prior."""
+    for documents, prior in _document_priors(alpha, n_passages):
+        counts[documents] += prior
     counts /= counts.sum(axis=1, keepdims=True)
     return counts

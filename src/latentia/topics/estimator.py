@@ -16,6 +16,7 @@ from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError
 from latentia.core.random import Seed, resolve_seed
 from latentia.data.dataset import Dataset
+from latentia.data.terms import term_name
 from latentia.estimator import Estimator
 from latentia.inference.loop import Interrupted
 from latentia.io.output import prepare_folder
@@ -32,6 +33,7 @@ from latentia.topics.analysis.comparison import recommend
 from latentia.topics.analysis.segmentation import segment
 from latentia.topics.analysis.study import Study
 from latentia.topics.columns import with_data
+from latentia.topics.covariates import CovariateRequest, new_prior
 from latentia.topics.model import Questions, TopicModel
 from latentia.topics.storage import save_checkpoint, save_model, with_chain
 from latentia.topics.training import fitting
@@ -62,6 +64,9 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
     - `n_blocks`: the side of the grid. 1 is the exact serial chain; None chooses by the corpus's size.
     - `n_chains`: further chains, run to measure each topic's `stability_`.
     - `seed_words`: word lists that anchor the first topics, or a dictionary from a topic's number or name.
+    - `covariates`: columns beside the text on which each document's prior is regressed, as in
+      ["treatment", "rating:day", "smooth(day)"]. See `effects`.
+    - `categorical`: those of them whose numbers are codes. `date_order`: "dmy" or "mdy", for dates like 01/02/2024.
     - `random_state`: one seed gives one result, whatever `n_jobs` is.
     - `quiet`: show no progress bar.
     """
@@ -77,6 +82,9 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
         n_blocks: int | None = None,
         n_chains: int = 1,
         seed_words: SeedWords | None = None,
+        covariates: str | Sequence[str] | None = None,
+        categorical: str | Sequence[str] | None = None,
+        date_order: str | None = None,
         random_state: Seed = None,
         n_jobs: int | None = -1,
         quiet: bool = False,
@@ -89,6 +97,9 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
         self.n_blocks = n_blocks
         self.n_chains = n_chains
         self.seed_words = seed_words
+        self.covariates = covariates
+        self.categorical = categorical
+        self.date_order = date_order
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.quiet = quiet
@@ -117,6 +128,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
             self.n_blocks,
             self._seed(),
             self.seed_words,
+            covariates=CovariateRequest.of(self.covariates, self.categorical, self.date_order),
         )
         self.__dict__.pop("feature_names_in_", None)
         corpus = unwrap(X) if isinstance(X, Corpus) else Prepared.learn(self._documents(X, reset=True), Options())
@@ -307,7 +319,11 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
 
     def transform(self, X: Any) -> FloatArray:
         """Return the topic shares of any documents. Each one's result is the same in any batch."""
-        return inference.transform(self._fitted.estimates, self._prepare(X), self._threads)
+        corpus = self._prepare(X)
+        prior, cautions = new_prior(self._fitted, corpus, self.date_order)
+        for caution in cautions:
+            warnings.warn(caution, stacklevel=3)
+        return inference.transform(self._fitted.estimates, corpus, self._threads, prior)
 
     def _problem(self, X: Any) -> tuple[Any, ...]:
         model = self._fitted
@@ -455,6 +471,7 @@ def wrap(model: TopicModel) -> LDA:
         n_blocks=plan.n_blocks,
         n_chains=len(model.other_chains) + 1,
         seed_words=model.estimates.seed_words or None,
+        covariates=list(map(term_name, plan.design.terms)) if plan.design else None,
         random_state=plan.seed,
     )
     return estimator._adopt(with_chain(model))

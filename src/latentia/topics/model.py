@@ -17,6 +17,7 @@ from latentia.text.prepared import Prepared
 from latentia.text.tokens import Tokens
 from latentia.topics.estimates import DocumentEstimates, TopicEstimates
 from latentia.topics.sampler.averages import Averages
+from latentia.topics.sampler.document_priors import DocumentPrior
 from latentia.topics.sampler.plan import Plan, State
 
 
@@ -103,13 +104,17 @@ class KeptChain(NamedTuple):
     assignments: IntArray
     documents: DocumentEstimates
     pending: Pending | None
+    prior: DocumentPrior | None = None  # each passage's own, as it stands
 
     @classmethod
     def of(cls, corpus: Prepared, state: State, averages: Averages, pending: Pending | None) -> "KeptChain":
         """Keep what a sampler has."""
         n_passages = np.diff(corpus.passages.of_document)
-        documents = DocumentEstimates(averages.documents, len(averages.sweeps), state.alpha, corpus.lengths, n_passages)
-        return cls(corpus, state.assignments, documents, pending)
+        alpha = state.prior or state.alpha
+        if state.prior and averages.coefficients is not None:
+            alpha = state.prior._replace(coefficients=averages.coefficients.mean(axis=0))
+        documents = DocumentEstimates(averages.documents, len(averages.sweeps), alpha, corpus.lengths, n_passages)
+        return cls(corpus, state.assignments, documents, pending, state.prior)
 
 
 class ChainNeeded(InputError, AttributeError):
@@ -142,6 +147,7 @@ def estimate_topics(corpus: Prepared, plan: Plan, state: State, averages: Averag
         sample_sweeps=averages.sweeps,
         sample_totals=averages.totals,
         sums=averages.words,
+        coefficients=averages.coefficients,
     )
 
 
@@ -204,13 +210,20 @@ class TopicModel:
     @property
     def state(self) -> State:
         """Where the sampler stands."""
-        return State(self.require_chain().assignments, self.estimates.alpha, self.estimates.beta, self.rounds)
+        chain = self.require_chain()
+        return State(chain.assignments, self.estimates.alpha, self.estimates.beta, self.rounds, chain.prior)
 
     @property
     def averages(self) -> Averages:
         """The samples so far, as the sampler adds to them."""
         estimates = self.estimates
-        return Averages(estimates.sample_sweeps, estimates.sample_totals, estimates.sums, self.documents.sums)
+        return Averages(
+            estimates.sample_sweeps,
+            estimates.sample_totals,
+            estimates.sums,
+            self.documents.sums,
+            estimates.coefficients,
+        )
 
     def passage_counts(self) -> Iterator[tuple[int, scipy.sparse.coo_array]]:
         """Yield passages' tokens per topic in the last state, by batch: its first passage, and a sparse array."""

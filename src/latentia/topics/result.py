@@ -24,6 +24,7 @@ from latentia.topics.analysis import rankings, tables
 from latentia.topics.analysis.inference import transform
 from latentia.topics.analysis.segmentation import Segments
 from latentia.topics.analysis.study import Study
+from latentia.topics.covariates import new_prior
 from latentia.topics.model import Questions, TopicModel
 from latentia.topics.storage import save_model
 from latentia.topics.training import fitting
@@ -156,6 +157,7 @@ class AppliedTopics(Result):
     model: TopicModel
     corpus: Prepared
     shares: FloatArray
+    cautions: Sequence[str] = ()
     unsaved = "a table"
 
     def findings(self) -> Iterator[Finding]:
@@ -172,8 +174,8 @@ class AppliedTopics(Result):
     def warnings(self) -> Sequence[str]:
         n_known = len(self.corpus.tokens.words)
         if 2 * n_known < sum(entry.n_tokens for entry in self.corpus.dropped):
-            return [f"The model knows only {n_known:,} of the tokens. Is this its kind of text?"]
-        return []
+            return [f"The model knows only {n_known:,} of the tokens. Is this its kind of text?", *self.cautions]
+        return self.cautions
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -194,7 +196,8 @@ def apply_model(model: TopicModel, paths: Sequence[Path], options: dict[str, Any
         read_documents(paths, Reading.of(options), model.outline.text_column, n_jobs=threads)
     )
     corpus.require_tokens("Check that this is the right column, in the model's language.")
-    return AppliedTopics(model, corpus, transform(model.estimates, corpus, threads))
+    prior, cautions = new_prior(model, corpus, options.get("date_order"))
+    return AppliedTopics(model, corpus, transform(model.estimates, corpus, threads, prior), cautions)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -12,6 +12,7 @@ import shutil
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from latentia.core.arrays import FloatArray, IntArray, tally
 from latentia.core.errors import InputError, whole_number
 from latentia.core.memory import TooLarge
 from latentia.core.random import resolve_seed
+from latentia.data.design import DESIGN
 from latentia.io.archive import Archive, Pieces, finite, open_archive, pack_archive, write_archive
 from latentia.io.fields import Record, added, count, number, optional
 from latentia.io.ledger import MODEL_FILE, digest_of
@@ -44,6 +46,7 @@ from latentia.topics.model import (
 from latentia.topics.sampler.averages import Averages
 from latentia.topics.sampler.chain import REVIEW_EVERY
 from latentia.topics.sampler.convergence import GOALS
+from latentia.topics.sampler.document_priors import DocumentPrior, Features
 from latentia.topics.sampler.layout import MOST_BLOCKS, topic_type
 from latentia.topics.sampler.plan import Plan, State
 from latentia.topics.sampler.priors import check_alpha, check_prior
@@ -54,6 +57,7 @@ from latentia.wording import listed
 KIND = "lda"
 CHAIN_SUFFIX = ".chain"
 _CELLS_AT_ONCE = 1 << 20
+_LARGEST = 1e100  # of a feature or a coefficient, so that their products are numbers
 
 
 def _warm_priors(stored: list[float]) -> tuple[float, float]:
@@ -73,6 +77,7 @@ _PLAN = Record(
     warm_priors=added(optional(_warm_priors), None),
     learn_alpha_from=added(count, 50),
     sampled_sweeps=added(count, 0),
+    design=added(optional(DESIGN), None),
 )
 _OUTLINE = Record(
     CorpusOutline,
@@ -151,7 +156,30 @@ def _shared_parts(model: TopicModel) -> Archive:
         "sample_totals": estimates.sample_totals,
         **_pack_sums("word", estimates.sums),
     }
+    if estimates.coefficients is not None:
+        arrays["sample_coefficients"] = estimates.coefficients
     return Archive(KIND, fields, arrays)
+
+
+def _prior_arrays(prior: DocumentPrior | None) -> dict[str, Any]:
+    arrays: dict[str, Any] = {}
+    if prior and prior.guide is not None:
+        arrays["guide"] = prior.guide
+    if prior and prior.features:
+        arrays["feature_rows"], arrays["passage_features"] = prior.features
+        arrays["coefficients"] = prior.coefficients
+    return arrays
+
+
+def _read_prior(archive: Archive, plan: Plan, n_passages: int) -> DocumentPrior | None:
+    guide = archive.array("guide", "f", (n_passages, plan.n_topics), 1e38) if "guide" in archive.arrays else None
+    if plan.design is None:
+        return None if guide is None else DocumentPrior(guide)
+    n_columns = len(plan.design.whitening)
+    rows = archive.array("feature_rows", "f", (None, n_columns), _LARGEST, -_LARGEST)
+    features = Features(rows, archive.array("passage_features", "i", (n_passages,), len(rows)))
+    coefficients = archive.array("coefficients", "f", (n_columns, plan.n_topics), _LARGEST, -_LARGEST)
+    return DocumentPrior(guide, features, coefficients)
 
 
 def _model_archive(model: TopicModel, digest: str) -> Archive:
@@ -181,6 +209,7 @@ def _whole_archive(model: TopicModel, digest: str | None = None) -> Archive:
             "until_converged": model.pending.until_converged,
         }
     archive.arrays.update(tokens, assignments=model.state.assignments, **_pack_sums("document", model.documents.sums))
+    archive.arrays.update(_prior_arrays(model.state.prior))
     return archive
 
 
@@ -274,6 +303,10 @@ def _estimates(archive: Archive, plan: Plan, vocabulary: list[str], word_counts:
     totals = archive.array("sample_totals", "i", (len(sweeps), plan.n_topics)).astype(np.int64)
     if not (len(sweeps) and word_counts.any() and (totals.sum(axis=1) == word_counts.sum()).all()):
         raise ValueError("its samples do not add up")
+    coefficients = None
+    if plan.design:
+        shape = len(sweeps), len(plan.design.whitening), plan.n_topics
+        coefficients = archive.array("sample_coefficients", "f", shape, _LARGEST, -_LARGEST)
     return TopicEstimates(
         vocabulary=vocabulary,
         word_counts=word_counts,
@@ -283,6 +316,7 @@ def _estimates(archive: Archive, plan: Plan, vocabulary: list[str], word_counts:
         sample_sweeps=sweeps,
         sample_totals=totals,
         sums=_sums(archive, "word", len(vocabulary), plan.n_topics),
+        coefficients=coefficients,
     )
 
 
@@ -314,9 +348,10 @@ def _read_chain(archive: Archive, model: TopicModel, corpus: Prepared) -> TopicM
     fields, estimates, n_topics = archive.fields, model.estimates, model.n_topics
     require_room(corpus, n_topics, sampling=False)
     assignments = archive.array("assignments", "u", (len(corpus.tokens.words),), n_topics)
-    state = State(assignments.astype(topic_type(n_topics), copy=False), estimates.alpha, estimates.beta)
+    prior = _read_prior(archive, model.plan, model.outline.n_passages)
+    state = State(assignments.astype(topic_type(n_topics), copy=False), estimates.alpha, estimates.beta, prior=prior)
     sums = _sums(archive, "document", corpus.n_documents, n_topics)
-    averages = Averages(estimates.sample_sweeps, estimates.sample_totals, estimates.sums, sums)
+    averages = Averages(estimates.sample_sweeps, estimates.sample_totals, estimates.sums, sums, estimates.coefficients)
     pending = _pending(model.sweeps, **fields["pending"]) if "pending" in fields else None
     if pending and pending.until_converged and len(model.trace) != model.sweeps // REVIEW_EVERY:
         raise ValueError("its trace is not whole")

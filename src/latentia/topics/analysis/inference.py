@@ -31,6 +31,7 @@ from latentia.core.vector import (
 from latentia.text.prepared import Prepared
 from latentia.text.tokens import Tokens
 from latentia.topics.estimates import TopicEstimates, document_shares
+from latentia.topics.sampler.document_priors import DocumentPrior
 
 _MOST_PASSES = 200
 _SETTLED = 2e-4  # the change in a passage's shares over one pass
@@ -70,10 +71,11 @@ def _update(
 
 @kernel
 def _infer(
-    bags: _Bags, phi: FloatArray, alpha: FloatArray, gamma: FloatArray, context: FloatArray, counts: FloatArray
+    bags: _Bags, phi: FloatArray, priors: FloatArray, gamma: FloatArray, context: FloatArray, counts: FloatArray
 ) -> None:
-    width = Index(len(alpha))
+    width = Index(priors.shape[1])
     for passage in range(len(counts)):
+        alpha = priors[passage % len(priors)]  # one row may serve all
         first, size = bags.starts[passage], bags.starts[passage + 1] - bags.starts[passage]
         context[:], length = 0, 0.0
         for entry in range(size):  # every word starts from the prior alone, so none is favoured by coming first
@@ -99,12 +101,11 @@ def _infer(
                 break
 
 
-def expected_counts(phi: FloatArray, alpha: FloatArray, passages: Tokens, threads: int) -> FloatArray:
+def expected_counts(phi: FloatArray, alpha: FloatArray | DocumentPrior, passages: Tokens, threads: int) -> FloatArray:
     """Return how many tokens of each passage are expected to be in each topic."""
     (n_topics, n_words), width, matrix = phi.shape, padded(len(phi)), passages.matrix()
-    by_word, prior = aligned_zeros(n_words * width, np.float32), aligned_zeros(width, np.float32)
+    by_word = aligned_zeros(n_words * width, np.float32)
     by_word.reshape(n_words, width)[:, :n_topics] = (phi / phi.max(axis=0)).T  # scaled clear of underflow
-    prior[:n_topics] = alpha
     starts, words, repeats = (
         matrix.indptr.astype(np.int64),
         matrix.indices.astype(np.int32),
@@ -115,15 +116,23 @@ def expected_counts(phi: FloatArray, alpha: FloatArray, passages: Tokens, thread
     def infer(batch: range) -> None:
         bags = _Bags(starts[batch.start : batch.stop + 1], words, repeats)
         gamma = aligned_zeros(int(np.diff(bags.starts).max()) * width, np.float32)
-        _infer(bags, by_word, prior, gamma, aligned_zeros(2 * width, np.float32), counts[batch.start : batch.stop])
+        rows = np.atleast_2d(
+            alpha.between(batch.start, batch.stop).table() if isinstance(alpha, DocumentPrior) else alpha
+        )
+        priors = aligned_zeros(len(rows) * width, np.float32).reshape(-1, width)
+        priors[:, :n_topics] = rows
+        _infer(bags, by_word, priors, gamma, aligned_zeros(2 * width, np.float32), counts[batch.start : batch.stop])
 
     thread_map(infer, batches(starts, width), threads)
     return counts
 
 
-def transform(estimates: TopicEstimates, corpus: Prepared, threads: int) -> FloatArray:
-    """Return the topic shares of documents that were prepared by the model's rules."""
-    counts = expected_counts(estimates.phi, estimates.alpha, corpus.passage_tokens, threads)
+def transform(
+    estimates: TopicEstimates, corpus: Prepared, threads: int, prior: DocumentPrior | None = None
+) -> FloatArray:
+    """Return the topic shares of documents that were prepared by the model's rules, and may have their own prior."""
+    alpha = prior or estimates.alpha
+    counts = expected_counts(estimates.phi, alpha, corpus.passage_tokens, threads)
     if len(counts) > corpus.n_documents:
         counts = np.add.reduceat(counts, corpus.passages.of_document[:-1])
-    return document_shares(counts, estimates.alpha, np.diff(corpus.passages.of_document))
+    return document_shares(counts, alpha, np.diff(corpus.passages.of_document))

@@ -18,6 +18,7 @@ class Averages(NamedTuple):
     totals: IntArray  # (samples, topics): tokens per topic
     words: FloatArray  # (2, words, topics): the counts, and their squares
     documents: FloatArray  # the same for whole documents, not passages
+    coefficients: FloatArray | None = None  # (samples, columns, topics): λ, where there are covariates
 
 
 def sampling_sweeps(start: int, end: int, earlier: Averages | None, reach: int = 0) -> tuple[range, Averages | None]:
@@ -44,6 +45,9 @@ class Collector:
         self._stand_in = False
         self._sweeps: list[int] = earlier.sweeps.tolist() if earlier else []
         self._totals: list[IntArray] = list(earlier.totals) if earlier else []
+        self._coefficients: list[FloatArray] = []
+        if earlier and earlier.coefficients is not None:
+            self._coefficients = list(earlier.coefficients)
         self._spans: list[slice] = []
         self._shared: dict[int, FloatArray] = {}
         arguments = []
@@ -65,7 +69,7 @@ class Collector:
         afresh = self._stand_in
         self._stand_in = False
         if afresh:
-            self._sweeps, self._totals = [], []
+            self._sweeps, self._totals, self._coefficients = [], [], []
         counts = {document: np.zeros(chain.plan.n_topics, np.float32) for document in self._shared}
         for span, rows in zip(self._spans, chain.team.each("add_sample", afresh), strict=True):
             for document, row in {span.start: rows[0], span.stop - 1: rows[1]}.items():
@@ -74,6 +78,8 @@ class Collector:
             self._shared[document] = self._shared[document] * (not afresh) + [row, row * row]
         self._sweeps.append(chain.sweeps)
         self._totals.append((chain.totals() - chain.anchored)[: chain.plan.n_topics])
+        if chain.prior and chain.prior.coefficients is not None:
+            self._coefficients.append(chain.prior.coefficients)
 
     def discard(self) -> None:
         """Let the next sample replace all so far."""
@@ -90,12 +96,14 @@ class Collector:
             self.add()
             self._stand_in = True
         parts, chain = self._chain.team.each("sums"), self._chain
+        coefficients = np.array(self._coefficients) if self._coefficients else None
         if chain.team.is_local:
-            return Averages(np.array(self._sweeps), np.array(self._totals), *parts[0][1:])
+            _, words, documents = parts[0]
+            return Averages(np.array(self._sweeps), np.array(self._totals), words, documents, coefficients)
         words = np.zeros((2, len(chain.frequencies), chain.plan.n_topics), np.float32)
         documents = np.zeros((2, self._n_documents, chain.plan.n_topics), np.float32)
         for span, (held, by_word, by_document) in zip(self._spans, parts, strict=True):
             words[:, held], documents[:, span] = by_word, by_document
         for document, sums in self._shared.items():
             documents[:, document] = sums
-        return Averages(np.array(self._sweeps), np.array(self._totals), words, documents)
+        return Averages(np.array(self._sweeps), np.array(self._totals), words, documents, coefficients)

@@ -3,6 +3,7 @@
 A `Chain` keeps the priors and the trace. Its team of shards, in this process or on a cluster, keeps the counts.
 """
 
+import functools
 import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -11,7 +12,9 @@ import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray, tally
 from latentia.core.errors import InputError
+from latentia.core.random import stream_key
 from latentia.core.vector import padded
+from latentia.topics.sampler.coefficients import CoefficientSampler
 from latentia.topics.sampler.document_priors import DocumentPrior, fixed_point_shift
 from latentia.topics.sampler.layout import Part, plan_layout
 from latentia.topics.sampler.plan import LEARN_FROM, Plan, State
@@ -20,6 +23,8 @@ from latentia.topics.sampler.shard import Setup, Shard
 
 REVIEW_EVERY = 10  # sweeps between points of the trace, and between updates of the priors
 MOST_REPEATS = 2**31 - 1  # of one word, whose counts have 32 bits
+_EARLY_DRAWS, _LATER_DRAWS = 4, 1  # of λ at a review: at first it is far from where it belongs
+_COEFFICIENTS = 21  # what the random stream is for
 
 
 class Team:
@@ -68,6 +73,12 @@ class Chain:
         self.prior: DocumentPrior | None = None
         if state.prior:
             self._share_out(state.prior)
+        self._regression: CoefficientSampler | None = None
+        if state.prior and state.prior.features:
+            learn_intercept = plan.learn_priors and state.prior.guide is None  # a guide sets the level itself
+            self._regression = CoefficientSampler(
+                state.prior.features, np.diff(offsets), learn_intercept, 1 if callable(threads) else threads
+            )
 
     def _share_out(self, prior: DocumentPrior) -> None:
         self.prior = prior
@@ -78,6 +89,19 @@ class Chain:
         """Change the table of passages' priors, in a chain whose first state had a `prior`."""
         assert self.prior
         self._share_out(self.prior._replace(guide=guide.astype(np.float32, copy=False)))
+
+    def _next_coefficients(self, draw: int) -> FloatArray:
+        assert self.prior
+        assert self._regression
+        key = stream_key(self.plan.seed, _COEFFICIENTS, self.plan.chain, self.sweeps, draw)
+        return self._regression.draw(self.prior, functools.partial(self.team.each, "tables"), key)
+
+    def _revise_passage_priors(self) -> None:
+        """At a review, let the passages' own priors follow the counts. Only the state and the sweep decide how."""
+        if self.prior and self._regression and self.sweeps >= self.plan.learn_alpha_from:
+            for draw in range(_EARLY_DRAWS if self.sweeps <= LEARN_FROM else _LATER_DRAWS):
+                self.prior = self.prior._replace(coefficients=self._next_coefficients(draw))
+                self.team.each("set_coefficients", self.prior.coefficients)
 
     def passage_counts(self) -> IntArray:
         """Return the tokens per topic of every passage."""
@@ -91,6 +115,8 @@ class Chain:
         """Have everything ready that `advance` calls, while Ctrl-C can still end the program at once."""
         self.run(0)
         self.log_likelihood()
+        if self._regression:
+            self._next_coefficients(0)
 
     @property
     def sweeps(self) -> int:
@@ -112,6 +138,7 @@ class Chain:
             self.run(n_rounds)
             self._step = int(self.team.step_seconds * n_rounds / (time.perf_counter() - started + 1e-6)) + 1
             if self.rounds == review * blocks:
+                self._revise_passage_priors()
                 statistics = self.statistics()
                 if self.plan.learn_priors and review >= self.plan.learn_alpha_from:
                     alpha, beta = learn_priors(statistics, self.alpha, self.beta)

@@ -12,7 +12,6 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse
 
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.compile import inline, kernel
@@ -29,19 +28,10 @@ _ROWS_AT_ONCE = 4096
 
 
 class Features(NamedTuple):
-    """The distinct rows of a design matrix without their zeros, and which of them each passage has."""
+    """The distinct rows of a design matrix, and which of them each passage has."""
 
-    starts: IntArray  # (distinct rows + 1,)
-    columns: IntArray
-    values: FloatArray
+    rows: FloatArray  # (distinct rows, columns)
     of_passage: IntArray
-
-    @classmethod
-    def of(cls, distinct_rows: FloatArray, of_passage: IntArray) -> "Features":
-        """Leave out a matrix's zeros."""
-        matrix = scipy.sparse.csr_array(distinct_rows, dtype=float)
-        indices = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32)
-        return cls(*indices, matrix.data, of_passage.astype(np.int32))
 
 
 class DocumentPrior(NamedTuple):
@@ -66,6 +56,10 @@ class DocumentPrior(NamedTuple):
             _fill_priors(rows, first, alpha)
             yield slice(first, first + len(alpha)), alpha[:, : rows.n_topics]
 
+    def table(self) -> FloatArray:
+        """Return α for every passage."""
+        return np.concatenate([alpha for _, alpha in self.batches()])
+
     def mean(self) -> FloatArray:
         """Return the α of an average passage."""
         sums, sizes = zip(*((alpha.sum(axis=0), len(alpha)) for _, alpha in self.batches()), strict=True)
@@ -85,10 +79,12 @@ class PriorRows(NamedTuple):
         """Pad the coefficients, and fill in what is absent."""
         guide = np.zeros((0, 0)) if prior.guide is None else prior.guide
         coefficients = np.zeros((0, guide.shape[1])) if prior.coefficients is None else prior.coefficients
-        features = prior.features or Features.of(np.zeros((0, 0)), np.zeros(0))
+        features = prior.features or Features(np.zeros((0, 0)), np.zeros(0, np.int32))
         return cls(
             guide=np.require(guide, np.float32, ["C", "W"]),
-            features=Features(*(np.require(array, requirements=["C", "W"]) for array in features)),
+            features=Features(
+                np.require(features.rows, float, ["C", "W"]), np.require(features.of_passage, np.int32, ["C", "W"])
+            ),
             coefficients=padded_rows(coefficients),
             n_topics=coefficients.shape[1],
         )
@@ -115,8 +111,8 @@ def fixed_point_shift(lengths: IntArray) -> int:
 def linear_predictor(features: Features, row: int, coefficients: FloatArray, width: Index, at: Index) -> FloatArray:
     """Return x · λ of one distinct row, for a vector of topics."""
     sums = filled(0.0)
-    for entry in range(features.starts[row], features.starts[row + 1]):
-        sums = sums + load(coefficients, Index(features.columns[entry]) * width + at) * filled(features.values[entry])
+    for column in range(Index(features.rows.shape[1])):
+        sums = sums + load(coefficients, column * width + at) * filled(features.rows[row, column])
     return sums
 
 
@@ -127,7 +123,7 @@ def bounded_exp(logs: FloatArray) -> FloatArray:
 
 
 @inline
-def fill_prior(prior: PriorRows, passage: int, alpha: FloatArray) -> None:
+def fill_unbounded(prior: PriorRows, passage: int, alpha: FloatArray) -> None:
     """Write one passage's α into a padded row."""
     if len(prior.features.of_passage):
         row, width = prior.features.of_passage[passage], Index(len(alpha))
@@ -138,6 +134,12 @@ def fill_prior(prior: PriorRows, passage: int, alpha: FloatArray) -> None:
     if len(prior.guide):
         for topic in range(Index(prior.n_topics)):
             alpha[topic] *= prior.guide[passage, topic]
+
+
+@inline
+def fill_prior(prior: PriorRows, passage: int, alpha: FloatArray) -> None:
+    """Do the same, within the range that the fixed point can hold."""
+    fill_unbounded(prior, passage, alpha)
     for topic in range(Index(prior.n_topics)):
         alpha[topic] = min(max(alpha[topic], 1e-9), MOST_ALPHA)
 
@@ -185,14 +187,14 @@ class PriorTable:
 
     def __init__(self, table: IntArray, part: Part, shift: int, threads: int) -> None:
         self._table = table
-        self._part = part
+        self.part = part
         self._shift = shift
         self._threads = threads
         self._holds_prior = False
 
     def over_blocks(self, work: Callable[[slice, IntArray, FloatArray], None]) -> None:
         """Share out the blocks. `work` gets some blocks, their passages' edges and a row to work in."""
-        edges = self._part.doc_starts
+        edges = self.part.doc_starts
         cuts = np.arange(self._threads + 1) * (len(edges) - 1) // self._threads
 
         def share(thread: int) -> None:
@@ -228,6 +230,6 @@ class PriorTable:
 
     def log_likelihoods(self) -> FloatArray:
         """Return log p(z | α) by block, which adds up the same however the blocks are shared out."""
-        sums, counts = np.zeros(len(self._part.doc_starts) - 1), self.counts()
+        sums, counts = np.zeros(len(self.part.doc_starts) - 1), self.counts()
         self.over_blocks(lambda blocks, edges, row: _log_likelihoods(self.rows, counts, edges, row, sums[blocks]))
         return sums

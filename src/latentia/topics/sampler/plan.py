@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray
+from latentia.data.design import Design
 from latentia.topics.sampler.document_priors import DocumentPrior
 
 MOST_TOPICS = 10_000
@@ -28,6 +29,7 @@ class Plan(NamedTuple):
     warm_priors: tuple[float, float] | None = None
     learn_alpha_from: int = LEARN_FROM  # the sweep of α's first update
     sampled_sweeps: int = 0  # how far back from a run's end samples reach, where that is more than half of it
+    design: Design | None = None  # of the covariates on which the passages' priors are regressed
 
 
 class State(NamedTuple):

@@ -14,6 +14,7 @@ from latentia.core.compile import kernel
 from latentia.core.random import stream_key
 from latentia.core.threads import busy_threads, run_rounds
 from latentia.core.vector import LANES, VECTOR, Index, aligned_zeros, padded
+from latentia.topics.sampler.coefficients import Tables, draw_tables
 from latentia.topics.sampler.document_priors import DocumentPrior, PriorTable
 from latentia.topics.sampler.layout import Layout, Part, build_grid, reorder, topic_type
 from latentia.topics.sampler.plan import Plan
@@ -109,6 +110,16 @@ class Shard:
         """Take the priors of this shard's passages."""
         assert self._priors
         self._priors.set_prior(prior)
+
+    def set_coefficients(self, coefficients: FloatArray) -> None:
+        """Change λ alone."""
+        assert self._priors
+        self._priors.set_coefficients(coefficients)
+
+    def tables(self, key: np.uint64) -> Tables:
+        """Draw what the next λ needs to know of this shard's passages."""
+        assert self._priors
+        return draw_tables(self._priors, key)
 
     def passage_likelihoods(self) -> FloatArray:
         """Return each block's log p(z) under its passages' own priors."""

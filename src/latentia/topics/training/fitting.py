@@ -15,10 +15,12 @@ from latentia.core.parameters import parameter
 from latentia.core.progress import Progress
 from latentia.core.workers import spread
 from latentia.text.prepared import Prepared
+from latentia.topics.covariates import CovariateRequest, features_of, learn_covariates
 from latentia.topics.model import TopicModel
 from latentia.topics.sampler.averages import sampling_sweeps
 from latentia.topics.sampler.chain import REVIEW_EVERY, Chain
 from latentia.topics.sampler.convergence import first_goal
+from latentia.topics.sampler.document_priors import DocumentPrior
 from latentia.topics.sampler.layout import MOST_BLOCKS, choose_blocks, topic_type
 from latentia.topics.sampler.plan import MOST_TOPICS, SPARSE_FROM, Plan, State
 from latentia.topics.sampler.priors import check_alpha, check_prior
@@ -44,6 +46,7 @@ class FitSettings:
     n_blocks: int | None = None
     seed: int = 0
     seed_words: SeedWords | None = None
+    covariates: CovariateRequest | None = None
 
 
 def check_topics(n_topics: object) -> int:
@@ -93,6 +96,17 @@ def _first_state(corpus: Prepared, plan: Plan, settings: FitSettings) -> State:
     )
 
 
+def _with_covariates(corpus: Prepared, plan: Plan, state: State, request: CovariateRequest) -> tuple[Plan, State]:
+    """Give each passage a prior that is regressed on its covariates, which at first have no effect."""
+    covariates = learn_covariates(corpus, request)
+    coefficients = np.zeros((len(covariates.design.whitening), plan.n_topics))
+    guide = state.prior.guide if state.prior else None
+    if guide is None:
+        coefficients[0] = np.log(state.alpha)
+    prior = DocumentPrior(guide, features_of(covariates.design, covariates.values, corpus), coefficients)
+    return plan._replace(design=covariates.design), state._replace(prior=prior)
+
+
 def fit(
     corpus: Prepared, n_topics: int, settings: FitSettings, execution: Execution, chain: int = 0, label: str = ""
 ) -> TopicModel:
@@ -101,6 +115,8 @@ def fit(
     plan = plan_chain(corpus, n_topics, settings, execution.client is None)._replace(chain=chain)
     plan = with_warm_start(*tokens_of(corpus), plan)
     state = _first_state(corpus, plan, settings)
+    if settings.covariates:
+        plan, state = _with_covariates(corpus, plan, state, settings.covariates)
     seeded = settings.seed_words if isinstance(settings.seed_words, dict) else ()
     names = {topic: name for topic, name in enumerate(seeded) if isinstance(name, str)}
 

@@ -73,7 +73,8 @@ def compare_sizes(
     test = corpus.select(np.flatnonzero(held))
     note = f"This is a trial from an unfinished comparison of k. It lacks {counted(test.n_documents, 'document')}."
     training = corpus.select(np.flatnonzero(~held)).noting(note)
-    attempt = functools.partial(_try_size, test.passage_tokens, settings)
+    plain = dataclasses.replace(settings, covariates=None)  # the held-out documents are scored by their words alone
+    attempt = functools.partial(_try_size, test.passage_tokens, plain)
     trials, completions = zip(
         *several_fits(attempt, training, sizes, execution, "Trying numbers of topics"), strict=True
     )

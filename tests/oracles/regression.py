@@ -1,0 +1,16 @@
+"""Regressions of topics on covariates, from their textbook formulas."""
+
+import numpy as np
+from scipy import stats
+
+
+def coefficient_posterior(counts, rows, precision, centre, n_draws=400_000):
+    """Return the posterior mean and deviation of λ in a Dirichlet-multinomial regression, by weighting prior draws."""
+    draws = np.random.default_rng(0).multivariate_normal(centre, np.linalg.inv(precision), (n_draws, counts.shape[1]))
+    logs = sum(
+        stats.dirichlet_multinomial.logpmf(own, np.exp(draws @ row), own.sum())
+        for own, row in zip(counts, rows, strict=True)
+    )
+    weights = np.exp(logs - logs.max())
+    mean = np.average(draws, axis=0, weights=weights)
+    return mean.T, np.sqrt(np.average((draws - mean) ** 2, axis=0, weights=weights)).T
