@@ -207,3 +207,14 @@ def test_a_model_remembers_its_questions_and_can_be_asked_about_new_columns(late
     themed_table().assign(side=["a", "b"] * 45).to_csv("more.csv", index=False)
     latentia("topics", "report", "out", "--data", "more.csv", "--by", "side", "--ignore", "theme", "-o", "new")
     assert list(pd.read_csv("new/document_topics.csv"))[:4] == ["id", "year", "side", "n_tokens"]
+
+
+@pytest.mark.parametrize(
+    "others", [{"station": ["A", "B"] * 20}, {"sex": ["f", "m"] * 20, "town": ["Ely", "Rye"] * 20}]
+)
+def test_a_table_without_text_is_told_so(latentia, others):
+    pd.DataFrame({"flow": np.arange(40) / 7, **others}).to_csv("table.csv", index=False)
+    outcome = latentia("topics", "fit", "table.csv")
+    assert outcome.status == 2
+    assert "no column holds running text" in outcome.err
+    assert "--min-df" not in outcome.err

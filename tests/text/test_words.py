@@ -6,7 +6,7 @@ import Stemmer
 from hypothesis import given
 from hypothesis import strategies as st
 
-from latentia import Corpus, Dataset, InputError, KMeans, load
+from latentia import LDA, Corpus, Dataset, InputError, KMeans, load
 from latentia.text import scanning, words
 from latentia.text.corpus import unwrap
 from latentia.text.languages import resolve_language, stop_lists
@@ -276,3 +276,29 @@ def test_an_earlier_corpus_is_still_quoted_though_its_text_now_splits_otherwise(
     assert "<mark>serum</mark>" in Path("out/report.html").read_text("utf-8")
     assert latentia("topics", "report", "out", "--data", HERE / "cases" / "digits.csv", "-o", "again").status == 0
     assert "are not the 40" in latentia("topics", "report", "out", "--data", HERE / "cases" / "html.csv").err
+
+
+ABBREVIATED = "The WHO told us who runs IT in the US-led team, and it worked. The US's GDP rose."
+
+
+def test_abbreviations_in_capitals_are_not_stop_words():
+    corpus = Corpus.from_texts([ABBREVIATED, "BANK SAYS IT WILL HELP US\nsoon", "IT'S late", "IT"])
+    assert corpus.tokens(0) == ["WHO", "runs", "IT", "US", "led", "team", "worked", "US", "gdp", "rose"]
+    assert [corpus.tokens(row) for row in (1, 2, 3)] == [["bank", "help"], ["late"], ["IT"]]
+
+
+@pytest.mark.parametrize("options", [{}, {"stem": True}, {"phrases": True}])
+def test_a_saved_model_finds_its_abbreviations_again(tmp_path, options):
+    corpus = Corpus.from_texts([ABBREVIATED, "ships sail"] * 5, **options)
+    LDA(2, max_iter=1, random_state=0).fit(corpus).save(tmp_path / "model")
+    rules = load(tmp_path / "model")._fitted.outline.rules
+    again = rules.apply([ABBREVIATED, "tell us who it is"])[0]
+    assert [again.vocabulary[word] for word in again.words] == corpus.tokens(0)
+    assert len(rules.locate([ABBREVIATED])[0]) == len(corpus.tokens(0))
+
+
+def test_the_users_own_lists_decide_about_abbreviations():
+    assert Corpus.from_texts(["the US and WHO agree"], extra_stop_words=["US"]).tokens(0) == ["WHO", "agree"]
+    assert Corpus.from_texts(["the US helps us"], stop_words=[]).tokens(0) == ["the", "us", "helps", "us"]
+    german = "Die WHO und der Rat sind nicht mit dem Plan zufrieden, weil er auch für uns zu teuer ist"
+    assert Corpus.from_texts([german]).tokens(0)[0] == "who"

@@ -17,6 +17,7 @@ from latentia.text.tokens import Tokens, number_words
 from latentia.wording import listed
 
 _BY_FAR = 3  # times as many words as the next column
+_WORDS_IN_A_LABEL = 2
 
 
 class Documents(NamedTuple):
@@ -75,6 +76,13 @@ def _count_words(cells: pd.Series) -> float:
     return total
 
 
+def holds_labels(cells: Sequence[Any]) -> bool:
+    """Say whether cells have hardly more than a word or a name each, judging by a sample."""
+    sample = pd.Series(list(cells[:: max(1, len(cells) // 1000)]), dtype=object)
+    n_filled = sum(bool(cell_text(cell).strip()) for cell in sample)
+    return n_filled > 0 and _count_words(sample) <= _WORDS_IN_A_LABEL * n_filled
+
+
 def _choose_text_column(table: pd.DataFrame, source: str, notes: list[str]) -> Any:
     if (name := find_column(table.columns, "text")) is not None:
         return name
@@ -83,6 +91,11 @@ def _choose_text_column(table: pd.DataFrame, source: str, notes: list[str]) -> A
     if not ranked:
         raise InputError(f"{source}: no column holds text. Its columns are {listed(table.columns) or 'none'}.")
     rivals = [name for name in ranked if words[name] * _BY_FAR > words[ranked[0]]]
+    if len(rivals) > 1 and all(holds_labels(table[name].tolist()) for name in rivals):
+        raise InputError(
+            f"{source}: no column holds running text. The cells of {listed(rivals)} have a word or two each. "
+            f"If one of them is meant, name it with {parameter('text_column')}."
+        )
     if len(rivals) > 1:
         raise InputError(
             f"{source}: the text could be in any of the columns {listed(rivals)}. "

@@ -17,6 +17,7 @@ from latentia.core.arrays import BoolArray, IntArray, tally
 from latentia.core.errors import InputError, amount, whole_number
 from latentia.core.parameters import parameter
 from latentia.io.fields import Record, added, many, optional
+from latentia.text.abbreviations import ENGLISH
 from latentia.text.korean import find_nouns, noun_of
 from latentia.text.languages import (
     UNKNOWN,
@@ -97,11 +98,14 @@ class Preparation:
     names: list[Pairs] = dataclasses.field(default_factory=list)  # Chinese characters that are joined
     nouns: list[str] = dataclasses.field(default_factory=list)  # Korean stems, whose endings come off
     revision: int = REVISION
+    abbreviations: list[str] = dataclasses.field(default_factory=list)  # in capitals they are not stop words
 
     @property
     def tokenizer(self) -> Tokenizer:
         """The rules that find the words."""
-        return Tokenizer(self.language, self.unspaced, tuple(self.keep_words), self.token_pattern)
+        return Tokenizer(
+            self.language, self.unspaced, tuple(self.keep_words), self.token_pattern, tuple(self.abbreviations)
+        )
 
     def spelled(self, words: Iterable[str]) -> list[str]:
         """Return the words in the spelling under which they are counted."""
@@ -144,7 +148,11 @@ class Preparation:
     def _split(self, content: Content) -> tuple[Tokens, list[BoolArray]]:
         """Return the words and placeholders, and which tokens were left by each joining of names."""
         if isinstance(content, Tokens):
-            return _respell(content, self.spelled(content.vocabulary)) if self.from_text else content, []
+            if not self.from_text:
+                return content, []
+            words = content.vocabulary
+            spellings = zip(words, self.spelled(words), strict=True)
+            return _respell(content, [word if word in self.abbreviations else low for word, low in spellings]), []
         tokens, left = split_texts(content, self.tokenizer), []
         for pairs in self.names:
             tokens, starts = join_pairs(tokens, pairs, joiner="")
@@ -220,6 +228,7 @@ RULES = Record(
     names=added(many(_pairs, list), []),
     nouns=added(many(str, list), []),
     revision=added(_size, 1),
+    abbreviations=added(many(_term, list), []),
 )
 
 
@@ -284,7 +293,10 @@ def _first_split(content: Content, options: Options) -> tuple[Tokenizer, Tokens]
     typed = options.keep_words if isinstance(options.keep_words, str) else list(options.keep_words)
 
     def tokenizer_for(language: str, unspaced: bool) -> Tokenizer:
-        return Tokenizer(language, unspaced, tuple(sorted(_word_list(typed, "keep_words", language))), pattern)
+        kept = _word_list(typed, "keep_words", language)
+        has_english_stop_words = language == "en" and options.stop_words is None and not isinstance(content, Tokens)
+        abbreviations = [word for word in ENGLISH if has_english_stop_words and word.lower() not in kept]
+        return Tokenizer(language, unspaced, tuple(sorted(kept)), pattern, tuple(abbreviations))
 
     if isinstance(content, Tokens):
         if pattern is not None:
@@ -311,6 +323,12 @@ def _first_rules(content: Content, options: Options) -> tuple[Preparation, Token
         stop_words = set(stop_words_of(language) if from_text or options.language else ())
     own = _word_list(options.extra_stop_words, "extra_stop_words", language)
     n_documents = int(np.count_nonzero(np.diff(tokens.offsets)))
+    abbreviations = [word for word in tokenizer.abbreviations if word.lower() not in own]
+    # The text was split before its language was known.
+    if from_text and (
+        unwanted := {word for word in ENGLISH if word not in abbreviations and word in tokens.vocabulary}
+    ):
+        tokens = _respell(tokens, [word.lower() if word in unwanted else word for word in tokens.vocabulary])
 
     def setting(value: int | None, name: str, for_text: int) -> int:
         if value is None:
@@ -331,6 +349,7 @@ def _first_rules(content: Content, options: Options) -> tuple[Preparation, Token
         token_pattern=tokenizer.pattern,
         max_df=_most_documents(options.max_df, n_documents),
         keep_syllables=from_text and options.min_length is None,
+        abbreviations=abbreviations,
     )
     return rules, tokens, own
 

@@ -16,7 +16,7 @@ from latentia.core.errors import InputError, one_of, whole_number
 from latentia.core.parameters import parameter
 from latentia.io.archive import Archive, Mapped, in_pieces
 from latentia.io.table import find_column, name_list, require_column
-from latentia.text.documents import Documents
+from latentia.text.documents import Documents, holds_labels
 from latentia.text.languages import UNKNOWN, language_name, stop_words_of
 from latentia.text.preparation import REVISION, RULES, Content, Dropped, Options, Preparation, prepare
 from latentia.text.scanning import PLACEHOLDERS
@@ -288,6 +288,12 @@ class Prepared:
     def require_tokens(self, remedy: str | None = None) -> None:
         """Raise if nothing is left to model."""
         if not len(self.tokens.words):
+            if not remedy and self.text_column and holds_labels(self.texts):
+                raise InputError(
+                    f"{self.name or 'The corpus'}: no column holds running text. The cells of {self.text_column!r} "
+                    f"are labels or numbers. Name the text with {parameter('text_column')}. For a table of "
+                    "measurements or categories, fit a mixture or clusters instead."
+                )
             remedy = remedy or f"Loosen {parameter('min_df')}, {parameter('min_length')} or the stop words."
             remedy = remedy if self.dropped else "Check the input."
             found = self.describe_losses() or f"There are no words in its {counted(self.n_documents, 'document')}."

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from latentia.core.arrays import IntArray, offsets_of, ranges
+from latentia.text.abbreviations import restore_capitals
 from latentia.text.markup import blank_markup
 from latentia.text.scanning import BREAK, MARKS, Found, scan
 from latentia.text.spelling import TURKIC
@@ -28,6 +29,7 @@ class Tokenizer(NamedTuple):
     unspaced: bool = False  # dictionaries find the words of scripts without spaces
     keep_words: tuple[str, ...] = ()
     pattern: str | None = None
+    abbreviations: tuple[str, ...] = ()  # these keep their capitals
 
 
 def _settled(text: str, tokenizer: Tokenizer) -> Iterator[Found]:
@@ -113,7 +115,8 @@ def split_words(texts: Sequence[str], tokenizer: Tokenizer) -> Tokens:
     words[(starts[:-1] + lengths - _lengths(tails))[plain]] = parts.words[1 : parts.offsets[2]]
     words[ranges(starts[:-1][~plain], sizes[~plain])] = parts.words[parts.offsets[2] :]
     places, offsets = _spread(pieces, starts, sizes)
-    return Tokens(words[places], offsets[pieces.offsets].astype(np.int64), parts.vocabulary)
+    tokens = Tokens(words[places], offsets[pieces.offsets].astype(np.int64), parts.vocabulary)
+    return restore_capitals(tokens, pieces, Tokens(words, starts, parts.vocabulary), offsets, tokenizer.abbreviations)
 
 
 def _piece_starts(text: str) -> IntArray:

@@ -127,7 +127,9 @@ def _digest(model: TopicModel) -> str:
     if isinstance(model.chain, MissingChain):
         return model.chain.digest
     estimates, tokens = model.estimates, model.corpus.tokens
-    facts = _OUTLINE.write(model.outline), list(map(cell_text, model.corpus.ids)), model.rounds, estimates.beta
+    outline = _OUTLINE.write(model.outline)
+    del outline["rules"]["abbreviations"]  # the vocabulary shows them, and stored digests were made without them
+    facts = outline, list(map(cell_text, model.corpus.ids)), model.rounds, estimates.beta
     digest = hashlib.sha256(json.dumps(facts, default=str).encode())
     samples = estimates.alpha, estimates.sample_sweeps, estimates.sample_totals
     for array in tokens.words, tokens.offsets, model.chain.assignments, *samples:
