@@ -6,7 +6,18 @@ import sys
 from pathlib import Path
 
 DOCS = Path(__file__).parents[1] / "docs"
-TOPICS = "defaults", "sweeps", "scaling", "quality", "sections", "equal-quality", "steps", "segments", "commands"
+TOPICS = (
+    "defaults",
+    "sweeps",
+    "scaling",
+    "quality",
+    "sections",
+    "equal-quality",
+    "steps",
+    "segments",
+    "verdicts",
+    "commands",
+)
 JOBS = (
     *(f"topics {part}" for part in TOPICS),
     "mixture",

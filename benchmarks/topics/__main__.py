@@ -1,7 +1,7 @@
 """`python -m benchmarks.topics [PART...]`"""
 
 from benchmarks import harness
-from benchmarks.topics import commands, defaults, quality, scaling, segments, steps, sweeps
+from benchmarks.topics import commands, defaults, quality, scaling, segments, steps, sweeps, verdicts
 
 PARTS = {
     "sweeps": sweeps.report,
@@ -11,6 +11,7 @@ PARTS = {
     "sections": quality.report_sections,
     "steps": steps.report,
     "segments": segments.segments,
+    "verdicts": verdicts.report,
     "commands": commands.report,
     "scaling": scaling.report,
 }

@@ -27,10 +27,11 @@ from latentia.text.documents import Documents
 from latentia.text.preparation import Options
 from latentia.text.prepared import Prepared
 from latentia.topics import mallet
-from latentia.topics.analysis import diagnostics, evaluation, inference, rankings, tables
+from latentia.topics.analysis import diagnostics, evaluation, inference, noise, rankings, tables
 from latentia.topics.analysis.coherence import coherence
 from latentia.topics.analysis.comparison import recommend
 from latentia.topics.analysis.segmentation import segment
+from latentia.topics.analysis.stability import judge_stability, mean_overlaps
 from latentia.topics.analysis.study import Study
 from latentia.topics.columns import with_data
 from latentia.topics.covariates import CovariateRequest, new_prior
@@ -176,7 +177,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
         """The other fitted attributes are properties, and `feature_names_in_` belongs to the input."""
         self._model = model
         self.n_features_in_ = len(model.estimates.vocabulary)
-        self._describe_comparison(recommend(model.trials) if model.trials else None)
+        self._describe_comparison(recommend(model.trials, model.beats_noise) if model.trials else None)
         return self
 
     def _documents(self, X: Any, reset: bool) -> Documents:
@@ -271,7 +272,18 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
     @property
     def stability_(self) -> FloatArray | None:
         """The probability mass that each topic shares with its match in the other chains, if any were run."""
-        return diagnostics.stability(self._fitted)
+        return mean_overlaps(self._fitted)
+
+    @property
+    def n_stable_(self) -> int | None:
+        """How many topics the other chains found again, better than noise would explain, if any were run."""
+        stability = judge_stability(self._fitted, self.has_topics_)
+        return stability.n_stable if stability else None
+
+    @property
+    def has_topics_(self) -> bool | None:
+        """Whether the corpus's words go together more than shuffled ones. Without the chain it may be unknown."""
+        return noise.has_topics(self._fitted)
 
     def top_words(
         self, n: int = 10, ranking: str = "probability", weight: float | None = None, *, vocabulary: Any = None

@@ -27,9 +27,11 @@ class Trial(NamedTuple):
     k: int
     perplexity: float
     error: float  # the standard error of its gap to the best perplexity, as a share of that
-    log_likelihood: float  # per held-out token, by the left-to-right estimator
+    log_likelihood: float | None  # per held-out token, by the left-to-right estimator; None if it was dropped
     npmi: float
     exclusivity: float
+    gain: float | None = None  # the share by which its perplexity lies below that of the words' frequencies alone
+    dropped: bool = False  # it was far behind after a few sweeps, and is scored as it stood then
 
 
 class OtherChain(NamedTuple):
@@ -166,6 +168,8 @@ class TopicModel:
     names: Mapping[int, str] = dataclasses.field(default_factory=dict)
     trials: tuple[Trial, ...] = ()
     other_chains: tuple[OtherChain, ...] = ()
+    beats_noise: bool | None = None  # whether the corpus has topics at all; tested for several sizes or chains
+    merged_from: tuple[tuple[int, ...], ...] = ()  # after a merge, the fitted topics that each topic is made of
     # These are stored with the chain. A command can name every document's file.
     commands: tuple[str, ...] = ()  # what would make the model again
     questions: Questions = dataclasses.field(default_factory=Questions)  # those of its last report

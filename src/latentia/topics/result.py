@@ -79,6 +79,7 @@ class TopicResult(FitResult):
         if prevalence.trends and not any(moves):
             moves = ["No topic changed over time by more than chance would explain."]
         sentences = [
+            study.describe_noise(),
             *moves,
             prevalence.describe_groups(),
             _some(study, "They differ in", prevalence.differing()),
@@ -111,11 +112,14 @@ class TopicResult(FitResult):
             "log_likelihood": model.log_likelihood,
             "beta": model.estimates.beta,
             "converged": study.convergence.converged,
+            "has_topics": study.has_topics,
             "topics": topics,
             "notes": study.notes,
         }
         if study.comparison:
             result |= study.comparison.as_json()
+        if study.stability:
+            result["n_stable"] = study.stability.n_stable
         if contrasts:
             result["differing_topics"] = study.prevalence.differing()
         return result

@@ -22,7 +22,7 @@ from latentia.core.memory import TooLarge
 from latentia.core.random import resolve_seed
 from latentia.data.design import DESIGN
 from latentia.io.archive import Archive, Pieces, finite, open_archive, pack_archive, write_archive
-from latentia.io.fields import Record, added, count, number, optional
+from latentia.io.fields import Record, added, count, many, number, optional
 from latentia.io.ledger import MODEL_FILE, digest_of
 from latentia.io.manifest import Label, read_label
 from latentia.io.output import replacing
@@ -90,7 +90,15 @@ _OUTLINE = Record(
 )
 _QUESTIONS = Record(Questions, time=optional(str), by=optional(str), unit=optional(str), date_order=optional(str))
 _TRIAL = Record(
-    Trial, k=check_topics, perplexity=number, error=number, log_likelihood=number, npmi=number, exclusivity=number
+    Trial,
+    k=check_topics,
+    perplexity=number,
+    error=number,
+    log_likelihood=optional(number),
+    npmi=number,
+    exclusivity=number,
+    gain=added(optional(number), None),
+    dropped=added(bool, False),
 )
 
 
@@ -151,6 +159,8 @@ def _shared_parts(model: TopicModel) -> Archive:
         "names": sorted(model.names.items()),
         "trials": [_TRIAL.write(trial) for trial in model.trials],
         "rivals": [{"overlaps": other.overlaps, "trace": other.trace} for other in model.other_chains],
+        "beats_noise": model.beats_noise,
+        "merged_from": model.merged_from,
     }
     arrays = {
         "anchors": estimates.anchors,
@@ -341,7 +351,11 @@ def _read_shared_parts(archive: Archive, outline: CorpusOutline, word_counts: In
             OtherChain(finite(other["overlaps"], plan.n_topics), finite(other["trace"], -1, 2))
             for other in fields["rivals"]
         ),
+        beats_noise=optional(bool).read(fields.get("beats_noise")),
+        merged_from=many(many(count)).read(fields.get("merged_from", ())),
     )
+    if len(model.merged_from) not in (0, plan.n_topics):
+        raise ValueError("its merged topics do not add up")
     return model.named(dict(fields["names"]))
 
 

@@ -10,6 +10,8 @@ topic coherence measures" (2015). A word's documents are a row of bits, so a pai
 one count of bits for every 64 documents.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray
@@ -40,19 +42,35 @@ def _shared_documents(top_words: IntArray, documents: Tokens) -> IntArray:
     return np.array([np.bitwise_count(held[:, None] & held).sum(axis=2) for held in sets])
 
 
+class WordPairs(NamedTuple):
+    """How often each topic's top words, and each pair of them, occur in documents."""
+
+    shared: IntArray  # (topics, n, n): the documents that hold both words; on the diagonal, the one
+    n_documents: int
+
+    @classmethod
+    def of(cls, top_words: IntArray, documents: Tokens) -> "WordPairs":
+        """Count them in one pass over the tokens."""
+        n_documents = int(np.count_nonzero(np.diff(documents.offsets)))
+        if not n_documents:
+            raise InputError("No document has a word that the model knows, so coherence cannot be measured.")
+        return cls(_shared_documents(top_words, documents), n_documents)
+
+    def coherence(self, measure: str) -> FloatArray:
+        """Return each topic's coherence. A word that no document holds is never together with another."""
+        if measure not in ("npmi", "umass"):
+            raise InputError(f"The coherence measure must be 'npmi' or 'umass', not {measure!r}.")
+        higher, lower = np.triu_indices(self.shared.shape[1], 1)
+        if not len(higher):
+            return np.zeros(len(self.shared))
+        shared = self.shared / self.n_documents
+        both, first, second = shared[:, higher, lower] + _EPSILON, shared[:, higher, higher], shared[:, lower, lower]
+        if measure == "umass":
+            return np.log(both / np.where(first > 0, first, 1)).mean(axis=1)
+        npmi = np.log(both / np.where(first * second > 0, first * second, 1)) / -np.log(both)
+        return np.where(both > 1, 0, npmi).mean(axis=1)  # words in every document say nothing about each other
+
+
 def coherence(top_words: IntArray, documents: Tokens, measure: str = "npmi") -> FloatArray:
-    """Return each topic's coherence. A word that no document holds is never together with another."""
-    if measure not in ("npmi", "umass"):
-        raise InputError(f"The coherence measure must be 'npmi' or 'umass', not {measure!r}.")
-    n_documents = np.count_nonzero(np.diff(documents.offsets))
-    if not n_documents:
-        raise InputError("No document has a word that the model knows, so coherence cannot be measured.")
-    higher, lower = np.triu_indices(top_words.shape[1], 1)
-    if not len(higher):
-        return np.zeros(len(top_words))
-    shared = _shared_documents(top_words, documents) / n_documents
-    both, first, second = shared[:, higher, lower] + _EPSILON, shared[:, higher, higher], shared[:, lower, lower]
-    if measure == "umass":
-        return np.log(both / np.where(first > 0, first, 1)).mean(axis=1)
-    npmi = np.log(both / np.where(first * second > 0, first * second, 1)) / -np.log(both)
-    return np.where(both > 1, 0, npmi).mean(axis=1)  # words in every document say nothing about each other
+    """Return each topic's coherence in these documents."""
+    return WordPairs.of(top_words, documents).coherence(measure)

@@ -1,4 +1,4 @@
-"""Whether to believe a model: convergence, agreement between chains, and topics that are not themes."""
+"""Whether to believe a model: convergence, and topics that are not themes."""
 
 from typing import NamedTuple
 
@@ -9,10 +9,11 @@ from latentia.core.arrays import FloatArray, IntArray
 from latentia.data.identity import is_personal
 from latentia.io.tidy import cell_text
 from latentia.text.grouping import Grouping
+from latentia.topics.analysis.coherence import WordPairs
 from latentia.topics.model import TopicModel
 from latentia.topics.sampler.convergence import NEGLIGIBLE_DRIFT, Drift
 
-STABLE, SHIFTING = 0.7, 0.45  # least overlaps
+_SELDOM_LEADING = 1 / 3  # of a topic's tokens, in passages of which it is over half
 _LEAST_POINTS = 10
 
 
@@ -28,16 +29,6 @@ class Flag(NamedTuple):
 
     kind: str
     reason: str
-
-
-def stability(model: TopicModel) -> FloatArray | None:
-    """Return each topic's mean overlap with its matches in the other chains, if any were run."""
-    return np.mean([other.overlaps for other in model.other_chains], axis=0) if model.other_chains else None
-
-
-def stability_word(overlap: float) -> str:
-    """Name a degree of stability."""
-    return "stable" if overlap >= STABLE else "shifting" if overlap >= SHIFTING else "unstable"
 
 
 def convergence(model: TopicModel) -> Verdict:
@@ -73,25 +64,45 @@ def _sources(model: TopicModel, counts: FloatArray, codes: IntArray, names: list
     return flags
 
 
-def _filler(model: TopicModel, npmi: FloatArray) -> dict[int, Flag]:
-    """Flag topics that are spread far more widely than the others, and whose words have little to do with each other.
+def _evenness(model: TopicModel, top_words: IntArray, pairs: WordPairs) -> FloatArray:
+    """Return in how many passages each topic's top words occur, as a share of those that chance would put them in.
+
+    The words of a theme come in bursts, and so lie in fewer.
+    """
+    lengths, repeats = np.unique(np.diff(model.corpus.passages.offsets), return_counts=True)
+    missed = 1 - model.estimates.word_counts[top_words] / model.estimates.n_tokens
+    expected = np.array([(1 - row[:, None] ** lengths) @ repeats for row in missed])
+    return (pairs.shared.diagonal(axis1=1, axis2=2) / np.maximum(expected, 1e-9)).mean(axis=1)
+
+
+def _filler(model: TopicModel, top_words: IntArray, pairs: WordPairs) -> dict[int, Flag]:
+    """Flag topics that are a little of many passages and the subject of few, and whose words could stand anywhere.
 
     A topic's spread is the effective number of passages that it lies in, exp(entropy), as a share of the corpus's.
     """
-    sizes, (totals, terms) = np.diff(model.corpus.passages.offsets), np.zeros((2, model.n_topics))
-    for _, counts in model.passage_counts():
+    sizes = np.diff(model.corpus.passages.offsets)
+    totals, terms, leading = np.zeros((3, model.n_topics))
+    for first, counts in model.passage_counts():
         totals += np.bincount(counts.col, counts.data, model.n_topics)
         terms += np.bincount(counts.col, entr(counts.data.astype(float)), model.n_topics)
+        leading += np.bincount(counts.col, counts.data * (2 * counts.data > sizes[first:][counts.row]), model.n_topics)
     totals = np.maximum(totals, 1)
     spread = totals * np.exp(terms / totals - entr(sizes / sizes.sum()).sum())
-    found = (spread > min(2 * np.median(spread), 0.75)) & (npmi < np.median(npmi) / 2)
-    reason = "It is spread thinly over about {:.0%} of the corpus, and its words have little to do with each other."
-    return {topic: Flag("filler", reason.format(min(spread[topic], 1))) for topic in np.flatnonzero(found).tolist()}
+    is_thin = (spread > min(2 * np.median(spread), 0.75)) & (leading < _SELDOM_LEADING * totals)
+    npmi, evenness = pairs.coherence("npmi"), _evenness(model, top_words, pairs)
+    is_general = (npmi < np.median(npmi) / 2) | (evenness > (1 + np.median(evenness)) / 2)
+    reason = (
+        "It is spread thinly over about {:.0%} of the corpus, is seldom a passage's subject, and has general words."
+    )
+    found = np.flatnonzero(is_thin & is_general).tolist()
+    return {topic: Flag("filler", reason.format(min(spread[topic], 1))) for topic in found}
 
 
-def flag_topics(model: TopicModel, npmi: FloatArray, units: Grouping | None = None) -> dict[int, Flag]:
+def flag_topics(
+    model: TopicModel, top_words: IntArray, pairs: WordPairs, units: Grouping | None = None
+) -> dict[int, Flag]:
     """Return the topics that are nearly empty, come from a single source, or are filler."""
-    counts, flags = model.documents.sums[0], _filler(model, npmi)
+    counts, flags = model.documents.sums[0], _filler(model, top_words, pairs)
     if units:
         flags |= _sources(model, counts, units.codes, units.names, units.column)
     ids = model.corpus.ids

@@ -6,14 +6,15 @@ import functools
 import numpy as np
 import pandas as pd
 
-from latentia.core.arrays import FloatArray, IntArray
+from latentia.core.arrays import IntArray
 from latentia.core.parameters import parameter
 from latentia.inference.comparison import Comparison
-from latentia.topics.analysis import diagnostics, rankings
-from latentia.topics.analysis.coherence import coherence
+from latentia.topics.analysis import diagnostics, noise, rankings
+from latentia.topics.analysis.coherence import WordPairs
 from latentia.topics.analysis.comparison import recommend
 from latentia.topics.analysis.diagnostics import Flag, Verdict
 from latentia.topics.analysis.prevalence import Design, Prevalence, read_design
+from latentia.topics.analysis.stability import Stability, judge_stability
 from latentia.topics.columns import require_columns
 from latentia.topics.model import MissingChain, Questions, TopicModel
 from latentia.wording import listed
@@ -35,7 +36,21 @@ class Study:
     @property
     def comparison(self) -> Comparison | None:
         """How each number of topics did, if several were tried."""
-        return recommend(self.model.trials) if self.model.trials else None
+        return recommend(self.model.trials, self.model.beats_noise) if self.model.trials else None
+
+    @functools.cached_property
+    def has_topics(self) -> bool | None:
+        """Whether the corpus's words go together more than shuffled ones, if that is known."""
+        return noise.has_topics(self.model)
+
+    def describe_noise(self) -> str:
+        """Say so if there seem to be no topics."""
+        return noise.NO_TOPICS if self.has_topics is False else ""
+
+    @functools.cached_property
+    def stability(self) -> Stability | None:
+        """What further chains say of each topic, if any were run."""
+        return judge_stability(self.model, self.has_topics) if self.model.other_chains else None
 
     @functools.cached_property
     def top_ids(self) -> IntArray:
@@ -57,7 +72,7 @@ class Study:
         """The topics that are not to be read as themes."""
         if not self.model.has_chain:
             return {}
-        return diagnostics.flag_topics(self.model, self.npmi, self.design.units)
+        return diagnostics.flag_topics(self.model, self.top_ids[:, : rankings.TOP], self._word_pairs, self.design.units)
 
     @property
     def flagged(self) -> dict[str, list[int]]:
@@ -108,12 +123,8 @@ class Study:
         return f"A third of the topics or more have {listed(common)} among their top words. {advice}"
 
     @functools.cached_property
-    def npmi(self) -> FloatArray:
-        """Each topic's coherence in the model's own passages."""
-        return self._coherence("npmi")
-
-    def _coherence(self, measure: str) -> FloatArray:
-        return coherence(self.top_ids[:, : rankings.TOP], self.model.corpus.passage_tokens, measure)
+    def _word_pairs(self) -> WordPairs:
+        return WordPairs.of(self.top_ids[:, : rankings.TOP], self.model.corpus.passage_tokens)
 
     @functools.cached_property
     def topics(self) -> pd.DataFrame:
@@ -133,12 +144,13 @@ class Study:
             }
         )
         if model.has_chain:
-            table = table.assign(npmi=self.npmi, umass=self._coherence("umass"))
+            table = table.assign(npmi=self._word_pairs.coherence("npmi"), umass=self._word_pairs.coherence("umass"))
         table["exclusivity"] = rankings.exclusivity(model.estimates)
         if model.has_chain:
             table["flag"] = [self.flags[topic].kind if topic in self.flags else "" for topic in numbers]
-        overlaps = diagnostics.stability(model)
-        return table if overlaps is None else table.assign(stability=overlaps)
+        if self.stability:
+            table = table.assign(stability=self.stability.overlaps, stability_verdict=self.stability.verdicts)
+        return table
 
     @property
     def notes(self) -> list[str]:
@@ -153,9 +165,4 @@ class Study:
 
     def describe_stability(self) -> str:
         """Say how many topics the other chains found too."""
-        overlaps = diagnostics.stability(self.model)
-        if overlaps is None:
-            return ""
-        words, counts = np.unique([diagnostics.stability_word(overlap) for overlap in overlaps], return_counts=True)
-        parts = ", ".join(f"{count} {word}" for count, word in sorted(zip(counts, words, strict=True), reverse=True))
-        return f"Topics matched across {len(self.model.other_chains) + 1} chains: {parts}."
+        return self.stability.describe() if self.stability else ""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from latentia.core.parameters import parameter
 from latentia.report.charts import Chart
 from latentia.report.result import Page
-from latentia.topics.analysis import diagnostics
+from latentia.topics.analysis import comparison, stability
 from latentia.topics.analysis.study import Study
 from latentia.topics.report import figures, methods
 from latentia.topics.report.explorer import explorer_data
@@ -50,7 +50,8 @@ def topics_page(study: Study) -> Page:
         "explorer": explorer_data(model.estimates, shown),
         "recommendation": study.comparison,
         "methods": methods.describe(study),
-        "diagnostics": diagnostics,
+        "stability": stability,
+        "screening_sweeps": comparison.SCREENING_SWEEPS,
         "parameter": parameter,
     }
     return Page(__name__, "topics.html", context, _all_figures(study, charts, shown))

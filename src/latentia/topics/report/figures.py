@@ -82,8 +82,9 @@ def _trace(model: TopicModel) -> Chart | None:
 def _comparison(model: TopicModel) -> list[Chart]:
     if not model.trials:
         return []
-    k, perplexity, error, _, npmi, _ = np.array(model.trials).T
-    best = recommend(model.trials).k
+    k, perplexity, error, npmi = np.array([(own.k, own.perplexity, own.error, own.npmi) for own in model.trials]).T
+    comparison = recommend(model.trials, model.beats_noise)
+    best = comparison.k if comparison.supported else 0
     measures = [
         ("perplexity", "Prediction of held-out documents", "perplexity (lower is better)", perplexity, error),
         ("coherence", "Coherence of the top words", "mean NPMI (higher is better)", npmi, 0 * error),

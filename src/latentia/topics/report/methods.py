@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from latentia.text.languages import language_name
-from latentia.topics.analysis.comparison import NEGLIGIBLE
+from latentia.topics.analysis.comparison import NEGLIGIBLE, SCREENING_SWEEPS
 from latentia.topics.analysis.groups import LEAST_UNITS
 from latentia.topics.analysis.prevalence import Prevalence
 from latentia.topics.analysis.study import Study
@@ -104,6 +104,13 @@ def _model(model: TopicModel) -> Iterator[str]:
             f"The number of topics was chosen among {', '.join(str(trial.k) for trial in model.trials)} by "
             f"document-completion perplexity on a held-out {HELD_OUT:.0%} of the documents, as the smallest within "
             f"{NEGLIGIBLE:.0%} or one standard error of the best; the model was then fitted to all documents."
+        )
+    if dropped := [str(trial.k) for trial in model.trials if trial.dropped]:
+        yield f"Trials that were far behind after {SCREENING_SWEEPS} sweeps were stopped there ({', '.join(dropped)})."
+    if model.beats_noise is not None:
+        yield (
+            f"The commonest words were {'more' if model.beats_noise else 'no more'} correlated over passages than "
+            "after the tokens were shuffled (a sequential Monte Carlo test at the 1% level)."
         )
     if model.other_chains:
         yield (

@@ -133,6 +133,13 @@ def fit(
     return ChainRunner(corpus, plan, execution, label or f"Sampling {n_topics} topics", complete).finish(schedule)
 
 
+def converging_schedule(model: TopicModel) -> Schedule:
+    """Return what turns a fit of a few sweeps into the one that would have run until it converged."""
+    goal = first_goal(model.estimates.n_tokens, model.n_topics)
+    stops, _ = sampling_sweeps(model.sweeps, goal, None, model.plan.sampled_sweeps)
+    return Schedule(model.state, stops, trace=model.trace, until_converged=True)
+
+
 def sweeps_left(model: TopicModel, otherwise: int) -> int | None:
     """Return how many sweeps a run that was cut short had still to make, or None if it was to find that out."""
     if not model.pending:

@@ -4,10 +4,11 @@ import dataclasses
 import functools
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from latentia.core.arrays import BoolArray
+from latentia.core.arrays import BoolArray, tally
 from latentia.core.errors import InputError
 from latentia.core.parameters import parameter
 from latentia.core.random import stream_key
@@ -15,18 +16,28 @@ from latentia.inference.comparison import Sizes, sizes_to_try
 from latentia.text.prepared import Prepared, first_copies
 from latentia.text.tokens import Tokens
 from latentia.topics.analysis.coherence import coherence
-from latentia.topics.analysis.comparison import recommend
-from latentia.topics.analysis.evaluation import Scores, complete_documents, left_to_right
+from latentia.topics.analysis.comparison import SCREENING_SWEEPS, recommend
+from latentia.topics.analysis.evaluation import Scores, complete_documents, left_to_right, split_halves
+from latentia.topics.analysis.noise import beats_noise
 from latentia.topics.analysis.rankings import TOP, exclusivity, top_words
 from latentia.topics.model import TopicModel, Trial
+from latentia.topics.sampler.plan import Plan
 from latentia.topics.training.chains import add_chains, check_chains
-from latentia.topics.training.fitting import FitSettings, check_topics, fit, plan_chain, several_fits
-from latentia.topics.training.running import Execution
+from latentia.topics.training.fitting import (
+    FitSettings,
+    check_topics,
+    converging_schedule,
+    fit,
+    plan_chain,
+    several_fits,
+)
+from latentia.topics.training.running import ChainRunner, Execution, Schedule
 from latentia.wording import counted
 
 USUAL_TOPICS = 20
 HELD_OUT = 0.1
 _LEAST_DOCUMENTS = 10
+_HOPELESS_GAP, _HOPELESS_ERRORS = 0.05, 3  # a size is dropped if it is so far behind, and so many standard errors more
 _HOLDING_OUT = 12  # what the random stream is for
 
 
@@ -53,14 +64,66 @@ def _gap_error(scores: Scores, best: Scores, corpus: Prepared) -> float:
     return math.sqrt((residuals**2).sum() * len(gaps) / (len(gaps) - 1)) / float(sizes.sum())
 
 
-def _try_size(
-    test: Tokens, settings: FitSettings, training: Prepared, k: int, execution: Execution
-) -> tuple[Trial, Scores]:
+class _Attempt(NamedTuple):
+    """One number of topics as far as it has been sampled. It is light enough to keep one for each number."""
+
+    trial: Trial
+    completion: Scores
+    plan: Plan
+    rest: Schedule | None  # of a chain that has only been screened
+
+
+def _scored(model: TopicModel, test: Tokens, threads: int, is_screening: bool) -> _Attempt:
+    estimates = model.estimates
+    problem = estimates.phi, estimates.alpha, test, model.plan.seed, threads
+    completion = complete_documents(*problem)
+    trial = Trial(
+        k=model.n_topics,
+        perplexity=completion.perplexity,
+        error=0,
+        log_likelihood=None if is_screening else -math.log(left_to_right(*problem).perplexity),
+        npmi=float(coherence(top_words(estimates, TOP), model.corpus.passage_tokens).mean()),
+        exclusivity=float(exclusivity(estimates).mean()),
+        dropped=is_screening,
+    )
+    return _Attempt(trial, completion, model.plan, converging_schedule(model) if is_screening else None)
+
+
+def _try_size(test: Tokens, settings: FitSettings, training: Prepared, k: int, execution: Execution) -> _Attempt:
+    """Make the sweeps that the user asked for, or else only enough to tell a hopeless size."""
+    is_screening = settings.sweeps is None
+    if is_screening:
+        settings = dataclasses.replace(settings, sweeps=SCREENING_SWEEPS)
     model = fit(training, k, settings, execution, label=f"Trying {k} topics")
-    problem = model.estimates.phi, model.estimates.alpha, test, settings.seed, execution.threads
-    completion, per_token = complete_documents(*problem), -math.log(left_to_right(*problem).perplexity)
-    npmi = float(coherence(top_words(model.estimates, TOP), training.passage_tokens).mean())
-    return Trial(k, completion.perplexity, 0, per_token, npmi, float(exclusivity(model.estimates).mean())), completion
+    return _scored(model, test, execution.threads, is_screening)
+
+
+def _finish_size(test: Tokens, training: Prepared, screened: _Attempt, execution: Execution) -> _Attempt:
+    assert screened.rest is not None
+    runner = ChainRunner(training, screened.plan, execution, f"Going on with {screened.trial.k} topics", _unchanged)
+    return _scored(runner.finish(screened.rest), test, execution.threads, is_screening=False)
+
+
+def _unchanged(model: TopicModel) -> TopicModel:
+    return model
+
+
+def _hopeful(attempts: Sequence[_Attempt], test: Prepared) -> list[_Attempt]:
+    """Return the screened sizes that could still be recommended."""
+    best = min((attempt.completion for attempt in attempts), key=lambda scores: scores.perplexity)
+    return [
+        attempt
+        for attempt in attempts
+        if math.log(attempt.trial.perplexity / best.perplexity)
+        <= _HOPELESS_GAP + _HOPELESS_ERRORS * _gap_error(attempt.completion, best, test)
+    ]
+
+
+def _unigram_perplexity(training: Prepared, test: Prepared, seed: int) -> float:
+    """Return the perplexity of a model without topics: the words' frequencies, each count raised by a half."""
+    counts = tally(training.tokens.words, len(training.tokens.vocabulary)) + 0.5
+    _, scored = split_halves(test.passage_tokens, seed)
+    return math.exp(-np.log(counts / counts.sum())[scored.words].mean())
 
 
 def compare_sizes(
@@ -75,12 +138,20 @@ def compare_sizes(
     training = corpus.select(np.flatnonzero(~held)).noting(note)
     plain = dataclasses.replace(settings, covariates=None)  # the held-out documents are scored by their words alone
     attempt = functools.partial(_try_size, test.passage_tokens, plain)
-    trials, completions = zip(
-        *several_fits(attempt, training, sizes, execution, "Trying numbers of topics"), strict=True
+    tried = {own.trial.k: own for own in several_fits(attempt, training, sizes, execution, "Trying numbers of topics")}
+    if settings.sweeps is None:
+        finish, hopeful = functools.partial(_finish_size, test.passage_tokens), _hopeful(list(tried.values()), test)
+        for own in several_fits(finish, training, hopeful, execution, "Going on with the best numbers"):
+            tried[own.trial.k] = own
+    finished = (own.completion for own in tried.values() if not own.trial.dropped)
+    best, unigram = (
+        min(finished, key=lambda scores: scores.perplexity),
+        _unigram_perplexity(training, test, settings.seed),
     )
-    best = min(completions, key=lambda scores: scores.perplexity)
-    errors = (_gap_error(scores, best, test) for scores in completions)
-    return tuple(trial._replace(error=error) for trial, error in zip(trials, errors, strict=True))
+    return tuple(
+        own.trial._replace(error=_gap_error(own.completion, best, test), gain=1 - own.trial.perplexity / unigram)
+        for own in tried.values()
+    )
 
 
 def fit_best(
@@ -90,6 +161,7 @@ def fit_best(
     check_chains(n_chains)
     sizes = sizes_to_try(n_components, [USUAL_TOPICS], check_topics, "n_components")
     trials = compare_sizes(corpus, sizes, settings, execution) if len(sizes) != 1 else ()
-    complete = functools.partial(dataclasses.replace, trials=trials)
-    model = fit(corpus, recommend(trials).k if trials else sizes[0], settings, execution.saving(complete))
+    has_topics = beats_noise(corpus) if trials or n_chains > 1 else None
+    complete = functools.partial(dataclasses.replace, trials=trials, beats_noise=has_topics)
+    model = fit(corpus, recommend(trials, has_topics).k if trials else sizes[0], settings, execution.saving(complete))
     return add_chains(complete(model), n_chains, settings, execution)
