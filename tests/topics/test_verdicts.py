@@ -22,7 +22,7 @@ def noise_counts(seed, n_documents=200, n_words=60, length=12):
 
 
 def test_noise_is_seldom_taken_for_topics_and_weak_topics_are_found():
-    assert sum(beats_noise(unwrap(Corpus.from_counts(noise_counts(seed)))) for seed in range(80)) <= 3
+    assert sum(beats_noise(unwrap(Corpus.from_counts(noise_counts(seed)))) for seed in range(200)) <= 6
     weak = (generated_counts(3, 200, 60, length=12, alpha=0.5, beta=0.5, seed=seed)[0] for seed in range(10))
     assert all(beats_noise(unwrap(Corpus.from_counts(counts))) for counts in weak)
 
