@@ -1,14 +1,16 @@
 import json
 import os
 import signal
+import uuid
 from pathlib import Path
 from typing import NamedTuple
 
 import hypothesis
 import pytest
 
-from latentia import LDA, Corpus
+from latentia import LDA, Corpus, InputError
 from latentia.cli.main import main
+from latentia.topics.vectors.files import DEFAULT_ENCODER, find_encoder
 from tests.samples import themed_table
 
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell ignores it for a job in the background
@@ -23,6 +25,21 @@ def data():
     if not folder.is_dir():
         pytest.skip("the reference corpora are absent: set LATENTIA_DATA")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path_factory, monkeypatch):
+    """Keep each test's sentence vectors out of the user's cache, and out of other tests'."""
+    monkeypatch.setenv("LATENTIA_CACHE", str(tmp_path_factory.getbasetemp() / f"cache-{uuid.uuid4()}"))
+
+
+@pytest.fixture(scope="session")
+def default_encoder():
+    """The name of the default encoder, once it is downloaded."""
+    try:
+        return find_encoder(DEFAULT_ENCODER).name.name
+    except InputError as error:
+        pytest.skip(str(error))
 
 
 @pytest.fixture(scope="session")

@@ -34,7 +34,9 @@ def write_speeches():
 
 
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
-def test_the_examples_run(page, latentia):
+def test_the_examples_run(page, latentia, request):
+    if page.name == "sentence-vectors.md":
+        request.getfixturevalue("default_encoder")
     write_speeches()
     customers().drop(columns="label").to_csv("customers.csv", index=False)
     survey(150)[0].to_csv("survey.csv", index=False)

@@ -1,7 +1,7 @@
 """`python -m benchmarks.topics [PART...]`"""
 
 from benchmarks import harness
-from benchmarks.topics import commands, defaults, quality, scaling, segments, steps, sweeps, verdicts
+from benchmarks.topics import commands, defaults, quality, scaling, segments, steps, sweeps, vectors, verdicts
 
 PARTS = {
     "sweeps": sweeps.report,
@@ -9,6 +9,7 @@ PARTS = {
     "quality": quality.report_defaults,
     "equal-quality": quality.report_time_to_quality,
     "sections": quality.report_sections,
+    "vectors": vectors.report,
     "steps": steps.report,
     "segments": segments.segments,
     "verdicts": verdicts.report,

@@ -28,7 +28,7 @@ def test_a_prior_for_each_passage_gives_the_enumerated_posterior(sparse):
     assert chi_square_p(samples, oracle.posterior(TINY, 3, alpha, 0.4)) > 0.001
     assert chi_square_p(samples, oracle.posterior(TINY, 3, alpha.mean(axis=0), 0.4)) < 1e-9
     assert chain.log_likelihood() == pytest.approx(oracle.log_joint(TINY, samples[-1], 3, alpha, 0.4))
-    np.testing.assert_allclose(chain.state().alpha, alpha.mean(axis=0))
+    np.testing.assert_allclose(chain.state().prior.mean(), alpha.mean(axis=0))
 
 
 @pytest.mark.parametrize("sparse", [False, True])

@@ -1,6 +1,7 @@
 """Fits on worker processes, on this machine's loopback address."""
 
 import dataclasses
+import functools
 import json
 import socket
 import subprocess
@@ -41,6 +42,13 @@ def corpus():
 def test_workers_draw_the_coefficients_that_one_process_draws(client, corpus):
     settings = {"max_iter": 40, "n_blocks": 5, "random_state": 1, "covariates": "year"}
     assert_same_fit(LDA(4, **settings).fit(corpus, client=client), LDA(4, **settings).fit(corpus))
+
+
+def test_workers_follow_sentence_vectors_as_one_process_does(client, corpus):
+    vectors = np.random.default_rng(0).normal(size=(corpus.n_documents, 8))
+    for sizes in 4, [2, 3]:
+        lda = functools.partial(LDA, sizes, max_iter=20, n_blocks=5, random_state=1)
+        assert_same_fit(lda().fit(corpus, embeddings=vectors, client=client), lda().fit(corpus, embeddings=vectors))
 
 
 @pytest.mark.parametrize("n_topics", [4, 170])

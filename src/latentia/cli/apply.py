@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from latentia.cli.options import Common, Input, Inputs, Types, keywords
+from latentia.cli.options import Common, Embed, Input, Inputs, Types, embeddings_of, keywords
 from latentia.cli.runner import running
+from latentia.core.errors import InputError
 from latentia.families import FAMILIES
 
 
@@ -12,6 +13,7 @@ def apply(
     inputs: Inputs,
     /,
     *,
+    embed: Embed = None,
     common: Common = Common(),
     reading: Input = Input(),
     types: Types = Types(),
@@ -24,6 +26,8 @@ def apply(
         A model file, or a network in BIF, XMLBIF, .net, .xdsl or UAI.
     inputs
         The new documents or table, in any form that `fit` reads. Columns are matched by name.
+    embed
+        For topics that were fitted with --embed: download their encoder, or name its folder or a .npy file.
     """
     from latentia.io.archive import model_path
     from latentia.loading import load_family
@@ -34,5 +38,8 @@ def apply(
             family, fitted = FAMILIES["network"], read_network(model)
     else:
         family, fitted = load_family(model)
+    if embed is not None and family.name != "topics":
+        raise InputError("--embed is for topic models, and this is not one. Leave it out.")
     with running(common, family.name, [family.applied], inputs, run="applied", model=model_path(model)) as run:
-        run.finish(family.module("result").apply_model(fitted, inputs, keywords(reading, types), run.threads))
+        own = {"embeddings": embeddings_of(embed), "watch": run.terminal.watch} if family.name == "topics" else {}
+        run.finish(family.module("result").apply_model(fitted, inputs, keywords(reading, types), run.threads, **own))

@@ -13,6 +13,8 @@ _MOST_SIZES = 100
 RUNNING = Group("Output and running", sort_key=8)
 _TYPES = Group("Types of a table's columns", sort_key=10)
 
+Embed = Annotated[list[str] | None, Parameter(consume_multiple=(0, 1))]  # a flag whose value may be left out
+
 Format = Literal[
     "lines",
     "csv",
@@ -156,6 +158,13 @@ class Text:
 def keywords(*groups: Input | Types) -> dict[str, Any]:
     """Return the flags that were given as the keywords of `Dataset.read` or `Corpus.read`."""
     return {name: value for group in groups for name, value in vars(group).items() if value is not None}
+
+
+def embeddings_of(embed: list[str] | None) -> str | bool | None:
+    """Return --embed as the keyword `embeddings`, for which the flag alone is True."""
+    if embed is None:
+        return None
+    return embed[0] if embed else True
 
 
 def parse_sizes(text: str | None) -> list[int] | None:

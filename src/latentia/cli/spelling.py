@@ -8,6 +8,7 @@ _FLAGS = {
     "client": "--scheduler",
     "doc_topic_prior": "--alpha",
     "edges": "--graph",
+    "embeddings": "--embed",
     "extra_stop_words": "--stop-words",
     "forbidden": "--forbid",
     "max_iter": "--iterations",

@@ -13,11 +13,13 @@ from cyclopts import App, Group, Parameter
 from latentia.cli.options import (
     RUNNING,
     Common,
+    Embed,
     Input,
     Inputs,
     Scheduler,
     Text,
     compares,
+    embeddings_of,
     keywords,
     parse_sizes,
 )
@@ -53,6 +55,8 @@ class TopicFlags:
     """Run this many chains, and say how stable each topic is."""
     seed_words: tuple[str, ...] = ()
     """Anchor a topic, as "tax,budget" or "Money: tax*,interest rate". Repeat it, or name a file of such lines."""
+    embed: Embed = None
+    """Guide the topics by sentence vectors: an English encoder's, or name a Hugging Face model, folder or .npy file."""
     blocks: int | None = None
     """The side of the sampler's grid; 1 is the exact serial chain."""
 
@@ -157,7 +161,8 @@ def _fit(
         n_chains = check_chains(flags.chains)
         corpus = read()
         corpus.require_tokens()
-        command.sample(corpus, functools.partial(fit_best, corpus, sizes, n_chains, settings))
+        embeddings = embeddings_of(flags.embed)
+        command.sample(corpus, functools.partial(fit_best, corpus, sizes, n_chains, settings, embeddings=embeddings))
 
 
 @app.command(sort_key=0)

@@ -27,26 +27,37 @@ from latentia.text.documents import Documents
 from latentia.text.preparation import Options
 from latentia.text.prepared import Prepared
 from latentia.topics import mallet
-from latentia.topics.analysis import diagnostics, evaluation, inference, noise, rankings, tables
+from latentia.topics.analysis import diagnostics, evaluation, noise, rankings, tables
 from latentia.topics.analysis.coherence import coherence
 from latentia.topics.analysis.comparison import recommend
 from latentia.topics.analysis.segmentation import segment
 from latentia.topics.analysis.stability import judge_stability, mean_overlaps
 from latentia.topics.analysis.study import Study
+from latentia.topics.applying import new_shares
 from latentia.topics.columns import with_data
-from latentia.topics.covariates import CovariateRequest, new_prior
+from latentia.topics.covariates import CovariateRequest
 from latentia.topics.model import Questions, TopicModel
 from latentia.topics.storage import save_checkpoint, save_model, with_chain
 from latentia.topics.training import fitting
 from latentia.topics.training.running import Execution
 from latentia.topics.training.seeds import SeedWords
 from latentia.topics.training.selection import USUAL_TOPICS, fit_best
+from latentia.topics.vectors.passages import Work, is_asked
 
 
 def _documents_in(data: Any, usual_column: str | None, paths: bool = False) -> Documents | None:
     if isinstance(data, Dataset):
         raise InputError("A topic model takes a Corpus, not a Dataset. Use Corpus.read or Corpus.from_frame.")
     return as_documents(data, usual_column, paths)
+
+
+def _embeddings_argument(source: Any) -> str:
+    """Spell the argument for a model's history, in which a path is only a name."""
+    if not is_asked(source):
+        return ""
+    if isinstance(source, str | Path):
+        return f", embeddings={Path(source).name if Path(source).is_absolute() else str(source)!r}"
+    return ", embeddings=True" if source is True else ", embeddings=vectors"
 
 
 class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicModel]):
@@ -112,11 +123,15 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
         X: Any,
         y: object = None,
         *,
+        embeddings: Any = None,
         client: Any = None,
         checkpoint: PathLike | None = None,
         checkpoint_every: float | None = None,
     ) -> "LDA":
         """Sample from a random start. After Ctrl-C the model holds what was sampled, and can be resumed.
+
+        `embeddings` guides the topics by sentence vectors. It is an array with a row for each document, or an
+        encoder's name on Hugging Face, or its folder, or True for the default encoder.
 
         A dask `client` runs the fit on its workers, with the same result. `checkpoint` names a file, with the
         tokens, that is rewritten once a minute or after so many seconds; `load(checkpoint).resume()` finishes the fit.
@@ -139,9 +154,10 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
             for name, value in arguments.items()
             if value is not None and name not in ("n_jobs", "quiet")
         )
-        command = f"lda = LDA({call}).fit(corpus)"
+        command = f"lda = LDA({call}).fit(corpus{_embeddings_argument(embeddings)})"
         with self._long_run(command, client, checkpoint, checkpoint_every) as run:
-            return self._adopt(fit_best(corpus, self.n_components, self.n_chains, settings, run).made_by(command))
+            model = fit_best(corpus, self.n_components, self.n_chains, settings, run, embeddings)
+            return self._adopt(model.made_by(command))
 
     def resume(
         self,
@@ -329,13 +345,22 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
 
     # New documents, and evaluation
 
-    def transform(self, X: Any) -> FloatArray:
-        """Return the topic shares of any documents. Each one's result is the same in any batch."""
+    def transform(self, X: Any, *, embeddings: Any = None) -> FloatArray:
+        """Return the topic shares of any documents. Each one's result is the same in any batch.
+
+        After a fit with an array of `embeddings`, give these documents' rows. A model's encoder is used if this
+        machine has it; `embeddings=True` allows its download.
+        """
         corpus = self._prepare(X)
-        prior, cautions = new_prior(self._fitted, corpus, self.date_order)
-        for caution in cautions:
+        with self._progress() as watch:
+            found = new_shares(self._fitted, corpus, self.date_order, embeddings, Work(self._threads, watch))
+        for caution in found.cautions:
             warnings.warn(caution, stacklevel=3)
-        return inference.transform(self._fitted.estimates, corpus, self._threads, prior)
+        return found.shares
+
+    def fit_transform(self, X: Any, y: object = None, *, embeddings: Any = None, **options: Any) -> FloatArray:
+        """Fit, and return what `transform` gives the same documents. It takes the keywords of `fit`."""
+        return self.fit(X, y, embeddings=embeddings, **options).transform(X, embeddings=embeddings)
 
     def _problem(self, X: Any) -> tuple[Any, ...]:
         model = self._fitted

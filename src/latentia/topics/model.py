@@ -19,6 +19,7 @@ from latentia.topics.estimates import DocumentEstimates, TopicEstimates
 from latentia.topics.sampler.averages import Averages
 from latentia.topics.sampler.document_priors import DocumentPrior
 from latentia.topics.sampler.plan import Plan, State
+from latentia.topics.vectors.guide import VectorGuide
 
 
 class Trial(NamedTuple):
@@ -170,6 +171,7 @@ class TopicModel:
     other_chains: tuple[OtherChain, ...] = ()
     beats_noise: bool | None = None  # whether the corpus has topics at all; tested for several sizes or chains
     merged_from: tuple[tuple[int, ...], ...] = ()  # after a merge, the fitted topics that each topic is made of
+    guide: VectorGuide | None = None  # if it was fitted with sentence vectors
     # These are stored with the chain. A command can name every document's file.
     commands: tuple[str, ...] = ()  # what would make the model again
     questions: Questions = dataclasses.field(default_factory=Questions)  # those of its last report

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from latentia.core.arrays import FloatArray
+from latentia.core.arrays import BoolArray, FloatArray
 from latentia.core.parameters import parameter
+from latentia.core.progress import Watcher
 from latentia.families import FAMILIES
 from latentia.io.formats import Reading
 from latentia.io.table import find_column
@@ -21,14 +22,14 @@ from latentia.text.prepared import Prepared
 from latentia.text.readers import read_documents
 from latentia.topics import mallet
 from latentia.topics.analysis import rankings, tables
-from latentia.topics.analysis.inference import transform
 from latentia.topics.analysis.segmentation import Segments
 from latentia.topics.analysis.study import Study
-from latentia.topics.covariates import new_prior
+from latentia.topics.applying import known_documents, new_shares
 from latentia.topics.model import Questions, TopicModel
 from latentia.topics.storage import save_model
 from latentia.topics.training import fitting
 from latentia.topics.training.running import Execution
+from latentia.topics.vectors.passages import Work
 from latentia.wording import counted, percent, shorten
 
 _WORDS, _LISTED, _DOCUMENTS, _PASSAGES = 8, 4, 10, 15  # in a summary
@@ -84,6 +85,7 @@ class TopicResult(FitResult):
             prevalence.describe_groups(),
             _some(study, "They differ in", prevalence.differing()),
             study.describe_common_words(),
+            study.model.guide and f"The topics were guided by {study.model.guide.describe()}.",
             study.describe_stability(),
             study.convergence.text,
         ]
@@ -116,6 +118,8 @@ class TopicResult(FitResult):
             "topics": topics,
             "notes": study.notes,
         }
+        if model.guide:
+            result["embeddings"] = model.guide.as_json()
         if study.comparison:
             result |= study.comparison.as_json()
         if study.stability:
@@ -129,7 +133,8 @@ class TopicResult(FitResult):
         yield "topics.csv", study.topics.assign(frex_words=list(map(" ".join, study.frex_words)))
         yield "top_words.csv", tables.word_table(model.estimates, study.top_ids)
         if model.has_chain:
-            yield DOCUMENT_TABLE, tables.document_table(model.corpus, model.documents.theta)
+            known = known_documents(model, model.corpus, model.state.prior.guide if model.state.prior else None)
+            yield DOCUMENT_TABLE, tables.document_table(model.corpus, model.documents.theta, known)
         optional = {
             "comparison.csv": study.comparison.table() if study.comparison else None,
             "trends.csv": study.prevalence.trend_table(),
@@ -161,16 +166,17 @@ class AppliedTopics(Result):
     model: TopicModel
     corpus: Prepared
     shares: FloatArray
+    known: BoolArray
     cautions: Sequence[str] = ()
     unsaved = "a table"
 
     def findings(self) -> Iterator[Finding]:
         words = rankings.spell(self.model.estimates, rankings.top_words(self.model.estimates, 5))
         yield from (*self.corpus.describe(), "", f"{'id':<24}  topic  share  words")
-        for name, row, length in zip(self.corpus.ids[:_DOCUMENTS], self.shares, self.corpus.lengths, strict=False):
+        for name, row, is_known in zip(self.corpus.ids[:_DOCUMENTS], self.shares, self.known, strict=False):
             topic = int(row.argmax())
             found = f"{topic:>5}  {row[topic]:>5.0%}  {self.model.names.get(topic) or ' '.join(words[topic])}"
-            if not length:
+            if not is_known:
                 found = "    -         no known word"
             yield f"{shorten(' '.join(cell_text(name).split()), 24):<24}  {found}"
         yield from and_more(len(self.shares), _DOCUMENTS)
@@ -191,17 +197,24 @@ class AppliedTopics(Result):
         }
 
     def tables(self) -> Iterator[NamedTable]:
-        yield FAMILIES["topics"].applied, tables.document_table(self.corpus, self.shares)
+        yield FAMILIES["topics"].applied, tables.document_table(self.corpus, self.shares, self.known)
 
 
-def apply_model(model: TopicModel, paths: Sequence[Path], options: dict[str, Any], threads: int) -> Result:
+def apply_model(
+    model: TopicModel,
+    paths: Sequence[Path],
+    options: dict[str, Any],
+    threads: int,
+    embeddings: Any = None,
+    watch: Watcher | None = None,
+) -> Result:
     """Give new documents their topic shares."""
     corpus = model.outline.prepare(
         read_documents(paths, Reading.of(options), model.outline.text_column, n_jobs=threads)
     )
     corpus.require_tokens("Check that this is the right column, in the model's language.")
-    prior, cautions = new_prior(model, corpus, options.get("date_order"))
-    return AppliedTopics(model, corpus, transform(model.estimates, corpus, threads, prior), cautions)
+    found = new_shares(model, corpus, options.get("date_order"), embeddings, Work(threads, watch))
+    return AppliedTopics(model, corpus, *found)
 
 
 @dataclasses.dataclass(frozen=True)

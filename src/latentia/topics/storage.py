@@ -52,6 +52,7 @@ from latentia.topics.sampler.plan import Plan, State
 from latentia.topics.sampler.priors import check_alpha, check_prior
 from latentia.topics.sampler.start import WARM_UP_TO
 from latentia.topics.training.fitting import MOST_SWEEPS, check_topics, require_room
+from latentia.topics.vectors.guide import read_guide, write_guide
 from latentia.wording import listed
 
 KIND = "lda"
@@ -170,7 +171,7 @@ def _shared_parts(model: TopicModel) -> Archive:
     }
     if estimates.coefficients is not None:
         arrays["sample_coefficients"] = estimates.coefficients
-    return Archive(KIND, fields, arrays)
+    return write_guide(model.guide, Archive(KIND, fields, arrays))
 
 
 def _prior_arrays(prior: DocumentPrior | None) -> dict[str, Any]:
@@ -346,6 +347,7 @@ def _read_shared_parts(archive: Archive, outline: CorpusOutline, word_counts: In
         trace=finite(fields["trace"], -1, 2),
         first_priors=(finite(first_alpha, plan.n_topics).tolist(), check_prior(first_beta, "beta")),
         chain=MissingChain(str(fields.get("chain_digest")), chain_path(archive.path)),
+        guide=read_guide(archive, plan.n_topics),
         trials=tuple(map(_TRIAL.read, fields["trials"])),
         other_chains=tuple(
             OtherChain(finite(other["overlaps"], plan.n_topics), finite(other["trace"], -1, 2))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from latentia.core.arrays import FloatArray, IntArray, ranges
+from latentia.core.arrays import BoolArray, FloatArray, IntArray, ranges
 from latentia.io.tidy import beside
 from latentia.text.prepared import Prepared
 from latentia.topics.analysis import rankings
@@ -32,14 +32,14 @@ def word_table(estimates: TopicEstimates, words: IntArray, level: float = 0.95) 
     )
 
 
-def document_table(corpus: Prepared, shares: FloatArray) -> Iterator[pd.DataFrame]:
+def document_table(corpus: Prepared, shares: FloatArray, known: BoolArray) -> Iterator[pd.DataFrame]:
     """Yield, some rows at a time, the input's other columns, then each document's length, top topic and shares.
 
-    A document with no words has the prior's shares, and no top topic.
+    A document of which nothing is `known` has the prior's shares, and no top topic.
     """
     names, step = [f"topic_{topic}" for topic in range(shares.shape[1])], _CELLS_AT_ONCE // shares.shape[1]
     for rows in (slice(first, first + step) for first in range(0, len(shares), step)):
-        top = pd.Series(shares[rows].argmax(axis=1), dtype="Int64").where(corpus.lengths[rows] > 0)
+        top = pd.Series(shares[rows].argmax(axis=1), dtype="Int64").where(known[rows])
         found = pd.DataFrame({"n_tokens": corpus.lengths[rows], "top_topic": top})
         found = pd.concat([found, pd.DataFrame(shares[rows].round(8), columns=names)], axis=1)
         yield beside(corpus.metadata.iloc[rows].reset_index(drop=True), found)

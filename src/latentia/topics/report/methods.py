@@ -84,7 +84,12 @@ def _model(model: TopicModel) -> Iterator[str]:
     if plan.warm_start:
         priors = " (α = {:.3g}, β = {:.3g})".format(*plan.warm_priors) if plan.warm_priors else ""
         yield f"It started from {WARM_SWEEPS} sweeps with extra topics{priors}, of which the most similar were merged."
-    if plan.learn_priors:
+    if model.guide:
+        from latentia.topics.training.guiding import describe_guiding  # which brings k-means
+
+        yield describe_guiding(model.guide)
+        yield f"β {'was learned, ending at' if plan.learn_priors else 'was fixed at'} {model.estimates.beta:.3g}."
+    elif plan.learn_priors:
         yield (
             f"The priors started at {start} and were updated by Minka's fixed-point iteration every {REVIEW_EVERY} "
             f"sweeps, α from sweep {plan.learn_alpha_from} and β from sweep {LEARN_FROM}, ending at "

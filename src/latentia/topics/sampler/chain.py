@@ -119,6 +119,11 @@ class Chain:
             self._next_coefficients(0)
 
     @property
+    def _has_common_alpha(self) -> bool:
+        """Beside a guide, one α is still learned, for documents whose vectors are not known."""
+        return not self.prior or self.prior.guide is not None
+
+    @property
     def sweeps(self) -> int:
         """The number of whole sweeps done."""
         return self.rounds // self.plan.n_blocks
@@ -142,7 +147,7 @@ class Chain:
                 statistics = self.statistics()
                 if self.plan.learn_priors and review >= self.plan.learn_alpha_from:
                     alpha, beta = learn_priors(statistics, self.alpha, self.beta)
-                    if not self.prior:
+                    if self._has_common_alpha:
                         self.alpha = alpha
                     if review >= LEARN_FROM:  # until then, a loose β lets words find their topics
                         self.beta = beta
@@ -181,5 +186,5 @@ class Chain:
     def state(self) -> State:
         """Return a copy of the present state."""
         parts = self.team.each("assignments")
-        alpha = self.prior.mean() if self.prior else self.alpha
+        alpha = self.prior.mean() if self.prior and not self._has_common_alpha else self.alpha
         return State(np.concatenate(parts) if parts[1:] else parts[0], alpha, self.beta, self.rounds, self.prior)

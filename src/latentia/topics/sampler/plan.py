@@ -39,4 +39,6 @@ class State(NamedTuple):
     alpha: FloatArray
     beta: float
     rounds: int = 0  # a sweep is `n_blocks` of them
-    prior: DocumentPrior | None = None  # each passage's own α; `alpha` is then only their mean
+    prior: DocumentPrior | None = (
+        None  # each passage's own α; `alpha` then serves documents of which only the words are known
+    )

@@ -28,6 +28,8 @@ from latentia.topics.sampler.shard import shard_bytes
 from latentia.topics.sampler.start import loose_priors, with_warm_start
 from latentia.topics.training.running import ChainRunner, Execution, Schedule, tokens_of
 from latentia.topics.training.seeds import SeedWords, anchors_of
+from latentia.topics.vectors.guide import CONCENTRATION
+from latentia.topics.vectors.passages import PassageVectors
 from latentia.wording import counted
 
 ALPHA, BETA = 0.1, 0.01  # where priors are fixed
@@ -47,6 +49,7 @@ class FitSettings:
     seed: int = 0
     seed_words: SeedWords | None = None
     covariates: CovariateRequest | None = None
+    vectors: PassageVectors | None = None
 
 
 def check_topics(n_topics: object) -> int:
@@ -87,6 +90,8 @@ def plan_chain(corpus: Prepared, n_topics: int, settings: FitSettings, local: bo
 def _first_state(corpus: Prepared, plan: Plan, settings: FitSettings) -> State:
     """Return the priors that a chain starts from, in a state that has no assignments yet."""
     alpha, beta = loose_priors(*tokens_of(corpus), plan.n_topics) if plan.learn_priors else (ALPHA, BETA)
+    if settings.vectors:
+        alpha = CONCENTRATION / plan.n_topics
     return State(
         assignments=np.zeros(0, np.uint8),
         alpha=check_alpha(
@@ -113,15 +118,21 @@ def fit(
     """Fit a model from a random start. Ctrl-C raises `Interrupted`, with the model so far."""
     corpus.require_tokens()
     plan = plan_chain(corpus, n_topics, settings, execution.client is None)._replace(chain=chain)
-    plan = with_warm_start(*tokens_of(corpus), plan)
-    state = _first_state(corpus, plan, settings)
+    state, guide = _first_state(corpus, plan, settings), None
+    if settings.vectors:
+        from latentia.topics.training.guiding import guided_state, learn_guide  # which brings k-means
+
+        guide = learn_guide(corpus, settings.vectors, plan, float(state.alpha.sum()), execution)
+        state = guided_state(corpus, settings.vectors, guide, state)
+    else:
+        plan = with_warm_start(*tokens_of(corpus), plan)
     if settings.covariates:
         plan, state = _with_covariates(corpus, plan, state, settings.covariates)
     seeded = settings.seed_words if isinstance(settings.seed_words, dict) else ()
     names = {topic: name for topic, name in enumerate(seeded) if isinstance(name, str)}
 
     def complete(model: TopicModel) -> TopicModel:
-        return dataclasses.replace(model, first_priors=(state.alpha.tolist(), state.beta)).named(names)
+        return dataclasses.replace(model, first_priors=(state.alpha.tolist(), state.beta), guide=guide).named(names)
 
     goal = (
         first_goal(len(corpus.tokens.words), plan.n_topics)

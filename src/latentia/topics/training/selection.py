@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,6 +32,7 @@ from latentia.topics.training.fitting import (
     several_fits,
 )
 from latentia.topics.training.running import ChainRunner, Execution, Schedule
+from latentia.topics.vectors.passages import Work, is_asked, training_vectors
 from latentia.wording import counted
 
 USUAL_TOPICS = 20
@@ -137,6 +138,8 @@ def compare_sizes(
     note = f"This is a trial from an unfinished comparison of k. It lacks {counted(test.n_documents, 'document')}."
     training = corpus.select(np.flatnonzero(~held)).noting(note)
     plain = dataclasses.replace(settings, covariates=None)  # the held-out documents are scored by their words alone
+    if settings.vectors:
+        plain = dataclasses.replace(plain, vectors=settings.vectors.of_documents(corpus, ~held))
     attempt = functools.partial(_try_size, test.passage_tokens, plain)
     tried = {own.trial.k: own for own in several_fits(attempt, training, sizes, execution, "Trying numbers of topics")}
     if settings.sweeps is None:
@@ -155,11 +158,20 @@ def compare_sizes(
 
 
 def fit_best(
-    corpus: Prepared, n_components: Sizes, n_chains: int, settings: FitSettings, execution: Execution
+    corpus: Prepared,
+    n_components: Sizes,
+    n_chains: int,
+    settings: FitSettings,
+    execution: Execution,
+    embeddings: Any = None,
 ) -> TopicModel:
     """Fit the whole corpus with the one size given, or with the recommended one of several."""
     check_chains(n_chains)
     sizes = sizes_to_try(n_components, [USUAL_TOPICS], check_topics, "n_components")
+    if is_asked(embeddings):
+        vectors, cautions = training_vectors(corpus, embeddings, Work(execution.threads, execution.watch))
+        settings = dataclasses.replace(settings, vectors=vectors)
+        corpus = functools.reduce(Prepared.noting, cautions, corpus)
     trials = compare_sizes(corpus, sizes, settings, execution) if len(sizes) != 1 else ()
     has_topics = beats_noise(corpus) if trials or n_chains > 1 else None
     complete = functools.partial(dataclasses.replace, trials=trials, beats_noise=has_topics)

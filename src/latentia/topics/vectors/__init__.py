@@ -1,0 +1,1 @@
+"""Sentence vectors: making them, and guiding a topic model by them."""
