@@ -90,3 +90,27 @@ def assert_same_fit(one, other):
     for name in "n_iter_", "assignments_", "doc_topic_prior_", "log_likelihood_", "trace_", "components_", "doc_topic_":
         np.testing.assert_array_equal(getattr(one, name), getattr(other, name), name)
     np.testing.assert_array_equal(one.doc_topic_interval(), other.doc_topic_interval())
+
+
+def panel(n_people=150, n_waves=6, seed=0):
+    """People who move from a low score to a high one more often when treated, and back more often under stress.
+
+    The log odds of moving up are −2 + 1.2 × treated, and those of moving down −1.5 + 0.8 × stress.
+    """
+    generator = np.random.default_rng(seed)
+    treated = generator.random(n_people) < 0.5
+    stress = generator.normal(size=(n_people, n_waves)).round(2)
+    states = np.zeros((n_people, n_waves), int)
+    states[:, 0] = generator.random(n_people) < 0.3
+    for wave in range(1, n_waves):
+        before = states[:, wave - 1]
+        log_odds = np.where(before, -1.5 + 0.8 * stress[:, wave - 1], -2 + 1.2 * treated)
+        states[:, wave] = before ^ (generator.logistic(size=n_people) < log_odds)
+    columns = {
+        "person": np.repeat(np.arange(n_people), n_waves),
+        "wave": np.tile(np.arange(1, n_waves + 1), n_people),
+        "group": np.repeat(np.where(treated, "treated", "control"), n_waves),
+        "stress": stress.ravel(),
+        "score": generator.normal(10 + 3 * states, 1).ravel().round(3),
+    }
+    return pd.DataFrame(columns), states.ravel()

@@ -190,7 +190,8 @@ def test_a_model_survives_saving_and_an_earlier_file_opens(name, tmp_path):
     earlier = load(Path(__file__).parents[1] / "files" / f"hmm-{name}-format-1.latentia")
     for other in load(tmp_path / "model"), pickle.loads(pickle.dumps(hmm)), clone(hmm).fit(steps, labels), earlier:
         assert other.score(steps) == pytest.approx(hmm.score(steps))
-        pd.testing.assert_frame_equal(other.state_table(), hmm.state_table(), rtol=1e-3)
+        columns = list((earlier if other is earlier else hmm).state_table())  # an earlier file has no standard errors
+        pd.testing.assert_frame_equal(other.state_table(), hmm.state_table()[columns], rtol=1e-3, atol=1e-6)
     assert name != "tagger" or earlier.score(["the", "crow", "looked"]) > earlier.score(["the", "looked", "crow"]) + 5
     earlier.report(tmp_path / "alone.html")
     earlier.report(tmp_path / "with.html", steps, figures="png")

@@ -10,6 +10,7 @@ from latentia import InputError
 from latentia.hmm import forecast, forward_backward, sample_paths, viterbi
 from latentia.hmm.inference import passes
 from latentia.hmm.inference.functions import _checked
+from latentia.hmm.inference.tables import room
 from tests.oracles import sequences as oracle
 
 
@@ -92,19 +93,22 @@ def test_a_row_of_nan_is_a_missing_step_and_a_single_nan_an_error():
         forward_backward(start, transition, logs)
 
 
-@pytest.mark.parametrize("k", [2, 3, 4])
+@pytest.mark.parametrize("k", [2, 3, 4, 5])
 @pytest.mark.parametrize(("zeros", "sharpness"), [(0, 1), (0, 30), (0, 900), (0.9, 1), (0.9, 900)])
 def test_the_passes_for_few_states_agree_with_the_general_ones(k, zeros, sharpness):
     start, transition, _ = chain(k, k, 0, zeros)
-    logs, lengths = sharpness * np.random.default_rng(0).normal(size=(300, k)), [1, 200, 99]
+    logs, lengths = sharpness * np.random.default_rng(0).normal(size=(3000, k)), [1, 2900, 99]
     general, (moves, table) = (
         forward_backward(start, transition, logs, lengths),
         _checked(start, transition, logs, lengths),
     )
-    work = passes.run_smoothing(moves, table.as_scaled(k), passes.room(300, k), passes.NONE, True, 1)
+    work = passes.run_smoothing(moves, table, room(3000, k), passes.NONE, True, 1)
     assert work.likelihoods.sum() == pytest.approx(general.log_likelihood, rel=1e-12)
-    assert np.allclose(work.states[: 300 * k], general.states.ravel(), atol=1e-10)
+    assert np.allclose(work.states[: 3000 * k], general.states.ravel(), atol=1e-10)
     assert np.allclose(work.moves[:k, :k], general.transitions, atol=1e-8)
+    _, states, best = oracle.in_logs(start, transition, logs[1:2901])
+    assert np.allclose(general.states[1:2901], states, atol=1e-6)
+    assert viterbi(start, transition, logs[1:2901]).log_probability == pytest.approx(best)
 
 
 @pytest.mark.parametrize("k", [2, 3, 4, 6, 9])

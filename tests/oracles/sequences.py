@@ -27,6 +27,31 @@ def posterior(start, transition, likelihoods):
     return total, states, moves
 
 
+def varying_paths(start, transitions, likelihoods):
+    """Return p(path, observations) for each path, where the move out of step t has the matrix `transitions[t]`."""
+    return {
+        path: start[path[0]]
+        * math.prod(own[a, b] for own, (a, b) in zip(transitions, itertools.pairwise(path), strict=False))
+        * math.prod(row[state] for row, state in zip(likelihoods, path, strict=True))
+        for path in itertools.product(range(len(start)), repeat=len(likelihoods))
+    }
+
+
+def varying_in_logs(start, transitions, logs):
+    """Return the log-likelihood, the posteriors and each step's expected moves, by the textbook's recursions."""
+    with np.errstate(divide="ignore"):
+        first, moves = np.log(start), np.log(transitions)
+    forward, backward = np.zeros_like(logs), np.zeros_like(logs)
+    forward[0] = first + logs[0]
+    for step in range(1, len(logs)):
+        forward[step] = np.logaddexp.reduce(forward[step - 1, :, None] + moves[step - 1]) + logs[step]
+    for step in range(len(logs) - 2, -1, -1):
+        backward[step] = np.logaddexp.reduce(moves[step] + logs[step + 1] + backward[step + 1], axis=1)
+    total = np.logaddexp.reduce(forward[-1])
+    pairs = forward[:-1, :, None] + moves[: len(logs) - 1] + (logs + backward)[1:, None]
+    return total, np.exp(forward + backward - total), np.exp(pairs - total)
+
+
 def in_logs(start, transition, logs):
     """Return the log-likelihood, the posteriors and the best path's log-probability, by the textbook's recursions."""
     with np.errstate(divide="ignore"):

@@ -7,7 +7,18 @@ from typing import Annotated, Any, Literal
 from cyclopts import App, Group, Parameter
 
 from latentia.cli.emissions import CovarianceFlag, EmissionFlag, parse_emission
-from latentia.cli.options import Common, Input, OneInput, Scheduler, Types, compares, keywords, name_list, parse_sizes
+from latentia.cli.options import (
+    Common,
+    Covariates,
+    Input,
+    OneInput,
+    Scheduler,
+    Types,
+    compares,
+    keywords,
+    name_list,
+    parse_sizes,
+)
 from latentia.cli.runner import running
 from latentia.core.errors import InputError
 from latentia.io.ledger import MODEL_FILE, REPORT
@@ -21,7 +32,8 @@ class HMMFlags:
     k: Annotated[str | None, Parameter(name=["--n-states", "-k"], allow_leading_hyphen=True)] = None
     """The number of states; or several to compare, as 1..5. By default 1..4, or as many as there are labels."""
     emission: EmissionFlag = None
-    covariance: CovarianceFlag = "diag"
+    covariance: CovarianceFlag = "auto"
+    covariates: Covariates = None
     algorithm: Literal["baum-welch", "viterbi"] = "baum-welch"
     """viterbi counts along the best path in place of taking expectations."""
     init: Path | None = None
@@ -32,6 +44,8 @@ class HMMFlags:
     """A count added to every transition. By default 0, and 0.001 where all states are labelled."""
     emission_prior: Annotated[float | None, Parameter(alias="--smoothing")] = None
     """A count added to every symbol; for numbers, so many average steps."""
+    standard_errors: Annotated[bool | None, Parameter(negative="--no-standard-errors")] = None
+    """Give every estimate a standard error. By default they have one, unless that would take long."""
     starts: int | None = None
     """The number of starts. By default up to 192, as the size of the data allows."""
     iterations: int = 5000
@@ -98,6 +112,7 @@ def fit(
     from latentia.hmm.reading.files import read_source
     from latentia.hmm.result import HMMResult, describe_sequences, file_names
     from latentia.hmm.training import fit_hmm, training_data
+    from latentia.hmm.waves import WAVES, is_panel
     from latentia.inference.em import spreading
     from latentia.loading import load_kind
 
@@ -106,7 +121,7 @@ def fit(
         names_for(states, k, "states")
     if states and not model.init:
         sizes = [len(states)]
-    files = file_names(bool(sizes) and compares(sizes), bool(steps.forecast), steps.figures)
+    files = file_names(bool(sizes) and compares(sizes), bool(steps.forecast), bool(model.covariates), steps.figures)
     with running(common, "hmm", files, [input], figures=steps.figures) as run:
         settings = HMMSettings(
             covariance=model.covariance,
@@ -116,6 +131,7 @@ def fit(
             transition_prior=model.transition_prior,
             emission_prior=model.emission_prior,
             fixed=tuple(name_list(model.fixed) or ()),
+            standard_errors=model.standard_errors,
             seed=run.seed,
         )
         source, given = read_source(Dataset(input, _options(steps, reading, types))), None
@@ -123,9 +139,11 @@ def fit(
             given = read_parameters(model.init, source, symbols, steps.first_token, reading.encoding)
         elif model.init:
             given = as_given(load_kind(model.init, "hmm"))
-        data = training_data(source, parse_emission(model.emission), given)
+        data = training_data(source, parse_emission(model.emission), given, covariates=model.covariates)
         if not (sizes or given or data.sequences.labels):
             run.expect("comparison.csv")
+        if is_panel(data.sequences):
+            run.expect(WAVES)
         run.terminal.summary(*describe_sequences(data.sequences))
         with connected(model.scheduler) as client, spreading(client):
             fitted = fit_hmm(data, sizes, settings, run.threads, run.terminal.watch)
@@ -161,6 +179,7 @@ def decode(
     from latentia.hmm.model import from_given
     from latentia.hmm.reading.files import read_source
     from latentia.hmm.result import Decoding, file_names
+    from latentia.hmm.waves import WAVES, is_panel
     from latentia.io.archive import model_path
     from latentia.loading import load_kind
 
@@ -170,7 +189,10 @@ def decode(
     if tokens is None:
         raise InputError(f"{model}: has no tokens.txt. Name the sequences to decode after it.")
     states, symbols = name_list(steps.states), name_list(steps.symbols)
-    files = [MODEL_FILE, REPORT, *file_names(bool(saved and saved.comparison), bool(steps.forecast), steps.figures)]
+    names = file_names(
+        bool(saved and saved.comparison), bool(steps.forecast), bool(saved and saved.design), steps.figures
+    )
+    files = [MODEL_FILE, REPORT, *names]
     inputs = [tokens, *(parameter_files(model) if is_folder else ())]
     with running(common, "hmm", files, inputs, run="decoded", figures=steps.figures, model=model_path(model)) as run:
         dataset = Dataset(tokens, _options(steps, reading, types))
@@ -181,6 +203,8 @@ def decode(
             given = read_parameters(model, source, symbols, steps.first_token, reading.encoding)
             decoder = replace(from_given(given).named(states), name=model.absolute().name, command=run.command)
         sequences = decoder.read(source, steps.unknown)
+        if is_panel(sequences):
+            run.expect(WAVES)
         forecast = decoder.forecast(sequences, steps.forecast).reset_index() if steps.forecast else None
         result = Decoding(decoder, sequences, run.threads, forecast)
         _ = result.decoded  # an impossible sequence is refused before anything is saved

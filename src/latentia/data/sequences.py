@@ -48,6 +48,7 @@ class Order(NamedTuple):
     times: Times | None = None  # by step
     roles: Roles = Roles()  # those that a new table is to be read by
     spacing: Spacing | None = None  # and the grid of its times
+    has_whole_times: bool = True  # False if `times` has only the first of several columns, such as a year and a week
 
     def sort(self, values: Any) -> Any:
         """Put the rows' numbers or levels into the order of the steps, with a gap for a missing step."""
@@ -298,7 +299,7 @@ def _timed_order(sheet: Sheet, clock: _Clock, groups: _Groups, usual: Spacing | 
     places[own_steps] = rows
     times = times._replace(values=np.interp(np.arange(len(places)), own_steps, times.values))
     lengths = np.bincount(groups.ids[rows], added + 1).astype(np.int64)
-    return Order(offsets_of(lengths), groups.names, places, times, spacing=spacing)
+    return Order(offsets_of(lengths), groups.names, places, times, spacing=spacing, has_whole_times=clock.complete)
 
 
 def arrange(

@@ -14,8 +14,8 @@ from latentia.data.dataset import Dataset, as_dataset
 from latentia.data.frames import as_labels
 from latentia.data.levels import typed_levels
 from latentia.data.sequences import Order
+from latentia.data.terms import term_name
 from latentia.emissions.gaussian import covariance_matrices
-from latentia.emissions.items import item_table
 from latentia.emissions.observed import EmissionChoice
 from latentia.emissions.registry import (
     CATEGORICAL,
@@ -26,10 +26,12 @@ from latentia.hmm.given.arrays import Given, given_arrays
 from latentia.hmm.inference import passes
 from latentia.hmm.learning.fitting import HMMSettings
 from latentia.hmm.model import HiddenMarkovModel, as_given, from_given
+from latentia.hmm.reading.covariates import CovariateChoice
 from latentia.hmm.reading.sequences import Labels, Sequences, are_several, joined, plain_steps, python_source
 from latentia.hmm.reading.steps import Steps
 from latentia.hmm.storage import save_hmm
 from latentia.hmm.training import fit_hmm, training_data
+from latentia.hmm.waves import wave_table
 from latentia.inference.comparison import Sizes, criteria
 from latentia.inference.em import spreading
 from latentia.io.source import PathLike
@@ -58,7 +60,10 @@ class HMM(EMEstimator[HiddenMarkovModel]):
       By default 1 to 4, or as many as `init` or the labels have.
     - `emission`: the distribution of all columns, such as "gaussian", or of some, as {"visits": "negative-binomial"}.
       By default words, and integers with at most 10 values, are symbols, and other numbers Gaussian.
-    - `covariance`: "diag", or "full", with which Gaussian columns may be correlated within a state.
+    - `covariance`: how Gaussian columns vary within a state: "diag" (independently), "tied" (correlated, with one
+      matrix for all states) or "full". With "auto", BIC chooses (see `covariance_`), unless every step is labelled.
+    - `covariates`: columns that govern the move out of each step, such as ["price", "a:b", "smooth(age)"]. They are
+      not emitted. See `coefficient_table`; `transmat_` is then the average over the training steps.
     - `algorithm`: "baum-welch", or "viterbi" training, which counts along the best path.
     - `init`: starting values, as an `HMM` or a dictionary of any arguments of `from_parameters`. Zeros stay zero.
     - `fixed`: which of "start", "transition" and "emission" keep their starting values.
@@ -67,6 +72,7 @@ class HMM(EMEstimator[HiddenMarkovModel]):
       default, or 0.001 where every state is labelled.
     - `unknown`: for a new symbol, "error", "missing", or "guess" by its shape and ending, which is the
       default after training on labelled words.
+    - `standard_errors`: whether the tables get them. By default they do, unless that would take long.
     - `n_init`, `max_iter`, `tol`: the number of starts, by default up to 192; the most steps of one; the
       gain for each observation below which it stops.
     - `quiet`: show no progress bar.
@@ -81,13 +87,15 @@ class HMM(EMEstimator[HiddenMarkovModel]):
         n_components: Sizes = None,
         *,
         emission: EmissionChoice = None,
-        covariance: str = "diag",
+        covariance: str = "auto",
+        covariates: CovariateChoice = None,
         algorithm: str = "baum-welch",
         init: Any = None,
         fixed: Sequence[str] = (),
         transition_prior: ArrayLike | None = None,
         emission_prior: float | None = None,
         unknown: str | None = None,
+        standard_errors: bool | None = None,
         n_init: int | None = None,
         max_iter: int = 5000,
         tol: float = 1e-9,
@@ -98,12 +106,14 @@ class HMM(EMEstimator[HiddenMarkovModel]):
         self.n_components = n_components
         self.emission = emission
         self.covariance = covariance
+        self.covariates = covariates
         self.algorithm = algorithm
         self.init = init
         self.fixed = fixed
         self.transition_prior = transition_prior
         self.emission_prior = emission_prior
         self.unknown = unknown
+        self.standard_errors = standard_errors
         self.n_init = n_init
         self.max_iter = max_iter
         self.tol = tol
@@ -162,9 +172,11 @@ class HMM(EMEstimator[HiddenMarkovModel]):
             transition_prior=self.transition_prior,
             emission_prior=self.emission_prior,
             fixed=(self.fixed,) if isinstance(self.fixed, str) else tuple(self.fixed),
+            standard_errors=self.standard_errors,
             seed=self._seed(),
         )
-        data = training_data(source, self.emission, self._given(), labels if labels and len(labels.classes) else None)
+        labels = labels if labels and len(labels.classes) else None
+        data = training_data(source, self.emission, self._given(), labels, self.covariates)
         with spreading(client), self._progress() as watch:
             model = fit_hmm(data, self.n_components, settings, self._threads, watch)
         warn_caller([*source.sheet.warnings, *model.warnings])
@@ -178,6 +190,7 @@ class HMM(EMEstimator[HiddenMarkovModel]):
         self.startprob_ = model.parameters.start[0]
         self.transmat_ = model.transition
         self.expected_stay_ = model.stays
+        self.covariance_ = model.joint.covariance
         if model.observed.distributions == (CATEGORICAL,):
             self.emissionprob_ = emissions["probabilities"].T
             self.symbols_ = typed_levels(model.observed.schema.variables[0].levels or ())
@@ -198,7 +211,7 @@ class HMM(EMEstimator[HiddenMarkovModel]):
         return found
 
     def _steps(self, X: Any, lengths: Any) -> tuple[Steps, Order]:
-        if steps := plain_steps(self._fitted.observed, X, lengths):
+        if not self._fitted.design and (steps := plain_steps(self._fitted.observed, X, lengths)):
             return steps, Order(steps.offsets)
         found = self._read(X, lengths)
         return found.steps, found.order
@@ -246,7 +259,7 @@ class HMM(EMEstimator[HiddenMarkovModel]):
         return self._fitted.forecast(self._read(X, None), n_steps)
 
     def sample(self, n_samples: int = 1, random_state: Seed = None) -> tuple[Any, Any]:
-        """Return a sequence drawn from the model, and its states."""
+        """Return a sequence drawn from the model, and its states. With covariates, it moves by `transmat_`."""
         table, path = self._fitted.sample(n_samples, self._seed(random_state))
         plain = (table.iloc[:, 0] if table.shape[1] == 1 else table).to_numpy(copy=True)
         return plain if table.shape[1] == 1 or self._model.observed.schema.numbered else table, self.states_[path]
@@ -269,7 +282,21 @@ class HMM(EMEstimator[HiddenMarkovModel]):
 
     def emission_table(self) -> pd.DataFrame:
         """Return a row for each state and each parameter, such as a symbol's probability or a mean."""
-        return item_table(self._fitted.items, "state", self.states_.tolist())
+        return tables.emission_table(self._fitted)
+
+    def transition_table(self) -> pd.DataFrame:
+        """Return a row for each pair of states, with the probability of that move."""
+        return tables.transition_table(self._fitted)
+
+    def coefficient_table(self) -> pd.DataFrame:
+        """Return a row for each move and each term of the covariates: its effect on the log odds against staying."""
+        if self._fitted.design is None:
+            raise InputError("The model has no coefficients, since it was fitted without covariates.")
+        return tables.coefficient_table(self._fitted)
+
+    def wave_table(self, X: Any, lengths: ArrayLike | None = None) -> pd.DataFrame:
+        """Return each state's share of the sequences at each time or, where there is no time, at each step."""
+        return wave_table(self._fitted, self._fitted.decode(self._read(X, lengths), self._threads))
 
     def _save(self, model: HiddenMarkovModel, path: PathLike) -> None:
         save_hmm(model, path)
@@ -294,4 +321,5 @@ def wrap(model: HiddenMarkovModel) -> HMM:
     settings["random_state"] = seed if model.training else None
     sizes = [trial.k for trial in model.training.trials] if model.training else []
     emission = kinds.pop() if len(kinds) == 1 else model.observed.by_name
-    return HMM(sizes or model.k, emission=emission, **settings)._adopt(model)
+    covariates = list(map(term_name, model.design.terms)) if model.design else None
+    return HMM(sizes or model.k, emission=emission, covariates=covariates, **settings)._adopt(model)

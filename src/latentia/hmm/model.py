@@ -12,6 +12,7 @@ from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError, one_of, whole_number
 from latentia.core.memory import require_memory
 from latentia.core.parameters import parameter
+from latentia.data.design import Design
 from latentia.data.frames import label_array
 from latentia.data.levels import level_text
 from latentia.data.schema import Roles, Schema, Variable
@@ -24,10 +25,12 @@ from latentia.emissions.registry import (
     CATEGORICAL,
     emission_type,
 )
-from latentia.hmm.given.arrays import Given, distributions_of, names_for
+from latentia.hmm.given.arrays import Given, covariance_of, distributions_of, names_for
 from latentia.hmm.inference import passes
+from latentia.hmm.inference.tables import Table
 from latentia.hmm.kernels.arrays import Chain
 from latentia.hmm.kernels.exact import walk
+from latentia.hmm.learning.errors import StandardErrors
 from latentia.hmm.learning.fitting import HMMSettings, count_parameters
 from latentia.hmm.learning.guessing import Guesser
 from latentia.hmm.learning.problem import HMMParameters, table_of
@@ -35,7 +38,7 @@ from latentia.hmm.reading.files import SYMBOL, Source
 from latentia.hmm.reading.ordering import with_usual_roles
 from latentia.hmm.reading.sequences import Sequences, match_sequences, refuse_unknown_symbols
 from latentia.hmm.reading.steps import Steps
-from latentia.inference.comparison import Comparison, by_bic
+from latentia.inference.comparison import Comparison, Measure, by_bic
 from latentia.inference.em import Search
 from latentia.report.fits import search_warnings
 from latentia.wording import counted, listed
@@ -52,6 +55,7 @@ class HMMTrial(NamedTuple):
     aic: float
     bic: float
     n_agreed: int
+    covariance: str = ""  # the kind; empty in a file of an earlier release
 
 
 class Training(NamedTuple):
@@ -63,6 +67,7 @@ class Training(NamedTuple):
     n_steps: int
     n_sequences: int
     n_labelled: int
+    without_covariates: float | None = None  # the best log-likelihood of constant transitions
 
 
 class Decoded(NamedTuple):
@@ -89,7 +94,10 @@ class HiddenMarkovModel:
     guesser: Guesser | None = None
     roles: Roles = dataclasses.field(default_factory=Roles)
     spacing: Spacing | None = None  # of the training data's times
-    notes: tuple[str, ...] = ()
+    design: Design | None = None  # of the covariates of the transitions
+    errors: StandardErrors | None = None
+    notes: tuple[str, ...] = ()  # on the data
+    remarks: tuple[str, ...] = ()  # on the fit
     name: str = ""
     command: str = ""
 
@@ -100,13 +108,13 @@ class HiddenMarkovModel:
 
     @property
     def transition(self) -> FloatArray:
-        """The probabilities of the next state; row = from."""
+        """The probabilities of the next state; row = from. With covariates, their average in training."""
         return self.parameters.transition[0]
 
     @functools.cached_property
-    def chain(self) -> Chain:
-        """The probabilities as the passes read them."""
-        return self.parameters.chain
+    def _chain(self) -> Chain:
+        """The constant probabilities as the passes read them."""
+        return Chain.of(self.parameters.start, self.parameters.transition)
 
     @functools.cached_property
     def states(self) -> Any:
@@ -127,7 +135,12 @@ class HiddenMarkovModel:
     @property
     def comparison(self) -> Comparison | None:
         """How each number of states did, if several were tried."""
-        return by_bic(self.training.trials, "state") if self.training and self.training.trials else None
+        if not (self.training and self.training.trials):
+            return None
+        trials = self.training.trials
+        if {trial.covariance for trial in trials} <= {"", "diag"}:
+            return by_bic(trials, "state")._replace(unused=["covariance"])
+        return by_bic(trials, "state", [Measure("covariance", "covariance", str)])
 
     @property
     def stays(self) -> FloatArray:
@@ -167,7 +180,7 @@ class HiddenMarkovModel:
                 "Only a model of one column of 50 or more words, trained with their states, can guess at unknown ones."
             )
         source.sheet.roles = with_usual_roles(source.sheet, self.roles)
-        found = match_sequences(self.observed, self.meanings, source, self.spacing)
+        found = match_sequences(self.observed, self.meanings, source, self.spacing, self.design)
         if not found.unknown_symbols:
             return found
         if fate == "error":
@@ -188,9 +201,10 @@ class HiddenMarkovModel:
         guesses[list(rows)] = self.guesser.log_likelihoods(words, self.occupancy, self.training.n_steps)
         return found._replace(steps=found.steps._replace(guesses=guesses))
 
-    def problem(self, steps: Steps) -> tuple[Chain, passes.Table]:
+    def problem(self, steps: Steps) -> tuple[Chain, Table]:
         """Return the first two arguments of any pass."""
-        return self.chain, table_of(self.joint, steps, self.parameters)
+        chain = self.parameters.chain(steps) if self.design else self._chain
+        return chain, table_of(self.joint, steps, self.parameters)
 
     def decode(self, sequences: Sequences, threads: int) -> Decoded:
         """Return the posteriors and the most probable path."""
@@ -246,7 +260,7 @@ def from_given(given: Given) -> HiddenMarkovModel:
     columns = tuple(map(str, range(len(emissions[location])))) if location else (SYMBOL,)
     schema = Schema(tuple(Variable(name, given.symbols or None) for name in columns), columns, True)
     observed = Observed(schema, (kinds[0],) * len(columns))
-    joint = JointEmission(observed, "full" if len(emissions.get("variances", ())) > len(columns) else "diag")
+    joint = JointEmission(observed, covariance_of(emissions.get("variances", np.zeros(0)), len(columns)))
     joint.emissions[0].assume_constants(emissions)
     settings = HMMSettings(covariance=joint.covariance)
     return HiddenMarkovModel(
@@ -263,7 +277,7 @@ def from_given(given: Given) -> HiddenMarkovModel:
 
 def as_given(model: HiddenMarkovModel) -> Given:
     """Return a model's parameters, to start a fit from."""
-    start, transition, emissions = model.parameters
+    start, transition, emissions, _ = model.parameters
     symbols = model.observed.schema.variables[0].levels if model.observed.distributions == (CATEGORICAL,) else None
     arrays = emissions | {"start": start[0], "transition": transition[0]}
-    return Given(model.k, arrays, tuple(model.labels), symbols or (), model.meanings)
+    return Given(model.k, arrays, tuple(model.labels), symbols or (), model.meanings, model.joint.covariance)

@@ -11,7 +11,6 @@ import pandas as pd
 
 from latentia.core.arrays import FloatArray
 from latentia.data.dataset import one_dataset
-from latentia.emissions.items import item_table
 from latentia.families import FAMILIES
 from latentia.hmm import tables
 from latentia.hmm.model import Decoded, HiddenMarkovModel
@@ -19,19 +18,22 @@ from latentia.hmm.reading.files import read_source
 from latentia.hmm.reading.sequences import Sequences
 from latentia.hmm.report import states_page
 from latentia.hmm.storage import save_hmm
+from latentia.hmm.waves import WAVES, Waves, is_panel, wave_table
+from latentia.io.tidy import cell_text
 from latentia.report.fits import describe_fit, describe_search
 from latentia.report.result import Finding, FitResult, Grid, NamedTable, Page, Result
 from latentia.report.text import and_more
 from latentia.wording import counted, figure, percent, shorten
 
-_MOST_LISTED, _MOST_ACROSS, _MOST_RUNS = 50, 8, 12
+_MOST_LISTED, _MOST_ACROSS, _MOST_RUNS, _MOST_TERMS, _MOST_WAVES = 50, 8, 12, 24, 10
 
 
-def file_names(compares: bool, forecasts: bool, figures: str | None) -> list[str]:
+def file_names(compares: bool, forecasts: bool, has_covariates: bool, figures: str | None) -> list[str]:
     """Return the tables and plots that a fit or a decoding writes."""
     names = ["steps.csv", "runs.csv", "states.csv", "transitions.csv", "emissions.csv"]
     names += [f"{plot}.{kind}" for plot in ("posterior", "viterbi") for kind in {"svg", figures or "svg"}]
-    return [*names, *(["comparison.csv"] if compares else []), *(["forecast.csv"] if forecasts else [])]
+    wanted = {"comparison.csv": compares, "forecast.csv": forecasts, "coefficients.csv": has_covariates}
+    return [*names, *(name for name, is_wanted in wanted.items() if is_wanted)]
 
 
 def describe_sequences(sequences: Sequences) -> list[str]:
@@ -58,7 +60,27 @@ def _transitions(model: HiddenMarkovModel) -> Grid:
     names = [shorten(name, 12) for name in model.names]
     digits = 3 if model.stays.min() < 200 else 6
     rows = ([name, *(f"{p:.{digits}f}" for p in row), ""] for name, row in zip(names, model.transition, strict=True))
-    return [["from \\ to", *names, ""], *rows]
+    return [["from \\ to, on average" if model.design else "from \\ to", *names, ""], *rows]
+
+
+def _coefficients(model: HiddenMarkovModel) -> Iterator[Finding]:
+    effects = tables.effects(model)
+    grid = [["move", "covariate", "odds ratio", "95% interval", ""]]
+    yield grid + [[own.move, shorten(own.term, 30), own.ratio, own.interval, ""] for own in effects[:_MOST_TERMS]]
+    yield from and_more(len(effects), _MOST_TERMS)
+    yield "An odds ratio is that of the move against staying, for one unit more, or against the first level."
+    if test := tables.covariate_test(model):
+        yield str(test)
+    yield ""
+
+
+def _waves(model: HiddenMarkovModel, decoded: Decoded) -> Iterator[Finding]:
+    waves = Waves(decoded.sequences)
+    shares = waves.shares(decoded)
+    shown = np.unique(np.linspace(0, len(shares) - 1, _MOST_WAVES).round().astype(int))
+    header = ["share at wave", *(shorten(name, 12) for name in model.names), ""]
+    yield [header, *([shorten(cell_text(waves.labels[at]), 24), *map(percent, shares[at]), ""] for at in shown)]
+    yield ""
 
 
 def _path_findings(model: HiddenMarkovModel, decoded: Decoded) -> Iterator[Finding]:
@@ -108,6 +130,12 @@ class HMMResult(FitResult):
         yield from _states(model, model.occupancy)
         if 1 < model.k <= _MOST_ACROSS:
             yield from (_transitions(model), "")
+        if model.design and model.k > 1:
+            yield from _coefficients(model)
+        if self.sequences and model.k <= _MOST_ACROSS and is_panel(self.sequences):
+            assert self.decoded is not None
+            yield from _waves(model, self.decoded)
+        yield from model.remarks
         yield describe_fit(model.training.chosen)
         if search := describe_search(model.training.search):
             yield search
@@ -117,7 +145,7 @@ class HMMResult(FitResult):
         return [*(self.sequences.source.sheet.warnings if self.sequences else ()), *self.model.warnings]
 
     def as_json(self) -> dict[str, Any]:
-        notes = [*self.model.notes, *self.warnings()]
+        notes = [*self.model.notes, *self.model.remarks, *self.warnings()]
         return tables.model_json(self.model) | self._forecast_json() | {"notes": notes}
 
     def tables(self) -> Iterator[NamedTable]:
@@ -127,7 +155,11 @@ class HMMResult(FitResult):
             yield "runs.csv", tables.run_table(model, self.decoded)
         yield "states.csv", tables.state_table(model)
         yield "transitions.csv", tables.transition_table(model)
-        yield "emissions.csv", item_table(model.items, "state", model.states.tolist())
+        yield "emissions.csv", tables.emission_table(model)
+        if model.design:
+            yield "coefficients.csv", tables.coefficient_table(model)
+        if self.decoded and is_panel(self.decoded.sequences):
+            yield WAVES, wave_table(model, self.decoded)
         if model.comparison:
             yield "comparison.csv", model.comparison.table()
         if self.forecast is not None:

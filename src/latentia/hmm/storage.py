@@ -1,17 +1,20 @@
 """A hidden Markov model in a model file. docs/model-files.md lists what is kept."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
 
 from latentia.core.errors import whole_number
 from latentia.core.random import resolve_seed
+from latentia.data.design import DESIGN
 from latentia.data.frames import label_array
 from latentia.data.schema import SCHEMA, Roles
 from latentia.data.spacing import SPACING
 from latentia.emissions.observed import Observed
 from latentia.emissions.storage import constant_arrays, parameter_arrays, read_joint, read_parameters
 from latentia.hmm.inference.checks import check_states, probabilities
+from latentia.hmm.learning.errors import StandardErrors
 from latentia.hmm.learning.fitting import HMMSettings
 from latentia.hmm.learning.guessing import Guesser
 from latentia.hmm.learning.problem import HMMParameters
@@ -40,11 +43,28 @@ _SETTINGS = Record(
     transition_prior=optional(_prior),
     emission_prior=optional(number),
     fixed=TEXTS,
+    standard_errors=added(optional(bool), None),
     seed=resolve_seed,
 )
-_TRIAL = Record(HMMTrial, k=count, log_likelihood=number, n_parameters=count, aic=number, bic=number, n_agreed=count)
+_TRIAL = Record(
+    HMMTrial,
+    k=count,
+    log_likelihood=number,
+    n_parameters=count,
+    aic=number,
+    bic=number,
+    n_agreed=count,
+    covariance=added(str, ""),
+)
 _TRAINING = Record(
-    Training, chosen=_TRIAL, search=SEARCH, trials=many(_TRIAL), n_steps=count, n_sequences=count, n_labelled=count
+    Training,
+    chosen=_TRIAL,
+    search=SEARCH,
+    trials=many(_TRIAL),
+    n_steps=count,
+    n_sequences=count,
+    n_labelled=count,
+    without_covariates=added(optional(number), None),
 )
 _MODEL = Record(
     HiddenMarkovModel,
@@ -52,6 +72,8 @@ _MODEL = Record(
     labels=lambda stored: label_array(stored).tolist(),
     meanings=TEXTS,
     notes=TEXTS,
+    remarks=added(TEXTS, ()),
+    design=added(optional(DESIGN), None),
     name=str,
     command=stored_command,
     settings=_SETTINGS,
@@ -66,13 +88,33 @@ _OBSERVED: Record[Any] = Record(dict, schema=SCHEMA, distributions=TEXTS)
 
 def save_hmm(model: HiddenMarkovModel, path: PathLike) -> None:
     """Write a model file."""
-    start, transition, emissions = model.parameters
+    start, transition, emissions, coefficients = model.parameters
     fields = _MODEL.write(model) | _OBSERVED.write(model.observed) | {"keys": model.guesser and model.guesser.keys}
     arrays = {"start": start[0], "transition": transition[0], "occupancy": model.occupancy}
     arrays |= constant_arrays(model.joint) | parameter_arrays(emissions, model.k)
+    if coefficients is not None:
+        arrays["coefficients"] = coefficients
+    if model.errors:
+        arrays |= {f"se_{name}": np.where(np.isinf(own), -1, own) for name, own in model.errors._asdict().items()}
     if model.guesser:
         arrays["key_counts"] = model.guesser.counts
     write_archive(path, Archive(KIND, fields, arrays))
+
+
+def _with_estimates(model: HiddenMarkovModel, archive: Archive) -> HiddenMarkovModel:
+    """Add any coefficients and standard errors. An error of −1 stands for one that is not determined."""
+    k = model.k
+    n_columns = len(model.design.whitening) if model.design else 0
+    if model.design:
+        coefficients = archive.array("coefficients", "f", (k, n_columns, k), 1e100, -1e100).astype(float)
+        model = dataclasses.replace(model, parameters=model.parameters._replace(coefficients=coefficients))
+    if "se_start" not in archive.arrays:
+        return model
+    n_estimates = sum(item.values.size for item in model.items)
+    shapes = {"start": (k,), "transition": (k, k), "items": (n_estimates,), "coefficients": (k, n_columns, k)}
+    stored = {name: archive.array(f"se_{name}", "f", shape, least=-1) for name, shape in shapes.items()}
+    errors = StandardErrors(**{name: np.where(own < 0, np.inf, own) for name, own in stored.items()})
+    return dataclasses.replace(model, errors=errors)
 
 
 def from_archive(archive: Archive) -> HiddenMarkovModel:
@@ -97,4 +139,4 @@ def from_archive(archive: Archive) -> HiddenMarkovModel:
         guesser=guesser,
     )
     whole_number(len(model.labels), "the number of labels", 0, k)
-    return model.named(symbols=list(model.meanings) or None)
+    return _with_estimates(model, archive).named(symbols=list(model.meanings) or None)

@@ -1,20 +1,25 @@
 """What is said about a hidden Markov model: its tidy tables, its JSON, and each state in a few words."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import scipy
 
-from latentia.core.arrays import ranges
+from latentia.core.arrays import FloatArray, ranges
+from latentia.data.design import INTERCEPT
 from latentia.data.levels import level_text, typed_levels
 from latentia.emissions.gaussian import covariance_matrices
-from latentia.emissions.items import Item, describe_class, item_json
+from latentia.emissions.items import SPREAD_OF_STATES, Item, describe_class, item_json, item_table
 from latentia.emissions.registry import (
     CATEGORICAL,
 )
+from latentia.hmm.learning.transitions import targets
 from latentia.hmm.model import Decoded, HiddenMarkovModel
+from latentia.hmm.waves import present_steps, time_cells
+from latentia.inference.uncertainty import item_errors, normal_interval, probability_interval, with_gaps
 from latentia.io.tidy import beside
-from latentia.wording import shorten
+from latentia.wording import counted, figure, shorten
 
 
 def _likeliest_symbols(item: Item, k: int) -> str:
@@ -30,24 +35,150 @@ def descriptions(model: HiddenMarkovModel) -> list[str]:
     states = range(model.k)
     if model.observed.distributions == (CATEGORICAL,):
         return [_likeliest_symbols(items[0], k) for k in states]
+    phrases = [describe_class(items, k, spread_words=SPREAD_OF_STATES) for k in states]
     if len(items) > 3 or model.observed.sizes:
-        return [describe_class(items, k) for k in states]
-    if len(items) == 1 and model.observed.schema.numbered:
-        return [items[0].summary(k) for k in states]
-    return ["; ".join(f"{shorten(item.name, 24)} {item.summary(k)}" for item in items) for k in states]
+        return phrases
+    is_unnamed = len(items) == 1 and model.observed.schema.numbered
+    found = []
+    for k in states:
+        parts = (item.summary(k) if is_unnamed else f"{shorten(item.name, 24)} {item.summary(k)}" for item in items)
+        summary = "; ".join(parts)
+        signs = [int(item.spreads[k]) for item in items if item.spreads is not None and item.spreads[k]]
+        if len(set(signs)) == 1 and len(signs) == len(items):
+            summary = f"{SPREAD_OF_STATES[signs[0] > 0]}: {summary}"
+        elif signs or any(trait.k == k and trait.phrase in phrases[k] for item in items for trait in item.traits):
+            summary = f"{phrases[k]}: {summary}"  # a spread or a correlation sets it apart
+        found.append(summary)
+    return found
+
+
+def _visits(model: HiddenMarkovModel) -> FloatArray:
+    """Return the training steps in each state."""
+    assert model.training is not None
+    return model.occupancy * model.training.n_steps
 
 
 def state_table(model: HiddenMarkovModel) -> pd.DataFrame:
     """Return a row for each state. One that is never left has no expected stay."""
-    stays = pd.array([None if stay == np.inf else stay for stay in model.stays.tolist()], "Float64")
     columns = {"state": model.states, "start": model.parameters.start[0], "share": model.occupancy}
-    return pd.DataFrame(columns | {"expected_stay": stays, "description": descriptions(model)})
+    table = pd.DataFrame(columns | {"expected_stay": with_gaps(model.stays), "description": descriptions(model)})
+    if model.errors is None:
+        return table
+    errors = model.errors.transition.diagonal()
+    least, most = probability_interval(1 / model.stays, errors, _visits(model))  # of leaving
+    with np.errstate(divide="ignore"):
+        return table.assign(
+            start_se=with_gaps(model.errors.start), stay_low=with_gaps(1 / most), stay_high=with_gaps(1 / least)
+        )
 
 
 def transition_table(model: HiddenMarkovModel) -> pd.DataFrame:
-    """Return a row for each pair of states."""
+    """Return a row for each pair of states, with a standard error and a 95% interval if the model has them."""
     pairs = {"from": np.repeat(model.states, model.k), "to": np.tile(model.states, model.k)}
-    return pd.DataFrame(pairs | {"probability": model.transition.ravel()})
+    table = pd.DataFrame(pairs | {"probability": model.transition.ravel()})
+    if model.errors is None:
+        return table
+    errors = model.errors.transition
+    low, high = probability_interval(model.transition, errors, _visits(model)[:, None])
+    is_given = (model.transition == 0) | ((model.transition > 0).sum(axis=1, keepdims=True) == 1)
+    is_given |= "transition" in model.settings.fixed
+    low, high = (np.where(is_given, model.transition, end).ravel() for end in (low, high))
+    return table.assign(se=with_gaps(errors), low=low, high=high)
+
+
+def emission_table(model: HiddenMarkovModel) -> pd.DataFrame:
+    """Return a row for each state and each parameter of what it emits."""
+    table = item_table(model.items, "state", model.states.tolist())
+    if model.errors is None or "emission" in model.settings.fixed:
+        return table
+    return item_errors(table, model.errors.items, _visits(model))
+
+
+def coefficient_table(model: HiddenMarkovModel) -> pd.DataFrame:
+    """Return a row for each move and term. The interval is the odds ratio's, and `p` is that of Wald's test."""
+    assert model.design is not None and model.parameters.coefficients is not None
+    terms = model.design.names
+    allowed = model.transition > 0
+    moves = [
+        (source, target, targets(allowed, source)[0])
+        for source in range(model.k)
+        for target in targets(allowed, source)[1:]
+    ]
+    sources, ends, references = np.repeat(np.array(moves, int).reshape(-1, 3), len(terms), axis=0).T
+    columns = np.tile(np.arange(len(terms)), len(moves))
+    estimates = (model.design.whitening @ model.parameters.coefficients)[sources, columns, ends]
+    table = pd.DataFrame({"from": model.states[sources], "to": model.states[ends], "against": model.states[references]})
+    table = table.assign(term=np.array(terms, object)[columns], estimate=estimates)
+    with np.errstate(over="ignore"):
+        if model.errors is None:
+            return table.assign(odds_ratio=with_gaps(np.exp(estimates)))
+        errors = model.errors.coefficients[sources, columns, ends]
+        low, high = np.exp(normal_interval(estimates, errors))
+        return table.assign(
+            se=with_gaps(errors),
+            p=2 * scipy.special.ndtr(-np.abs(estimates) / np.maximum(errors, 1e-300)),
+            odds_ratio=with_gaps(np.exp(estimates)),
+            low=low,
+            high=with_gaps(high),
+        )
+
+
+class Effect(NamedTuple):
+    """A row of `coefficient_table` as a reader is shown it."""
+
+    move: str
+    term: str
+    ratio: str
+    interval: str
+    is_clear: bool  # the interval leaves out 1
+
+
+def effects(model: HiddenMarkovModel) -> list[Effect]:
+    """Return the odds ratios of all terms but the intercepts."""
+
+    def number(value: Any) -> str:
+        return "∞" if pd.isna(value) else figure(value, 3)
+
+    found = []
+    for row in coefficient_table(model).to_dict("records"):
+        source, target, reference = (shorten(level_text(row[key]), 16) for key in ("from", "to", "against"))
+        move = f"{source} to {target}" + ("" if row["against"] == row["from"] else f", against {reference}")
+        interval = f"{number(row['low'])} to {number(row['high'])}" if model.errors else ""
+        ratio = number(row["odds_ratio"])
+        if model.errors and pd.isna(row["se"]):
+            ratio, interval = "-", "not determined"
+        if row["term"] != INTERCEPT:
+            found.append(Effect(move, row["term"], ratio, interval, row.get("p", 1) < 0.05))
+    return found
+
+
+class RatioTest(NamedTuple):
+    """The likelihood-ratio test of the covariates against constant transitions."""
+
+    statistic: float
+    df: int
+    p: float
+
+    def __str__(self) -> str:
+        p = "p < 0.001" if self.p < 0.001 else f"p = {self.p:.3f}"
+        return (
+            f"Against constant transitions, the covariates give a likelihood-ratio χ² of {self.statistic:,.2f} on "
+            f"{counted(self.df, 'degree')} of freedom, {p}."
+        )
+
+
+def covariate_test(model: HiddenMarkovModel) -> RatioTest | None:
+    """Return the test, if the model has covariates and moves for them to explain."""
+    training = model.training
+    if not (model.design and training) or training.without_covariates is None or model.settings.algorithm == "viterbi":
+        return None
+    df = (int((model.transition > 0).sum()) - model.k) * (len(model.design.names) - 1)
+    statistic = max(2 * (training.chosen.log_likelihood - training.without_covariates), 0.0)
+    return RatioTest(statistic, df, float(scipy.special.chdtrc(df, statistic))) if df else None
+
+
+def _records(table: pd.DataFrame) -> list[dict[Any, Any]]:
+    return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
 def step_table(model: HiddenMarkovModel, decoded: Decoded) -> pd.DataFrame:
@@ -81,9 +212,16 @@ def run_table(model: HiddenMarkovModel, decoded: Decoded) -> pd.DataFrame:
     edges = np.union1d(np.flatnonzero(np.diff(path)) + 1, order.offsets)
     owners = np.searchsorted(order.offsets, edges[:-1], "right") - 1
     table = pd.DataFrame({"sequence": typed_levels(order.names)[owners] if order.names else owners})
-    return table.assign(
+    table = table.assign(
         start=edges[:-1] - order.offsets[owners], length=np.diff(edges), state=model.states[path[edges[:-1]]]
     )
+    if order.times is None:
+        return table
+    present = present_steps(decoded.sequences)
+    firsts, lasts = np.searchsorted(present, edges[:-1]), np.searchsorted(present, edges[1:]) - 1
+    for name, places in ("first_time", firsts), ("last_time", lasts):  # a run of absent steps has neither
+        table[name] = time_cells(decoded.sequences, present[places]).astype(object).where(firsts <= lasts)
+    return table
 
 
 def agreement(model: HiddenMarkovModel, decoded: Decoded) -> float | None:
@@ -111,6 +249,12 @@ def model_json(model: HiddenMarkovModel) -> dict[str, Any]:
     }
     if model.joint.covariance != "diag":
         result["covariances"] = covariance_matrices(model.parameters.emissions).tolist()
+    if model.errors:
+        result["transition_se"] = np.where(np.isinf(model.errors.transition), None, model.errors.transition).tolist()  # type: ignore[call-overload]
+    if model.design:
+        result["coefficients"] = _records(coefficient_table(model))
+    if test := covariate_test(model):
+        result["covariate_test"] = test._asdict()
     if training := model.training:
         result |= {name: getattr(training.chosen, name) for name in ("log_likelihood", "aic", "bic")}
         result |= {name: getattr(training, name) for name in ("n_steps", "n_sequences", "n_labelled")}

@@ -11,18 +11,23 @@ from latentia.core.errors import InputError
 from latentia.core.parameters import parameter
 from latentia.core.progress import Watcher
 from latentia.data.levels import level_text
+from latentia.emissions.forms import Candidate, FormSearch, forms_to_try
 from latentia.emissions.joint import JointEmission
 from latentia.emissions.observed import EmissionChoice, Observed
 from latentia.emissions.registry import (
+    AUTO,
     CATEGORICAL,
+    GAUSSIAN,
     distribution_name,
 )
-from latentia.hmm.given.arrays import Given, distributions_of
+from latentia.hmm.given.arrays import Given, covariance_of, distributions_of
 from latentia.hmm.inference.checks import check_states
+from latentia.hmm.learning.errors import standard_errors
 from latentia.hmm.learning.fitting import HMMFit, HMMSettings, count_parameters, fit
 from latentia.hmm.learning.guessing import Guesser
-from latentia.hmm.learning.problem import SequenceProblem
+from latentia.hmm.learning.problem import Constraints, SequenceProblem
 from latentia.hmm.model import HiddenMarkovModel, HMMTrial, Training
+from latentia.hmm.reading.covariates import CovariateChoice
 from latentia.hmm.reading.files import Source
 from latentia.hmm.reading.sequences import Labels, Sequences, learn_sequences, match_sequences, refuse_unknown_symbols
 from latentia.hmm.reading.steps import Steps
@@ -55,7 +60,11 @@ def _in_given_states(labels: Labels, given: Given) -> Labels:
 
 
 def training_data(
-    source: Source, emission: EmissionChoice, given: Given | None, labels: Labels | None = None
+    source: Source,
+    emission: EmissionChoice,
+    given: Given | None,
+    labels: Labels | None = None,
+    covariates: CovariateChoice = None,
 ) -> TrainingSequences:
     """Read training data. Given parameters settle the kind of emission, and the symbols."""
     implied = distributions_of(given.arrays) if given else []
@@ -63,9 +72,10 @@ def training_data(
         raise InputError(f"The starting values are not those of {emission} emissions.")
     if len(implied) == 1 and not emission:
         emission = implied[0]
-    observed, sequences = learn_sequences(source, emission, labels)
+    observed, sequences = learn_sequences(source, emission, labels, covariates)
     if given is None:
         return TrainingSequences(observed, sequences)
+    moves = sequences.steps.covariates
     labels = sequences.labels and _in_given_states(sequences.labels, given)
     levels = observed.schema.variables[0].levels or ()
     by_place = given.symbols[:1] == ("0",) and len(levels) == len(given.symbols) and not any(map(str.isdigit, levels))
@@ -73,16 +83,15 @@ def training_data(
         variables = (observed.schema.variables[0]._replace(levels=given.symbols),)
         observed = Observed(observed.schema._replace(variables=variables), observed.distributions)
         said = len(source.sheet.notes)
-        sequences = match_sequences(observed, given.meanings, source)
+        sequences = match_sequences(observed, given.meanings, source, design=moves and moves.design)
         del source.sheet.notes[said:]
         refuse_unknown_symbols(sequences, given.symbols)
     if labels is None:
         return TrainingSequences(observed, sequences, given)
     by_step = sequences.steps.data.take(sequences.steps.rows)
     offsets = sequences.order.offsets
-    return TrainingSequences(
-        observed, sequences._replace(steps=Steps.of(by_step, offsets, labels and labels.codes), labels=labels), given
-    )
+    steps = Steps.of(by_step, offsets, labels.codes)._replace(covariates=moves)
+    return TrainingSequences(observed, sequences._replace(steps=steps, labels=labels), given)
 
 
 def _starting_values(given: Given | None, joint: JointEmission) -> dict[str, FloatArray]:
@@ -115,10 +124,28 @@ def _usual_sizes(data: TrainingSequences) -> Sequence[int]:
     return [1] if data.sequences.labels else range(1, min(4, len(data.sequences.steps.rows)) + 1)
 
 
+def _forms(data: TrainingSequences, covariance: str, labelled: bool, notes: list[str]) -> list[str]:
+    """Return the kinds of covariance to compare. Given covariances settle it."""
+    given = data.given
+    if covariance == AUTO and given and "variances" in given.arrays:
+        n_columns = data.observed.distributions.count(GAUSSIAN)
+        return [given.covariance or covariance_of(given.arrays["variances"], n_columns)]
+    return forms_to_try(data.observed, data.sequences.steps.data, covariance, labelled, notes)
+
+
+class _Attempt(NamedTuple):
+    """The fit of one number of states and one kind of covariance."""
+
+    joint: JointEmission
+    constraints: Constraints
+    fit: HMMFit
+    trial: HMMTrial
+
+
 def fit_hmm(
     data: TrainingSequences, n_components: Sizes, settings: HMMSettings, threads: int, watch: Watcher | None
 ) -> HiddenMarkovModel:
-    """Fit the one number of states given, or the one of several that has the lowest BIC."""
+    """Fit the number of states and the kind of covariance that are given, or those that have the lowest BIC."""
     observed, sequences, given = data
     steps, labels = sequences.steps, sequences.labels
     classes = labels.classes.tolist() if labels else []
@@ -138,21 +165,36 @@ def fit_hmm(
             f"Lower {parameter('n_components')}."
         )
     n_labelled = int((labels.codes >= 0).sum()) if labels else 0
-    joint = JointEmission.for_data(observed, steps.data, settings.covariance)
-    arrays = _starting_values(given, joint)
+    counting = n_labelled == len(steps.rows)
+    if steps.covariates and "transition" in settings.fixed:
+        raise InputError(
+            f"Transitions that depend on {parameter('covariates')} cannot be fixed. "
+            f"Leave them out of {parameter('fixed')}."
+        )
+    n_columns = steps.covariates.matrix.shape[1] if steps.covariates else 1
+    remarks: list[str] = []
+    search = FormSearch(_forms(data, settings.covariance, counting, remarks))
+    joints = {form: JointEmission.for_data(observed, steps.data, form) for form in search.forms}
 
-    def attempt(k: int, watch: Watcher | None) -> tuple[HMMFit, HMMTrial]:
-        constraints = settings.constraints(k, arrays, n_labelled == len(steps.rows), bool(observed.sizes))
-        problem = SequenceProblem(joint, steps, constraints, settings.algorithm == "viterbi", threads)
-        found = fit(problem, settings, watch)
-        n_parameters = count_parameters(joint, constraints)
+    def problem_of(joint: JointEmission, constraints: Constraints) -> SequenceProblem:
+        return SequenceProblem(joint, steps, constraints, settings.algorithm == "viterbi", threads)
+
+    def candidate(k: int, joint: JointEmission, watch: Watcher | None) -> Candidate[_Attempt]:
+        constraints = settings.constraints(k, _starting_values(given, joint), counting, bool(observed.sizes))
+        found = fit(problem_of(joint, constraints), settings, watch)
+        n_parameters = count_parameters(joint, constraints, n_columns)
         aic, bic = criteria(found.log_likelihood, n_parameters, size)
-        return found, HMMTrial(k, found.log_likelihood, n_parameters, aic, bic, found.search.n_agreed)
+        trial = HMMTrial(k, found.log_likelihood, n_parameters, aic, bic, found.search.n_agreed, joint.covariance)
+        return Candidate(_Attempt(joint, constraints, found, trial), bic, found.sound)
 
-    fits, trials = zip(*try_sizes(sizes, attempt, "states", watch), strict=True)
-    place = sizes.index(by_bic(trials, "state").k)
-    best = fits[place]
-    chosen = trials[place]
+    def attempt(k: int, watch: Watcher | None) -> _Attempt:
+        return search.best(k, lambda form: candidate(k, joints[form], watch))
+
+    attempts = try_sizes(sizes, attempt, "states", watch)
+    trials = tuple(own.trial for own in attempts)
+    joint, constraints, best, chosen = attempts[sizes.index(by_bic(trials, "state").k)]
+    remarks += search.explain(chosen.k, "state")
+    errors = standard_errors(problem_of(joint, constraints), best, chosen.n_parameters, settings, remarks)
     return HiddenMarkovModel(
         observed=observed,
         joint=joint,
@@ -167,12 +209,16 @@ def fit_hmm(
             n_steps=len(steps.rows),
             n_sequences=len(steps.offsets) - 1,
             n_labelled=n_labelled,
+            without_covariates=best.without_covariates,
         ),
         labels=classes or (given.states if given else ()),
         meanings=given.meanings if given else (),
         guesser=_guesser(data, chosen.k),
         roles=sequences.order.roles,
         spacing=sequences.order.spacing,
+        design=steps.covariates and steps.covariates.design,
+        errors=errors,
         notes=tuple(sequences.source.sheet.notes),
+        remarks=tuple(remarks),
         name=sequences.source.name,
     )

@@ -23,11 +23,17 @@ class Given(NamedTuple):
     states: tuple[Any, ...] = ()
     symbols: tuple[str, ...] = ()  # as they stand in the data
     meanings: tuple[str, ...] = ()  # names for symbols that are numbers
+    covariance: str = ""  # the kind, if they are a model's
 
 
 def distributions_of(arrays: dict[str, FloatArray]) -> list[str]:
     """Return the distributions that any of these parameters belong to."""
     return [name for name in DISTRIBUTIONS if arrays.keys() & emission_type(name).ranges.keys()]
+
+
+def covariance_of(variances: FloatArray, n_columns: int) -> str:
+    """Return the kind of covariance that given variances have. Equal matrices are free to part, so they are full."""
+    return "full" if len(variances) > max(n_columns, 1) else "diag"
 
 
 def names_for(names: Any, size: int, what: str) -> tuple[Any, ...]:

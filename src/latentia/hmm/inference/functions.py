@@ -16,7 +16,8 @@ from latentia.core.random import Seed, resolve_seed
 from latentia.core.threads import resolve_threads
 from latentia.hmm.inference import passes
 from latentia.hmm.inference.checks import as_numbers, check_states, probabilities, sequence_offsets
-from latentia.hmm.inference.passes import BestPath, Posterior, Table
+from latentia.hmm.inference.passes import BestPath, Posterior
+from latentia.hmm.inference.tables import Table
 from latentia.hmm.kernels.arrays import Chain
 
 
@@ -28,7 +29,7 @@ def _checked(start: ArrayLike, transition: ArrayLike, log_emission: Any, lengths
     logs = as_numbers(log_emission, "log_emission") if logs is None else logs
     if logs.shape[1:] != (k,):
         raise InputError(f"log_emission has the shape {logs.shape}; it needs a row for each step, of {k} states.")
-    table = Table.blank(len(logs), k, np.arange(len(logs), dtype=np.uint32), sequence_offsets(lengths, len(logs)))
+    table = Table(len(logs), k, np.arange(len(logs), dtype=np.uint32), sequence_offsets(lengths, len(logs)))
     table.logs[:] = logs
     if not logs.max() < 1e250:
         table.logs[np.isnan(logs).all(axis=1)] = 0

@@ -17,6 +17,7 @@ from latentia.core.vector import (
     filled,
     first_lanes,
     load,
+    multiply_add,
     padded,
     store,
     store_where,
@@ -28,16 +29,41 @@ SMALL = 1e-9  # α and β are rescaled when their sums fall below this
 LEAST_SUM, LEAST_OVERLAP = 1e-70, 1e-100  # below these the floor could matter
 LEAST_SHARE = 1e-130  # a product of α and β below this is the floor's alone
 BATCH = 16  # steps whose expected transitions are added together
+_NOTHING = 1e-100  # a filtered posterior below this may be the floor's alone
+_TUNED_FROM = 2000  # steps; a shorter input would wait longer for the compiler than its own kernel saves
+_TWO, _BATCH = Index(2), Index(BATCH)
+_NO_KINDS = np.zeros(0, np.uint32)
+
+
+class Layout(NamedTuple):
+    """Where the passes keep the states: in scalar registers, in one vector, or else in memory."""
+
+    is_few: bool
+    is_narrow: bool
+    size: int  # the states that the code is compiled for; 0 for any number
+
+    @classmethod
+    def of(cls, k: int, n_steps: int, allow_few: bool = True) -> "Layout":
+        """Choose by the size of the job. All small jobs of up to eight states share one layout."""
+        if k > DOUBLE_LANES:
+            return cls(False, False, 0)
+        if n_steps < _TUNED_FROM or k == 1 or (k <= 4 and not allow_few):
+            return cls(False, True, DOUBLE_LANES)
+        return cls(k <= 4, k > 4, k)
 
 
 class Chain(NamedTuple):
-    """Start and transition probabilities, padded with zeros to whole vectors."""
+    """Start and transition probabilities, padded with zeros to whole vectors.
+
+    A chain whose transitions vary has one start, no padding, and a matrix for each kind of step.
+    """
 
     k: int
     start: FloatArray  # (starts, width)
     forth: FloatArray  # (starts, width, width): row = from
     back: FloatArray  # its transpose
     dense: bool  # no transition is so rare that a state which has underflowed could come to matter
+    kinds: IntArray = _NO_KINDS  # (steps,) uint32, if the transitions vary: the matrix of the move out of each step
 
     @classmethod
     def of(cls, start: FloatArray, transition: FloatArray) -> "Chain":
@@ -48,10 +74,21 @@ class Chain(NamedTuple):
         first[:, :k], forth[:, :k, :k], back[:, :k, :k] = start, transition, transition.transpose(0, 2, 1)
         return cls(k, first, forth, back, bool(transition.min() > 1e-30))
 
+    @classmethod
+    def varying(cls, start: FloatArray, transitions: FloatArray, kinds: IntArray) -> "Chain":
+        """Take arrays of shape (1, k) and (kinds, k, k)."""
+        back = np.ascontiguousarray(transitions.transpose(0, 2, 1))
+        return cls(start.shape[1], np.array(start), transitions, back, bool(transitions.min() > 1e-30), kinds)
+
+    @property
+    def varies(self) -> bool:
+        """Whether the transitions change from step to step."""
+        return len(self.kinds) > 0
+
     def logs(self) -> "Chain":
         """Return the logarithms."""
         with np.errstate(divide="ignore"):
-            return Chain(self.k, np.log(self.start), np.log(self.forth), np.log(self.back), self.dense)
+            return self._replace(start=np.log(self.start), forth=np.log(self.forth), back=np.log(self.back))
 
 
 class Evidence(NamedTuple):
@@ -70,16 +107,18 @@ class Work(NamedTuple):
     states: FloatArray  # (steps × k, and a vector to spare); empty if only the likelihood is wanted
     filtered: FloatArray  # the same, or empty
     likelihoods: FloatArray  # (sequences,): their logarithms
-    moves: FloatArray  # (width, width): expected transitions
+    moves: FloatArray  # (width, width): expected transitions; (kinds × k, k) if they vary
     pending: FloatArray  # (width, width): those of one sequence, not yet multiplied by the probabilities
     vectors: FloatArray  # (3 × BATCH + 4, width)
 
     @classmethod
-    def of(cls, k: int, states: FloatArray, filtered: FloatArray, likelihoods: FloatArray, moves: bool) -> "Work":
+    def of(cls, chain: Chain, states: FloatArray, filtered: FloatArray, likelihoods: FloatArray, moves: bool) -> "Work":
         """Make room."""
-        width = padded(k, DOUBLE_LANES)
+        width = padded(chain.k, DOUBLE_LANES)
         heights = width * moves, width * moves, 3 * BATCH + 4
         tables = [aligned_zeros(height * width, float).reshape(height, width) for height in heights]
+        if moves and chain.varies:
+            tables[0] = np.zeros((len(chain.forth) * chain.k, chain.k))
         return cls(states, filtered, likelihoods, *tables)
 
 
@@ -99,6 +138,45 @@ def pack_rows(block: FloatArray, stride: Any, size: Any, table: FloatArray, at: 
     for row in range(plain, size):
         for lane in range(ZERO, width, DOUBLES):
             store_where(table, at + row * width + lane, load(block, row * stride + lane), first_lanes(width - lane))
+
+
+@inline
+def add_moves(work: Work, k: np.uint64, first: np.uint64, size: np.uint64) -> None:
+    """Add the outer products of a batch of α and of what lay ahead, so that the table is passed over once for all."""
+    width, rows = Index(work.pending.shape[1]), work.vectors
+    for i in range(ZERO, k, _TWO):
+        for lane in range(ZERO, width, DOUBLES):
+            even, odd = load(work.pending, i * width + lane), load(work.pending, (i + ONE) * width + lane)
+            for at in range(_TWO + first, _TWO + size):
+                ahead = load(rows, at * width + lane)
+                even = multiply_add(ahead, filled(rows[at + _BATCH, i]), even)
+                odd = multiply_add(ahead, filled(rows[at + _BATCH, i + ONE]), odd)
+            store(work.pending, i * width + lane, even)
+            store(work.pending, (i + ONE) * width + lane, odd)
+
+
+@inline
+def write_filtered(work: Work, at: np.uint64, k: np.uint64, mass: float) -> None:
+    """Normalise the α that stands `at` in the states."""
+    for place in range(at, at + k):
+        work.filtered[place] = work.states[place] / mass if work.states[place] > _NOTHING * mass else 0.0
+
+
+@inline
+def trace_back(
+    logs: Chain, evidence: Evidence, sequence: int, scores: FloatArray, pointers: IntArray, path: IntArray
+) -> float:
+    """Follow Viterbi's pointers from the best of the last scores, and return that score."""
+    first, last = Index(evidence.offsets[sequence]), Index(evidence.offsets[sequence + 1])
+    width, state = Index(logs.start.shape[1]), ZERO
+    for candidate in range(Index(logs.k)):
+        state = candidate if scores[candidate] > scores[state] else state
+    best = scores[state]
+    path[last - ONE] = state
+    for done in range(last - first - ONE):
+        state = Index(pointers[(last - ONE - done) * width + state])
+        path[last - _TWO - done] = state
+    return float(best)
 
 
 @kernel

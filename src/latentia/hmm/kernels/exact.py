@@ -49,6 +49,12 @@ def _move(logs: FloatArray, matrix: FloatArray, k: int, room: FloatArray, out: F
             out[j] = top + _log(mass)
 
 
+@inline
+def _matrix(chain: Chain, which: int, step: int) -> int:
+    """Return the place of the matrix of the move out of a step."""
+    return int(chain.kinds[step]) if len(chain.kinds) else which
+
+
 @kernel
 def exact_forward(chain: Chain, evidence: Evidence, which: int, sequence: int, work: Work) -> int:
     """Write the likelihood, and the logarithms of the filtered posteriors. Return the first impossible step, or −1."""
@@ -64,12 +70,12 @@ def exact_forward(chain: Chain, evidence: Evidence, which: int, sequence: int, w
             return step
         for state in range(k if len(work.states) else 0):
             work.states[step * k + state] = before[state]
-        _move(before, chain.back[which], k, room, now)
+        _move(before, chain.back[_matrix(chain, which, step)], k, room, now)
     return -1
 
 
-@kernel
-def exact_backward(chain: Chain, evidence: Evidence, which: int, sequence: int, work: Work) -> None:
+@inline
+def _exact_backward(chain: Chain, evidence: Evidence, which: int, sequence: int, work: Work) -> None:
     """Turn what `exact_forward` wrote into smoothed posteriors."""
     k, beta, ahead, room, both = chain.k, work.vectors[0], work.vectors[1], work.vectors[2], work.vectors[3]
     first, last = evidence.offsets[sequence], evidence.offsets[sequence + 1]
@@ -79,17 +85,30 @@ def exact_backward(chain: Chain, evidence: Evidence, which: int, sequence: int, 
         for state in range(k):
             both[state] = log_alpha[state] + beta[state]
         overlap = _normalise(both, k)
+        matrix = _matrix(chain, which, step)
+        top = matrix * k if len(chain.kinds) else 0
         for i in range(k if len(work.moves) and step < last - 1 else 0):
             for j in range(k if both[i] > -700 else 0):
-                if chain.forth[which, i, j] > 0:
-                    work.moves[i, j] += math.exp(log_alpha[i] + math.log(chain.forth[which, i, j]) + ahead[j] - overlap)
+                if chain.forth[matrix, i, j] > 0:
+                    way = log_alpha[i] + math.log(chain.forth[matrix, i, j]) + ahead[j]
+                    work.moves[top + i, j] += math.exp(way - overlap)
         for state in range(k):
             if len(work.filtered):
                 work.filtered[step * k + state] = math.exp(log_alpha[state])
             log_alpha[state] = math.exp(both[state])
             ahead[state] = beta[state] + evidence.logs[evidence.rows[step], which * k + state]
         _normalise(ahead, k)
-        _move(ahead, chain.forth[which], k, room, beta)
+        _move(ahead, chain.forth[_matrix(chain, which, max(step - 1, 0))], k, room, beta)
+
+
+@kernel
+def smooth_exactly(chain: Chain, evidence: Evidence, which: int, sequences: IntArray, work: Work) -> None:
+    """Run forward-backward on these sequences. An impossible one gets posteriors of 0."""
+    for sequence in sequences:
+        if exact_forward(chain, evidence, which, sequence, work) < 0 and len(work.states):
+            _exact_backward(chain, evidence, which, sequence, work)
+        elif len(work.states):
+            work.states[evidence.offsets[sequence] * chain.k : evidence.offsets[sequence + 1] * chain.k] = 0
 
 
 @kernel
@@ -99,8 +118,9 @@ def draw_paths(logs: Chain, offsets: IntArray, work: Work, key: np.uint64, paths
     for number in range(len(paths)):
         for sequence in range(len(offsets) - 1):
             for step in range(offsets[sequence + 1] - 1, offsets[sequence] - 1, -1):
+                back = logs.back[_matrix(logs, 0, step)]
                 for state in range(k):
-                    move = logs.back[0, paths[number, step + 1], state] if step + 1 < offsets[sequence + 1] else 0.0
+                    move = back[paths[number, step + 1], state] if step + 1 < offsets[sequence + 1] else 0.0
                     chances[state] = work.states[step * k + state] + move
                 _normalise(chances, k)
                 left = uniform(random_bits(key, number * paths.shape[1] + step))

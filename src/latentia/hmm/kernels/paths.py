@@ -1,12 +1,17 @@
 """Viterbi's most probable path, eight states at a time. Of equal predecessors the first is taken."""
 
+import functools
+from collections.abc import Callable
+
 import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.compile import inline, kernel
 from latentia.core.vector import DOUBLES, ONE, ZERO, Index, filled, load, repeated, store, store_whole, where
 from latentia.hmm.kernels import few
-from latentia.hmm.kernels.arrays import Chain, Evidence, Work
+from latentia.hmm.kernels.arrays import Chain, Evidence, Layout, Work, trace_back
+
+PathFinder = Callable[[Chain, Evidence, int, tuple[int, int], Work, IntArray, IntArray], None]
 
 
 @inline
@@ -44,46 +49,63 @@ def _narrow_steps(logs: Chain, evidence: Evidence, which: int, sequence: int, po
     """Return the last scores of up to eight states, which stay in a register from one step to the next."""
     k, stride, moves = Index(logs.k), Index(evidence.logs.shape[1]), logs.forth[which]
     first, shift = Index(evidence.offsets[sequence]), Index(which) * k
+    zero = which * 0  # not a literal, so that `_pair` is compiled once
     scores = load(logs.start[which], ZERO) + load(evidence.scaled, Index(evidence.rows[first]) * stride + shift)
     for step in range(first + ONE, Index(evidence.offsets[sequence + 1])):
-        best = _better(_pair(scores, moves, 0), _pair(scores, moves, 2))
-        best = _better(best, _better(_pair(scores, moves, 4), _pair(scores, moves, 6)))
+        best = _better(_pair(scores, moves, zero), _pair(scores, moves, zero + 2))
+        best = _better(best, _better(_pair(scores, moves, zero + 4), _pair(scores, moves, zero + 6)))
         scores = best[0] + load(evidence.scaled, Index(evidence.rows[step]) * stride + shift)
         store_whole(pointers, step * DOUBLES, best[1])
     return scores
 
 
-@kernel
-def best_paths(
-    logs: Chain, evidence: Evidence, which: int, span: tuple[int, int], work: Work, pointers: IntArray, path: IntArray
-) -> None:
-    """Write the paths of a span of sequences, and their log-probabilities. `scaled` holds the flat logarithms here."""
+@inline
+def _wide_steps(logs: Chain, evidence: Evidence, which: int, sequence: int, work: Work, pointers: IntArray) -> None:
+    """Write the pointers of any number of states, and leave the last scores in the second vector."""
     k, width, stride = Index(logs.k), Index(logs.start.shape[1]), Index(evidence.logs.shape[1])
     now, before, moves = work.vectors[0], work.vectors[1], logs.forth[which]
-    for sequence in range(span[0], span[1]):
-        first, last = Index(evidence.offsets[sequence]), Index(evidence.offsets[sequence + 1])
-        if k == 2:
-            before[0], before[1], _, _ = few.best_steps(logs, evidence, which, sequence, pointers, 2)
-        elif k == 3:
-            before[0], before[1], before[2], _ = few.best_steps(logs, evidence, which, sequence, pointers, 3)
-        elif k == 4:
-            before[0], before[1], before[2], before[3] = few.best_steps(logs, evidence, which, sequence, pointers, 4)
-        elif k <= DOUBLES:
-            store(before, ZERO, _narrow_steps(logs, evidence, which, sequence, pointers))
-        for step in range(first, last if k > DOUBLES else first):
-            at = Index(evidence.rows[step]) * stride + Index(which) * k
-            for lane in range(ZERO, width, DOUBLES):
-                best, origin = (
-                    _best(before, moves, k, lane) if step > first else (load(logs.start[which], lane), filled(0.0))
+    first = Index(evidence.offsets[sequence])
+    for step in range(first, Index(evidence.offsets[sequence + 1])):
+        at = Index(evidence.rows[step]) * stride + Index(which) * k
+        for lane in range(ZERO, width, DOUBLES):
+            best, origin = (
+                _best(before, moves, k, lane) if step > first else (load(logs.start[which], lane), filled(0.0))
+            )
+            store(now, lane, best + load(evidence.scaled, at + lane))
+            store_whole(pointers, step * width + lane, origin)
+        now, before = before, now
+    for state in range(k):
+        work.vectors[1, state] = before[state]
+
+
+@functools.cache
+def path_finder(layout: Layout) -> PathFinder:
+    """Return the kernel that writes the paths of a span of sequences, and their log-probabilities.
+
+    Its evidence has the flat logarithms in `scaled`.
+    """
+    is_few, is_narrow, size = layout
+
+    @kernel
+    def best_paths(
+        logs: Chain,
+        evidence: Evidence,
+        which: int,
+        span: tuple[int, int],
+        work: Work,
+        pointers: IntArray,
+        path: IntArray,
+    ) -> None:
+        for sequence in range(span[0], span[1]):
+            scores = work.vectors[1]
+            if is_few:
+                scores[0], scores[1], scores[2], scores[3] = few.best_steps(
+                    logs, evidence, which, sequence, pointers, size
                 )
-                store(now, lane, best + load(evidence.scaled, at + lane))
-                store_whole(pointers, step * width + lane, origin)
-            now, before = before, now
-        state = ZERO
-        for candidate in range(k):
-            state = Index(candidate) if before[candidate] > before[state] else state
-        work.likelihoods[sequence] = before[state]
-        path[last - ONE] = state
-        for done in range(last - first - ONE):
-            state = Index(pointers[(last - ONE - done) * width + state])
-            path[last - ONE - ONE - done] = state
+            elif is_narrow:
+                store(scores, ZERO, _narrow_steps(logs, evidence, which, sequence, pointers))
+            else:
+                _wide_steps(logs, evidence, which, sequence, work, pointers)
+            work.likelihoods[sequence] = trace_back(logs, evidence, sequence, scores, pointers, path)
+
+    return best_paths

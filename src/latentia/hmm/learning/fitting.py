@@ -13,20 +13,20 @@ from latentia.core.parameters import parameter
 from latentia.core.progress import Watcher
 from latentia.core.random import stream_key
 from latentia.emissions.joint import JointEmission
-from latentia.emissions.registry import (
-    COVARIANCES,
-)
+from latentia.emissions.registry import AUTO, COVARIANCE_CHOICES
 from latentia.emissions.starts import partition_starts
 from latentia.hmm.inference.checks import as_numbers
 from latentia.hmm.inference.passes import log_likelihoods, require_possible
 from latentia.hmm.learning.problem import Constraints, HMMParameters, SequenceProblem, path_counts, table_of
+from latentia.hmm.learning.regressed import RegressedProblem
 from latentia.hmm.reading.steps import Steps
 from latentia.inference.em import Limits, Search, best_of
 from latentia.wording import counted
 
 PARTS = "start", "transition", "emission"
 COUNTING_PRIOR = 0.001  # so that what was never counted is unlikely, and not impossible
-_STARTS = 41  # what the random stream is for
+_STARTS, _REGRESSED_STARTS = 41, 42  # what the random streams are for
+_MOST_REGRESSED = 24  # starts with covariates, by default
 _EFFORT = 2e8  # operations in one step of all starts
 _SAMPLES, _WINDOWS = (50_000, 500_000), 25  # steps on which a long input's race is run
 
@@ -35,7 +35,7 @@ _SAMPLES, _WINDOWS = (50_000, 500_000), 25  # steps on which a long input's race
 class HMMSettings:
     """What the user asks of a fit."""
 
-    covariance: str = "diag"
+    covariance: str = AUTO
     algorithm: str = "baum-welch"
     n_init: int | None = None
     max_iter: int = 5000
@@ -43,10 +43,11 @@ class HMMSettings:
     transition_prior: Any = None
     emission_prior: float | None = None
     fixed: tuple[str, ...] = ()
+    standard_errors: bool | None = None  # None: unless they would take long
     seed: int = 0
 
     def __post_init__(self) -> None:
-        one_of(self.covariance, parameter("covariance"), COVARIANCES)
+        one_of(self.covariance, parameter("covariance"), COVARIANCE_CHOICES)
         one_of(self.algorithm, "algorithm", ("baum-welch", "viterbi"))
         Limits(self.max_iter, self.tol)
         if self.n_init is not None:
@@ -81,10 +82,15 @@ class HMMFit(NamedTuple):
     log_likelihood: float
     occupancy: FloatArray  # each state's share of the steps
     search: Search
+    sound: bool  # no state has shrunk onto a few steps
+    without_covariates: float | None = None  # the best log-likelihood of constant transitions
 
 
-def count_parameters(joint: JointEmission, constraints: Constraints) -> int:
-    """Return the number of free parameters. Given zeros and fixed parts are not free."""
+def count_parameters(joint: JointEmission, constraints: Constraints, n_columns: int = 1) -> int:
+    """Return the number of free parameters. Given zeros and fixed parts are not free.
+
+    `n_columns` are those of the covariates' matrix, with its intercept.
+    """
     given, fixed = constraints.given, constraints.fixed
     total = joint.count_parameters(constraints.counts.shape[1])
     if "probabilities" in given:
@@ -96,7 +102,7 @@ def count_parameters(joint: JointEmission, constraints: Constraints) -> int:
     if "start" not in fixed:
         total += int(free[0])
     if "transition" not in fixed:
-        total += int(free[1:].sum())
+        total += int(free[1:].sum()) * n_columns
     return total
 
 
@@ -151,8 +157,9 @@ def _subsample(problem: SequenceProblem, size: int, generator: np.random.Generat
 def _log_likelihood(problem: SequenceProblem, parameters: HMMParameters) -> float:
     """Return the true log-likelihood, or raise if the data is impossible."""
     table = problem.clamp(table_of(problem.joint, problem.steps, parameters, problem.prepared))
-    values = log_likelihoods(parameters.chain, table, problem.threads)
-    require_possible(parameters.chain, table, values)
+    chain = parameters.chain(problem.steps)
+    values = log_likelihoods(chain, table, problem.threads)
+    require_possible(chain, table, values)
     return float(values.sum())
 
 
@@ -168,7 +175,15 @@ def _measured(problem: SequenceProblem, statistics: FloatArray, search: Search) 
     if keys is None:
         keys = -occupancy.round(9)
     order = np.append(np.arange(named), named + np.argsort(keys[named:], kind="stable"))
-    return HMMFit(parameters.of(order), _log_likelihood(problem, parameters), occupancy[order], search)
+    sound = bool(problem.sound(statistics[:, None])[0])
+    return HMMFit(parameters.of(order), _log_likelihood(problem, parameters), occupancy[order], search, sound)
+
+
+def _is_placed(problem: SequenceProblem) -> bool:
+    """Say whether the given values leave nothing for a start to draw."""
+    given = problem.constraints.given.keys()
+    locations = {"probabilities", *(emission.location for emission in problem.joint.emissions)}
+    return "transition" in given and bool(given & locations)
 
 
 def _stages(
@@ -176,12 +191,10 @@ def _stages(
 ) -> Iterator[tuple[SequenceProblem, FloatArray, FloatArray]]:
     """Yield starts after their first step, on ever more of the input."""
     k = problem.k
-    given = problem.constraints.given.keys()
     generator = np.random.default_rng(int(stream_key(settings.seed, _STARTS, k)))
-    placed = "transition" in given and given & {"probabilities", *(part.location for part in problem.joint.emissions)}
     for size in _SAMPLES:
         stage = _subsample(problem, size, generator)
-        n_starts = settings.n_init or (1 if placed else int(np.clip(_EFFORT / stage.work, 16, 192)))
+        n_starts = settings.n_init or (1 if _is_placed(problem) else int(np.clip(_EFFORT / stage.work, 16, 192)))
         job = f"{counted(n_starts, 'start')} of {k:,} states"
         require_memory(
             80 * len(problem.signed) * n_starts * k, job, f"Lower {parameter('n_components')} or {parameter('n_init')}."
@@ -193,13 +206,42 @@ def _stages(
         yield stage, points[:, values > -np.inf], values[values > -np.inf]
 
 
-def fit(problem: SequenceProblem, settings: HMMSettings, watch: Watcher | None = None) -> HMMFit:
-    """Return the best fit that the starts find."""
+def _states_are_known(problem: SequenceProblem) -> bool:
+    labels = problem.steps.labels
+    return problem.k == 1 or (labels is not None and labels.min() >= 0)
+
+
+def _best_constant(problem: SequenceProblem, settings: HMMSettings, watch: Watcher | None) -> tuple[FloatArray, Search]:
     k, steps = problem.k, problem.steps
-    states_known = k == 1 or (steps.labels is not None and steps.labels.min() >= 0)
-    if states_known and not problem.joint.imputes(problem.prepared.rows):
+    if _states_are_known(problem) and not problem.joint.imputes(problem.prepared.rows):
         path = np.zeros(len(steps.rows), int) if steps.labels is None else np.maximum(steps.labels, 0)[steps.rows]
         counts, shares = path_counts(steps, path.astype(np.int64), k)
-        return _measured(problem, problem.statistics(counts[:, None], shares, None)[:, 0], Search())
-    limits = Limits(settings.max_iter, settings.tol)
-    return _measured(problem, *best_of(problem, _stages(problem, settings), limits, watch))
+        return problem.statistics(counts[:, None], shares, None)[:, 0], Search()
+    return best_of(problem, _stages(problem, settings), Limits(settings.max_iter, settings.tol), watch)
+
+
+def _with_covariates(
+    problem: SequenceProblem, best: FloatArray, settings: HMMSettings, watch: Watcher | None
+) -> HMMFit:
+    """Race the best model of constant transitions against new starts, so that the likelihood cannot fall."""
+    regressed = RegressedProblem(problem.joint, problem.steps, problem.constraints, not problem.smooth, problem.threads)
+    n_starts = settings.n_init or int(np.clip(_EFFORT / regressed.work, 1, _MOST_REGRESSED))
+    points = best[:, None]
+    if n_starts > 1 and not (_states_are_known(problem) or _is_placed(problem)):
+        generator = np.random.default_rng(int(stream_key(settings.seed, _REGRESSED_STARTS, problem.k)))
+        values, seeds = problem.step(_seeded(problem, n_starts - 1, generator), first=True)
+        points = np.concatenate([points, seeds[:, values > -np.inf]], axis=1)
+    stage = regressed, regressed.with_coefficients(points), None
+    return _measured(regressed, *best_of(regressed, [stage], Limits(settings.max_iter, settings.tol), watch))
+
+
+def fit(problem: SequenceProblem, settings: HMMSettings, watch: Watcher | None = None) -> HMMFit:
+    """Return the best fit that the starts find."""
+    best, search = _best_constant(problem, settings, watch)
+    constant = _measured(problem, best, search)
+    if (covariates := problem.steps.covariates) is None:
+        return constant
+    if problem.k == 1:
+        nothing = np.zeros((1, covariates.matrix.shape[1], 1))
+        return constant._replace(parameters=constant.parameters._replace(coefficients=nothing))
+    return _with_covariates(problem, best, settings, watch)._replace(without_covariates=constant.log_likelihood)

@@ -14,12 +14,16 @@ from latentia.core.threads import thread_map
 from latentia.emissions.base import EmissionParameters, select_classes
 from latentia.emissions.joint import JointEmission, PreparedRows, wide_zeros
 from latentia.emissions.kernels import BLOCK
-from latentia.hmm.inference.passes import NONE, Table, room, run_smoothing, run_viterbi
-from latentia.hmm.kernels.arrays import Chain, Work, fill_logs
-from latentia.hmm.kernels.scaled import expect_starts, gather
+from latentia.emissions.registry import GAUSSIAN
+from latentia.hmm.inference.passes import NONE, expect_starts, run_smoothing, run_viterbi
+from latentia.hmm.inference.tables import GaussianTable, Table, room
+from latentia.hmm.kernels.arrays import Chain, fill_logs
+from latentia.hmm.kernels.scaled import Totals, gather
+from latentia.hmm.learning.transitions import transition_matrices
 from latentia.hmm.reading.steps import Steps
 
 _TABLE = 1 << 18  # numbers in the table of the starts that are stepped together
+_LONG = 50_000  # rows, from which starts are stepped one by one, and Gaussian columns have a kernel of their own
 _SHARED_FROM = 2e6  # operations that are worth a second thread
 
 
@@ -29,16 +33,23 @@ class HMMParameters(NamedTuple):
     start: FloatArray  # (starts, k)
     transition: FloatArray  # (starts, k, k)
     emissions: EmissionParameters  # a column for each state of each start
+    coefficients: FloatArray | None = None  # of one model with covariates, whose `transition` is then the average
 
-    @property
-    def chain(self) -> Chain:
-        """The probabilities as the passes read them."""
-        return Chain.of(self.start, self.transition)
+    def chain(self, steps: Steps) -> Chain:
+        """Return the probabilities as the passes over these steps read them."""
+        if self.coefficients is None:
+            return Chain.of(self.start, self.transition)
+        assert steps.covariates is not None
+        transitions = transition_matrices(steps.covariates.matrix, self.coefficients, self.transition[0] > 0)
+        return Chain.varying(self.start, transitions, steps.covariates.kinds)
 
     def of(self, states: IntArray) -> "HMMParameters":
         """Return one model with its states in another order."""
         return HMMParameters(
-            self.start[:, states], self.transition[:, states[:, None], states], select_classes(self.emissions, states)
+            start=self.start[:, states],
+            transition=self.transition[:, states[:, None], states],
+            emissions=select_classes(self.emissions, states),
+            coefficients=None if self.coefficients is None else self.coefficients[states][:, :, states],
         )
 
 
@@ -52,25 +63,44 @@ class Constraints(NamedTuple):
     fixed: frozenset[str]  # of "start", "transition" and "emission"
 
 
-class PreparedSteps(NamedTuple):
-    """The distinct observations, ready to be scored."""
+class PreparedSteps:
+    """The distinct observations, with whatever need not be done again at each step of EM."""
 
-    rows: PreparedRows
-    constants: FloatArray | None
+    def __init__(self, joint: JointEmission, steps: Steps) -> None:
+        self._joint = joint
+        self._steps = steps
 
-    @classmethod
-    def of(cls, joint: JointEmission, steps: Steps) -> "PreparedSteps":
-        """Do whatever need not be done again at each step of EM."""
-        return cls(joint.prepare(steps.data), joint.row_constants(steps.data))
+    @functools.cached_property
+    def rows(self) -> PreparedRows:
+        """The observations as the emissions read them."""
+        return self._joint.prepare(self._steps.data)
+
+    @functools.cached_property
+    def constants(self) -> FloatArray | None:
+        """The part of each row's log-likelihood that no parameter changes."""
+        return self._joint.row_constants(self._steps.data)
+
+    @functools.cached_property
+    def numbers(self) -> FloatArray | None:
+        """The (rows, columns) values, if they are a long series of nothing but independent Gaussian columns."""
+        steps, joint = self._steps, self._joint
+        is_gaussian = joint.covariance == "diag" and set(joint.observed.distributions) == {GAUSSIAN}
+        if not is_gaussian or steps.data.n_rows < _LONG or steps.labels is not None:
+            return None
+        return np.array(steps.data.columns).T if steps.numbers is None else steps.numbers
 
 
 def table_of(
     joint: JointEmission, steps: Steps, parameters: HMMParameters, prepared: PreparedSteps | None = None
 ) -> Table:
     """Return the steps' log-likelihoods."""
-    rows, constants = prepared or PreparedSteps.of(joint, steps)
+    prepared = prepared or PreparedSteps(joint, steps)
+    emissions = parameters.emissions
+    if len(parameters.start) == 1 and prepared.numbers is not None:
+        return GaussianTable(prepared.numbers, emissions["means"], emissions["variances"], steps.rows, steps.offsets)
+    rows, constants = prepared.rows, prepared.constants
     width = parameters.start.size
-    table = Table.blank(steps.data.n_rows, width, steps.rows, steps.offsets)
+    table = Table(steps.data.n_rows, width, steps.rows, steps.offsets)
     scratch = wide_zeros(min(2048 // width + 8, BLOCK), width)
     fill_logs(rows.fused, joint.terms(parameters.emissions, width), scratch, table.logs)
     for block in rows.blocks:
@@ -101,7 +131,7 @@ class SequenceProblem:
         self.threads = threads
         self.k = constraints.counts.shape[1]
         self.size = float(len(steps.rows))
-        self.prepared = PreparedSteps.of(joint, steps)
+        self.prepared = PreparedSteps(joint, steps)
         self.signed = np.append(np.zeros(self.k + 1, bool), joint.signed)
         self._in_order = steps.data.n_rows == self.size and bool((steps.rows[1:] > steps.rows[:-1]).all())
         self.work = self.size * (self.k**2 + 200)
@@ -134,7 +164,7 @@ class SequenceProblem:
             else getattr(parameters, name)
             for name in ("start", "transition")
         )
-        return HMMParameters(start, transition, emissions)
+        return parameters._replace(start=start, transition=transition, emissions=emissions)
 
     def parameters(self, points: FloatArray) -> HMMParameters:
         """Take the M step. A state that is never left gets even transitions."""
@@ -144,7 +174,8 @@ class SequenceProblem:
         emissions = self.joint.refit(points[k + 1 :], constraints.alpha)
         return self.held(HMMParameters(counts[:, 0], counts[:, 1:], emissions), constraints.fixed)
 
-    def _log_prior(self, parameters: HMMParameters, table: Table) -> FloatArray:
+    def log_prior(self, parameters: HMMParameters, table: Table) -> FloatArray:
+        """Return each start's log prior, but for a constant."""
         constraints = self.constraints
         n_starts = len(parameters.start)
         found = np.zeros(n_starts)
@@ -153,7 +184,7 @@ class SequenceProblem:
             found += (np.log(np.where(chain > 0, chain, 1)) * constraints.counts).sum(axis=(1, 2))
         if constraints.alpha and "emission" not in constraints.fixed:
             if self._numbers:
-                logs = self.average @ np.maximum(table.logs, -1e5)
+                logs = self.average @ np.maximum(table.as_logs().logs, -1e5)
             else:
                 chances = parameters.emissions["probabilities"]
                 logs = np.log(chances + (chances == 0)).sum(axis=0)
@@ -163,7 +194,7 @@ class SequenceProblem:
     def clamp(self, table: Table) -> Table:
         """Rule out, at the labelled steps, every other state."""
         if (labels := self.steps.labels) is not None:
-            table.logs[(labels[:, None] >= 0) & (labels[:, None] != np.arange(table.width) % self.k)] = -np.inf
+            table.logs[(labels[:, None] >= 0) & (labels[:, None] != np.arange(table.logs.shape[1]) % self.k)] = -np.inf
         return table
 
     def statistics(self, counts: FloatArray, shares: FloatArray, emissions: EmissionParameters | None) -> FloatArray:
@@ -179,9 +210,9 @@ class SequenceProblem:
         k = self.k
         steps = self.steps
         n_starts = len(parameters.start)
-        chain = parameters.chain
+        chain = parameters.chain(steps)
         table = table_of(self.joint, steps, parameters, self.prepared)
-        prior = self._log_prior(parameters, table)
+        prior = self.log_prior(parameters, table)
         objectives = np.zeros(n_starts)
         counts = np.zeros((k + 1, n_starts, k))
         direct = self._in_order and self.smooth and n_starts == 1  # the steps' posteriors are the rows' shares
@@ -194,21 +225,24 @@ class SequenceProblem:
                 objectives[which] = values.sum()
                 counts[:, which], shares[:, which * k : which * k + k] = path_counts(steps, path, k)
         elif n_starts == 1:
-            evidence = table.as_scaled(k)
-            work = run_smoothing(chain, evidence, room(len(steps.rows), k), NONE, True, threads)
-            gather(evidence, 0, work, shares, counts)
-            objectives[0] = work.likelihoods.sum()
+            work = run_smoothing(chain, table, room(len(steps.rows), k), NONE, True, threads)
+            gather(steps.rows, steps.offsets, 0, work, Totals(shares, counts, objectives))
             shares = work.states[: len(steps.rows) * k].reshape(-1, k) if direct else shares
         else:
-            work = Work.of(k, room(len(steps.rows), k), NONE, np.zeros(len(steps.offsets) - 1), True)
-            expect_starts(chain, table.as_scaled(k), (0, n_starts), work, shares, counts, objectives)
+            expect_starts(chain, table, Totals(shares, counts, objectives))
         return objectives + prior, self.statistics(counts, shares, parameters.emissions)
+
+    def expect_moves(self, parameters: HMMParameters) -> tuple[FloatArray, FloatArray]:
+        """Return one model's (statistics, k), and its (kinds, k, k) expected moves with the prior's."""
+        statistics = self.expect(parameters, self.threads)[1][:, 0]
+        return statistics, (statistics[1 : self.k + 1] + self.constraints.counts[1:])[None]
 
     def step(self, points: FloatArray, first: bool = False) -> tuple[FloatArray, FloatArray]:
         """Return each start's objective and its next statistics. The `first` step begins from any given values."""
         n_starts = points.shape[1]
         together = int(max(min(_TABLE / (self.steps.data.n_rows * self.k), 4 * _SHARED_FROM / self.work), 1))
         together = min(together, -(-n_starts // 2)) if n_starts * self.work > _SHARED_FROM else together
+        together = 1 if self.steps.data.n_rows >= _LONG else together
         groups = [points[:, at : at + together] for at in range(0, n_starts, together)]
         outer = min(self.threads, len(groups))
 

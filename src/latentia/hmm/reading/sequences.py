@@ -14,6 +14,7 @@ from latentia.data import columns as kinds
 from latentia.data.choosing import Needs, usable_columns
 from latentia.data.columns import Column
 from latentia.data.dataset import Dataset, sheet_of
+from latentia.data.design import Design
 from latentia.data.frames import as_array
 from latentia.data.levels import Coded, match_levels, typed_levels
 from latentia.data.schema import Variable
@@ -29,6 +30,7 @@ from latentia.emissions.registry import (
 )
 from latentia.hmm.inference.checks import sequence_offsets
 from latentia.hmm.inference.passes import name_step
+from latentia.hmm.reading.covariates import CovariateChoice, learn_covariates, match_covariates
 from latentia.hmm.reading.files import STATE, SYMBOL, Source, read_source
 from latentia.hmm.reading.ordering import arrange
 from latentia.hmm.reading.steps import Steps
@@ -121,7 +123,8 @@ def plain_steps(observed: Observed, x: Any, lengths: Any) -> Steps | None:
         return None
     if not -LARGEST <= x.min() <= x.max() <= LARGEST:
         return None
-    return Steps(Data(len(x), columns), np.arange(len(x), dtype=np.uint32), sequence_offsets(lengths, len(x)))
+    rows = np.arange(len(x), dtype=np.uint32)
+    return Steps(Data(len(x), columns), rows, sequence_offsets(lengths, len(x)), numbers=x.reshape(len(x), -1))
 
 
 def _labels(source: Source, order: Order, target: Any) -> Labels | None:
@@ -178,7 +181,7 @@ def _learn(sheet: Sheet, emission: EmissionChoice) -> tuple[Observed, list[Any]]
 
 
 def learn_sequences(
-    source: Source, emission: EmissionChoice, labels: Labels | None = None
+    source: Source, emission: EmissionChoice, labels: Labels | None = None, covariates: CovariateChoice = None
 ) -> tuple[Observed, Sequences]:
     """Read training data. By default words, and whole numbers with at most 10 values, are symbols.
 
@@ -189,12 +192,17 @@ def learn_sequences(
     if labels and target is not None:
         raise InputError(f"The steps have their states in the column {target!r}, so give no y.")
     labels = labels._replace(codes=order.sort(labels.codes)) if labels else _labels(source, order, target)
+    moves = learn_covariates(source.sheet, order, covariates)
     said = len(source.sheet.notes)
     observed, values = _learn(source.sheet, emission)
+    if moves and source.sheet.numbered:  # columns without names are found by their places among them all
+        schema = observed.schema._replace(columns=tuple(source.sheet.table.cells.columns))
+        observed = dataclasses.replace(observed, schema=schema)
     if source.tokens:
         del source.sheet.notes[said:]
     data = observed.data(int(order.offsets[-1]), list(map(order.sort, values)))
-    return observed, Sequences(source, order, Steps.of(data, order.offsets, labels and labels.codes), labels)
+    steps = Steps.of(data, order.offsets, labels and labels.codes)._replace(covariates=moves)
+    return observed, Sequences(source, order, steps, labels)
 
 
 def only_column(source: Source, name: str) -> Any:
@@ -232,23 +240,28 @@ def _symbols(
 
 
 def match_sequences(
-    observed: Observed, meanings: Sequence[str], source: Source, spacing: Spacing | None = None
+    observed: Observed,
+    meanings: Sequence[str],
+    source: Source,
+    spacing: Spacing | None = None,
+    design: Design | None = None,
 ) -> Sequences:
     """Find a model's variables in new data."""
     sheet, schema = source.sheet, observed.schema
     sheet.read_like(schema)
     order = arrange(source, schema, spacing)
     labels = _labels(source, order, _target(source))
+    moves = match_covariates(sheet, order, design)
     if len(schema.variables) == 1:
         name = only_column(source, schema.variables[0].name)
         if schema.variables[0].levels:
             steps, unknown_symbols = _symbols(sheet, name, schema.variables[0], meanings, order)
-            return Sequences(source, order, steps, labels, unknown_symbols)
+            return Sequences(source, order, steps._replace(covariates=moves), labels, unknown_symbols)
         names = [name]
     else:
         names = sheet.places(schema, "the model")
     values = list(map(order.sort, sheet.match(schema, "", unknown=UNKNOWN, names=names)))
-    steps = Steps.of(observed.data(int(order.offsets[-1]), values), order.offsets)
+    steps = Steps.of(observed.data(int(order.offsets[-1]), values), order.offsets)._replace(covariates=moves)
     unknown_symbols = []
     for variable, name, codes in zip(schema.variables, names, steps.data.columns, strict=True):
         if not variable.levels:

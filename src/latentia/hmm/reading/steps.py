@@ -5,7 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray
+from latentia.data.design import Design
 from latentia.emissions.data import Data
+
+
+class StepCovariates(NamedTuple):
+    """What governs the move out of each step. Steps that have the same covariates are of one kind."""
+
+    design: Design
+    values: FloatArray  # (kinds, covariates)
+    matrix: FloatArray  # (kinds, columns), whitened
+    kinds: IntArray  # (steps,) uint32
 
 
 class Steps(NamedTuple):
@@ -16,6 +26,8 @@ class Steps(NamedTuple):
     offsets: IntArray
     labels: IntArray | None = None  # for each row, the state that it is held in, or −1
     guesses: FloatArray | None = None  # (rows, k): log-likelihoods of symbols that the model has not seen
+    numbers: FloatArray | None = None  # the columns of `data` as one (rows, columns) array, if they came so
+    covariates: StepCovariates | None = None
 
     @property
     def n_observed(self) -> int:
