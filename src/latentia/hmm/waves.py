@@ -25,7 +25,7 @@ def time_cells(sequences: Sequences, steps: IntArray) -> Any:
     order, cells = sequences.order, sequences.source.sheet.table.cells
     first, *others = (
         cells[name].iloc[steps if order.places is None else order.places[steps]].reset_index(drop=True)
-        for name in name_list(order.roles.time, cells.columns)
+        for name in name_list(order.roles.time or "", cells.columns)
     )
     return first.astype(str).str.cat([other.astype(str) for other in others], sep=" ") if others else first
 

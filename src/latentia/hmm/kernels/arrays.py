@@ -30,7 +30,7 @@ LEAST_SUM, LEAST_OVERLAP = 1e-70, 1e-100  # below these the floor could matter
 LEAST_SHARE = 1e-130  # a product of α and β below this is the floor's alone
 BATCH = 16  # steps whose expected transitions are added together
 _NOTHING = 1e-100  # a filtered posterior below this may be the floor's alone
-_TUNED_FROM = 2000  # steps; a shorter input would wait longer for the compiler than its own kernel saves
+_TUNED_FROM = 1000  # steps; a shorter input would wait longer for the compiler than its own kernel saves
 _TWO, _BATCH = Index(2), Index(BATCH)
 _NO_KINDS = np.zeros(0, np.uint32)
 
@@ -170,7 +170,7 @@ def trace_back(
     first, last = Index(evidence.offsets[sequence]), Index(evidence.offsets[sequence + 1])
     width, state = Index(logs.start.shape[1]), ZERO
     for candidate in range(Index(logs.k)):
-        state = candidate if scores[candidate] > scores[state] else state
+        state = Index(candidate) if scores[candidate] > scores[state] else state
     best = scores[state]
     path[last - ONE] = state
     for done in range(last - first - ONE):

@@ -80,7 +80,7 @@ def fill_gaussian(
             for row in range(size):
                 values[column, row] = numbers.flat[(first + row) * row_step + column * column_step]
         for state in range(k):
-            _score(values, bells, state, block[state])
+            _score(values, bells, Index(state), block[state])
         if len(tops):
             _exponentiate(block, k)
             for row in range(size):

@@ -136,7 +136,7 @@ def _errors(problem: SequenceProblem, fitted: HMMFit) -> StandardErrors:
     def average(parameters: HMMParameters) -> FloatArray:
         return (free.transitions(parameters) * free.visits).sum(axis=0) / free.visits.sum(axis=0)
 
-    coefficients = np.zeros((problem.k, 0, problem.k))
+    coefficients: FloatArray = np.zeros((problem.k, 0, problem.k))
     if covariates := problem.steps.covariates:
         coefficients = _coefficient_errors(free, uncertainty, covariates.design.whitening)
     return StandardErrors(

@@ -77,7 +77,7 @@ class RegressedProblem(SequenceProblem):
             leaving = np.delete(np.arange(len(path)), steps.offsets[1:] - 1)
             np.add.at(moves, (self.kinds[leaving], path[leaving], path[leaving + 1]), 1)
         counts = np.vstack([states[steps.offsets[:-1]].sum(axis=0), moves.sum(axis=0)])
-        shares = np.column_stack([np.bincount(steps.rows, own, steps.data.n_rows) for own in states.T])
+        shares = np.stack([np.bincount(steps.rows, own, steps.data.n_rows) for own in states.T], axis=1, dtype=float)
         if self.constraints.counts[1:].any():
             prior = self._frequencies[:, None, None] * (self.constraints.counts[1:] * self.allowed)
             objective += (prior * np.log(chain.forth + 1e-300)).sum()
