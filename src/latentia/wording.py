@@ -29,6 +29,11 @@ def percent(share: float) -> str:
     return f"{share:.1%}" if share >= 0.00095 or share == 0 else "<0.1%"
 
 
+def points(difference: float, sign: str = "") -> str:
+    """Return a difference of shares in percentage points, to two digits. With `sign="+"` a gain has its sign too."""
+    return f"{float(f'{100 * difference:.2g}') + 0:{sign},g}".replace("-", "−")
+
+
 def figure(value: float, digits: int = 4) -> str:
     """Return a number with at least so many significant digits, and an exponent only if it is huge or tiny."""
     if 10.0 ** (digits - 1) <= abs(value) < 1e8:

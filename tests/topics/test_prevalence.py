@@ -48,6 +48,28 @@ def test_a_topic_that_came_and_went_within_the_last_third_peaked():
     assert found.turns == [pytest.approx(0.8, abs=0.03), None]
 
 
+def test_a_verdict_agrees_with_the_curve_that_is_drawn():
+    x, generator = np.linspace(0, 1, 600), np.random.default_rng(0)
+    bumps = np.exp(-(((x[:, None] - np.linspace(0, 1, 12)) / 0.05) ** 2))
+    heights = np.c_[[3, 0, 0, 0, 1.5, 1.5, 1.5, 1.5, 0, 0, 0, 0], generator.exponential(size=(12, 300))]
+    found = find_trends(0.02 * (bumps @ heights + generator.random((600, 301))), x, np.arange(600))
+    assert found.verdicts[0] == "fell"
+    assert {"rose", "fell", "peaked", "dipped", "varied"} <= set(found.verdicts)
+    for verdict, curve, turn in zip(found.verdicts, found.mean.T, found.turns, strict=True):
+        if verdict in ("rose", "fell"):
+            assert (curve[-1] > curve[0]) == (verdict == "rose")
+        if verdict in ("peaked", "dipped"):
+            assert 0 < turn < 1
+            assert turn == pytest.approx(
+                found.times[curve.argmax() if verdict == "peaked" else curve.argmin()], abs=0.01
+            )
+
+
+def test_a_trend_over_three_units_is_not_tested():
+    x = np.linspace(0, 1, 90)
+    assert find_trends(x[:, None], x, np.arange(90) // 30).verdicts == ["too few to tell"]
+
+
 def test_a_few_stray_documents_make_no_turn():
     x = np.r_[np.linspace(0, 0.4, 300), 0.5, 0.501, 0.502, np.linspace(0.6, 1, 300)]
     shares = 0.1 + x / 10 + 0.5 * (np.abs(x - 0.5) < 0.05)

@@ -9,11 +9,12 @@ from pathlib import Path
 
 from latentia.cli.runner import Run
 from latentia.core.signals import held_interrupt
+from latentia.data.design import Design
 from latentia.inference.loop import Interrupted
 from latentia.io.ledger import MODEL_FILE
 from latentia.io.output import discard_parts
 from latentia.text.prepared import Prepared
-from latentia.topics.analysis.prevalence import read_design
+from latentia.topics.analysis.design import read_design
 from latentia.topics.analysis.study import Study
 from latentia.topics.model import Questions, TopicModel
 from latentia.topics.result import TopicResult
@@ -57,9 +58,9 @@ class StudyCommand:
     resumed: Path | None = None
     _checkpoint: Path | None = None
 
-    def sample(self, corpus: Prepared, sample: Callable[[Execution], TopicModel]) -> None:
+    def sample(self, corpus: Prepared, sample: Callable[[Execution], TopicModel], fitted: Design | None = None) -> None:
         """Study the model that `sample` makes. Ctrl-C saves what it has by then."""
-        design = read_design(corpus, self.questions)
+        design = read_design(corpus, self.questions, fitted)
         self.run.terminal.summary(*corpus.describe(), *design.notes)
         save = None
         if self.run.folder:
@@ -74,14 +75,14 @@ class StudyCommand:
             stopped = self._stamped(stop.partial, f"  # stopped at sweep {stop.partial.sweeps}")
             self._keep_interrupted(stopped, is_trial=stopped.corpus.n_documents < corpus.n_documents)
             raise
-        self._finish(Study(self._stamped(model), design))
+        self._finish(Study(self._stamped(model), design, self.run.threads))
         self._clear_away()
 
     def resume(self, model: TopicModel, sweeps: int | None) -> None:
         """Study a saved model after so many more sweeps, or with None once it has converged."""
         terminal = self.run.terminal
         if sweeps == 0:
-            study = Study.of(self._stamped(model), self.questions)
+            study = Study.of(self._stamped(model), self.questions, self.run.threads)
             terminal.summary(*study.notes)
             self._finish(study)
             return
@@ -90,7 +91,7 @@ class StudyCommand:
             terminal.note(f"Going on from {self.resumed}, at sweep {model.sweeps:,}{goal}.")
         if model.other_chains:
             terminal.note("Only the first chain goes on, so the topics' stability is no longer known.")
-        self.sample(model.corpus, functools.partial(fitting.resume, model, sweeps))
+        self.sample(model.corpus, functools.partial(fitting.resume, model, sweeps), model.plan.design)
 
     def _finish(self, study: Study) -> None:
         if self.run.folder:

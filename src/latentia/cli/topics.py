@@ -13,6 +13,7 @@ from cyclopts import App, Group, Parameter
 from latentia.cli.options import (
     RUNNING,
     Common,
+    Covariates,
     Embed,
     Input,
     Inputs,
@@ -64,12 +65,15 @@ class TopicFlags:
 @Parameter(name="*", group=Group("The report", sort_key=3))
 @dataclass(frozen=True)
 class Report:
+    covariates: Covariates = None
     time: str | None = None
     """A column of years or dates: show how topics rise and fall."""
     by: str | None = None
-    """A column of groups: test whether their topics differ."""
+    """A column of groups, or a number: test whether the topics differ by it."""
     unit: str | None = None
     """A column whose documents are not independent, such as the speaker."""
+    categorical: str | None = None
+    """Columns of --covariates or --by whose numbers are codes of groups, as A,B."""
     date_order: Literal["dmy", "mdy"] | None = None
     """How to read 01/02/2024, where no other date settles it."""
     names: tuple[str, ...] = ()
@@ -107,7 +111,7 @@ def _studying(
         raise InputError("--mallet and --token-topics write files. Say where with -o FOLDER.")
     if common.output is None and long.checkpoint_every is not None and not long.scheduler:
         raise InputError("--checkpoint-every writes files. Say where with -o FOLDER.")
-    questions = Questions(report.time, report.by, report.unit, report.date_order)
+    questions = Questions(report.time, report.by, report.unit, report.date_order, report.covariates, report.categorical)
     files = [CHAIN_FILE, *table_names(questions, compares=False)]
     if report.mallet:
         files += [f"mallet/{name}" for name in FILES]
@@ -137,6 +141,7 @@ def _fit(
     long: Long,
 ) -> None:
     from latentia.cli.word_lists import seed_words
+    from latentia.topics.covariates import CovariateRequest
     from latentia.topics.model import check_names
     from latentia.topics.sampler.priors import check_prior
     from latentia.topics.training import fitting
@@ -157,6 +162,7 @@ def _fit(
             n_blocks=flags.blocks,
             seed=command.run.seed,
             seed_words=seeds or None,
+            covariates=CovariateRequest.of(report.covariates, report.categorical, report.date_order),
         )
         n_chains = check_chains(flags.chains)
         corpus = read()

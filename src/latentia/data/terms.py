@@ -71,6 +71,13 @@ def read_terms(covariates: str | Sequence[str], columns: Iterable[Any]) -> tuple
     return tuple(sorted(terms, key=len))
 
 
+def possible_columns(covariates: str | Sequence[str]) -> list[str]:
+    """Return every name that a list of covariates could mean, for when the table is not at hand."""
+    texts = [covariates, *name_list(covariates)] if isinstance(covariates, str) else list(map(str, covariates))
+    parts = [part.strip() for text in texts for part in (text, *re.split("[:*]", text))]
+    return list(dict.fromkeys([*parts, *(smooth[1].strip() for smooth in map(_SMOOTH.fullmatch, parts) if smooth)]))
+
+
 def columns_of(terms: Iterable[Term]) -> list[str]:
     """Return the columns that the terms use, each once."""
     return list(dict.fromkeys(factor.column for term in terms for factor in term))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from latentia.core.arrays import BoolArray, FloatArray, IntArray
 from latentia.core.errors import InputError
@@ -60,8 +61,8 @@ def features_of(design: Design, values: FloatArray, corpus: Prepared) -> Feature
 
 def sheet_of_columns(corpus: Prepared, categorical: str | Sequence[str] | None, date_order: str | None) -> Sheet:
     """Return the documents' other columns, to be typed as a table's are."""
-    present = corpus.metadata.columns
-    names = [name for name in name_list(categorical or (), present) if find_column(present, name) is not None]
+    names = name_list(categorical or (), corpus.metadata.columns)
+    names += [name for name, kind in corpus.metadata.dtypes.items() if isinstance(kind, pd.CategoricalDtype)]
     sheet = Sheet(Table(corpus.metadata, corpus.name or "The documents", []), Typing(categorical=names or None))
     sheet.roles = Roles(date_order=date_order)
     return sheet

@@ -60,6 +60,10 @@ def _embeddings_argument(source: Any) -> str:
     return ", embeddings=True" if source is True else ", embeddings=vectors"
 
 
+def _as_stored(names: str | Sequence[str] | None) -> str | tuple[str, ...] | None:
+    return names if names is None or isinstance(names, str) else tuple(names)
+
+
 class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicModel]):
     """Latent Dirichlet allocation by collapsed Gibbs sampling.
 
@@ -399,17 +403,57 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
         documents = _documents_in([text] if isinstance(text, str) else text, model.outline.text_column)
         return segment(model, (documents or from_counts(text)).content, method, penalty, self._threads).table
 
-    # Time and groups
+    # Covariates, time and groups
 
     def _study(self, questions: Questions, data: Any = None) -> Study:
         model = self._fitted
         if data is not None:
             documents = _documents_in(data, model.outline.text_column, paths=True) or from_counts(data)
             model = with_data(model, documents, questions.columns)
-        study = Study.of(model, questions)
+        study = Study.of(model, questions, self._threads)
         for warning in study.warnings():
             warnings.warn(warning, stacklevel=3)
         return study
+
+    def _effects(self, asked: Questions, data: Any) -> Study:
+        self._fitted.require_chain()
+        questions = asked.after(self._fitted.questions)._replace(time=None, by=None)
+        if not questions.covariates:
+            raise InputError("The model was fitted without covariates. Name some, as in effects(['treatment']).")
+        return self._study(questions, data)
+
+    def effects(
+        self,
+        covariates: str | Sequence[str] | None = None,
+        *,
+        unit: str | None = None,
+        categorical: str | Sequence[str] | None = None,
+        date_order: str | None = None,
+        data: Any = None,
+    ) -> pd.DataFrame:
+        """Return each term's effect on each topic's expected share, its 95% interval and its false discovery rate `q`.
+
+        An effect is the change from the first level, or for one unit, averaged over the documents. `covariates` other
+        than the model's own are estimated with the topics held fixed. `unit` names a column whose documents share a
+        source. `data` is as in `trends`.
+        """
+        asked = Questions(None, None, unit, date_order, _as_stored(covariates), _as_stored(categorical))
+        return self._effects(asked, data).effect_table()
+
+    def curves(
+        self,
+        covariates: str | Sequence[str] | None = None,
+        *,
+        unit: str | None = None,
+        categorical: str | Sequence[str] | None = None,
+        date_order: str | None = None,
+        data: Any = None,
+    ) -> pd.DataFrame:
+        """Return each topic's expected share along each covariate that is a number. The arguments are `effects`'."""
+        asked = Questions(None, None, unit, date_order, _as_stored(covariates), _as_stored(categorical))
+        if (table := self._effects(asked, data).curve_table()) is None:
+            raise InputError("No covariate is a number with three values or more, so there is no curve.")
+        return table
 
     def trends(
         self, time: str, *, unit: str | None = None, date_order: str | None = None, data: Any = None
@@ -434,7 +478,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
 
         `data` is as in `trends`.
         """
-        return self._study(Questions(time, by, unit, date_order), data).prevalence.group_table()
+        return self._study(Questions(time, by, unit, date_order, categorical=(by,)), data).prevalence.group_table()
 
     # Saving and exchange
 
@@ -450,6 +494,8 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
         by: str | None = None,
         unit: str | None = None,
         date_order: str | None = None,
+        covariates: str | Sequence[str] | None = None,
+        categorical: str | Sequence[str] | None = None,
         figures: str | None = None,
     ) -> None:
         """Write the report as one HTML file; with `figures="svg"` or `"png"`, also a folder `figures` beside it.
@@ -459,8 +505,8 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
         """
         from latentia.topics.result import TopicResult
 
-        questions = Questions(time, by, unit, date_order).after(self._fitted.questions)
-        self._write_report(TopicResult(self._study(questions, data)), path, figures)
+        asked = Questions(time, by, unit, date_order, _as_stored(covariates), _as_stored(categorical))
+        self._write_report(TopicResult(self._study(asked.after(self._fitted.questions), data)), path, figures)
 
     def to_pyldavis(self) -> dict[str, Any]:
         """Return the arguments of `pyLDAvis.prepare`, set so that it keeps the topics' numbers."""

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ import scipy.sparse
 
 from latentia.core.arrays import FloatArray, IntArray, tally
 from latentia.core.errors import InputError, whole_number
+from latentia.data.terms import possible_columns
 from latentia.text.documents import Documents
 from latentia.text.preparation import Preparation
 from latentia.text.prepared import Prepared
@@ -49,15 +50,19 @@ class Questions(NamedTuple):
     by: str | None = None
     unit: str | None = None
     date_order: str | None = None
+    covariates: str | tuple[str, ...] | None = None
+    categorical: str | tuple[str, ...] | None = None  # the columns whose numbers are codes
 
     @property
     def columns(self) -> list[str]:
-        """The names of those that are asked about."""
-        return [name for name in (self.time, self.by, self.unit) if name]
+        """The names of those that are asked about. Among the covariates', some may be no column."""
+        listed = [*possible_columns(self.covariates or ()), *possible_columns(self.categorical or ())]
+        return [name for name in (self.time, self.by, self.unit, *listed) if name]
 
     def after(self, earlier: "Questions") -> "Questions":
         """Keep each earlier question that is not asked anew. An empty name withdraws one."""
-        return Questions(*(old if new is None else new or None for new, old in zip(self, earlier, strict=True)))
+        merged: list[Any] = [old if new is None else new or None for new, old in zip(self, earlier, strict=True)]
+        return Questions(*merged)
 
 
 class Pending(NamedTuple):

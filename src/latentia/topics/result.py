@@ -24,6 +24,7 @@ from latentia.topics import mallet
 from latentia.topics.analysis import rankings, tables
 from latentia.topics.analysis.segmentation import Segments
 from latentia.topics.analysis.study import Study
+from latentia.topics.analysis.trends import MOVES
 from latentia.topics.applying import known_documents, new_shares
 from latentia.topics.model import Questions, TopicModel
 from latentia.topics.storage import save_model
@@ -33,6 +34,7 @@ from latentia.topics.vectors.passages import Work
 from latentia.wording import counted, percent, shorten
 
 _WORDS, _LISTED, _DOCUMENTS, _PASSAGES = 8, 4, 10, 15  # in a summary
+_TERMS = 8
 _TOKEN_SAMPLES = 20
 DOCUMENT_TABLE = "document_topics.csv"
 
@@ -44,6 +46,9 @@ def table_names(questions: Questions, compares: bool) -> list[str]:
         "trends.csv": questions.time,
         "changes.csv": questions.time,
         "groups.csv": questions.by,
+        "group_trends.csv": questions.by and questions.time,
+        "effects.csv": questions.by or questions.covariates,
+        "curves.csv": questions.by or questions.covariates,
     }
     return ["topics.csv", "top_words.csv", DOCUMENT_TABLE, *(name for name in optional if optional[name])]
 
@@ -62,6 +67,26 @@ def _some(study: Study, heading: str, topics: list[int]) -> str:
     return f"{heading}: {', '.join(f'{topic} ({study.label(topic, 2)})' for topic in topics[:_LISTED])}{more}."
 
 
+def _effect_lines(study: Study) -> Iterator[str]:
+    """Say which topics each term has a clear effect on. The groups of `by` have sentences of their own."""
+    units = study.design.units_named
+    for effects in study.effects(with_groups=False):
+        yield "Effects on a topic's share, in percentage points with 95% intervals:"
+        for place, change in enumerate(effects.changes[:_TERMS]):
+            topics = effects.affected(place)
+            yield f"  {change.term}, {change.scale}:{'' if topics else ' ' + effects.describe_none(place, units) + '.'}"
+            for topic in topics[:_LISTED]:
+                yield f"    {topic} ({study.label(topic)}): {effects.describe(place, topic)}"
+            if topics[_LISTED:]:
+                yield f"    and {counted(len(topics) - _LISTED, 'more topic')}"
+        if effects.changes[_TERMS:]:
+            yield f"  and {counted(len(effects.changes) - _TERMS, 'more term')}"
+        for curves in effects.curves:
+            if curves.is_smooth:
+                yield f"  smooth({curves.axis.column}): {curves.describe(units)}."
+        yield ""
+
+
 @dataclasses.dataclass(frozen=True)
 class TopicResult(FitResult):
     """A study, with the further files that the user asks for."""
@@ -76,9 +101,10 @@ class TopicResult(FitResult):
         if comparison := study.comparison:
             yield from (comparison.cells(), comparison.reason, "")
         yield from ("topic   share  words", *(_topic_line(study, topic) for topic in study.model.estimates.by_size), "")
-        moves = [_some(study, way.capitalize(), study.moved(way)) for way in ("rose", "fell", "peaked", "dipped")]
+        yield from _effect_lines(study)
+        moves = [_some(study, way.capitalize(), study.moved(way)) for way in MOVES]
         if prevalence.trends and not any(moves):
-            moves = ["No topic changed over time by more than chance would explain."]
+            moves = [prevalence.describe_no_change()]
         sentences = [
             study.describe_noise(),
             *moves,
@@ -126,6 +152,8 @@ class TopicResult(FitResult):
             result["n_stable"] = study.stability.n_stable
         if contrasts:
             result["differing_topics"] = study.prevalence.differing()
+        if (effects := study.effect_table()) is not None:
+            result["effects"] = effects.to_dict("records")
         return result
 
     def tables(self) -> Iterator[NamedTable]:
@@ -140,6 +168,9 @@ class TopicResult(FitResult):
             "trends.csv": study.prevalence.trend_table(),
             "changes.csv": study.prevalence.change_table(),
             "groups.csv": study.prevalence.group_table(),
+            "group_trends.csv": study.prevalence.group_trend_table(),
+            "effects.csv": study.effect_table(),
+            "curves.csv": study.curve_table(),
         }
         yield from ((name, table) for name, table in optional.items() if table is not None)
         if self.token_run:

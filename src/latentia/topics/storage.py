@@ -66,6 +66,10 @@ def _warm_priors(stored: list[float]) -> tuple[float, float]:
     return check_prior(alpha, "alpha"), check_prior(beta, "beta")
 
 
+def _names(stored: Any) -> str | tuple[str, ...]:
+    return stored if isinstance(stored, str) else tuple(map(str, stored))
+
+
 _PLAN = Record(
     Plan,
     n_topics=check_topics,
@@ -89,7 +93,15 @@ _OUTLINE = Record(
     n_passages=count,
     n_duplicates_dropped=count,
 )
-_QUESTIONS = Record(Questions, time=optional(str), by=optional(str), unit=optional(str), date_order=optional(str))
+_QUESTIONS = Record(
+    Questions,
+    time=optional(str),
+    by=optional(str),
+    unit=optional(str),
+    date_order=optional(str),
+    covariates=added(optional(_names), None),
+    categorical=added(optional(_names), None),
+)
 _TRIAL = Record(
     Trial,
     k=check_topics,

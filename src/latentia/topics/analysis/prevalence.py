@@ -1,116 +1,108 @@
-"""Topic prevalence against the documents' other columns: which documents take part, and as what."""
+"""How topics' shares vary with time and between groups, and what is said about that."""
 
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from latentia.core.arrays import BoolArray, FloatArray, IntArray
-from latentia.core.errors import InputError
-from latentia.core.parameters import parameter
-from latentia.io.dates import Times, read_times
-from latentia.io.table import require_column
-from latentia.io.tidy import cell_text
-from latentia.text.grouping import Grouping, read_grouping
-from latentia.text.prepared import Prepared
-from latentia.topics.analysis.groups import LEAST_UNITS, Contrasts, compare_groups
-from latentia.topics.analysis.trends import SIGNIFICANT, Trends, find_trends
-from latentia.topics.model import Questions
-from latentia.wording import counted, listed
+from latentia.topics.analysis.design import Design
+from latentia.topics.analysis.effects import EffectEstimator, Effects
+from latentia.topics.analysis.groups import LEAST_UNITS, Contrasts, compare_groups, time_adjusters, unit_means
+from latentia.topics.analysis.least_squares import orthonormalising
+from latentia.topics.analysis.shares import RegressedShares
+from latentia.topics.analysis.trends import MOST_CURVES, SIGNIFICANT, Trends, find_trends, time_hats
+from latentia.topics.covariates import distinct_rows
+from latentia.topics.model import TopicModel
+from latentia.topics.sampler.document_priors import Features
+from latentia.wording import counted, listed, points
 
-MOST_GROUPS = 30
-
-
-class Design(NamedTuple):
-    """Those columns, read and checked. A document with no words has no topics, and takes no part."""
-
-    times: Times | None
-    groups: Grouping | None
-    units: Grouping | None
-    unit_codes: IntArray  # a document with no unit is a unit of its own
-    timed: BoolArray  # the documents in the trends
-    grouped: BoolArray  # the documents in the comparison of groups
-    notes: list[str]
-
-    @property
-    def unit_name(self) -> str:
-        """What counts as one observation."""
-        return self.units.column if self.units else "document"
+_TIME_STEPS = 200  # the prior takes times to this precision, so that many documents share one
+_DOCUMENTS_A_KNOT = 25
 
 
-def _read_times(corpus: Prepared, questions: Questions, notes: list[str]) -> tuple[Times, BoolArray]:
-    column = require_column(corpus.metadata.columns, str(questions.time), parameter("time"))
-    times, has_words = read_times(corpus.metadata[column], str(column), questions.date_order), corpus.lengths > 0
-    timed = has_words & np.isfinite(times.values)
-    if len(np.unique(times.values[timed])) < 2:
-        raise InputError(
-            f"{parameter('time')}: column {column!r} has the same time for every document with words. Name another."
-        )
-    first, last = times.cells(np.sort(times.values[timed])[[0, -1]])
-    notes.append(f"{column!r} runs from {first} to {last}{times.counted_as and ', read as ' + times.counted_as}.")
-    if missing := int((has_words & ~timed).sum()):
-        unreadable = set(map(cell_text, corpus.metadata[column][has_words & ~timed])) - {""}
-        examples = f" ({listed(sorted(unreadable), 3)})" if unreadable else ""
-        notes.append(
-            f"Left {counted(missing, 'document')} with no readable {column!r}{examples} out of the prevalence."
-        )
-    return times, timed
+def _features(model: TopicModel, design: Design) -> Features:
+    """Return what the prior is regressed on: the groups or the number, and a piecewise-linear curve in time."""
+    corpus, times, by = model.corpus, design.times, design.by
+    values = np.zeros((corpus.n_documents, 2))
+    if by:
+        values[:, 0] = by.values[:, 0]
+    if times:
+        known = np.sort(times.values[design.timed])
+        steps = np.unique(known[np.linspace(0, len(known) - 1, _TIME_STEPS).astype(int)])
+        nearest = np.searchsorted((steps[1:] + steps[:-1]) / 2, times.values)
+        values[:, 1] = np.where(design.timed, steps[nearest], steps[len(steps) // 2])
+    distinct, of_passage = distinct_rows(values, corpus)
+    columns = [by.design.matrix(distinct[:, :1]) if by else np.ones((len(distinct), 1))]
+    if times:
+        columns.append(time_hats(distinct[:, 1], values[design.timed, 1], int(design.timed.sum()) // _DOCUMENTS_A_KNOT))
+    weights = np.bincount(of_passage) / len(of_passage)
+    centred = np.hstack(columns)[:, 1:]
+    centred -= weights @ centred
+    whitened = centred @ orthonormalising(centred * np.sqrt(weights)[:, None])
+    return Features(np.column_stack([np.ones(len(distinct)), whitened]), of_passage)
 
 
-def _read_groups(corpus: Prepared, column: str, usable: BoolArray, notes: list[str]) -> tuple[Grouping, BoolArray]:
-    groups = read_grouping(corpus.metadata, column, parameter("by"))
-    if missing := int((usable & (groups.codes < 0)).sum()):
-        notes.append(f"Left {counted(missing, 'document')} with no {groups.column!r} out of the groups.")
-    sizes = np.bincount(groups.codes[usable] + 1, minlength=len(groups.names) + 1)[1:]
-    kept = np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), MOST_GROUPS)]
-    if len(kept) < 2 or (sizes.max() == 1 and len(kept) == MOST_GROUPS):
-        found = "another value for every document" if len(kept) > 1 else "fewer than two groups"
-        raise InputError(
-            f"{parameter('by')}: column {groups.column!r} has {found}. Name a column that sorts them into groups."
-        )
-    if np.count_nonzero(sizes) > MOST_GROUPS:
-        notes.append(
-            f"Compared the {MOST_GROUPS} largest of the {np.count_nonzero(sizes):,} groups in {groups.column!r}."
-        )
-    codes = np.full(len(groups.names) + 1, -1)
-    codes[kept] = np.arange(len(kept))
-    codes = np.where(usable, codes[groups.codes], -1)
-    return Grouping(groups.column, codes, [groups.names[group] for group in kept]), codes >= 0
+def _by_effects(shares: RegressedShares, design: Design, contrasts: Contrasts | None) -> Effects | None:
+    """Return the effects of `by`. No group is said to differ from the first unless the groups differ."""
+    if design.by is None:
+        return None
+    used, adjusters = design.by.used, None
+    if design.times:
+        adjusters = time_adjusters(design.times.values[used], len(np.unique(design.unit_codes[used])))
+    effects = EffectEstimator(design.by, shares, design.unit_codes, adjusters).effects(in_chain=False)
+    if contrasts is None:
+        return effects
+    if contrasts.q is None:
+        return effects.untested()
+    return effects._replace(q=np.maximum(effects.q, contrasts.q))
 
 
-def read_design(corpus: Prepared, questions: Questions) -> Design:
-    """Read the columns, so that a mistake in them shows before anything is fitted."""
-    notes: list[str] = []
-    has_words, unit_codes = corpus.lengths > 0, np.arange(corpus.n_documents)
-    times, timed = (None, has_words) if questions.time is None else _read_times(corpus, questions, notes)
-    groups, grouped = (None, timed) if questions.by is None else _read_groups(corpus, questions.by, timed, notes)
-    units = None if questions.unit is None else read_grouping(corpus.metadata, questions.unit, parameter("unit"))
-    if units:
-        unit_codes = np.where(units.codes >= 0, units.codes, unit_codes + len(units.names))
-        if alone := int((has_words & (units.codes < 0)).sum()):
-            notes.append(f"{counted(alone, 'document')} with no {units.column!r} count as a unit each.")
-    if times and len(np.unique(unit_codes[timed])) < 2 * LEAST_UNITS:
-        notes.append("There are too few independent documents or units for a change over time to be shown.")
-    return Design(times, groups, units, unit_codes, timed, grouped, notes)
+def _group_trends(shares: RegressedShares, design: Design) -> dict[str, Trends]:
+    found = {}
+    if design.times and design.groups:
+        for code, name in enumerate(design.groups.names[:MOST_CURVES]):
+            members = design.groups.codes == code
+            if len(np.unique(design.times.values[members])) > 1:
+                found[name] = find_trends(
+                    shares.among(members), design.times.values[members], design.unit_codes[members]
+                )
+    return found
+
+
+def _curve_table(trends: Trends, design: Design) -> pd.DataFrame:
+    assert design.times
+    times, (n_points, n_topics) = design.times.cells(trends.times), trends.mean.shape
+    curves = {"share": trends.mean, "low": trends.low, "high": trends.high}
+    columns = {"topic": np.repeat(np.arange(n_topics), n_points), "time": np.tile(times, n_topics)}
+    return pd.DataFrame(columns | {name: values.T.ravel() for name, values in curves.items()})
 
 
 class Prevalence(NamedTuple):
-    """The answers."""
+    """The answers to `time` and `by`. The topics are held fixed, so that asking never changes them."""
 
     design: Design
-    trends: Trends | None
-    contrasts: Contrasts | None
+    trends: Trends | None = None
+    contrasts: Contrasts | None = None
+    effects: Effects | None = None  # of `by`
+    group_trends: dict[str, Trends] | None = None  # of the largest groups
 
     @classmethod
-    def of(cls, shares: FloatArray, design: Design, seed: int) -> "Prevalence":
+    def of(cls, model: TopicModel, design: Design, threads: int) -> "Prevalence":
         """Relate documents' topic shares to the design."""
-        times, groups, _, units, timed, grouped, _ = design
-        trends = find_trends(shares[timed], times.values[timed], units[timed]) if times else None
-        when = times.values[grouped] if times else None
-        contrasts = (
-            compare_groups(shares[grouped], groups.codes[grouped], units[grouped], when, seed) if groups else None
-        )
-        return cls(design, trends, contrasts)
+        times, groups, units, grouped = design.times, design.groups, design.unit_codes, design.grouped
+        if not (times or groups or design.by):
+            return cls(design)
+        if times or design.by:
+            shares = RegressedShares.with_fixed_topics(model, design.timed, _features(model, design), threads)
+        else:
+            shares = RegressedShares(model, grouped, model.documents.theta[grouped], [])
+        trends = find_trends(shares.values, times.values[design.timed], units[design.timed]) if times else None
+        contrasts = None
+        if groups:
+            codes, when = groups.codes[grouped], times.values[grouped] if times else None
+            contrasts = compare_groups(shares.among(grouped), codes, units[grouped], when, model.plan.seed)
+            contrasts = contrasts._replace(shares=unit_means(model.documents.theta[grouped], codes, units[grouped])[0])
+        return cls(design, trends, contrasts, _by_effects(shares, design, contrasts), _group_trends(shares, design))
 
     def moved(self, verdict: str) -> list[int]:
         """Return the topics with this verdict on their trend, those that moved most first."""
@@ -141,30 +133,56 @@ class Prevalence(NamedTuple):
         order = np.argsort(-np.ptp(self.contrasts.excess, axis=0), kind="stable").tolist()
         return [topic for topic in order if self.contrasts.q[topic] <= SIGNIFICANT]
 
+    def describe_no_change(self) -> str:
+        """Say what it means that no topic moved."""
+        if self.trends and not self.trends.is_tested:
+            return f"There are too few {self.design.units_named} to tell whether topics changed over time."
+        return "No topic changed over time by more than chance would explain, which does not show that none changed."
+
+    def _describe_untested(self, contrasts: Contrasts) -> str:
+        units = self.design.units_named
+        if contrasts.tested.sum() < 2:
+            return f"a group needs {LEAST_UNITS} {units}, and no two have that many"
+        if contrasts.least_p == 1:
+            return "they belong to different times, and cannot be told apart from those"
+        return f"with {contrasts.n_units[contrasts.tested].sum()} {units}, not even the widest gap would pass the test"
+
     def describe_groups(self) -> str:
         """Say what the comparison of groups found, and on what footing."""
-        groups, contrasts, unit = self.design.groups, self.contrasts, self.design.unit_name
+        groups, contrasts = self.design.groups, self.contrasts
         if groups is None or contrasts is None:
             return ""
-        enough = f"fewer than {LEAST_UNITS} {'values of ' + repr(unit) if self.design.units else 'documents'}"
         if contrasts.q is None:
-            return f"The groups of {groups.column!r} could not be tested: all but one at most have {enough}."
+            reason = self._describe_untested(contrasts)
+            return f"There are too few units to tell whether the groups of {groups.column!r} differ: {reason}."
+        topics = counted(len(contrasts.q), "topic")
         allowed = "time and for " if self.design.times else ""
-        text = (
-            f"The groups of {groups.column!r} differ in {len(self.differing()) or 'none'} of "
-            f"{counted(len(contrasts.q), 'topic')}, tested per {unit} and allowing for {allowed}the number of topics."
-        )
+        footing = f"tested per {self.design.unit_name} and allowing for {allowed}the number of topics"
+        if self.differing():
+            text = f"The groups of {groups.column!r} differ in {len(self.differing())} of {topics}, {footing}."
+        else:
+            text = f"The groups of {groups.column!r} show no clear difference in any of {topics}, {footing}."
+            if self.effects:
+                text += f" Differences of up to {points(self.effects.reach())} points cannot be ruled out."
+        if not self.differing() and contrasts.least_p * len(contrasts.q) > SIGNIFICANT:
+            text += " There are too few units to tell a difference in one topic alone, however wide."
         small = [name for name, tested in zip(groups.names, contrasts.tested, strict=True) if not tested]
-        return text + (f" Not tested, with {enough}: {listed(small, 4)}." if small else "")
+        if small:
+            text += f" Not tested, with fewer than {LEAST_UNITS} {self.design.units_named}: {listed(small, 4)}."
+        return text
 
     def trend_table(self) -> pd.DataFrame | None:
         """Return the smoothed curves, a row for each topic and time."""
-        if self.trends is None or self.design.times is None:
-            return None
-        times, (n_points, n_topics) = self.design.times.cells(self.trends.times), self.trends.mean.shape
-        curves = {"share": self.trends.mean, "low": self.trends.low, "high": self.trends.high}
-        columns = {"topic": np.repeat(np.arange(n_topics), n_points), "time": np.tile(times, n_topics)}
-        return pd.DataFrame(columns | {name: values.T.ravel() for name, values in curves.items()})
+        return _curve_table(self.trends, self.design) if self.trends else None
+
+    def group_trend_table(self) -> pd.DataFrame | None:
+        """Return the same for each group, with the verdict on that group's trend."""
+        tables = []
+        for name, trends in (self.group_trends or {}).items():
+            table = _curve_table(trends, self.design)
+            table.insert(1, "group", name)
+            tables.append(table.assign(verdict=np.array(trends.verdicts)[table["topic"]]))
+        return pd.concat(tables).sort_values("topic", kind="stable", ignore_index=True) if tables else None
 
     def change_table(self) -> pd.DataFrame | None:
         """Return each topic's share among the early, the middle and the late documents, and the verdict."""

@@ -8,14 +8,19 @@ import pandas as pd
 
 from latentia.core.arrays import IntArray
 from latentia.core.parameters import parameter
+from latentia.data.terms import columns_of
 from latentia.inference.comparison import Comparison
 from latentia.topics.analysis import diagnostics, noise, rankings
 from latentia.topics.analysis.coherence import WordPairs
 from latentia.topics.analysis.comparison import recommend
+from latentia.topics.analysis.design import Design, read_design
 from latentia.topics.analysis.diagnostics import Flag, Verdict
-from latentia.topics.analysis.prevalence import Design, Prevalence, read_design
+from latentia.topics.analysis.effects import EffectEstimator, Effects
+from latentia.topics.analysis.prevalence import Prevalence
+from latentia.topics.analysis.shares import RegressedShares
 from latentia.topics.analysis.stability import Stability, judge_stability
 from latentia.topics.columns import require_columns
+from latentia.topics.covariates import features_of
 from latentia.topics.model import MissingChain, Questions, TopicModel
 from latentia.wording import listed
 
@@ -26,12 +31,14 @@ class Study:
 
     model: TopicModel
     design: Design
+    threads: int = 1
 
     @classmethod
-    def of(cls, model: TopicModel, questions: Questions) -> "Study":
+    def of(cls, model: TopicModel, questions: Questions, threads: int = 1) -> "Study":
         """Put questions to a model. Without its chain it takes none, and only its words are studied."""
         require_columns(model, questions)
-        return cls(model, read_design(model.corpus if model.has_chain else model.outline.empty(), questions))
+        corpus = model.corpus if model.has_chain else model.outline.empty()
+        return cls(model, read_design(corpus, questions, model.plan.design), threads)
 
     @property
     def comparison(self) -> Comparison | None:
@@ -85,9 +92,40 @@ class Study:
     @functools.cached_property
     def prevalence(self) -> Prevalence:
         """Trends and differences between groups."""
-        if not self.model.has_chain:
-            return Prevalence(self.design, None, None)
-        return Prevalence.of(self.model.documents.theta, self.design, self.model.plan.seed)
+        return Prevalence.of(self.model, self.design, self.threads)
+
+    @functools.cached_property
+    def covariate_effects(self) -> Effects | None:
+        """From the chain, if the model was fitted with these covariates, and otherwise with its topics held fixed."""
+        model, covariates, fitted = self.model, self.design.covariates, self.model.plan.design
+        if covariates is None:
+            return None
+        in_chain = fitted is not None and fitted.names == covariates.design.names
+        if in_chain:
+            shares = RegressedShares.of_chain(model, covariates.used)
+        else:
+            features = features_of(covariates.design, covariates.values, model.corpus)
+            shares = RegressedShares.with_fixed_topics(model, covariates.used, features, self.threads)
+        return EffectEstimator(covariates, shares, self.design.unit_codes).effects(in_chain)
+
+    def effects(self, with_groups: bool = True) -> list[Effects]:
+        """Return the effects of the covariates, and those of `by` unless it is one of them."""
+        covariates, by = self.design.covariates, self.design.by
+        found = [self.covariate_effects]
+        is_covariate = by and covariates and by.design.covariates[0].name in columns_of(covariates.design.terms)
+        if not is_covariate and (with_groups or not self.design.groups):
+            found.append(self.prevalence.effects)
+        return list(filter(None, found))
+
+    def effect_table(self) -> pd.DataFrame | None:
+        """Return a row for each topic and term."""
+        tables = [effects.table() for effects in self.effects()]
+        return pd.concat(tables).sort_values("topic", kind="stable", ignore_index=True) if tables else None
+
+    def curve_table(self) -> pd.DataFrame | None:
+        """Return a row for each number, topic, group and point."""
+        tables = [curves.table() for effects in self.effects() for curves in effects.curves]
+        return pd.concat(tables, ignore_index=True) if tables else None
 
     @functools.cached_property
     def convergence(self) -> Verdict:

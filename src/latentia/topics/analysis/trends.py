@@ -12,12 +12,16 @@ import numpy as np
 import scipy.sparse
 from scipy.special import stdtr, stdtrit
 
-from latentia.core.arrays import BoolArray, FloatArray, IntArray
+from latentia.core.arrays import FloatArray, IntArray
 
 SIGNIFICANT = 0.05  # the false discovery rate
 _POINTS = 80
-_THIN = 0.3  # of the usual weight in the window: where there is less, the curve cannot show a turn
-_FEW_TIMES = 12  # up to so many distinct times, each gets its own mean and nothing is smoothed
+FEW_TIMES = 12  # up to so many distinct times, each gets its own mean and nothing is smoothed
+MOST_CURVES = 6  # of groups, in one chart
+MOVES = "rose", "fell", "peaked", "dipped", "varied"
+NO_CHANGE, NOT_TESTED = "no clear change", "too few to tell"
+_THIN, _FEW_DOCUMENTS = 0.3, 5  # no curve is drawn where the window has less of its usual weight, and fewer documents
+_MOST_KNOTS = 12
 
 
 class Mean(NamedTuple):
@@ -45,8 +49,21 @@ class Trends(NamedTuple):
     periods: list[tuple[float, float]]  # the early, the middle (if any) and the late documents
     period_means: FloatArray  # (periods, topics)
     q: FloatArray  # (topics,): of any difference between the periods, adjusted for the number of tests
-    verdicts: list[str]  # rose, fell, peaked, dipped, or "no clear change"
+    verdicts: list[str]  # one of `MOVES`, `NO_CHANGE` or `NOT_TESTED`
     turns: list[float | None]  # when each topic peaked or dipped
+
+    @property
+    def is_tested(self) -> bool:
+        """Whether there were enough units for a change to show."""
+        return NOT_TESTED not in self.verdicts
+
+
+def time_hats(at: FloatArray, times: FloatArray, n_knots: int) -> FloatArray:
+    """Return the columns of a piecewise-linear curve, which add up to 1. The knots are quantiles of `times`."""
+    n_knots = min(max(n_knots, 2), _MOST_KNOTS)
+    distinct = np.unique(times)
+    knots = distinct if len(distinct) <= n_knots else np.unique(np.quantile(times, np.linspace(0, 1, n_knots)))
+    return np.array([np.interp(at, knots, hat) for hat in np.eye(len(knots))]).T
 
 
 def weighted_mean(shares: FloatArray, weights: FloatArray, units: IntArray) -> Mean:
@@ -91,28 +108,29 @@ def _thirds(times: FloatArray) -> IntArray:
     return np.unique(thirds, return_inverse=True)[1][places]
 
 
-def _shape(levels: FloatArray) -> str:
-    """Name a change from the periods' means. The middle must stand well clear of both ends to be a turn."""
-    ends, middle, margin = levels[[0, -1]], levels[len(levels) // 2], np.ptp(levels) / 4
-    if middle > ends.max() + margin or middle < ends.min() - margin:
-        return "peaked" if middle > ends.max() else "dipped"
-    return "rose" if ends[1] > ends[0] else "fell"
+def _peak_height(levels: FloatArray, mean: FloatArray, low: FloatArray, high: FloatArray) -> float:
+    """Return how far a curve's maximum stands above its higher end, or 0 if that is no clear turn.
 
-
-def _verdict(levels: FloatArray, times: FloatArray, curve: FloatArray, middle: BoolArray) -> tuple[str, float | None]:
-    """Name a change and the time of its turn, from the periods' means and the curve's mean, low and high.
-
-    A turn within the first or last third shows only on the curve, where it must undo half of the way there.
+    The curve must go half of the way back. And either the middle period stands well clear of both others, or the
+    maximum's interval stands clear of the ends'.
     """
-    shape = _shape(levels)
-    for name, sign, bound in ("peaked", 1, curve[1]), ("dipped", -1, curve[2]):
-        mean = sign * curve[0]
-        at, (far, near) = mean.argmax(), np.sort(mean[[0, -1]])
-        if shape == name:
-            return name, float(times[np.where(middle, mean, -np.inf).argmax() if middle.any() else at])
-        if shape in ("rose", "fell") and sign * bound[at] > near and 2 * (mean[at] - near) > mean[at] - far:
-            return name, float(times[at])
-    return shape, None
+    top, (far, near) = mean.argmax(), np.sort(mean[[0, -1]])
+    stands_clear = levels[len(levels) // 2] > levels[[0, -1]].max() + np.ptp(levels) / 4
+    is_clear = stands_clear or low[top] > high[[0, -1]].max()
+    return float(mean[top] - near) if is_clear and 2 * (mean[top] - near) > mean[top] - far else 0
+
+
+def name_change(levels: FloatArray, mean: FloatArray, low: FloatArray, high: FloatArray) -> tuple[str, int | None]:
+    """Name a change by the curve that is drawn, and return where it turns. `levels` are the periods' means."""
+    peak, dip = _peak_height(levels, mean, low, high), _peak_height(-levels, -mean, -high, -low)
+    if peak > 2 * dip:
+        return "peaked", int(mean.argmax())
+    if dip > 2 * peak:
+        return "dipped", int(mean.argmin())
+    gain = mean[-1] - mean[0]
+    if peak or 4 * abs(gain) < np.ptp(mean) or gain * (levels[-1] - levels[0]) <= 0:
+        return "varied", None
+    return "rose" if gain > 0 else "fell", None
 
 
 def _change_q(means: list[Mean]) -> FloatArray:
@@ -123,7 +141,7 @@ def _change_q(means: list[Mean]) -> FloatArray:
 def find_trends(shares: FloatArray, times: FloatArray, units: IntArray) -> Trends:
     """Smooth the shares with a Gaussian window, and compare the early, middle and late thirds of the documents."""
     points, bandwidth = np.unique(times), 0.0
-    if len(points) > _FEW_TIMES:
+    if len(points) > FEW_TIMES:
         bandwidth = float(np.ptp(times) * np.clip(2 / len(np.unique(units)), 1 / 50, 1 / 5))
         grid = np.linspace(points[0], points[-1], _POINTS)
         points = grid[[np.abs(points - time).min() <= bandwidth for time in grid]]  # no curve where there is no text
@@ -132,6 +150,9 @@ def find_trends(shares: FloatArray, times: FloatArray, units: IntArray) -> Trend
         distances = (times - time) / (bandwidth or 1e-12)
         return np.exp(-0.5 * np.minimum(distances**2, 100)) * (np.abs(distances) < 3)
 
+    support = np.array([window(time).sum() for time in points])
+    if bandwidth:
+        points = points[support >= min(_THIN * np.median(support), _FEW_DOCUMENTS)]
     estimates = (weighted_mean(shares, window(time), units) for time in points)
     mean, low, high = np.clip([(point.value, *point.interval()) for point in estimates], 0, 1).transpose(1, 0, 2)
     thirds = _thirds(times)
@@ -139,12 +160,11 @@ def find_trends(shares: FloatArray, times: FloatArray, units: IntArray) -> Trend
     means = [weighted_mean(shares, member.astype(float), units) for member in members]
     periods = [(float(times[member].min()), float(times[member].max())) for member in members]
     levels, q = np.array([each.value for each in means]), _change_q(means)
-    support = np.array([window(time).sum() for time in points])
-    firm = support >= _THIN * np.median(support)
-    middle = (points > periods[0][1]) & (points < periods[-1][0])
-    found = [
-        _verdict(level, points[firm], curve, middle[firm]) if rate <= SIGNIFICANT else ("no clear change", None)
-        for rate, level, curve in zip(q, levels.T, np.array([mean, low, high])[:, firm].transpose(2, 0, 1), strict=True)
-    ]
-    turns = [turn and float(times[np.abs(times - turn).argmin()]) for _, turn in found]  # a time that has documents
-    return Trends(points, mean, low, high, bandwidth, periods, levels, q, [verdict for verdict, _ in found], turns)
+    is_tested = sum(each.freedom >= 1 for each in means) > 1
+    verdicts = [NO_CHANGE if is_tested else NOT_TESTED] * len(q)
+    turns: list[float | None] = [None] * len(q)
+    for topic in np.flatnonzero(q <= SIGNIFICANT):
+        verdicts[topic], turn = name_change(levels[:, topic], mean[:, topic], low[:, topic], high[:, topic])
+        if turn is not None:
+            turns[topic] = float(times[np.abs(times - points[turn]).argmin()])  # a time that has documents
+    return Trends(points, mean, low, high, bandwidth, periods, levels, q, verdicts, turns)

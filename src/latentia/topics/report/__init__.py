@@ -8,14 +8,16 @@ from latentia.report.result import Page
 from latentia.topics.analysis import comparison, stability
 from latentia.topics.analysis.study import Study
 from latentia.topics.report import figures, methods
+from latentia.topics.report.effects import EffectFigures
 from latentia.topics.report.explorer import explorer_data
 from latentia.topics.report.passages import typical_passages
 
 MOST_SHOWN = 200  # topics; the tables have them all
 
 
-def _all_figures(study: Study, charts: figures.Figures, shown: list[int]) -> Iterator[Chart]:
+def _all_figures(study: Study, charts: figures.Figures, effects: EffectFigures, shown: list[int]) -> Iterator[Chart]:
     yield from charts.all()
+    yield from effects.all()
     yield from figures.word_charts(study, shown)
 
 
@@ -24,7 +26,10 @@ def topics_page(study: Study) -> Page:
     model, prevalence = study.model, study.prevalence
     shown = model.estimates.by_size[:MOST_SHOWN]
     charts = figures.Figures.of(study, shown)
+    effects = EffectFigures.of(study, shown)
     sections = [("findings", "Findings"), ("topics", "Topics")]
+    if effects.terms:
+        sections.append(("effects", "Effects"))
     if prevalence.trends:
         sections.append(("time", "Over time"))
     if prevalence.contrasts:
@@ -46,6 +51,7 @@ def topics_page(study: Study) -> Page:
         "shown": shown,
         "rows": study.topics.to_dict("records"),
         "charts": charts,
+        "effects": effects,
         "passages": typical_passages(study, shown) if corpus else {},
         "explorer": explorer_data(model.estimates, shown),
         "recommendation": study.comparison,
@@ -54,4 +60,4 @@ def topics_page(study: Study) -> Page:
         "screening_sweeps": comparison.SCREENING_SWEEPS,
         "parameter": parameter,
     }
-    return Page(__name__, "topics.html", context, _all_figures(study, charts, shown))
+    return Page(__name__, "topics.html", context, _all_figures(study, charts, effects, shown))

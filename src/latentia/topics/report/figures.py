@@ -39,7 +39,7 @@ _MOST_DOTS = 400  # in one chart
 _SLICES = 120  # of time, when there are too many documents to show each
 
 
-def _title(study: Study, topic: int, what: str) -> str:
+def topic_title(study: Study, topic: int, what: str) -> str:
     return f"Topic {topic} ({shorten(study.label(topic), 30)}) {shorten(what, 22)}"
 
 
@@ -136,12 +136,18 @@ def _points(study: Study, times: Times) -> _Points:
     return _Points(values, shares, series, "A dot is a document.")
 
 
+def with_breaks(trends: Trends, topic: int) -> list[FloatArray]:
+    """Return a curve's times, mean, low and high, with NaN where it has no documents to go by."""
+    steps = np.diff(trends.times)
+    gaps = np.flatnonzero(steps > 1.5 * steps.min(initial=np.inf)) + 1 if trends.bandwidth else np.zeros(0, int)
+    curve = trends.times, trends.mean[:, topic], trends.low[:, topic], trends.high[:, topic]
+    return [np.insert(values, gaps, np.nan) for values in curve]
+
+
 def _curve(trends: Trends, topic: int) -> list[Mark]:
-    x, mean, low, high = trends.times, trends.mean[:, topic], trends.low[:, topic], trends.high[:, topic]
+    x, mean, low, high = with_breaks(trends, topic)
     if not trends.bandwidth:
         return [Line(x, mean, INK, 1), Line(segments(x, x), segments(low, high), INK, 1.5), Dots(x, mean, INK, 6)]
-    gaps = np.flatnonzero(np.diff(x) > 1.5 * np.diff(x).min()) + 1
-    x, mean, low, high = (np.insert(values, gaps, np.nan) for values in (x, mean, low, high))
     return [Band(x, low, high, GREY, 0.2), Line(x, mean, INK)]
 
 
@@ -152,7 +158,7 @@ def _trend(study: Study, trends: Trends, times: Times, points: _Points, topic: i
         np.minimum(trends.high[:, topic], 1.5 * trends.mean[:, topic].max()).max(), float(np.quantile(shares, 0.995))
     )
     dots = [Dots(points.times[mask], shares[mask], color, 4, 0.7, label) for label, color, mask in points.series]
-    span, title = [*points.times, *trends.times], _title(study, topic, "over time")
+    span, title = [*points.times, *trends.times], topic_title(study, topic, "over time")
     large = Chart(
         f"topic-{topic}-time", title, time_axis(times, span), share_axis("share of a document", top), [*dots, *curve]
     )
@@ -173,7 +179,7 @@ def _groups(study: Study, contrasts: Contrasts, groups: Grouping, topic: int) ->
         Dots(mean, rows, INK, 8),
     ]
     x = share_axis("share of a document", max(np.quantile(shares, 0.98), 1.3 * mean.max()))
-    title = _title(study, topic, f"by {groups.column}")
+    title = topic_title(study, topic, f"by {groups.column}")
     return Chart(
         f"topic-{topic}-groups",
         title,
@@ -193,7 +199,9 @@ def word_charts(study: Study, shown: list[int]) -> list[Chart]:
         bars = Line(segments(0 * rows, study.model.estimates.phi[topic, words[topic]]), segments(rows, rows), BLUE, 11)
         marks = [bars, Line(segments(low[topic], high[topic]), segments(rows, rows), INK, 1.5)]
         axes = share_axis("share of the topic's tokens", high[topic].max()), row_axis(study.top_words[topic][:BARS])
-        charts.append(Chart(f"topic-{topic}-words", _title(study, topic, ""), *axes, marks, height=70 + 18 * len(rows)))
+        charts.append(
+            Chart(f"topic-{topic}-words", topic_title(study, topic, ""), *axes, marks, height=70 + 18 * len(rows))
+        )
     return charts
 
 
@@ -211,7 +219,8 @@ class Figures(NamedTuple):
     @classmethod
     def of(cls, study: Study, shown: list[int]) -> "Figures":
         """Make the charts for these topics."""
-        model, (design, trends, contrasts) = study.model, study.prevalence
+        model, design = study.model, study.design
+        trends, contrasts = study.prevalence.trends, study.prevalence.contrasts
         over_time, by_group, dots = {}, {}, ""
         if trends and design.times:
             points = _points(study, design.times)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from latentia.data.terms import term_name
 from latentia.text.languages import language_name
 from latentia.topics.analysis.comparison import NEGLIGIBLE, SCREENING_SWEEPS
 from latentia.topics.analysis.groups import LEAST_UNITS
@@ -10,6 +11,7 @@ from latentia.topics.analysis.study import Study
 from latentia.topics.analysis.trends import SIGNIFICANT
 from latentia.topics.model import CorpusOutline, TopicModel
 from latentia.topics.sampler.chain import REVIEW_EVERY
+from latentia.topics.sampler.coefficients import EFFECT_SCALE
 from latentia.topics.sampler.plan import LEARN_FROM
 from latentia.topics.sampler.start import WARM_SWEEPS
 from latentia.topics.training.selection import HELD_OUT
@@ -70,6 +72,28 @@ def _range(values: list[float]) -> str:
     return f"{values[0]:.3g}" if min(values) == max(values) else f"{min(values):.3g} to {max(values):.3g}"
 
 
+def _covariates(study: Study) -> Iterator[str]:
+    effects, covariates = study.covariate_effects, study.design.covariates
+    if effects is None or covariates is None:
+        return
+    terms = ", ".join(map(term_name, covariates.design.terms))
+    how = "inside the chain" if effects.in_chain else "after the fit, with the topics held fixed"
+    yield (
+        f"Effects of {terms} come from a Dirichlet-multinomial regression of each document's prior (Mimno and McCallum "
+        f"2008), whose coefficients were drawn {how}, under a normal prior with a standard deviation of "
+        f"{EFFECT_SCALE:g} for a group's log α."
+    )
+    for covariate in covariates.design.covariates:
+        if covariate.knots:
+            yield f"The curve of {covariate.name!r} is a natural cubic spline with {len(covariate.knots)} knots."
+    yield (
+        f"The sampled shares of {counted(int(covariates.used.sum()), 'document')} were regressed on the same terms. "
+        f"Standard errors are clustered by {study.design.unit_name} (Bell and McCaffrey 2002), corrected for the "
+        "reliability of each topic's shares, and no smaller than the coefficients' draws imply. The false discovery "
+        f"rate over terms and topics was held at {SIGNIFICANT:.0%} (Benjamini–Hochberg)."
+    )
+
+
 def _model(model: TopicModel) -> Iterator[str]:
     plan = model.plan
     samples = model.estimates.sample_sweeps
@@ -89,6 +113,12 @@ def _model(model: TopicModel) -> Iterator[str]:
 
         yield describe_guiding(model.guide)
         yield f"β {'was learned, ending at' if plan.learn_priors else 'was fixed at'} {model.estimates.beta:.3g}."
+    elif plan.design:
+        terms = ", ".join(map(term_name, plan.design.terms))
+        yield (
+            f"The priors started at {start}. Each document's α was then regressed on {terms}, with coefficients drawn "
+            f"every {REVIEW_EVERY} sweeps from sweep {plan.learn_alpha_from}. β ended at {model.estimates.beta:.3g}."
+        )
     elif plan.learn_priors:
         yield (
             f"The priors started at {start} and were updated by Minka's fixed-point iteration every {REVIEW_EVERY} "
@@ -125,10 +155,18 @@ def _model(model: TopicModel) -> Iterator[str]:
 
 
 def _prevalence(prevalence: Prevalence) -> list[str]:
-    times, groups, *_ = prevalence.design
+    times, groups, by = prevalence.design.times, prevalence.design.groups, prevalence.design.by
     trends = prevalence.trends
     unit = prevalence.design.unit_name
     sentences = []
+    asked = [repr(by.design.covariates[0].name)] if by else []
+    if times:
+        asked.append(repr(times.column))
+    if asked:
+        sentences.append(
+            f"With the topics held fixed, shares were sampled again under a prior regressed on {' and '.join(asked)} "
+            "(Dirichlet-multinomial regression), and their residuals were corrected for each topic's reliability."
+        )
     if times and trends:
         width = f"{trends.bandwidth:.3g}"
         if times.are_dates:
@@ -156,6 +194,7 @@ def describe(study: Study) -> list[str]:
     paragraphs = (
         _text(study.model.outline, study.model.estimates.n_tokens),
         _model(study.model),
+        _covariates(study),
         _prevalence(study.prevalence),
     )
     return list(filter(None, map(" ".join, paragraphs)))

@@ -31,7 +31,7 @@ from latentia.topics.sampler.document_priors import (
 )
 
 # The standard deviations of the normal prior: of a group's or a stretch's log α about the average, and of that average.
-EFFECT_SCALE, INTERCEPT_SCALE = 2.0, 3.0
+EFFECT_SCALE, INTERCEPT_SCALE = 1.0, 3.0
 _USUAL_ALPHA = 0.1  # the median of the average's prior
 _COLUMNS_AT_ONCE = 12  # a proposal for more would seldom be accepted
 _FREEDOM = 60  # of the proposal

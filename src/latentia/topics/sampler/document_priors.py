@@ -41,6 +41,14 @@ class DocumentPrior(NamedTuple):
     features: Features | None = None
     coefficients: FloatArray | None = None  # (features, topics): λ
 
+    @classmethod
+    def without_effects(cls, features: Features, alpha: FloatArray, guide: FloatArray | None) -> "DocumentPrior":
+        """Return where a regression starts: at the guide, or without one at this α."""
+        coefficients = np.zeros((features.rows.shape[1], len(alpha)))
+        if guide is None:
+            coefficients[0] = np.log(alpha)
+        return cls(guide, features, coefficients)
+
     def between(self, first: int, last: int) -> "DocumentPrior":
         """Return the prior of these passages."""
         guide = None if self.guide is None else self.guide[first:last]

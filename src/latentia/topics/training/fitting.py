@@ -14,9 +14,10 @@ from latentia.core.memory import require_memory
 from latentia.core.parameters import parameter
 from latentia.core.progress import Progress
 from latentia.core.workers import spread
+from latentia.data.terms import term_name
 from latentia.text.prepared import Prepared
 from latentia.topics.covariates import CovariateRequest, features_of, learn_covariates
-from latentia.topics.model import TopicModel
+from latentia.topics.model import Questions, TopicModel
 from latentia.topics.sampler.averages import sampling_sweeps
 from latentia.topics.sampler.chain import REVIEW_EVERY, Chain
 from latentia.topics.sampler.convergence import first_goal
@@ -104,11 +105,8 @@ def _first_state(corpus: Prepared, plan: Plan, settings: FitSettings) -> State:
 def _with_covariates(corpus: Prepared, plan: Plan, state: State, request: CovariateRequest) -> tuple[Plan, State]:
     """Give each passage a prior that is regressed on its covariates, which at first have no effect."""
     covariates = learn_covariates(corpus, request)
-    coefficients = np.zeros((len(covariates.design.whitening), plan.n_topics))
-    guide = state.prior.guide if state.prior else None
-    if guide is None:
-        coefficients[0] = np.log(state.alpha)
-    prior = DocumentPrior(guide, features_of(covariates.design, covariates.values, corpus), coefficients)
+    features = features_of(covariates.design, covariates.values, corpus)
+    prior = DocumentPrior.without_effects(features, state.alpha, state.prior.guide if state.prior else None)
     return plan._replace(design=covariates.design), state._replace(prior=prior)
 
 
@@ -126,13 +124,19 @@ def fit(
         state = guided_state(corpus, settings.vectors, guide, state)
     else:
         plan = with_warm_start(*tokens_of(corpus), plan)
+    questions = Questions()
     if settings.covariates:
         plan, state = _with_covariates(corpus, plan, state, settings.covariates)
+        assert plan.design
+        questions = Questions(
+            date_order=settings.covariates.date_order, covariates=tuple(map(term_name, plan.design.terms))
+        )
     seeded = settings.seed_words if isinstance(settings.seed_words, dict) else ()
     names = {topic: name for topic, name in enumerate(seeded) if isinstance(name, str)}
 
     def complete(model: TopicModel) -> TopicModel:
-        return dataclasses.replace(model, first_priors=(state.alpha.tolist(), state.beta), guide=guide).named(names)
+        first_priors = state.alpha.tolist(), state.beta
+        return dataclasses.replace(model, first_priors=first_priors, questions=questions, guide=guide).named(names)
 
     goal = (
         first_goal(len(corpus.tokens.words), plan.n_topics)
