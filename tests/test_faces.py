@@ -20,7 +20,7 @@ from tests.samples import customers, survey, themed_table, weather
 from tests.test_files import contents
 
 SOURCE = Path(package.__file__).parent
-WORDING = {"notes", "cautions", "warnings", "command", "commands", "validation", "chain"}
+WORDING = {"notes", "remarks", "cautions", "warnings", "command", "commands", "validation", "chain"}
 
 
 def numbers_of(path):
