@@ -19,7 +19,7 @@ from latentia.emissions.base import BOUNDARY, TRACE, EmissionParameters, Tabulat
 from latentia.emissions.data import Data, Values
 from latentia.emissions.full_kernels import TILE, Cells, SortedRows, Space, score_correlated, tally_correlated
 from latentia.emissions.gaussian import GaussianColumns, Shape, covariance_matrices
-from latentia.emissions.items import Item, Trait, among_others
+from latentia.emissions.items import Item, Trait, among_others, short_titles
 
 _NEAR_FLOOR = 1.01
 _UNRELATED = 0.2  # a smaller correlation is described as none
@@ -268,7 +268,7 @@ class FullGaussian(GaussianColumns, TabulatedEmission[SortedRows]):
     def items(self, parameters: EmissionParameters, weights: FloatArray) -> list[Item]:
         """Each class also has the trait of the pair whose correlation differs most from that in the other classes."""
         items = super().items(parameters, weights)
-        titles = [item._replace(variable=own).short_title for item, own in zip(items, self.variables, strict=True)]
+        titles = short_titles(self.variables)
         firsts, seconds, own = self._pairs(parameters)
         others = among_others(own, weights)
         fisher, fisher_of_others = np.arctanh(np.clip([own, others], -0.999, 0.999))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.data.schema import Variable
-from latentia.wording import figure, shorten
+from latentia.wording import abridged, figure
 
 _MARKED = 0.03  # nats between a class and all rows, below which a column does not describe it
 _APART = 0.125  # nats, or half a standard deviation: a class so far from the mean is described by that, not its spread
@@ -58,16 +58,12 @@ class Item(NamedTuple):
     variable: Variable | None = None  # with its label, and which of its levels have an order
     spreads: IntArray | None = None  # (classes,): −1 or 1 where a narrow or wide spread says more than the mean
     traits: tuple[Trait, ...] = ()  # of this variable together with another
+    short_title: str = ""  # as it stands in a description, unlike that of any other variable
 
     @property
     def title(self) -> str:
         """What a reader is shown: the name, and any label."""
         return self.variable.title if self.variable else self.name
-
-    @property
-    def short_title(self) -> str:
-        """The title as it stands in a description."""
-        return shorten(self.title, 30 if self.title == self.name else 50)
 
     def commonest(self, n: int) -> list[int]:
         """Return the commonest levels in their own order, or all the parameters."""
@@ -78,13 +74,19 @@ class Item(NamedTuple):
         name = self.short_title
         if self.numeric:
             return f"{'high' if self.values[0, k] > self.overall[0] else 'low'} {name}"
-        return f"{name} = {shorten(self.rows[int((self.values[:, k] - self.overall).argmax())], 24)}"
+        return f"{name} = {abridged(self.rows, 24)[(self.values[:, k] - self.overall).argmax()]}"
 
     def summary(self, k: int) -> str:
         """Give a number's mean in a class, and its standard deviation unless the mean settles that."""
         assert self.numeric is not None
         mean = figure(self.numeric.means[k])
         return mean if len(self.rows) == 1 else f"{mean} ± {figure(np.sqrt(self.numeric.variances[k]))}"
+
+
+def short_titles(variables: Sequence[Variable]) -> list[str]:
+    """Return the variables' titles as they stand in a description."""
+    has_labels = any(variable.label for variable in variables)
+    return abridged([variable.title for variable in variables], 50 if has_labels else 32)
 
 
 def with_spread(item: Item, weights: FloatArray) -> Item:

@@ -14,7 +14,7 @@ from latentia.core.arrays import BoolArray, FloatArray, IntArray, offsets_of
 from latentia.core.vector import DOUBLE_LANES, aligned_zeros, padded
 from latentia.emissions.base import Emission, EmissionParameters, FusedEmission, TabulatedEmission
 from latentia.emissions.data import Data, Values
-from latentia.emissions.items import Item
+from latentia.emissions.items import Item, short_titles
 from latentia.emissions.kernels import FIRST_LEVEL, Observations, score_rows, tally_rows
 from latentia.emissions.observed import Observed
 from latentia.emissions.registry import DISTRIBUTIONS, GAUSSIAN, emission_type
@@ -214,7 +214,9 @@ class JointEmission:
         items: dict[int, Item] = {}
         for emission in self.emissions:
             items.update(zip(emission.places, emission.items(parameters, weights), strict=True))
-        return [items[place]._replace(variable=self.observed.schema.variables[place]) for place in sorted(items)]
+        variables = self.observed.schema.variables
+        titles = short_titles(variables)
+        return [items[place]._replace(variable=variables[place], short_title=titles[place]) for place in sorted(items)]
 
     def locations(self, parameters: EmissionParameters) -> FloatArray | None:
         """Return each class's mean of one column of numbers, if there is any. Measurements go before counts."""

@@ -23,7 +23,7 @@ from latentia.io.tidy import cell_text
 from latentia.report.fits import describe_fit, describe_search
 from latentia.report.result import Finding, FitResult, Grid, NamedTable, Page, Result
 from latentia.report.text import and_more
-from latentia.wording import counted, figure, percent, shorten
+from latentia.wording import abridged, counted, figure, percent, shorten
 
 _MOST_LISTED, _MOST_ACROSS, _MOST_RUNS, _MOST_TERMS, _MOST_WAVES = 50, 8, 12, 24, 10
 
@@ -57,7 +57,7 @@ def _states(model: HiddenMarkovModel, shares: FloatArray) -> Iterator[Finding]:
 
 
 def _transitions(model: HiddenMarkovModel) -> Grid:
-    names = [shorten(name, 12) for name in model.names]
+    names = abridged(model.names, 12)
     digits = 3 if model.stays.min() < 200 else 6
     rows = ([name, *(f"{p:.{digits}f}" for p in row), ""] for name, row in zip(names, model.transition, strict=True))
     return [["from \\ to, on average" if model.design else "from \\ to", *names, ""], *rows]
@@ -116,7 +116,7 @@ class HMMResult(FitResult):
         if self.forecast is not None:
             k = self.model.k
             shown = self.forecast.iloc[:10, [0, *range(k + 1, min(self.forecast.shape[1], k + 9))]]
-            header = [*(shorten(name, 18) for name in shown.columns), ""]
+            header = [*abridged(shown.columns, 18), ""]
             yield from ("", [header, *([*map(figure, row), ""] for row in shown.to_numpy(float))])
 
     def _forecast_json(self) -> dict[str, Any]:

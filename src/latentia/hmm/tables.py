@@ -41,7 +41,7 @@ def descriptions(model: HiddenMarkovModel) -> list[str]:
     is_unnamed = len(items) == 1 and model.observed.schema.numbered
     found = []
     for k in states:
-        parts = (item.summary(k) if is_unnamed else f"{shorten(item.name, 24)} {item.summary(k)}" for item in items)
+        parts = (item.summary(k) if is_unnamed else f"{item.short_title} {item.summary(k)}" for item in items)
         summary = "; ".join(parts)
         signs = [int(item.spreads[k]) for item in items if item.spreads is not None and item.spreads[k]]
         if len(set(signs)) == 1 and len(signs) == len(items):

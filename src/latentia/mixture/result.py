@@ -25,7 +25,7 @@ from latentia.mixture.storage import save_mixture
 from latentia.report.fits import describe_fit, describe_search
 from latentia.report.result import SAMPLE, Finding, FitResult, Grid, NamedTable, Page, Result, TableResult
 from latentia.report.text import and_more
-from latentia.wording import counted, figure, percent, shorten
+from latentia.wording import abridged, counted, figure, percent, shorten
 
 _MOST_LISTED, _MOST_ACROSS, _MOST_LINES = 50, 8, 30
 
@@ -50,15 +50,15 @@ def _classes(model: Mixture) -> Grid:
 def _estimates(model: Mixture) -> list[Finding]:
     """Return the items' parameters, if they fit on a screen. Of two levels, one says it all."""
     rows = []
-    for item in model.items:
-        for at, (row, values) in enumerate(zip(item.rows, item.values, strict=True)):
+    for item, name in zip(model.items, abridged([item.name for item in model.items], 32), strict=True):
+        for at, (row, values) in enumerate(zip(abridged(item.rows, 24), item.values, strict=True)):
             if item.numeric:
-                rows.append([*map(figure, values), shorten(f"{item.name}: {row}", 50)])
+                rows.append([*map(figure, values), f"{name}: {row}"])
             elif at or len(item.rows) > 2:
-                rows.append([*(f"{value:.3f}" for value in values), shorten(f"{item.name} = {row}", 50)])
+                rows.append([*(f"{value:.3f}" for value in values), f"{name} = {row}"])
     if not rows or len(rows) > _MOST_LINES or model.k > _MOST_ACROSS:
         return []
-    return ["", [[*(shorten(name, 12) for name in model.names), "in each class"], *rows]]
+    return ["", [[*abridged(model.names, 12), "in each class"], *rows]]
 
 
 def _parameters_json(model: Mixture, parameters: MixtureParameters) -> dict[str, Any]:

@@ -10,15 +10,19 @@ from numpy.typing import ArrayLike
 
 from latentia.core.arrays import FloatArray
 from latentia.io.dates import Times, to_date, to_years
-from latentia.wording import shorten
+from latentia.wording import abridged
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 _DARKER = "#332288", "#882255", "#999933", "#44403c", "#117733", "#aa4499"
-_SHADES = "#083d61", "#1b74ad", "#64a9d3", "#b9d8eb", "#f8dab4", "#efa862", "#cf6a14", "#853a00"  # levels in order
+_SHADES = "#0b4f7c", "#64a9d3", "#e4e1da", "#efa862", "#9c4500"  # from one end of a scale to the other
+# Paul Tol's muted colours, for levels without an order. The first four are unlike any of the shades.
+_HUES = "#117733", "#aa4499", "#999933", "#44aa99", "#332288", "#cc6677", "#88ccee", "#882255", "#ddcc77"
+_OTHER = "#8b929b"
 BLUE, RED = PALETTE[:2]
 INK, GREY, RULE = "#1d2530", "#69727d", "#e2e6ea"
 FONT_SIZE = 12
+_LONGEST_ROW = 56  # characters, which are drawn in several lines
 
 
 class Axis(NamedTuple):
@@ -141,7 +145,7 @@ def time_axis(times: Times, values: ArrayLike, ticks: int = 6) -> Axis:
 
 def row_axis(names: Sequence[str]) -> Axis:
     """Return an axis with a row for each name, the first on top."""
-    return Axis("", len(names) - 0.4, -0.6, [(row, shorten(name, 22)) for row, name in enumerate(names)])
+    return Axis("", len(names) - 0.4, -0.6, list(enumerate(abridged(names, _LONGEST_ROW))))
 
 
 def segments(starts: ArrayLike, ends: ArrayLike) -> ArrayLike:
@@ -165,15 +169,29 @@ def colour_of(number: int) -> str:
     return (*PALETTE, *_DARKER)[number % 12]
 
 
-def stacked_bars(name: str, title: str, rows: Sequence[str], parts: Sequence[str], shares: FloatArray) -> Chart:
-    """Return a bar for each row, cut into the (rows, parts) shares. What they leave of 1 is called other."""
-    shades = [_SHADES[at] for at in np.linspace(0, len(_SHADES) - 1, len(parts)).round().astype(int)]
+def level_colours(n_levels: int, n_ordered: int) -> list[str]:
+    """Return shades from blue to orange for the first levels, which have an order, and unrelated hues for the rest."""
+    anchors = np.array([list(bytes.fromhex(shade[1:])) for shade in _SHADES])
+    places = np.linspace(0, len(anchors) - 1, n_ordered)
+    mixed = np.column_stack([np.interp(places, range(len(anchors)), channel) for channel in anchors.T])
+    shades = [f"#{bytes(shade).hex()}" for shade in mixed.round().astype(int).tolist()]
+    return shades + [_HUES[at % len(_HUES)] for at in range(n_levels - n_ordered)]
+
+
+def stacked_bars(
+    name: str, title: str, rows: Sequence[str], parts: Sequence[str], shares: FloatArray, n_ordered: int = 0
+) -> Chart:
+    """Return a bar for each row, cut into the (rows, parts) shares. What they leave of 1 is called other.
+
+    The first `n_ordered` parts run from one end of a scale to the other.
+    """
+    shades = level_colours(len(parts), n_ordered)
     if (rest := 1 - shares.sum(axis=1)).max() > 1e-6:
-        parts, shades, shares = [*parts, "other"], [*shades, "#c4c9cf"], np.column_stack([shares, rest])
+        parts, shades, shares = [*parts, "other"], [*shades, _OTHER], np.column_stack([shares, rest])
     ends, places = np.cumsum(shares, axis=1), np.arange(len(rows))
     marks = [
-        Line(segments(end - own, end), segments(places, places), shade, 15, shorten(part, 24))
-        for part, shade, own, end in zip(parts, shades, shares.T, ends.T, strict=True)
+        Line(segments(end - own, end), segments(places, places), shade, 15, part)
+        for part, shade, own, end in zip(abridged(parts, 30), shades, shares.T, ends.T, strict=True)
     ]
     return Chart(name, title, share_axis("", 1), row_axis(rows), marks, 400, 52 + 22 * len(rows))
 

@@ -11,7 +11,7 @@ from latentia.io.output import write_text
 from latentia.report.pictures import check_picture_format, save_picture
 from latentia.report.result import Page
 from latentia.report.svg import to_svg
-from latentia.wording import counted, figure, percent, shorten
+from latentia.wording import abridged, counted, figure, percent, shorten
 
 
 def versions() -> str:
@@ -35,6 +35,7 @@ def write_page(page: Page, path: Path, picture_format: str | None = None) -> Non
         "svg": to_svg,
         "percent": percent,
         "shorten": shorten,
+        "abridged": abridged,
         "counted": counted,
         "figure": figure,
         "number": lambda value, decimals=0: f"{value:,.{decimals}f}".replace("-", "−"),

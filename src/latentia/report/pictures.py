@@ -10,6 +10,7 @@ from latentia.io.output import replacing, write_text
 from latentia.report.charts import FONT_SIZE, GREY, INK, RULE, Band, Chart, Dots, Line, Mark
 from latentia.report.drawing import Box, Drawing, Label
 from latentia.report.svg import to_svg_file
+from latentia.report.wrapping import with_lines
 
 _SIDES = {"start": "left", "middle": "center", "end": "right"}
 _MOST_PIXELS = 12e6
@@ -97,7 +98,7 @@ def write_picture(chart: Chart | Drawing, path: Path, kind: str) -> None:
     with matplotlib.rc_context(_STYLE | {"font.family": ["sans-serif", *wide[:1]]}):
         figure = Figure()
         detail = min(3, (_MOST_PIXELS / chart.width / chart.height) ** 0.5, 3e4 / max(chart.width, chart.height))
-        _sketch(chart, figure) if isinstance(chart, Drawing) else _plot(chart, figure)
+        _sketch(chart, figure) if isinstance(chart, Drawing) else _plot(with_lines(chart), figure)
         with replacing(path) as file:
             figure.savefig(file, format=kind, dpi=72 * detail)
     return None

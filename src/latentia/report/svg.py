@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from latentia.core.arrays import FloatArray
 from latentia.report.charts import FONT_SIZE, GREY, INK, RULE, Axis, Band, Bubble, Chart, Dots, Line, Mark
 from latentia.report.drawing import Box, Drawing, Label, Shape, text_width
+from latentia.report.wrapping import LINE, with_lines
 
 Scale = Callable[[ArrayLike], FloatArray]
 
@@ -23,6 +24,10 @@ def _safe(text: str) -> str:
 
 def _text(x: float, y: float, text: str, more: str = "") -> str:
     return f'<text x="{x:.0f}" y="{y:.0f}"{more and " " + more}>{_safe(text)}</text>'
+
+
+def _lines(x: float, y: float, text: str, more: str) -> str:
+    return "".join(_text(x, y + at * LINE, line, more) for at, line in enumerate(text.split("\n")))
 
 
 def _scale(axis: Axis, start: float, end: float) -> Scale:
@@ -101,12 +106,13 @@ def _element(figure: Chart | Drawing, height: float, parts: Iterable[str]) -> Ma
 
 
 def _left(chart: Chart) -> float:
-    return max([chart.margin, 2, *(text_width(text) + 10 for _, text in chart.y.ticks)])
+    return max([chart.margin, 2, *(text_width(line) + 10 for _, text in chart.y.ticks for line in text.split("\n"))])
 
 
 def stacked(charts: list[Chart]) -> list[Chart]:
     """Return charts whose horizontal axes line up when one stands above another."""
-    return [chart._replace(margin=max(map(_left, charts))) for chart in charts]
+    margin = max((_left(with_lines(chart)) for chart in charts), default=0)
+    return [chart._replace(margin=margin) for chart in charts]
 
 
 def to_svg_file(figure: Chart | Drawing) -> str:
@@ -120,19 +126,28 @@ def to_svg(chart: Chart | Drawing) -> Markup:
     """Return the figure as an `<svg>` element."""
     if isinstance(chart, Drawing):
         return _element(chart, chart.height, map(_shape, chart.shapes))
+    chart = with_lines(chart)
     left = _left(chart)
-    right, top = chart.width - (14 if chart.x.ticks else 2), _ROW * (bool(chart.title) + bool(chart.y.label)) + 8
+    right = chart.width - (14 if chart.x.ticks else 2)
+    top = _ROW * (bool(chart.title) + bool(chart.y.label)) + LINE * chart.title.count("\n") + 8
     bottom = chart.height - _ROW * (bool(chart.x.ticks) + bool(chart.x.label)) - 4
     x, y = _scale(chart.x, left, right), _scale(chart.y, bottom, top)
     rules = "".join(f"M{left:.0f} {y(value):.1f}H{right}" for value, _ in chart.y.ticks)
     rules += "".join(f"M{x(value):.1f} {top}V{bottom + 3}" for value, _ in chart.x.ticks)
     legend, end = _legend(chart, left, chart.height)
     parts = [
-        _text(2, FONT_SIZE + 1, chart.title, f'text-anchor="start" font-weight="600" font-size="13" fill="{INK}"'),
+        _lines(2, FONT_SIZE + 1, chart.title, f'text-anchor="start" font-weight="600" font-size="13" fill="{INK}"'),
         _text(2, top - 11, chart.y.label, 'text-anchor="start"'),
-        _text((left + right) / 2, chart.height - 4, chart.x.label),
+        _text(
+            min((left + right) / 2, max(chart.width - text_width(chart.x.label) / 2, chart.width / 2)),
+            chart.height - 4,
+            chart.x.label,
+        ),
         f'<path d="{rules}" stroke="{RULE}"/>',
-        *(_text(left - 6, float(y(value)) + 4, text, 'text-anchor="end"') for value, text in chart.y.ticks),
+        *(
+            _lines(left - 6, float(y(value)) + 4 - LINE * text.count("\n") / 2, text, 'text-anchor="end"')
+            for value, text in chart.y.ticks
+        ),
         *(
             _text(min(float(x(at)), chart.width - text_width(text) / 2), bottom + _ROW - 1, text)
             for at, text in chart.x.ticks

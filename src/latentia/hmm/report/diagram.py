@@ -5,7 +5,7 @@ import numpy as np
 from latentia.hmm.model import HiddenMarkovModel
 from latentia.report.charts import GREY, colour_of
 from latentia.report.drawing import Box, Drawing, Label, Shape, arrow, caption, curve, text_width, tint
-from latentia.wording import shorten
+from latentia.wording import abridged
 
 _MOST_STATES, _ALL_MOVES = 20, 5
 _HEIGHT = 42  # of a state's box
@@ -23,7 +23,7 @@ def transitions(model: HiddenMarkovModel) -> Drawing | None:
     moves = model.transition * ~np.eye(model.k, dtype=bool)
     if not 1 < k <= _MOST_STATES:
         return None
-    names = [shorten(name if model.labels else f"State {name}", 14) for name in model.names]
+    names = abridged([name if model.labels else f"State {name}" for name in model.names], 14)
     stays = [f"stays {_chance(value)}" for value in model.transition.diagonal()]
     width = max(map(text_width, names + stays)) + 16
     radius = max(130, 0.2 * k * width)

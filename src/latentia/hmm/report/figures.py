@@ -24,7 +24,7 @@ from latentia.report.charts import (
     share_axis,
     time_axis,
 )
-from latentia.wording import shorten
+from latentia.wording import abridged, shorten
 
 _WIDTH, _POINTS, _DOTS = 860, 800, 3000
 _SEQUENCES, _OPENING = 30, 120  # of more sequences than that, so many steps are shown
@@ -32,7 +32,7 @@ _COLUMNS, _SYMBOLS, _WORDS = 6, 12, 400
 
 
 def _title(model: HiddenMarkovModel, k: int) -> str:
-    return shorten(model.names[k], 24) if model.states.dtype == object else f"State {model.names[k]}"
+    return abridged(model.names, 24)[k] if model.states.dtype == object else f"State {model.names[k]}"
 
 
 def _commonest(parts: list[Any]) -> Any:
@@ -152,7 +152,7 @@ class Timeline:
         for k, colour in self.colours.items():
             inside = (states == k) & ~np.isnan(drawn)
             marks.append(Dots(x[inside], drawn[inside], colour, 6 if len(x) <= 400 else 3, label=_title(self.model, k)))
-        name = "The data" if len(self.model.items) == 1 and item.name in ("0", "symbol") else shorten(item.title, 40)
+        name = "The data" if len(self.model.items) == 1 and item.name in ("0", "symbol") else item.short_title
         return self._chart(f"data-{number}", f"{name}, coloured by state", y, marks, height)
 
     def data(self) -> list[Chart]:
@@ -191,7 +191,7 @@ def _densities(model: HiddenMarkovModel, item: Item, shown: list[int], number: i
     heights = np.exp(np.minimum(logs, 0) if counts else logs)  # rounding must not lift a huge count's above 1
     marks: list[Mark] = [Line(x, heights[:, at], colour_of(at), label=_title(model, k)) for at, k in enumerate(shown)]
     y = number_axis("probability" if counts else "density", [0, heights.max()])
-    title = "" if item.name == "0" and len(model.items) == 1 else shorten(item.title, 44)
+    title = "" if item.name == "0" and len(model.items) == 1 else item.title
     return Chart(f"emission-{number}", title, number_axis("", x), y, marks, 400)
 
 

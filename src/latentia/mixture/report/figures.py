@@ -24,7 +24,7 @@ from latentia.report.charts import (
     share_axis,
     stacked_bars,
 )
-from latentia.wording import shorten
+from latentia.wording import abridged
 
 _ITEMS, _WORDS, _LEVELS = 20, 10, 8
 
@@ -35,7 +35,7 @@ def colours(shown: list[int]) -> dict[int, str]:
 
 
 def _title(model: Mixture, k: int) -> str:
-    name = shorten(model.names[k], 24)
+    name = abridged(model.names, 24)[k]
     return f"Class {name}" if k >= len(model.labels) and model.classes.dtype != object else name
 
 
@@ -59,7 +59,8 @@ def _bars(model: Mixture, shown: list[int], item: Item, number: int) -> Chart:
     levels = item.commonest(_LEVELS if len(item.rows) <= _LEVELS else _LEVELS - 1)
     names = [item.rows[level] for level in levels]
     rows = [_title(model, k) for k in shown]
-    return stacked_bars(f"item-{number}", shorten(item.title, 44), rows, names, item.values[levels][:, shown].T)
+    n_ordered = sum(level < item.variable.n_ordered for level in levels) if item.variable else 0
+    return stacked_bars(f"item-{number}", item.title, rows, names, item.values[levels][:, shown].T, n_ordered)
 
 
 def profiles(model: Mixture, shown: list[int]) -> list[tuple[Chart, str]]:
@@ -68,7 +69,7 @@ def profiles(model: Mixture, shown: list[int]) -> list[tuple[Chart, str]]:
     charts = []
     whiskers = " Thick lines are 95% intervals." if model.bounds else ""
     if binary := [item for item in found if not item.numeric and len(item.rows) == 2]:
-        labels = [(item, f"{shorten(item.title, 19 - min(len(item.rows[1]), 8))} = {item.rows[1]}") for item in binary]
+        labels = [(item, f"{item.short_title} = {item.rows[1]}") for item in binary]
         marks, y, _ = _lines(model, shown, labels, lambda _, values: values[1])
         x = share_axis("probability in the class", 1)._replace(low=-0.03)
         charts.append((Chart("profile", "Items with two levels", x, y, marks, 400, 70 + 24 * len(binary)), whiskers))

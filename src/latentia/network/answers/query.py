@@ -14,7 +14,7 @@ from latentia.network.inference.exact import ExactInference
 from latentia.network.inference.methods import estimate
 from latentia.network.inference.sampling import SamplingSettings
 from latentia.report.result import Finding, NamedTable, Page, Result
-from latentia.wording import shorten
+from latentia.wording import abridged, shorten
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,7 +27,7 @@ def _number(value: float) -> str:
 
 
 def _lines(rows: list[Row], n_labels: int) -> list[str]:
-    labels = [[shorten(label, 40) for label in row[:n_labels]] for row in rows]
+    labels = list(zip(*(abridged([row[at] for row in rows], 40) for at in range(n_labels)), strict=True))
     widths = [max(map(len, column)) for column in zip(*labels, strict=True)]
     return [
         "  ".join([*map(str.ljust, cells, widths), " ± ".join(map(_number, row[n_labels:]))])

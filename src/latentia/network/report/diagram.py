@@ -11,7 +11,7 @@ from latentia.network.graph.layers import LayeredGraph, layered
 from latentia.network.model import NetworkModel
 from latentia.report.charts import BLUE, GREY, INK, RED, RULE
 from latentia.report.drawing import Box, Drawing, Label, Shape, Stroke, arrow, curve, text_width, tint
-from latentia.wording import shorten
+from latentia.wording import abridged
 
 if TYPE_CHECKING:
     from latentia.network.report.beliefs import Beliefs
@@ -128,7 +128,7 @@ class _Boxes:
         self.beliefs = beliefs
         self.rows = [list[str]() for _ in model.names]
         self.observed = set(beliefs.evidence.variables if beliefs else ())
-        self.names = [shorten(name, 32) for name in model.names]
+        self.names = abridged(model.names, 32)
         if beliefs and len(model.names) <= MOST_WITH_BARS:
             for rows, name in zip(self.rows, model.names, strict=True):
                 after = beliefs.after[name]
@@ -141,7 +141,7 @@ class _Boxes:
 
     def _size(self, variable: int) -> tuple[float, float]:
         rows = self.rows[variable]
-        width = max((text_width(shorten(state, 14), 10) + _BAR + 56 for state in rows), default=34)
+        width = max((text_width(state, 10) + _BAR + 56 for state in abridged(rows, 14)), default=34)
         height = _HEAD + _ROW * (len(rows) + self._is_cut(variable)) + (4 if rows else 0)
         return max(width, 1.08 * text_width(self.names[variable]) + 16), height
 
@@ -159,7 +159,7 @@ class _Boxes:
             start = right - 36 - _BAR
             after = self.beliefs.after[name][state]
             before = self.beliefs.before[name][state]
-            yield Label(start - 5, level, shorten(state, 14), INK, 10, anchor="end")
+            yield Label(start - 5, level, abridged(self.rows[variable], 14)[number], INK, 10, anchor="end")
             yield Box(start + _BAR / 2, level, _BAR, 8, RULE)
             yield Box(start + after * _BAR / 2, level, after * _BAR, 8, colour)
             if self.observed:

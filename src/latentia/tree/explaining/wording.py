@@ -1,12 +1,13 @@
 """A tree in words: its tests, its outline and its rules."""
 
+import functools
 from collections.abc import Iterator
 
 import numpy as np
 
 from latentia.core.arrays import BoolArray
 from latentia.tree.model import TreeModel
-from latentia.wording import figure, shorten
+from latentia.wording import abridged, figure, shorten
 
 _MOST_INDENTS, _LONGEST = 40, 200
 
@@ -24,6 +25,12 @@ class Rule(str):
 def one_line(text: str, length: int = _LONGEST) -> str:
     """Return a user's name or level without line breaks, and not too long."""
     return shorten(" ".join(text.split()), length)
+
+
+@functools.lru_cache(maxsize=4)
+def _labels(names: tuple[str, ...], length: int) -> list[str]:
+    """Return names on one line each, cut so that they still differ."""
+    return abridged([" ".join(name.split()) for name in names], length)
 
 
 def threshold_text(threshold: float, slack: float) -> str:
@@ -61,12 +68,16 @@ def size_text(model: TreeModel, node: int) -> str:
 
 def class_text(model: TreeModel, label: int, length: int = _LONGEST) -> str:
     """Return a class's name."""
-    return one_line(model.names[label], length)
+    name = one_line(model.names[label], length)
+    return _labels(tuple(model.names), length)[label] if name.endswith("…") else name
 
 
 def attribute_text(model: TreeModel, attribute: int, length: int = _LONGEST) -> str:
     """Return an attribute's name. An array's columns are x0, x1 and so on."""
-    name = one_line(model.schema.variables[attribute].name, length)
+    variables = model.schema.variables
+    name = one_line(variables[attribute].name, length)
+    if name.endswith("…"):
+        name = _labels(tuple(variable.name for variable in variables), length)[attribute]
     return f"x{name}" if model.schema.numbered else name
 
 
