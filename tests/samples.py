@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from latentia import Corpus
+
 THEMES = {
     "sea": ["ship", "harbour", "sail", "anchor", "tide", "mast", "crew", "voyage", "storm", "deck"],
     "farm": ["wheat", "barn", "plough", "harvest", "cattle", "field", "orchard", "tractor", "hay", "soil"],
@@ -27,6 +29,24 @@ def generated_counts(n_topics, n_documents=600, n_words=400, length=80, alpha=0.
     phi = generator.dirichlet(np.full(n_words, beta), n_topics)
     theta = generator.dirichlet(np.zeros(n_topics) + alpha, n_documents)
     return np.array([generator.multinomial(length, row / row.sum()) for row in theta @ phi]), theta, phi
+
+
+def worded_corpus(favour=1, habits=0.0, n_documents=300, n_writers=20, seed=0):
+    """Return texts of two sides on three topics.
+
+    The left writes more on topic 0, and says t0w5 `favour` times as often.
+    Each writer is of one side, and has `habits` in the choice of words.
+    """
+    generator, writers = np.random.default_rng(seed), np.arange(n_documents) % n_writers
+    rates = np.exp(generator.normal(0, habits / 2, (n_writers, 3, 20))) / np.arange(3, 23)
+    rates[::2, 0, 5] *= favour
+    rates /= rates.sum(axis=2, keepdims=True)
+    shares = np.array([generator.dirichlet([0.2 if writer % 2 else 0.6, 0.3, 0.3]) for writer in writers])
+    counts = generator.multinomial(30, (shares[:, :, None] * rates[writers]).reshape(n_documents, -1))
+    vocabulary = [f"t{topic}w{word}" for topic in range(3) for word in range(20)]
+    return Corpus.from_counts(
+        counts, vocabulary, metadata={"side": np.where(writers % 2, "right", "left"), "writer": writers}
+    )
 
 
 def theme_of(words):

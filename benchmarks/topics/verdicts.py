@@ -8,6 +8,7 @@ from benchmarks.harness import DATA, table, verdict
 from latentia import LDA, Corpus
 from latentia.text.corpus import unwrap
 from latentia.topics.analysis.noise import beats_noise
+from tests.samples import generated_counts, worded_corpus
 
 TEXT = DATA / "text"
 REAL = "gadarian.csv", "short/banking.csv.gz", "short/stackoverflow.csv.gz", "xquad_de.jsonl.gz", "bbc.jsonl.gz"
@@ -53,7 +54,32 @@ def noise_test_row(name, corpus):
     return name, "yes" if has_topics else "no", f"{1000 * (time.process_time() - started):.0f}"
 
 
+def _share_of_fits(finds, n_fits=60):
+    return f"{np.mean([finds(seed) for seed in range(n_fits)]):.0%}"
+
+
+def relation_rows():
+    def wording(unit=None, **options):
+        def finds(seed):
+            lda = LDA(3, max_iter=100, random_state=seed, quiet=True).fit(worded_corpus(seed=seed, **options))
+            favoured = lda.wording("side", unit=unit).query("favoured")
+            return "t0w5" in set(favoured["word"]) if "favour" in options else len(favoured) > 0
+
+        return finds
+
+    def together(seed):
+        lda = LDA(8, max_iter=100, random_state=seed, quiet=True).fit(generated_counts(8, 300, 200, 20, seed=seed)[0])
+        return lda.cooccurrence()["together"].any()
+
+    yield "wording: one side says a word three times as often", "that word", _share_of_fits(wording(favour=3))
+    yield "wording: the sides differ only in their topics' shares", "nothing", _share_of_fits(wording())
+    habits = wording("writer", habits=2.0, n_writers=60)
+    yield "wording: 60 writers have habits, and are the units", "nothing", _share_of_fits(habits)
+    yield "topics that are drawn without regard to each other", "nothing", _share_of_fits(together)
+
+
 def report():
     real = [Corpus.read(TEXT / name) for name in REAL]
     table("Stability against noise, 3 chains", ("case", "count", "target"), stability_rows(real))
     table("The test for topics on real corpora", ("corpus", "has topics", "ms"), map(noise_test_row, REAL, real))
+    table("Wording and co-occurrence, 60 made-up corpora each", ("case", "to find", "found"), relation_rows())

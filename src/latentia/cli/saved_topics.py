@@ -1,6 +1,7 @@
 """Giving a saved topic model back what its files do not keep, before a command reports on it or goes on."""
 
 import dataclasses
+from collections.abc import Sequence
 from pathlib import Path
 
 from latentia.cli.chains import CHAIN_FILE, StudyCommand
@@ -11,7 +12,7 @@ from latentia.io.ledger import MODEL_FILE
 from latentia.io.table import name_list
 from latentia.text.readers import read_documents
 from latentia.text.stored import is_corpus_file, load_corpus
-from latentia.topics import columns
+from latentia.topics import columns, merging
 from latentia.topics.model import MissingChain, TopicModel
 from latentia.topics.result import DOCUMENT_TABLE
 from latentia.topics.storage import keep_earlier_columns, load_model
@@ -71,3 +72,17 @@ def check_reduced_report(model: TopicModel, command: StudyCommand, overwrite: bo
                 f"{path}: would be lost, and cannot be made again, as {model.chain.describe()} "
                 "For a report of the topics alone, choose another folder, or pass --overwrite."
             )
+
+
+def apply_merge(model: TopicModel, merges: Sequence[str], command: StudyCommand, overwrite: bool) -> TopicModel:
+    """Return the merged model. The numbers in --names are those before the merge, too."""
+    into = merging.new_numbers(merges, model.n_topics)
+    if command.replaces_source() and not overwrite:
+        raise InputError(
+            f"{command.resumed}: would be replaced by the merged model, and a merge cannot be undone. "
+            "Choose another folder, or pass --overwrite."
+        )
+    merged = merging.merge_topics(model, into)
+    command.names = merging.merged_names(command.names, into)
+    command.run.terminal.summary(merging.describe_merge(into))
+    return merged

@@ -213,6 +213,7 @@ def resume(
     /,
     *,
     iterations: int | None = None,
+    merge: tuple[str, ...] = (),
     data: Data = None,
     report: Report = Report(),
     common: Common = Common(),
@@ -227,11 +228,13 @@ def resume(
         A model file, a checkpoint, the folder that holds them, or a MALLET state file.
     iterations
         How many more sweeps to make. Default: to the end of a fit that was stopped, or else 1000.
+    merge
+        Merge topics first, as 3+7 or 3+7,1+2+9.
     data
         The input that the model was fitted on, for quotations and for the columns that were not saved.
     """
     from latentia.cli.chains import newest_chain
-    from latentia.cli.saved_topics import check_reduced_report, restore_documents
+    from latentia.cli.saved_topics import apply_merge, check_reduced_report, restore_documents
     from latentia.io.archive import model_path
     from latentia.topics import mallet
     from latentia.topics.model import check_names
@@ -242,8 +245,8 @@ def resume(
     fitting.check_sweeps(iterations or 0, least=0)
     path = model_path(model) if iterations == 0 else newest_chain(model)
     is_state = mallet.is_state(path)
-    claim: dict[str, Any] = {"model": path, "same_model": iterations == 0}
-    if iterations == 0 and common.output and _names_own_table(report, common.output, path):
+    claim: dict[str, Any] = {"model": path, "same_model": iterations == 0 and not merge}
+    if claim["same_model"] and common.output and _names_own_table(report, common.output, path):
         claim["kept"] = ["topics.csv"]
     with _studying([*(data or ()), *([path] if is_state else ())], report, common, long, **claim) as command:
         run = command.run
@@ -253,6 +256,8 @@ def resume(
         check_names(command.names, saved.n_topics)
         command.questions = command.questions.after(saved.questions)
         run.expect(*table_names(command.questions, bool(saved.trials)))
+        if merge:
+            saved = apply_merge(saved, merge, command, common.overwrite)
         if saved.has_chain or iterations != 0 or data or report.mallet or report.token_topics:
             saved = restore_documents(saved, command, reading)
         else:
@@ -262,7 +267,14 @@ def resume(
 
 @app.command(name="report", sort_key=2)
 def report_on(
-    model: Path, /, *, data: Data = None, report: Report = Report(), common: Common = Common(), reading: Input = Input()
+    model: Path,
+    /,
+    *,
+    merge: tuple[str, ...] = (),
+    data: Data = None,
+    report: Report = Report(),
+    common: Common = Common(),
+    reading: Input = Input(),
 ) -> None:
     """Report on a saved model or a MALLET run, with no more sampling.
 
@@ -270,10 +282,12 @@ def report_on(
     ----------
     model
         A model file, or a MALLET state file.
+    merge
+        Merge topics by adding their counts, as 3+7 or 3+7,1+2+9. Later topics move down.
     data
         The input that the model was fitted on, for quotations and for the columns that were not saved.
     """
-    resume(model, iterations=0, data=data, report=report, common=common, reading=reading)
+    resume(model, iterations=0, merge=merge, data=data, report=report, common=common, reading=reading)
 
 
 @app.command(sort_key=3)

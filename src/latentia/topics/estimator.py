@@ -1,6 +1,7 @@
 """`LDA`, the scikit-learn face of the topic model."""
 
 import contextlib
+import copy
 import functools
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -30,12 +31,15 @@ from latentia.topics import mallet
 from latentia.topics.analysis import diagnostics, evaluation, noise, rankings, tables
 from latentia.topics.analysis.coherence import coherence
 from latentia.topics.analysis.comparison import recommend
+from latentia.topics.analysis.cooccurrence import find_cooccurrence
+from latentia.topics.analysis.likeness import grow_tree, tree_table
 from latentia.topics.analysis.segmentation import segment
 from latentia.topics.analysis.stability import judge_stability, mean_overlaps
 from latentia.topics.analysis.study import Study
 from latentia.topics.applying import new_shares
 from latentia.topics.columns import with_data
 from latentia.topics.covariates import CovariateRequest
+from latentia.topics.merging import Merges, merge_topics, new_numbers
 from latentia.topics.model import Questions, TopicModel
 from latentia.topics.storage import save_checkpoint, save_model, with_chain
 from latentia.topics.training import fitting
@@ -322,6 +326,21 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
         """Name topics, in place. The names are saved with the model and shown in its report."""
         return self._adopt(self._fitted.named(names))
 
+    def merge_topics(self, topics: Merges) -> "LDA":
+        """Return a new model in which these topics are one: `[3, 7]`, `[[3, 7], [1, 2]]` or `"3+7,1+2"`.
+
+        Their counts are added. A merged topic takes the place of its first part, and later topics move down.
+        """
+        return copy.copy(self)._adopt(
+            merge_topics(self._fitted, new_numbers(topics, self.n_components_)).made_by(
+                f"lda = lda.merge_topics({topics!r})"
+            )
+        )
+
+    def topic_tree(self) -> pd.DataFrame:
+        """Return the tree of topics by likeness: a row for each join, written as `merge_topics` takes it."""
+        return tree_table(grow_tree(self.components_, self._fitted.estimates.by_size))
+
     def topic_table(self) -> pd.DataFrame:
         """Return a row for each topic: words, share with its interval, coherence, exclusivity and flag."""
         return self._study(Questions()).topics
@@ -480,6 +499,28 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
         """
         return self._study(Questions(time, by, unit, date_order, categorical=(by,)), data).prevalence.group_table()
 
+    def wording(
+        self,
+        by: str,
+        *,
+        time: str | None = None,
+        unit: str | None = None,
+        date_order: str | None = None,
+        data: Any = None,
+    ) -> pd.DataFrame:
+        """Return the words that lean towards each group within each topic, and whether it clearly `favoured` them.
+
+        The values of `by` are taken as groups, even if they are numbers. `data` is as in `trends`.
+        """
+        self._fitted.require_chain()
+        return self._study(Questions(time, by, unit, date_order, categorical=(by,)), data).wording[0].table
+
+    def cooccurrence(self, *, unit: str | None = None, data: Any = None) -> pd.DataFrame:
+        """Return a row for each pair of topics: the correlation of their shares, and whether they occur `together`."""
+        self._fitted.require_chain()
+        units = self._study(Questions(unit=unit), data).design.unit_codes if unit else None
+        return find_cooccurrence(self._fitted, list(range(self.n_components_)), units).table()
+
     # Saving and exchange
 
     def _save(self, model: TopicModel, path: PathLike) -> None:
@@ -497,16 +538,19 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
         covariates: str | Sequence[str] | None = None,
         categorical: str | Sequence[str] | None = None,
         figures: str | None = None,
+        merge: Merges | None = None,
     ) -> None:
         """Write the report as one HTML file; with `figures="svg"` or `"png"`, also a folder `figures` beside it.
 
         After `load`, pass the training documents or their path as `data`, to have passages quoted and to ask
         about columns that were not saved. Without its chain, a model gives a report of its words alone.
+        `merge` reports on the model that `merge_topics` would return.
         """
         from latentia.topics.result import TopicResult
 
         asked = Questions(time, by, unit, date_order, _as_stored(covariates), _as_stored(categorical))
-        self._write_report(TopicResult(self._study(asked.after(self._fitted.questions), data)), path, figures)
+        lda = self if merge is None else self.merge_topics(merge)
+        self._write_report(TopicResult(lda._study(asked.after(self._fitted.questions), data)), path, figures)
 
     def to_pyldavis(self) -> dict[str, Any]:
         """Return the arguments of `pyLDAvis.prepare`, set so that it keeps the topics' numbers."""

@@ -46,11 +46,18 @@ def table_names(questions: Questions, compares: bool) -> list[str]:
         "trends.csv": questions.time,
         "changes.csv": questions.time,
         "groups.csv": questions.by,
+        "wording.csv": questions.by or questions.covariates,
         "group_trends.csv": questions.by and questions.time,
         "effects.csv": questions.by or questions.covariates,
         "curves.csv": questions.by or questions.covariates,
     }
-    return ["topics.csv", "top_words.csv", DOCUMENT_TABLE, *(name for name in optional if optional[name])]
+    return [
+        "topics.csv",
+        "top_words.csv",
+        DOCUMENT_TABLE,
+        "cooccurrence.csv",
+        *(name for name in optional if optional[name]),
+    ]
 
 
 def _topic_line(study: Study, topic: int) -> str:
@@ -87,6 +94,16 @@ def _effect_lines(study: Study) -> Iterator[str]:
         yield ""
 
 
+def _wording_lines(study: Study) -> Iterator[str]:
+    """Say whether groups word the topics differently, and show the clearest topic."""
+    for found in study.wording:
+        yield found.describe(study.design.units_named)
+        for topic in found.differing()[:1]:
+            for group, words in list(found.words()[topic].items())[:_LISTED]:
+                favoured = ", ".join(shorten(word, 40) for word in words[:5])
+                yield f"  In {topic} ({study.label(topic, 2)}), {shorten(group, 30)!r} favours {favoured}."
+
+
 @dataclasses.dataclass(frozen=True)
 class TopicResult(FitResult):
     """A study, with the further files that the user asks for."""
@@ -110,6 +127,7 @@ class TopicResult(FitResult):
             *moves,
             prevalence.describe_groups(),
             _some(study, "They differ in", prevalence.differing()),
+            *_wording_lines(study),
             study.describe_common_words(),
             study.model.guide and f"The topics were guided by {study.model.guide.describe()}.",
             study.describe_stability(),
@@ -148,6 +166,8 @@ class TopicResult(FitResult):
             result["embeddings"] = model.guide.as_json()
         if study.comparison:
             result |= study.comparison.as_json()
+        if model.merged_from:
+            result["merged_from"] = model.merged_from
         if study.stability:
             result["n_stable"] = study.stability.n_stable
         if contrasts:
@@ -168,6 +188,8 @@ class TopicResult(FitResult):
             "trends.csv": study.prevalence.trend_table(),
             "changes.csv": study.prevalence.change_table(),
             "groups.csv": study.prevalence.group_table(),
+            "wording.csv": study.wording_table(),
+            "cooccurrence.csv": study.cooccurrence.table() if model.has_chain else None,
             "group_trends.csv": study.prevalence.group_trend_table(),
             "effects.csv": study.effect_table(),
             "curves.csv": study.curve_table(),

@@ -10,19 +10,25 @@ from latentia.core.arrays import IntArray
 from latentia.core.parameters import parameter
 from latentia.data.terms import columns_of
 from latentia.inference.comparison import Comparison
+from latentia.text.grouping import Grouping
 from latentia.topics.analysis import diagnostics, noise, rankings
 from latentia.topics.analysis.coherence import WordPairs
 from latentia.topics.analysis.comparison import recommend
-from latentia.topics.analysis.design import Design, read_design
+from latentia.topics.analysis.cooccurrence import Cooccurrence, find_cooccurrence
+from latentia.topics.analysis.design import MOST_GROUPS, Design, read_design
 from latentia.topics.analysis.diagnostics import Flag, Verdict
 from latentia.topics.analysis.effects import EffectEstimator, Effects
+from latentia.topics.analysis.group_wording import GroupWording, compare_wording
+from latentia.topics.analysis.likeness import Join, grow_tree
 from latentia.topics.analysis.prevalence import Prevalence
 from latentia.topics.analysis.shares import RegressedShares
 from latentia.topics.analysis.stability import Stability, judge_stability
 from latentia.topics.columns import require_columns
 from latentia.topics.covariates import features_of
 from latentia.topics.model import MissingChain, Questions, TopicModel
-from latentia.wording import listed
+from latentia.wording import counted, listed
+
+MOST_RELATED = 200  # the largest topics, whose pairs are looked at
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -126,6 +132,52 @@ class Study:
         """Return a row for each number, topic, group and point."""
         tables = [curves.table() for effects in self.effects() for curves in effects.curves]
         return pd.concat(tables, ignore_index=True) if tables else None
+
+    def _groupings(self) -> list[Grouping]:
+        """Return the column of groups, and each covariate that has a few levels or two values."""
+        found = {self.design.groups.column: self.design.groups} if self.design.groups else {}
+        if covariates := self.design.covariates:
+            for covariate, values in zip(covariates.design.covariates, covariates.values.T, strict=True):
+                distinct = np.unique(values[np.isfinite(values)])
+                levels = covariate.variable.levels
+                if 2 <= len(distinct) <= (MOST_GROUPS if levels else 2) and not covariate.are_dates:
+                    names = [str(levels[int(value)]) if levels else f"{value:g}" for value in distinct]
+                    codes = np.where(np.isfinite(values), np.searchsorted(distinct, values), -1)
+                    found.setdefault(covariate.name, Grouping(covariate.name, codes, names))
+        return list(found.values())
+
+    @functools.cached_property
+    def wording(self) -> list[GroupWording]:
+        """The words that groups favour within each topic, for each column of groups."""
+        units, times = self.design.unit_codes, self.design.times.values if self.design.times else None
+        return [compare_wording(self.model, groups, units, times) for groups in self._groupings()]
+
+    def wording_table(self) -> pd.DataFrame | None:
+        """Return the same, a row for each topic, group and word."""
+        return pd.concat([found.table for found in self.wording], ignore_index=True) if self.wording else None
+
+    @functools.cached_property
+    def tree(self) -> list[Join]:
+        """The largest topics, joined by the likeness of their words."""
+        return grow_tree(self.model.estimates.phi, self.model.estimates.by_size[:MOST_RELATED])
+
+    @functools.cached_property
+    def cooccurrence(self) -> Cooccurrence:
+        """Which of the largest topics are found in the same documents."""
+        units = self.design.unit_codes if self.design.units else None
+        return find_cooccurrence(self.model, self.model.estimates.by_size[:MOST_RELATED], units)
+
+    def describe_cooccurrence(self) -> str:
+        """Say how many pairs of topics occur together."""
+        found = self.cooccurrence
+        if found.n_together:
+            return (
+                f"Of {counted(len(found.pairs), 'pair')} of topics, {found.n_together:,} "
+                f"{'occurs' if found.n_together == 1 else 'occur'} together more often than chance would explain."
+            )
+        if not found.is_testable:
+            return f"There are too few {self.design.units_named} to tell which topics occur together."
+        return "No two topics clearly occur together."
 
     @functools.cached_property
     def convergence(self) -> Verdict:

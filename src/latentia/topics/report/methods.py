@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from latentia.data.terms import term_name
 from latentia.text.languages import language_name
 from latentia.topics.analysis.comparison import NEGLIGIBLE, SCREENING_SWEEPS
+from latentia.topics.analysis.cooccurrence import LEAST_CORRELATION
+from latentia.topics.analysis.group_wording import TESTED_WORDS
 from latentia.topics.analysis.groups import LEAST_UNITS
 from latentia.topics.analysis.prevalence import Prevalence
 from latentia.topics.analysis.study import Study
@@ -101,8 +103,9 @@ def _model(model: TopicModel) -> Iterator[str]:
     grid = "the exact serial chain" if plan.n_blocks == 1 else f"a {plan.n_blocks} × {plan.n_blocks} grid of blocks"
     kernel = "sparse" if plan.sparse else "dense"
     start = f"α = {_range(alpha)} per topic and β = {beta:.3g}"
+    n_fitted = sum(map(len, model.merged_from)) or model.n_topics
     yield (
-        f"Latent Dirichlet allocation with {counted(model.n_topics, 'topic')} was fitted by collapsed Gibbs sampling "
+        f"Latent Dirichlet allocation with {counted(n_fitted, 'topic')} was fitted by collapsed Gibbs sampling "
         f"for {counted(model.sweeps, 'sweep')} (seed {plan.seed}, {grid}, the {kernel} kernel)."
     )
     if plan.warm_start:
@@ -152,6 +155,29 @@ def _model(model: TopicModel) -> Iterator[str]:
             f"Topics were matched one to one with those of {counted(len(model.other_chains), 'further chain')}, by "
             "the Hungarian method on Bhattacharyya coefficients."
         )
+    if merges := [f"{'+'.join(map(str, parts))}" for parts in model.merged_from if parts[1:]]:
+        yield (
+            f"Of the fitted topics, {' and '.join(merges)} were merged by adding their counts and their α, which "
+            f"left {model.n_topics:,}. The priors above are those sums."
+        )
+
+
+def _relations(study: Study) -> Iterator[str]:
+    unit = study.design.unit_name
+    if study.wording:
+        yield (
+            f"Within each topic, the shares of its {TESTED_WORDS} commonest words in the chain's last state were "
+            f"compared between each group and the others{', allowing for time,' if study.design.times else ''} by a "
+            f"one-sided score test with errors clustered by {unit}, at a false discovery rate of {SIGNIFICANT:.0%}."
+        )
+    if study.model.n_topics > 2:
+        yield "The tree of topics is by average linkage on Bhattacharyya coefficients."
+        if study.model.has_chain:
+            yield (
+                f"Two topics were said to occur together if their shares of the documents had a correlation of at "
+                f"least {LEAST_CORRELATION}, with errors clustered by {unit} and a false discovery rate of "
+                f"{SIGNIFICANT:.0%}."
+            )
 
 
 def _prevalence(prevalence: Prevalence) -> list[str]:
@@ -196,5 +222,6 @@ def describe(study: Study) -> list[str]:
         _model(study.model),
         _covariates(study),
         _prevalence(study.prevalence),
+        _relations(study),
     )
     return list(filter(None, map(" ".join, paragraphs)))
