@@ -11,6 +11,7 @@ import numba
 from numba.core import caching, event
 from numba.core.runtime import rtsys
 
+from latentia.core.pipeline import Helper, HelperCompiler, KernelCompiler
 from latentia.core.signals import held_interrupt
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -65,29 +66,25 @@ class _Cache(caching.FunctionCache):
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    compiled: Any = numba.njit(nogil=True, **_OPTIONS)(function)
+    compiled: Any = numba.njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # no folder is writable: compile in every process
         compiled._cache = _Cache(function)
     return cast(Function, compiled)
 
 
+def _helper(function: Function, **options: Any) -> Function:
+    options = _OPTIONS | options | {"nopython": True, "forceinline": True, "no_cpython_wrapper": True}
+    return cast(Function, Helper(function, targetoptions=options, pipeline_class=HelperCompiler))
+
+
 def inline(function: Function) -> Function:
-    """Compile a helper into each kernel that calls it, where constant arguments fold away."""
-    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+    """Compile a helper into each kernel that calls it, where constant arguments fold away. Python cannot call it."""
+    return _helper(function)
 
 
 def fused(function: Function) -> Function:
     """Like `inline`, and let a product be added unrounded where the processor can, which changes the last bit."""
-    options = _OPTIONS | {"fastmath": {"contract"}}
-    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **options)(function))
-
-
-def unrolled(function: Function) -> Function:
-    """Paste a helper into its caller before anything is optimised, so that its loops of constant length unroll.
-
-    Under `inline` they are first unrolled for an unknown length, and then left so. This compiles more slowly.
-    """
-    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+    return _helper(function, fastmath={"contract"})
 
 
 @contextlib.contextmanager

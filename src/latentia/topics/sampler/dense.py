@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from latentia.core.compile import inline, unrolled
+from latentia.core.compile import inline
 from latentia.core.vector import (
     HALF,
     ONE,
@@ -69,7 +69,7 @@ def _unpack(grid: Grid, counts: Counts, streams: Streams, stream: Any, cell: Any
     fill_uniforms(streams.uniforms, stream * UNIFORMS, key, grid.first_token + token)
 
 
-@unrolled
+@inline
 def _score(counts: Counts, weights: Weights, streams: Streams, stream: Any, step: Any, vectors: Any) -> None:
     """Leave the running sums of a token's weights. Later rows are fetched meanwhile, as a burst would stall."""
     token, width, running = stream * WINDOW + step, vectors * VECTOR, zeros()
@@ -96,7 +96,7 @@ def _score(counts: Counts, weights: Weights, streams: Streams, stream: Any, step
         store(streams.running, stream * width + at, running)
 
 
-@unrolled
+@inline
 def _step(counts: Counts, weights: Weights, streams: Streams, active: Any, step: Any, vectors: Any) -> None:
     """Resample the token `step` places past each active stream's cursor."""
     width = vectors * VECTOR
@@ -130,7 +130,7 @@ def _step(counts: Counts, weights: Weights, streams: Streams, active: Any, step:
         move_total(streams, weights, stream * width + topic, 1)
 
 
-@unrolled
+@inline
 def sample_dense(
     grid: Grid, counts: Counts, weights: Weights, streams: Streams, cells: Any, vectors: Any, key: Index
 ) -> None:

@@ -22,7 +22,7 @@ from typing import Any
 import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray
-from latentia.core.compile import inline, unrolled
+from latentia.core.compile import inline
 from latentia.core.cumulative import half_sums
 from latentia.core.random import high_uniform, low_uniform, random_bits
 from latentia.core.vector import (
@@ -86,7 +86,7 @@ def _enter_document(counts: Counts, weights: Weights, streams: Streams, document
     return np.float64(total(sums))
 
 
-@unrolled
+@inline
 def _fetch_documents(counts: Counts, fetched: Any, document: Any, vectors: Any) -> Any:
     """Fetch a little more of the next documents' rows, and say how far. Whole rows would stall the processor."""
     width, line = vectors * VECTOR, VECTOR + VECTOR
@@ -97,7 +97,7 @@ def _fetch_documents(counts: Counts, fetched: Any, document: Any, vectors: Any) 
     return start + lines * line
 
 
-@unrolled
+@inline
 def _score_list(table: IntArray, streams: Streams, word: Any, topic: Any, width: Any) -> Any:
     """Leave the running sums of a list's weights. Return the last of them, their number and the place of `topic`."""
     running, at, place = half_zeros(), ZERO, word
@@ -112,7 +112,7 @@ def _score_list(table: IntArray, streams: Streams, word: Any, topic: Any, width:
             return running, at, place
 
 
-@unrolled
+@inline
 def _score_row(table: IntArray, streams: Streams, word: Any, vectors: Any) -> Any:
     """Leave the running sums of a full row's weights, and return the last of them."""
     running = half_zeros()
@@ -146,7 +146,7 @@ def _draw_smoothing(streams: Streams, topic: Any, bits: Index, vectors: Any) -> 
     return pick_place(streams.running, ZERO, pick_lane(running, high_uniform(bits)), vectors, low_uniform(bits), VECTOR)
 
 
-@unrolled
+@inline
 def sample_sparse(
     grid: Grid, counts: Counts, weights: Weights, streams: Streams, cell: Any, vectors: Any, key: Index
 ) -> None:
