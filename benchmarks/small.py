@@ -14,9 +14,9 @@ JOBS = {
 }
 FIRST_JOBS = {
     "topics": ["topics", "fit", DATA / "text" / "gadarian.csv", "-k", "3"],
-    "mixture": ["mixture", "fit", DATA / "tables" / "carcinoma.csv", "-k", "3"],
+    "mixture": ["mixture", "fit", DATA / "classes" / "carcinoma.csv", "-k", "3"],
     "hmm": ["hmm", "fit", DATA / "sequences" / "geyser.csv", "-k", "2"],
-    "cluster": ["cluster", "fit", DATA / "tables" / "iris.csv", "-k", "3"],
+    "cluster": ["cluster", "fit", DATA / "clusters" / "iris.csv", "-k", "3"],
     "tree": ["tree", "fit", "tumors.csv", "--target", "Malignant"],
     "network": JOBS["a network query"].split(),
 }
