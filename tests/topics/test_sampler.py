@@ -130,7 +130,7 @@ def test_the_kept_counts_stay_true_to_the_assignments(documents, n_topics, n_blo
     collector = Collector(chain, np.arange(len(documents) + 1), None)
     collector.add()
     collector.add()
-    for sums, truth in zip(collector.result()[2:], (by_word, by_document), strict=True):
+    for sums, truth in zip(collector.result()[2:4], (by_word, by_document), strict=True):
         np.testing.assert_allclose(sums, [2 * truth, 2 * truth**2], atol=1e-9)
 
 
