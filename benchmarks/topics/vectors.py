@@ -4,6 +4,7 @@ Every method but BERTopic's default is told the number of labels. The first run 
 """
 
 import functools
+import time
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import normalized_mutual_info_score
 from threadpoolctl import threadpool_limits
 
-from benchmarks.harness import DATA, table, timed, verdict
+from benchmarks.harness import DATA, table, verdict
 from latentia import LDA, Corpus
 from latentia.text.corpus import unwrap
 from latentia.topics.vectors.passages import Work, training_vectors
@@ -38,7 +39,7 @@ def read(name):
 
 
 def _latentia(texts, seed, guided):
-    lda = LDA(texts.k, random_state=seed, n_jobs=2, quiet=True)
+    lda = LDA(texts.k, random_state=seed, n_jobs=1, quiet=True)
     return lda.fit(texts.corpus, embeddings=texts.vectors if guided else None).doc_topic_.argmax(axis=1)
 
 
@@ -74,21 +75,23 @@ METHODS = {
 
 
 def _measure(method, texts):
-    """Return the mean NMI and the median seconds."""
-    seconds, found = zip(*(timed(functools.partial(method, texts, seed)) for seed in SEEDS), strict=True)
-    return np.mean([normalized_mutual_info_score(texts.labels, own) for own in found]), np.median(seconds)
+    """Return the mean NMI and the mean processor time."""
+    started = time.process_time()
+    found = [method(texts, seed) for seed in SEEDS]
+    seconds = (time.process_time() - started) / len(SEEDS)
+    return np.mean([normalized_mutual_info_score(texts.labels, own) for own in found]), seconds
 
 
 def report():
     sets, scores = list(map(read, SETS)), {}
 
     def row(name):
-        with threadpool_limits(2):
+        with threadpool_limits(1):
             scores[name], seconds = np.transpose([_measure(METHODS[name], texts) for texts in sets])
         return name, *(f"{score:.3f}" for score in (*scores[name], scores[name].mean())), f"{seconds.mean():.1f}"
 
-    title = f"Short texts: NMI of each text's top topic and its label, mean of {len(SEEDS)} seeds, two cores"
-    table(title, ["method", *SETS, "mean", "seconds a fit"], map(row, METHODS))
+    title = f"Short texts: NMI of each text's top topic and its label, mean of {len(SEEDS)} seeds"
+    table(title, ["method", *SETS, "mean", "processor seconds a fit"], map(row, METHODS))
     leads = scores[GUIDED] - scores[K_MEANS]
     rows = [
         ("mean", f"{leads.mean():+.3f}", f"+0.01, {verdict(leads.mean() >= 0.01)}"),

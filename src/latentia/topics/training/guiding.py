@@ -11,7 +11,7 @@ Cost: O(passages × dimensions × topics + dimensions³) a round, on a sample of
 import contextlib
 
 import numpy as np
-import scipy.linalg
+from threadpoolctl import threadpool_limits
 
 from latentia.cluster import fitting as k_means
 from latentia.core.arrays import FloatArray, IntArray
@@ -55,7 +55,7 @@ class Discriminant:
         within = self._scatter - sums @ means.T
         variance = max(np.trace(within), _LEAST_VARIANCE * np.trace(self._scatter)) / n_dimensions
         belief = n_rows / (n_rows + _SHRINKAGE * n_dimensions)
-        precision = scipy.linalg.inv(belief * within / variance + (1 - belief) * np.eye(n_dimensions))
+        precision = np.linalg.inv(belief * within / variance + (1 - belief) * np.eye(n_dimensions))
         weights = precision @ means
         squared_lengths = (weights * means).sum(axis=0) * (precision * self._scatter).sum() / n_rows
         lengths = np.sqrt(np.maximum(squared_lengths, 1e-18))
@@ -99,6 +99,7 @@ def _whole_passages(topics: IntArray, offsets: IntArray, n_topics: int) -> IntAr
     return np.repeat(topics.astype(topic_type(n_topics)), np.diff(offsets))
 
 
+@threadpool_limits.wrap(1, "blas")  # BLAS's threads would round the inverse otherwise, and crawl on a busy machine
 def learn_guide(
     corpus: Prepared, vectors: PassageVectors, plan: Plan, concentration: float, execution: Execution
 ) -> VectorGuide:
