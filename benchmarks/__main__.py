@@ -12,6 +12,7 @@ TOPICS = (
     "scaling",
     "quality",
     "sections",
+    "vectors",
     "equal-quality",
     "steps",
     "segments",
