@@ -66,7 +66,8 @@ def _transitions(model: HiddenMarkovModel) -> Grid:
 def _coefficients(model: HiddenMarkovModel) -> Iterator[Finding]:
     effects = tables.effects(model)
     grid = [["move", "covariate", "odds ratio", "95% interval", ""]]
-    yield grid + [[own.move, shorten(own.term, 30), own.ratio, own.interval, ""] for own in effects[:_MOST_TERMS]]
+    terms = abridged([own.term for own in effects[:_MOST_TERMS]], 30)
+    yield grid + [[own.move, term, own.ratio, own.interval, ""] for own, term in zip(effects, terms, strict=False)]
     yield from and_more(len(effects), _MOST_TERMS)
     yield "An odds ratio is that of the move against staying, for one unit more, or against the first level."
     if test := tables.covariate_test(model):
@@ -78,7 +79,7 @@ def _waves(model: HiddenMarkovModel, decoded: Decoded) -> Iterator[Finding]:
     waves = Waves(decoded.sequences)
     shares = waves.shares(decoded)
     shown = np.unique(np.linspace(0, len(shares) - 1, _MOST_WAVES).round().astype(int))
-    header = ["share at wave", *(shorten(name, 12) for name in model.names), ""]
+    header = ["share at wave", *abridged(model.names, 12), ""]
     yield [header, *([shorten(cell_text(waves.labels[at]), 24), *map(percent, shares[at]), ""] for at in shown)]
     yield ""
 

@@ -19,7 +19,7 @@ from latentia.hmm.model import Decoded, HiddenMarkovModel
 from latentia.hmm.waves import present_steps, time_cells
 from latentia.inference.uncertainty import item_errors, normal_interval, probability_interval, with_gaps
 from latentia.io.tidy import beside
-from latentia.wording import counted, figure, shorten
+from latentia.wording import abridged, counted, figure, shorten
 
 
 def _likeliest_symbols(item: Item, k: int) -> str:
@@ -136,15 +136,17 @@ class Effect(NamedTuple):
 def effects(model: HiddenMarkovModel) -> list[Effect]:
     """Return the odds ratios of all terms but the intercepts."""
 
-    def number(value: Any) -> str:
-        return "∞" if pd.isna(value) else figure(value, 3)
-
+    names = dict(zip(model.names, abridged(model.names, 16), strict=True))
     found = []
     for row in coefficient_table(model).to_dict("records"):
-        source, target, reference = (shorten(level_text(row[key]), 16) for key in ("from", "to", "against"))
+        source, target, reference = (names[level_text(row[key])] for key in ("from", "to", "against"))
         move = f"{source} to {target}" + ("" if row["against"] == row["from"] else f", against {reference}")
-        interval = f"{number(row['low'])} to {number(row['high'])}" if model.errors else ""
-        ratio = number(row["odds_ratio"])
+        scale = row["se"] if model.errors and pd.notna(row["se"]) else abs(row["estimate"])
+        digits = int(np.clip(2.5 - np.log10(scale + 1e-300), 3, 9))  # a small unit's ratio is close to 1
+        ratio, low, high = (
+            "∞" if pd.isna(row.get(key)) else figure(row[key], digits) for key in ("odds_ratio", "low", "high")
+        )
+        interval = f"{low} to {high}" if model.errors else ""
         if model.errors and pd.isna(row["se"]):
             ratio, interval = "-", "not determined"
         if row["term"] != INTERCEPT:

@@ -1,6 +1,7 @@
 """The methods paragraph: every setting and count, in words that can go into a paper."""
 
 from latentia.data.spacing import IRREGULAR
+from latentia.data.terms import term_name
 from latentia.hmm.learning.fitting import COUNTING_PRIOR
 from latentia.hmm.model import HiddenMarkovModel
 from latentia.report.fits import describe_search
@@ -37,6 +38,12 @@ def describe(model: HiddenMarkovModel) -> str:
         gaps = "each row was one step" if model.spacing.unit == IRREGULAR else "an absent one was a missing step"
         grid = "no regular grid" if model.spacing.unit == IRREGULAR else "a regular grid"
         sentences.append(f"The rows were ordered by “{model.roles.time}”. The times lie on {grid}, so {gaps}.")
+    if model.design:
+        terms = ", ".join(f"“{term_name(term)}”" for term in model.design.terms)
+        sentences.append(
+            f"The moves out of each state followed a multinomial logistic regression on {terms}, at the step that "
+            "they leave. One start was the best model with constant transitions."
+        )
     if training.n_labelled:
         sentences.append(
             f"The {counted(training.n_labelled, 'labelled step')} were held in their states, and the log-likelihood "
@@ -56,7 +63,12 @@ def describe(model: HiddenMarkovModel) -> str:
     sentences.append(
         f"The log-likelihood is {training.chosen.log_likelihood:,.4f}, with {counted(model.n_parameters, 'parameter')}."
     )
+    if model.errors:
+        sentences.append(
+            "Standard errors are from the observed information, and a probability at 0 or 1 was held there. "
+            "The intervals of probabilities are Wilson's."
+        )
     if training.trials:
         sizes = ", ".join(str(trial.k) for trial in training.trials)
         sentences.append(f"BIC chose the number of states among {sizes}.")
-    return " ".join(filter(None, [*sentences, decoding]))
+    return " ".join(filter(None, [*sentences, *model.remarks, decoding]))
