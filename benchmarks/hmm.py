@@ -1,4 +1,4 @@
-"""Hidden Markov models beside hmmlearn: `python -m benchmarks.hmm [passes] [optima] [length]`."""
+"""Hidden Markov models beside hmmlearn: `python -m benchmarks.hmm [passes] [optima] [covariates] [coverage] [length]`."""
 
 import logging
 import tracemalloc
@@ -8,6 +8,7 @@ import pandas as pd
 
 from benchmarks.harness import DATA, alternate, run, table, timed, verdict
 from latentia import HMM
+from tests.samples import panel
 
 STEPS = 100_000
 logging.getLogger("hmmlearn").setLevel(logging.ERROR)
@@ -62,7 +63,7 @@ def passes():
         return emission, k, f"{n_steps:,}", *cells, verdict(all(b / a >= target for a, b, target in times))
 
     header = "emissions", "states", "steps", "forward-backward", "Baum-Welch", "Viterbi", "4×, 4×, 2.5×"
-    rows = (row(k, emission) for emission in ("categorical", "gaussian") for k in (3, 8, 16, 32, 64))
+    rows = (row(k, emission) for emission in ("categorical", "gaussian") for k in (3, 5, 8, 16, 32, 64))
     table("Milliseconds, and how many times faster than hmmlearn", header, rows)
 
 
@@ -98,6 +99,54 @@ def optima():
     table("Seeds that reach the best likelihood", header, (row(*case) for case in cases))
 
 
+def covariates():
+    """Default fits. hmmlearn has no covariates, so there is no peer."""
+    speed = pd.read_csv(DATA / "sequences" / "speed.csv")
+
+    def row(name, names, best):
+        frame = speed[["rt", *names]]
+        HMM(2, covariates=names).fit(frame)
+        runs = [
+            timed(lambda s=s: HMM(2, covariates=names, random_state=s).fit(frame).log_likelihood_) for s in range(20)
+        ]
+        hits = sum(abs(value - best) < 0.01 for _, value in runs)
+        return name, best, f"{hits} of 20, in {1000 * np.median([s for s, _ in runs]):,.0f} ms", verdict(hits >= 19)
+
+    rows = row("none", [], -88.7306), row("Pacc", ["Pacc"], -44.1995)
+    table(
+        "Seeds that reach the best likelihood of the response times",
+        ("covariates", "best", "latentia", "19 of 20"),
+        rows,
+    )
+
+    def size(n_people):
+        frame = panel(n_people, 10)[0][["group", "stress", "score"]]
+        hmm = HMM(2, covariates=["group", "stress"], random_state=0)
+        tracemalloc.start()
+        seconds = timed(lambda: hmm.fit(frame, lengths=[10] * n_people))[0]
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return f"{len(frame):,}", f"{seconds:.1f}", f"{peak / 1e6:,.0f}"
+
+    header = "steps", "seconds", "megabytes"
+    table("A panel with two covariates, standard errors included", header, map(size, (10_000, 100_000)))
+
+
+def coverage():
+    """Made-up panels of 300 people and 6 waves, in two states whose means lie three standard deviations apart."""
+    truths = {"intercepts": [-2, -1.5], "slopes": [1.2, 0, 0, 0.8], "means": [10, 13], "standard deviations": [1, 1]}
+    hits = {name: [] for name in truths}
+    for seed in range(200):
+        frame = panel(300, 6, seed)[0][["group", "stress", "score"]]
+        hmm = HMM(2, covariates=["group", "stress"], n_init=2, random_state=0).fit(frame, lengths=[6] * 300)
+        odds = np.log(hmm.coefficient_table()[["low", "high"]].to_numpy(float))
+        emitted = hmm.emission_table()[["low", "high"]].to_numpy(float)
+        for name, ends in zip(truths, (odds[[0, 3]], odds[[1, 2, 4, 5]], emitted[:2], emitted[2:]), strict=True):
+            hits[name].append((ends[:, 0] < truths[name]) & (truths[name] < ends[:, 1]))
+    rows = ((name, f"{np.mean(own):.1%}", verdict(0.92 <= np.mean(own) <= 0.98)) for name, own in hits.items())
+    table("95% intervals that cover the truth, in 200 panels", ("estimates", "covered", "92 to 98%"), rows)
+
+
 def length():
     hmm = HMM.from_parameters(**parameters(8, "categorical"))
 
@@ -117,4 +166,7 @@ def length():
 
 if __name__ == "__main__":
     logging.captureWarnings(True)  # that a fit of ten steps has not converged
-    run({"passes": passes, "optima": optima, "length": length}, ["hmmlearn"])
+    run(
+        {"passes": passes, "optima": optima, "covariates": covariates, "coverage": coverage, "length": length},
+        ["hmmlearn"],
+    )
