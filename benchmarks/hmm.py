@@ -1,4 +1,4 @@
-"""Hidden Markov models beside hmmlearn: `python -m benchmarks.hmm [passes] [optima] [covariates] [coverage] [length]`."""
+"""HMMs beside hmmlearn: `python -m benchmarks.hmm [passes] [optima] [covariates] [coverage] [length]`."""
 
 import logging
 import tracemalloc

@@ -240,10 +240,11 @@ class HiddenMarkovModel:
 
 def _long_run(start: FloatArray, transition: FloatArray) -> FloatArray:
     """Return the share of the first 1,024 steps that each state can expect."""
-    shares, power = start, transition
-    for _ in range(10):
-        shares = (shares + shares @ power) / 2
-        power = power @ power
+    shares = np.zeros_like(start)
+    now = start
+    for _ in range(1024):  # squaring the matrix would take states³
+        shares += now / 1024
+        now = now @ transition
     return shares
 
 
