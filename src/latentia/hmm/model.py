@@ -242,9 +242,12 @@ def _long_run(start: FloatArray, transition: FloatArray) -> FloatArray:
     """Return the share of the first 1,024 steps that each state can expect."""
     shares = np.zeros_like(start)
     now = start
-    for _ in range(1024):  # squaring the matrix would take states³
+    for step in range(1024):
+        following = now @ transition
+        if np.abs(following - now).max() < 1e-15:
+            return shares + now * (1 - step / 1024)
         shares += now / 1024
-        now = now @ transition
+        now = following
     return shares
 
 
