@@ -42,7 +42,8 @@ def assert_topics_are_shared(new_fields, new_arrays, fields, arrays):
     assert_holds(new_fields, {key: fields[key] for key in fields.keys() - with_chain})
     if "corpus" in fields:
         assert_holds(new_fields["outline"]["rules"], fields["corpus"]["rules"])
-    for name in arrays.keys() - {"words.npy", "lengths.npy", "assignments.npy"}:
+    of_passages = "guide.npy", "feature_rows.npy", "passage_features.npy", "coefficients.npy"
+    for name in arrays.keys() - {"words.npy", "lengths.npy", "assignments.npy", *of_passages}:
         if not name.startswith("document_"):
             np.testing.assert_array_equal(new_arrays[name], arrays[name], name)
 

@@ -11,6 +11,7 @@ from latentia import LDA, Corpus
 from latentia.data.covariates import learn_design
 from latentia.data.dataset import sheet_of
 from latentia.text.corpus import unwrap
+from latentia.topics.analysis.coherence import coherence
 from tests.topics.surveys import N_TOPICS, gaining_topic, survey
 
 SURVEYS, EFFECT, UNITS = 200, 0.25, 40
@@ -78,8 +79,6 @@ def _tomotopy(documents, labels, threads):
 
 
 def _blog_fits(corpus, threads):
-    from latentia.topics.analysis.coherence import coherence
-
     tokens, columns = unwrap(corpus).tokens, corpus.metadata
     documents = [[tokens.vocabulary[word] for word in own] for own in np.split(tokens.words, tokens.offsets[1:-1])]
     design, values = learn_design(sheet_of(columns), BLOG_COVARIATES)
@@ -96,13 +95,18 @@ def _blog_fits(corpus, threads):
         npmi = coherence(np.array([[ids[word] for word in row] for row in words]), tokens, "npmi").mean()
         bush = shares[:, np.argmin([[*row, "bush"].index("bush") for row in words])]
         lean = f"{100 * (bush[is_liberal].mean() - bush[~is_liberal].mean()):+.1f}"
-        against = ("", "") if seconds == own else (f"{seconds / own:.1f}×", f"{FASTER}×, {verdict(seconds >= FASTER * own)}")
+        against = (
+            ("", "") if seconds == own else (f"{seconds / own:.1f}×", f"{FASTER}×, {verdict(seconds >= FASTER * own)}")
+        )
         yield name, f"{seconds:.1f}", f"{npmi:.3f}", lean, *against
 
 
 def _sweep_cost(name, corpus, k, covariates):
     """Time a chain's going on, draws of λ and samples included, and trace the arrays that it allocates."""
-    chains = [LDA(k, covariates=own, max_iter=60, random_state=0, n_jobs=1, quiet=True).fit(corpus) for own in (None, covariates)]
+    chains = [
+        LDA(k, covariates=own, max_iter=60, random_state=0, n_jobs=1, quiet=True).fit(corpus)
+        for own in (None, covariates)
+    ]
     plain, regressed = alternate([lambda lda=lda: lda.resume(100) for lda in chains], rounds=3)
     peaks = []
     for lda in chains:
@@ -135,7 +139,7 @@ def report_sweeps():
             for case in [
                 ("blog posts", blogs, BLOG_TOPICS, BLOG_COVARIATES),
                 ("blog posts", blogs, 100, BLOG_COVARIATES),
-                ("titles of five words, by 20 labels", titles, 20, "label"),
+                ("short titles, on a number", titles, 20, "label"),
             ]
         ),
     )

@@ -65,6 +65,13 @@ def test_a_verdict_agrees_with_the_curve_that_is_drawn():
             )
 
 
+def test_a_short_spike_is_a_change_although_the_thirds_are_alike():
+    x = np.linspace(0, 1, 3000)
+    spike = 0.1 * (np.abs(x - 0.5) < 0.03) - 0.018 * (np.abs(x - 0.5) < 1 / 6)
+    shares = 0.2 + spike[:, None] + np.random.default_rng(0).normal(0, 0.05, (3000, 1))
+    assert find_trends(shares, x, np.arange(3000)).verdicts == ["peaked"]
+
+
 def test_a_trend_over_three_units_is_not_tested():
     x = np.linspace(0, 1, 90)
     assert find_trends(x[:, None], x, np.arange(90) // 30).verdicts == ["too few to tell"]

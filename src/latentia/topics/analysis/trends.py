@@ -48,7 +48,7 @@ class Trends(NamedTuple):
     bandwidth: float  # 0 if nothing was smoothed
     periods: list[tuple[float, float]]  # the early, the middle (if any) and the late documents
     period_means: FloatArray  # (periods, topics)
-    q: FloatArray  # (topics,): of any difference between the periods, adjusted for the number of tests
+    q: FloatArray  # (topics,): of any difference between the periods or along the curve, adjusted for the number of tests
     verdicts: list[str]  # one of `MOVES`, `NO_CHANGE` or `NOT_TESTED`
     turns: list[float | None]  # when each topic peaked or dipped
 
@@ -128,14 +128,23 @@ def name_change(levels: FloatArray, mean: FloatArray, low: FloatArray, high: Flo
     if dip > 2 * peak:
         return "dipped", int(mean.argmin())
     gain = mean[-1] - mean[0]
-    if peak or 4 * abs(gain) < np.ptp(mean) or gain * (levels[-1] - levels[0]) <= 0:
+    if peak or 3 * abs(gain) < np.ptp(mean) or gain * (levels[-1] - levels[0]) <= 0:
         return "varied", None
     return "rose" if gain > 0 else "fell", None
 
 
-def _change_q(means: list[Mean]) -> FloatArray:
+def _periods_p(means: list[Mean]) -> FloatArray:
+    """Test whether any two periods differ, with Bonferroni's correction."""
     p = np.array([_difference_p(*pair) for pair in itertools.combinations(means, 2)])
-    return false_discovery_rates(np.minimum(p.min(axis=0) * len(p), 1))
+    return p.min(axis=0) * len(p)
+
+
+def _extremes_p(mean: FloatArray, variance: FloatArray, freedom: FloatArray) -> FloatArray:
+    """Test each curve's highest point against its lowest, corrected for all pairs. Periods miss a short spike."""
+    ends, topics = np.array([mean.argmax(axis=0), mean.argmin(axis=0)]), np.arange(mean.shape[1])
+    ratios = np.ptp(mean, axis=0) / np.sqrt(variance[ends, topics].sum(axis=0) + 1e-18)
+    least = freedom[ends].min(axis=0)
+    return np.where(least >= 1, len(mean) * len(mean) * stdtr(np.maximum(least, 1), -ratios), np.inf)
 
 
 def find_trends(shares: FloatArray, times: FloatArray, units: IntArray) -> Trends:
@@ -153,14 +162,20 @@ def find_trends(shares: FloatArray, times: FloatArray, units: IntArray) -> Trend
     support = np.array([window(time).sum() for time in points])
     if bandwidth:
         points = points[support >= min(_THIN * np.median(support), _FEW_DOCUMENTS)]
-    estimates = (weighted_mean(shares, window(time), units) for time in points)
-    mean, low, high = np.clip([(point.value, *point.interval()) for point in estimates], 0, 1).transpose(1, 0, 2)
+    curve, variances, freedoms = [], [], []
+    for point in (weighted_mean(shares, window(time), units) for time in points):
+        curve.append((point.value, *point.interval()))
+        variances.append(np.square(point.errors).sum(axis=0))
+        freedoms.append(point.freedom)
+    mean, low, high = np.clip(curve, 0, 1).transpose(1, 0, 2)
     thirds = _thirds(times)
     members = [thirds == period for period in range(thirds.max() + 1)]
     means = [weighted_mean(shares, member.astype(float), units) for member in members]
     periods = [(float(times[member].min()), float(times[member].max())) for member in members]
-    levels, q = np.array([each.value for each in means]), _change_q(means)
-    is_tested = sum(each.freedom >= 1 for each in means) > 1
+    levels = np.array([each.value for each in means])
+    p = np.minimum(_periods_p(means), _extremes_p(mean, np.array(variances), np.array(freedoms)))
+    q = false_discovery_rates(np.minimum(2 * p, 1))
+    is_tested = sum(each.freedom >= 1 for each in means) > 1 or (q < 1).any()
     verdicts = [NO_CHANGE if is_tested else NOT_TESTED] * len(q)
     turns: list[float | None] = [None] * len(q)
     for topic in np.flatnonzero(q <= SIGNIFICANT):

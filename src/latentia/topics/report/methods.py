@@ -201,7 +201,8 @@ def _prevalence(prevalence: Prevalence) -> list[str]:
         sentences.append(
             f"Trends are means of documents' shares over {times.column!r}, {smoothing}, with 95% intervals from "
             f"standard errors clustered by {unit}. The earliest, middle and latest thirds of the documents were "
-            "compared pairwise by t-tests on such errors, with Bonferroni's correction."
+            "compared pairwise by t-tests on such errors, as were each curve's highest and lowest point, with "
+            "Bonferroni's correction."
         )
     if groups:
         adjusted = "after a piecewise-linear trend in time was removed, " if times else ""
