@@ -53,9 +53,8 @@ def assert_only_unused_columns_go(path, new_fields, fields):
     columns = fields["corpus"]["metadata"]
     assert load(path)._model.corpus.metadata.to_dict("list") == dict(columns)
     assert new_fields["columns"] == fields.get("columns", [name for name, _ in columns])
-    fields["corpus"]["metadata"] = [
-        [name, cells] for name, cells in columns if name in ("id", *fields["questions"].values())
-    ]
+    used = "id", *fields["questions"].values(), *(fields["questions"].get("covariates") or ())
+    fields["corpus"]["metadata"] = [[name, cells] for name, cells in columns if name in used]
     assert new_fields["corpus"]["metadata"] == fields["corpus"]["metadata"]
 
 
@@ -79,6 +78,12 @@ def test_a_stored_checkpoint_goes_on_to_its_goal(path):
     stopped = load(path)
     done = stopped.n_iter_
     assert stopped.resume().n_iter_ > done and stopped.convergence_.converged
+
+
+def test_a_stored_regression_gives_its_effects_and_goes_on():
+    lda = load(FILES / "lda-covariates-format-2.latentia")
+    for effects in lda.effects(), lda.resume(10).effects():
+        assert effects.query("term == 'theme=sea'")["estimate"].max() == pytest.approx(1, abs=0.05)
 
 
 def test_a_stored_corpus_opens_with_its_text_and_rules():

@@ -48,7 +48,7 @@ class Trends(NamedTuple):
     bandwidth: float  # 0 if nothing was smoothed
     periods: list[tuple[float, float]]  # the early, the middle (if any) and the late documents
     period_means: FloatArray  # (periods, topics)
-    q: FloatArray  # (topics,): of any difference between the periods or along the curve, adjusted for the number of tests
+    q: FloatArray  # (topics,): of any change, adjusted for the number of tests
     verdicts: list[str]  # one of `MOVES`, `NO_CHANGE` or `NOT_TESTED`
     turns: list[float | None]  # when each topic peaked or dipped
 

@@ -13,7 +13,7 @@ import numpy as np
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.compile import kernel
 from latentia.core.random import high_uniform, low_uniform, random_bits, stream_key
-from latentia.core.vector import ONE, VECTOR, ZERO, Index, aligned_zeros, load, padded, store, zeros
+from latentia.core.vector import ONE, VECTOR, ZERO, Index, aligned_zeros, load, padded, prefetch, store, zeros
 from latentia.text.prepared import Passages
 from latentia.topics.sampler.coefficients import CoefficientSampler, draw_tables
 from latentia.topics.sampler.document_priors import DocumentPrior, PriorRows, PriorTable, fill_prior
@@ -22,6 +22,7 @@ from latentia.topics.sampler.layout import Part
 from latentia.topics.sampler.sums import add_documents
 
 _BLOCKS = 32
+_AHEAD = 2  # how many tokens early a word's row is fetched
 _FIRST_DRAWS = 6  # of λ, before any token moves
 _LEAST_SWEEPS, _MOST_SWEEPS = 9, 240
 _DRAWS_IN_ALL, _DRAWS_A_PASSAGE = 4_000_000, 600  # tokens × sweeps
@@ -55,9 +56,11 @@ def _sweep(
             work[width + topic] = counts[topic] + alpha[topic]
         for token in range(tokens.offsets[passage], tokens.offsets[passage + 1]):
             old, word, running = Index(tokens.topics[token]), Index(tokens.words[token]) * width, zeros()
+            later = Index(tokens.words[min(token + _AHEAD, len(tokens.words) - 1)]) * width
             counts[old] -= 1
             work[width + old] = counts[old] + alpha[old]
             for at in range(ZERO, width, VECTOR):
+                prefetch(tokens.phi, later + at)
                 running = running + load(tokens.phi, word + at) * load(work, width + at)
                 store(work, at, running)
             bits = random_bits(key, token)
