@@ -20,7 +20,7 @@ import pandas as pd
 import scipy.sparse
 from scipy.special import ndtr
 
-from latentia.core.arrays import FloatArray, IntArray
+from latentia.core.arrays import BoolArray, FloatArray, IntArray
 from latentia.text.grouping import Grouping
 from latentia.topics.analysis.trends import SIGNIFICANT, false_discovery_rates
 from latentia.topics.model import TopicModel
@@ -77,7 +77,7 @@ class GroupWording(NamedTuple):
         return f"{opening} no word is clearly favoured by a group, which does not show that they write alike."
 
 
-def _topic_counts(model: TopicModel, used: IntArray) -> Iterator[tuple[IntArray, IntArray, IntArray, IntArray]]:
+def _topic_counts(model: TopicModel, used: BoolArray) -> Iterator[tuple[IntArray, IntArray, IntArray, IntArray]]:
     """Yield for each topic its tested words, the documents that have it, their tokens in it, and their counts."""
     corpus = model.corpus
     owners = np.repeat(np.arange(corpus.n_documents, dtype=np.int32), corpus.lengths)
