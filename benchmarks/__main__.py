@@ -22,6 +22,7 @@ TOPICS = (
 JOBS = (
     *(f"topics {part}" for part in TOPICS),
     "mixture",
+    "mixture_studies",
     "emissions",
     "hmm",
     "cluster",

@@ -91,6 +91,28 @@ def survey(n_rows=400, seed=0):
     return table, kind
 
 
+SLOPES, OUTCOME_MEANS = np.array([[0, -0.3, -0.7], [0, 0.8, -0.5], [0, 0.4, 0.7]]), np.array([0, 1.0, -0.7])
+PATTERNS = np.array([[1] * 8, [0] * 8, [1] * 4 + [0] * 4], bool)  # the items to which each class mostly says yes
+
+
+def study(n_rows=1000, seed=0, sureness=0.8, weighted=False):
+    """Return eight items from three classes, two covariates (`x`, `group`) and two outcomes, and each row's class.
+
+    With `weighted`, the first class is sampled at a third of the others' rate, and the column `weight` undoes that.
+    """
+    generator = np.random.default_rng(seed)
+    x, group = generator.normal(size=3 * n_rows), generator.integers(0, 2, 3 * n_rows)
+    kind = (np.column_stack([x * 0 + 1, x, group]) @ SLOPES + generator.gumbel(size=(3 * n_rows, 3))).argmax(axis=1)
+    rates = np.where(kind == 0, 1 / 3, 1) * generator.uniform(0.4, 1, 3 * n_rows) if weighted else np.ones(3 * n_rows)
+    rows = np.flatnonzero(generator.random(3 * n_rows) < rates)[:n_rows]
+    kind = kind[rows]
+    answers = generator.random((len(rows), 8)) < np.where(PATTERNS, sureness, 1 - sureness)[kind]
+    table = pd.DataFrame(answers.astype(int)).add_prefix("q").assign(x=x[rows], group=group[rows])
+    table["income"] = generator.normal(OUTCOME_MEANS[kind], 1)
+    table["member"] = np.where(generator.random(len(rows)) < np.array([0.5, 0.8, 0.1])[kind], "yes", "no")
+    return table.assign(weight=1 / rates[rows]) if weighted else table, kind
+
+
 def weather(n_days=120, seed=0):
     """Return two stations' days, in spells of 15 that are calm and stormy by turns."""
     generator, stormy = np.random.default_rng(seed), np.arange(2 * n_days) // 15 % 2

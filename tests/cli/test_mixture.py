@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.samples import survey, themed_table
+from tests.samples import study, survey, themed_table
 
 
 @pytest.fixture
@@ -85,6 +85,11 @@ def test_documents_with_one_label_a_class(latentia):
         (["--target", "moood"], "Did you mean 'mood'"),
         (["--weights", "age"], "weight in data row 6"),
         (["--poisson", "mood"], "'mood' holds no numbers"),
+        (["--covariates", "agee"], "Did you mean 'age'"),
+        (["--covariates", "age", "--outcomes", "age"], "both --covariates and --outcomes"),
+        (["--outcomes", "mood", "--target", "mood"], "both --target and --outcomes"),
+        (["--outcomes", "age", "--categorical", "age"], "the limit is 30"),
+        (["--covariance", "round"], "'auto', 'diag', 'tied', 'full'"),
         (["-k", "0"], "from 1 to 1,000"),
         (["--ignore", "trust,vote,read,mood,age,visits"], "no column can be modelled"),
     ],
@@ -92,6 +97,55 @@ def test_documents_with_one_label_a_class(latentia):
 def test_bad_flags_are_named(latentia, table, flags, message):
     outcome = latentia("mixture", "fit", "survey.csv", *flags)
     assert outcome.status == 2 and message in outcome.err
+
+
+def test_a_whole_study_in_one_command(latentia):
+    table = study(600, weighted=True)[0].rename(columns={"income": "<b>income"})
+    table["group"] = table["group"].map({0: "town", 1: "<i>village"})
+    table.loc[:9, "x"] = np.nan
+    table.to_csv("study.csv", index=False)
+    flags = "--covariates", "x,group", "--outcomes", "<b>income,member", "--weights", "weight", "--starts", 8
+    result = latentia(
+        "mixture", "fit", "study.csv", "-k", "2,3", *flags, "--json", "-o", "out", "--figures", "svg"
+    ).json
+    assert (result["k"], result["n_rows"], result["n_parameters"], result["robust"]) == (3, 590, 30, True)
+    assert list(result["distributions"]) == [f"q{at}" for at in range(8)]
+    assert [row["term"] for row in result["tests"]] == ["x", "group", "<b>income", "member"]
+    for name in "coefficients", "outcomes":
+        np.testing.assert_allclose(pd.read_csv(f"out/{name}.csv")["se"], [row["se"] for row in result[name]])
+    assert pd.read_csv("out/items.csv")["se"][:3].tolist() == pytest.approx(
+        result["standard_errors"]["items"]["q0"]["0"]
+    )
+    page = Path("out/report.html").read_text("utf-8")
+    assert "Odds ratios" in page and "robust to the weights" in page and "<b>income" not in page and "<i>v" not in page
+    assert Path("out/figures/covariate-1.svg").exists() and len(pd.read_csv("out/residuals.csv")) == 28
+    applied = latentia("apply", "out", "study.csv", "--json").json
+    np.testing.assert_allclose(applied["posterior"], pd.read_csv("out/rows.csv")[["p_0", "p_1", "p_2"]], atol=1e-6)
+    table.drop(columns="x").to_csv("less.csv", index=False)
+    assert "lacks the model's covariates 'x'" in latentia("apply", "out", "less.csv").err
+    printed = latentia("mixture", "fit", "study.csv", "-k", 3, *flags).out
+    assert "odds ratio against class 0" in printed and "leaves out 10 rows with a gap in 'x'" in printed
+
+
+@pytest.mark.parametrize("k", [25, 1000])
+def test_the_page_holds_as_many_classes_as_a_model_may_have(latentia, k):
+    kinds = np.repeat(np.arange(k), 4)
+    table = pd.DataFrame(
+        {"kind": [f"k{kind}" for kind in kinds], "odd": kinds % 2, "size": kinds + np.tile([0.1, 0.2], 2 * k)}
+    )
+    table.to_csv("many.csv", index=False)
+    assert latentia("mixture", "fit", "many.csv", "--target", "kind", "--json", "-o", "out").json["k"] == k
+    page = Path("out/report.html").read_text("utf-8")
+    assert "the 24 largest classes" in page and len(page) < 1e6 and len(pd.read_csv("out/classes.csv")) == k
+
+
+def test_one_correlated_cloud_is_one_class(latentia):
+    cloud = np.random.default_rng(0).multivariate_normal(np.zeros(3), 0.6 + 0.4 * np.eye(3), 500)
+    pd.DataFrame(cloud, columns=list("abc")).to_csv("cloud.csv", index=False)
+    fit = "mixture", "fit", "cloud.csv", "-k", "1..3", "--starts", 8
+    result = latentia(*fit, "--json").json
+    assert (result["k"], result["covariance"]) == (1, "full") and "BIC chose full covariance" in latentia(*fit).out
+    assert latentia(*fit, "--covariance", "diag", "--json").json["k"] == 3
 
 
 def test_a_column_of_counts_may_be_ignored(latentia):

@@ -65,7 +65,7 @@ def plain_classes(columns, shares, alpha):
 def test_a_step_is_the_textbooks(seed, k, n_starts, alpha, inverse_temperature):
     problem, points, shares = mixed_problem(seed, k, n_starts, alpha)
     objectives, following = problem.at(inverse_temperature).step(points)
-    (data, weights, labels), columns = problem.sample, plain_columns(problem.sample.data)
+    (data, weights, labels, _), columns = problem.sample, plain_columns(problem.sample.data)
     for start in range(n_starts):
         model = plain_classes(columns, shares[:, start], alpha)
         rows = ([(kind, cells[row]) for kind, _, cells in columns] for row in range(data.n_rows))
@@ -103,6 +103,30 @@ def test_hard_em_raises_a_bound_on_the_likelihood(seed, k, tabulated):
         last, points = bound, following
 
 
+def with_covariates(problem, points):
+    generator = np.random.default_rng(0)
+    matrix = np.column_stack(
+        [np.ones(len(problem.sample.weights)), generator.normal(size=(len(problem.sample.weights), 2))]
+    )
+    problem = MixtureProblem(problem.joint, problem.sample._replace(covariates=matrix), problem.alpha, False, 1)
+    return problem, problem.start_from(points)
+
+
+@pytest.mark.parametrize(("n_rows", "tabulated"), [(40, False), (1000, True)])
+def test_with_covariates_a_step_has_the_likelihood_of_the_tables_and_never_lowers_it(n_rows, tabulated):
+    problem, points = with_covariates(*mixed_problem(3, 3, 2, n_rows=n_rows, tabulated=tabulated)[:2])
+    path = []
+    for _ in range(30):
+        parameters = problem.parameters(points[:, 1])
+        objectives, points = problem.step(points)
+        path.append(objectives)
+    data, weights, labels, matrix = problem.sample
+    ((_, shares, totals),) = posteriors(problem.joint, parameters, data, matrix)
+    totals += np.log(np.where(labels < 0, 1, shares[np.arange(n_rows), labels]))
+    assert objectives[1] == pytest.approx(weights @ totals, rel=1e-10) and np.diff(path, axis=0).min() > -1e-8
+    assert np.abs(parameters.coefficients[1:]).max() > 0.01
+
+
 @pytest.mark.parametrize("tabulated", [False, True])
 def test_threads_do_not_change_a_bit(tabulated):
     problem, points, _ = mixed_problem(0, 8, 3, n_rows=40_000, tabulated=tabulated)
@@ -132,7 +156,7 @@ def test_packed_items_give_the_same_step():
 
 def test_the_kernel_and_the_tables_share_one_posterior_over_several_blocks():
     problem, points, _ = mixed_problem(2, 3, 2, n_rows=20_000, tabulated=True)
-    data, weights, _ = problem.sample
+    data, weights, *_ = problem.sample
     problem.sample = Sample(data, weights, np.full(data.n_rows, -1, np.int32))
     objectives, following = problem.step(points)
     parameters = problem.parameters(points[:, 1])

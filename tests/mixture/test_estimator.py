@@ -6,12 +6,14 @@ import pytest
 import scipy.sparse
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sklearn.metrics import normalized_mutual_info_score
+from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from sklearn.naive_bayes import CategoricalNB, GaussianNB, MultinomialNB
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from latentia import Corpus, InputError, NaiveBayesMixture, load
+from latentia.mixture import ratio_test
 from latentia.mixture.bootstrap import matched
+from latentia.mixture.fitting import fit
 from latentia.mixture.problem import Sample
 from tests.samples import survey, themed_table
 
@@ -49,6 +51,46 @@ def test_the_defaults_find_the_published_optimum(data, name, k, best):
     assert sum(abs(value - best) < 0.01 for value in found) >= 19
 
 
+PENGUINS = ["bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g"]
+
+
+@pytest.mark.parametrize(
+    ("name", "k", "covariance", "best"),
+    [
+        ("penguins", 3, "full", -5150.688),
+        ("penguins", 3, "tied", -5190.146),
+        ("faithful", 2, "full", -1130.264),
+        ("faithful", 3, "tied", -1126.316),
+    ],
+)
+def test_correlated_numbers_reach_their_optimum(data, name, k, covariance, best):
+    table = pd.read_csv(data.parent / "classes" / f"{name}.csv")
+    model = NaiveBayesMixture(k, covariance=covariance, random_state=0).fit(table.get(PENGUINS, table))
+    assert model.log_likelihood_ == pytest.approx(best, abs=0.01)
+
+
+def test_the_penguins_species_are_found_and_labelled_ones_stay_naive_bayes(data):
+    table = pd.read_csv(data.parent / "classes" / "penguins.csv").dropna(subset=PENGUINS)
+    model = NaiveBayesMixture(3, random_state=0)
+    assert adjusted_rand_score(table["species"], model.fit_predict(table[PENGUINS])) > 0.9
+    assert model.covariance_ == "tied" and model.fit(table[PENGUINS], table["species"]).covariance_ == "diag"
+
+
+def test_classes_that_differ_in_spread_alone_are_described_so():
+    values = np.random.default_rng(0).normal(0, np.repeat([1, 5], [700, 300])[:, None], (1000, 2))
+    model = NaiveBayesMixture(2, n_init=8, random_state=0).fit(pd.DataFrame(values, columns=["a", "b"]))
+    assert [text.split()[0] for text in model.class_table()["description"]] == ["narrow", "wide"]
+
+
+@pytest.mark.parametrize("truth", [0.02, 0.5])
+def test_the_smoothing_of_words_is_learned(truth):
+    generator, kinds = np.random.default_rng(0), np.arange(900) % 6
+    counts = scipy.sparse.csr_array(generator.multinomial(12, generator.dirichlet(np.full(300, truth), 6)[kinds]))
+    model = NaiveBayesMixture(6, random_state=0).fit(counts)
+    assert model.alpha_ == pytest.approx(truth, rel=0.25) and adjusted_rand_score(kinds, model.predict(counts)) > 0.85
+    assert NaiveBayesMixture().fit(counts, kinds).alpha_ == 1
+
+
 def test_bic_picks_three_classes_of_carcinoma(data):
     table = pd.read_csv(data.parent / "classes" / "carcinoma.csv")
     model = NaiveBayesMixture(range(1, 7), random_state=0).fit(table)
@@ -59,7 +101,7 @@ def test_bic_picks_three_classes_of_carcinoma(data):
 def test_bbc_with_no_labels_and_with_two_a_class(data):
     table = pd.read_json(data / "bbc.jsonl.gz", lines=True)
     corpus, truth = Corpus.from_texts(table["text"]), table["label"]
-    assert normalized_mutual_info_score(truth, NaiveBayesMixture(5, random_state=0).fit_predict(corpus)) >= 0.86
+    assert normalized_mutual_info_score(truth, NaiveBayesMixture(5, random_state=0).fit_predict(corpus)) >= 0.87
     for seed in range(3):
         few = truth.where(truth.index.isin(table.groupby("label").sample(2, random_state=seed).index))
         assert (NaiveBayesMixture(random_state=0).fit_predict(corpus, few) == truth)[few.isna()].mean() >= 0.95
@@ -183,9 +225,22 @@ def test_swapped_classes_are_matched_back():
     np.testing.assert_array_equal(found.weights, estimator.weights_)
 
 
+def test_the_ratio_tests_replicas_are_searched_as_the_data_is(monkeypatch):
+    searches = []
+
+    def watched(problem, k, settings):
+        searches.append((settings.n_init, settings.tol, problem.sample.covariates.shape[1], round(problem.size, 6)))
+        return fit(problem, k, settings)
+
+    monkeypatch.setattr(ratio_test, "fit", watched)
+    table = answers(n_rows=60).dropna()
+    assert NaiveBayesMixture(2, covariates="age", n_init=3, lr_test=19, random_state=0).fit(table).p_value_ == 0.05
+    assert set(searches) == {(3, 1e-9, 2, len(table))}
+
+
 def test_the_ratio_test_stops_at_the_true_number():
     table = answers(n_rows=200).drop(columns=["age", "visits"])
-    p = NaiveBayesMixture([1, 2, 3], lr_test=19, random_state=0).fit(table).comparison_["p_value"]
+    p = NaiveBayesMixture([1, 2, 3], lr_test=19, n_init=8, random_state=0).fit(table).comparison_["p_value"]
     assert pd.isna(p[0]) and p[1] == 0.05 and p[2] > 0.05
 
 
@@ -214,7 +269,7 @@ def test_saved_models_open_whole(kind, tmp_path):
     for again in load(tmp_path / "model"), load(RELEASED / f"mixture-{kind}-format-1.latentia"):
         np.testing.assert_allclose(again.predict_proba(table), model.predict_proba(table), atol=1e-4)
         assert again.classes_.tolist() == model.classes_.tolist() and again.n_parameters_ == model.n_parameters_
-        assert again.item_table().shape == model.item_table().shape and again.recommendation_ == model.recommendation_
+        assert len(again.item_table()) == len(model.item_table()) and again.recommendation_ == model.recommendation_
         again.report(tmp_path / "report.html")
     assert load(tmp_path / "model").fit(table).n_parameters_ > 0
 

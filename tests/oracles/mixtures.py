@@ -37,6 +37,22 @@ def expect(row, classes, label=-1, inverse_temperature=1.0):
     return max(scores) + math.log(sum(tilted)) / inverse_temperature, [own / sum(tilted) for own in tilted]
 
 
+def regression_likelihoods(answers, covariates, coefficients, log_odds):
+    """Return each row's log-likelihood, for items of 0, 1 or None, in classes whose weights depend on covariates.
+
+    `coefficients` and `log_odds` have a list for each class.
+    """
+    found = []
+    for row, own in zip(answers, covariates, strict=True):
+        odds = [math.exp(sum(x * b for x, b in zip(own, slopes, strict=True))) for slopes in coefficients]
+        total = 0
+        for weight, items in zip(odds, log_odds, strict=True):
+            chances = [1 / (1 + math.exp(-z if y else z)) for y, z in zip(row, items, strict=True) if y is not None]
+            total += weight / sum(odds) * math.prod(chances)
+        found.append(math.log(total))
+    return found
+
+
 def refit(cells, shares, kind, size, alpha):
     """Return one column's parameters in one class."""
     seen = [(value, share) for value, share in zip(cells, shares, strict=True) if value is not None]

@@ -9,6 +9,7 @@ from cyclopts import App, Group, Parameter
 from latentia.cli.emissions import CovarianceFlag, EmissionFlag, parse_emission
 from latentia.cli.options import (
     Common,
+    Covariates,
     Input,
     OneInput,
     Scheduler,
@@ -37,17 +38,20 @@ class MixtureFlags:
     poisson: str | None = None
     """Take these columns as Poisson counts, as A,B. --numeric makes columns Gaussian."""
     emission: EmissionFlag = None
-    covariance: CovarianceFlag = "diag"
+    covariance: CovarianceFlag = "auto"
+    covariates: Covariates = None
+    outcomes: str | None = None
+    """Compare the classes on these columns, as a,b. They do not shape the classes."""
     assignment: Literal["soft", "hard"] = "soft"
     """soft shares each row among the classes; hard gives it to the most likely one."""
     smoothing: Annotated[float | None, Parameter(alias="--alpha")] = None
-    """Added to the count of each level and word. By default 0, and with text 1."""
+    """Added to the count of each level and word. By default 0; with text learned, or 1 if all rows have labels."""
     starts: int | None = None
     """The number of starts. By default up to 256, as the size of the data allows."""
     iterations: int = 5000
     """The most EM steps of one start. Default 5000."""
     bootstrap: int = 0
-    """Give 95% intervals from so many resamples, such as 200."""
+    """Take the 95% intervals from so many resamples, such as 200, and not from the standard errors."""
     lr_test: int = 0
     """Test each number of classes against one fewer with so many simulated tables, such as 99."""
     figures: Literal["svg", "png"] | None = None
@@ -80,9 +84,10 @@ def fit(
     from latentia.data.dataset import Dataset
     from latentia.inference.em import spreading
     from latentia.mixture.fitting import MixtureSettings
-    from latentia.mixture.model import Extras, fit_mixture
+    from latentia.mixture.model import Extras
     from latentia.mixture.result import MixtureResult, table_names
     from latentia.mixture.sources import training_data
+    from latentia.mixture.training import fit_mixture
 
     sizes = parse_sizes(model.k)
     with running(common, "mixture", ["rows.csv", "classes.csv"], [table], figures=model.figures) as run:
@@ -96,13 +101,20 @@ def fit(
         )
         options = keywords(reading, types) | text_keywords(words, run.threads)
         options |= {"target": model.target, "weights": model.weights}
-        data = training_data(Dataset(table, options), emission=parse_emission(model.emission), poisson=model.poisson)
-        run.expect(*table_names(data.features, compares(sizes) and bool(sizes or not model.target)))
+        data = training_data(
+            Dataset(table, options),
+            emission=parse_emission(model.emission),
+            poisson=model.poisson,
+            covariates=model.covariates,
+            outcomes=model.outcomes,
+        )
+        run.expect(*table_names(data, compares(sizes) and bool(sizes or not model.target)))
         labelled = f", {int((data.known.labels >= 0).sum()):,} of them labelled" if model.target else ""
         run.terminal.summary(f"{counted(data.rows.data.n_rows, 'row')}{labelled}.", *data.rows.notes, "")
         extras = Extras(model.bootstrap, model.lr_test)
         with connected(model.scheduler) as client, spreading(client):
             fitted = fit_mixture(data, sizes, settings, extras, run.threads, run.terminal.watch)
+        fitted.deferred.get()  # now, since saving holds Ctrl-C back
         placed = fitted.place(data.rows) if run.folder else None
         run.finish(MixtureResult(replace(fitted, command=run.command), placed, data.known.weights, data.rows.warnings))
 

@@ -108,16 +108,7 @@ class JointEmission:
 
     def prepare(self, data: Data) -> PreparedRows:
         """Do for these rows whatever need not be done again at each step."""
-        no_numbers = np.empty((data.n_rows, 0))
-        fused = Observations(
-            codes=np.empty((data.n_rows, 0), np.uint16),
-            scores=no_numbers,
-            counts=no_numbers,
-            offsets=np.zeros(1, np.int64),
-            words=np.zeros(0, np.uint32),
-            repeats=np.zeros(0),
-            first_number=FIRST_LEVEL,
-        )
+        fused = Observations.empty(data.n_rows)
         for emission, part in zip(self.fused, self.parts, strict=False):
             fused = emission.observe(fused, data, part.start)
         blocks = []

@@ -37,6 +37,20 @@ class Observations(NamedTuple):
     repeats: FloatArray
     first_number: int  # the tables' first row for a Gaussian or Poisson column
 
+    @classmethod
+    def empty(cls, n_rows: int) -> "Observations":
+        """Return rows that hold nothing."""
+        no_numbers = np.empty((n_rows, 0))
+        return cls(
+            codes=np.empty((n_rows, 0), np.uint16),
+            scores=no_numbers,
+            counts=no_numbers,
+            offsets=np.zeros(1, np.int64),
+            words=np.zeros(0, np.uint32),
+            repeats=np.zeros(0),
+            first_number=FIRST_LEVEL,
+        )
+
 
 @kernel
 def standardise(numbers: FloatArray, middle: float, spread: float, scores: FloatArray, column: int) -> None:

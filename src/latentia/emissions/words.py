@@ -1,6 +1,7 @@
 """The words of a document: multinomial counts, with a probability for each word. They are no column of a table."""
 
 import numpy as np
+import scipy
 
 from latentia.core.arrays import BoolArray, FloatArray, IntArray
 from latentia.emissions.base import TRACE, EmissionParameters, FusedEmission
@@ -8,6 +9,27 @@ from latentia.emissions.categorical import draw_levels
 from latentia.emissions.data import Data, Values
 from latentia.emissions.items import Item
 from latentia.emissions.kernels import Observations
+
+_SMOOTHINGS = 1e-3, 10.0  # the least and the most that may be learned
+_NO_COUNT = 1e-6
+
+
+def likeliest_smoothing(counts: FloatArray) -> float:
+    """Return the symmetric Dirichlet prior under which (words, classes) counts are likeliest, to two digits.
+
+    That is empirical Bayes: the classes' probabilities are integrated out. A word with no count adds nothing.
+    """
+    gammaln = scipy.special.gammaln
+    filled = counts[counts > _NO_COUNT]
+    totals = counts.sum(axis=0)
+
+    def surprise(log_alpha: float) -> float:
+        alpha = np.exp(log_alpha)
+        mass = alpha * len(counts)
+        return float((gammaln(totals + mass) - gammaln(mass)).sum() - (gammaln(filled + alpha) - gammaln(alpha)).sum())
+
+    best = scipy.optimize.minimize_scalar(surprise, bounds=np.log(_SMOOTHINGS), options={"xatol": 0.005})
+    return float(f"{np.exp(best.x):.2g}")
 
 
 class Words(FusedEmission):

@@ -6,16 +6,28 @@ import numpy as np
 import scipy
 
 from latentia.core.arrays import FloatArray
+from latentia.core.errors import InputError
 from latentia.core.parameters import parameter
 from latentia.core.progress import Progress, Watcher
 from latentia.core.random import stream_key
-from latentia.inference.em import Limits, best_of
-from latentia.mixture.fitting import MixtureFit, MixtureSettings
+from latentia.inference.em import Limits
+from latentia.mixture.fitting import MixtureFit, MixtureSettings, carry_on
 from latentia.mixture.problem import MixtureParameters, MixtureProblem, Sample, posteriors
-from latentia.mixture.selection import whole_rows
 
 _RESAMPLES = 32  # what the random stream is for
 _MATCHED_ON = 2000  # rows
+
+
+def whole_rows(problem: MixtureProblem, asked: str) -> FloatArray:
+    """Return the weights of a table that can be resampled."""
+    if problem.joint.n_words:
+        raise InputError(f"{asked} is for tables: the words of one document are far from independent.")
+    if problem.size < problem.sample.data.n_rows / 2:
+        raise InputError(
+            f"{asked} reads weights as counts of rows. "
+            f"Pass {parameter('weights_are', 'sampling')}, or scale them to a mean of 1."
+        )
+    return problem.sample.weights
 
 
 def matched(problem: MixtureProblem, parameters: MixtureParameters, reference: MixtureParameters) -> MixtureParameters:
@@ -62,12 +74,14 @@ def intervals(
     draw = _resampler(problem, respondents)
     refits = []
     # A probability of 0 never leaves 0, so each refit starts a little inside.
-    start = found.statistics + 0.02 * found.statistics.sum(axis=1, keepdims=True) * found.parameters.weights
+    start = found.statistics.copy()
+    sums = start[: problem.joint.n_statistics]
+    sums += 0.02 * sums.sum(axis=1, keepdims=True) * found.parameters.weights
     limits = Limits(settings.max_iter, max(settings.tol, 1e-8))
     for done in range(n_resamples):
         generator = np.random.default_rng(int(stream_key(settings.seed, _RESAMPLES, done)))
         replica = problem.reweighted(draw(generator))
-        parameters = replica.parameters(best_of(replica, [(replica, start[:, None], None)], limits)[0])
+        parameters = replica.parameters(carry_on(replica, start, limits)[0])
         refits.append(matched(problem, parameters, found.parameters))
         if watch:
             watch(Progress("Bootstrap", done + 1, n_resamples, unit="resamples"))

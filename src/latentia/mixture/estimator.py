@@ -10,10 +10,12 @@ from sklearn.base import DensityMixin
 from sklearn.utils import ClassifierTags
 
 from latentia.core.arrays import FloatArray
-from latentia.core.errors import warn_caller
+from latentia.core.errors import InputError, warn_caller
 from latentia.core.random import Seed
+from latentia.data.covariates import is_complete
 from latentia.data.dataset import Dataset, as_dataset, row_weights, sheet_of
 from latentia.data.known import known_of
+from latentia.data.terms import term_name
 from latentia.emissions.gaussian import covariance_matrices
 from latentia.emissions.observed import EmissionChoice
 from latentia.emissions.registry import (
@@ -25,15 +27,17 @@ from latentia.estimator import EMEstimator
 from latentia.inference.comparison import Sizes, criteria
 from latentia.inference.em import spreading
 from latentia.io.source import PathLike
-from latentia.mixture import tables
+from latentia.mixture import study_tables, tables
 from latentia.mixture.fitting import MixtureSettings
-from latentia.mixture.model import Extras, Mixture, Placed, fit_mixture
+from latentia.mixture.model import Extras, Mixture, Placed
 from latentia.mixture.sources import new_rows, training_data
 from latentia.mixture.storage import save_mixture
+from latentia.mixture.training import fit_mixture
+from latentia.wording import listed
 
 
 class NaiveBayesMixture(DensityMixin, EMEstimator[Mixture]):
-    """Latent classes, in which the features are independent: naive Bayes with all, some or no labels.
+    """Latent classes and Gaussian mixtures: naive Bayes with all, some or no labels.
 
     X is a `Dataset`, a DataFrame or an array with gaps and mixed columns, or a `Corpus` or sparse matrix
     of word counts.
@@ -44,18 +48,27 @@ class NaiveBayesMixture(DensityMixin, EMEstimator[Mixture]):
     - `categorical`, `numeric`, `poisson`: columns, by name or place, that are categories, Gaussian or counts.
       Otherwise text, and integers with at most 10 values, are categories, and other numbers Gaussian.
     - `emission`: the distribution of all columns of numbers, or of some, as {"visits": "negative-binomial"}.
-    - `covariance`: "diag", or "full", with which Gaussian columns may be correlated within a class.
+    - `covariance`: of the Gaussian columns within a class: "diag" (independent), "tied" (one matrix for all classes)
+      or "full". "auto" chooses by BIC (see `covariance_`), but is "diag" if every row has a label.
+    - `covariates`: columns on which the classes' weights depend, such as ["age", "age:sex", "smooth(income)"]. They
+      are no items, and new rows need them too. See `coefficient_table`.
+    - `outcomes`: columns on which the classes are compared, and which do not shape them. See `outcome_table`.
     - `text_column`: a DataFrame's column of documents. Beside it, only the columns named above are used.
-    - `alpha`: added to the count of each level and word. By default 0, and with words 1.
+    - `alpha`: added to the count of each level and word. By default 0. With words it is learned (see `alpha_`),
+      or 1 if every row has a label.
     - `n_init`: the number of starts; by default up to 256, as the data's size allows.
     - `max_iter`, `tol`: the most EM steps of a start, and the gain for each row below which it stops.
-    - `bootstrap`: resamples for 95% intervals, which `class_table` and `item_table` then have.
+    - `bootstrap`: resamples for percentile intervals, in place of those from the standard errors.
     - `lr_test`: replicas for the likelihood-ratio test of each size against one class fewer (`p_value_`).
     - `quiet`: show no progress bar.
 
     After `fit` there are `classes_`, `weights_`, `log_likelihood_`, `n_parameters_`, `entropy_`, `n_starts_`,
     `n_agreed_`, `converged_`, and `trace_`: the best start's objective by step. Gaussian columns have `means_`
-    and, with a full covariance, `covariances_`; both are None otherwise.
+    and, unless they are independent, `covariances_`; both are None otherwise. `adjusted_bic_`, `g_squared_`,
+    `chi_squared_` and `df_` measure the fit; the last three are None unless all items are categories.
+
+    Standard errors are worked out when a table, a report or a file first needs them. Until then the estimator
+    holds its training rows.
     """
 
     def __init__(
@@ -67,7 +80,9 @@ class NaiveBayesMixture(DensityMixin, EMEstimator[Mixture]):
         numeric: Sequence[str | int] | None = None,
         poisson: Sequence[str | int] | None = None,
         emission: EmissionChoice = None,
-        covariance: str = "diag",
+        covariance: str = "auto",
+        covariates: str | Sequence[str | int] | None = None,
+        outcomes: str | Sequence[str | int] | None = None,
         text_column: str | None = None,
         alpha: float | None = None,
         n_init: int | None = None,
@@ -86,6 +101,8 @@ class NaiveBayesMixture(DensityMixin, EMEstimator[Mixture]):
         self.poisson = poisson
         self.emission = emission
         self.covariance = covariance
+        self.covariates = covariates
+        self.outcomes = outcomes
         self.text_column = text_column
         self.alpha = alpha
         self.n_init = n_init
@@ -118,6 +135,8 @@ class NaiveBayesMixture(DensityMixin, EMEstimator[Mixture]):
             emission=self.emission,
             poisson=self.poisson,
             text_column=self.text_column,
+            covariates=self.covariates,
+            outcomes=self.outcomes,
             numeric=self.numeric,
             categorical=self.categorical,
         )
@@ -136,6 +155,12 @@ class NaiveBayesMixture(DensityMixin, EMEstimator[Mixture]):
         self.n_parameters_ = model.chosen.n_parameters
         self.entropy_ = model.chosen.entropy
         self.p_value_ = model.chosen.p_value
+        self.adjusted_bic_ = model.chosen.adjusted_bic
+        self.g_squared_ = model.chosen.g_squared
+        self.chi_squared_ = model.chosen.chi_squared
+        self.df_ = model.chosen.df
+        self.alpha_ = model.settings.alpha
+        self.covariance_ = model.joint.covariance
         emissions = model.parameters.emissions
         self.word_probabilities_ = emissions["words"].T if features.words else None
         self.means_ = emissions["means"].T if "means" in emissions else None
@@ -183,6 +208,8 @@ class NaiveBayesMixture(DensityMixin, EMEstimator[Mixture]):
             shares = np.where(classes >= 0, placed.shares[np.arange(len(classes)), classes], 1)
             log_likelihoods = log_likelihoods + np.log(np.maximum(shares, np.finfo(float).tiny))
             is_informative |= classes >= 0
+        if placed.rows.covariates is not None:
+            is_informative &= is_complete(placed.rows.covariates)
         weights = row_weights(X, sample_weight, len(placed.shares)) * is_informative
         return criteria(float(weights @ log_likelihoods), self.n_parameters_, float(weights.sum()) or 1)
 
@@ -199,12 +226,32 @@ class NaiveBayesMixture(DensityMixin, EMEstimator[Mixture]):
         return self._fitted.sample(n_samples, self._seed(random_state))
 
     def class_table(self) -> pd.DataFrame:
-        """Return a row for each class, with its weight and a description."""
+        """Return a row for each class, with its weight, that weight's error and interval, and a description."""
         return tables.class_table(self._fitted)
 
     def item_table(self) -> pd.DataFrame:
-        """Return a row for each class and each parameter, such as a level's probability or a mean."""
+        """Return a row for each class and each parameter, such as a level's probability, with its error."""
         return tables.item_table(self._fitted)
+
+    def coefficient_table(self, reference: Any = None) -> pd.DataFrame:
+        """Return the covariates' log odds and odds ratios, for each class against the first or against `reference`."""
+        classes = self._fitted.classes.tolist()
+        if reference is not None and reference not in classes:
+            raise InputError(f"The reference must be one of the classes {listed(classes)}, not {reference!r}.")
+        place = 0 if reference is None else classes.index(reference)
+        return study_tables.coefficient_table(self._model, place)
+
+    def outcome_table(self) -> pd.DataFrame:
+        """Return each outcome's mean, or its levels' probabilities, in each class, corrected for misclassification."""
+        return study_tables.outcome_table(self._fitted)
+
+    def test_table(self) -> pd.DataFrame:
+        """Return Wald's tests that a covariate makes no difference, and that an outcome is the same in all classes."""
+        return study_tables.test_table(self._fitted)
+
+    def residual_table(self) -> pd.DataFrame:
+        """Return the bivariate residuals, the worst first, and whether each pair is dependent within the classes."""
+        return study_tables.residual_table(self._fitted)
 
     def _save(self, model: Mixture, path: PathLike) -> None:
         save_mixture(model, path)
@@ -232,5 +279,12 @@ def wrap(model: Mixture) -> NaiveBayesMixture:
     for kind, keyword in keywords.items():
         settings[keyword] = [variable.name for variable in features.of(kind)] or None
     settings["emission"] = {name: kind for name, kind in features.by_name.items() if kind not in keywords} or None
+    others = [outcome.variable for outcome in model.study.outcomes]
+    settings["outcomes"] = [variable.name for variable in others] or None
+    if features.design:
+        settings["covariates"] = list(map(term_name, features.design.terms))
+        others += [covariate.variable for covariate in features.design.covariates]
+    if categories := [variable.name for variable in others if variable.levels]:
+        settings["categorical"] = [*(settings["categorical"] or ()), *categories]
     sizes = [trial.k for trial in model.trials] or model.k
     return NaiveBayesMixture(sizes, text_column=features.text_column, **settings)._adopt(model)

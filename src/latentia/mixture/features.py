@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 
+from latentia.core.arrays import FloatArray
 from latentia.core.errors import InputError
+from latentia.data.design import Design
 from latentia.data.sheet import Sheet
 from latentia.emissions.data import Data
 from latentia.emissions.observed import Observed
@@ -23,6 +25,12 @@ class Features(Observed):
     words: Sequence[str] = ()  # numbers, for a matrix of counts
     rules: Preparation | None = None
     text_column: str | None = None
+    design: Design | None = None  # of the covariates on which the classes' weights depend
+    spans: Sequence[Sequence[float]] = ()  # between which each covariate has most of its values
+
+    def matrix(self, rows: "InputRows") -> FloatArray | None:
+        """Return the rows' covariates as the regression takes them. A gap counts as the average."""
+        return None if self.design is None or rows.covariates is None else self.design.matrix(rows.covariates)
 
 
 class InputRows(NamedTuple):
@@ -34,6 +42,7 @@ class InputRows(NamedTuple):
     notes: Sequence[str] = ()
     warnings: Sequence[str] = ()
     name: str = ""
+    covariates: FloatArray | None = None  # the values of the design's
 
 
 def word_features(features: Observed, corpus: Prepared) -> Features:

@@ -14,15 +14,20 @@ from latentia.core.progress import Progress, Watcher
 from latentia.core.random import stream_key
 from latentia.emissions.joint import JointEmission
 from latentia.emissions.registry import (
-    COVARIANCES,
+    AUTO,
+    COVARIANCE_CHOICES,
 )
 from latentia.emissions.starts import partition_starts
+from latentia.emissions.words import likeliest_smoothing
 from latentia.inference.em import Limits, Runs, Search, best_of
 from latentia.mixture.problem import MixtureParameters, MixtureProblem, Sample
 from latentia.wording import counted
 
 MOST_CLASSES = 1000
-TEXT_ALPHA = 1.0
+_LAPLACE = 1.0  # the smoothing of naive Bayes on words
+_SEARCH_ALPHA = 0.1  # that of words while the starts race; the winner then learns its own
+_SMOOTHING_ROUNDS, _SETTLED = 10, 0.03  # at most; the change in log alpha below which it stops
+_TEXT_CLASSES = 60  # of all the starts on text together
 _STARTS = 30  # what the random stream is for
 _EFFORT = 1e7  # cells × classes × starts in the race's first steps
 _WORDS_HEARD, _TEMPERATURES, _STEPS_AT_EACH = 5, 12, 7  # the annealing of text
@@ -39,11 +44,11 @@ class MixtureSettings:
     tol: float = 1e-9
     alpha: float | None = None
     seed: int = 0
-    covariance: str = "diag"
+    covariance: str = AUTO
 
     def __post_init__(self) -> None:
         one_of(self.assignment, "assignment", ("soft", "hard"))
-        one_of(self.covariance, parameter("covariance"), COVARIANCES)
+        one_of(self.covariance, parameter("covariance"), COVARIANCE_CHOICES)
         Limits(self.max_iter, self.tol)
         if self.n_init is not None:
             whole_number(self.n_init, parameter("n_init"), 1, 100_000)
@@ -55,10 +60,18 @@ class MixtureSettings:
         """When a start stops."""
         return Limits(self.max_iter, self.tol)
 
+    def learns_alpha(self, joint: JointEmission, sample: Sample) -> bool:
+        """Say whether the smoothing is left to the data."""
+        return self.alpha is None and joint.n_words > 0 and bool(sample.labels.min() < 0)
+
     def problem(self, joint: JointEmission, sample: Sample, threads: int) -> MixtureProblem:
         """Return the problem of these rows."""
-        usual = TEXT_ALPHA if joint.n_words else 0.0
-        alpha = usual if self.alpha is None else float(self.alpha)
+        if self.alpha is not None:
+            alpha = float(self.alpha)
+        elif self.learns_alpha(joint, sample):
+            alpha = _SEARCH_ALPHA
+        else:
+            alpha = _LAPLACE if joint.n_words else 0.0
         return MixtureProblem(joint, sample, alpha, self.assignment == "hard", threads)
 
 
@@ -69,6 +82,7 @@ class MixtureFit(NamedTuple):
     statistics: FloatArray
     log_likelihood: float
     search: Search
+    alpha: float
 
 
 def check_classes(k: object) -> int:
@@ -96,7 +110,7 @@ def _seeded(problem: MixtureProblem, k: int, n_starts: int, generator: np.random
     not parameters, so that the coding of levels changes nothing.
     """
     joint = problem.joint
-    data, weights, labels = problem.sample
+    data, weights, labels, _ = problem.sample
     average = _average(problem)
     chances = np.sqrt(weights) * (labels < 0)  # rare patterns have a fair chance, and the common ones the best
     points = np.empty((joint.n_statistics, n_starts, k))
@@ -115,7 +129,7 @@ def _seeded(problem: MixtureProblem, k: int, n_starts: int, generator: np.random
         points += known
     else:
         partition_starts(joint, data, weights, generator, points)
-    return points
+    return problem.start_from(points)
 
 
 def _anneal(problem: MixtureProblem, points: FloatArray, watch: Watcher | None) -> FloatArray:
@@ -132,7 +146,7 @@ def _anneal(problem: MixtureProblem, points: FloatArray, watch: Watcher | None) 
 
 def _subsample(problem: MixtureProblem, size: int, generator: np.random.Generator) -> MixtureProblem:
     """Return the problem on a sample, if the table is far larger. The labelled rows have their share of it."""
-    data, weights, labels = problem.sample
+    data, weights, labels, _ = problem.sample
     if data.n_rows < 3 * size or problem.joint.n_words:
         return problem
     chances = np.minimum(weights * size / problem.size, 1)
@@ -140,7 +154,7 @@ def _subsample(problem: MixtureProblem, size: int, generator: np.random.Generato
     rows = np.flatnonzero(generator.random(data.n_rows) < chances)
     if (labels[rows] >= 0).all():
         return problem
-    sample = Sample(data.take(rows), weights[rows] / chances[rows] * size / problem.size, labels[rows])
+    sample = problem.sample.take(rows)._replace(weights=weights[rows] / chances[rows] * size / problem.size)
     return MixtureProblem(
         problem.joint, sample, problem.alpha * size / problem.size, not problem.smooth, problem.threads
     )
@@ -152,13 +166,15 @@ def _ordered(problem: MixtureProblem, statistics: FloatArray, search: Search) ->
     sizes = (statistics[0, named:] / problem.size).round(9)
     statistics = statistics[:, np.append(np.arange(named), named + np.argsort(-sizes, kind="stable"))]
     parameters = problem.parameters(statistics)
-    return MixtureFit(parameters, statistics, problem.log_likelihood(parameters), search)
+    return MixtureFit(parameters, statistics, problem.log_likelihood(parameters), search, problem.alpha)
 
 
 def _usual_starts(problem: MixtureProblem, k: int) -> int:
     if not problem.joint.n_words:
         return int(np.clip(_EFFORT / (problem.cells * k), 16, 256))
-    return 1 if problem.sample.labels.max() == k - 1 else 6  # annealing leaves little to chance, and labels nothing
+    if problem.sample.labels.max() == k - 1:
+        return 1
+    return int(np.clip(_TEXT_CLASSES // k, 1, 6))  # annealing leaves little to chance, and many classes average it out
 
 
 def _stages(
@@ -186,17 +202,49 @@ def _stages(
         yield stage, points, None
 
 
+def carry_on(problem: MixtureProblem, statistics: FloatArray, limits: Limits) -> tuple[FloatArray, Search]:
+    """Take one start to its optimum."""
+    problem = problem.finishing()
+    return best_of(problem, [(problem, statistics[:, None], None)], limits)
+
+
+def _best_start(
+    problem: MixtureProblem, k: int, settings: MixtureSettings, watch: Watcher | None
+) -> tuple[FloatArray, Search]:
+    if problem.sample.labels.min() >= 0:
+        counted_once = problem.start_from(_labelled(problem, k)[:, 0])
+    elif k == 1:
+        counted_once = problem.start_from(problem.joint.statistics(problem.rows, problem.sample.weights[:, None]))
+    else:
+        statistics, search = best_of(problem, _stages(problem, k, settings, watch), settings.limits, watch)
+        if problem.membership:
+            statistics, last = carry_on(problem, statistics, settings.limits)
+            search = search._replace(converged=last.converged)
+        return statistics, search
+    if problem.joint.imputes(problem.rows) or (problem.membership and k > 1):
+        return carry_on(problem, counted_once, settings.limits)
+    return counted_once, Search()
+
+
+def _with_learned_alpha(problem: MixtureProblem, statistics: FloatArray, search: Search, limits: Limits) -> MixtureFit:
+    """Alternate the smoothing under which the classes' counts of words are likeliest, and EM with it."""
+    words = slice(problem.joint.n_terms - problem.joint.n_words, problem.joint.n_terms)
+    for done in range(_SMOOTHING_ROUNDS):
+        alpha = likeliest_smoothing(statistics[words])
+        if done and abs(np.log(alpha / problem.alpha)) < _SETTLED:
+            break
+        problem = problem.smoothed(alpha)
+        statistics, last = carry_on(problem, statistics, limits)
+        search = search._replace(n_steps=last.n_steps, converged=last.converged, trace=last.trace)
+    return _ordered(problem, statistics, search)
+
+
 def fit(problem: MixtureProblem, k: int, settings: MixtureSettings, watch: Watcher | None = None) -> MixtureFit:
     """Return the best fit of k classes that the starts find."""
-    if problem.sample.labels.min() >= 0:
-        counted_once = _labelled(problem, k)[:, 0]
-    elif k == 1:
-        counted_once = problem.joint.statistics(problem.rows, problem.sample.weights[:, None])
-    else:
-        return _ordered(problem, *best_of(problem, _stages(problem, k, settings, watch), settings.limits, watch))
-    if problem.joint.imputes(problem.rows):
-        return _ordered(problem, *best_of(problem, [(problem, counted_once[:, None], None)], settings.limits, watch))
-    return _ordered(problem, counted_once, Search())
+    statistics, search = _best_start(problem, k, settings, watch)
+    if settings.learns_alpha(problem.joint, problem.sample):
+        return _with_learned_alpha(problem, statistics, search, settings.limits)
+    return _ordered(problem, statistics, search)
 
 
 def require_rows(sample: Sample, k: int) -> None:

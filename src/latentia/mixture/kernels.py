@@ -13,7 +13,11 @@ from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.compile import inline, kernel
 from latentia.core.elementary import exponentiate, highest, take_logs
 from latentia.core.vector import DOUBLES, ZERO, Index, load, store
+from latentia.emissions.joint import wide_zeros
 from latentia.emissions.kernels import Observations, score_block, tally_block
+
+NO_TABLE = np.zeros((0, 0))
+_BLOCK = 1024  # numbers
 
 
 class Pass(NamedTuple):
@@ -32,6 +36,12 @@ class Scratch(NamedTuple):
     shares: FloatArray
     tops: FloatArray  # (starts × block,)
     sums: FloatArray
+
+    @classmethod
+    def of(cls, width: int, n_starts: int) -> "Scratch":
+        """Return the room that a table of this width needs."""
+        n_rows = max(_BLOCK // width, 1)
+        return cls(*wide_zeros(2, n_rows * width + 1), *np.empty((2, n_rows * n_starts)))
 
 
 @inline

@@ -1,4 +1,4 @@
-"""A fitted mixture: making one from rows, and what it says of new ones."""
+"""A fitted mixture: its parameters, and what it says of new rows."""
 
 import dataclasses
 import functools
@@ -8,25 +8,22 @@ import numpy as np
 import pandas as pd
 
 from latentia.core.arrays import FloatArray, IntArray
-from latentia.core.errors import InputError, whole_number
+from latentia.core.errors import whole_number
 from latentia.core.memory import require_memory
 from latentia.core.parameters import parameter
-from latentia.core.progress import Watcher
 from latentia.data.known import Known
 from latentia.data.levels import level_text
-from latentia.data.schema import SAMPLING
 from latentia.emissions.data import Data
 from latentia.emissions.items import Item
 from latentia.emissions.joint import JointEmission
 from latentia.emissions.labels import class_labels
-from latentia.inference.comparison import Comparison, Sizes, sizes_to_try, try_sizes
+from latentia.inference.comparison import Comparison
 from latentia.inference.em import Search
-from latentia.mixture.bootstrap import intervals
 from latentia.mixture.features import Features, InputRows
-from latentia.mixture.fitting import MOST_CLASSES, MixtureSettings, check_classes, fit, require_rows
-from latentia.mixture.problem import LEAST, MixtureParameters, Sample, posteriors
-from latentia.mixture.selection import MixtureTrial, measure, ratio_test, recommend
-from latentia.mixture.sources import TrainingRows
+from latentia.mixture.fitting import MixtureSettings
+from latentia.mixture.problem import LEAST, MixtureParameters, posteriors
+from latentia.mixture.selection import MixtureTrial, recommend
+from latentia.mixture.study import ClassStudy, DeferredStudy
 from latentia.report.fits import search_warnings
 from latentia.wording import counted, listed
 
@@ -60,12 +57,14 @@ class Mixture:
     n_rows: int
     n_labelled: int
     size: float  # the weight of the rows that say anything
+    deferred: DeferredStudy
     length: int = 0  # of an average document
     trials: tuple[MixtureTrial, ...] = ()
     extras: Extras = dataclasses.field(default_factory=Extras)
     bounds: tuple[MixtureParameters, MixtureParameters] | None = None
     target: str = ""
     notes: tuple[str, ...] = ()
+    choices: tuple[str, ...] = ()  # what the fit decided for itself
     name: str = ""
     command: str = ""
 
@@ -73,6 +72,11 @@ class Mixture:
     def k(self) -> int:
         """The number of classes."""
         return len(self.parameters.weights)
+
+    @property
+    def study(self) -> ClassStudy:
+        """Standard errors, average posteriors, residuals and outcomes."""
+        return self.deferred.get()
 
     @functools.cached_property
     def classes(self) -> Any:
@@ -100,7 +104,7 @@ class Mixture:
         sizes = self.features.sizes
         cells = np.prod(sizes[:200], dtype=float)
         only_categories = len(sizes) == len(self.features.distributions) and not self.features.words
-        if self.n_labelled or not only_categories or self.chosen.n_parameters < cells:
+        if self.n_labelled or self.features.design or not only_categories or self.chosen.n_parameters < cells:
             return ""
         return (
             f"The model has {self.chosen.n_parameters:,} parameters, and these items can identify {cells - 1:,.0f} at "
@@ -134,7 +138,7 @@ class Mixture:
         require_memory(8 * n_rows * self.k, f"The posteriors of {n_rows:,} rows", "Pass fewer rows at a time.")
         shares = np.empty((n_rows, self.k))
         totals = np.empty(n_rows)
-        for part, posterior, total in posteriors(self.joint, self.parameters, rows.data):
+        for part, posterior, total in posteriors(self.joint, self.parameters, rows.data, self.features.matrix(rows)):
             shares[part] = posterior
             totals[part] = total
         impossible = self._count_impossible(rows.data, shares.argmax(axis=1)) if self.features.sizes else 0
@@ -168,75 +172,9 @@ class Mixture:
         if features.rules:
             words = np.array(features.words, object)[np.repeat(data.words.indices, data.words.data)]
             columns[features.text_column or "text"] = list(map(" ".join, words.reshape(n_rows, -1).tolist()))
+        for covariate in features.design.covariates if features.design else ():  # the model does not say what they are
+            columns[covariate.name] = np.full(n_rows, None)
         table = pd.DataFrame(columns)
         if features.schema.numbered:
             return table.reindex(columns=features.schema.columns).to_numpy(), self.classes[classes]
         return table, self.classes[classes]
-
-
-def _weighed_labels(known: Known) -> Known:
-    """Forget the labels that only rows of no weight have."""
-    seen = np.unique(known.labels[(known.labels >= 0) & (known.weights > 0)])
-    places = np.full(len(known.classes) + 1, -1, np.int32)
-    places[seen] = np.arange(len(seen))
-    return known._replace(classes=known.classes[seen], labels=places[known.labels])
-
-
-def fit_mixture(
-    data: TrainingRows,
-    n_components: Sizes,
-    settings: MixtureSettings,
-    extras: Extras,
-    threads: int,
-    watch: Watcher | None,
-) -> Mixture:
-    """Fit the one number of classes given, or the one of several that has the lowest BIC."""
-    features, rows, _ = data
-    known = _weighed_labels(data.known)
-    for keyword, count in ("bootstrap", extras.bootstrap), ("lr_test", extras.lr_test):
-        whole_number(count, f"The number of resamples in {parameter(keyword)}", 19 if count else 0, 100_000)
-    n_labels = len(known.classes)
-    if n_labels > MOST_CLASSES:
-        raise InputError(f"The target has {n_labels:,} labels; the limit is {MOST_CLASSES:,}. Is it a class?")
-    usual = [2] if n_labels else range(1, min(6, rows.data.n_rows) + 1)
-    sizes = sizes_to_try(n_components, usual, lambda k: max(check_classes(k), n_labels), "n_components")
-    as_read = Sample(rows.data, known.weights, known.labels)
-    sample = as_read.collapsed()
-    weighting = features.schema.weighting
-    respondents = as_read if weighting and weighting.kind == SAMPLING else None
-    require_rows(sample, sizes[-1])
-    joint = JointEmission.for_data(features, sample.data, settings.covariance)
-    problem = settings.problem(joint, sample, threads)
-    found = try_sizes(sizes, lambda k, watch: fit(problem, k, settings, watch), "classes", watch)
-    fits = dict(zip(sizes, found, strict=True))
-    trials = {k: measure(problem, fits[k]) for k in sizes}
-    for k in sizes:
-        if extras.lr_test and k > 1:
-            fewer = fits.get(k - 1) or fit(problem, k - 1, settings)
-            p_value = ratio_test(problem, fewer, fits[k], settings, extras.lr_test, watch)
-            trials[k] = trials[k]._replace(p_value=p_value)
-    k = recommend(list(trials.values())).k
-    notes = list(rows.notes)
-    if n_blank := int(rows.data.blank().sum()):
-        notes.append(f"Nothing is known of {counted(n_blank, 'row')}; the posterior there is the classes' weights.")
-    return Mixture(
-        features=features,
-        joint=joint,
-        settings=dataclasses.replace(settings, alpha=problem.alpha, covariance=joint.covariance),
-        parameters=fits[k].parameters,
-        labels=known.classes,
-        chosen=trials[k],
-        search=fits[k].search,
-        n_rows=rows.data.n_rows,
-        n_labelled=int((known.labels >= 0).sum()),
-        size=problem.size,
-        length=max(round(problem.length), 1) if joint.n_words else 0,
-        trials=tuple(trials.values()) if len(trials) > 1 else (),
-        extras=extras,
-        bounds=intervals(problem, fits[k], settings, extras.bootstrap, watch, respondents)
-        if extras.bootstrap
-        else None,
-        target=known.target,
-        notes=tuple(notes),
-        name=rows.name,
-    )

@@ -15,12 +15,11 @@ from latentia.emissions.gaussian import covariance_matrices
 from latentia.emissions.items import item_json
 from latentia.families import FAMILIES
 from latentia.io.tidy import beside
-from latentia.mixture import tables
-from latentia.mixture.features import Features, InputRows
+from latentia.mixture import study_tables, tables, verdicts
+from latentia.mixture.features import InputRows
 from latentia.mixture.model import Mixture, Placed
-from latentia.mixture.problem import MixtureParameters
 from latentia.mixture.report import classes_page
-from latentia.mixture.sources import new_rows
+from latentia.mixture.sources import TrainingRows, new_rows
 from latentia.mixture.storage import save_mixture
 from latentia.report.fits import describe_fit, describe_search
 from latentia.report.result import SAMPLE, Finding, FitResult, Grid, NamedTable, Page, Result, TableResult
@@ -30,21 +29,66 @@ from latentia.wording import abridged, counted, figure, percent, shorten
 _MOST_LISTED, _MOST_ACROSS, _MOST_LINES = 50, 8, 30
 
 
-def table_names(features: Features, compares: bool) -> list[str]:
-    """Return the tables that a fit writes."""
-    optional = {"items.csv": features.distributions, "top_words.csv": features.words, "comparison.csv": compares}
+def table_names(data: TrainingRows, compares: bool) -> list[str]:
+    """Return the tables that a fit may write."""
+    features = data.features
+    optional = {
+        "items.csv": features.distributions,
+        "top_words.csv": features.words,
+        "comparison.csv": compares,
+        "coefficients.csv": features.design,
+        "outcomes.csv": data.outcomes,
+        "tests.csv": features.design or data.outcomes,
+        "residuals.csv": len(features.distributions) > 1 and not features.words,
+    }
     return ["rows.csv", "classes.csv", *(name for name, is_written in optional.items() if is_written)]
 
 
 def _classes(model: Mixture) -> Grid:
-    grid = [["class", "weight", ""]]
+    ends = tables.weight_intervals(model)
+    grid = [["class", "weight (95% interval)" if ends else "weight", ""]]
     for k, (name, description) in enumerate(zip(model.names[:_MOST_LISTED], tables.descriptions(model), strict=False)):
         weight = percent(model.parameters.weights[k])
-        if model.bounds:
-            low, high = model.bounds
-            weight += f" ({percent(low.weights[k])} to {percent(high.weights[k])})"
+        if ends:
+            weight += f" ({percent(ends[0][k])} to {percent(ends[1][k])})"
         grid.append([shorten(name, 30), weight, description])
     return grid
+
+
+def _with_interval(estimate: Any, low: Any, high: Any, is_probability: bool = False) -> str:
+    def text(value: float) -> str:
+        return f"{value:.3f}" if is_probability else figure(value, 3)
+
+    if pd.isna(estimate):
+        return "-"
+    return text(estimate) if pd.isna(low) or pd.isna(high) else f"{text(estimate)} ({text(low)} to {text(high)})"
+
+
+def _across(heading: str, names: Sequence[str], cells: Sequence[str], rows: Sequence[str]) -> list[Finding]:
+    """Return a table that has a column for each of these classes, if it fits on a screen."""
+    if not cells or len(rows) > _MOST_LINES or len(names) > _MOST_ACROSS // 2 + 1:
+        return []
+    lines = zip(np.reshape(cells, (len(rows), len(names))).tolist(), rows, strict=True)
+    header = [*(shorten(name, 12) for name in names), heading]
+    return ["", [header, *([*own, shorten(row, 50)] for own, row in lines)]]
+
+
+def _odds_ratios(model: Mixture) -> list[Finding]:
+    if model.features.design is None:
+        return []
+    terms = model.features.design.names[1:]
+    odds = study_tables.odds_by_term(model)
+    cells = [_with_interval(*own) for term in odds for own in odds[term]]
+    return _across(f"odds ratio against class {shorten(model.names[0], 30)}", model.names[1:], cells, terms)
+
+
+def _outcomes(model: Mixture) -> list[Finding]:
+    table = study_tables.outcome_table(model)
+    cells = list(map(_with_interval, table["estimate"], table["low"], table["high"], table["parameter"] != "mean"))
+    firsts = table[:: model.k]
+    pairs = zip(firsts["outcome"], firsts["level"], strict=True)
+    rows = [f"{name} = {level}" if level else f"{name}: mean" for name, level in pairs]
+    return _across("outcome in each class", model.names, cells, rows)
 
 
 def _estimates(model: Mixture) -> list[Finding]:
@@ -61,9 +105,39 @@ def _estimates(model: Mixture) -> list[Finding]:
     return ["", [[*abridged(model.names, 12), "in each class"], *rows]]
 
 
-def _parameters_json(model: Mixture, parameters: MixtureParameters) -> dict[str, Any]:
-    items = model.joint.items(parameters.emissions, parameters.weights)
-    return {"weights": parameters.weights.tolist(), "items": item_json(items)}
+def _records(table: pd.DataFrame) -> list[Any]:
+    return table.astype(object).where(table.notna(), None).to_dict("records")
+
+
+def _errors_json(model: Mixture) -> dict[str, Any]:
+    """Return the errors and the intervals' ends, each in the form of the estimates. What is not determined is null."""
+    classes = tables.class_table(model)
+    items = tables.item_table(model)
+    found = {}
+    for column in items.columns.intersection(["se", "low", "high"]):
+        values = tables.by_item(model, items[column], gap=None)
+        shaped = [item._replace(values=values[item.name]) for item in model.items]
+        weights = classes[column if column in classes else "weight"].to_numpy(object, na_value=None).tolist()
+        found["standard_errors" if column == "se" else column] = {"weights": weights, "items": item_json(shaped)}
+    return found
+
+
+def _study_json(model: Mixture) -> dict[str, Any]:
+    study = model.study
+    found = _errors_json(model)
+    if study.errors:
+        found["robust"] = study.robust
+    if study.classification is not None:
+        found["average_posteriors"] = study.classification.round(6).tolist()
+    if study.residuals:
+        found["bivariate_residuals"] = _records(study_tables.residual_table(model))
+    if model.features.design:
+        found["coefficients"] = _records(study_tables.coefficient_table(model))
+    if study.outcomes:
+        found["outcomes"] = _records(study_tables.outcome_table(model))
+    if model.features.design or study.outcomes:
+        found["tests"] = _records(study_tables.test_table(model))
+    return found
 
 
 @dataclasses.dataclass(frozen=True)
@@ -79,15 +153,22 @@ class MixtureResult(FitResult):
         model = self.model
         if comparison := model.comparison:
             yield from (comparison.cells(), comparison.reason, "")
-        yield from (_classes(model), *and_more(model.k, _MOST_LISTED), *_estimates(model), "")
+        if model.choices:
+            yield from (*model.choices, "")
+        yield from (_classes(model), *and_more(model.k, _MOST_LISTED), *_estimates(model))
+        yield from (*_odds_ratios(model), *_outcomes(model), "")
+        for heading, tests in verdicts.describe_tests(model).items():
+            yield f"{heading}. {tests}"
         yield describe_fit(model.chosen)
+        yield from filter(None, (verdicts.describe_table_fit(model), verdicts.describe_dependence(model)))
+        yield from model.study.notes
         if model.chosen.p_value is not None:
             yield f"Against one class fewer, p = {model.chosen.p_value:.3f}."
         if search := describe_search(model.search):
             yield search
 
     def warnings(self) -> Sequence[str]:
-        return [*self.input_warnings, *self.model.warnings]
+        return [*self.input_warnings, *verdicts.cautions(self.model)]
 
     def as_json(self) -> dict[str, Any]:
         model = self.model
@@ -99,25 +180,29 @@ class MixtureResult(FitResult):
             "n_parameters": chosen.n_parameters,
             "aic": chosen.aic,
             "bic": chosen.bic,
+            "adjusted_bic": chosen.adjusted_bic,
+            "g_squared": chosen.g_squared,
+            "chi_squared": chosen.chi_squared,
+            "df": chosen.df,
             "entropy": chosen.entropy,
             "n_rows": model.n_rows,
             "n_labelled": model.n_labelled,
             "classes": model.classes.tolist(),
             "descriptions": tables.descriptions(model),
-            **_parameters_json(model, model.parameters),
+            "weights": model.parameters.weights.tolist(),
+            "items": item_json(model.items),
+            "smoothing": model.settings.alpha,
             "distributions": model.features.by_name,
             "covariance": model.joint.covariance,
             "n_starts": search.n_starts,
             "n_finished": search.n_finished,
             "n_agreed": search.n_agreed,
             "converged": search.converged,
-            "notes": [*model.notes, *model.warnings],
+            "notes": [*model.notes, *model.choices, *model.study.notes, *verdicts.cautions(model)],
+            **_study_json(model),
         }
         if model.joint.covariance != "diag":
             result["covariances"] = covariance_matrices(model.parameters.emissions).tolist()
-        if model.bounds:
-            low, high = model.bounds
-            result |= {"low": _parameters_json(model, low), "high": _parameters_json(model, high)}
         if chosen.p_value is not None:
             result["p_value"] = chosen.p_value
         return result | (model.comparison.as_json() if model.comparison else {})
@@ -133,6 +218,14 @@ class MixtureResult(FitResult):
             yield "top_words.csv", tables.word_table(model)
         if model.comparison:
             yield "comparison.csv", model.comparison.table()
+        if model.features.design:
+            yield "coefficients.csv", study_tables.coefficient_table(model)
+        if model.study.outcomes:
+            yield "outcomes.csv", study_tables.outcome_table(model)
+        if model.features.design or model.study.outcomes:
+            yield "tests.csv", study_tables.test_table(model)
+        if model.study.residuals:
+            yield "residuals.csv", study_tables.residual_table(model)
 
     def page(self) -> Page:
         return classes_page(self.model, self.placed, self.weights)

@@ -1,23 +1,17 @@
-"""Comparing numbers of classes: information criteria, entropy, and the bootstrap likelihood-ratio test."""
+"""Comparing numbers of classes: information criteria, entropy, and the fit to the table of answers."""
 
-import dataclasses
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from latentia.core.arrays import FloatArray
-from latentia.core.errors import InputError
-from latentia.core.parameters import parameter
-from latentia.core.progress import Progress, Watcher
-from latentia.core.random import stream_key
+from latentia.emissions.registry import GAUSSIAN
 from latentia.inference.comparison import Comparison, Measure, by_bic, criteria
-from latentia.mixture.fitting import MixtureFit, MixtureSettings, fit
-from latentia.mixture.problem import MixtureParameters, MixtureProblem, Sample, posteriors
+from latentia.mixture.fitting import MixtureFit
+from latentia.mixture.problem import MixtureParameters, MixtureProblem, posteriors
 
-_REPLICAS = 31  # what the random stream is for
-_MOST_SIMULATED = 5_000_000  # rows
+_MOST_PATTERNS = 1e15  # that the items allow: past it, the degrees of freedom are no longer exact
 
 
 class MixtureTrial(NamedTuple):
@@ -32,16 +26,50 @@ class MixtureTrial(NamedTuple):
     smallest: float  # class's weight
     n_agreed: int
     p_value: float | None = None  # against one class fewer
+    covariance: str | None = None  # if there are Gaussian columns that could be correlated
+    adjusted_bic: float | None = None  # with (n + 2) / 24 for n (Sclove, 1987)
+    g_squared: float | None = None  # these three compare the counts of whole patterns of answers with the model's
+    chi_squared: float | None = None
+    df: int | None = None
+
+
+def _table_fit(problem: MixtureProblem, parameters: MixtureParameters) -> tuple[float, float, int] | None:
+    """Return G², χ² and their degrees of freedom, over the rows without gaps, if all items are categories.
+
+    A pattern that no row has adds nothing to G², and its expected count to χ². Covariates are averaged over.
+    """
+    joint = problem.joint
+    data, weights, labels, covariates = problem.sample
+    n_patterns = math.prod(joint.observed.sizes)
+    if data.has_numbers or joint.n_words or labels.max() >= 0 or n_patterns > _MOST_PATTERNS:
+        return None
+    complete = np.flatnonzero(np.all([column >= 0 for column in data.columns], axis=0))
+    if not len(complete):
+        return None
+    if len(complete) < data.n_rows:
+        data, weights = data.take(complete), weights[complete]
+    if covariates is not None:
+        firsts, kinds = data.distinct()
+        data, weights = data.take(firsts), np.bincount(kinds, weights).astype(float)
+    size = weights.sum()
+    log_expected = np.concatenate([totals for _, _, totals in posteriors(joint, parameters, data)]) + np.log(size)
+    g_squared = 2 * weights @ (np.log(weights) - log_expected)
+    chi_squared = weights**2 @ np.exp(-np.maximum(log_expected, -500)) - size
+    k = len(parameters.weights)
+    return max(float(g_squared), 0), max(float(chi_squared), 0), max(n_patterns - joint.count_parameters(k) - k, 0)
 
 
 def measure(problem: MixtureProblem, found: MixtureFit) -> MixtureTrial:
     """Return a fit's line in the comparison."""
+    joint = problem.joint
+    sample = problem.sample
     k = len(found.parameters.weights)
     doubt = 0.0
-    for rows, shares, _ in posteriors(problem.joint, found.parameters, problem.sample.data):
-        doubt -= float(problem.sample.weights[rows] @ (shares * np.log(shares + 1e-300)).sum(axis=1))
-    n_parameters = problem.joint.count_parameters(k) + k - 1
+    for rows, shares, _ in posteriors(joint, found.parameters, sample.data, sample.covariates):
+        doubt -= float(sample.weights[rows] @ (shares * np.log(shares + 1e-300)).sum(axis=1))
+    n_parameters = joint.count_parameters(k) + (k - 1) * (problem.membership.n_columns if problem.membership else 1)
     aic, bic = criteria(found.log_likelihood, n_parameters, problem.size)
+    g_squared, chi_squared, df = _table_fit(problem, found.parameters) or (None, None, None)
     return MixtureTrial(
         k=k,
         log_likelihood=found.log_likelihood,
@@ -51,66 +79,28 @@ def measure(problem: MixtureProblem, found: MixtureFit) -> MixtureTrial:
         entropy=max(1 - doubt / problem.size / math.log(k), 0) if k > 1 else None,
         smallest=float(found.parameters.weights.min()),
         n_agreed=found.search.n_agreed,
+        covariance=joint.covariance if joint.observed.distributions.count(GAUSSIAN) > 1 else None,
+        adjusted_bic=criteria(found.log_likelihood, n_parameters, (problem.size + 2) / 24)[1],
+        g_squared=g_squared,
+        chi_squared=chi_squared,
+        df=df,
     )
 
 
-def whole_rows(problem: MixtureProblem, asked: str) -> FloatArray:
-    """Return the weights of a table that can be resampled."""
-    if problem.joint.n_words:
-        raise InputError(f"{asked} is for tables: the words of one document are far from independent.")
-    if problem.size < problem.sample.data.n_rows / 2:
-        raise InputError(
-            f"{asked} reads weights as counts of rows. "
-            f"Pass {parameter('weights_are', 'sampling')}, or scale them to a mean of 1."
-        )
-    return problem.sample.weights
-
-
-def _simulated(problem: MixtureProblem, parameters: MixtureParameters, generator: np.random.Generator) -> Sample:
-    """Draw a table from the model that has the gaps of the real one."""
-    data, weights = problem.sample.data, problem.sample.weights
-    like = data.take(np.repeat(np.arange(data.n_rows), np.diff(np.rint(np.cumsum(weights)), prepend=0).astype(int)))
-    classes = generator.choice(len(parameters.weights), like.n_rows, p=parameters.weights)
-    drawn = problem.joint.draw(parameters.emissions, classes, generator).with_gaps_of(like)
-    return Sample(drawn, np.ones(like.n_rows), np.full(like.n_rows, -1, np.int32)).collapsed()
-
-
-def ratio_test(
-    problem: MixtureProblem,
-    fewer: MixtureFit,
-    more: MixtureFit,
-    settings: MixtureSettings,
-    n_replicas: int,
-    watch: Watcher | None = None,
-) -> float:
-    """Return how often one more class gains as much on tables drawn from the smaller model (McLachlan, 1987)."""
-    whole_rows(problem, parameter("lr_test"))
-    if problem.sample.labels.max() >= 0 or problem.size > _MOST_SIMULATED:
-        raise InputError(
-            f"{parameter('lr_test')} needs a table with no labels, whose weights add up to {_MOST_SIMULATED:,} at most."
-        )
-    k = len(more.parameters.weights)
-    gain = more.log_likelihood - fewer.log_likelihood
-    as_large = 0
-    for done in range(n_replicas):
-        key = int(stream_key(settings.seed, _REPLICAS, k, done))
-        replica = settings.problem(
-            problem.joint, _simulated(problem, fewer.parameters, np.random.default_rng(key)), problem.threads
-        )
-        quick = dataclasses.replace(settings, n_init=settings.n_init or 32, tol=max(settings.tol, 1e-6), seed=key)
-        smaller, larger = (fit(replica, size, quick).log_likelihood for size in (k - 1, k))
-        as_large += larger - smaller >= gain - 1e-3
-        if watch:
-            watch(Progress(f"Testing {k} classes against {k - 1}", done + 1, n_replicas, unit="replicas"))
-    return (as_large + 1) / (n_replicas + 1)
+_MEASURES = (
+    Measure("adjusted_bic", "adj. BIC", "{:,.2f}".format),
+    Measure("covariance", "covariance", str),
+    Measure("entropy", "entropy", "{:.3f}".format),
+    Measure("p_value", "p", "{:.3f}".format),
+)
 
 
 def recommend(trials: Sequence[MixtureTrial]) -> Comparison:
     """Recommend the number of classes with the lowest BIC, and say what any likelihood-ratio tests support."""
-    entropy = Measure("entropy", "entropy", "{:.3f}".format)
-    tested = [(trial.k, trial.p_value) for trial in trials if trial.p_value is not None]
-    if not tested:
-        return by_bic(trials, "class", [entropy])._replace(unused=["p_value"])
-    supported = next((k - 1 for k, p_value in tested if p_value > 0.05), trials[-1].k)
-    remark = f"The likelihood-ratio test, at 5%, supports {supported}."
-    return by_bic(trials, "class", [entropy, Measure("p_value", "p", "{:.3f}".format)], remark)
+    unused = [name for name in MixtureTrial._field_defaults if all(getattr(trial, name) is None for trial in trials)]
+    remark = ""
+    if tested := [(trial.k, trial.p_value) for trial in trials if trial.p_value is not None]:
+        supported = next((k - 1 for k, p_value in tested if p_value > 0.05), trials[-1].k)
+        remark = f"The likelihood-ratio test, at 5%, supports {supported}."
+    measures = [own for own in _MEASURES if own.field not in unused]
+    return by_bic(trials, "class", measures, remark)._replace(unused=unused)

@@ -2,20 +2,30 @@
 
 from typing import Any
 
+import numpy as np
+
+from latentia.core.arrays import FloatArray
+from latentia.core.errors import whole_number
 from latentia.core.random import resolve_seed
+from latentia.data.design import DESIGN
 from latentia.data.frames import label_array
-from latentia.data.schema import SCHEMA
+from latentia.data.schema import SCHEMA, VARIABLE
 from latentia.emissions.observed import Observed
 from latentia.emissions.storage import constant_arrays, parameter_arrays, read_joint, read_parameters
 from latentia.inference.storage import SEARCH
-from latentia.io.archive import Archive, optional_text, write_archive
-from latentia.io.fields import TEXTS, Record, added, count, many, number, optional
+from latentia.io.archive import Archive, finite, optional_text, write_archive
+from latentia.io.fields import TEXTS, Field, Positional, Record, added, count, many, number, optional
 from latentia.io.source import PathLike
 from latentia.mixture.features import Features
 from latentia.mixture.fitting import MixtureSettings, check_classes
 from latentia.mixture.model import Extras, Mixture
+from latentia.mixture.outcomes import Outcome
 from latentia.mixture.problem import MixtureParameters
+from latentia.mixture.residuals import Residual
 from latentia.mixture.selection import MixtureTrial
+from latentia.mixture.standard_errors import StandardErrors
+from latentia.mixture.study import ClassStudy, DeferredStudy
+from latentia.mixture.wald import WaldTest
 from latentia.report.commands import stored_command
 from latentia.text.preparation import RULES
 
@@ -42,6 +52,11 @@ _TRIAL = Record(
     smallest=number,
     n_agreed=count,
     p_value=optional(number),
+    covariance=added(optional(str), None),
+    adjusted_bic=added(optional(number), None),
+    g_squared=added(optional(number), None),
+    chi_squared=added(optional(number), None),
+    df=added(optional(count), None),
 )
 _MIXTURE = Record(
     Mixture,
@@ -52,6 +67,7 @@ _MIXTURE = Record(
     length=count,
     target=str,
     notes=TEXTS,
+    choices=added(TEXTS, []),
     name=str,
     command=stored_command,
     chosen=_TRIAL,
@@ -63,15 +79,70 @@ _MIXTURE = Record(
 _FEATURES: Record[Any] = Record(
     dict, schema=SCHEMA, distributions=TEXTS, text_column=optional(str), rules=optional(RULES)
 )
+_COVARIATES: Record[Any] = Record(dict, design=added(optional(DESIGN), None), spans=added(many(many(number)), []))
+_UNDETERMINED = -1.0  # how an infinite standard error is stored
+
+
+def _finite_array(stored: Any) -> FloatArray:
+    return finite(stored, *np.shape(stored))
+
+
+def _read_errors(stored: Any) -> FloatArray:
+    errors = _finite_array(stored)
+    return np.where(errors < 0, np.inf, errors)
+
+
+_NUMBERS = Field(_finite_array)
+_ERRORS = Field(_read_errors, lambda errors: np.where(np.isfinite(errors), errors, _UNDETERMINED))
+_TEST = optional(Positional(WaldTest, statistic=number, df=lambda df: whole_number(df, "a test's df", 1)))
+_STUDY = Record(
+    ClassStudy,
+    errors=optional(
+        Record(StandardErrors, weights=_ERRORS, items=_ERRORS, coefficients=optional(_ERRORS), terms=many(_TEST))
+    ),
+    robust=bool,
+    residuals=many(Positional(Residual, first=str, second=str, residual=number, df=count, p=number, dependent=bool)),
+    outcomes=many(Record(Outcome, variable=VARIABLE, estimates=_NUMBERS, errors=_ERRORS, sizes=_NUMBERS, test=_TEST)),
+    notes=TEXTS,
+)
 
 
 def save_mixture(model: Mixture, path: PathLike) -> None:
     """Write a model file."""
-    fields = _MIXTURE.write(model) | _FEATURES.write(model.features) | {"n_words": len(model.features.words)}
+    features = model.features
+    fields = _MIXTURE.write(model) | _FEATURES.write(features) | _COVARIATES.write(features)
+    fields |= {"n_words": len(features.words), "study": _STUDY.write(model.study)}
     arrays = constant_arrays(model.joint)
-    for prefix, (weights, emissions) in zip(_PREFIXES, (model.parameters, *(model.bounds or ())), strict=False):
-        arrays |= {f"{prefix}weights": weights, **parameter_arrays(emissions, model.k, prefix)}
+    for prefix, own in zip(_PREFIXES, (model.parameters, *(model.bounds or ())), strict=False):
+        arrays |= {f"{prefix}weights": own.weights, **parameter_arrays(own.emissions, model.k, prefix)}
+    extra = {"coefficients": model.parameters.coefficients, "classification": model.study.classification}
+    arrays |= {name: array for name, array in extra.items() if array is not None}
     write_archive(path, Archive(KIND, fields, arrays))
+
+
+def _study(archive: Archive, k: int) -> ClassStudy:
+    if "study" not in archive.fields:
+        return ClassStudy()
+    classification = archive.array("classification", "f", (k, k), 1.001) if "classification" in archive.arrays else None
+    return _STUDY.read(archive.fields["study"], classification=classification)
+
+
+def _check_study(model: Mixture) -> None:
+    design = model.features.design
+    shapes: list[tuple[tuple[int, ...], tuple[int, ...]]] = []  # as found, and as they should be
+    if errors := model.study.errors:
+        shapes.append((errors.weights.shape, (model.k,)))
+        shapes.append((errors.items.shape, (sum(item.values.size for item in model.items),)))
+        pairs = () if errors.coefficients is None else errors.coefficients.shape
+        shapes.append((pairs, (len(design.names), model.k, model.k) if design else ()))
+        shapes.append(((len(errors.terms),), (len(design.terms) if design else 0,)))
+    for outcome in model.study.outcomes:
+        shape = len(outcome.variable.levels or [0]), model.k
+        shapes += [(outcome.estimates.shape, shape), (outcome.errors.shape, shape), (outcome.sizes.shape, shape[1:])]
+    if design:
+        shapes.append((np.shape(model.features.spans), (len(design.covariates), 2)))
+    if any(found != wanted for found, wanted in shapes):
+        raise ValueError("its standard errors, covariates or outcomes do not add up")
 
 
 def _features(archive: Archive) -> Features:
@@ -80,7 +151,10 @@ def _features(archive: Archive) -> Features:
     rules = fields["rules"] and RULES.read(fields["rules"])
     n_words = len(archive.array("words", "f", (fields["n_words"], None)))
     words = rules.vocabulary if rules else list(map(str, range(n_words)))
-    return Features(observed.schema, observed.distributions, words, rules or None, optional_text(fields["text_column"]))
+    text_column = optional_text(fields["text_column"])
+    return Features(
+        observed.schema, observed.distributions, words, rules or None, text_column, **_COVARIATES.read(fields)
+    )
 
 
 def from_archive(archive: Archive) -> Mixture:
@@ -97,7 +171,18 @@ def from_archive(archive: Archive) -> Mixture:
     )
     if abs(estimates.weights.sum() - 1) > 1e-6 or (bounds and not bounds[1].weights.any()):
         raise ValueError("its weights do not add up")
-    model = _MIXTURE.read(fields, features=features, joint=joint, parameters=estimates, bounds=tuple(bounds) or None)
+    if features.design:
+        shape = len(features.design.names), k
+        estimates = estimates._replace(coefficients=archive.array("coefficients", "f", shape, 1e100, -1e100))
+    model = _MIXTURE.read(
+        fields,
+        features=features,
+        joint=joint,
+        parameters=estimates,
+        bounds=tuple(bounds) or None,
+        deferred=DeferredStudy(_study(archive, k)),
+    )
+    _check_study(model)
     if len(model.labels) > k or not model.n_rows or (features.words and not model.length):
         raise ValueError("its sizes do not add up")
     return model

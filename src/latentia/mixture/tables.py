@@ -4,16 +4,12 @@ import numpy as np
 import pandas as pd
 import scipy.special
 
-from latentia.core.arrays import IntArray
+from latentia.core.arrays import FloatArray, IntArray, offsets_of
 from latentia.emissions.items import Item, describe_class
 from latentia.emissions.items import item_table as tidy_items
+from latentia.inference.uncertainty import item_errors, probability_interval, with_gaps
 from latentia.io.tidy import beside
 from latentia.mixture.model import Mixture, Placed
-
-
-def bound_items(model: Mixture) -> list[list[Item]]:
-    """Return the variables at the low and at the high ends of their intervals, if there are any."""
-    return [model.joint.items(bound.emissions, bound.weights) for bound in model.bounds or ()]
 
 
 def telling_items(model: Mixture, n: int) -> list[Item]:
@@ -37,20 +33,52 @@ def descriptions(model: Mixture, n: int = 3) -> list[str]:
     return [describe_class(model.items, k, n) for k in range(model.k)]
 
 
+def weight_intervals(model: Mixture) -> list[FloatArray]:
+    """Return the low and the high ends: the bootstrap's, those of the standard errors, or none."""
+    if model.bounds:
+        return [bound.weights for bound in model.bounds]
+    errors = model.study.errors
+    if errors is None or model.k == 1:
+        return []
+    return list(probability_interval(model.parameters.weights, errors.weights, model.size))
+
+
 def class_table(model: Mixture) -> pd.DataFrame:
     """Return a row for each class."""
-    bounds = {name: bound.weights for name, bound in zip(("low", "high"), model.bounds or (), strict=False)}
-    return pd.DataFrame(
-        {"class": model.classes, "weight": model.parameters.weights, **bounds, "description": descriptions(model)}
-    )
+    study = model.study
+    table = pd.DataFrame({"class": model.classes, "weight": model.parameters.weights})
+    if study.errors:
+        table["se"] = with_gaps(study.errors.weights)
+    for name, end in zip(("low", "high"), weight_intervals(model), strict=False):
+        table[name] = end
+    if study.classification is not None:
+        certainty = np.diagonal(study.classification)
+        table["average_posterior"] = with_gaps(np.where(certainty > 0, certainty, np.inf))
+    return table.assign(description=descriptions(model))
 
 
 def item_table(model: Mixture) -> pd.DataFrame:
-    """Return a row for each variable, parameter and class."""
-    table = tidy_items(model.items, "class", model.classes.tolist())
-    for name, items in zip(("low", "high"), bound_items(model), strict=False):
-        table[name] = tidy_items(items, "class", model.classes.tolist())["estimate"]
+    """Return a row for each variable, parameter and class. A bootstrap's intervals replace those of the errors."""
+    classes = model.classes.tolist()
+    table = tidy_items(model.items, "class", classes)
+    if errors := model.study.errors:
+        table = item_errors(table, errors.items, model.parameters.weights * model.size)
+    for name, bound in zip(("low", "high"), model.bounds or (), strict=False):
+        table[name] = tidy_items(model.joint.items(bound.emissions, bound.weights), "class", classes)["estimate"]
     return table
+
+
+def by_item(model: Mixture, column: pd.Series, gap: float | None = np.nan) -> dict[str, FloatArray]:
+    """Return a column of `item_table` in the shapes of the items' values."""
+    cells = column.to_numpy(object if gap is None else float, na_value=gap)
+    parts = np.split(cells, offsets_of([item.values.size for item in model.items])[1:-1])
+    return {item.name: part.reshape(item.values.shape) for item, part in zip(model.items, parts, strict=False)}
+
+
+def item_intervals(model: Mixture) -> list[dict[str, FloatArray]]:
+    """Return the items' low and high ends, if they have any."""
+    table = item_table(model)
+    return [by_item(model, table[name]) for name in ("low", "high") if name in table]
 
 
 def word_table(model: Mixture, n: int = 20) -> pd.DataFrame:

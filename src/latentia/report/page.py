@@ -1,5 +1,6 @@
 """The page frame: a family's template extends `frame.html` and gets one self-contained file."""
 
+import math
 import platform
 from importlib import metadata
 from pathlib import Path
@@ -31,6 +32,7 @@ def write_page(page: Page, path: Path, picture_format: str | None = None) -> Non
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False, "allow_nan": False}
+    environment.tests["finite"] = math.isfinite
     environment.filters |= {
         "svg": to_svg,
         "percent": percent,

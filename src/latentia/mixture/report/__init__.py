@@ -3,18 +3,18 @@
 import numpy as np
 
 from latentia.core.arrays import FloatArray
-from latentia.mixture import tables
+from latentia.mixture import study_tables, tables, verdicts
 from latentia.mixture.model import Mixture, Placed
-from latentia.mixture.report import figures, methods
+from latentia.mixture.report import figures, methods, study_figures
 from latentia.mixture.selection import recommend
-from latentia.report.charts import trace_chart
+from latentia.report.charts import GREY, trace_chart
 from latentia.report.fits import describe_search
 from latentia.report.result import Page
 from latentia.text.markup import readable
 from latentia.tree.explaining.groups import Contrast, contrast_groups, sparse_attributes
 from latentia.wording import shorten
 
-_CLASSES, _ITEMS, _LEVELS, _PAIRS = 24, 60, 12, 28  # on the page; the tables have them all
+_CLASSES, _ITEMS, _LEVELS, _PAIRS, _RESIDUALS = 24, 60, 12, 28, 10  # on the page; the tables have them all
 
 
 def _typical_texts(placed: Placed, shown: list[int]) -> dict[int, list[str]]:
@@ -47,7 +47,8 @@ def _contrast(model: Mixture, placed: Placed, weights: FloatArray | None) -> Con
 def classes_page(model: Mixture, placed: Placed | None, weights: FloatArray | None) -> Page:
     """Return the report."""
     shown = sorted((-model.parameters.weights).argsort(kind="stable")[:_CLASSES].tolist())
-    profiles = figures.profiles(model, shown)
+    bounds = tables.item_intervals(model)
+    profiles = figures.profiles(model, shown, bounds)
     words = figures.words(model, shown)
     comparison = figures.comparison(model)
     trace = trace_chart(model.search.trace, methods.objective(model))
@@ -56,6 +57,16 @@ def classes_page(model: Mixture, placed: Placed | None, weights: FloatArray | No
     if contrast:
         sections.append(("apart", "Rules"))
     sections.append(("profiles", "Profiles"))
+    study = model.study
+    odds = study_tables.odds_by_term(model) if model.features.design and model.k > 1 else {}
+    covariate_charts = study_figures.covariate_charts(model, shown)
+    outcome_charts = study_figures.outcome_charts(model, shown)
+    if odds:
+        sections.append(("covariates", "Covariates"))
+    if study.outcomes:
+        sections.append(("outcomes", "Outcomes"))
+    if study.residuals:
+        sections.append(("residuals", "Local independence"))
     if model.trials:
         sections.append(("size", "Number of classes"))
     if model.notes:
@@ -68,14 +79,24 @@ def classes_page(model: Mixture, placed: Placed | None, weights: FloatArray | No
         "describe_search": describe_search,
         "shown": shown,
         "names": model.names,
-        "colours": figures.colours(shown),
+        "colours": dict.fromkeys(range(model.k), GREY) | figures.colours(shown),  # a rule may name any class
         "descriptions": tables.descriptions(model),
         "items": [(item, item.commonest(_LEVELS)) for item in found],
-        "bounds": [{item.name: item.values for item in items} for items in tables.bound_items(model)],
+        "bounds": bounds,
+        "weight_bounds": tables.weight_intervals(model),
+        "tests": verdicts.describe_tests(model),
+        "table_fit": verdicts.describe_table_fit(model),
+        "dependence": verdicts.describe_dependence(model),
+        "cautions": verdicts.cautions(model),
+        "odds": odds,
+        "covariate_charts": covariate_charts,
+        "outcomes": [(outcome, study_tables.outcome_intervals(outcome)) for outcome in study.outcomes],
+        "outcome_charts": outcome_charts,
+        "residuals": study.residuals[:_RESIDUALS],
+        "unused": recommend(model.trials).unused if model.trials else (),
         "correlations": model.joint.correlations(model.parameters.emissions, _PAIRS),
         "separating": sorted(found, key=lambda item: -item.divergences @ model.parameters.weights)[:5],
         "sizes": placed and np.bincount(placed.shares.argmax(axis=1), minlength=model.k),
-        "certainty": placed and np.bincount(placed.shares.argmax(axis=1), placed.shares.max(axis=1), model.k),
         "texts": _typical_texts(placed, shown) if placed and placed.rows.texts else {},
         "reason": recommend(model.trials).reason if model.trials else "",
         "profiles": profiles,
@@ -85,6 +106,5 @@ def classes_page(model: Mixture, placed: Placed | None, weights: FloatArray | No
         "contrast": contrast,
         "methods": methods.describe(model),
     }
-    return Page(
-        __name__, "mixture.html", context, [*(chart for chart, _ in profiles), *words.values(), *comparison, trace]
-    )
+    charts = [*(chart for chart, _ in profiles), *words.values(), *covariate_charts, *outcome_charts, *comparison]
+    return Page(__name__, "mixture.html", context, [*charts, trace])

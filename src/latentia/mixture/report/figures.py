@@ -27,6 +27,7 @@ from latentia.report.charts import (
 from latentia.wording import abridged
 
 _ITEMS, _WORDS, _LEVELS = 20, 10, 8
+Bounds = list[dict[str, FloatArray]]  # the items' low and high ends, if they have any
 
 
 def colours(shown: list[int]) -> dict[int, str]:
@@ -34,22 +35,29 @@ def colours(shown: list[int]) -> dict[int, str]:
     return {k: colour_of(at) for at, k in enumerate(shown)}
 
 
-def _title(model: Mixture, k: int) -> str:
+def class_title(model: Mixture, k: int) -> str:
+    """Name a class in a chart."""
     name = abridged(model.names, 24)[k]
     return f"Class {name}" if k >= len(model.labels) and model.classes.dtype != object else name
 
 
 def _lines(
-    model: Mixture, shown: list[int], chosen: list[tuple[Item, str]], read: Callable[[Item, FloatArray], FloatArray]
+    model: Mixture,
+    shown: list[int],
+    bounds: Bounds,
+    chosen: list[tuple[Item, str]],
+    read: Callable[[Item, FloatArray], FloatArray],
 ) -> tuple[list[Mark], Axis, list[Any]]:
     """Return a line for each class down the items, with whiskers where there are intervals."""
     values = np.array([read(item, item.values) for item, _ in chosen])
-    bounds = [{item.name: item.values for item in items} for items in tables.bound_items(model)]
     ends = [np.array([read(item, bound[item.name]) for item, _ in chosen]) for bound in bounds]
     marks: list[Mark] = []
     for at, (k, colour) in enumerate(colours(shown).items()):
         rows = np.arange(len(chosen)) + 0.4 * (at - (len(shown) - 1) / 2) / len(shown)  # equal values stay in sight
-        marks += [Line(values[:, k], rows, colour, 1.2), Dots(values[:, k], rows, colour, 8, label=_title(model, k))]
+        marks += [
+            Line(values[:, k], rows, colour, 1.2),
+            Dots(values[:, k], rows, colour, 8, label=class_title(model, k)),
+        ]
         if ends:
             marks.append(Line(segments(ends[0][:, k], ends[1][:, k]), segments(rows, rows), colour, 2.5))
     return marks, row_axis([label for _, label in chosen]), [values, *ends]
@@ -58,19 +66,19 @@ def _lines(
 def _bars(model: Mixture, shown: list[int], item: Item, number: int) -> Chart:
     levels = item.commonest(_LEVELS if len(item.rows) <= _LEVELS else _LEVELS - 1)
     names = [item.rows[level] for level in levels]
-    rows = [_title(model, k) for k in shown]
+    rows = [class_title(model, k) for k in shown]
     n_ordered = sum(level < item.variable.n_ordered for level in levels) if item.variable else 0
     return stacked_bars(f"item-{number}", item.title, rows, names, item.values[levels][:, shown].T, n_ordered)
 
 
-def profiles(model: Mixture, shown: list[int]) -> list[tuple[Chart, str]]:
+def profiles(model: Mixture, shown: list[int], bounds: Bounds) -> list[tuple[Chart, str]]:
     """Return charts with their captions: lines for two-level items and for numbers, and bars for other items."""
     found = tables.telling_items(model, _ITEMS)
     charts = []
-    whiskers = " Thick lines are 95% intervals." if model.bounds else ""
+    whiskers = " Thick lines are 95% intervals." if bounds else ""
     if binary := [item for item in found if not item.numeric and len(item.rows) == 2]:
         labels = [(item, f"{item.short_title} = {item.rows[1]}") for item in binary]
-        marks, y, _ = _lines(model, shown, labels, lambda _, values: values[1])
+        marks, y, _ = _lines(model, shown, bounds, labels, lambda _, values: values[1])
         x = share_axis("probability in the class", 1)._replace(low=-0.03)
         charts.append((Chart("profile", "Items with two levels", x, y, marks, 400, 70 + 24 * len(binary)), whiskers))
     if numbers := [(item, item.title) for item in found if item.numeric]:
@@ -80,8 +88,9 @@ def profiles(model: Mixture, shown: list[int]) -> list[tuple[Chart, str]]:
             mean, variance = mixed_moments(item.numeric.means, item.numeric.variances, model.parameters.weights)
             return (values[0] - mean) / (np.sqrt(variance) or 1)
 
-        marks, y, values = _lines(model, shown, numbers, score)
-        x = number_axis("standard deviations from the overall mean", np.append(np.array(values)[..., shown], [-1, 1]))
+        marks, y, values = _lines(model, shown, bounds, numbers, score)
+        reach = np.append(np.array(values)[..., shown], [-1, 1])
+        x = number_axis("standard deviations from the overall mean", reach[~np.isnan(reach)])
         charts.append((Chart("means", "Means", x, y, marks, 400, 70 + 24 * len(numbers)), whiskers))
     others = [item for item in found if not item.numeric and len(item.rows) > 2]
     return charts + [(_bars(model, shown, item, number), "") for number, item in enumerate(others)]
@@ -101,7 +110,7 @@ def words(model: Mixture, shown: list[int]) -> dict[int, Chart]:
         marks: list[Mark] = [Line(segments(0 * rows, values), segments(rows, rows), colour, 11), overall]
         x = share_axis("share of the words", values.max())
         y = row_axis([model.features.words[at] for at in telling[k]])
-        charts[k] = Chart(f"class-{k}", _title(model, k), x, y, marks, 400, 68 + 19 * len(rows))
+        charts[k] = Chart(f"class-{k}", class_title(model, k), x, y, marks, 400, 68 + 19 * len(rows))
     return charts
 
 

@@ -1,6 +1,7 @@
 """The methods paragraph: every setting and count, in words that can go into a paper."""
 
 from latentia.data.schema import SAMPLING
+from latentia.data.terms import term_name
 from latentia.mixture.model import Mixture
 from latentia.report.fits import describe_search
 from latentia.wording import counted
@@ -34,6 +35,12 @@ def describe(model: Mixture) -> str:
     ]
     if weighting := features.schema.weighting:
         sentences.append(weighting.describe())
+    if features.design:
+        terms = ", ".join(map(term_name, features.design.terms))
+        sentences.append(
+            f"The classes' weights depend on {terms} through a multinomial logistic regression, which was estimated "
+            "with the classes, on the rows that have all covariates."
+        )
     if model.n_labelled:
         sentences.append(
             f"The {counted(model.n_labelled, 'labelled row')} were held in their classes, and the log-likelihood "
@@ -50,13 +57,24 @@ def describe(model: Mixture) -> str:
     )
     if model.trials:
         sentences.append(f"BIC chose the number of classes among {', '.join(str(trial.k) for trial in model.trials)}.")
+    sentences += [choice.partition(". ")[0] + "." for choice in model.choices]  # without the advice that follows
     if extras.lr_test:
-        sentences.append(f"The likelihood-ratio test used {extras.lr_test:,} tables drawn from the smaller model.")
+        sentences.append(
+            f"The likelihood-ratio test used {extras.lr_test:,} tables drawn from the smaller model, each searched "
+            "as the data was."
+        )
+    if model.study.errors:
+        kind = "sandwich estimates, robust to the weights" if model.study.robust else "from the observed information"
+        sentences.append(f"Standard errors are {kind}; a probability's interval is Wilson's for its error.")
+    if model.study.outcomes:
+        sentences.append(
+            "Outcomes were compared by the three-step method with the correction of Bolck, Croon and Hagenaars, "
+            "after assigning each row to its most likely class by its items."
+        )
     if extras.bootstrap:
         each = ", each with its weight" if weighting and weighting.kind == SAMPLING else ""
         sentences.append(
-            f"Intervals are 95% percentile intervals from {extras.bootstrap:,} resamples of the rows{each}, "
-            f"with classes "
-            "matched by the rows that they share."
+            f"The intervals of weights and items are 95% percentile intervals from {extras.bootstrap:,} resamples of "
+            f"the rows{each}, with classes matched by the rows that they share."
         )
     return " ".join(filter(None, sentences))

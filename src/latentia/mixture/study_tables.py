@@ -1,0 +1,103 @@
+"""The tidy tables of a study: coefficients, outcomes, tests and residuals. What is not determined is a gap."""
+
+import numpy as np
+import pandas as pd
+import scipy
+
+from latentia.core.arrays import FloatArray
+from latentia.core.errors import InputError
+from latentia.core.parameters import parameter
+from latentia.data.terms import term_name
+from latentia.inference.uncertainty import Z95, normal_interval, probability_interval, with_gaps
+from latentia.mixture.model import Mixture
+from latentia.mixture.outcomes import Outcome
+from latentia.mixture.residuals import Residual
+from latentia.mixture.wald import WaldTest
+
+
+def coefficient_table(model: Mixture, reference: int = 0) -> pd.DataFrame:
+    """Return a row for each other class and each raw column: the change in its log odds against the reference."""
+    design = model.features.design
+    coefficients = model.parameters.coefficients
+    if design is None or coefficients is None:
+        raise InputError(f"The model has no coefficients. Fit it with {parameter('covariates')}.")
+    others = np.delete(np.arange(model.k), reference)
+    estimates = (design.whitening @ (coefficients[:, others] - coefficients[:, [reference]])).T.ravel()
+    known = model.study.errors
+    errors = np.full(len(estimates), np.inf)
+    if known and known.coefficients is not None:
+        errors = known.coefficients[:, others, reference].T.ravel()
+    low, high = normal_interval(estimates, errors)
+    p_values = 2 * scipy.special.ndtr(-np.abs(estimates) / np.maximum(errors, 1e-150))
+    with np.errstate(over="ignore"):
+        columns = {
+            "class": model.classes[others].repeat(len(design.names)),
+            "reference": model.classes[np.full(len(estimates), reference)],
+            "term": design.names * len(others),
+            "estimate": estimates,
+            "se": with_gaps(errors),
+            "low": with_gaps(low),
+            "high": with_gaps(high),
+            "p": with_gaps(np.where(np.isinf(errors), np.inf, p_values)),
+            "odds_ratio": with_gaps(np.exp(estimates)),
+            "odds_low": with_gaps(np.where(np.isinf(errors), np.inf, np.exp(low))),
+            "odds_high": with_gaps(np.exp(high)),
+        }
+    return pd.DataFrame(columns)
+
+
+def odds_by_term(model: Mixture) -> dict[str, FloatArray]:
+    """Return each raw column's (other classes, 3) odds ratios with their low and high ends, and NaN for a gap."""
+    assert model.features.design is not None
+    names = model.features.design.names
+    odds = coefficient_table(model)[["odds_ratio", "odds_low", "odds_high"]].to_numpy(float, na_value=np.nan)
+    return dict(zip(names[1:], odds.reshape(model.k - 1, len(names), 3).transpose(1, 0, 2)[1:], strict=True))
+
+
+def outcome_intervals(outcome: Outcome) -> tuple[FloatArray, FloatArray]:
+    """Return the ends of the 95% intervals, in the shape of the estimates."""
+    estimates, errors = outcome.estimates, outcome.errors
+    if not outcome.variable.levels:
+        return normal_interval(estimates, errors)
+    # Wilson's interval for the binomial part of the error. The rest, from the correction, does not vanish near 0 or 1.
+    binomial = np.minimum(errors, np.sqrt(estimates * (1 - estimates) / np.maximum(outcome.sizes, 1e-12)))
+    low, high = probability_interval(estimates, binomial, outcome.sizes)
+    rest = Z95 * np.sqrt(errors**2 - binomial**2)
+    low = estimates - np.hypot(estimates - low, rest)
+    high = estimates + np.hypot(high - estimates, rest)
+    return np.maximum(low, 0), np.minimum(high, 1)
+
+
+def outcome_table(model: Mixture) -> pd.DataFrame:
+    """Return a row for each outcome, its mean or each of its levels, and each class."""
+    rows = []
+    for outcome in model.study.outcomes:
+        levels = outcome.variable.levels
+        numbers = np.stack([outcome.estimates, outcome.errors, *outcome_intervals(outcome)], axis=2)
+        for level, by_class in zip(levels or [""], numbers.tolist(), strict=True):
+            for label, own in zip(model.classes.tolist(), by_class, strict=True):
+                rows.append((outcome.variable.name, "probability" if levels else "mean", level, label, *own))
+    table = pd.DataFrame(rows, columns=["outcome", "parameter", "level", "class", "estimate", "se", "low", "high"])
+    return table.assign(**{name: with_gaps(table[name].to_numpy(float)) for name in ("se", "low", "high")})
+
+
+def covariate_tests(model: Mixture) -> dict[str, WaldTest | None]:
+    """Return each term's test, if the model has covariates and standard errors."""
+    design, errors = model.features.design, model.study.errors
+    if design is None or errors is None or model.k == 1:
+        return {}
+    return dict(zip(map(term_name, design.terms), errors.terms, strict=True))
+
+
+def test_table(model: Mixture) -> pd.DataFrame:
+    """Return a row for each term of the covariates and each outcome."""
+    tests = [("covariate", name, test) for name, test in covariate_tests(model).items()]
+    tests += [("outcome", outcome.variable.name, outcome.test) for outcome in model.study.outcomes]
+    rows = [(role, name, *((*test, test.p_value) if test else (None,) * 3)) for role, name, test in tests]
+    table = pd.DataFrame(rows, columns=["role", "term", "wald", "df", "p"])
+    return table.astype({"wald": "Float64", "df": "Int64", "p": "Float64"})
+
+
+def residual_table(model: Mixture) -> pd.DataFrame:
+    """Return a row for each pair of items that was kept."""
+    return pd.DataFrame(list(model.study.residuals), columns=list(Residual._fields))
