@@ -74,11 +74,11 @@ METHODS = {
 }
 
 
-def _measure(method, texts):
+def _measure(method, texts, seeds):
     """Return the mean NMI and the mean processor time."""
     started = time.process_time()
-    found = [method(texts, seed) for seed in SEEDS]
-    seconds = (time.process_time() - started) / len(SEEDS)
+    found = [method(texts, seed) for seed in seeds]
+    seconds = (time.process_time() - started) / len(seeds)
     return np.mean([normalized_mutual_info_score(texts.labels, own) for own in found]), seconds
 
 
@@ -86,11 +86,12 @@ def report():
     sets, scores = list(map(read, SETS)), {}
 
     def row(name):
+        seeds = SEEDS[:1] if "BERTopic" in name else SEEDS  # its UMAP takes most of a minute
         with threadpool_limits(1):
-            scores[name], seconds = np.transpose([_measure(METHODS[name], texts) for texts in sets])
+            scores[name], seconds = np.transpose([_measure(METHODS[name], texts, seeds) for texts in sets])
         return name, *(f"{score:.3f}" for score in (*scores[name], scores[name].mean())), f"{seconds.mean():.1f}"
 
-    title = f"Short texts: NMI of each text's top topic and its label, mean of {len(SEEDS)} seeds"
+    title = f"Short texts: NMI of each text's top topic and its label, mean of {len(SEEDS)} seeds (BERTopic: one)"
     table(title, ["method", *SETS, "mean", "processor seconds a fit"], map(row, METHODS))
     leads = scores[GUIDED] - scores[K_MEANS]
     rows = [

@@ -1,7 +1,7 @@
 """Learning how sentence vectors guide the topics, before the chain begins.
 
-The passages start in the clusters that k-means finds among their vectors. Then two steps alternate: a few sweeps of
-the sampler under the present guide, and a new guide from a linear discriminant analysis of the vectors, with the
+The passages start in the clusters that k-means finds among their smoothed vectors. Then two steps alternate: a few
+sweeps under the present guide, and a new guide from a linear discriminant analysis of the vectors, with the
 passages' shares as soft labels. The words thus correct the clusters, and the discriminant learns to ignore the
 directions in which vectors vary within a topic, such as a question's phrasing. The chain keeps the last guide fixed.
 
@@ -9,8 +9,10 @@ Cost: O(passages × dimensions × topics + dimensions³) a round, on a sample of
 """
 
 import contextlib
+import math
 
 import numpy as np
+import scipy.sparse
 from threadpoolctl import threadpool_limits
 
 from latentia.cluster import fitting as k_means
@@ -27,6 +29,7 @@ from latentia.topics.sampler.document_priors import DocumentPrior
 from latentia.topics.sampler.layout import topic_type
 from latentia.topics.sampler.plan import Plan, State
 from latentia.topics.training.running import Execution
+from latentia.topics.vectors.encoder import unit_rows
 from latentia.topics.vectors.guide import VectorGuide, centred, on_grid, row_batches
 from latentia.topics.vectors.passages import PassageVectors
 
@@ -36,6 +39,8 @@ _BETA = 0.1  # loose, so that words can leave their first clusters
 _SHRINKAGE = 4  # the covariance is half believed when there are so many passages for each dimension
 _LEAST_VARIANCE = 0.01  # within topics, as a part of the whole; copies of a few vectors have none
 _SAMPLE, _SAMPLE_PER_TOPIC = 30_000, 100  # passages
+_NEIGHBOURS, _SMOOTHINGS = 11, 5  # a vector is among its own neighbours
+_MOST_CANDIDATES = 8192  # for neighbours, whose search is otherwise quadratic
 _GUIDING = 31  # what the random stream is for
 
 
@@ -88,8 +93,26 @@ def _with_seeds(labels: IntArray, tokens: Tokens, plan: Plan) -> IntArray:
     return np.where(seeds.any(axis=1), seeds.argmax(axis=1), numbers[labels])
 
 
+def _smoothed(rows: FloatArray, n_topics: int) -> FloatArray:
+    """Average each vector with its nearest neighbours, so that k-means follows dense groups of any shape."""
+    rows, step = rows.astype(np.float32), math.ceil(len(rows) / _MOST_CANDIDATES)
+    candidates = np.ascontiguousarray(rows[::step])
+    size = min(_NEIGHBOURS, len(candidates) // (4 * n_topics))  # a neighbourhood must be small beside a topic
+    if size < 2:
+        return rows
+    nearest = np.empty((len(rows), size), np.int64)
+    for some in row_batches(len(rows)):
+        nearest[some] = step * np.argpartition(rows[some] @ candidates.T, -size, axis=1)[:, -size:]
+    layout = np.ones(nearest.size, np.float32), nearest.ravel(), np.arange(len(rows) + 1) * size
+    links = scipy.sparse.csr_array(layout, (len(rows), len(rows)))
+    links = links + links.T
+    for _ in range(_SMOOTHINGS):
+        rows = unit_rows(links @ rows)
+    return rows
+
+
 def _first_topics(rows: FloatArray, tokens: Tokens, plan: Plan, seed: int, threads: int) -> IntArray:
-    points = k_means.to_points(rows.astype(np.float32), None, "euclidean")
+    points = k_means.to_points(_smoothed(rows, plan.n_topics), None, "euclidean")
     found = k_means.fit(points, min(plan.n_topics, len(rows)), k_means.ClusterSettings(seed=seed), threads)
     return _with_seeds(found.solution.labels, tokens, plan) if len(plan.anchors) else found.solution.labels
 
@@ -144,8 +167,9 @@ def describe_guiding(guide: VectorGuide) -> str:
     return (
         f"The topics were guided by {guide.describe()}. Each passage had its own Dirichlet prior, of total weight "
         f"{guide.concentration:.3g}, whose mean was the softmax of a linear discriminant of its vector. From the "
-        f"clusters that k-means found among the vectors, the discriminant was fitted {_ROUNDS} times to the passages' "
-        f"shares, with {_SWEEPS_A_ROUND} sweeps before each, and was then held fixed."
+        f"clusters that k-means found among the vectors, each averaged with its neighbours, the discriminant "
+        f"was fitted {_ROUNDS} times to the passages' shares, "
+        f"with {_SWEEPS_A_ROUND} sweeps before each, and was then held fixed."
     )
 
 
