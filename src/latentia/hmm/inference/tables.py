@@ -7,7 +7,7 @@ from latentia.core.memory import require_memory
 from latentia.core.vector import DOUBLE_LANES, aligned_zeros
 from latentia.emissions.full_kernels import Cells
 from latentia.hmm.kernels.arrays import Evidence, scale
-from latentia.hmm.kernels.gaussian import BLOCK, Bells, fill_gaussian
+from latentia.hmm.kernels.gaussian import BLOCK, Bells, fill_gaussian, tally_gaussian
 
 _NO_TOPS = np.zeros((0, 0))
 
@@ -45,6 +45,20 @@ class Table:
         return evidence
 
 
+def _cells(table: FloatArray) -> Cells:
+    return Cells.of(table if table.flags.writeable and min(table.strides) > 0 else table.copy())
+
+
+def gaussian_statistics(numbers: FloatArray, shares: FloatArray, scales: FloatArray) -> FloatArray:
+    """Return the statistics of `emissions.gaussian.Gaussian`, whose columns have these `scales`, for a few states."""
+    n_columns, k = numbers.shape[1], shares.shape[1]
+    middles, spreads, _ = np.ascontiguousarray(scales.T)
+    lines = aligned_zeros((n_columns + k) * BLOCK, float).reshape(-1, BLOCK)
+    sums = np.zeros((n_columns, 3, k))
+    tally_gaussian(_cells(numbers), _cells(shares), len(numbers), middles, lines, sums)
+    return (sums / spreads[:, None, None] ** np.arange(3)[:, None]).reshape(-1, k)
+
+
 class GaussianTable(Table):
     """One model's table of independent Gaussian columns. Each form is worked out only when it is asked for."""
 
@@ -52,7 +66,7 @@ class GaussianTable(Table):
         self, numbers: FloatArray, means: FloatArray, variances: FloatArray, rows: IntArray, offsets: IntArray
     ) -> None:
         super().__init__(len(numbers), means.shape[1], rows, offsets)
-        self._numbers = Cells.of(numbers if numbers.flags.forc and numbers.flags.writeable else numbers.copy())
+        self._numbers = _cells(numbers)
         terms = -0.5 * np.log(2 * np.pi * variances), -0.5 / variances, means
         self._bells = Bells(*(np.array(term, float, order="C") for term in terms))
 

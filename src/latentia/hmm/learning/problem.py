@@ -12,11 +12,12 @@ import numpy as np
 from latentia.core.arrays import BoolArray, FloatArray, IntArray, offsets_of
 from latentia.core.threads import thread_map
 from latentia.emissions.base import EmissionParameters, select_classes
+from latentia.emissions.gaussian import Gaussian
 from latentia.emissions.joint import JointEmission, PreparedRows, wide_zeros
 from latentia.emissions.kernels import BLOCK
 from latentia.emissions.registry import GAUSSIAN
 from latentia.hmm.inference.passes import NONE, expect_starts, run_smoothing, run_viterbi
-from latentia.hmm.inference.tables import GaussianTable, Table, room
+from latentia.hmm.inference.tables import GaussianTable, Table, gaussian_statistics, room
 from latentia.hmm.kernels.arrays import Chain, fill_logs
 from latentia.hmm.kernels.scaled import Totals, gather
 from latentia.hmm.learning.transitions import transition_matrices
@@ -24,6 +25,7 @@ from latentia.hmm.reading.steps import Steps
 
 _TABLE = 1 << 18  # numbers in the table of the starts that are stepped together
 _LONG = 50_000  # rows, from which starts are stepped one by one, and Gaussian columns have a kernel of their own
+_FEW = 4  # states, up to which that kernel also takes the statistics
 _SHARED_FROM = 2e6  # operations that are worth a second thread
 
 
@@ -202,7 +204,14 @@ class SequenceProblem:
         width = counts[0].size
         if self._numbers and self.constraints.alpha:
             shares[:, :width] += self.constraints.alpha * self.average[:, None]
-        emitted = self.joint.statistics(self.prepared.rows, shares, emissions, width)
+        gaussian = self.joint.emissions[0]
+        if width <= _FEW and self.prepared.numbers is not None and isinstance(gaussian, Gaussian):
+            emitted = np.zeros((self.joint.n_statistics, width))
+            emitted[self.joint.parts[0]] = gaussian_statistics(
+                self.prepared.numbers, shares[:, :width], gaussian.scales
+            )
+        else:
+            emitted = self.joint.statistics(self.prepared.rows, shares, emissions, width)
         return np.concatenate([counts, emitted.reshape(-1, *counts.shape[1:])])
 
     def expect(self, parameters: HMMParameters, threads: int) -> tuple[FloatArray, FloatArray]:

@@ -49,9 +49,9 @@ def states_page(model: HiddenMarkovModel, decoded: Decoded | None) -> Page:
     shown = sorted((-shares).argsort(kind="stable")[:_STATES].tolist())
     timeline = decoded and Timeline(model, decoded, shown)
     charts = stacked([*timeline.data(), timeline.posterior(), timeline.path()]) if timeline else []
-    all_paths = timeline and timeline.all_paths()
+    all_paths = timeline.all_paths() if timeline else None
     waves = Waves(decoded.sequences) if decoded and is_panel(decoded.sequences) else None
-    by_wave = decoded and waves and figures.wave_shares(model, decoded, waves, shown)
+    by_wave = figures.wave_shares(model, decoded, waves, shown) if decoded and waves else None
     covariates = decoded and decoded.sequences.steps.covariates
     curves = figures.covariate_effects(model, covariates) if covariates else []
     effects = tables.effects(model) if model.design else []
@@ -59,7 +59,7 @@ def states_page(model: HiddenMarkovModel, decoded: Decoded | None) -> Page:
     moves = diagram.transitions(model)
     trials = training.trials if training else ()
     comparison = criteria_charts(trials, "states", model.k)
-    trace = training and trace_chart(training.search.trace, methods.objective(model))
+    trace = trace_chart(training.search.trace, methods.objective(model)) if training else None
     notes = dict.fromkeys([*model.notes, *(decoded.sequences.source.sheet.notes if decoded else ())])
     sections = [("findings", "Findings"), ("states", "States")]
     if decoded:

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from latentia.core.arrays import FloatArray, IntArray
+from latentia.core.arrays import BoolArray, FloatArray, IntArray
 from latentia.data.identity import is_personal
 from latentia.emissions.items import Item
 from latentia.emissions.registry import CATEGORICAL
@@ -80,7 +80,7 @@ def _stretches(size: int, most: int) -> IntArray:
     return np.unique(np.linspace(0, size, most + 1).astype(np.int64))
 
 
-def _means(values: FloatArray, bins: IntArray) -> FloatArray:
+def _means(values: FloatArray | BoolArray, bins: IntArray) -> FloatArray:
     return (np.add.reduceat(values, bins[:-1], dtype=float).T / np.diff(bins)).T
 
 
@@ -227,7 +227,7 @@ class Timeline:
         if self.model.observed.distributions != (CATEGORICAL,) or len(self.model.items[0].rows) <= MOST_SYMBOLS:
             return []
         steps = self.decoded.sequences.steps
-        offsets = self.offsets[: min(np.searchsorted(self.offsets, _WORDS // 3), 12) + 1].tolist()
+        offsets = self.offsets[: min(int(np.searchsorted(self.offsets, _WORDS // 3)), 12) + 1].tolist()
         size = min(offsets[-1], _WORDS)
         unknown_symbols = dict(self.decoded.sequences.unknown_symbols)
         names = [*self.model.items[0].rows, "·"]
