@@ -29,7 +29,7 @@ class Bells(NamedTuple):
 
 
 @inline
-def _fetch(table: Cells, first: np.uint64, size: np.uint64, out: FloatArray) -> None:
+def _fetch(table: Cells, first: np.uint64 | int, size: np.uint64, out: FloatArray) -> None:
     """Copy a block's columns into the rows of `out`."""
     row_step = Index(table.row_step)
     whole = size - size % DOUBLES

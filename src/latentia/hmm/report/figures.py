@@ -94,7 +94,7 @@ def _effect(model: HiddenMarkovModel, covariates: StepCovariates, place: int, mo
         rows = row_axis(levels[:MOST_SYMBOLS])
         dots: list[Mark] = [Dots(own, grid, colour_of(at), 9, 0.85, labels[at]) for at, own in enumerate(chances)]
         return Chart(f"covariate-{place}", title, shares, rows, dots, 400, 90 + 24 * len(grid))
-    x = time_axis(Times("", grid, covariate.are_dates), grid) if covariate.are_dates else number_axis("", grid)
+    x = time_axis(Times("", np.asarray(grid, float), True), grid) if covariate.are_dates else number_axis("", grid)
     if len(grid) == 2 and not covariate.are_dates:
         x = x._replace(ticks=[(value, f"{value:g}") for value in grid.tolist()])
     lines: list[Mark] = [Line(grid, own, colour_of(at), label=labels[at]) for at, own in enumerate(chances)]
