@@ -80,6 +80,7 @@ _PLAN = Record(
     learn_priors=bool,
     warm_start=bool,
     warm_priors=added(optional(_warm_priors), None),
+    last_warm_priors=added(optional(_warm_priors), None),
     learn_alpha_from=added(count, 50),
     sampled_sweeps=added(count, 0),
     design=added(optional(DESIGN), None),

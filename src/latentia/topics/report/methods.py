@@ -109,7 +109,8 @@ def _model(model: TopicModel) -> Iterator[str]:
         f"for {counted(model.sweeps, 'sweep')} (seed {plan.seed}, {grid}, the {kernel} kernel)."
     )
     if plan.warm_start:
-        priors = " (α = {:.3g}, β = {:.3g})".format(*plan.warm_priors) if plan.warm_priors else ""
+        ends = ["α = {:.3g}, β = {:.3g}".format(*pair) for pair in (plan.warm_priors, plan.last_warm_priors) if pair]
+        priors = f" ({', growing to '.join(ends)})" if ends else ""
         yield f"It started from {WARM_SWEEPS} sweeps with extra topics{priors}, of which the most similar were merged."
     if model.guide:
         from latentia.topics.training.guiding import describe_guiding  # which brings k-means

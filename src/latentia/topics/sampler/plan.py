@@ -27,6 +27,7 @@ class Plan(NamedTuple):
     chain: int = 0  # which of a seed's independent chains this is
     # α and β of the warm start. With None they are the chain's own first ones, but β is at least 0.1.
     warm_priors: tuple[float, float] | None = None
+    last_warm_priors: tuple[float, float] | None = None  # what they grow to, if they do
     learn_alpha_from: int = LEARN_FROM  # the sweep of α's first update
     sampled_sweeps: int = 0  # how far back from a run's end samples reach, where that is more than half of it
     design: Design | None = None  # of the covariates on which the passages' priors are regressed

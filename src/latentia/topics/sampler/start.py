@@ -3,7 +3,11 @@
 From a random start, a chain often puts two themes into one topic and splits a third between two,
 and no number of sweeps mends that. The *warm start* samples more topics than are wanted for a few
 sweeps, so that every theme has room, and then merges the most similar until the number is right.
+Its priors grow with each sweep, which dissolves the topics that little holds together. Those are then
+the ones that are merged away, and the rest are more coherent.
 """
+
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -19,8 +23,9 @@ WARM_UP_TO = 300  # topics; with more, one misplaced topic matters little
 WARM_SWEEPS = 30
 _MOST_EXTRA = 60  # topics
 _LEAST_BETA = 0.1  # for a plan that names none
-_ALPHA_PART, _ALPHA_RANGE = 0.2, (0.1, 2.0)
-_BETA_PART, _BETA_RANGE = 0.13, (0.01, 0.1)
+_ALPHA_PART, _LEAST_LOOSE_ALPHA, _MOST_ALPHA = 0.2, 0.1, 2.0
+_BETA_PART, _LEAST_LOOSE_BETA, _MOST_BETA = 0.13, 0.01, 0.1
+_WARM_LOOSENESS = 2, 6  # at the warm start's first sweep and at its last
 _SAMPLED_SWEEPS = 150  # in a short chain, a longer average predicts better than a longer burn-in
 _COMPARED = 10_000  # the most words, and the most passages, by which topics are compared
 _SCALE = 2.0**20
@@ -50,15 +55,17 @@ def random_topics(words: IntArray, offsets: IntArray, n_words: int, plan: Plan) 
     return topics
 
 
-def loose_priors(words: IntArray, offsets: IntArray, n_words: int, n_topics: int) -> tuple[float, float]:
+def loose_priors(
+    words: IntArray, offsets: IntArray, n_words: int, n_topics: int, looseness: int = 1
+) -> tuple[float, float]:
     """Return an α and a β to start from, each of which adds up to a fixed part of the counts that it smooths.
 
     Small priors tie words and passages to their first topics, before those mean anything. Under much larger
-    ones, small topics lose all their tokens.
+    ones, small topics lose all their tokens. `looseness` multiplies the parts and the upper bounds.
     """
     n_passages = int(np.count_nonzero(np.diff(offsets)))
-    alpha = np.clip(_ALPHA_PART * len(words) / (n_topics * n_passages), *_ALPHA_RANGE)
-    beta = np.clip(_BETA_PART * len(words) / (n_topics * n_words), *_BETA_RANGE)
+    alpha = max(_LEAST_LOOSE_ALPHA, looseness * min(_ALPHA_PART * len(words) / (n_topics * n_passages), _MOST_ALPHA))
+    beta = max(_LEAST_LOOSE_BETA, looseness * min(_BETA_PART * len(words) / (n_topics * n_words), _MOST_BETA))
     return float(f"{alpha:.2g}"), float(f"{beta:.2g}")
 
 
@@ -70,9 +77,12 @@ def with_warm_start(words: IntArray, offsets: IntArray, n_words: int, plan: Plan
     """Return a new chain's plan with a warm start, if it suits one. Its topics are then formed when it begins."""
     if not (plan.learn_priors and 1 < plan.n_topics <= WARM_UP_TO):
         return plan
+    size = _roomy_size(plan.n_topics)
+    first, last = (loose_priors(words, offsets, n_words, size, looseness) for looseness in _WARM_LOOSENESS)
     return plan._replace(
         warm_start=True,
-        warm_priors=loose_priors(words, offsets, n_words, _roomy_size(plan.n_topics)),
+        warm_priors=first,
+        last_warm_priors=last,
         learn_alpha_from=REVIEW_EVERY,
         sampled_sweeps=_SAMPLED_SWEEPS,
     )
@@ -83,6 +93,16 @@ def roomy_start(words: IntArray, offsets: IntArray, n_words: int, plan: Plan, st
     roomy = plan._replace(n_topics=_roomy_size(plan.n_topics), sparse=False, learn_priors=False)
     alpha, beta = plan.warm_priors or (state.alpha.mean(), max(state.beta, _LEAST_BETA))
     return roomy, State(random_topics(words, offsets, n_words, roomy), np.full(roomy.n_topics, alpha), beta)
+
+
+def warm_sweeps(chain: Chain) -> Iterator[None]:
+    """Make the sweeps of the chain with extra topics, pausing often. Its priors grow by a constant factor."""
+    first = chain.alpha[0], chain.beta
+    growth = np.divide(chain.plan.last_warm_priors or first, first)
+    for sweep in range(WARM_SWEEPS):
+        alpha, chain.beta = (first * growth ** (sweep / (WARM_SWEEPS - 1))).tolist()
+        chain.alpha = np.full(chain.plan.n_topics, alpha)
+        yield from chain.advance(sweep + 1)
 
 
 def _profiles(counts: IntArray) -> FloatArray:
