@@ -1,10 +1,10 @@
 """Covariates: whether planted effects are found as they are, and what a fit with them costs."""
 
-import collections
+import functools
 import tracemalloc
+from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
-import pandas as pd
 
 from benchmarks.harness import DATA, alternate, table, timed, verdict
 from latentia import LDA, Corpus
@@ -23,30 +23,38 @@ def _fit(corpus, covariates, seed):
     return LDA(N_TOPICS, covariates=covariates, random_state=seed, n_jobs=1, quiet=True).fit(corpus)
 
 
-def _recovery(n_units, n_surveys):
-    """Yield a row for each way to ask. The plain fits serve `effects` with the topics held fixed."""
-    unit, planted, alarms = n_units and "unit", collections.defaultdict(list), collections.defaultdict(list)
-    for seed in range(n_surveys):
-        (corpus, truth), (without, _) = survey(seed, EFFECT, n_units), survey(n_surveys + seed, 0, n_units)
-        for way, covariates in ("in the chain", "treatment"), ("topics held fixed", None):
-            lda = _fit(corpus, covariates, seed)
-            planted[way].append(lda.effects("treatment", unit=unit).iloc[gaining_topic(lda, truth)])
-            unaffected = _fit(without, covariates, seed).effects("treatment", unit=unit)
-            shuffled = (_fit(corpus, "shuffled", seed) if covariates else lda).effects("shuffled", unit=unit)
-            alarms[way].append([effects["q"].min() <= 0.05 for effects in (unaffected, shuffled)])
-    for way, rows in planted.items():
-        found = pd.DataFrame(rows)
-        estimate, covered = found["estimate"].mean(), ((found["low"] <= EFFECT) & (found["high"] >= EFFECT)).mean()
-        rates = np.mean(alarms[way], axis=0)
-        is_met = abs(estimate / EFFECT - 1) <= 0.1 and 0.9 <= covered <= 0.99 and rates.max() <= 0.08
-        yield way, n_units or "", f"{estimate:.3f}", *(f"{rate:.1%}" for rate in (covered, *rates)), verdict(is_met)
+def _finds_any(lda, covariate, unit):
+    return lda.effects(covariate, unit=unit)["q"].min() <= 0.05
+
+
+def _one_survey(n_units, in_chain, seed):
+    """Return the estimate, whether its interval covers, and whether none or a shuffled covariate makes a finding."""
+    (corpus, truth), (without, _) = survey(seed, EFFECT, n_units), survey(SURVEYS + seed, 0, n_units)
+    unit, covariates = n_units and "unit", "treatment" if in_chain else None
+    lda = _fit(corpus, covariates, seed)
+    effect = lda.effects("treatment", unit=unit).iloc[gaining_topic(lda, truth)]
+    return (
+        effect["estimate"],
+        effect["low"] <= EFFECT <= effect["high"],
+        _finds_any(_fit(without, covariates, seed), "treatment", unit),
+        _finds_any(_fit(corpus, "shuffled", seed) if in_chain else lda, "shuffled", unit),
+    )
+
+
+def _recovery(n_units, in_chain, n_surveys):
+    with ProcessPoolExecutor() as pool:
+        found = list(pool.map(functools.partial(_one_survey, n_units, in_chain), range(n_surveys)))
+    estimate, covered, *alarms = np.mean(found, axis=0)
+    is_met = abs(estimate / EFFECT - 1) <= 0.1 and 0.9 <= covered <= 0.99 and max(alarms) <= 0.08
+    way = "in the chain" if in_chain else "with the topics held fixed"
+    return way, n_units or "", f"{estimate:.3f}", *(f"{rate:.1%}" for rate in (covered, *alarms)), verdict(is_met)
 
 
 def report_effects(n_surveys=SURVEYS):
     table(
         f"An effect of {EFFECT} on one of {N_TOPICS} topics, in {n_surveys} surveys of 400 answers of 10 words",
         ["λ is drawn", "units", "mean estimate", "95% interval covers", "finds one if none", "if shuffled", "target"],
-        (row for n_units in (None, UNITS) for row in _recovery(n_units, n_surveys)),
+        (_recovery(n_units, in_chain, n_surveys) for in_chain in (True, False) for n_units in (None, UNITS)),
     )
     print("\nThe target is an estimate within 10%, coverage of 90 to 99%, and false findings in at most 8%.")
 

@@ -24,7 +24,8 @@ from latentia.topics.sampler.layout import Part
 MOST_ALPHA = 1000
 LONGEST_PASSAGE = 2**23  # tokens; the prior of a corpus with a longer one would be rounded to hundredths
 _MOST_EXPONENT = 50.0
-_ROWS_AT_ONCE = 4096
+_CELLS_AT_ONCE = 1 << 15
+_MOST_TABULATED = 1 << 17  # cells: a megabyte, which stays in the cache
 
 
 class Features(NamedTuple):
@@ -57,10 +58,11 @@ class DocumentPrior(NamedTuple):
 
     def batches(self) -> Iterator[tuple[slice, FloatArray]]:
         """Yield α for some passages at a time, so that no table of all is made."""
-        rows = PriorRows.of(self)
+        rows = PriorRows.of(self).tabulated()
         n_passages = max(len(rows.guide), len(rows.features.of_passage))
-        for first in range(0, n_passages, _ROWS_AT_ONCE):
-            alpha = np.empty((min(_ROWS_AT_ONCE, n_passages - first), padded(rows.n_topics)))
+        step = _CELLS_AT_ONCE // padded(rows.n_topics)
+        for first in range(0, n_passages, step):
+            alpha = np.empty((min(step, n_passages - first), padded(rows.n_topics)))
             _fill_priors(rows, first, alpha)
             yield slice(first, first + len(alpha)), alpha[:, : rows.n_topics]
 
@@ -81,6 +83,7 @@ class PriorRows(NamedTuple):
     features: Features
     coefficients: FloatArray  # (features × width,)
     n_topics: int
+    by_row: FloatArray = np.zeros((0, 0))  # (distinct rows, width): α, if it has been worked out for each
 
     @classmethod
     def of(cls, prior: DocumentPrior) -> "PriorRows":
@@ -96,6 +99,15 @@ class PriorRows(NamedTuple):
             coefficients=padded_rows(coefficients),
             n_topics=coefficients.shape[1],
         )
+
+    def tabulated(self) -> "PriorRows":
+        """Work α out once for each distinct row, where those are few and nothing else bears on it."""
+        rows, width = self.features.rows, padded(self.n_topics)
+        if len(self.guide) or len(rows) * width > _MOST_TABULATED or len(rows) >= len(self.features.of_passage):
+            return self
+        by_row, each_row = np.zeros((len(rows), width)), Features(rows, np.arange(len(rows), dtype=np.int32))
+        _fill_priors(self._replace(features=each_row, by_row=by_row[:0]), 0, by_row)
+        return self._replace(by_row=by_row)
 
 
 def padded_rows(table: FloatArray) -> FloatArray:
@@ -147,6 +159,11 @@ def fill_unbounded(prior: PriorRows, passage: int, alpha: FloatArray) -> None:
 @inline
 def fill_prior(prior: PriorRows, passage: int, alpha: FloatArray) -> None:
     """Do the same, within the range that the fixed point can hold."""
+    if len(prior.by_row):
+        start = Index(prior.features.of_passage[passage]) * Index(len(alpha))
+        for at in range(ZERO, Index(prior.n_topics), DOUBLES):
+            store(alpha, at, load(prior.by_row, start + at))
+        return
     fill_unbounded(prior, passage, alpha)
     for topic in range(Index(prior.n_topics)):
         alpha[topic] = min(max(alpha[topic], 1e-9), MOST_ALPHA)
@@ -229,12 +246,12 @@ class PriorTable:
     def set_prior(self, prior: DocumentPrior) -> None:
         """Take the prior of this shard's passages."""
         self._hold_prior(False)
-        self.rows = PriorRows.of(prior)
+        self.rows = PriorRows.of(prior).tabulated()
 
     def set_coefficients(self, coefficients: FloatArray) -> None:
         """Change λ alone."""
         self._hold_prior(False)
-        self.rows = self.rows._replace(coefficients=padded_rows(coefficients))
+        self.rows = self.rows._replace(coefficients=padded_rows(coefficients)).tabulated()
 
     def log_likelihoods(self) -> FloatArray:
         """Return log p(z | α) by block, which adds up the same however the blocks are shared out."""
