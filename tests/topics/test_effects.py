@@ -99,6 +99,18 @@ def test_a_curve_finds_a_peak_that_has_no_slope():
     np.testing.assert_allclose(peak["share"], 0.1 + 0.7 * np.sin(np.pi * peak["value"]), atol=0.12)
 
 
+def test_stray_words_are_gaps_on_request_and_a_numbers_unit_does_not_matter():
+    table = themed_table()
+    table["seconds"] = ["refused", *(str(year * 10**12) for year in table["year"][1:])]
+    table.loc[0, "year"] = None
+    with pytest.raises(InputError, match=r"'refused' in row 1.*numeric"):
+        LDA(3, covariates="seconds").fit(table)
+    lda = LDA(3, covariates="seconds", numeric="seconds", max_iter=40, random_state=0).fit(table)
+    by_second, by_year = lda.effects(), lda.effects("year")
+    np.testing.assert_allclose(by_second["estimate"] * 1e12, by_year["estimate"], atol=1e-3)
+    assert (by_second["q"] < 0.05).sum() == (by_year["q"] < 0.05).sum() == 2
+
+
 def test_a_level_with_one_unit_is_not_tested():
     paper = np.arange(200) % 8
     table = sea_or_farm(np.where(paper < 4, 0.9, 0.1), paper=paper, side=np.array(list("aaaabbbc"))[paper])

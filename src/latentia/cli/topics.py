@@ -72,6 +72,8 @@ class Report:
     """A column of groups, or a number: test whether the topics differ by it."""
     unit: str | None = None
     """A column whose documents are not independent, such as the speaker."""
+    numeric: str | None = None
+    """Columns of --covariates or --by to take as numbers, as A,B. Their other cells are gaps."""
     categorical: str | None = None
     """Columns of --covariates or --by whose numbers are codes of groups, as A,B."""
     date_order: Literal["dmy", "mdy"] | None = None
@@ -111,7 +113,9 @@ def _studying(
         raise InputError("--mallet and --token-topics write files. Say where with -o FOLDER.")
     if common.output is None and long.checkpoint_every is not None and not long.scheduler:
         raise InputError("--checkpoint-every writes files. Say where with -o FOLDER.")
-    questions = Questions(report.time, report.by, report.unit, report.date_order, report.covariates, report.categorical)
+    questions = Questions(
+        report.time, report.by, report.unit, report.date_order, report.covariates, report.categorical, report.numeric
+    )
     files = [CHAIN_FILE, *table_names(questions, compares=False)]
     if report.mallet:
         files += [f"mallet/{name}" for name in FILES]
@@ -141,7 +145,7 @@ def _fit(
     long: Long,
 ) -> None:
     from latentia.cli.word_lists import seed_words
-    from latentia.topics.covariates import CovariateRequest
+    from latentia.topics.covariates import ColumnTypes, CovariateRequest
     from latentia.topics.model import check_names
     from latentia.topics.sampler.priors import check_prior
     from latentia.topics.training import fitting
@@ -162,7 +166,9 @@ def _fit(
             n_blocks=flags.blocks,
             seed=command.run.seed,
             seed_words=seeds or None,
-            covariates=CovariateRequest.of(report.covariates, report.categorical, report.date_order),
+            covariates=CovariateRequest.of(
+                report.covariates, ColumnTypes(report.numeric, report.categorical, report.date_order)
+            ),
         )
         n_chains = check_chains(flags.chains)
         corpus = read()

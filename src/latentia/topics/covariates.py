@@ -23,19 +23,33 @@ from latentia.wording import counted, listed
 _AVERAGE = "taken as the average"
 
 
+Names = str | Sequence[str] | None
+
+
+class ColumnTypes(NamedTuple):
+    """What the user says about reading the documents' other columns."""
+
+    numeric: Names = None
+    categorical: Names = None
+    date_order: str | None = None
+
+    @classmethod
+    def of(cls, design: Design, corpus: Prepared, date_order: str | None) -> "ColumnTypes":
+        """Read as numbers the columns that a model took as such. Their other cells are gaps."""
+        names = [own.name for own in design.covariates if not (own.variable.levels or own.are_dates)]
+        return cls([name for name in names if find_column(corpus.metadata.columns, name) is not None], None, date_order)
+
+
 class CovariateRequest(NamedTuple):
     """The covariates that the user names, unchecked."""
 
     terms: str | Sequence[str]
-    categorical: str | Sequence[str] | None = None
-    date_order: str | None = None
+    types: ColumnTypes
 
     @classmethod
-    def of(
-        cls, terms: str | Sequence[str] | None, categorical: str | Sequence[str] | None, date_order: str | None
-    ) -> "CovariateRequest | None":
+    def of(cls, terms: Names, types: ColumnTypes) -> "CovariateRequest | None":
         """Return None if no covariate is named."""
-        return cls(terms, categorical, date_order) if terms is not None and len(terms) else None
+        return cls(terms, types) if terms is not None and len(terms) else None
 
 
 class Covariates(NamedTuple):
@@ -59,12 +73,16 @@ def features_of(design: Design, values: FloatArray, corpus: Prepared) -> Feature
     return Features(design.matrix(distinct), of_passage)
 
 
-def sheet_of_columns(corpus: Prepared, categorical: str | Sequence[str] | None, date_order: str | None) -> Sheet:
+def sheet_of_columns(corpus: Prepared, types: ColumnTypes) -> Sheet:
     """Return the documents' other columns, to be typed as a table's are."""
-    names = name_list(categorical or (), corpus.metadata.columns)
-    names += [name for name, kind in corpus.metadata.dtypes.items() if isinstance(kind, pd.CategoricalDtype)]
-    sheet = Sheet(Table(corpus.metadata, corpus.name or "The documents", []), Typing(categorical=names or None))
-    sheet.roles = Roles(date_order=date_order)
+    metadata = corpus.metadata
+    numeric, categorical = (name_list(names or (), metadata.columns) for names in (types.numeric, types.categorical))
+    for name, kind in metadata.dtypes.items():
+        if isinstance(kind, pd.CategoricalDtype) and name not in numeric:
+            categorical.append(name)
+    typing = Typing(numeric=numeric or None, categorical=categorical or None)
+    sheet = Sheet(Table(metadata, corpus.name or "The documents", []), typing)
+    sheet.roles = Roles(date_order=types.date_order)
     return sheet
 
 
@@ -92,13 +110,13 @@ def learn_covariates(corpus: Prepared, request: CovariateRequest) -> Covariates:
             f"{parameter('covariates')} names columns beside the text, and these documents have none. Give a table "
             f"that has them, or add them with {parameter('metadata')}."
         )
-    sheet = sheet_of_columns(corpus, request.categorical, request.date_order)
+    sheet = sheet_of_columns(corpus, request.types)
     return _found(*learn_design(sheet, request.terms, corpus.lengths > 0), corpus, sheet)
 
 
 def known_covariates(corpus: Prepared, design: Design, date_order: str | None) -> Covariates:
     """Read the covariates of a model's own documents again."""
-    sheet = sheet_of_columns(corpus, None, date_order)
+    sheet = sheet_of_columns(corpus, ColumnTypes.of(design, corpus, date_order))
     return _found(design, read_covariates(sheet, design), corpus, sheet)
 
 
@@ -109,12 +127,12 @@ def new_prior(model: TopicModel, corpus: Prepared, date_order: str | None) -> tu
         return None, []
     present = [own for own in design.covariates if find_column(corpus.metadata.columns, own.name) is not None]
     lacking = [own.name for own in design.covariates if own not in present]
-    sheet = sheet_of_columns(corpus, None, date_order)
+    sheet = sheet_of_columns(corpus, ColumnTypes.of(design, corpus, date_order))
     values = np.full((corpus.n_documents, len(design.covariates)), np.nan)
     values[:, [design.place(own.name) for own in present]] = read_covariates(
         sheet, design._replace(covariates=tuple(present)), _AVERAGE
     )
-    warnings = list(sheet.warnings)
+    warnings = [*sheet.notes, *sheet.warnings]
     if lacking:
         warnings.append(f"The documents lack the model's covariates {listed(lacking)}, which were {_AVERAGE}.")
     return DocumentPrior(None, features_of(design, values, corpus), draws.mean(axis=0)), warnings

@@ -38,7 +38,7 @@ from latentia.topics.analysis.stability import judge_stability, mean_overlaps
 from latentia.topics.analysis.study import Study
 from latentia.topics.applying import new_shares
 from latentia.topics.columns import with_data
-from latentia.topics.covariates import CovariateRequest
+from latentia.topics.covariates import ColumnTypes, CovariateRequest
 from latentia.topics.merging import Merges, merge_topics, new_numbers
 from latentia.topics.model import Questions, TopicModel
 from latentia.topics.storage import save_checkpoint, save_model, with_chain
@@ -86,7 +86,8 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
     - `seed_words`: word lists that anchor the first topics, or a dictionary from a topic's number or name.
     - `covariates`: columns beside the text on which each document's prior is regressed, as in
       ["treatment", "rating:day", "smooth(day)"]. See `effects`.
-    - `categorical`: those of them whose numbers are codes. `date_order`: "dmy" or "mdy", for dates like 01/02/2024.
+    - `numeric`, `categorical`: those of them whose stray words are gaps, and those whose numbers are codes.
+    - `date_order`: "dmy" or "mdy", for dates like 01/02/2024.
     - `random_state`: one seed gives one result, whatever `n_jobs` is.
     - `quiet`: show no progress bar.
     """
@@ -103,6 +104,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
         n_chains: int = 1,
         seed_words: SeedWords | None = None,
         covariates: str | Sequence[str] | None = None,
+        numeric: str | Sequence[str] | None = None,
         categorical: str | Sequence[str] | None = None,
         date_order: str | None = None,
         random_state: Seed = None,
@@ -118,6 +120,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
         self.n_chains = n_chains
         self.seed_words = seed_words
         self.covariates = covariates
+        self.numeric = numeric
         self.categorical = categorical
         self.date_order = date_order
         self.random_state = random_state
@@ -152,7 +155,9 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
             self.n_blocks,
             self._seed(),
             self.seed_words,
-            covariates=CovariateRequest.of(self.covariates, self.categorical, self.date_order),
+            covariates=CovariateRequest.of(
+                self.covariates, ColumnTypes(self.numeric, self.categorical, self.date_order)
+            ),
         )
         self.__dict__.pop("feature_names_in_", None)
         corpus = unwrap(X) if isinstance(X, Corpus) else Prepared.learn(self._documents(X, reset=True), Options())
@@ -446,6 +451,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
         covariates: str | Sequence[str] | None = None,
         *,
         unit: str | None = None,
+        numeric: str | Sequence[str] | None = None,
         categorical: str | Sequence[str] | None = None,
         date_order: str | None = None,
         data: Any = None,
@@ -456,7 +462,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
         than the model's own are estimated with the topics held fixed. `unit` names a column whose documents share a
         source. `data` is as in `trends`.
         """
-        asked = Questions(None, None, unit, date_order, _as_stored(covariates), _as_stored(categorical))
+        asked = Questions(None, None, unit, date_order, *map(_as_stored, (covariates, categorical, numeric)))
         return self._effects(asked, data).effect_table()
 
     def curves(
@@ -464,12 +470,13 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
         covariates: str | Sequence[str] | None = None,
         *,
         unit: str | None = None,
+        numeric: str | Sequence[str] | None = None,
         categorical: str | Sequence[str] | None = None,
         date_order: str | None = None,
         data: Any = None,
     ) -> pd.DataFrame:
         """Return each topic's expected share along each covariate that is a number. The arguments are `effects`'."""
-        asked = Questions(None, None, unit, date_order, _as_stored(covariates), _as_stored(categorical))
+        asked = Questions(None, None, unit, date_order, *map(_as_stored, (covariates, categorical, numeric)))
         if (table := self._effects(asked, data).curve_table()) is None:
             raise InputError("No covariate is a number with three values or more, so there is no curve.")
         return table
@@ -536,6 +543,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
         unit: str | None = None,
         date_order: str | None = None,
         covariates: str | Sequence[str] | None = None,
+        numeric: str | Sequence[str] | None = None,
         categorical: str | Sequence[str] | None = None,
         figures: str | None = None,
         merge: Merges | None = None,
@@ -548,7 +556,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
         """
         from latentia.topics.result import TopicResult
 
-        asked = Questions(time, by, unit, date_order, _as_stored(covariates), _as_stored(categorical))
+        asked = Questions(time, by, unit, date_order, *map(_as_stored, (covariates, categorical, numeric)))
         lda = self if merge is None else self.merge_topics(merge)
         self._write_report(TopicResult(lda._study(asked.after(self._fitted.questions), data)), path, figures)
 

@@ -52,11 +52,14 @@ class Questions(NamedTuple):
     date_order: str | None = None
     covariates: str | tuple[str, ...] | None = None
     categorical: str | tuple[str, ...] | None = None  # the columns whose numbers are codes
+    numeric: str | tuple[str, ...] | None = None  # those whose other cells are gaps
 
     @property
     def columns(self) -> list[str]:
         """The names of those that are asked about. Among the covariates', some may be no column."""
-        listed = [*possible_columns(self.covariates or ()), *possible_columns(self.categorical or ())]
+        listed = [
+            name for own in (self.covariates, self.categorical, self.numeric) for name in possible_columns(own or ())
+        ]
         return [name for name in (self.time, self.by, self.unit, *listed) if name]
 
     def after(self, earlier: "Questions") -> "Questions":

@@ -102,6 +102,7 @@ _QUESTIONS = Record(
     date_order=optional(str),
     covariates=added(optional(_names), None),
     categorical=added(optional(_names), None),
+    numeric=added(optional(_names), None),
 )
 _TRIAL = Record(
     Trial,

@@ -52,7 +52,7 @@ class Estimates(NamedTuple):
     @property
     def p(self) -> FloatArray:
         """The two-sided p-value against zero."""
-        ratios = np.abs(self.value) / np.sqrt(self.variance + _NEGLIGIBLE**2)
+        ratios = np.abs(self.value) / np.sqrt(self.variance + 1e-300)
         return np.where(self.tested[:, None], 2 * stdtr(np.maximum(self.freedom, 1)[:, None], -ratios), 1)
 
 
@@ -119,6 +119,7 @@ class LeastSquares:
         in_basis = combinations @ self._transform
         robust, pooled = (((in_basis @ each) * in_basis).sum(axis=2).T for each in (self._robust, self._pooled))
         variance = np.maximum(robust, pooled if cautious else 0)
+        variance += _NEGLIGIBLE**2 * np.square(in_basis).sum(axis=1, keepdims=True)  # rounding is no effect
         return Estimates(in_basis @ self._coefficients, variance, np.array(list(map(self._freedom, combinations))))
 
     def joint_p(self, combinations: FloatArray) -> FloatArray | None:

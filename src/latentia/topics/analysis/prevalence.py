@@ -139,13 +139,18 @@ class Prevalence(NamedTuple):
             return f"There are too few {self.design.units_named} to tell whether topics changed over time."
         return "No topic changed over time by more than chance would explain, which does not show that none changed."
 
-    def _describe_untested(self, contrasts: Contrasts) -> str:
-        units = self.design.units_named
+    def _describe_untested(self, contrasts: Contrasts, column: str) -> str:
+        units, opening = (
+            self.design.units_named,
+            f"There are too few units to tell whether the groups of {column!r} differ",
+        )
         if contrasts.tested.sum() < 2:
-            return f"a group needs {LEAST_UNITS} {units}, and no two have that many"
+            return f"{opening}: a group needs {LEAST_UNITS} {units}, and no two have that many."
         if contrasts.least_p == 1:
-            return "they belong to different times, and cannot be told apart from those"
-        return f"with {contrasts.n_units[contrasts.tested].sum()} {units}, not even the widest gap would pass the test"
+            return f"The groups of {column!r} cannot be tested: their times alone tell them apart."
+        return (
+            f"{opening}: with {contrasts.n_units[contrasts.tested].sum()} {units}, not even the widest gap would pass."
+        )
 
     def describe_groups(self) -> str:
         """Say what the comparison of groups found, and on what footing."""
@@ -153,8 +158,7 @@ class Prevalence(NamedTuple):
         if groups is None or contrasts is None:
             return ""
         if contrasts.q is None:
-            reason = self._describe_untested(contrasts)
-            return f"There are too few units to tell whether the groups of {groups.column!r} differ: {reason}."
+            return self._describe_untested(contrasts, groups.column)
         topics = counted(len(contrasts.q), "topic")
         allowed = "time and for " if self.design.times else ""
         footing = f"tested per {self.design.unit_name} and allowing for {allowed}the number of topics"

@@ -155,7 +155,7 @@ class CoefficientSampler:
         coefficients = prior.coefficients.T.copy()
         if prior.guide is None:  # passages with the same features then count as one
             rows, of_passage = prior.features
-            exposures = np.bincount(of_passage, exposures, len(rows))
+            exposures = np.bincount(of_passage, exposures, len(rows)).astype(float, copy=False)
             prior = prior._replace(features=Features(rows, np.arange(len(rows), dtype=np.int32)))
         for columns in self._column_groups:
             here = self._proposal(prior, coefficients, columns, scores, exposures)

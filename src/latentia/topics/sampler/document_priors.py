@@ -9,7 +9,7 @@ arithmetic is exact, and no second table is read. The counts come back when the 
 
 import math
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -128,7 +128,7 @@ def fixed_point_shift(lengths: IntArray) -> int:
 
 
 @inline
-def linear_predictor(features: Features, row: int, coefficients: FloatArray, width: Index, at: Index) -> FloatArray:
+def linear_predictor(features: Features, row: int, coefficients: FloatArray, width: Index, at: Any) -> FloatArray:
     """Return x · λ of one distinct row, for a vector of topics."""
     sums = filled(0.0)
     for column in range(Index(features.rows.shape[1])):

@@ -129,7 +129,7 @@ def fit(
         plan, state = _with_covariates(corpus, plan, state, settings.covariates)
         assert plan.design
         questions = Questions(
-            date_order=settings.covariates.date_order, covariates=tuple(map(term_name, plan.design.terms))
+            date_order=settings.covariates.types.date_order, covariates=tuple(map(term_name, plan.design.terms))
         )
     seeded = settings.seed_words if isinstance(settings.seed_words, dict) else ()
     names = {topic: name for topic, name in enumerate(seeded) if isinstance(name, str)}
