@@ -171,6 +171,15 @@ def test_a_panel_on_the_command_line(latentia):
     assert np.allclose(in_python["share"], pd.read_csv("new/waves.csv")["share"])
 
 
+def test_a_curve_is_one_line_of_the_summary_and_waves_may_span_two_columns(latentia):
+    table = TABLE.assign(year=2020 + (TABLE["wave"] > 3), week=(TABLE["wave"] + 48) % 52 + 1).drop(columns="wave")
+    table.drop(index=[1]).to_csv("weeks.csv", index=False)
+    flags = "--columns", "score", "--covariates", "smooth(stress)", "--time", "year,week", "--starts", 1
+    assert latentia("hmm", "fit", "weeks.csv", "-k", 2, *flags, "-o", "out").out.count("smooth(stress)") == 2
+    waves = pd.read_csv("out/waves.csv")["wave"].unique().tolist()
+    assert waves == ["2020 50", "2020 51", "2020 52", "2021 1", "2021 2", "2021 3"]
+
+
 def test_the_published_optimum_of_the_speed_data(data):
     table = pd.read_csv(data.parent / "sequences" / "speed.csv")[["rt", "Pacc"]]
     assert HMM(2, covariates=["Pacc"], random_state=0).fit(table).log_likelihood_ == pytest.approx(-44.1995, abs=1e-3)

@@ -9,6 +9,7 @@ import scipy
 from latentia.core.arrays import FloatArray, ranges
 from latentia.data.design import INTERCEPT
 from latentia.data.levels import level_text, typed_levels
+from latentia.data.terms import term_name
 from latentia.emissions.gaussian import covariance_matrices
 from latentia.emissions.items import SPREAD_OF_STATES, Item, describe_class, item_json, item_table
 from latentia.emissions.registry import (
@@ -134,7 +135,14 @@ class Effect(NamedTuple):
 
 
 def effects(model: HiddenMarkovModel) -> list[Effect]:
-    """Return the odds ratios of all terms but the intercepts."""
+    """Return the odds ratios of all terms but the intercepts. A curve's mean little one by one, so it has one row."""
+    assert model.design is not None
+    curves = {
+        name: term_name(term)
+        for term in model.design.terms
+        if any(factor.smooth for factor in term)
+        for name in model.design.names_of(term)
+    }
 
     names = dict(zip(model.names, abridged(model.names, 16), strict=True))
     found = []
@@ -149,9 +157,11 @@ def effects(model: HiddenMarkovModel) -> list[Effect]:
         interval = f"{low} to {high}" if model.errors else ""
         if model.errors and pd.isna(row["se"]):
             ratio, interval = "-", "not determined"
-        if row["term"] != INTERCEPT:
+        if row["term"] in curves:
+            found.append(Effect(move, curves[row["term"]], "-", "a curve", is_clear=False))
+        elif row["term"] != INTERCEPT:
             found.append(Effect(move, row["term"], ratio, interval, row.get("p", 1) < 0.05))
-    return found
+    return list(dict.fromkeys(found))
 
 
 class RatioTest(NamedTuple):
