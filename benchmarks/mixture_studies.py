@@ -128,4 +128,5 @@ def text():
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", UserWarning)
     run({"coverage": coverage, "dependence": dependence, "three-step": three_step, "text": text}, ["stepmix", "topica"])

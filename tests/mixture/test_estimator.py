@@ -205,7 +205,7 @@ def test_a_row_that_no_class_allows_still_has_a_posterior():
 def test_too_many_parameters_draw_a_warning():
     table = answers()[["trust", "vote", "read"]]
     with pytest.warns(UserWarning, match="11 parameters.*identify 7"):
-        NaiveBayesMixture(3, random_state=0).fit(table)
+        assert "se" not in NaiveBayesMixture(3, random_state=0).fit(table).item_table()
     assert not NaiveBayesMixture(2, random_state=0).fit(table)._model.unidentified
 
 

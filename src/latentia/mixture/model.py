@@ -22,7 +22,7 @@ from latentia.inference.em import Search
 from latentia.mixture.features import Features, InputRows
 from latentia.mixture.fitting import MixtureSettings
 from latentia.mixture.problem import LEAST, MixtureParameters, posteriors
-from latentia.mixture.selection import MixtureTrial, recommend
+from latentia.mixture.selection import MixtureTrial, most_parameters, recommend
 from latentia.mixture.study import ClassStudy, DeferredStudy
 from latentia.report.fits import search_warnings
 from latentia.wording import counted, listed
@@ -101,13 +101,11 @@ class Mixture:
     @property
     def unidentified(self) -> str:
         """Say if the table has fewer free cells than the model has parameters."""
-        sizes = self.features.sizes
-        cells = np.prod(sizes[:200], dtype=float)
-        only_categories = len(sizes) == len(self.features.distributions) and not self.features.words
-        if self.n_labelled or self.features.design or not only_categories or self.chosen.n_parameters < cells:
+        most = most_parameters(self.joint, self.n_labelled > 0, self.features.design is not None)
+        if self.chosen.n_parameters <= most:
             return ""
         return (
-            f"The model has {self.chosen.n_parameters:,} parameters, and these items can identify {cells - 1:,.0f} at "
+            f"The model has {self.chosen.n_parameters:,} parameters, and these items can identify {most:,.0f} at "
             f"most. Other parameters fit equally well, so do not interpret these. "
             f"Lower {parameter('n_components')}, or add items."
         )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from latentia.emissions.joint import JointEmission
 from latentia.emissions.registry import GAUSSIAN
 from latentia.inference.comparison import Comparison, Measure, by_bic, criteria
 from latentia.mixture.fitting import MixtureFit
@@ -57,6 +58,14 @@ def _table_fit(problem: MixtureProblem, parameters: MixtureParameters) -> tuple[
     chi_squared = weights**2 @ np.exp(-np.maximum(log_expected, -500)) - size
     k = len(parameters.weights)
     return max(float(g_squared), 0), max(float(chi_squared), 0), max(n_patterns - joint.count_parameters(k) - k, 0)
+
+
+def most_parameters(joint: JointEmission, has_labels: bool, has_covariates: bool) -> float:
+    """Return how many parameters can be identified: with only categories, one fewer than their patterns."""
+    sizes = joint.observed.sizes
+    if has_labels or has_covariates or joint.n_words or len(sizes) < len(joint.observed.distributions):
+        return math.inf
+    return float(min(math.prod(sizes), _MOST_PATTERNS) - 1)
 
 
 def measure(problem: MixtureProblem, found: MixtureFit) -> MixtureTrial:

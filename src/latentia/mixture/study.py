@@ -13,6 +13,7 @@ from latentia.mixture.fitting import MixtureFit, MixtureSettings
 from latentia.mixture.outcomes import Outcome, OutcomeColumn, compare_classes
 from latentia.mixture.problem import MixtureParameters, Sample
 from latentia.mixture.residuals import Residual, bivariate_residuals, why_no_residuals
+from latentia.mixture.selection import most_parameters
 from latentia.mixture.standard_errors import Information, StandardErrors
 
 MOST_PARAMETERS = 1500  # for standard errors, which cost an E step for each, and the cube of their number
@@ -66,11 +67,13 @@ def _classification(joint: JointEmission, parameters: MixtureParameters, sample:
     return sums / np.maximum(sums.sum(axis=1, keepdims=True), 1e-300)
 
 
-def _why_no_errors(joint: JointEmission, settings: MixtureSettings, n_parameters: int, is_labelled: bool) -> str:
+def _why_no_errors(joint: JointEmission, settings: MixtureSettings, n_parameters: int, sample: Sample) -> str:
     if joint.n_words:
         return "the words of one document are far from independent."
+    if n_parameters > most_parameters(joint, bool(sample.labels.max() >= 0), sample.covariates is not None):
+        return "the items cannot identify so many parameters."
     resample = f"Pass {parameter('bootstrap', 200)} for intervals."
-    if settings.assignment == "hard" and not is_labelled:
+    if settings.assignment == "hard" and sample.labels.min() < 0:
         return f"hard EM does not maximise the likelihood. {resample}"
     if n_parameters > MOST_PARAMETERS:
         return f"the model has {n_parameters:,} parameters, and the limit is {MOST_PARAMETERS:,}. {resample}"
@@ -116,7 +119,7 @@ def make_study(
     parameters = found.parameters
     notes = []
     information = None
-    if reason := _why_no_errors(joint, settings, n_parameters, bool(sample.labels.min() >= 0)):
+    if reason := _why_no_errors(joint, settings, n_parameters, sample):
         if not joint.n_words or design:
             notes.append(f"There are no standard errors: {reason}")
     else:

@@ -30,7 +30,7 @@ def describe_table_fit(model: Mixture) -> str:
     trial = model.chosen
     if trial.adjusted_bic is None or model.features.words:
         return ""
-    text = f"Adjusted BIC {trial.adjusted_bic:,.4f}."
+    text = f"Adjusted BIC {trial.adjusted_bic:,.2f}."
     if trial.g_squared is None or trial.chi_squared is None or trial.df is None:
         return text
     text += (
@@ -79,13 +79,14 @@ def describe_tests(model: Mixture) -> dict[str, str]:
 def cautions(model: Mixture) -> list[str]:
     """Return the model's warnings, and those that only its standard errors show."""
     found = model.warnings
-    if model.study.outcomes and model.chosen.entropy is not None and model.chosen.entropy < _SEPARATED:
+    entropy = model.chosen.entropy if model.n_labelled < model.n_rows else None
+    if model.study.outcomes and entropy is not None and entropy < _SEPARATED:
         found.append(
             f"With an entropy below {_SEPARATED}, the classes overlap so much that their outcomes may look more alike "
             "than they are, even after the correction."
         )
     errors = model.study.errors
-    if errors is None or model.unidentified:
+    if errors is None:
         return found
     if unsure := [name for name, test in covariate_tests(model).items() if test is None]:
         found.append(
