@@ -73,7 +73,7 @@ class VectorGuide(NamedTuple):
 
     def had_vectors(self, alpha: FloatArray) -> BoolArray:
         """Tell the rows of `priors` that came from a vector."""
-        return ~np.isclose(alpha, self.priors(np.zeros((1, len(self.centre))))).all(axis=1)
+        return np.asarray(~np.isclose(alpha, self.priors(np.zeros((1, len(self.centre))))).all(axis=1))
 
     def describe(self) -> str:
         """Say where the vectors came from."""
