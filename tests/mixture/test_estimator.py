@@ -101,7 +101,7 @@ def test_bic_picks_three_classes_of_carcinoma(data):
 def test_bbc_with_no_labels_and_with_two_a_class(data):
     table = pd.read_json(data / "bbc.jsonl.gz", lines=True)
     corpus, truth = Corpus.from_texts(table["text"]), table["label"]
-    assert normalized_mutual_info_score(truth, NaiveBayesMixture(5, random_state=0).fit_predict(corpus)) >= 0.87
+    assert normalized_mutual_info_score(truth, NaiveBayesMixture(5, random_state=0).fit_predict(corpus)) >= 0.88
     for seed in range(3):
         few = truth.where(truth.index.isin(table.groupby("label").sample(2, random_state=seed).index))
         assert (NaiveBayesMixture(random_state=0).fit_predict(corpus, few) == truth)[few.isna()].mean() >= 0.95

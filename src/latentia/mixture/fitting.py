@@ -25,7 +25,7 @@ from latentia.wording import counted
 
 MOST_CLASSES = 1000
 _LAPLACE = 1.0  # the smoothing of naive Bayes on words
-_SEARCH_ALPHA = 0.1  # that of words while the starts race; the winner then learns its own
+_SEARCH_ALPHA, _SEARCH_SHARE = 0.1, 0.2  # while starts on words race: the least; the share of a word's mean count
 _SMOOTHING_ROUNDS, _SETTLED = 10, 0.03  # at most; the change in log alpha below which it stops
 _TEXT_CLASSES = 60  # of all the starts on text together
 _STARTS = 30  # what the random stream is for
@@ -241,10 +241,12 @@ def _with_learned_alpha(problem: MixtureProblem, statistics: FloatArray, search:
 
 def fit(problem: MixtureProblem, k: int, settings: MixtureSettings, watch: Watcher | None = None) -> MixtureFit:
     """Return the best fit of k classes that the starts find."""
-    statistics, search = _best_start(problem, k, settings, watch)
-    if settings.learns_alpha(problem.joint, problem.sample):
-        return _with_learned_alpha(problem, statistics, search, settings.limits)
-    return _ordered(problem, statistics, search)
+    if not settings.learns_alpha(problem.joint, problem.sample):
+        return _ordered(problem, *_best_start(problem, k, settings, watch))
+    # More smoothing leaves fewer poor optima, but empties the classes if it outweighs their words.
+    mean_count = problem.length * problem.size / (k * problem.joint.n_words)
+    problem = problem.smoothed(float(np.clip(_SEARCH_SHARE * mean_count, _SEARCH_ALPHA, _LAPLACE)))
+    return _with_learned_alpha(problem, *_best_start(problem, k, settings, watch), settings.limits)
 
 
 def require_rows(sample: Sample, k: int) -> None:
