@@ -65,7 +65,7 @@ class Deviation(NamedTuple):
 @kernel
 def _add_squares(points: Points, labels: IntArray, means: FloatArray, squares: FloatArray) -> None:
     for row in range(len(labels)):
-        (start, stop), weight = span(points, row), points.weights[row]
+        (start, stop), weight = span(points, Index(row)), points.weights[row]
         mean, own = means[Index(labels[row])], squares[Index(labels[row])]
         if len(points.starts):  # the row's zeros are added afterwards
             for at in range(start, stop):

@@ -8,13 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from latentia.cluster.kernels.points import L1, Points, costs
-from latentia.cluster.kernels.rounds import iterate, take_centres
+from latentia.cluster.kernels.rounds import iterate
 from latentia.cluster.kernels.screen import new_scratch
 from latentia.cluster.kernels.state import (
-    ASSIGNING,
     CONVERGED,
     EMPTY,
-    LAST_PASS,
+    PLACING,
     STAGE,
     STEPS,
     Limits,
@@ -52,8 +51,7 @@ def _run(points: Points, state: State, limits: Limits, threads: int) -> None:
     k, n_tasks = len(state.centres), len(state.ends)
     effort = len(points.values) * (k / 16 + 1) + len(points.weights) * (k / 4 + 10)
     threads = min(threads, n_tasks) if effort > _WORTH_THREADS else 1
-    spaces = [(new_scratch(points, k), np.zeros(k + 16)[:k]) for _ in range(threads)]
-    take_centres(points, state)
+    spaces = [(new_scratch(points, k), np.zeros(k + 16)[:k] if points.metric == L1 else None) for _ in range(threads)]
 
     def work(board: IntArray, thread: int) -> None:
         iterate(points, state, limits, *spaces[thread], board)
@@ -112,4 +110,4 @@ def lloyd(points: Points, centres: FloatArray, limits: Limits, threads: int, rel
         chances -= 1
         if not (relocate and chances > 0 and _relocate(points, state, empty)):
             state = new_state(points, np.delete(state.centres, empty, axis=0))
-        state.status[:] = LAST_PASS if steps >= limits.steps else ASSIGNING, steps
+        state.status[:] = PLACING, steps

@@ -59,7 +59,7 @@ def assign(points: Points, state: State, scratch: Scratch, task: int) -> None:
     unscale = 1 / points.scale
     for start in range(first, doubted, VECTOR):
         size = min(VECTOR, doubted - start)
-        score(points, state.screen, state.queue[start:doubted], scratch)
+        score(points, state.screen, state.queue[start:doubted], scratch, scratch.across)
         _two_nearest(points, scratch, Index(len(state.centres)))
         for lane in range(size):
             row, gap = Index(state.queue[start + lane]), scratch.found[VECTOR + lane]

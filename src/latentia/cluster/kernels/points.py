@@ -51,11 +51,11 @@ class Points(NamedTuple):
 
 @inline
 def span(points: Points, row: Any) -> tuple[Any, Any]:
-    """Return where a row starts and ends in `values`."""
+    """Return where a row starts and ends in `values`. The row is an `Index`, so that this is compiled once."""
     if len(points.starts):
-        return Index(points.starts[row]), Index(points.starts[Index(row) + ONE])
+        return Index(points.starts[row]), Index(points.starts[row + ONE])
     width = Index(len(points.origin))
-    return Index(row) * width, Index(row) * width + width
+    return row * width, row * width + width
 
 
 @inline
@@ -66,7 +66,7 @@ def cost(points: Points, row: Any, centre: FloatArray, square: float) -> float:
         for at in range(start, stop):
             value = np.float64(points.values[at])
             total += value * (value - 2.0 * centre[Index(points.columns[at])])
-        return max(total + square, 0.0)
+        return total + square if total > -square else 0.0
     for column in range(stop - start):
         gap = np.float64(points.values[start + column]) - np.float64(centre[column])
         total += abs(gap) if points.metric == L1 else gap * gap
@@ -77,7 +77,7 @@ def cost(points: Points, row: Any, centre: FloatArray, square: float) -> float:
 def _fill_costs(points: Points, centres: FloatArray, squares: FloatArray, labels: IntArray, found: FloatArray) -> None:
     for row in range(len(labels)):
         label = Index(labels[row])
-        found[row] = cost(points, row, centres[label], squares[label])
+        found[row] = cost(points, Index(row), centres[label], squares[label])
 
 
 def costs(points: Points, centres: FloatArray, labels: IntArray) -> FloatArray:
@@ -90,7 +90,7 @@ def costs(points: Points, centres: FloatArray, labels: IntArray) -> FloatArray:
 @kernel
 def _roughen(points: Points) -> None:
     for row in range(len(points.weights)):
-        (start, stop), norm = span(points, row), np.float32(0)
+        (start, stop), norm = span(points, Index(row)), np.float32(0)
         if len(points.starts):
             for at in range(start, stop):
                 points.rough[at] = points.values[at] * points.scale

@@ -8,6 +8,7 @@ from latentia.cluster.kernels.state import (
     CONVERGED,
     EMPTY,
     LAST_PASS,
+    PLACING,
     SORTING,
     STAGE,
     STEPS,
@@ -21,12 +22,6 @@ from latentia.core.compile import inline, kernel
 from latentia.core.threads import end_rounds, finish_task, open_round, take_task
 
 
-@kernel
-def take_centres(points: Points, state: State) -> tuple[float, float]:
-    """Make the proposed centres the present ones."""
-    return move_centres(points, state)
-
-
 @inline
 def _has_empty(state: State) -> bool:
     found = False
@@ -38,7 +33,7 @@ def _has_empty(state: State) -> bool:
 @inline
 def _next_stage(points: Points, state: State, limits: Limits) -> int:
     stage = state.status[STAGE]
-    if stage != SORTING:
+    if stage != SORTING and stage != PLACING:
         if not limits.steps:  # only labels are wanted
             return STOPPED
         any_moved = apply_moves(points, state)
@@ -47,7 +42,9 @@ def _next_stage(points: Points, state: State, limits: Limits) -> int:
         if points.metric == L1:
             return SORTING
         propose_means(points, state)
-    shift, gain = take_centres(points, state)
+    shift, gain = move_centres(points, state)
+    if stage == PLACING:  # the centres that Python has proposed, which is no step
+        return LAST_PASS if state.status[STEPS] >= limits.steps else ASSIGNING
     state.status[STEPS] += 1
     if _has_empty(state):
         return EMPTY
@@ -55,17 +52,23 @@ def _next_stage(points: Points, state: State, limits: Limits) -> int:
 
 
 @kernel
-def iterate(points: Points, state: State, limits: Limits, scratch: Scratch, spare: FloatArray, board: IntArray) -> None:
-    """Work on the board's rounds until they run out or the iteration ends. `spare` has a slot for each cluster."""
+def iterate(
+    points: Points, state: State, limits: Limits, scratch: Scratch, spare: FloatArray | None, board: IntArray
+) -> None:
+    """Work on the board's rounds until they run out or the iteration ends.
+
+    `spare` has a slot for each cluster's median. Where it is None, Numba does not compile the medians.
+    """
     n_tasks = len(state.ends)
     while True:
         task = take_task(board)
         if task < 0:
             return
         if state.status[STAGE] == SORTING:
-            for column in range(task % n_tasks, len(points.origin), n_tasks):
-                propose_medians(points, state, column, spare)
-        else:
+            if spare is not None:
+                for column in range(task % n_tasks, len(points.origin), n_tasks):
+                    propose_medians(points, state, column, spare)
+        elif state.status[STAGE] != PLACING:
             assign(points, state, scratch, task % n_tasks)
         if finish_task(board):
             state.status[STAGE] = _next_stage(points, state, limits)

@@ -6,6 +6,7 @@ Squared distances are |x|² + (|c|² − 2 x·c). That cancels badly far from ze
 centred, and whatever the error bound leaves open is settled exactly.
 """
 
+import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,13 +41,16 @@ class Scratch(NamedTuple):
     norms: FloatArray
     found: FloatArray  # two vectors
     starts: IntArray  # where each lane's row starts
+    across: FloatArray | None  # a sparse row's costs from sixteen centres. With None, Numba compiles no sparse scoring
 
 
 def new_scratch(points: Points, k: int) -> Scratch:
     """Allocate a thread's working space."""
-    vectors = 1 if len(points.starts) else len(points.origin), k + LANES, 1, 2
-    tile, table, norms, found = (aligned_zeros(LANES * size, np.float32) for size in vectors)
-    return Scratch(tile, table, norms, found, aligned_zeros(LANES, Index))
+    is_sparse = len(points.starts) > 0
+    ends = LANES * np.cumsum([0, 1 if is_sparse else len(points.origin), k + LANES, 1, 2, 1])
+    space = aligned_zeros(ends[-1], np.float32)
+    tile, table, norms, found, across = (space[start:end] for start, end in itertools.pairwise(ends))
+    return Scratch(tile, table, norms, found, aligned_zeros(LANES, Index), across if is_sparse else None)
 
 
 def new_screen(points: Points, k: int) -> FloatArray:
@@ -58,7 +62,9 @@ def new_screen(points: Points, k: int) -> FloatArray:
 @inline
 def place_centre(points: Points, screen: FloatArray, label: int, centre: FloatArray) -> None:
     """Write one centre into the screen."""
-    (block, place), norm = divmod(label, screen.shape[2]), 0.0
+    block = Index(label) // Index(screen.shape[2])
+    place = Index(label) % Index(screen.shape[2])
+    norm = 0.0
     for column in range(len(centre)):
         value = (centre[column] - points.origin[column]) * points.scale
         screen[block, column + 1, place] = value if points.metric == L1 else -2 * value
@@ -97,7 +103,9 @@ def _score_dense(screen: FloatArray, scratch: Scratch, l1: bool) -> None:
 
 
 @inline
-def _score_sparse(points: Points, screen: FloatArray, row: Any, lane: Any, scratch: Scratch) -> None:
+def _score_sparse(
+    points: Points, screen: FloatArray, row: Any, lane: Any, table: FloatArray, across: FloatArray
+) -> None:
     """Score one row, with the centres across the lanes."""
     start, stop = span(points, row)
     for block in range(Index(len(screen))):
@@ -106,9 +114,9 @@ def _score_sparse(points: Points, screen: FloatArray, row: Any, lane: Any, scrat
         for at in range(start, stop):
             column = load(screen, first + (Index(points.columns[at]) + ONE) * VECTOR)
             total = multiply_add(column, filled(points.rough[at]), total)
-        store(scratch.tile, ZERO, total)
+        store(across, ZERO, total)
         for place in range(VECTOR):
-            scratch.table[(block * VECTOR + place) * VECTOR + lane] = scratch.tile[place]
+            table[(block * VECTOR + place) * VECTOR + lane] = across[place]
 
 
 @inline
@@ -129,14 +137,17 @@ def _fill_tile(points: Points, rows: IntArray, size: Any, scratch: Scratch) -> N
 
 
 @inline
-def score(points: Points, screen: FloatArray, rows: IntArray, scratch: Scratch) -> None:
-    """Fill `table` and `norms` for the first sixteen of these rows."""
+def score(points: Points, screen: FloatArray, rows: IntArray, scratch: Scratch, across: FloatArray | None) -> None:
+    """Fill `table` and `norms` for the first sixteen of these rows.
+
+    `across` is that of the scratch. Only if an argument is None does Numba leave out the branch that needs it.
+    """
     size = min(VECTOR, Index(len(rows)))
     for lane in range(size):
         scratch.norms[lane] = points.norms[Index(rows[lane])]
-    if len(points.starts):
+    if across is not None:
         for lane in range(size):
-            _score_sparse(points, screen, rows[lane], lane, scratch)
+            _score_sparse(points, screen, Index(rows[lane]), lane, scratch.table, across)
         return
     _fill_tile(points, rows, size, scratch)
     if points.metric == L1:

@@ -38,8 +38,8 @@ def _draw(work: _Work, uniform: float) -> int:
         middle = (low + high) // 2
         low, high = (middle + 1, high) if work.running[middle] <= target else (low, middle)
     target -= work.running[low - 1] if low else 0.0
-    row, end = low * 16, min(low * 16 + 15, len(work.rows) - 1)
-    while row < end and work.weights[row] * work.nearest[row] <= target:
+    row, end = low * 16, low * 16 + 15
+    while row < end and row < len(work.rows) - 1 and work.weights[row] * work.nearest[row] <= target:
         target -= work.weights[row] * work.nearest[row]
         row += 1
     return row
@@ -47,8 +47,9 @@ def _draw(work: _Work, uniform: float) -> int:
 
 @inline
 def _stage(points: Points, work: _Work, trial: int) -> None:
-    start, stop = span(points, work.candidates[trial])
-    work.centre[:] = 0
+    start, stop = span(points, Index(work.candidates[trial]))
+    for column in range(len(work.centre)):
+        work.centre[column] = 0
     for at in range(start, stop):
         work.centre[Index(points.columns[at]) if len(points.starts) else at - start] = points.values[at]
     place_centre(points, work.screen, trial, work.centre)
@@ -66,7 +67,7 @@ def _add_centres(points: Points, work: _Work, uniforms: FloatArray, chosen: IntA
             work.candidates[trial] = _draw(work, uniforms[number, trial if number else 0])
             _stage(points, work, trial)
         for at in range(Index(0), size, VECTOR):
-            score(points, work.screen, work.rows[at:], work.scratch)
+            score(points, work.screen, work.rows[at:], work.scratch, work.scratch.across)
             nearest = load(work.nearest, at)
             for place in range(AT_ONCE):
                 costs = positive(rough_cost(points, work.scratch, load(work.scratch.table, place * VECTOR)))

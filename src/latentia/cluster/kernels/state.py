@@ -8,7 +8,7 @@ from latentia.cluster.kernels.points import Points
 from latentia.cluster.kernels.screen import new_screen
 from latentia.core.arrays import FloatArray, IntArray
 
-ASSIGNING, SORTING, LAST_PASS, CONVERGED, STOPPED, EMPTY = range(6)  # stages; from CONVERGED on, nothing runs
+PLACING, ASSIGNING, SORTING, LAST_PASS, CONVERGED, STOPPED, EMPTY = range(7)  # stages; from CONVERGED on, nothing runs
 STAGE, STEPS = range(2)  # slots of `status`
 _ROWS_A_TASK, _MOST_TASKS = 4096, 256
 

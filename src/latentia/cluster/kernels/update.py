@@ -53,8 +53,8 @@ def apply_moves(points: Points, state: State) -> bool:
 
 
 @inline
-def _weight(state: State, label: int) -> float:
-    return state.sums[label, 0, -1] + state.sums[label, 1, -1]
+def _sum(sums: FloatArray, label: int, column: int) -> float:
+    return sums[Index(label), 0, Index(column)] + sums[Index(label), 1, Index(column)]
 
 
 @inline
@@ -62,14 +62,15 @@ def propose_means(points: Points, state: State) -> None:
     """Propose each changed cluster's mean, or under the cosine metric its direction."""
     for label in range(len(state.centres)):
         if state.touched[label] and state.counts[label]:
-            sums, errors, divisor = state.sums[label, 0], state.sums[label, 1], _weight(state, label)
+            divisor = _sum(state.sums, label, len(points.origin))
             if points.metric == COSINE:
                 divisor = 0.0
                 for column in range(len(points.origin)):
-                    divisor += (sums[column] + errors[column]) ** 2
+                    total = _sum(state.sums, label, column)
+                    divisor += total * total
                 divisor = math.sqrt(divisor)
             for column in range(len(points.origin) if divisor > 0 else 0):
-                state.proposed[label, column] = (sums[column] + errors[column]) / divisor
+                state.proposed[label, column] = _sum(state.sums, label, column) / divisor
 
 
 @inline
@@ -79,7 +80,7 @@ def propose_medians(points: Points, state: State, column: int, wanted: FloatArra
     `wanted` is the weight still to be passed. Where exactly half lies on each side, the median is midway.
     """
     for cluster in range(len(wanted)):
-        wanted[cluster] = _weight(state, cluster) / 2 if state.touched[cluster] else np.inf
+        wanted[cluster] = _sum(state.sums, cluster, len(points.origin)) / 2 if state.touched[cluster] else np.inf
     order, width = points.order[column], Index(len(points.origin))
     for at in range(Index(len(order))):
         row = Index(order[at])
@@ -108,8 +109,12 @@ def move_centres(points: Points, state: State) -> tuple[float, float]:
             move = move if points.metric == L1 else math.sqrt(move)
             state.squares[label], state.touched[label] = square, False
             place_centre(points, state.screen, label, centre)
-        state.moves[label], largest, second = move, max(largest, move), max(second, min(largest, move))
-        shift, gain = shift + move * move, gain + _weight(state, label) * move * move
+        state.moves[label] = move
+        if move > largest:
+            largest, second = move, largest
+        elif move > second:
+            second = move
+        shift, gain = shift + move * move, gain + _sum(state.sums, label, len(centre)) * move * move
     for label in range(len(state.centres)):
         move = state.moves[label]
         state.drift[label] = (state.drift[label] + move + (second if move == largest else largest)) * (1 + 1e-12)
