@@ -13,15 +13,25 @@ from tests.samples import customers, survey, weather
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
+PRINTS = "# prints: "
 SUBJECTS = "tax budget debt revenue trade", "war army navy peace treaty", "schools teachers pupils books science"
 
 
 def examples(page):
-    """Return each Python block and each `latentia` command. Lines that install or build are left to CI."""
+    """Return each Python block, and each `latentia` command with what the `# prints:` lines under it promise.
+
+    Lines that install or build are left to CI.
+    """
     found = []
     for kind, block in re.findall(r"^```(python|sh)\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL):
-        commands = (shlex.split(line, comments=True) for line in block.replace("\\\n", "").splitlines())
-        found += [block] if kind == "python" else [words[1:] for words in commands if words[:1] == ["latentia"]]
+        if kind == "python":
+            found.append(block)
+            continue
+        for line in block.replace("\\\n", "").splitlines():
+            if line.startswith("latentia "):
+                found.append((shlex.split(line, comments=True)[1:], []))
+            elif line.startswith(PRINTS):
+                found[-1][1].append(line.removeprefix(PRINTS))
     return found
 
 
@@ -47,8 +57,13 @@ def test_the_examples_run(page, latentia, request):
         if isinstance(example, str):
             exec(example, names)
         else:
-            outcome = latentia(*example)
+            arguments, promises = example
+            outcome = latentia(*arguments)
             assert outcome.status == 0, outcome.err
+            printed = " ".join(outcome.out.split())
+            assert not re.search(r"\bnan\b", printed), outcome.out
+            for promise in promises:
+                assert promise in printed, outcome.out
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
