@@ -1,7 +1,10 @@
 """`python -m benchmarks.cluster [PART...]`: k-means and k-medians beside their peers, timed through `fit`."""
 
+import collections
 import itertools
 import statistics
+import tempfile
+from pathlib import Path
 
 import bkmeans
 import faiss
@@ -13,8 +16,9 @@ from pyclustering.utils.metric import distance_metric, type_metric
 from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_limits
 
-from benchmarks.harness import DATA, alternate, run, table, timed, verdict
-from latentia import KMeans, KMedians
+from benchmarks.harness import DATA, ENVIRONMENT, alternate, run, table, timed, verdict
+from benchmarks.small import ROOT, released_source, run_command
+from latentia import Dataset, KMeans, KMedians
 
 STEPS = 30
 BEST = {
@@ -126,6 +130,71 @@ def report_medians():
     )
 
 
+def _mixed_table(n_rows):
+    """Return five kinds of row, with a skewed column, a category, and a gap in every fiftieth number."""
+    generator = np.random.default_rng(0)
+    kinds = generator.integers(5, size=n_rows)
+    numbers = generator.normal(size=(n_rows, 8)) + 1.2 * generator.normal(size=(5, 8))[kinds]
+    numbers[:, 0] = np.exp(numbers[:, 0])
+    numbers[generator.random(numbers.shape) < 0.02] = np.nan
+    shops = np.where(generator.random(n_rows) < 0.6, kinds, generator.integers(5, size=n_rows))
+    return pd.DataFrame(numbers.round(3)).add_prefix("x").assign(shop=np.array(list("abcde"))[shops])
+
+
+def _default_fit(path, flags, released):
+    def command(source):
+        environment = ENVIRONMENT | {"PYTHONPATH": str(source)}
+        return lambda: run_command(["cluster", "fit", path, *flags.split()], environment)
+
+    now, then = alternate([command(ROOT / "src"), command(released)], rounds=3)
+    return f"{path.name} {flags}", f"{now:.2f}", f"{then:.2f}", f"{now / then:.2f}, {verdict(now <= 1.1 * then)}"
+
+
+def report_defaults():
+    with tempfile.TemporaryDirectory() as folder, released_source() as released:
+        _mixed_table(200_000).to_csv(large := Path(folder) / "mixed-200000.csv", index=False)
+        named = [("iris", "-k 3"), ("iris", ""), ("marketing", ""), ("a3", "-k 50"), ("birch1", "-k 100")]
+        jobs = [*((DATA / "clusters" / f"{name}.csv", flags) for name, flags in named), (large, "-k 5")]
+        table(
+            "Seconds for `cluster fit` with default flags, now with its preparation and stability",
+            ["job", "now", "version 0.1.0", "at most 1.1"],
+            (_default_fit(*job, released) for job in jobs),
+        )
+
+
+def _shapes(generator, n_rows):
+    """Return tables by their names, and whether each has clusters."""
+    cloud = generator.normal(size=(n_rows, 4)) @ np.linalg.cholesky(0.5 + 0.5 * np.eye(4)).T
+    noise = generator.normal(size=(n_rows, 4))
+    halves = np.arange(n_rows) % 2
+    shops = generator.choice(list("abc"), n_rows)
+    return {
+        "one correlated cloud": (pd.DataFrame(cloud), False),
+        "uniform in a box": (pd.DataFrame(generator.random((n_rows, 4))), False),
+        "long tails": (pd.DataFrame(np.exp(cloud)), False),
+        "long tails with negative values": (pd.DataFrame(np.exp(noise) - 1), False),
+        "heavy tails on both sides": (pd.DataFrame(generator.standard_t(3, (n_rows, 3))), False),
+        "a cloud, a category and gaps": (pd.DataFrame(cloud).mask(noise > 1.3).assign(shop=shops), False),
+        "two humps in one column of four": (pd.DataFrame(noise + np.outer(halves, [4, 0, 0, 0])), True),
+        "two skewed groups": (pd.DataFrame(np.exp(0.5 * noise + 1.2 * halves[:, None])), True),
+    }
+
+
+def report_verdicts(n_tables=20):
+    right = collections.Counter()
+    for seed in range(n_tables):
+        for name, (frame, has_clusters) in _shapes(np.random.default_rng(seed), 500).items():
+            data = Dataset.from_frame(frame.rename(columns=lambda own: f"x{own}"))
+            model = KMeans(range(2, 7), random_state=seed, bootstrap=0, quiet=True).fit(data)
+            right[name] += model.has_clusters_ == has_clusters
+    table(
+        f"Made-up tables of 500 rows, of {n_tables}, for which the verdict on there being clusters is right",
+        ["shape", "right", "target"],
+        ((name, count, f"90%, {verdict(count >= 0.9 * n_tables)}") for name, count in right.items()),
+    )
+
+
 if __name__ == "__main__":
     parts = {"lloyd": report_lloyd, "optima": report_optima, "medians": report_medians}
+    parts |= {"defaults": report_defaults, "verdicts": report_verdicts}
     run(parts, ["scikit-learn", "faiss-cpu", "bkmeans", "pyclustering"])

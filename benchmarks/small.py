@@ -1,5 +1,6 @@
 """Small jobs as whole commands, start-up included, on a warm cache and on none: `python -m benchmarks.small`."""
 
+import contextlib
 import subprocess
 import sys
 import tempfile
@@ -24,14 +25,14 @@ ROOT = Path(__file__).parents[1]
 RELEASE = "5fae766"  # version 0.1.0
 
 
-def _latentia(arguments, environment):
+def run_command(arguments, environment):
     command = [sys.executable, "-m", "latentia", *arguments]
     subprocess.run(command, cwd=ROOT / "examples", env=environment, check=True, capture_output=True)
 
 
 def _row(name, arguments, folder):
     def call(*more):
-        return lambda: _latentia([*arguments.split(), *more], ENVIRONMENT)
+        return lambda: run_command([*arguments.split(), *more], ENVIRONMENT)
 
     return name, *(f"{seconds:.2f} ({verdict(seconds < 2)})" for seconds in alternate([call(), call("-o", folder)]))
 
@@ -47,7 +48,7 @@ def _first_row(family, arguments, released):
         def call():
             with tempfile.TemporaryDirectory() as folder:
                 environment = ENVIRONMENT | {"PYTHONPATH": str(source), "NUMBA_CACHE_DIR": f"{folder}/cache"}
-                _latentia([*arguments, "-o", f"{folder}/results"], environment)
+                run_command([*arguments, "-o", f"{folder}/results"], environment)
 
         return call
 
@@ -55,11 +56,18 @@ def _first_row(family, arguments, released):
     return family, f"{now:.1f}", f"{then:.1f}", f"{now / then:.2f}, {verdict(now <= then / 2)}"
 
 
-def first_runs():
+@contextlib.contextmanager
+def released_source():
+    """Yield a folder with the source of the last release."""
     with tempfile.TemporaryDirectory() as folder:
         archive = subprocess.run(["git", "archive", RELEASE, "src"], cwd=ROOT, check=True, capture_output=True)
         subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
-        rows = (_first_row(*job, Path(folder) / "src") for job in FIRST_JOBS.items())
+        yield Path(folder) / "src"
+
+
+def first_runs():
+    with released_source() as released:
+        rows = (_first_row(*job, released) for job in FIRST_JOBS.items())
         table("Seconds for a first run, with its report", ["family", "now", "version 0.1.0", "at most half"], rows)
 
 

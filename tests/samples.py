@@ -77,6 +77,26 @@ def customers():
     )
 
 
+def shoppers():
+    """Return a mixed table with a skewed column, codes, gaps and one wild age, and each row's kind of three."""
+    generator = np.random.default_rng(0)
+    kinds = np.arange(240) % 3
+    channels = np.where(generator.random(240) < 0.9, kinds, generator.integers(3, size=240))
+    table = pd.DataFrame(
+        {
+            "id": np.arange(240) + 70_001,
+            "age": generator.normal(np.array([25, 45, 65])[kinds], 4).round(),
+            "spend": generator.lognormal(np.array([3, 6, 4.5])[kinds], 0.5).round(2),
+            "channel": np.array(["app", "shop", "phone"])[channels],
+            "region": generator.integers(1, 5, 240),
+        }
+    )
+    table.loc[7, "age"] = 999
+    table.loc[[10, 11, 12], "spend"] = None
+    table.loc[[20, 21, 22], "channel"] = None
+    return table, kinds
+
+
 def survey(n_rows=400, seed=0):
     """Return answers from two kinds of people, of whom 70% are of kind 0, with gaps, and each row's kind."""
     generator = np.random.default_rng(seed)

@@ -23,7 +23,7 @@ def test_a_table_is_typed_clustered_and_carried_along(latentia, table):
         assert said in outcome.out
     rows, given = (pd.read_csv(name, dtype=str, keep_default_na=False) for name in ("out/rows.csv", table))
     assert rows[given.columns].equals(given)
-    assert rows.loc[2, ["cluster", "distance"]].tolist() == ["", ""]
+    assert (rows[["cluster", "distance"]] != "").all(axis=None)
     assert adjusted_rand_score(*rows.drop(index=2)[["label", "cluster"]].to_numpy().T) == 1
     assert rows["cluster"].replace("", -1).astype(int).tolist() == load("out").labels_.tolist()
     assert Path("out/figures/scatter.svg").is_file()
@@ -31,7 +31,7 @@ def test_a_table_is_typed_clustered_and_carried_along(latentia, table):
 
 @pytest.mark.parametrize("metric", ["euclidean", "l1"])
 def test_json_has_centres_in_the_original_units(latentia, table, metric):
-    flags = "--columns", "age,visits", "--standardize", "--metric", metric
+    flags = "--columns", "age,visits", "--raw", "--standardize", "--metric", metric
     result = latentia("cluster", "fit", table, "-k", 3, *flags, "--json").json
     groups = customers().drop(index=2).groupby("label")[["age", "visits"]]
     expected = groups.median() if metric == "l1" else groups.mean()
@@ -41,8 +41,8 @@ def test_json_has_centres_in_the_original_units(latentia, table, metric):
 
 
 def test_a_dominant_scale_is_warned_of(latentia, table):
-    assert "Column 'income' has 99.9% of the variance" in latentia("cluster", "fit", table, "-k", 3, "--quiet").err
-    assert "Warning" not in latentia("cluster", "fit", table, "-k", 3, "--standardize").err
+    assert "Column 'income' has 99.9% of the variance" in latentia("cluster", "fit", table, "-k", 3, "--raw").err
+    assert "Warning" not in latentia("cluster", "fit", table, "-k", 3).err
 
 
 def test_apply_matches_columns_by_name(latentia, table):
@@ -82,11 +82,12 @@ def test_users_text_stays_text(latentia):
     ("flags", "message"),
     [
         ("-k 0", "whole number"),
-        ("-k 60", "there are 59"),
-        ("--columns region", "'region' does not hold numbers"),
+        ("-k 61", "there are 60"),
+        ("--raw --columns region", "'region' does not hold numbers"),
         ("--columns agee", "Did you mean 'age'"),
-        ("--ignore age,visits,income,same,label", "no column holds numbers"),
+        ("--raw --ignore age,visits,income,same,label", "no column holds numbers"),
         ("--numeric region", "'region' holds no numbers"),
+        ("--bootstrap -1", "--bootstrap"),
         ("--figures png", "-o FOLDER"),
     ],
 )

@@ -33,3 +33,13 @@ def deviations(rows, labels):
     within = [((group - group.mean(axis=0)) ** 2).sum() / len(group) for group in groups]
     between = sum(len(group) / len(rows) * ((group.mean(axis=0) - rows.mean(axis=0)) ** 2).sum() for group in groups)
     return ((rows - rows.mean(axis=0)) ** 2).sum() / len(rows), within, between
+
+
+def partial_distances(rows, centres, power):
+    """Return each row's distance from each centre over the columns that it has, scaled up to all columns."""
+    found = np.empty((len(rows), len(centres)))
+    for i, row in enumerate(rows):
+        for j, centre in enumerate(centres):
+            terms = [abs(value - own) ** power for value, own in zip(row, centre, strict=True) if not np.isnan(value)]
+            found[i, j] = (sum(terms) * len(row) / len(terms)) ** (1 / power)
+    return found

@@ -20,13 +20,17 @@ class ClusterFlags:
     metric: Literal["euclidean", "l1", "cosine"] | None = None
     """euclidean is k-means; l1 is k-medians, which resists outliers; cosine suits text, and is the default for it."""
     standardize: Annotated[bool, Parameter(alias="--standardise")] = False
-    """Give every column a standard deviation of 1. Centres stay in the original units."""
+    """Give every column a standard deviation of 1, even where they are alike. Centres stay in the original units."""
+    raw: bool = False
+    """Take only the numbers, exactly as they are: no scaling, logarithms, categories, or rows with gaps."""
     weights: str | None = None
     """The column of the rows' weights, or counts."""
     starts: int = 1
     """Independent starts, each with its local search. Default 1."""
     iterations: int = 1000
     """The most steps of Lloyd's iteration. Default 1000."""
+    bootstrap: int | None = None
+    """The resamples on which each cluster's stability is measured. By default up to 20; 0 for none."""
     figures: Literal["svg", "png"] | None = None
     """Also save every figure as a file."""
 
@@ -44,7 +48,7 @@ def fit(
 ) -> None:
     """Put the rows of a table, or documents, into clusters.
 
-    Example: latentia cluster fit customers.csv -k 2..12 --standardize -o out
+    Example: latentia cluster fit customers.csv -k 2..12 -o out
 
     Parameters
     ----------
@@ -63,12 +67,20 @@ def fit(
     with running(common, "cluster", table_names(False, compares(sizes)), [table], figures=model.figures) as run:
         settings = ClusterSettings(n_init=model.starts, max_iter=model.iterations, seed=run.seed)
         options = keywords(reading, types) | text_keywords(words, run.threads) | {"weights": model.weights}
-        data = training_data(Dataset(table, options), model.metric)
+        data = training_data(Dataset(table, options), model.metric, raw=model.raw)
         run.expect(*table_names(has_words=bool(data.features.rules), compares=False))
         size = [] if data.features.rules else [f"{counted(len(data.rows.used), 'row')}."]
-        run.terminal.summary(*size, *data.rows.notes, "")
+        run.terminal.summary(*size, *data.rows.notes)
         settings = replace(settings, metric=model.metric or usual_metric(data.features))
-        fitted = fit_clusters(data, sizes, settings, model.standardize, run.threads, run.terminal.watch)
-        run.terminal.summary(*fitted.notes[len(data.rows.notes) :])
+        fitted = fit_clusters(
+            data,
+            sizes,
+            settings,
+            run.threads,
+            run.terminal.watch,
+            standardize=model.standardize,
+            n_resamples=model.bootstrap,
+        )
+        run.terminal.summary(*fitted.notes[len(data.rows.notes) :], "")
         placed = fitted.place(data.rows, run.threads) if run.folder else None
         run.finish(ClusterResult(replace(fitted, command=run.command), placed))

@@ -17,10 +17,9 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from latentia.cluster import tables
-from latentia.cluster.features import ClusterRows, Features
+from latentia.cluster.features import ClusterRows, Features, is_sparse
 from latentia.cluster.fitting import ClusterSettings
 from latentia.cluster.model import Assignment, Clustering, fit_clusters, in_input_order, usual_metric, working_centres
-from latentia.cluster.selection import distances
 from latentia.cluster.sources import ClusterInput, TrainingData, new_rows, training_data
 from latentia.cluster.storage import save_clustering
 from latentia.core.arrays import FloatArray, IntArray, sample_weights
@@ -47,6 +46,8 @@ class _Centres(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
     empty: str
     local_search: bool
     standardize: bool
+    raw: bool
+    bootstrap: int | None
 
     def _metric(self) -> str | None:
         raise NotImplementedError
@@ -82,8 +83,12 @@ class _Centres(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
     def _rows(self, X: ClusterInput) -> ClusterRows:
         X = as_pandas(X)
         features = self._model.features
-        if not (features.rules or isinstance(X, Dataset) or (_has_names(X) and not features.numbered)):
-            return self._matrix(X, reset=False)
+        is_table = isinstance(X, Dataset) or (_has_names(X) and not features.numbered)
+        if not (features.rules or features.categories or is_table):
+            rows = self._matrix(X, reset=False)
+            if features.treatments is not None and is_sparse(rows.matrix):
+                return ClusterRows.of(rows.matrix.toarray())
+            return rows
         rows = new_rows(features, X)
         warn_caller(rows.warnings)
         return rows
@@ -93,15 +98,26 @@ class _Centres(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         X = as_pandas(X)
         metric = self._metric()
         if isinstance(X, Dataset | Corpus | str | os.PathLike) or _has_names(X):
-            data = training_data(X, metric, sample_weight)
+            data = training_data(X, metric, sample_weight, self.raw)
             warn_caller(data.rows.warnings)
         else:
             rows = self._matrix(X, reset=True)
             features = Features(list(map(str, range(rows.matrix.shape[1]))), numbered=True)
             data = TrainingData(features, rows, sample_weights(sample_weight, len(rows.used)))
         settings = self._settings(data.rows, metric or usual_metric(data.features))
+        n_resamples = self.bootstrap
+        if n_resamples is None and not isinstance(X, Dataset | Corpus):
+            n_resamples = 0
         with self._progress() as watch:
-            model = fit_clusters(data, self.n_clusters, settings, self.standardize, self._threads, watch)
+            model = fit_clusters(
+                data,
+                self.n_clusters,
+                settings,
+                self._threads,
+                watch,
+                standardize=self.standardize,
+                n_resamples=n_resamples,
+            )
         if model.shortfall:
             warnings.warn(model.shortfall, ConvergenceWarning, stacklevel=2)
         return self._adopt(model)
@@ -119,7 +135,11 @@ class _Centres(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         self.between_ = deviation.between
         self.within_by_cluster_ = deviation.within_by_cluster
         self._describe_comparison(model.comparison)
-        self._describe_columns(features.names, features.numbered)
+        self.has_clusters_ = model.comparison.supported if model.comparison else None
+        self.stability_ = np.array(model.stability.jaccard) if model.stability else None
+        self.wild_rows_ = np.array(model.wild_rows, int)
+        self.notes_ = list(model.notes)
+        self._describe_columns(features.schema.columns if features.categories else features.names, features.numbered)
 
     @property
     def _fitted(self) -> Clustering:
@@ -136,7 +156,7 @@ class _Centres(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         return model.place(rows, self._threads, weights)
 
     def predict(self, X: ClusterInput) -> IntArray:
-        """Return each row's nearest centre, or −1 for a DataFrame's row that has a gap."""
+        """Return each row's nearest centre, or −1 if it has none: a frame's row with a gap, or an empty row."""
         placed = self._place(X)
         return in_input_order(placed.labels, placed.rows.used, -1)
 
@@ -144,10 +164,11 @@ class _Centres(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         """Return each row's distance from each centre."""
         model = self._fitted
         rows = self._rows(X)
+        if model.features.treatments is not None:
+            rows = rows.under(model.settings.metric, model.features)
         if not rows.used.all():
             raise InputError(f"Row {rows.used.argmin()} has a gap or no words, and so no distances. Drop such rows.")
-        points = model.points(rows)
-        return distances(points.matrix, model.centres, points.metric).astype(points.values.dtype)
+        return model.distances(rows)
 
     def score(self, X: ClusterInput, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Return minus the J of these rows."""
@@ -195,10 +216,16 @@ class KMeans(_Centres):
     - `empty`: "relocate" or "drop" a cluster that loses all its rows.
     - `local_search`: after seeding, move centres from where there are too many to where there are too few.
     - `standardize`: measure distances in standard deviations. The centres stay in the original units.
+    - `raw`: take only the numbers of a `Dataset`, exactly as they are, as those of an array or a frame always are.
+      Otherwise its categories and its rows with gaps take part, and its numbers are prepared as `notes_` says.
+    - `bootstrap`: the resamples behind each cluster's `stability_`. By default up to 20 for a `Dataset` or a
+      `Corpus`, and none for other input.
     - `quiet`: show no progress bar.
     - `verbose`, `copy_x`, `algorithm`: accepted, and without effect. The data is never changed.
 
-    After `fit` there are also `sizes_`, and `total_ = within_ + between_` with `within_by_cluster_`.
+    After `fit` there are also `sizes_`, and `total_ = within_ + between_` with `within_by_cluster_`;
+    `wild_rows_`; and after a comparison `has_clusters_`. With categories, a centre has the numbers and then each
+    level's share, as `cluster_table` names them.
     """
 
     def __init__(
@@ -217,6 +244,8 @@ class KMeans(_Centres):
         empty: str = "relocate",
         local_search: bool = True,
         standardize: bool = False,
+        raw: bool = False,
+        bootstrap: int | None = None,
         n_jobs: int | None = -1,
         quiet: bool = False,
     ) -> None:
@@ -233,6 +262,8 @@ class KMeans(_Centres):
         self.empty = empty
         self.local_search = local_search
         self.standardize = standardize
+        self.raw = raw
+        self.bootstrap = bootstrap
         self.n_jobs = n_jobs
         self.quiet = quiet
 
@@ -259,6 +290,8 @@ class KMedians(_Centres):
         empty: str = "relocate",
         local_search: bool = True,
         standardize: bool = False,
+        raw: bool = False,
+        bootstrap: int | None = None,
         n_jobs: int | None = -1,
         quiet: bool = False,
     ) -> None:
@@ -271,6 +304,8 @@ class KMedians(_Centres):
         self.empty = empty
         self.local_search = local_search
         self.standardize = standardize
+        self.raw = raw
+        self.bootstrap = bootstrap
         self.n_jobs = n_jobs
         self.quiet = quiet
 
@@ -282,7 +317,11 @@ def wrap(model: Clustering) -> KMeans | KMedians:
     """Return a fitted estimator whose parameters would fit this model again."""
     settings = dict(vars(model.settings))
     metric, settings["random_state"] = settings.pop("metric"), settings.pop("seed")
-    settings["standardize"] = model.features.shift is not None
+    settings["standardize"] = model.features.is_standardized
+    settings["raw"] = (
+        model.features.treatments is None and model.features.table is not None and not model.features.rules
+    )
+    settings["bootstrap"] = model.stability.n_resamples if model.stability else None
     if not isinstance(settings["init"], str):
         settings["init"] = model.features.original(settings["init"])
     sizes = [trial.k for trial in model.trials] or model.asked

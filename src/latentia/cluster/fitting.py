@@ -152,8 +152,8 @@ def _mean_variance(points: Points) -> float:
     return max(squares / shape[0] - float(mean @ mean), 0) / shape[1] / points.scale**2
 
 
-def fit(points: Points, k: int, settings: ClusterSettings, threads: int) -> ClusterFit:
-    """Return the start that ends with the least J."""
+def fit(points: Points, k: int, settings: ClusterSettings, threads: int, thorough: bool = True) -> ClusterFit:
+    """Return the start that ends with the least J. One of many fits that are averaged need not be `thorough`."""
     check_clusters(k, int(np.count_nonzero(points.weights)))
     require_memory(80 * k * len(points.origin), f"{k:,} centres of {len(points.origin):,} columns", "Lower k.")
     limits = Limits(int(settings.max_iter), float(settings.tol and settings.tol * _mean_variance(points)))
@@ -167,7 +167,7 @@ def fit(points: Points, k: int, settings: ClusterSettings, threads: int) -> Clus
         generator = np.random.default_rng(int(stream_key(settings.seed, _STARTS, start)))
         greedy = init == "k-means++"
         if settings.local_search:
-            centres = search(points, k, greedy, generator, threads)
+            centres = search(points, k, greedy, generator, threads, thorough)
         else:
             centres = starting_rows(points, k, greedy, generator)
         solution = lloyd(points, centres, limits, threads, relocate)

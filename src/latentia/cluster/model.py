@@ -1,7 +1,7 @@
 """A fitted clustering: making one from rows, and placing new rows in it."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,15 +19,21 @@ from latentia.cluster.fitting import (
     to_points,
     unit_rows,
 )
+from latentia.cluster.gaps import filled_from_centres, filled_from_neighbours, partial_costs, settle
 from latentia.cluster.kernels.points import Points, finite_range
 from latentia.cluster.lloyd import nearest
-from latentia.cluster.selection import ClusterTrial, compare_sizes, recommend
-from latentia.cluster.sources import TrainingData
+from latentia.cluster.preparing import prepare
+from latentia.cluster.selection import ClusterTrial, Evidence, compare_sizes, distances, recommend
+from latentia.cluster.sources import TrainingData, first_rows
+from latentia.cluster.stability import Stability, stability_of
 from latentia.core.arrays import BoolArray, FloatArray, IntArray
+from latentia.core.errors import whole_number
 from latentia.core.parameters import parameter
 from latentia.core.progress import Watcher
 from latentia.inference.comparison import Comparison, Sizes, sizes_to_try
 from latentia.wording import counted
+
+_MOST_RESAMPLES = 10_000
 
 
 class Assignment(NamedTuple):
@@ -36,12 +42,40 @@ class Assignment(NamedTuple):
     rows: ClusterRows
     points: Points
     labels: IntArray  # of the rows that could be used
-    costs: FloatArray
+    costs: FloatArray  # over the columns that a row has
+    coverage: FloatArray | float = 1.0  # the share of the variables that each row has
+    wild: Mapping[str, IntArray] = {}  # the input's rows that are wild, by column
 
     @property
     def distances(self) -> FloatArray:
-        """Each row's distance from its centre."""
-        return self.costs if self.points.metric else np.sqrt(self.costs)
+        """Each row's distance from its centre. One with gaps is taken to be as far off in those as elsewhere."""
+        costs = self.costs / self.coverage
+        return costs if self.points.metric else np.sqrt(costs)
+
+
+def _coverage(features: Features, matrix: FloatArray) -> FloatArray | float:
+    if features.treatments is None:
+        return 1.0
+    return 1 - np.isnan(matrix)[:, [own.start for own in features.spans]].mean(axis=1)
+
+
+def _wild_cells(features: Features, rows: ClusterRows) -> dict[str, IntArray]:
+    return {name: np.flatnonzero(rows.used)[own] for name, own in features.wild(rows.matrix).items()}
+
+
+def wild_rows(wild: Mapping[str, IntArray]) -> list[int]:
+    """Return the rows that are wild in any column."""
+    return sorted({row for rows in wild.values() for row in rows.tolist()})
+
+
+def _wild_notes(wild: Mapping[str, IntArray]) -> list[str]:
+    if not wild:
+        return []
+    where = ", ".join(f"{len(wild[name]):,} in {name!r}" for name in sorted(wild, key=lambda own: -len(wild[own]))[:5])
+    return [
+        f"{counted(sum(map(len, wild.values())), 'wild value')} ({where}) counted only as the end of the "
+        f"column's usual range: {first_rows(np.array(wild_rows(wild)))}."
+    ]
 
 
 def in_input_order(values: np.ndarray, used: BoolArray, gap: float) -> np.ndarray:
@@ -71,6 +105,9 @@ class Clustering:
     types: tuple[tuple[str, ...], ...] = ()
     name: str = ""
     command: str = ""
+    evidence: Evidence | None = None  # with the trials
+    stability: Stability | None = None
+    wild_rows: tuple[int, ...] = ()  # of the input
 
     @property
     def k(self) -> int:
@@ -85,7 +122,7 @@ class Clustering:
     @property
     def comparison(self) -> Comparison | None:
         """How each number of clusters did, if several were tried."""
-        return recommend(self.trials) if self.trials else None
+        return recommend(self.trials, self.evidence) if self.trials else None
 
     @property
     def shortfall(self) -> str:
@@ -109,7 +146,21 @@ class Clustering:
 
     def points(self, rows: ClusterRows, weights: FloatArray | None = None) -> Points:
         """Prepare rows as the training rows were prepared."""
-        return to_points(self.features.working(rows.matrix), weights, self.settings.metric, self.centres)
+        matrix = self.features.working(rows.matrix)
+        if self.features.treatments is not None:
+            matrix = filled_from_centres(matrix, self.centres, self.settings.metric)
+        return to_points(matrix, weights, self.settings.metric, self.centres)
+
+    def distances(self, rows: ClusterRows) -> FloatArray:
+        """Return each row's distance from each centre. One with gaps is measured as `Assignment.distances` says."""
+        points = self.points(rows)
+        found = distances(points.matrix, self.centres, points.metric)
+        coverage = np.broadcast_to(_coverage(self.features, rows.matrix), len(found))
+        if len(partial := np.flatnonzero(coverage < 1)):
+            costs = partial_costs(self.features.working(rows.matrix[partial]), self.centres, self.settings.metric)
+            costs /= coverage[partial, None]
+            found[partial] = costs if points.metric else np.sqrt(costs)
+        return found.astype(points.values.dtype)
 
     def place(self, rows: ClusterRows, threads: int, weights: FloatArray | None = None) -> Assignment:
         """Give each row its nearest centre. `weights` has one for each of the input's rows."""
@@ -118,13 +169,21 @@ class Clustering:
             return Assignment(rows, to_points(self.centres, None, self.settings.metric), self.labels[:0], np.zeros(0))
         points = self.points(rows, None if weights is None else weights[rows.used])
         labels = nearest(points, self.centres, threads)[0]
-        return Assignment(rows, points, labels, reported_costs(points, self.centres, labels))
+        wild = _wild_cells(self.features, rows)
+        return Assignment(
+            rows=rows._replace(notes=[*rows.notes, *_wild_notes(wild)]),
+            points=points,
+            labels=labels,
+            costs=reported_costs(points, self.centres, labels),
+            coverage=_coverage(self.features, rows.matrix),
+            wild=wild,
+        )
 
 
 def working_centres(centres: ArrayLike, k: int, features: Features, metric: str) -> FloatArray:
     """Check centres that the user gives in the original units, and return them in the working ones."""
     width = len(features.names)
-    working = check_centres(features.working(check_centres(centres, k, width)), k, width)
+    working = check_centres(features.working(check_centres(centres, k, width), are_centres=True), k, width)
     return unit_rows(working) if metric == "cosine" else working
 
 
@@ -143,13 +202,21 @@ def fit_clusters(
     data: TrainingData,
     n_clusters: Sizes,
     settings: ClusterSettings,
-    standardize: bool,
     threads: int,
     watch: Watcher | None,
+    *,
+    standardize: bool,
+    n_resamples: int | None,
 ) -> Clustering:
-    """Fit the one number of clusters given, or the recommended one of several."""
-    features, rows, weights = data
-    if standardize:
+    """Fit the one number of clusters given, or the recommended one of several. See `stability_of` for resamples."""
+    features, rows, weights, is_mixed = data
+    if n_resamples is not None:
+        whole_number(n_resamples, parameter("bootstrap"), 0, _MOST_RESAMPLES)
+    notes: list[str] = []
+    if is_mixed:
+        check_clusters(1, int(np.count_nonzero(weights[rows.used])))
+        features, notes = prepare(features, rows.matrix, weights[rows.used], settings.metric, standardize)
+    elif standardize:
         finite_range(rows.matrix)
         features = features.standardized(rows.matrix, weights[rows.used])
     rows = rows.under(settings.metric, features)
@@ -166,10 +233,24 @@ def fit_clusters(
 
         given = centres()
         settings = dataclasses.replace(settings, init=centres if callable(init) and settings.n_init > 1 else given)
-    points = to_points(features.working(rows.matrix), weights, settings.metric, given)
-    trials = compare_sizes(points, sizes, settings, threads, watch) if len(sizes) != 1 else ()
-    k = recommend(trials).k if trials else check_clusters(sizes[0])
-    solution, deviation, inertia = fit(points, k, settings, threads)
+    matrix = features.working(rows.matrix)
+    has_gaps = is_mixed and bool(np.isnan(matrix).any())
+    filled = filled_from_neighbours(matrix, weights, features.spans) if has_gaps else matrix
+    points = to_points(filled, weights, settings.metric, given)
+    trials, evidence = (
+        compare_sizes(points, features, sizes, settings, threads, watch) if len(sizes) > 1 else ((), None)
+    )
+    k = recommend(trials, evidence).k if trials else check_clusters(sizes[0])
+    found = fit(points, k, settings, threads)
+    if has_gaps:
+        found = settle(matrix, weights, found, settings, threads)
+        points = to_points(
+            filled_from_centres(matrix, found.solution.centres, settings.metric), weights, settings.metric
+        )
+    solution, deviation, inertia = found
+    wild = _wild_cells(features, rows)
+    if notes or wild or has_gaps:
+        notes.append(f"{parameter('raw', True)} takes only the numbers, exactly as they are.")
     return Clustering(
         features=features,
         settings=settings if given is None else dataclasses.replace(settings, init=given),
@@ -181,7 +262,10 @@ def fit_clusters(
         steps=solution.steps,
         converged=solution.converged,
         trials=trials,
-        notes=tuple(rows.notes),
+        notes=(*rows.notes, *_wild_notes(wild), *notes),
         types=tuple(rows.types),
         name=rows.name,
+        evidence=evidence,
+        stability=stability_of(points, solution.labels, len(solution.centres), settings, n_resamples, threads),
+        wild_rows=tuple(wild_rows(wild)),
     )

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from latentia.cluster import tables
-from latentia.cluster.model import Assignment, Clustering, in_input_order
+from latentia.cluster.model import Assignment, Clustering, in_input_order, wild_rows
 from latentia.cluster.report import clusters_page
-from latentia.cluster.report.examples import shown_columns
 from latentia.cluster.report.methods import OBJECTIVES
 from latentia.cluster.sources import new_rows
 from latentia.cluster.storage import save_clustering
@@ -19,7 +18,7 @@ from latentia.data.dataset import one_dataset
 from latentia.families import FAMILIES
 from latentia.report.result import Finding, FitResult, Grid, NamedTable, Page, Result
 from latentia.report.text import and_more
-from latentia.wording import counted, figure, percent, shorten
+from latentia.wording import abridged, counted, figure, percent
 
 _MOST_LISTED, _MOST_COLUMNS = 50, 5
 
@@ -43,15 +42,17 @@ class ClusterResult(FitResult):
 
     def _grid(self) -> Grid:
         model, deviation = self.model, self.model.deviation
-        columns = shown_columns(model) if len(model.features.names) <= _MOST_COLUMNS else []
-        centres = model.features.original(model.centres)[:, columns]
-        digits = tables.digits(model)[columns].tolist()
+        names = abridged(model.features.headings(), 16) if not model.features.rules else []
+        names = names if len(names) <= _MOST_COLUMNS else []
+        centres = tables.centre_cells(model, list(range(len(names))), longest_level=12)
         sizes = model.sizes
         descriptions = tables.descriptions(model)
-        grid = [["cluster", "rows", "share", "within", *(shorten(model.features.names[at], 16) for at in columns), ""]]
+        grid = [["cluster", "rows", "share", "within", *(["stability"] if model.stability else []), *names, ""]]
         for k in range(min(model.k, _MOST_LISTED)):
-            measures = f"{sizes[k]:,}", percent(deviation.shares[k]), figure(deviation.within_by_cluster[k], 3)
-            grid.append([str(k), *measures, *map(figure, centres[k], digits), descriptions[k]])
+            measures = [f"{sizes[k]:,}", percent(deviation.shares[k]), figure(deviation.within_by_cluster[k], 3)]
+            if model.stability:
+                measures.append(f"{model.stability.jaccard[k]:.2f}")
+            grid.append([str(k), *measures, *centres[k], descriptions[k]])
         return grid
 
     def findings(self) -> Iterator[Finding]:
@@ -60,7 +61,9 @@ class ClusterResult(FitResult):
             yield from (comparison.cells(), comparison.reason, "")
         yield self._grid()
         yield from (*and_more(model.k, _MOST_LISTED), "")
-        units = "" if model.features.shift is None else ", in standardized units"
+        if verdict := tables.stability_verdict(model):
+            yield verdict
+        units = ", in standardized units" if model.features.is_standardized else ""
         yield f"J = {figure(model.inertia, 7)}, {OBJECTIVES[model.settings.metric][1]}{units}."
         yield (
             f"Deviation per row: total {figure(deviation.total)} = within {figure(deviation.within)} + between "
@@ -86,6 +89,10 @@ class ClusterResult(FitResult):
             "within": deviation.within,
             "between": deviation.between,
             "within_by_cluster": deviation.within_by_cluster.tolist(),
+            "stability": list(model.stability.jaccard) if model.stability else None,
+            "standardized": model.features.is_standardized,
+            "logarithms": model.features.logarithms,
+            "wild_rows": list(model.wild_rows),
             "converged": model.converged,
             "column_types": {name: kind for name, kind, _ in model.types},
             "notes": [*model.notes, *model.warnings],
@@ -137,6 +144,7 @@ class AppliedClusters(Result):
             "labels": [label if label >= 0 else None for label in labels],
             "sizes": self._sizes.tolist(),
             "inertia": float(self.placed.costs.sum()),
+            "wild_rows": wild_rows(self.placed.wild),
             "notes": list(self.placed.rows.notes),
         }
 

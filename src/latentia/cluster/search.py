@@ -64,9 +64,10 @@ def _most_useful(points: Points, centres: FloatArray, k: int, threads: int) -> F
     return centres[kept]
 
 
-def _breathe(points: Points, best: _Scored, generator: np.random.Generator, threads: int) -> _Scored:
+def _breathe(points: Points, best: _Scored, generator: np.random.Generator, threads: int, thorough: bool) -> _Scored:
     k = len(best.solution.centres)
-    depth, tries = min(_DEPTH, k), min(_SPARE_WORK // (len(points.weights) * k), k * k, _MOST_TRIES)
+    depth = min(_DEPTH, k)
+    tries = min(_SPARE_WORK // (len(points.weights) * k), k * k, _MOST_TRIES) if thorough else 0
     while best.total > 0 and k > 1 and (depth or tries):
         added = points.rows(_new_rows(best, depth or 1 + tries % 2, generator, at_random=not depth))
         limits = _rough_limits(points, best.total)
@@ -110,16 +111,19 @@ def starting_rows(points: Points, k: int, greedy: bool, generator: np.random.Gen
     return points.rows(np.argsort(-points.weights / generator.exponential(size=len(points.weights)))[:k])
 
 
-def search(points: Points, k: int, greedy: bool, generator: np.random.Generator, threads: int) -> FloatArray:
-    """Return centres from which Lloyd's iteration has little left to do."""
+def search(
+    points: Points, k: int, greedy: bool, generator: np.random.Generator, threads: int, thorough: bool
+) -> FloatArray:
+    """Return centres from which Lloyd's iteration has little left to do. A `thorough` search tries more breaths."""
     sample = with_order(_sample(points, k, generator), threads)
     first = _scored(sample, lloyd(sample, starting_rows(sample, k, greedy, generator), Limits(3), threads))
     limits = _rough_limits(sample, first.total)
-    best = _breathe(sample, _scored(sample, lloyd(sample, first.solution.centres, limits, threads)), generator, threads)
+    settled = _scored(sample, lloyd(sample, first.solution.centres, limits, threads))
+    best = _breathe(sample, settled, generator, threads, thorough)
     centres = best.solution.centres + _origin(points)
     if len(sample.weights) == len(points.weights):
         return centres
     centres = np.resize(centres, (k, centres.shape[1]))  # the sample may have had fewer distinct rows
     whole = _scored(points, lloyd(points, centres, _rough_limits(points, best.total), threads))
     misled = whole.total > _SAMPLE_MISLED * best.total
-    return (_breathe(points, whole, generator, threads) if misled else whole).solution.centres
+    return (_breathe(points, whole, generator, threads, thorough) if misled else whole).solution.centres

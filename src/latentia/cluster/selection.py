@@ -4,7 +4,10 @@
   from the rest of its cluster and b that from the nearest other cluster.
 - *Calinski–Harabasz* (1974) is B / (k − 1) over W / (n − k).
 - The *gap* (Tibshirani, Walther and Hastie 2001) is how far log J lies below that of data without
-  clusters. It alone is defined for k = 1, and so can say that there are none.
+  clusters. It alone is defined for k = 1.
+
+There are clusters at all if the rows have two humps (`humps`), or else if the gap is wide. Beside a uniform box a
+long tail has a wide gap too, so it must also be wide beside one cloud that has the data's own tails.
 """
 
 import dataclasses
@@ -15,22 +18,27 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse
 
-from latentia.cluster.features import Matrix, is_sparse
+from latentia.cluster.features import Features, Matrix, is_sparse
 from latentia.cluster.fitting import ClusterFit, ClusterSettings, check_clusters, fit, to_points
-from latentia.cluster.kernels.points import COSINE, L1, LARGEST, Points
+from latentia.cluster.humps import find_humps, unrounded
+from latentia.cluster.kernels.points import COSINE, L1, Points
 from latentia.cluster.lloyd import with_order
+from latentia.cluster.references import REFERENCES, are_coarse, boxes, clouds, shuffled
+from latentia.cluster.resampling import plain_sample
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError
 from latentia.core.progress import Watcher
 from latentia.core.random import stream_key
 from latentia.inference.comparison import Comparison, Measure, try_sizes
-from latentia.wording import figure
+from latentia.wording import figure, listed
 
-SILHOUETTE_ROWS, GAP_ROWS, REFERENCES = 5000, 2000, 8
+SILHOUETTE_ROWS, GAP_ROWS, _HUMP_ROWS = 5000, 2000, 5000
 _OVERLAPPING = 0.25  # a silhouette
 _FAINT, _CLEAR = 3.5, 5  # standard errors of the gap
+_NARROW = 0.03  # a gap that means nothing beside a cloud, whose shape is only close to the data's
+_CHECKED = 3  # numbers of clusters that are measured against a cloud as well
 _BLOCK = 250  # rows whose distances are held at once
-_SAMPLING = 21  # what the random stream is for
+_SAMPLING, _SHAPE = 21, 23  # what the random streams are for
 
 
 class ClusterTrial(NamedTuple):
@@ -42,6 +50,13 @@ class ClusterTrial(NamedTuple):
     calinski_harabasz: float | None
     gap: float  # above that of one cluster
     gap_error: float
+
+
+class Evidence(NamedTuple):
+    """What speaks for there being clusters at all."""
+
+    gap: float  # the widest, in standard errors
+    humps: str = ""  # where the rows have two, as "in 'age'"
 
 
 _MEASURES = (
@@ -100,38 +115,53 @@ def _calinski_harabasz(found: ClusterFit, n_rows: int) -> float | None:
     return deviation.between / (k - 1) / (deviation.within / (n_rows - k)) if defined else None
 
 
-def _shuffled(matrix: Matrix, generator: np.random.Generator) -> Matrix:
-    if not is_sparse(matrix):
-        return generator.permuted(matrix, axis=0)
-    by_column = matrix.tocsc()
-    rows = [generator.choice(matrix.shape[0], size, replace=False) for size in np.diff(by_column.indptr)]
-    return scipy.sparse.csc_array((by_column.data, np.concatenate(rows), by_column.indptr), matrix.shape).tocsr()
+class _GapStatistic:
+    """Some rows, and sets without clusters to measure them against."""
+
+    def __init__(self, sets: Sequence[Matrix], weights: FloatArray, settings: ClusterSettings, threads: int) -> None:
+        self._sets = [with_order(to_points(each, weights, settings.metric), threads) for each in sets]
+        self._settings = dataclasses.replace(settings, n_init=1)
+        self._threads = threads
+        self._one_cluster = self._log_costs(1)
+
+    def _log_costs(self, k: int) -> FloatArray:
+        fits = (fit(each, k, self._settings, self._threads, thorough=False) for each in self._sets)
+        return np.log([max(found.inertia, 1e-300) for found in fits])
+
+    def at(self, k: int) -> tuple[float, float]:
+        """Return the gap above that of one cluster, and its standard error."""
+        logs = np.maximum(self._log_costs(k) - self._one_cluster, -30)
+        return float(logs[1:].mean() - logs[0]), float(logs[1:].std(ddof=1)) * math.sqrt(1 + 1 / REFERENCES)
 
 
-def _references(matrix: Matrix, metric: int, generator: np.random.Generator) -> list[Matrix]:
-    """Return sets of as many rows with no clusters: uniform in the data's box, or with each column shuffled.
-
-    Beside a box, directions, counts and answers on a short scale would always look clustered.
-    """
-    if is_sparse(matrix) or metric == COSINE or _is_coarse(matrix):
-        return [_shuffled(matrix, generator) for _ in range(REFERENCES)]
-    centred = matrix - matrix.mean(axis=0, dtype=float)
-    axes = np.linalg.svd(centred, full_matrices=False)[2]
-    turned = centred @ axes.T
-    low, high = turned.min(axis=0), turned.max(axis=0)
-    return [(generator.uniform(low, high, turned.shape) @ axes).clip(-LARGEST, LARGEST) for _ in range(REFERENCES)]
+def _in_errors(gaps: Sequence[tuple[float, float]], narrow: float = -np.inf) -> FloatArray:
+    widths, errors = np.array(gaps).T
+    usual = max(float(np.median(errors)), 1e-9)  # of so few sets, one error can be far too small
+    return np.where(widths > narrow, widths / np.maximum(errors, usual), 0)
 
 
-def _is_coarse(matrix: FloatArray) -> bool:
-    steps = np.diff(np.sort(matrix, axis=0), axis=0)
-    even = all(np.ptp(column[column > 0]) <= 1e-6 * column.max() for column in steps.T if column.any())
-    return even and (steps > 0).sum(axis=0).max() <= min(10, len(matrix) / 5)
+def _humps(sample: FloatArray, features: Features, generator: np.random.Generator) -> str:
+    """Say where the numbers have two humps, if they do. A short scale's steps are none."""
+    fine = np.flatnonzero(~are_coarse(sample[:, : features.n_numbers]))
+    if not len(fine):
+        return ""
+    found = find_humps(np.column_stack([unrounded(sample[:, at].astype(float), generator) for at in fine]))
+    if found is None:
+        return ""
+    return (
+        "along a principal component" if found.column is None else f"in {listed([features.names[fine[found.column]]])}"
+    )
 
 
 def compare_sizes(
-    points: Points, sizes: Sequence[int], settings: ClusterSettings, threads: int, watch: Watcher | None = None
-) -> tuple[ClusterTrial, ...]:
-    """Fit and measure each number of clusters."""
+    points: Points,
+    features: Features,
+    sizes: Sequence[int],
+    settings: ClusterSettings,
+    threads: int,
+    watch: Watcher | None = None,
+) -> tuple[tuple[ClusterTrial, ...], Evidence]:
+    """Fit and measure each number of clusters, and weigh whether there are any."""
     if not isinstance(settings.init, str):
         raise InputError("Starting centres fix the number of clusters, so they cannot be given with several.")
     n_rows = int(np.count_nonzero(points.weights))
@@ -140,26 +170,36 @@ def compare_sizes(
     generator = np.random.default_rng(int(stream_key(settings.seed, _SAMPLING)))
     measured = sample_rows(points.weights, SILHOUETTE_ROWS, generator)
     few = sample_rows(points.weights, max(GAP_ROWS, 20 * sizes[-1]), generator)
-    sets = [points.matrix[few], *_references(points.matrix[few], points.metric, generator)]
-    others = [with_order(to_points(each, points.weights[few], settings.metric), threads) for each in sets]
-    once = dataclasses.replace(settings, n_init=1)
+    matrix = points.matrix[few]
+    shaping = np.random.default_rng(int(stream_key(settings.seed, _SHAPE)))
+    sample = points.matrix[plain_sample(points.weights, _HUMP_ROWS, shaping)]
+    categories = [own for _, own in features.categories]
 
-    def log_costs(k: int) -> FloatArray:
-        return np.log([max(fit(each, k, once, threads).inertia, 1e-300) for each in others])
+    def against(references: Sequence[Matrix]) -> _GapStatistic:
+        return _GapStatistic([matrix, *references], points.weights[few], settings, threads)
 
-    one_cluster = log_costs(1)
+    # Beside a box, directions, counts, levels and answers on a short scale would always look clustered.
+    is_shuffled = is_sparse(matrix) or points.metric == COSINE or (not categories and are_coarse(matrix).all())
+    if is_shuffled:
+        statistic = against([shuffled(matrix, generator) for _ in range(REFERENCES)])
+    else:
+        statistic = against(clouds(sample, len(few), categories, generator) if categories else boxes(matrix, generator))
 
     def attempt(k: int, _: Watcher | None) -> tuple[ClusterTrial, IntArray]:
         found = fit(points, k, settings, threads)
-        logs = np.maximum(log_costs(k) - one_cluster, -30)
-        error = float(logs[1:].std(ddof=1)) * math.sqrt(1 + 1 / REFERENCES)
-        gap = float(logs[1:].mean() - logs[0])
-        trial = ClusterTrial(k, found.inertia, None, _calinski_harabasz(found, n_rows), gap, error)
+        trial = ClusterTrial(k, found.inertia, None, _calinski_harabasz(found, n_rows), *statistic.at(k))
         return trial, found.solution.labels[measured]
 
     trials, labelings = zip(*try_sizes(sizes, attempt, "clusters", watch), strict=True)
     scores = silhouettes(points.matrix[measured], points.weights[measured], labelings, points.metric)
-    return tuple(trial._replace(silhouette=score) for trial, score in zip(trials, scores, strict=True))
+    trials = tuple(trial._replace(silhouette=score) for trial, score in zip(trials, scores, strict=True))
+    gaps = _in_errors([(trial.gap, trial.gap_error) for trial in trials], _NARROW if categories else -np.inf)
+    humps = "" if is_shuffled else _humps(sample, features, shaping)
+    if not (is_shuffled or categories or humps) and gaps.max() >= _FAINT:
+        statistic = against(clouds(sample, len(few), (), shaping))
+        widest = np.argsort(-gaps, kind="stable")[:_CHECKED]
+        gaps = np.minimum(gaps[widest], _in_errors([statistic.at(sizes[at]) for at in widest], _NARROW))
+    return trials, Evidence(float(gaps.max()), humps)
 
 
 def votes(trials: Sequence[ClusterTrial]) -> dict[str, int]:
@@ -173,13 +213,12 @@ def votes(trials: Sequence[ClusterTrial]) -> dict[str, int]:
     return found | {"the gap": next(t.k for t in several or trials if t.gap >= widest.gap - widest.gap_error)}
 
 
-def recommend(trials: Sequence[ClusterTrial]) -> Comparison:
-    """Return the middle one of the votes, and the reason."""
+def recommend(trials: Sequence[ClusterTrial], evidence: Evidence | None) -> Comparison:
+    """Return the middle one of the votes, and the reason. Where no evidence was kept, the trials' gaps are all."""
     cast = votes(trials)
     k = sorted(cast.values())[len(cast) // 2]
-    usual = float(np.median([trial.gap_error for trial in trials]))  # of so few sets, one error can be far too small
-    evidence = max(trial.gap / max(trial.gap_error, usual, 1e-9) for trial in trials)
-    if evidence < _FAINT:
+    gap, humps = evidence or Evidence(float(_in_errors([(trial.gap, trial.gap_error) for trial in trials]).max()))
+    if gap < _FAINT and not humps:
         reason = (
             "There seem to be no clusters: at no number tried do the rows group clearly better than data without any."
         )
@@ -191,7 +230,9 @@ def recommend(trials: Sequence[ClusterTrial]) -> Comparison:
     else:
         said = ", ".join(f"{name} {size}" for name, size in cast.items())
         reason = f"The measures prefer different numbers ({said}), and {k} is the middle one."
-    if evidence < _CLEAR:
+    if humps and gap < _CLEAR:
+        reason += f" The rows have more than one hump {humps}."
+    elif gap < _CLEAR:
         reason += " The evidence that there are clusters at all is weak."
     silhouette = next(trial.silhouette for trial in trials if trial.k == k)
     if silhouette is not None and silhouette < _OVERLAPPING:

@@ -9,7 +9,9 @@ from latentia.cluster.features import Features
 from latentia.cluster.fitting import ClusterSettings, check_clusters
 from latentia.cluster.kernels.points import finite_range
 from latentia.cluster.model import Clustering
-from latentia.cluster.selection import ClusterTrial
+from latentia.cluster.selection import ClusterTrial, Evidence
+from latentia.cluster.stability import Stability
+from latentia.cluster.treatments import Treatment
 from latentia.core.random import resolve_seed
 from latentia.data.schema import SCHEMA
 from latentia.io.archive import Archive, write_archive
@@ -38,6 +40,9 @@ _TRIAL = Record(
     gap=number,
     gap_error=number,
 )
+_EVIDENCE = Record(Evidence, gap=number, humps=str)
+_STABILITY = Record(Stability, jaccard=many(number), n_resamples=count, n_rows=count)
+_TREATMENT = Record(Treatment, offset=optional(number), low=number, high=number)
 _FEATURES = Record(
     Features,
     names=many(str, list),
@@ -46,6 +51,7 @@ _FEATURES = Record(
     decimal=str,
     missing=added(TEXTS, ()),
     table=added(optional(SCHEMA), None),
+    treatments=added(optional(many(_TREATMENT)), None),
 )
 _CLUSTERING = Record(
     Clustering,
@@ -58,6 +64,9 @@ _CLUSTERING = Record(
     name=str,
     command=stored_command,
     trials=many(_TRIAL),
+    evidence=added(optional(_EVIDENCE), None),
+    stability=added(optional(_STABILITY), None),
+    wild_rows=added(many(count), []),
 )
 
 
@@ -92,6 +101,17 @@ def _signed(archive: Archive, name: str, *shape: int | None) -> Any:
     return array if array.dtype == np.float32 else array.astype(float)
 
 
+def _are_treatments_fine(features: Features) -> bool:
+    if features.treatments is None:
+        return not features.categories
+    is_scaled = features.shift is not None or not (features.categories or features.logarithms)
+    are_ordered = all(
+        own.low <= own.high and (own.offset is None or 0 < own.low + own.offset < own.high + own.offset)
+        for own in features.treatments
+    )
+    return is_scaled and are_ordered and not features.rules and len(features.treatments) == features.n_numbers
+
+
 def _features(archive: Archive) -> Features:
     fields, rules = archive.fields["features"], archive.fields["rules"]
     names = list(map(str, fields["names"]))
@@ -102,7 +122,7 @@ def _features(archive: Archive) -> Features:
     if scale is not None and scale.min() <= 0:
         raise ValueError("scale holds values out of range")
     features = _FEATURES.read(fields, shift=shift, scale=scale, rules=rules or None)
-    if len(features.titles) != len(names):
+    if len(features.titles) != len(names) or not _are_treatments_fine(features):
         raise ValueError("its features do not add up")
     return features
 
@@ -116,7 +136,7 @@ def from_archive(archive: Archive) -> Clustering:
     k = check_clusters(len(centres), asked)
     init = fields["settings"]["init"]
     init = _signed(archive, "init", asked, len(features.names)) if init is None else str(init)
-    return _CLUSTERING.read(
+    model = _CLUSTERING.read(
         fields,
         features=features,
         settings=_SETTINGS.read(fields["settings"], init=init),
@@ -128,3 +148,6 @@ def from_archive(archive: Archive) -> Clustering:
             variances=archive.array("variances", "f", centres.shape),
         ),
     )
+    if model.stability and len(model.stability.jaccard) != k:
+        raise ValueError("its stabilities do not add up")
+    return model

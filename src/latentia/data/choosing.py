@@ -55,7 +55,7 @@ def _without_answers(sheet: Sheet, columns: list[Column], named: set[Any]) -> li
             return column
         if is_shares and not _TOPIC_SHARE.fullmatch(column.name):
             return column._replace(kind=kinds.IGNORED, remark="it is not a topic's share")
-        if is_clustered and column.name == "distance":
+        if is_clustered and column.name in ("distance", "wild"):
             return column._replace(kind=kinds.IGNORED, remark="it comes from an earlier clustering")
         if n_usable > 1 and _ANSWER.fullmatch(column.name):
             is_measured = column.numbers is not None and np.nansum(column.numbers % 1) > 0

@@ -3,9 +3,9 @@
 import numpy as np
 
 from latentia.cluster import tables
+from latentia.cluster.categories import OTHER
 from latentia.cluster.features import Matrix, is_sparse
 from latentia.cluster.model import Assignment, Clustering
-from latentia.cluster.selection import recommend
 from latentia.core.arrays import FloatArray
 from latentia.report.charts import (
     BLUE,
@@ -22,11 +22,13 @@ from latentia.report.charts import (
     number_axis,
     row_axis,
     segments,
+    stacked_bars,
 )
-from latentia.wording import counted, shorten
+from latentia.wording import abridged, counted
 
 _MOST_DOTS = 5000
 _BARS = 10
+_CATEGORIES, _LEVELS = 12, 8
 
 
 def _components(matrix: Matrix) -> tuple[FloatArray, FloatArray, FloatArray]:
@@ -58,7 +60,7 @@ def _colours(centres: FloatArray) -> list[str]:
 def scatter(model: Clustering, placed: Assignment, shown: list[int]) -> tuple[Chart, str]:
     """Return the rows in the plane, with a caption."""
     n_rows = len(placed.labels)
-    names = [shorten(name, 50) for name in model.features.titles]
+    names = abridged(model.features.titles, 70) if len(model.features.names) <= 2 else model.features.names
     keys = np.random.default_rng(0).random(n_rows)
     rows = np.flatnonzero(keys < _MOST_DOTS / n_rows + 5 / np.bincount(placed.labels)[placed.labels])  # small ones too
     matrix = placed.points.matrix[rows]
@@ -75,9 +77,13 @@ def scatter(model: Clustering, placed: Assignment, shown: list[int]) -> tuple[Ch
         points = model.features.original(matrix)
         centres = model.features.original(centres)
         titles = [*names, ""]
+        if placed.wild:
+            caption += " A wild value is drawn at the end of the usual range."
+        if np.min(placed.coverage) < 1:
+            caption += " A gap is drawn at the centre's value."
     if len(names) == 1:
         points, centres = np.c_[points, keys[::-1][rows]], np.c_[centres, np.full(len(centres), 0.5)]
-        caption = " The rows are spread upwards at random, so that they can be seen."
+        caption += " The rows are spread upwards at random, so that they can be seen."
     colours = dict(zip(shown, _colours(centres[shown]), strict=True))
     descriptions = tables.descriptions(model)
     painted = np.array([colours.get(k, GREY) for k in range(model.k)])[labels]
@@ -97,8 +103,10 @@ def scatter(model: Clustering, placed: Assignment, shown: list[int]) -> tuple[Ch
 
 
 def profiles(model: Clustering, shown: list[int]) -> dict[int, Chart]:
-    """Return for each cluster the columns in which it stands out, or its words."""
-    names = model.features.titles
+    """Return for each cluster the numbers in which it stands out, or its words."""
+    names = model.features.titles[: model.features.n_numbers]
+    if not names:
+        return {}
     deviation = model.deviation
     scores = tables.scores(model)
     telling = tables.telling_columns(model, _BARS)
@@ -126,11 +134,32 @@ def profiles(model: Clustering, shown: list[int]) -> dict[int, Chart]:
     return charts
 
 
+def categories(model: Clustering, shown: list[int]) -> list[Chart]:
+    """Return the clusters' shares of the levels, for the categories that separate them best."""
+    features = model.features
+    if not features.categories:
+        return []
+    shares = tables.level_shares(model)
+    rows = [*(f"Cluster {k}" for k in shown), "All"]
+    charts = []
+    for at in np.argsort(-tables.separation(model)[features.n_numbers :], kind="stable")[:_CATEGORIES].tolist():
+        variable = features.categories[at][0]
+        levels = variable.levels or ()
+        peaks = np.where([level == OTHER for level in levels], -1, shares[at][shown].max(axis=0))
+        kept = sorted(own for own in np.argsort(-peaks, kind="stable")[:_LEVELS].tolist() if peaks[own] >= 0)
+        parts = [levels[own] for own in kept]
+        n_ordered = sum(own < variable.n_ordered for own in kept)
+        charts.append(
+            stacked_bars(f"category-{at}", variable.title, rows, parts, shares[at][[*shown, -1]][:, kept], n_ordered)
+        )
+    return charts
+
+
 def comparison(model: Clustering) -> list[Chart]:
     """Return a chart of each measure against the number of clusters."""
-    if not model.trials:
+    if not model.comparison:
         return []
-    (k, inertia, silhouette, harabasz, gap, error), best = np.array(model.trials, float).T, recommend(model.trials).k
+    (k, inertia, silhouette, harabasz, gap, error), best = np.array(model.trials, float).T, model.comparison.k
     measures = [
         ("inertia", "J, which can only fall", "J", inertia, 0 * k),
         ("silhouette", "Silhouette", "higher is better", silhouette, 0 * k),
