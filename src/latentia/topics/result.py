@@ -71,7 +71,7 @@ def _some(study: Study, heading: str, topics: list[int]) -> str:
     if not topics:
         return ""
     more = f" and {len(topics) - _LISTED} more" if len(topics) > _LISTED else ""
-    return f"{heading}: {', '.join(f'{topic} ({study.label(topic, 2)})' for topic in topics[:_LISTED])}{more}."
+    return f"{heading}: {', '.join(f'{topic} ({study.label(topic)})' for topic in topics[:_LISTED])}{more}."
 
 
 def _effect_lines(study: Study) -> Iterator[str]:
@@ -101,7 +101,7 @@ def _wording_lines(study: Study) -> Iterator[str]:
         for topic in found.differing()[:1]:
             for group, words in list(found.words()[topic].items())[:_LISTED]:
                 favoured = ", ".join(shorten(word, 40) for word in words[:5])
-                yield f"  In {topic} ({study.label(topic, 2)}), {shorten(group, 30)!r} favours {favoured}."
+                yield f"  In {topic} ({study.label(topic)}), {shorten(group, 30)!r} favours {favoured}."
 
 
 @dataclasses.dataclass(frozen=True)

@@ -25,7 +25,7 @@ from latentia.core.arrays import FloatArray, IntArray, offsets_of
 from latentia.core.compile import inline, kernel
 from latentia.core.errors import InputError, amount, one_of
 from latentia.core.threads import thread_map
-from latentia.hmm import forward_backward, viterbi
+from latentia.hmm import viterbi
 from latentia.text.preparation import Content
 from latentia.text.scanning import BREAK
 from latentia.text.sentences import sentence_starts
@@ -200,11 +200,6 @@ def _chain(
     moves = np.full((k, k), ((1 - _STAY) / _STAY / max(k - 1, 1)) ** penalty)
     np.fill_diagonal(moves, 1)
     return np.full(k, 1 / k), moves / moves.sum(axis=1, keepdims=True), _TEMPER * (counts @ np.log(measures))
-
-
-def sentence_topics(model: TopicModel, sentences: Sentences, number: int) -> FloatArray:
-    """Return the HMM's posterior over the topics at each sentence of one document."""
-    return forward_backward(*_chain(model, *_document(model, sentences, number)), n_jobs=1).states
 
 
 def labels(model: TopicModel) -> list[str]:

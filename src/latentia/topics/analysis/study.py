@@ -26,9 +26,10 @@ from latentia.topics.analysis.stability import Stability, judge_stability
 from latentia.topics.columns import require_columns
 from latentia.topics.covariates import features_of
 from latentia.topics.model import MissingChain, Questions, TopicModel
-from latentia.wording import counted, listed
+from latentia.wording import counted, listed, shorten
 
 MOST_RELATED = 200  # the largest topics, whose pairs are looked at
+_LABEL_WORDS, _LONGEST_WORD = 3, 30
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -184,20 +185,13 @@ class Study:
         """What the trace says."""
         return diagnostics.convergence(self.model)
 
-    @functools.cached_property
-    def _telling_words(self) -> list[list[str]]:
-        """Each topic's top words, those that say most about it first: by relevance, at λ = 0.5."""
-        ids = self.top_ids[:, : rankings.TOP]
-        scores = np.take_along_axis(self.model.estimates.phi, ids, axis=1) / np.sqrt(
-            rankings.word_probabilities(self.model.estimates)[ids]
-        )
-        return rankings.spell(
-            self.model.estimates, np.take_along_axis(ids, np.argsort(-scores, axis=1, kind="stable"), axis=1)
-        )
+    def label(self, topic: int) -> str:
+        """Return a topic's name, or else its first words. Every sentence, table and figure calls it by this."""
+        return self.model.names.get(topic) or self.word_label(topic)
 
-    def label(self, topic: int, n_words: int = 3) -> str:
-        """Return a topic's name, or else the most telling of its top words."""
-        return self.model.names.get(topic) or ", ".join(self._telling_words[topic][:n_words])
+    def word_label(self, topic: int) -> str:
+        """Return a topic's most probable words, with which its list of words and its chart begin too."""
+        return ", ".join(shorten(word, _LONGEST_WORD) for word in self.top_words[topic][:_LABEL_WORDS])
 
     def moved(self, verdict: str) -> list[int]:
         """Return the topics with this verdict on their trend: themes first, and those that moved most."""

@@ -12,17 +12,18 @@ from latentia.report.charts import (
     GREY,
     INK,
     PALETTE,
+    Axis,
     Band,
     Chart,
     Dots,
     Line,
     Mark,
     number_axis,
-    row_axis,
     segments,
     share_axis,
     time_axis,
 )
+from latentia.report.overflow import with_overflow_marked
 from latentia.topics.analysis.effects import Change, Curves, Effects
 from latentia.topics.analysis.study import Study
 from latentia.topics.analysis.trends import SIGNIFICANT, Trends
@@ -79,7 +80,7 @@ def _forest(study: Study, effects: Effects, place: int, number: int, shown: list
         marks += [Line(segments(low[own], high[own]), segments(at, at), colour), Dots(estimate[own], at, colour, 7)]
     change = effects.changes[place]
     x = number_axis(f"points, {shorten(change.scale, 40)}", [0, *low[topics], *high[topics]], points)
-    y = row_axis([f"{topic} {study.label(topic)}" for topic in topics])
+    y = Axis("", len(rows) - 0.4, -0.6, [(row, f"{topic} {study.label(topic)}") for row, topic in enumerate(topics)])
     return Chart(f"effect-{number}", f"Effect of {shorten(change.term, 45)}", x, y, marks, height=80 + 17 * len(rows))
 
 
@@ -96,7 +97,8 @@ def _pair(name: str, title: str, axis: Times, series: Sequence[_Series]) -> Pair
     large = Chart(name, title, time_axis(axis, span), share_axis("share of a document", top), marks)
     plain = [mark._replace(label="") if isinstance(mark, Line) else mark for mark in marks]
     small_x = time_axis(axis, span, 3)._replace(label="")
-    return Pair(large, Chart(title, "", small_x, share_axis("", top, 3), plain, 205, 108))
+    small = Chart(title, "", small_x, share_axis("", top, 3), plain, 205, 108)
+    return Pair(with_overflow_marked(large), with_overflow_marked(small))
 
 
 def _curve_figures(study: Study, curves: Curves, number: int, shown: list[int]) -> CurveFigures:

@@ -25,6 +25,7 @@ from latentia.report.charts import (
     share_axis,
     time_axis,
 )
+from latentia.report.overflow import with_overflow_marked
 from latentia.text.grouping import Grouping
 from latentia.topics.analysis.comparison import recommend
 from latentia.topics.analysis.groups import Contrasts
@@ -40,7 +41,7 @@ _SLICES = 120  # of time, when there are too many documents to show each
 
 
 def topic_title(study: Study, topic: int, what: str) -> str:
-    return f"Topic {topic} ({shorten(study.label(topic), 30)}) {shorten(what, 22)}"
+    return f"Topic {topic} ({study.label(topic)}) {shorten(what, 40)}"
 
 
 def _map(study: Study, shown: list[int]) -> Chart:
@@ -49,7 +50,7 @@ def _map(study: Study, shown: list[int]) -> Chart:
     radii = np.maximum(np.sqrt(shares * min(0.25, 0.03 * len(shown)) * width * height / np.pi), 7)
     points = place_topics(study.model.estimates.phi[shown], radii, width - 4, height - 30)
     bubbles = [
-        Bubble(x, y, radius, str(topic), f"{study.label(topic, 5)}: {percent(share)}", f"topic-{topic}", color)
+        Bubble(x, y, radius, str(topic), f"{study.label(topic)}: {percent(share)}", f"topic-{topic}", color)
         for topic, (x, y), radius, share in zip(shown, points.tolist(), radii.tolist(), shares.tolist(), strict=True)
         for color in [GREY if topic in study.flags else BLUE]
     ]
@@ -163,7 +164,8 @@ def _trend(study: Study, trends: Trends, times: Times, points: _Points, topic: i
         f"topic-{topic}-time", title, time_axis(times, span), share_axis("share of a document", top), [*dots, *curve]
     )
     small_x = time_axis(times, span, 3)._replace(label="")
-    return large, Chart(title, "", small_x, share_axis("", 1.3 * trends.mean[:, topic].max(), 3), curve, 205, 108)
+    small = Chart(title, "", small_x, share_axis("", 1.3 * trends.mean[:, topic].max(), 3), curve, 205, 108)
+    return with_overflow_marked(large), with_overflow_marked(small)
 
 
 def _groups(study: Study, contrasts: Contrasts, groups: Grouping, topic: int) -> Chart:
@@ -180,14 +182,9 @@ def _groups(study: Study, contrasts: Contrasts, groups: Grouping, topic: int) ->
     ]
     x = share_axis("share of a document", max(np.quantile(shares, 0.98), 1.3 * mean.max()))
     title = topic_title(study, topic, f"by {groups.column}")
-    return Chart(
-        f"topic-{topic}-groups",
-        title,
-        x,
-        row_axis(groups.names),
-        marks,
-        height=66 + max(16 * len(rows), min(34 * len(rows), 200)),
-    )
+    height = 66 + max(16 * len(rows), min(34 * len(rows), 200))
+    chart = Chart(f"topic-{topic}-groups", title, x, row_axis(groups.names), marks, height=height)
+    return with_overflow_marked(chart, sideways=True)
 
 
 def word_charts(study: Study, shown: list[int]) -> list[Chart]:

@@ -10,12 +10,14 @@ from latentia.core.arrays import IntArray
 from latentia.data.identity import is_personal
 from latentia.io.tidy import cell_text
 from latentia.text.markup import FILLER, blank_markup
+from latentia.text.tokens import Tokens
 from latentia.topics.analysis.rankings import best
 from latentia.topics.analysis.study import Study
 from latentia.topics.model import TopicModel
 from latentia.wording import shorten
 
 _QUOTES, _CANDIDATES = 3, 500
+_LONG_ENOUGH = 100  # tokens, for a document's shares to be taken nearly as they are
 _WINDOW = 36  # tokens in a quotation
 _CONTEXT = 80  # characters that are looked through for the start and the end of a sentence
 _LONGEST_GAP = 200  # characters between two tokens
@@ -29,7 +31,10 @@ class Quote(NamedTuple):
     """Part of a passage."""
 
     source: str
-    share: float  # of the passage's tokens that are in the topic
+    document: int
+    passage: int | None  # None if the whole document is meant
+    passage_share: float | None  # of its tokens that are in the topic; None if the document is not cut
+    document_share: float
     pieces: Pieces
 
 
@@ -58,18 +63,28 @@ def _quote(text: str, spans: Spans, marked: list[bool]) -> Pieces:
     return [*pieces, (after[: closing.end()] if closing else after if len(after) < _CONTEXT else " …", False)]
 
 
-def _choose(model: TopicModel, ranked: IntArray) -> Iterator[tuple[int, slice]]:
-    """Yield the document and tokens of the first few passages that repeat neither a document nor a text."""
-    passages, seen = model.corpus.passages, dict[int, set[int]]()
-    for passage in ranked.tolist():
-        document = int(np.searchsorted(passages.of_document, passage, "right")) - 1
-        tokens = slice(*passages.offsets[passage : passage + 2])
-        words = set(model.corpus.tokens.words[tokens].tolist())
-        if document not in seen and all(len(words & other) <= 0.8 * len(words) for other in seen.values()):
-            seen[document] = words
-            yield document, tokens
+def _choose(pieces: Tokens, documents: IntArray, ranked: IntArray) -> Iterator[int]:
+    """Yield the first few passages, or documents, that repeat neither a document nor a text."""
+    seen: dict[int, set[int]] = {}
+    for piece in ranked.tolist():
+        words = set(pieces.words[pieces.offsets[piece] : pieces.offsets[piece + 1]].tolist())
+        if documents[piece] not in seen and all(len(words & other) <= 0.8 * len(words) for other in seen.values()):
+            seen[documents[piece]] = words
+            yield piece
             if len(seen) == _QUOTES:
                 return
+
+
+def _doubt(lengths: IntArray) -> float:
+    """Return what is added to a length, since three words on a topic are weaker evidence than thirty."""
+    return float(np.median(lengths[lengths > 0]) / 2)
+
+
+def typical_documents(model: TopicModel, topics: list[int], n: int) -> dict[int, IntArray]:
+    """Return the documents of which each topic has the largest share, best first."""
+    lengths, theta = model.corpus.lengths, model.documents.theta
+    weights = lengths / (lengths + _doubt(np.minimum(lengths, _LONG_ENOUGH)))
+    return {topic: best(theta[:, topic] * weights, n) for topic in topics}
 
 
 def _word_list(model: TopicModel, topic: int, words: IntArray) -> Pieces:
@@ -82,7 +97,7 @@ def _word_list(model: TopicModel, topic: int, words: IntArray) -> Pieces:
 def _candidates(model: TopicModel) -> list[IntArray]:
     """Return for each topic the passages that have most of their tokens in it, best first."""
     lengths = np.diff(model.corpus.passages.offsets)
-    doubt = np.median(lengths[lengths > 0]) / 2  # three words on the topic are weaker evidence than thirty
+    doubt = _doubt(lengths)
     kept, bars = np.zeros((3, 0)), np.zeros(model.n_topics)  # rows of topic, passage and score; the scores to beat
     for first, counts in model.passage_counts():
         scores = counts.data / (lengths[first:][counts.row] + doubt)
@@ -96,22 +111,38 @@ def _candidates(model: TopicModel) -> list[IntArray]:
     return np.split(kept[1].astype(np.int64), np.searchsorted(kept[0], np.arange(1, model.n_topics)))
 
 
+def _word_lists(study: Study, topic: int, ranked: IntArray) -> Iterator[Quote]:
+    model, tokens = study.model, study.model.corpus.tokens
+    for document in _choose(tokens, np.arange(model.corpus.n_documents), ranked):
+        own = slice(*tokens.offsets[document : document + 2])
+        if len(words := tokens.words[own][model.state.assignments[own] == topic]):
+            share = model.documents.theta[document, topic]
+            yield Quote(_source(study, document), document, None, None, share, _word_list(model, topic, words))
+
+
 def typical_passages(study: Study, topics: list[int]) -> dict[int, list[Quote]]:
-    """Return the passages that have most of their tokens in each topic, from different documents."""
-    model, corpus, ranked = study.model, study.model.corpus, _candidates(study.model)
-    chosen = [(topic, document, tokens) for topic in topics for document, tokens in _choose(model, ranked[topic])]
-    texts = {document: corpus.texts[document] for _, document, _ in chosen} if corpus.texts else {}
+    """Return the passages that have most of their tokens in each topic, from different documents.
+
+    Without running text there are no passages to read, so whole documents are ranked, and their words listed.
+    """
+    model, corpus = study.model, study.model.corpus
+    if not corpus.texts:
+        typical = typical_documents(model, topics, _CANDIDATES)
+        return {topic: list(_word_lists(study, topic, typical[topic])) for topic in topics}
+    ranked, documents = _candidates(model), corpus.passages.documents
+    chosen = [(topic, at) for topic in topics for at in _choose(corpus.passage_tokens, documents, ranked[topic])]
+    texts = {document: corpus.texts[document] for document in documents[[at for _, at in chosen]].tolist()}
     spans = corpus.locate(texts) if texts else {}
 
     quotes: dict[int, list[Quote]] = {topic: [] for topic in topics}
-    for topic, document, tokens in chosen:
-        in_topic = model.state.assignments[tokens] == topic
-        if texts:
-            size = min(_WINDOW, len(in_topic))
-            skipped = int(np.convolve(in_topic, np.ones(size), "valid").argmax())
-            window = spans[document][tokens.start - corpus.tokens.offsets[document] + skipped :][:size]
-            pieces = _quote(blank_markup(texts[document]), window.tolist(), in_topic[skipped:][:size].tolist())
-        else:
-            pieces = _word_list(model, topic, corpus.tokens.words[tokens][in_topic])
-        quotes[topic].append(Quote(_source(study, document), float(in_topic.mean()), pieces))
+    for topic, passage in chosen:
+        document, (first, end) = int(documents[passage]), corpus.passages.offsets[passage : passage + 2]
+        in_topic = model.state.assignments[first:end] == topic
+        size = min(_WINDOW, len(in_topic))
+        skipped = int(np.convolve(in_topic, np.ones(size), "valid").argmax())
+        window = spans[document][first - corpus.tokens.offsets[document] + skipped :][:size]
+        pieces = _quote(blank_markup(texts[document]), window.tolist(), in_topic[skipped:][:size].tolist())
+        passage_share = float(in_topic.mean()) if len(in_topic) < corpus.lengths[document] else None
+        document_share = model.documents.theta[document, topic]
+        quotes[topic].append(Quote(_source(study, document), document, passage, passage_share, document_share, pieces))
     return quotes

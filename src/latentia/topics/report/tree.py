@@ -5,7 +5,6 @@ import numpy as np
 from latentia.report.charts import BLUE, GREY, INK, RULE
 from latentia.report.drawing import Drawing, Label, Shape, Stroke, text_width
 from latentia.topics.analysis.study import Study
-from latentia.wording import shorten
 
 _ROW, _TOP, _BRANCHES = 18, 44, 260  # pixels
 
@@ -15,7 +14,7 @@ def tree_drawing(study: Study) -> Drawing | None:
     if len(study.tree) < 2:
         return None
     order = study.tree[-1].first + study.tree[-1].second
-    labels = [f"{shorten(study.label(topic), 34)}  {topic}" for topic in order]
+    labels = [f"{study.label(topic)}  {topic}" for topic in order]
     left, bottom = max(map(text_width, labels)) + 10, _TOP + _ROW * (len(order) - 0.5)
     most = min(np.ceil(study.tree[0].likeness * 10 + 0.2) / 10, 1)
     least = min(np.floor(study.tree[-1].likeness * 10) / 10, most - 0.1)

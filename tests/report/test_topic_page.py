@@ -1,0 +1,74 @@
+"""What the topic page says, without a browser."""
+
+import re
+
+import numpy as np
+import pytest
+
+from latentia import LDA, Corpus, load
+from latentia.report.charts import Axis, Band, Chart, Line
+from latentia.report.overflow import with_overflow_marked
+from latentia.topics.analysis.segmentation import segment
+from latentia.topics.model import Questions
+from latentia.topics.report.passages import typical_passages
+from latentia.topics.report.segments import passages_page
+from latentia.wording import percent
+from tests.samples import themed_table
+
+TEXTS = themed_table()["text"].tolist()
+FARM, SEA, MUSIC = TEXTS[0], TEXTS[1], TEXTS[-1]
+
+
+@pytest.fixture(scope="module")
+def mixed():
+    """A model of long documents. The first has one pure passage on the sea, and the second has half of its words."""
+    half = " ".join(word for pair in zip(SEA.split(), FARM.split(), strict=True) for word in pair)
+    texts = [" ".join([SEA, *TEXTS[3:30:3]]), half, *(" ".join(TEXTS[at : at + 3]) for at in range(45, 87, 3))]
+    lda = LDA(3, seed_words=[["ship", "harbour", "sail"], ["wheat"], ["violin"]], max_iter=100, random_state=0)
+    return lda.fit(Corpus.from_texts(texts, chunk=30))
+
+
+def test_a_quotation_tells_its_passages_share_from_its_documents(mixed, tmp_path):
+    first = typical_passages(mixed._study(Questions(), None), [0])[0][0]
+    assert (first.document, first.passage) == (0, 0)
+    assert first.passage_share > 0.9 and first.document_share == pytest.approx(0.1, abs=0.03)
+    mixed.report(tmp_path / "page.html")
+    said = f"{percent(first.passage_share)} of the passage and {percent(mixed.doc_topic_[0, 0])} of the document"
+    assert said in (tmp_path / "page.html").read_text("utf-8")
+
+
+def test_without_text_whole_documents_are_ranked(mixed, tmp_path):
+    mixed.save(tmp_path / "model")
+    first = typical_passages(load(tmp_path / "model")._study(Questions(), None), [0])[0][0]
+    assert (first.document, first.passage_share, first.document_share) == (1, None, mixed.doc_topic_[1, 0])
+
+
+def test_a_topic_has_one_label_and_a_move_shows_its_figures(themed_model, tmp_path):
+    themed_model.report(tmp_path / "page.html", time="year")
+    page = (tmp_path / "page.html").read_text("utf-8")
+    for topic, words in enumerate(themed_model.top_words(3)):
+        labels = re.findall(rf'data-label="{topic}">([^<]*)', page) + re.findall(rf'"Topic {topic} \(([^)]*)', page)
+        assert len(labels) > 4 and set(labels) == {", ".join(words)}
+    early, *_, late = re.findall(r"([\d.]+)%", re.search(r"<dt>Rose</dt>\s*<dd>(.*)", page)[1])
+    assert float(late) - float(early) > 50
+
+
+def test_an_interval_that_is_cut_off_gets_an_arrowhead():
+    axis = Axis("", 0, 1)
+    whole = Chart("", "", axis, axis, [Band([0, 0.5, 1], [0, 0, 0], [0.5, 1, 0.5])])
+    assert with_overflow_marked(whole) is whole
+    arrowhead = with_overflow_marked(whole._replace(marks=[Band([0, 0.5, 1], [0, 0, 0], [0.5, 2, 0.5])])).marks[-1]
+    assert (len(arrowhead.x), arrowhead.x[1], arrowhead.y[1]) == (4, 0.5, 1)
+    arrowhead = with_overflow_marked(whole._replace(marks=[Line([0, 3], [0.2, 0.2])]), sideways=True).marks[-1]
+    assert (arrowhead.x[1], arrowhead.y[1]) == (1, 0.2)
+
+
+@pytest.mark.parametrize("penalty", [1, 1000])
+def test_a_passages_tallest_bar_has_its_colour(themed_model, penalty):
+    model = themed_model._fitted
+    found = segment(model, [f"{SEA} {MUSIC} {MUSIC} {FARM}"], "cohesion", penalty, 1)
+    (shown,) = passages_page(model, found, ["a"], "").context["shown"]
+    bands = [mark for mark in shown.chart.marks if isinstance(mark, Band)]
+    tallest = np.argmax([band.low - band.high for band in bands], axis=0)[::2]
+    topics = found.table["top_topic"].repeat(found.table["n_sentences"])
+    assert [bands[row].color for row in tallest] == [shown.colours[topic] for topic in topics]
