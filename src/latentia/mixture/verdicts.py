@@ -71,7 +71,7 @@ def describe_tests(model: Mixture) -> dict[str, str]:
     found = {}
     for heading, tests in ("Covariates", covariate_tests(model)), ("Outcomes", outcomes):
         if tests:
-            said = (f"{shorten(name, 40)}: {describe_test(test)}" for name, test in tests.items())
+            said = (f"{shorten(name, 200)}: {describe_test(test)}" for name, test in tests.items())
             found[heading] = "; ".join(said) + "."
     return found
 

@@ -81,7 +81,7 @@ def _forest(study: Study, effects: Effects, place: int, number: int, shown: list
     change = effects.changes[place]
     x = number_axis(f"points, {shorten(change.scale, 40)}", [0, *low[topics], *high[topics]], points)
     y = Axis("", len(rows) - 0.4, -0.6, [(row, f"{topic} {study.label(topic)}") for row, topic in enumerate(topics)])
-    return Chart(f"effect-{number}", f"Effect of {shorten(change.term, 45)}", x, y, marks, height=80 + 17 * len(rows))
+    return Chart(f"effect-{number}", f"Effect of {change.term}", x, y, marks, height=80 + 17 * len(rows))
 
 
 def _pair(name: str, title: str, axis: Times, series: Sequence[_Series]) -> Pair:

@@ -64,5 +64,6 @@ function listRows(details) {
 }
 
 for (const details of document.querySelectorAll("details[data-cluster]")) {
-  details.addEventListener("toggle", () => listRows(details), { once: true });
+  if (details.open) listRows(details); // it was opened while the page was loading
+  else details.addEventListener("toggle", () => listRows(details), { once: true });
 }
