@@ -1,29 +1,14 @@
 """What programs may rely on. `files/public.txt` has a line for each name, with its arguments or flags."""
 
-import importlib
 import inspect
 import re
 from pathlib import Path
 
+from docs import reference
+from docs.reference import exported, members
 from latentia.cli.main import app
 
 ROOT = Path(__file__).parents[1]
-MODULES = "latentia", "latentia.topics", "latentia.hmm", "latentia.tree"
-
-
-def exported():
-    return [
-        (module, name, getattr(importlib.import_module(module), name))
-        for module in MODULES
-        for name in importlib.import_module(module).__all__
-    ]
-
-
-def members(kind):
-    """Return what a class of ours adds to scikit-learn's and Python's."""
-    ours = (base for base in kind.__mro__ if base.__module__.startswith("latentia"))
-    names = {name for base in ours for name in vars(base) if not re.fullmatch(r"_.*|set_\w+_request", name)}
-    return [(name, getattr(kind, name)) for name in sorted(names)]
 
 
 def spelled(name, value):
@@ -60,9 +45,13 @@ def test_the_public_names_are_the_listed_ones():
 
 
 def test_every_public_name_is_documented():
-    manual = "".join(page.read_text("utf-8") for page in ROOT.glob("docs/*.md"))
+    manual = "".join(page.read_text("utf-8") for page in ROOT.glob("docs/*.md") if page != reference.PAGE)
     for _, name, value in exported():
         assert re.search(rf"\b{name}\b", manual), name
         assert value.__doc__, name
         for member, own in members(value) if isinstance(value, type) else ():
             assert own.__doc__, f"{name}.{member}"
+
+
+def test_the_reference_is_made_from_the_present_docstrings():
+    assert reference.PAGE.read_text("utf-8") == reference.render(), "Run `python -m docs.reference`."

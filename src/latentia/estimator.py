@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -18,12 +18,16 @@ from latentia.inference.em import Search
 from latentia.io.source import PathLike
 from latentia.report.progress import shown_progress
 from latentia.report.result import FitResult
+from latentia.report.text import for_notebook
+
+if TYPE_CHECKING:
+    from latentia.report.notebook import Figures
 
 Model = TypeVar("Model")
 
 
 class Estimator(BaseEstimator, Generic[Model]):
-    """Holds a family's model. A subclass's `fit` ends with `_adopt`, and its `report` with `_write_report`."""
+    """Holds a family's model. A subclass's `fit` ends with `_adopt`, and its `report` writes `_result`."""
 
     random_state: Seed
     n_jobs: int | None
@@ -34,6 +38,10 @@ class Estimator(BaseEstimator, Generic[Model]):
         raise NotImplementedError
 
     def _save(self, model: Model, path: PathLike) -> None:
+        raise NotImplementedError
+
+    def _result(self, data: Any = None) -> FitResult:
+        """Return what the report shows. A subclass adds the keywords of its `report`."""
         raise NotImplementedError
 
     def _adopt(self, model: Model) -> Self:
@@ -73,6 +81,21 @@ class Estimator(BaseEstimator, Generic[Model]):
         from latentia.report.page import write_page
 
         write_page(result.page(), Path(path), figures)
+
+    def figures(self, data: Any = None, **options: Any) -> "Figures":
+        """Return the report's charts by name, as Matplotlib figures. `data` and `options` are those of `report`."""
+        from latentia.report.notebook import Figures
+
+        return Figures(self._result(data, **options).page())
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        if not self.__sklearn_is_fitted__():
+            return super()._repr_mimebundle_(**options)
+        return for_notebook(repr(self), self._result().findings())
+
+    def _repr_html_inner(self) -> str:
+        """Serve scikit-learn's `_repr_html_`, for the notebooks that ask for it alone."""
+        return self._repr_mimebundle_()["text/html"]
 
     def save(self, path: PathLike) -> None:
         """Write a model file, which `latentia.load` opens."""

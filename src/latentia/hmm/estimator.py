@@ -35,6 +35,7 @@ from latentia.hmm.waves import wave_table
 from latentia.inference.comparison import Sizes, criteria
 from latentia.inference.em import spreading
 from latentia.io.source import PathLike
+from latentia.report.result import FitResult
 
 
 def _like(x: Any, values: Any, order: Order) -> Any:
@@ -305,12 +306,15 @@ class HMM(EMEstimator[HiddenMarkovModel]):
         self, path: PathLike, data: Any = None, *, lengths: ArrayLike | None = None, figures: str | None = None
     ) -> None:
         """Write the report as one HTML file. The states over time need `data`, or its path."""
+        self._write_report(self._result(data, lengths), path, figures)
+
+    def _result(self, data: Any = None, lengths: ArrayLike | None = None) -> FitResult:
         from latentia.hmm.result import HMMResult
 
         if not (isinstance(data, str) and data.isalnum()):  # which is a sequence of characters
             data = as_dataset(data)
         sequences = None if data is None else self._read(data, lengths)
-        self._write_report(HMMResult(self._fitted, sequences, self._threads), path, figures)
+        return HMMResult(self._fitted, sequences, self._threads)
 
 
 def wrap(model: HiddenMarkovModel) -> HMM:

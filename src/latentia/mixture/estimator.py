@@ -33,6 +33,7 @@ from latentia.mixture.model import Extras, Mixture, Placed
 from latentia.mixture.sources import new_rows, training_data
 from latentia.mixture.storage import save_mixture
 from latentia.mixture.training import fit_mixture
+from latentia.report.result import FitResult
 from latentia.wording import listed
 
 
@@ -258,10 +259,12 @@ class NaiveBayesMixture(DensityMixin, EMEstimator[Mixture]):
 
     def report(self, path: PathLike, data: Any = None, *, figures: str | None = None) -> None:
         """Write the report as one HTML file. How sure the rows are of their classes needs `data`, or its path."""
+        self._write_report(self._result(data), path, figures)
+
+    def _result(self, data: Any = None) -> FitResult:
         from latentia.mixture.result import MixtureResult
 
-        placed = None if data is None else self._place(as_dataset(data))
-        self._write_report(MixtureResult(self._fitted, placed), path, figures)
+        return MixtureResult(self._fitted, None if data is None else self._place(as_dataset(data)))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,5 +1,6 @@
 """Drawing a chart or a diagram into a file: SVG as the page has it, or PNG with Matplotlib."""
 
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -86,22 +87,36 @@ def _sketch(drawing: Drawing, figure: Any) -> None:
             )
 
 
-def write_picture(chart: Chart | Drawing, path: Path, kind: str) -> None:
-    """Write the figure as a file of this format."""
-    if kind == "svg":
-        return write_text(path, to_svg_file(chart))
+def chart_style() -> AbstractContextManager[None]:
+    """Return the context in which Matplotlib draws as the page does."""
     import matplotlib
-    from matplotlib.figure import Figure
     from matplotlib.font_manager import fontManager
 
     wide = sorted({font.name for font in fontManager.ttflist if "CJK" in font.name or "Unicode" in font.name})
-    with matplotlib.rc_context(_STYLE | {"font.family": ["sans-serif", *wide[:1]]}):
+    return matplotlib.rc_context(_STYLE | {"font.family": ["sans-serif", *wide[:1]]})
+
+
+def draw_figure(chart: Chart | Drawing, figure: Any) -> None:
+    """Draw into an empty Matplotlib figure."""
+    if isinstance(chart, Drawing):
+        _sketch(chart, figure)
+    else:
+        _plot(with_lines(chart), figure)
+
+
+def write_picture(chart: Chart | Drawing, path: Path, kind: str) -> None:
+    """Write the figure as a file of this format."""
+    if kind == "svg":
+        write_text(path, to_svg_file(chart))
+        return
+    from matplotlib.figure import Figure
+
+    with chart_style():
         figure = Figure()
         detail = min(3, (_MOST_PIXELS / chart.width / chart.height) ** 0.5, 3e4 / max(chart.width, chart.height))
-        _sketch(chart, figure) if isinstance(chart, Drawing) else _plot(with_lines(chart), figure)
+        draw_figure(chart, figure)
         with replacing(path) as file:
             figure.savefig(file, format=kind, dpi=72 * detail)
-    return None
 
 
 def save_picture(chart: Chart | Drawing, folder: Path, kind: str) -> None:

@@ -22,6 +22,7 @@ from latentia.estimator import Estimator
 from latentia.inference.loop import Interrupted
 from latentia.io.output import prepare_folder
 from latentia.io.source import PathLike
+from latentia.report.result import FitResult
 from latentia.text.bags import from_counts
 from latentia.text.corpus import Corpus, as_documents, unwrap
 from latentia.text.documents import Documents
@@ -554,11 +555,16 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
         about columns that were not saved. Without its chain, a model gives a report of its words alone.
         `merge` reports on the model that `merge_topics` would return.
         """
+        columns = {"time": time, "by": by, "unit": unit, "date_order": date_order}
+        terms = {"covariates": covariates, "categorical": categorical, "numeric": numeric}
+        self._write_report(self._result(data, merge, **columns, **terms), path, figures)
+
+    def _result(self, data: Any = None, merge: Merges | None = None, **questions: Any) -> FitResult:
         from latentia.topics.result import TopicResult
 
-        asked = Questions(time, by, unit, date_order, *map(_as_stored, (covariates, categorical, numeric)))
+        asked = Questions(**{name: _as_stored(value) for name, value in questions.items()})
         lda = self if merge is None else self.merge_topics(merge)
-        self._write_report(TopicResult(lda._study(asked.after(self._fitted.questions), data)), path, figures)
+        return TopicResult(lda._study(asked.after(self._fitted.questions), data))
 
     def to_pyldavis(self) -> dict[str, Any]:
         """Return the arguments of `pyLDAvis.prepare`, set so that it keeps the topics' numbers."""
