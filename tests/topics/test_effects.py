@@ -35,6 +35,15 @@ def test_clustered_errors_are_bell_and_mccaffreys():
     np.testing.assert_allclose([each.item() for each in found], expected)
 
 
+def test_a_level_of_one_unit_has_no_interval_and_leaves_the_mean_its_own():
+    generator, units = np.random.default_rng(0), np.repeat(np.arange(12), 5)
+    matrix = np.column_stack([np.ones(60), units == 0])
+    outcomes = generator.normal(size=(12, 2000))[units] + generator.normal(size=(60, 2000))
+    found = LeastSquares(matrix, outcomes, units).estimate(np.array([[0, 1], [1, 1 / 12]]), cautious=False)
+    assert found.tested.tolist() == [False, True]
+    assert 0.935 < np.mean(np.abs(found.value[1]) < found.margin[1]) < 0.965
+
+
 def test_a_small_group_of_skewed_shares_makes_no_false_effects():
     matrix = np.column_stack([np.ones(300), np.arange(300) < 15])
     shares = np.random.default_rng(0).dirichlet(np.full(60, 0.01), 300)

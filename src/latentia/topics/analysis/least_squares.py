@@ -15,6 +15,8 @@ from scipy.special import fdtrc, stdtr, stdtrit
 from latentia.core.arrays import BoolArray, FloatArray, IntArray
 
 _LEAST_FREEDOM = 1.5
+# A unit that is fitted exactly leaves no residual. This much of a variance must come from the others.
+_SEEN_FOR_TEST, _SEEN_FOR_BAND = 0.95, 0.5
 _LIGHT = 0.02  # a unit of less leverage is corrected by one factor for all its documents
 _NEGLIGIBLE = 1e-9
 
@@ -96,19 +98,22 @@ class LeastSquares:
         unit_sums = self._by_unit @ self._basis
         return np.multiply.outer(total - shared, np.eye(rank)) + np.multiply.outer(shared, unit_sums.T @ unit_sums)
 
-    def _freedom(self, combination: FloatArray) -> float:
-        """Return Satterthwaite's degrees of freedom, or 0 if the combination rests on one unit or is not determined."""
+    def _support(self, combination: FloatArray, least_seen: float = _SEEN_FOR_TEST) -> tuple[float, float]:
+        """Return Satterthwaite's degrees of freedom, and the part of the variance that the residuals can show.
+
+        There are no degrees of freedom if the combination rests on one unit, or is not determined.
+        """
         in_basis = combination @ self._transform
         if np.linalg.norm(self._gram @ self._transform @ in_basis - combination) > 1e-5 * np.linalg.norm(combination):
-            return 0
+            return 0, 1
         weights = self._corrected @ in_basis
         own, overlaps = self._by_unit @ weights**2, self._by_unit @ (self._basis * weights[:, None])
         fitted = np.square(overlaps).sum(axis=1)
         expected = (own - fitted).sum()  # of the variance's estimate, for errors of variance 1
-        if expected <= 0.99 * in_basis @ in_basis:
-            return 0
+        if expected <= least_seen * in_basis @ in_basis:
+            return 0, 1
         freedom = expected**2 / (own @ (own - 2 * fitted) + np.square(overlaps.T @ overlaps).sum())
-        return float(freedom) if freedom >= _LEAST_FREEDOM else 0
+        return float(freedom) if freedom >= _LEAST_FREEDOM else 0, min(expected / (in_basis @ in_basis), 1)
 
     def weights(self, combinations: FloatArray) -> FloatArray:
         """Return the matrix that gives these combinations from any shares, as (combinations, rows)."""
@@ -118,14 +123,17 @@ class LeastSquares:
         """Estimate each combination. Unless `cautious`, the robust variance stands alone."""
         in_basis = combinations @ self._transform
         robust, pooled = (((in_basis @ each) * in_basis).sum(axis=2).T for each in (self._robust, self._pooled))
-        variance = np.maximum(robust, pooled if cautious else 0)
+        least_seen = _SEEN_FOR_TEST if cautious else _SEEN_FOR_BAND
+        freedom, seen = np.array([self._support(own, least_seen) for own in combinations]).T
+        variance = np.maximum(robust / seen[:, None], pooled if cautious else 0)
         variance += _NEGLIGIBLE**2 * np.square(in_basis).sum(axis=1, keepdims=True)  # rounding is no effect
-        return Estimates(in_basis @ self._coefficients, variance, np.array(list(map(self._freedom, combinations))))
+        return Estimates(in_basis @ self._coefficients, variance, freedom)
 
     def joint_p(self, combinations: FloatArray) -> FloatArray | None:
         """Test that all the combinations are zero, by Hotelling's T². Return None if the units are too few."""
         combinations = orthonormalising((combinations @ self._transform).T).T @ combinations
-        freedoms, size = list(map(self._freedom, combinations)), len(combinations)
+        freedoms, seen = np.array(list(map(self._support, combinations))).T
+        size = len(combinations)
         freedom = float(np.mean(freedoms))
         if not all(freedoms) or freedom - size + 1 < 1:
             return None
@@ -135,7 +143,7 @@ class LeastSquares:
             (values * np.linalg.solve(in_basis @ each @ in_basis.T + _NEGLIGIBLE**2 * np.eye(size), values)).sum(
                 axis=(1, 2)
             )
-            for each in (self._robust, self._pooled)
+            for each in (self._robust / seen.min(), self._pooled)
         ]
         ratios = np.maximum(np.minimum(*distances), 0) * (freedom - size + 1) / (freedom * size)
         return fdtrc(size, freedom - size + 1, ratios)
