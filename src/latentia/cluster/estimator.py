@@ -30,6 +30,7 @@ from latentia.estimator import Estimator
 from latentia.inference.comparison import Sizes
 from latentia.io.foreign import as_pandas
 from latentia.io.source import PathLike
+from latentia.report.result import FitResult
 from latentia.text.corpus import Corpus
 
 
@@ -186,10 +187,12 @@ class _Centres(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         self, path: PathLike, data: ClusterInput | PathLike | None = None, *, figures: str | None = None
     ) -> None:
         """Write the report as one HTML file. The scatter plot and the example rows need `data`, or its path."""
+        self._write_report(self._result(data), path, figures)
+
+    def _result(self, data: ClusterInput | PathLike | None = None) -> FitResult:
         from latentia.cluster.result import ClusterResult
 
-        placed = None if data is None else self._place(as_dataset(data))
-        self._write_report(ClusterResult(self._fitted, placed), path, figures)
+        return ClusterResult(self._fitted, None if data is None else self._place(as_dataset(data)))
 
     @property
     def _n_features_out(self) -> int:

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from latentia.network.inference.cases import CaseAnswers, Cases
     from latentia.network.inference.exact import ExactInference, Marginals
     from latentia.network.inference.sampling import Estimate, SamplingSettings
+    from latentia.report.notebook import Figures
+    from latentia.report.result import Page
 
 _METHODS = "exact", "gibbs", "weighting", "forward"
 
@@ -232,13 +234,29 @@ class Network(Structure):
         self, path: PathLike, data: "Cases | None" = None, *, given: Given = None, figures: str | None = None
     ) -> None:
         """Write a page with the graph, each variable's marginal before and after the evidence, and the fit to data."""
+        from latentia.report.page import write_page
+
+        write_page(self._page(data, given=given), Path(path), figures)
+
+    def figures(self, data: "Cases | None" = None, **options: Any) -> "Figures":
+        """Return the report's charts by name, as Matplotlib figures. `data` and `options` are those of `report`."""
+        from latentia.report.notebook import Figures
+
+        return Figures(self._page(data, **options))
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        from latentia.network.answers.graph import outline
+        from latentia.report.text import for_notebook
+
+        return for_notebook(repr(self), outline(self._model))
+
+    def _page(self, data: "Cases | None", *, given: Given = None) -> "Page":
         from latentia.network.report import network_page
         from latentia.network.report.beliefs import beliefs_of
-        from latentia.report.page import write_page
 
         wants_numbers = self._model.has_tables or given
         beliefs = (
             beliefs_of(self._exact(), self._evidence(given), _settings({"random_state": 0})) if wants_numbers else None
         )
         scores = None if data is None else self.score_samples(data)
-        write_page(network_page(self._model, beliefs, scores), Path(path), figures)
+        return network_page(self._model, beliefs, scores)

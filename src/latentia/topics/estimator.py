@@ -562,7 +562,8 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
     def _result(self, data: Any = None, merge: Merges | None = None, **questions: Any) -> FitResult:
         from latentia.topics.result import TopicResult
 
-        asked = Questions(**{name: _as_stored(value) for name, value in questions.items()})
+        stored: dict[str, Any] = {name: _as_stored(value) for name, value in questions.items()}
+        asked = Questions(**stored)
         lda = self if merge is None else self.merge_topics(merge)
         return TopicResult(lda._study(asked.after(self._fitted.questions), data))
 

@@ -25,6 +25,7 @@ from latentia.data.weights import weights_of
 from latentia.estimator import Estimator
 from latentia.io.foreign import as_pandas
 from latentia.io.source import PathLike
+from latentia.report.result import FitResult
 from latentia.tree.explaining import paths, picture, tables, wording
 from latentia.tree.learning.growing import TreeSettings
 from latentia.tree.learning.validation import Confusion, ValidationSettings
@@ -238,6 +239,14 @@ class DecisionTree(ClassifierMixin, Estimator[TreeModel]):
 
         Cross-validation needs `data`, or its path, and the classes: as `y`, or in a column named as `y` was in `fit`.
         """
+        self._write_report(self._result(data, y, sample_weight), path, figures)
+
+    def _result(
+        self,
+        data: TableLike | PathLike | None = None,
+        y: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> FitResult:
         from latentia.tree.result import TreeResult
 
         model = self._fitted
@@ -251,7 +260,7 @@ class DecisionTree(ClassifierMixin, Estimator[TreeModel]):
                     )
             else:
                 warn_caller(["The data has no classes, so the report has no cross-validation. Pass them as y."])
-        self._write_report(TreeResult(model), path, figures)
+        return TreeResult(model)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

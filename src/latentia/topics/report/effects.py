@@ -93,7 +93,7 @@ def _pair(name: str, title: str, axis: Times, series: Sequence[_Series]) -> Pair
             Line(own.x, own.share, colour, 2, shorten(own.label, 24)),
         ]
     span = np.concatenate([own.x[np.isfinite(own.x)] for own in series])
-    top = max(min(np.nanmax(own.high), 1.5 * np.nanmax(own.share)) for own in series)
+    top = float(max(min(np.nanmax(own.high), 1.5 * np.nanmax(own.share)) for own in series))
     large = Chart(name, title, time_axis(axis, span), share_axis("share of a document", top), marks)
     plain = [mark._replace(label="") if isinstance(mark, Line) else mark for mark in marks]
     small_x = time_axis(axis, span, 3)._replace(label="")
