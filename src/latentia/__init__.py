@@ -17,6 +17,7 @@ __all__ = [
     "KMedians",
     "MarkovNetwork",
     "NaiveBayesMixture",
+    "RegressionTree",
     "Schema",
     "load",
 ]
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
     from latentia.network.markov import MarkovNetwork
     from latentia.text.corpus import Corpus
     from latentia.topics.estimator import LDA
-    from latentia.tree.estimator import DecisionTree
+    from latentia.tree.estimator import DecisionTree, RegressionTree
 else:
     __getattr__, __dir__ = lazy_exports(
         __name__,
@@ -43,6 +44,7 @@ else:
         Dataset="data.dataset",
         Schema="data.schema",
         DecisionTree="tree.estimator",
+        RegressionTree="tree.estimator",
         InputError="core.errors",
         KMeans="cluster.estimator",
         KMedians="cluster.estimator",

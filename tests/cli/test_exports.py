@@ -52,7 +52,8 @@ def case(name):
     ],
 )
 def test_an_export_gives_the_clean_files_model(score, family, name, clean):
-    flags = ["--target", "Q1"] if family == "tree" and "qualtrics" in name else []
+    whole_tree = ["--algorithm", "id3", "--reuse-numbers"]  # which fits codes and labels alike
+    flags = ["--target", "Q1", *whole_tree] if family == "tree" and "qualtrics" in name else []
     assert score(family, name, *flags).expected == score(family, clean, *flags)
 
 

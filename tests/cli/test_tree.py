@@ -72,7 +72,13 @@ def test_cross_validation_holds_rows_out_and_ignores_the_threads(latentia):
         ({"y": ["a", "", "b", "?"] * 10}, [], 0, "Left out 20 rows with no class"),
         ({"y": "a"}, [], 0, "the one class 'a'"),
         ({"y": ""}, [], 2, "the target 'y' is empty"),
-        ({"y": np.arange(40) / 7}, [], 2, "is a number with 40 values"),
+        ({"y": np.arange(40) / 7}, [], 0, "'y' is predicted as a number"),
+        ({"y": range(100, 140)}, [], 0, "no better than always answering with the mean"),
+        ({"y": [f"{at},5" for at in range(39)] + ["n/a"]}, [], 0, "mean 19.5 and"),
+        ({"y": np.arange(40) / 7}, ["--confidence", "0.1"], 2, "--confidence is for classes"),
+        ({"y": [1, 2, 1, 3] * 10}, [], 0, "taken as classes (--numeric y grows a regression tree)"),
+        ({"y": [1, 2, 1, 3] * 10}, ["--numeric", "y"], 0, "x > 3 -> 2.5"),
+        ({}, ["--numeric", "y"], 2, "holds no numbers"),
         ({"y": np.arange(40) / 7}, ["--categorical", "y"], 0, "no better than"),
         ({"y": [f"p{at}" for at in range(40)]}, [], 2, "like an id"),
         ({"doors": ["2", "3", "4", "5more"] * 10}, [], 0, "'doors': it mixes numbers with '5more'."),
@@ -88,6 +94,36 @@ def test_what_users_bring(latentia, change, flags, status, said):
     outcome = latentia("tree", "fit", "in.csv", "--target", "y", "-o", "out", *flags)
     assert outcome.status == status
     assert said in outcome.out + outcome.err
+
+
+def test_probabilities_are_judged(latentia):
+    generator = np.random.default_rng(0)
+    x = generator.integers(0, 2, 2000)
+    table = pd.DataFrame({"x": x, "noise": generator.random(2000), "y": generator.random(2000) < 0.2 + 0.6 * x})
+    table.to_csv("in.csv", index=False)
+    found = latentia("tree", "fit", "in.csv", "--folds", 3, "--json", "-o", "out").json
+    applied = latentia("apply", "out", "in.csv", "--json").json
+    for own in found, applied:
+        assert (own["log_loss"], own["auc"]) == pytest.approx((0.5, 0.8), abs=0.02)  # those of the true model
+    assert f"Log loss {found['log_loss']:.3f}" in latentia("tree", "show", "out").out
+    page = Path("out/report.html").read_text("utf-8")
+    assert all(f'data-name="{name}"' in page for name in ("roc", "calibration", "sizes"))
+
+
+def test_a_number_from_file_to_prediction(latentia):
+    generator = np.random.default_rng(0)
+    x = generator.integers(0, 10, 600)
+    pd.DataFrame({"x": x, "visits": generator.poisson(np.where(x > 4, 40, 10))}).to_csv("in.csv", index=False)
+    found = latentia("tree", "fit", "in.csv", "--json", "-o", "out").json
+    assert (found["n_leaves"], found["root"]["threshold"]) == (2, 4.5)
+    assert (found["r2"], found["rmse"]) == pytest.approx((0.9, 5), rel=0.06)
+    shown = latentia("tree", "show", "out", "--node", 1, "--json").json
+    assert (shown["r2"], shown["nodes"][0]["mean"]) == (found["r2"], pytest.approx(10, abs=0.5))
+    assert "then visits is about" in latentia("tree", "show", "out", "--rules", "--gains").out
+    assert latentia("tree", "explain", "out", "--given", "x=7", "--json").json["value"] == pytest.approx(40, abs=1)
+    applied = latentia("apply", "out", "in.csv", "--json").json
+    assert applied["r2"] == pytest.approx(found["training_r2"])
+    assert applied["predictions"] == pytest.approx(pd.read_csv("out/rows.csv")["predicted"].tolist())
 
 
 @pytest.fixture

@@ -57,13 +57,15 @@ def test_as_good_as_j48(data, name, accuracy, leaves):
     X, y = read(data, f"{name}.csv")
     folds = RepeatedStratifiedKFold(n_splits=10, n_repeats=2, random_state=0)
     assert cross_val_score(DecisionTree(), X.astype("category"), y, cv=folds).mean() > accuracy - 0.01
-    assert DecisionTree().fit(X, y).n_leaves_ == leaves  # J48's that are not empty
+    assert DecisionTree(confidence=0.25).fit(X, y).n_leaves_ == leaves  # J48's that are not empty
 
 
 def test_adult(data):
-    model = DecisionTree().fit(*read(data, "adult_train.csv.gz"))
-    assert model.score(*read(data, "adult_test.csv.gz")) > 0.845
-    assert model.n_leaves_ == 289  # J48's that are not empty
+    train, test = read(data, "adult_train.csv.gz"), read(data, "adult_test.csv.gz")
+    assert DecisionTree().fit(*train).score(*test) > 0.8585 - 0.01
+    as_j48 = DecisionTree(confidence=0.25, shrinkage=0).fit(*train)
+    assert as_j48.score(*test) == pytest.approx(0.8585, abs=1e-4)
+    assert as_j48.n_leaves_ == 289  # J48's that are not empty
 
 
 def test_an_unseen_level_stops_and_a_gap_goes_every_way(model):
@@ -150,6 +152,8 @@ def test_threads_and_layouts_change_nothing():
         ({"max_depth": -1}, "max_depth"),
         ({"min_samples_leaf": 0}, "above 0"),
         ({"confidence": 0.9}, "at most 0.5"),
+        ({"shrinkage": -1}, "shrinkage"),
+        ({"algorithm": "least squares"}, "one of"),
         ({"prune": "no"}, "True, False or None"),
         ({"class_weight": {"yes": 2}}, "no class 'yes'"),
         ({"class_weight": {0: 0, 1: 0}}, "weight of zero"),

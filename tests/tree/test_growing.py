@@ -58,7 +58,8 @@ def fitted(rows, **options):
 
 
 def assert_same_as_oracle(rows, new=(), **options):
-    model, columns = fitted(rows, **options), zip(*(row[0] for row in rows), strict=True)
+    model = fitted(rows, confidence=0.25, shrinkage=0, **options)
+    columns = zip(*(row[0] for row in rows), strict=True)
     levels = [len({cell for cell in column if isinstance(cell, str)}) for column in columns]
     limits = (options[name] for name in ("reuse_numbers", "min_samples_leaf", "max_depth", "prune"))
     plain = oracle.Builder(rows, levels, options["algorithm"] == "c4.5", *limits)
@@ -67,7 +68,7 @@ def assert_same_as_oracle(rows, new=(), **options):
         nodes += node.children.values()
     assert table["attribute"].fillna("aNone").tolist() == [f"a{node.column}" for node in nodes]
     np.testing.assert_allclose(table["threshold"], np.array([node.threshold for node in nodes], float))
-    np.testing.assert_allclose(table.filter(like="n_"), [[node.counts[k] for k in model.classes_] for node in nodes])
+    np.testing.assert_allclose(table.filter(regex="^n_"), [[node.counts[k] for k in model.classes_] for node in nodes])
     for at, node in enumerate(nodes[:12]):
         expected = {f"a{column}": gain for column, gain in node.gains.items()}
         assert model.gains(at)["gain"].to_dict() == pytest.approx(expected, abs=1e-9)
@@ -119,7 +120,7 @@ def test_small_nodes_of_a_long_column_find_their_thresholds():
 
 @given(tables(gaps=False), st.sampled_from(["id3", "c4.5"]))
 def test_the_training_error_is_at_most_that_of_guessing(rows, algorithm):
-    model = fitted(rows, algorithm=algorithm, prune=False)
+    model = fitted(rows, algorithm=algorithm, prune=False, shrinkage=0)
     assert model.training_error_ <= 1 - 1 / len(model.classes_) + 1e-12
     assert model.training_error_ == pytest.approx(1 - model.score(frame_of(rows), [row[1] for row in rows]))
 

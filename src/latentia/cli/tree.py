@@ -12,32 +12,34 @@ from latentia.core.errors import InputError, whole_number
 from latentia.report.result import PlainResult
 from latentia.wording import counted
 
-app = App(name="tree", help="Decision trees that people can read: C4.5 and ID3.")
+app = App(name="tree", help="Decision trees that people can read: C4.5, ID3 and regression trees.")
 
 
 @Parameter(name="*", group=Group("The model", sort_key=1))
 @dataclass(frozen=True)
 class TreeFlags:
     target: str | None = None
-    """The column of classes. By default the last."""
-    algorithm: Literal["c4.5", "id3"] = "c4.5"
-    """c4.5, the default, chooses by gain ratio and prunes; id3 chooses by gain and does not."""
+    """The column to predict, by default the last. A number with many values grows a regression tree."""
+    algorithm: Literal["c4.5", "id3"] | None = None
+    """For classes: c4.5, the default, chooses by gain ratio and prunes; id3 chooses by gain and does not."""
     max_depth: int | None = None
     """The most tests on a path."""
     min_leaf: Annotated[float | None, Parameter(alias="--min-samples-leaf")] = None
     """The rows that at least two branches of a test must have. By default 2, and for id3 1."""
     reuse_numbers: Annotated[bool | None, Parameter(negative="--no-reuse-numbers")] = None
-    """Whether a number may be tested again lower down. By default only in c4.5."""
+    """Whether a number may be tested again lower down. By default yes, but for id3."""
     prune: Annotated[bool | None, Parameter(negative="--no-prune")] = None
-    """Whether to prune. By default only in c4.5."""
-    confidence: float = 0.25
-    """The confidence of pruning, up to 0.5; lower prunes more. Default 0.25."""
+    """Whether to prune. By default yes, but for id3."""
+    confidence: float | None = None
+    """Prune as Weka's J48 does (its default is 0.25; lower prunes more), and not by cross-validation."""
+    shrinkage: float | None = None
+    """The rows that a parent's estimate counts for in its child's; 0 for none. By default learned, and for id3 0."""
     weights: str | None = None
     """The column of the rows' weights, or counts."""
     class_weight: tuple[str, ...] = ()
     """balanced, or CLASS=WEIGHT, once for each class to weigh."""
     folds: int = 10
-    """The folds of the cross-validation; 0 for none. Default 10."""
+    """The folds of the cross-validation that judges the tree; 0 for none. Default 10."""
     figures: Literal["svg", "png"] | None = None
     """Also save every figure as a file."""
 
@@ -64,6 +66,25 @@ def _class_weight(given: tuple[str, ...]) -> dict[str, float] | str | None:
         return {label.strip(): float(weight) for label, _, weight in (text.rpartition("=") for text in given)}
     except ValueError:
         raise InputError("--class-weight takes balanced, or CLASS=WEIGHT once for each class to weigh.") from None
+
+
+def _algorithm(flags: TreeFlags, target: str, is_number: bool) -> str:
+    from latentia.tree.learning.settings import C45, LEAST_SQUARES
+
+    if not is_number:
+        return flags.algorithm or C45
+    for_classes = {
+        "--algorithm": flags.algorithm,
+        "--confidence": flags.confidence,
+        "--class-weight": flags.class_weight,
+    }
+    for flag, given in for_classes.items():
+        if given not in (None, ()):
+            raise InputError(
+                f"{flag} is for classes, and the target {target!r} is a number. Leave it out to grow a regression "
+                "tree, or name the target in --categorical to make each value a class."
+            )
+    return LEAST_SQUARES
 
 
 def _given_cells(columns: tuple[str, ...], given: tuple[str, ...]) -> dict[str, str]:
@@ -101,29 +122,30 @@ def fit(
     """
     from latentia.data.dataset import Dataset, sheet_of
     from latentia.tree.explaining.wording import one_line
-    from latentia.tree.learning.growing import TreeSettings
+    from latentia.tree.learning.settings import TreeSettings
     from latentia.tree.learning.validation import ValidationSettings
     from latentia.tree.model import fit_model
     from latentia.tree.result import PICTURES, TABLES, TreeResult
-    from latentia.tree.sources import learn_rows, read_known
+    from latentia.tree.sources import Measured, learn_rows, read_target
 
     settings = TreeSettings(
-        algorithm=model.algorithm,
         max_depth=model.max_depth,
         min_samples_leaf=model.min_leaf,
         reuse_numbers=model.reuse_numbers,
         prune=model.prune,
         confidence=model.confidence,
+        shrinkage=model.shrinkage,
     )
     class_weight = _class_weight(model.class_weight)
     with running(common, "tree", [*TABLES, *PICTURES], [table], figures=model.figures) as run:
         plan = ValidationSettings(folds=model.folds, seed=run.seed, threads=run.threads, watch=run.terminal.watch)
         sheet = sheet_of(Dataset(table, keywords(reading, types) | {"target": model.target, "weights": model.weights}))
-        known = read_known(sheet)
+        truth = read_target(sheet)
+        settings = replace(settings, algorithm=_algorithm(model, truth.target, isinstance(truth, Measured)))
         schema, rows = learn_rows(sheet)
-        classes = f"{counted(len(known.classes), 'class')} of {one_line(known.target)!r}"
-        run.terminal.summary(f"{counted(sheet.n_rows, 'row')}, {classes}.", *rows.notes, "")
-        fitted = fit_model(schema, rows, known, settings, class_weight, plan)
+        kind = "the number" if isinstance(truth, Measured) else f"{counted(len(truth.classes), 'class')} of"
+        run.terminal.summary(f"{counted(sheet.n_rows, 'row')}, {kind} {one_line(truth.target)!r}.", *rows.notes, "")
+        fitted = fit_model(schema, rows, truth, settings, class_weight, plan)
         run.finish(TreeResult(replace(fitted, command=run.command), rows, run.threads))
 
 
@@ -203,5 +225,5 @@ def explain(
             sheet = Sheet(Table(cells, "--given", []), Typing(**keywords(types)))
         rows = match_rows(sheet, fitted.schema, fitted.predictor.used)
         path = paths.explain(fitted, rows.values, whole_number(row, "--row", 0, sheet.n_rows - 1))
-        as_json = path | {"label": tables.json_label(path["label"])}
+        as_json = path if fitted.is_regression else path | {"label": tables.json_label(path["label"])}
         run.finish(PlainResult(path["steps"], as_json, rows.warnings if given else ()))

@@ -43,7 +43,18 @@ class Stroke(NamedTuple):
     width: float = 1.2
 
 
-Shape = Box | Label | Stroke
+class Link(NamedTuple):
+    """An unseen rectangle, given by its middle, that leads to a part of the page."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+    target: str
+    tip: str
+
+
+Shape = Box | Label | Stroke | Link
 
 
 class Drawing(NamedTuple):

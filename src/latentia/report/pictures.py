@@ -9,7 +9,7 @@ import numpy as np
 from latentia.core.errors import InputError
 from latentia.io.output import replacing, write_text
 from latentia.report.charts import FONT_SIZE, GREY, INK, RULE, Band, Chart, Dots, Line, Mark
-from latentia.report.drawing import Box, Drawing, Label
+from latentia.report.drawing import Box, Drawing, Label, Stroke
 from latentia.report.svg import to_svg_file
 from latentia.report.wrapping import with_lines
 
@@ -80,7 +80,7 @@ def _sketch(drawing: Drawing, figure: Any) -> None:
         elif isinstance(shape, Label):
             font = {"size": 0.92 * shape.size, "weight": "bold" if shape.bold else "normal", "color": shape.color}
             axes.text(shape.x, shape.y + 0.35 * shape.size, shape.text, ha=_SIDES[shape.anchor], zorder=order, **font)
-        else:
+        elif isinstance(shape, Stroke):
             style = "none" if shape.width else shape.color
             axes.add_artist(
                 Polygon(shape.points, closed=not shape.width, fc=style, ec=shape.color, lw=shape.width, zorder=order)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from latentia.core.arrays import FloatArray
 from latentia.report.charts import FONT_SIZE, GREY, INK, RULE, Axis, Band, Bubble, Chart, Dots, Line, Mark
-from latentia.report.drawing import Box, Drawing, Label, Shape, text_width
+from latentia.report.drawing import Box, Drawing, Label, Link, Shape, text_width
 from latentia.report.wrapping import LINE, with_lines
 
 Scale = Callable[[ArrayLike], FloatArray]
@@ -89,6 +89,9 @@ def _shape(shape: Shape) -> str:
         corner = f'x="{shape.x - shape.width / 2:.1f}" y="{shape.y - shape.height / 2:.1f}" rx="{shape.radius:g}"'
         style = f'fill="{shape.fill}" stroke="{shape.stroke}"'
         return f'<rect {corner} width="{shape.width:.1f}" height="{shape.height:.1f}" {style}/>'
+    if isinstance(shape, Link):
+        area = _shape(Box(shape.x, shape.y, shape.width, shape.height, "none"))
+        return f'<a href="#{_safe(shape.target)}" pointer-events="all"><title>{_safe(shape.tip)}</title>{area}</a>'
     if isinstance(shape, Label):
         style = f'fill="{shape.color}" font-size="{shape.size:g}" text-anchor="{shape.anchor}"'
         return _text(shape.x, shape.y + 0.35 * shape.size, shape.text, style + ' font-weight="600"' * shape.bold)

@@ -1,4 +1,4 @@
-"""Decision trees: ID3 and C4.5. The measures of information that they choose by are public, in bits."""
+"""Decision trees: ID3, C4.5 and regression trees. Their measures of information are public, in bits."""
 
 from typing import TYPE_CHECKING
 

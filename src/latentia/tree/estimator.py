@@ -1,52 +1,79 @@
-"""`DecisionTree`, the scikit-learn face of trees."""
+"""`DecisionTree` and `RegressionTree`, the scikit-learn faces of trees."""
 
 import dataclasses
 import warnings
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Self, TypeAlias
+from collections.abc import Sequence
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin
+from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.exceptions import DataConversionWarning
-from sklearn.utils import Tags
 
-from latentia.core.arrays import FloatArray, IntArray, sample_weights
-from latentia.core.errors import InputError, warn_caller, whole_number
+from latentia.core.arrays import FloatArray, sample_weights
+from latentia.core.errors import InputError, one_of
 from latentia.core.parameters import parameter
 from latentia.core.random import Seed
-from latentia.data.dataset import Dataset, as_dataset, sheet_of
+from latentia.data.dataset import Dataset, sheet_of
 from latentia.data.frames import as_array
 from latentia.data.known import Known, given_known
-from latentia.data.sheet import Sheet
+from latentia.data.sheet import LARGEST, Sheet
 from latentia.data.weights import weights_of
-from latentia.estimator import Estimator
 from latentia.io.foreign import as_pandas
-from latentia.io.source import PathLike
-from latentia.report.result import FitResult
-from latentia.tree.explaining import paths, picture, tables, wording
-from latentia.tree.learning.growing import TreeSettings
-from latentia.tree.learning.validation import Confusion, ValidationSettings
-from latentia.tree.model import ClassWeight, TreeModel, fit_model
-from latentia.tree.predicting import Values
-from latentia.tree.sources import is_measurement, learn_rows, match_known, match_rows, read_known
-from latentia.tree.storage import save_tree
+from latentia.tree.face import TableLike, TreeEstimator
+from latentia.tree.learning.scoring import Confusion, Residuals
+from latentia.tree.learning.settings import ALGORITHMS, LEAST_SQUARES, TreeSettings
+from latentia.tree.model import ClassWeight, TreeModel
+from latentia.tree.sources import Measured, is_measurement, match_known, match_measured, read_known, read_measured
 
-TableLike: TypeAlias = Dataset | pd.DataFrame | ArrayLike
+_REGRESSION_SETTINGS = (
+    "max_depth",
+    "min_samples_leaf",
+    "min_weight_fraction_leaf",
+    "reuse_numbers",
+    "prune",
+    "shrinkage",
+)
+
+
+def _one_column(y: ArrayLike | None) -> Any:
+    """Take a table of one column as that column. scikit-learn's checks fix some of the wording, here and below."""
+    if y is None:
+        raise InputError("A tree requires y to be passed, but the target y is None.")
+    y = as_pandas(y)
+    if isinstance(y, pd.DataFrame) and y.shape[1] == 1:
+        return y.iloc[:, 0]
+    if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
+        warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 4)
+    return y
+
+
+def _measured(y: ArrayLike | None, weights: FloatArray) -> Measured:
+    column = _one_column(y)
+    name = getattr(column, "name", None)
+    if not isinstance(column, pd.Series):
+        column = as_array(column)
+        column = column[:, 0] if column.shape[1:] == (1,) else column
+    if column.shape != weights.shape:
+        raise InputError(
+            f"y should be a 1d array with a number for each of {len(weights):,} rows; it has the shape {column.shape}."
+        )
+    if column.dtype.kind in "cmM":
+        raise InputError(f"y must hold real numbers, not {column.dtype}. Complex data not supported, nor dates.")
+    try:
+        numbers = pd.Series(column).to_numpy(float, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"y must hold numbers ({error}). DecisionTree predicts classes.") from None
+    if np.isnan(numbers).all():
+        raise InputError("Input y contains NaN or None in every row. A tree learns from rows with a target.")
+    if np.nanmax(np.abs(numbers)) > LARGEST:
+        raise InputError(f"Input y contains infinity or a value above {LARGEST:g}. Use NaN for a gap.")
+    return Measured(numbers, weights, "" if name is None else str(name))
 
 
 def _known(y: ArrayLike | None, weights: FloatArray) -> Known:
-    """Read the classes. scikit-learn's checks fix some of the wording."""
-    if y is None:
-        raise InputError("DecisionTree requires y to be passed, but the target y is None.")
-    y = as_pandas(y)
-    if isinstance(y, pd.DataFrame) and y.shape[1] == 1:
-        y = y.iloc[:, 0]
-    elif isinstance(y, np.ndarray) and y.shape[1:] == (1,):
-        warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 3)
-    known = given_known(y, weights)
+    known = given_known(_one_column(y), weights)
     classes = known.classes
     if not len(classes):
         raise InputError("Input y contains NaN or None in every row. A tree learns from rows with a class.")
@@ -54,13 +81,13 @@ def _known(y: ArrayLike | None, weights: FloatArray) -> Known:
         raise InputError("Input y contains infinity, which is no class. Use NaN for a gap.")
     if classes.dtype.kind == "f" and is_measurement(classes, len(weights)):
         raise InputError(
-            f"Unknown label type: continuous. y is a number with {len(classes):,} values, and a tree predicts classes. "
-            "Cut it into ranges (pandas.cut), or pass it as text to make each value a class."
+            f"Unknown label type: continuous. y is a number with {len(classes):,} values, and a DecisionTree "
+            "predicts classes. Use RegressionTree, or pass it as text to make each value a class."
         )
     return known
 
 
-class DecisionTree(ClassifierMixin, Estimator[TreeModel]):
+class DecisionTree(ClassifierMixin, TreeEstimator):
     """A decision tree by C4.5 or ID3, on a `Dataset`, a DataFrame or an array of categories, numbers and gaps.
 
     - `algorithm`: "c4.5" chooses by gain ratio, tests a number again lower down, and prunes. "id3" chooses by
@@ -69,14 +96,17 @@ class DecisionTree(ClassifierMixin, Estimator[TreeModel]):
     - `min_samples_leaf`: the rows, or weight, that at least two branches of a test must have. By default 2 for
       C4.5 and 1 for ID3. `min_weight_fraction_leaf` asks the same as a share of all the weight.
     - `reuse_numbers`, `prune`: override the algorithm's choice.
-    - `confidence`: of the pruning's estimate of the error; lower prunes more.
+    - `confidence`: prune as Weka's J48 does, whose default is 0.25; lower prunes more. Without it, C4.5 keeps the
+      smallest tree within a standard error of the best cross-validated log loss.
+    - `shrinkage`: the rows that a parent's probabilities count for in its child's. By default it is learned by
+      cross-validation, and for ID3 it is 0.
     - `class_weight`: "balanced", or a dict from class to weight. Weights count as rows.
     - `categorical`, `numeric`: columns, by name or place, to take as such. Otherwise numbers are numbers.
-    - `random_state`: only deals the folds of the report. Growing a tree involves no chance.
+    - `random_state`: deals the folds.
     - `quiet`: show no progress bar.
 
-    After `fit` there are `classes_`, `n_leaves_`, `n_nodes_`, `depth_`, `entropy_`, `training_error_` and
-    `feature_importances_`. Nodes are numbered level by level from the root, 0.
+    After `fit` there are `classes_`, `n_leaves_`, `n_nodes_`, `depth_`, `entropy_`, `training_error_`,
+    `shrinkage_` and `feature_importances_`. Nodes are numbered level by level from the root, 0.
     """
 
     def __init__(
@@ -88,7 +118,8 @@ class DecisionTree(ClassifierMixin, Estimator[TreeModel]):
         min_weight_fraction_leaf: float = 0.0,
         reuse_numbers: bool | None = None,
         prune: bool | None = None,
-        confidence: float = 0.25,
+        confidence: float | None = None,
+        shrinkage: float | None = None,
         class_weight: ClassWeight = None,
         categorical: Sequence[str | int] | None = None,
         numeric: Sequence[str | int] | None = None,
@@ -103,6 +134,7 @@ class DecisionTree(ClassifierMixin, Estimator[TreeModel]):
         self.reuse_numbers = reuse_numbers
         self.prune = prune
         self.confidence = confidence
+        self.shrinkage = shrinkage
         self.class_weight = class_weight
         self.categorical = categorical
         self.numeric = numeric
@@ -115,54 +147,32 @@ class DecisionTree(ClassifierMixin, Estimator[TreeModel]):
 
         A `Dataset` brings its own weights, and its target, which is by default its last column.
         """
+        one_of(self.algorithm, "algorithm", ALGORITHMS)
         settings = TreeSettings(**{field.name: getattr(self, field.name) for field in dataclasses.fields(TreeSettings)})
-        sheet = sheet_of(X, numeric=self.numeric, categorical=self.categorical)
+        sheet = self._training_sheet(X, y)
         if isinstance(X, Dataset) and y is None:
             known = read_known(sheet, sample_weight)
-        elif sheet.role("target") is not None:
-            raise InputError("The Dataset has its target, so give no y.")
         else:
             known = _known(y, weights_of(sheet, sample_weight))
-        model = fit_model(
-            *learn_rows(sheet), known, settings, self.class_weight, ValidationSettings(threads=self._threads)
-        )
-        warn_caller(model.warnings)
-        return self._adopt(model)
+        return self._grow(sheet, known, settings, self.class_weight)
 
     def _describe(self, model: TreeModel) -> None:
-        tree = model.tree
+        super()._describe(model)
+        assert isinstance(model.training, Confusion)
         self.classes_ = model.classes
-        self.entropy_ = float(tree.entropies[0])
+        self.entropy_ = float(model.tree.impurities[0])
         self.training_error_ = model.training.error
-        self.n_leaves_ = len(tree.leaves)
-        self.n_nodes_ = len(tree)
-        self.depth_ = int(tree.depths[-1])
-        importances = dict(zip(model.attributes, tree.importances(len(model.attributes)), strict=True))
-        self.feature_importances_ = np.array([importances.get(name, 0.0) for name in model.schema.columns])
-        self._describe_columns(model.schema.columns, model.schema.numbered)
-
-    def _values(self, X: TableLike) -> Values:
-        model = self._fitted
-        if type(X) is np.ndarray and X.dtype.kind in "iuf" and X.size and X.shape[1:] == (model.plain_width,):
-            return X
-        rows = match_rows(sheet_of(X, model.schema.columns), model.schema, model.predictor.used, type(self).__name__)
-        warn_caller(rows.warnings)
-        return rows.values
 
     def predict_proba(self, X: TableLike) -> FloatArray:
         """Return each row's distribution of classes, in the order of `classes_`."""
-        return self._fitted.predictor.shares(self._values(X), self._threads)
+        return self._fitted.predictor.estimates(self._values(X), self._threads)
 
     def predict(self, X: TableLike) -> np.ndarray:
         """Return each row's most probable class. Of a DataFrame, only the columns that the tree tests are needed."""
         labels = self._fitted.predictor.labels(self._values(X), self._threads)
         return self.classes_.take(labels)
 
-    def apply(self, X: TableLike) -> IntArray:
-        """Return each row's leaf, or the node at which it meets a gap or an unseen level."""
-        return self._fitted.predictor.ends(self._values(X), self._threads)
-
-    def _true_classes(self, sheet: Sheet, y: ArrayLike | None, sample_weight: ArrayLike | None) -> Known | None:
+    def _truth(self, sheet: Sheet, y: ArrayLike | None, sample_weight: ArrayLike | None) -> Known | None:
         """Return the classes that are given, or else those in the table's column of the target's name."""
         model = self._fitted
         weights = weights_of(sheet, sample_weight)
@@ -175,104 +185,113 @@ class DecisionTree(ClassifierMixin, Estimator[TreeModel]):
         """Return the accuracy on the rows that have a class. A `Dataset` may hold the classes itself."""
         labels = self._fitted.predictor.labels(self._values(X), self._threads)
         if isinstance(X, Dataset):
-            known = self._true_classes(sheet_of(X, self._model.schema.columns), y, sample_weight)
+            known = self._truth(sheet_of(X, self._model.schema.columns), y, sample_weight)
         else:
             known = self._model.matched(_known(y, sample_weights(sample_weight, len(labels))))
         if known is None:
             raise InputError(f"The data has no classes. Name their column with {parameter('target')}, or give y.")
         return Confusion.of(known, labels).accuracy
 
-    def rules(self) -> list[wording.Rule]:
-        """Return a sentence for each leaf, with the attributes `conditions`, `label`, `support`, `accuracy`, `node`."""
-        return wording.rules(self._fitted)
 
-    def explain(self, row: Mapping[str, object] | pd.Series | TableLike) -> str:
-        """Return the path of one row, in words. It is a dict, a Series, a list of values or a table of one row."""
-        model = self._fitted
-        row = as_pandas(row)
-        if isinstance(row, Mapping | pd.Series):
-            row = pd.DataFrame([dict(row)])
-        elif not isinstance(row, pd.DataFrame):
-            row = np.atleast_2d(as_array(row))
-        if len(row) != 1:
-            raise InputError(f"explain takes one row, not {len(row):,}.")
-        return "\n".join(paths.explain(model, self._values(row), 0)["steps"])
+class RegressionTree(RegressorMixin, TreeEstimator):
+    """A tree that predicts a number by least squares, from categories, numbers and gaps.
 
-    def gains(self, node: int = 0) -> pd.DataFrame:
-        """Return the gain, in bits, of each attribute that could split a node, and what C4.5 makes of it."""
-        node = self._fitted.node(node)
-        return tables.gain_table(self._model, node, node + 1).drop(columns="node").set_index("attribute")
+    By default it is the smallest tree within a standard error of the best cross-validated squared error.
 
-    def node_table(self) -> pd.DataFrame:
-        """Return a row for each node, with its condition, its test and its counts."""
-        return tables.node_table(self._fitted)
+    - `max_depth`: the most tests on a path.
+    - `min_samples_leaf`: the rows, or weight, that at least two branches of a test must have. By default 2.
+      `min_weight_fraction_leaf` asks the same as a share of all the weight.
+    - `reuse_numbers`: False tests a number at most once on a path.
+    - `prune`: False keeps the whole tree.
+    - `shrinkage`: the rows that a parent's estimate counts for in its child's. By default it is learned by
+      cross-validation. With 0, a leaf answers with the mean of its rows.
+    - `categorical`, `numeric`: columns, by name or place, to take as such. Otherwise numbers are numbers.
+    - `random_state`: deals the folds.
+    - `quiet`: show no progress bar.
 
-    def to_text(self, max_nodes: int | None = None) -> str:
-        """Return the tree as indented lines, each after its node's number."""
-        most = None if max_nodes is None else whole_number(max_nodes, "max_nodes", 1)
-        return "\n".join(wording.outline(self._fitted, self._model.tree.top(most)))
+    After `fit` there are `n_leaves_`, `n_nodes_`, `depth_`, `training_rmse_`, `shrinkage_` and
+    `feature_importances_`. Nodes are numbered level by level from the root, 0.
+    """
 
-    def to_dot(self) -> str:
-        """Return the tree in Graphviz's language."""
-        return picture.to_dot(self._fitted)
-
-    def plot(self, path: PathLike | None = None, max_nodes: int | None = None) -> picture.Picture:
-        """Return the drawing as SVG, which a notebook shows, and save it if given a .svg, .png or .dot path.
-
-        Of a large tree, the part with the most rows is drawn: `max_nodes`, or by default what fits a page.
-        """
-        return picture.plot(self._fitted, None if path is None else Path(path), max_nodes)
-
-    def _save(self, model: TreeModel, path: PathLike) -> None:
-        save_tree(model, path)
-
-    def report(
+    def __init__(
         self,
-        path: PathLike,
-        data: TableLike | PathLike | None = None,
-        y: ArrayLike | None = None,
         *,
-        sample_weight: ArrayLike | None = None,
-        figures: str | None = None,
+        max_depth: int | None = None,
+        min_samples_leaf: float | None = None,
+        min_weight_fraction_leaf: float = 0.0,
+        reuse_numbers: bool | None = None,
+        prune: bool | None = None,
+        shrinkage: float | None = None,
+        categorical: Sequence[str | int] | None = None,
+        numeric: Sequence[str | int] | None = None,
+        random_state: Seed = 0,
+        n_jobs: int | None = -1,
+        quiet: bool = False,
     ) -> None:
-        """Write the report as one HTML file.
+        self.max_depth = max_depth
+        self.min_samples_leaf = min_samples_leaf
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
+        self.reuse_numbers = reuse_numbers
+        self.prune = prune
+        self.shrinkage = shrinkage
+        self.categorical = categorical
+        self.numeric = numeric
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.quiet = quiet
 
-        Cross-validation needs `data`, or its path, and the classes: as `y`, or in a column named as `y` was in `fit`.
+    def fit(self, X: TableLike, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Grow the tree. Rows whose number is None or NaN are left out, with a warning.
+
+        A `Dataset` brings its own weights, and its target, which is by default its last column.
         """
-        self._write_report(self._result(data, y, sample_weight), path, figures)
+        settings = TreeSettings(LEAST_SQUARES, **{name: getattr(self, name) for name in _REGRESSION_SETTINGS})
+        sheet = self._training_sheet(X, y)
+        if isinstance(X, Dataset) and y is None:
+            measured = read_measured(sheet, sample_weight)
+        else:
+            measured = _measured(y, weights_of(sheet, sample_weight))
+        return self._grow(sheet, measured, settings)
 
-    def _result(
-        self,
-        data: TableLike | PathLike | None = None,
-        y: ArrayLike | None = None,
-        sample_weight: ArrayLike | None = None,
-    ) -> FitResult:
-        from latentia.tree.result import TreeResult
+    def _describe(self, model: TreeModel) -> None:
+        super()._describe(model)
+        assert isinstance(model.training, Residuals)
+        self.training_rmse_ = model.training.rmse
 
-        model = self._fitted
-        if data is not None:
-            sheet = sheet_of(as_dataset(data), model.schema.columns)
-            rows = match_rows(sheet, model.schema, range(len(model.attributes)))
-            if known := self._true_classes(sheet, y, sample_weight):
-                with self._progress() as watch:
-                    model = model.validated(
-                        rows, known, ValidationSettings(folds=10, seed=self._seed(), threads=self._threads, watch=watch)
-                    )
-            else:
-                warn_caller(["The data has no classes, so the report has no cross-validation. Pass them as y."])
-        return TreeResult(model)
+    def predict(self, X: TableLike) -> FloatArray:
+        """Return each row's number. Of a DataFrame, only the columns that the tree tests are needed."""
+        return self._fitted.predictor.numbers(self._values(X), self._threads)
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.string = True
-        return tags
+    def _truth(self, sheet: Sheet, y: ArrayLike | None, sample_weight: ArrayLike | None) -> Measured | None:
+        weights = weights_of(sheet, sample_weight)
+        if y is not None:
+            return _measured(y, weights)
+        measured = match_measured(sheet, sheet.role("target") or self._fitted.target)
+        return measured._replace(weights=weights) if measured else None
+
+    def score(self, X: TableLike, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None) -> float:
+        """Return R² on the rows that have a number. A `Dataset` may hold the numbers itself."""
+        predicted = self.predict(X)
+        if isinstance(X, Dataset):
+            measured = self._truth(sheet_of(X, self._model.schema.columns), y, sample_weight)
+        else:
+            measured = _measured(y, sample_weights(sample_weight, len(predicted)))
+        if measured is None:
+            raise InputError(f"The data has no target. Name its column with {parameter('target')}, or give y.")
+        if not measured.weights[~np.isnan(measured.numbers)].any():
+            raise InputError("Every row that has a target has a weight of zero.")
+        return Residuals.of(measured.numbers, predicted, measured.weights).r2
 
 
-def wrap(model: TreeModel) -> DecisionTree:
+def wrap(model: TreeModel) -> DecisionTree | RegressionTree:
     """Return a fitted estimator whose parameters would fit this model again."""
+    settings = dataclasses.asdict(model.settings)
+    shared: dict[str, Any] = {
+        "categorical": [variable.name for variable in model.schema.variables if variable.levels] or None,
+        "random_state": model.selection.seed if model.selection else 0,
+    }
+    if model.is_regression:
+        return RegressionTree(**{name: settings[name] for name in _REGRESSION_SETTINGS}, **shared)._adopt(model)
     weights = dict(zip(model.classes.tolist(), model.class_weights.tolist(), strict=True))
-    return DecisionTree(
-        **dataclasses.asdict(model.settings),
-        class_weight=weights if set(weights.values()) != {1} else None,
-        categorical=[variable.name for variable in model.schema.variables if variable.levels] or None,
-    )._adopt(model)
+    class_weight = weights if set(weights.values()) != {1} else None
+    return DecisionTree(**settings, class_weight=class_weight, **shared)._adopt(model)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from latentia.core.arrays import FloatArray
+from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError, amount, nearest, whole_number
 from latentia.core.parameters import parameter
 from latentia.data.known import Known
@@ -15,12 +15,15 @@ from latentia.data.levels import level_text
 from latentia.data.schema import Schema
 from latentia.tree.kernels.state import Columns
 from latentia.tree.learning.coding import code_columns
-from latentia.tree.learning.growing import TreeSettings, grow_tree
-from latentia.tree.learning.validation import Confusion, Validation, ValidationSettings, cross_validate
+from latentia.tree.learning.data import TrainingData
+from latentia.tree.learning.scoring import Confusion, Residuals
+from latentia.tree.learning.selection import Selection, learn_tree
+from latentia.tree.learning.settings import TreeSettings
+from latentia.tree.learning.validation import Validation, ValidationSettings, cross_validate
 from latentia.tree.predicting import UNSEEN, Predictor
-from latentia.tree.sources import TreeRows
+from latentia.tree.sources import Measured, TreeRows
 from latentia.tree.structure import TreeNodes
-from latentia.wording import counted, listed, percent
+from latentia.wording import counted, figure, listed, percent
 
 ClassWeight = Mapping[Any, float] | str | None
 
@@ -45,22 +48,28 @@ class TreeModel:
     schema: Schema
     settings: TreeSettings
     tree: TreeNodes
-    classes: np.ndarray
+    classes: np.ndarray  # none in a regression
     class_weights: FloatArray
     binary: tuple[int, ...]  # the attributes that are numbers, but only ever 0 or 1
     n_rows: int
     weighted: bool  # a node's weight is not its number of rows
-    training: Confusion
+    training: Confusion | Residuals
     validation: Validation | None = None
+    selection: Selection | None = None
     target: str = ""
     notes: tuple[str, ...] = ()
     cautions: tuple[str, ...] = ()  # about the input
     name: str = ""
     command: str = ""
 
+    @property
+    def is_regression(self) -> bool:
+        """Whether the target is a number."""
+        return self.tree.moments is not None
+
     @functools.cached_property
     def predictor(self) -> Predictor:
-        """What gives rows their classes."""
+        """What gives rows their classes or numbers."""
         return Predictor(self.tree, n_levels(self.schema))
 
     @functools.cached_property
@@ -83,15 +92,24 @@ class TreeModel:
     def warnings(self) -> list[str]:
         """What a reader must be told."""
         found = list(self.cautions)
-        judged = self.validation and self.validation.confusion
-        if np.count_nonzero(self.tree.counts[0]) == 1:
+        judged = self.validation and self.validation.judged
+        if self.is_regression:
+            if not self.tree.impurities[0]:
+                found.append(
+                    f"Every row has the one value {figure(self.tree.estimates[0, 0])}, so there is nothing to learn."
+                )
+            elif isinstance(judged, Residuals) and judged.r2 <= 0:
+                found.append("On rows that it has not seen, the tree is no better than always answering with the mean.")
+        elif np.count_nonzero(self.tree.counts[0]) == 1:
             found.append(
                 f"Every row has the one class {self.names[self.tree.labels[0]]!r}, so there is nothing to learn."
             )
-        elif judged and judged.accuracy <= judged.baseline and (self.class_weights == 1).all():
+        elif isinstance(judged, Confusion) and judged.accuracy <= judged.baseline and (self.class_weights == 1).all():
+            scores = self.validation and self.validation.probabilities
             found.append(
                 f"On rows that it has not seen, the tree is right for {percent(judged.accuracy)}: no better than "
                 f"always answering with the commonest class ({percent(judged.baseline)})."
+                + (" Its probabilities do tell the rows apart." if scores and scores.are_informative else "")
             )
         return found
 
@@ -108,14 +126,12 @@ class TreeModel:
             raise InputError("Every row that has a class has a weight of zero.")
         return known._replace(classes=self.classes, labels=labels)
 
-    def validated(self, rows: TreeRows, known: Known, plan: ValidationSettings) -> "TreeModel":
+    def validated(self, rows: TreeRows, truth: Known | Measured, plan: ValidationSettings) -> "TreeModel":
         """Return the model with a cross-validation of its settings on these rows."""
-        if known.labels.max() < 0:
+        if isinstance(truth, Known) and truth.labels.max() < 0:
             raise InputError(f"No row of the data has one of the tree's classes, {listed(self.names)}.")
-        values = list(rows.values)
-        columns = code_columns(values, n_levels(self.schema), known.labels, len(self.classes), plan.threads)
-        validation = cross_validate(columns, values, known, _weights(known, self.class_weights), self.settings, plan)
-        return dataclasses.replace(self, validation=validation)
+        data, weights = _training_data(self.schema, rows, truth, self.class_weights, plan.threads)
+        return dataclasses.replace(self, validation=cross_validate(data, weights, self.settings, plan))
 
 
 def _class_weights(given: ClassWeight, known: Known) -> FloatArray:
@@ -139,14 +155,24 @@ def _class_weights(given: ClassWeight, known: Known) -> FloatArray:
     return weights
 
 
-def _weights(known: Known, class_weights: FloatArray) -> FloatArray:
-    """Return the weights that a tree is grown with."""
-    weights = np.where(known.labels >= 0, known.weights * class_weights[np.maximum(known.labels, 0)], 0)
+def _training_data(
+    schema: Schema, rows: TreeRows, truth: Known | Measured, class_weights: FloatArray, threads: int
+) -> tuple[TrainingData, FloatArray]:
+    """Return the coded table, and the rows' weights, which are 0 for those that a tree cannot learn from."""
+    labels: IntArray
+    if isinstance(truth, Measured):
+        labels, numbers = -np.isnan(truth.numbers).astype(np.int32), np.require(truth.numbers, float, ["C", "W", "A"])
+    else:
+        labels, numbers = truth.labels, None
+    weights = np.where(labels >= 0, truth.weights * class_weights[np.maximum(labels, 0)], 0)
     if weights.max() < _NEGLIGIBLE:
         raise InputError(
-            "Every row that has a class has a weight of zero, or next to it. There is nothing to learn from."
+            "Every row that has a target has a weight of zero, or next to it. There is nothing to learn from."
         )
-    return np.where(weights > _NEGLIGIBLE * weights.max(), weights, 0)
+    values = list(rows.values)
+    columns = code_columns(values, n_levels(schema), labels, len(class_weights), threads)
+    data = TrainingData(columns, values, labels, class_weights, numbers)
+    return data, np.where(weights > _NEGLIGIBLE * weights.max(), truth.weights, 0.0)
 
 
 def _binary(columns: Columns) -> tuple[int, ...]:
@@ -157,12 +183,13 @@ def _binary(columns: Columns) -> tuple[int, ...]:
     return tuple(filter(is_binary, np.flatnonzero(columns.levels == 0).tolist()))
 
 
-def _cautions(known: Known, weights: FloatArray, settings: TreeSettings) -> list[str]:
+def _cautions(data: TrainingData, weights: FloatArray, settings: TreeSettings) -> list[str]:
     found = []
     used = weights[weights > 0]
-    if lacking := int((known.labels < 0).sum()):
-        found.append(f"Left out {counted(lacking, 'row')} with no class, of {len(weights):,}.")
-    if used.mean() < 0.5 and (settings.by_ratio or settings.prunes or settings.min_samples_leaf):
+    if lacking := int((data.labels < 0).sum()):
+        lacked = "class" if data.numbers is None else "target"
+        found.append(f"Left out {counted(lacking, 'row')} with no {lacked}, of {len(weights):,}.")
+    if used.mean() < 0.5 and (settings.prunes or settings.least_leaf):
         found.append(
             f"The weights count as rows, and these {len(used):,} add up to only {used.sum():.3g}, so the tree stays "
             "small. Multiply them to a mean of 1 if they are only relative."
@@ -173,32 +200,36 @@ def _cautions(known: Known, weights: FloatArray, settings: TreeSettings) -> list
 def fit_model(
     schema: Schema,
     rows: TreeRows,
-    known: Known,
+    truth: Known | Measured,
     settings: TreeSettings,
     class_weight: ClassWeight,
     plan: ValidationSettings,
 ) -> TreeModel:
-    """Grow the tree of the rows that have a class, and judge it."""
-    class_weights = _class_weights(class_weight, known)
-    values = list(rows.values)
-    k = len(known.classes)
-    weights = _weights(known, class_weights)
-    levels = n_levels(schema)
-    columns = code_columns(values, levels, known.labels, k, plan.threads)
-    tree = grow_tree(columns, known.labels, weights, k, settings)
+    """Grow the tree of the rows that have a target, and judge it."""
+    class_weights = _class_weights(class_weight, truth) if isinstance(truth, Known) else np.ones(1)
+    data, weights = _training_data(schema, rows, truth, class_weights, plan.threads)
+    tree, selection = learn_tree(data, weights, settings, plan.seed, plan.threads)
+    predictor = Predictor(tree, data.levels)
+    training: Confusion | Residuals
+    if isinstance(truth, Known):
+        training = Confusion.of(truth, predictor.labels(data.values, plan.threads))
+    else:
+        training = Residuals.of(truth.numbers, predictor.numbers(data.values, plan.threads), weights)
+    grown_with = data.weighted(weights)
     return TreeModel(
         schema=schema,
         settings=settings,
         tree=tree,
-        classes=known.classes,
+        classes=truth.classes if isinstance(truth, Known) else np.zeros(0),
         class_weights=class_weights,
-        binary=_binary(columns),
+        binary=_binary(data.columns),
         n_rows=int(np.count_nonzero(weights)),
-        weighted=bool(((weights != 0) & (weights != 1)).any()),
-        training=Confusion.of(known, Predictor(tree, levels).labels(values, plan.threads)),
-        validation=cross_validate(columns, values, known, weights, settings, plan) if plan.folds else None,
-        target=known.target,
+        weighted=bool(((grown_with != 0) & (grown_with != 1)).any()),
+        training=training,
+        validation=cross_validate(data, weights, settings, plan) if plan.folds else None,
+        selection=selection,
+        target=truth.target,
         notes=tuple(rows.notes),
-        cautions=(*rows.warnings, *_cautions(known, weights, settings)),
+        cautions=(*rows.warnings, *_cautions(data, grown_with, settings)),
         name=rows.name,
     )

@@ -1,4 +1,4 @@
-"""The classes and probabilities that a tree gives to rows."""
+"""The classes, probabilities and numbers that a tree gives to rows."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -56,7 +56,7 @@ class Predictor:
             columns = np.where(
                 whole | (tree.attributes < 0), tree.attributes, np.searchsorted(self.used, tree.attributes)
             )
-            arrays = columns, tree.thresholds, tree.firsts, tree.levels, tree.weights, tree.shares
+            arrays = columns, tree.thresholds, tree.firsts, tree.levels, tree.weights, tree.estimates
             self._layouts[whole] = _routes(tree, columns, self._levels), Branches(*arrays)
         return self._layouts[whole]
 
@@ -70,6 +70,10 @@ class Predictor:
             else:
                 row[:] = values[attribute][part]
         return matrix.T
+
+    def laid_out(self, values: Sequence[ColumnValues]) -> tuple[Branches, FloatArray]:
+        """Return the tree and some rows as a kernel takes them."""
+        return self._layout(False)[1], np.ascontiguousarray(self._matrix(values, slice(None), _length(values)))
 
     def _each_part(
         self, values: Values, threads: int, keep: Callable[[slice, IntArray, IntArray, FloatArray], None]
@@ -88,30 +92,41 @@ class Predictor:
             descend(routes, matrix.ravel("K"), row_step, column_step, np.empty(_BLOCK, np.uint32), ends)
             ends = ~ends
             held = np.flatnonzero(branches.columns.take(ends) >= 0)
-            shares = np.zeros((len(held), branches.shares.shape[1]))
-            room = len(self.tree)
-            rows = np.ascontiguousarray(matrix[held])
-            starts = ends[held]
-            spread(branches, rows, starts, np.empty(room, np.int64), np.empty(room), shares)
-            ends[held] = starts
+            shares = np.zeros((len(held), branches.estimates.shape[1]))
+            if len(held):  # a table without gaps need not wait for this kernel to be compiled
+                room = len(self.tree)
+                starts = ends[held]
+                spread(
+                    branches,
+                    np.ascontiguousarray(matrix[held]),
+                    starts,
+                    np.empty(room, np.int64),
+                    np.empty(room),
+                    shares,
+                )
+                ends[held] = starts
             keep(part, ends, held, shares)
 
         firsts = range(0, n_rows, step)
         thread_map(run, firsts, threads if len(firsts) > 2 else 1)
 
-    def shares(self, values: Values, threads: int = 1) -> FloatArray:
-        """Return each row's distribution of classes."""
+    def estimates(self, values: Values, threads: int = 1) -> FloatArray:
+        """Return each row's distribution of classes, or a column with its number."""
         n_rows = _length(values)
         k = self.tree.counts.shape[1]
         require_memory(8 * n_rows * k, f"The probabilities of {n_rows:,} rows", "Pass fewer rows at a time.")
         found = np.empty((n_rows, k))
 
         def keep(part: slice, ends: IntArray, held: IntArray, shares: FloatArray) -> None:
-            self.tree.shares.take(ends, axis=0, out=found[part], mode="clip")
+            self.tree.estimates.take(ends, axis=0, out=found[part], mode="clip")
             found[part][held] = shares
 
         self._each_part(values, threads, keep)
         return found
+
+    def numbers(self, values: Values, threads: int = 1) -> FloatArray:
+        """Return each row's number, by a regression tree."""
+        return self.estimates(values, threads)[:, 0]
 
     def _each_row(
         self,
@@ -137,7 +152,7 @@ class Predictor:
 
     def certainties(self, values: Values, threads: int = 1) -> FloatArray:
         """Return the probability of each row's most probable class."""
-        return self._each_row(values, threads, self.tree.accuracies, lambda shares: shares.max(axis=1))
+        return self._each_row(values, threads, self.tree.certainties, lambda shares: shares.max(axis=1))
 
     def ends(self, values: Values, threads: int = 1) -> IntArray:
         """Return each row's leaf, or else the node whose test meets a gap or a level without a branch."""

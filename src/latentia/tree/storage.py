@@ -3,17 +3,19 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from latentia.core.arrays import IntArray
-from latentia.core.errors import whole_number
+from latentia.core.arrays import FloatArray, IntArray
+from latentia.core.errors import amount, whole_number
 from latentia.data.frames import label_array
 from latentia.data.schema import SCHEMA
 from latentia.io.archive import Archive, finite, write_archive
-from latentia.io.fields import TEXTS, Record, count, many, number, optional
+from latentia.io.fields import TEXTS, Positional, Record, added, count, many, number, optional
 from latentia.io.source import PathLike
 from latentia.report.commands import stored_command
 from latentia.tree.kernels.state import SCORE
-from latentia.tree.learning.growing import TreeSettings
-from latentia.tree.learning.validation import Confusion, Validation
+from latentia.tree.learning.scoring import Bin, Confusion, Curves, ProbabilityScores, Residuals
+from latentia.tree.learning.selection import Selection
+from latentia.tree.learning.settings import LEAST_SQUARES, TreeSettings
+from latentia.tree.learning.validation import Validation
 from latentia.tree.model import TreeModel, n_levels
 from latentia.tree.structure import TreeNodes
 
@@ -37,9 +39,16 @@ _SETTINGS = Record(
     min_samples_leaf=optional(number),
     reuse_numbers=optional(bool),
     prune=optional(bool),
-    confidence=number,
+    confidence=optional(number),
     min_weight_fraction_leaf=number,
+    shrinkage=added(optional(number), 0.0),
 )
+_NUMBERS = many(number)
+_BINS = many(Positional(Bin, weight=number, predicted=number, observed=number, deviation=number))
+_CURVES = Record(Curves, label=count, auc=number, false_rates=_NUMBERS, true_rates=_NUMBERS, bins=_BINS)
+_PROBABILITIES = optional(Record(ProbabilityScores, log_loss=number, baseline=number, curves=many(_CURVES)))
+_RESIDUALS = Record(Residuals, rmse=number, mae=number, baseline=number, bins=_BINS)
+_SELECTION = Record(Selection, n_folds=count, seed=count, leaves=many(count), losses=_NUMBERS, error=number)
 _MODEL = Record(
     TreeModel,
     schema=SCHEMA,
@@ -53,6 +62,7 @@ _MODEL = Record(
     name=str,
     command=stored_command,
     settings=_SETTINGS,
+    selection=added(optional(_SELECTION), None),
 )
 
 
@@ -67,16 +77,26 @@ def _confusion_arrays(confusion: Confusion, prefix: str) -> dict[str, np.ndarray
 def save_tree(model: TreeModel, path: PathLike) -> None:
     """Write a model file."""
     tree, validation = model.tree, model.validation
-    fields = _MODEL.write(model)
-    fields["validation"] = validation and {"accuracies": validation.accuracies, "seed": validation.seed}
+    fields = _MODEL.write(model) | {"shrinkage": tree.shrinkage, "validation": None}
     arrays = {
         **{name: getattr(tree, name) for name in _NODES},
         **{f"score_{name}": tree.scores[name] for name in ("attribute", *_MEASURES)},
         "thresholds": np.nan_to_num(tree.thresholds),
         "class_weights": model.class_weights,
-        **_confusion_arrays(model.training, "training"),
-        **(_confusion_arrays(validation.confusion, "validation") if validation else {}),
     }
+    if tree.moments is not None:
+        arrays |= {"means": tree.moments[:, 0].copy(), "variances": tree.moments[:, 1].copy()}
+    if isinstance(model.training, Residuals):
+        fields["training"] = _RESIDUALS.write(model.training)
+    else:
+        arrays |= _confusion_arrays(model.training, "training")
+    if validation and isinstance(validation.judged, Residuals):
+        residuals = _RESIDUALS.write(validation.judged)
+        fields["validation"] = {"rmses": validation.fold_scores, "seed": validation.seed, "residuals": residuals}
+    elif validation and isinstance(validation.judged, Confusion):
+        scores = _PROBABILITIES.write(validation.probabilities)
+        fields["validation"] = {"accuracies": validation.fold_scores, "seed": validation.seed, "probabilities": scores}
+        arrays |= _confusion_arrays(validation.judged, "validation")
     write_archive(path, Archive(KIND, fields, arrays))
 
 
@@ -117,7 +137,12 @@ def _check_shape(tree: TreeNodes, levels: IntArray) -> None:
         raise ValueError("its scores do not fit its tests")
 
 
-def _tree(archive: Archive, levels: IntArray, k: int) -> TreeNodes:
+def _moments(archive: Archive, size: int) -> FloatArray:
+    means = archive.array("means", "f", (size,), _HUGE, -_HUGE)
+    return np.column_stack([means, archive.array("variances", "f", (size,), _HUGE)]).astype(float)
+
+
+def _tree(archive: Archive, levels: IntArray, k: int, is_regression: bool) -> TreeNodes:
     size = whole_number(len(archive.arrays["parents"]), "the number of nodes", 1)
     scores = _scores(archive, len(levels))
     attributes = archive.array("attributes", "i", (size,), len(levels), -1).astype(np.int64)
@@ -131,6 +156,8 @@ def _tree(archive: Archive, levels: IntArray, k: int) -> TreeNodes:
         searched=archive.array("searched", "f", (size,), _HUGE).astype(float),
         first_scores=archive.array("first_scores", "i", (size + 1,), len(scores) + 1).astype(np.int64),
         scores=scores,
+        moments=_moments(archive, size) if is_regression else None,
+        shrinkage=float(amount(archive.fields.get("shrinkage", 0), "the shrinkage")),
     )
     _check_shape(tree, levels)
     return tree
@@ -144,22 +171,30 @@ def _confusion(archive: Archive, prefix: str, k: int) -> Confusion:
     return Confusion(actual, predicted, weights)
 
 
-def _validation(archive: Archive, k: int) -> Validation | None:
+def _validation(archive: Archive, k: int, is_regression: bool) -> Validation | None:
     if not (fields := archive.fields["validation"]):
         return None
-    accuracies = finite(fields["accuracies"], whole_number(len(fields["accuracies"]), "the number of folds", 2))
+    stored = fields["rmses" if is_regression else "accuracies"]
+    fold_scores = tuple(finite(stored, whole_number(len(stored), "the number of folds", 2)).tolist())
     seed = whole_number(fields["seed"], "the seed", 0)
-    return Validation(_confusion(archive, "validation", k), tuple(accuracies.tolist()), seed)
+    if is_regression:
+        return Validation(_RESIDUALS.read(fields["residuals"]), fold_scores, seed)
+    scores = _PROBABILITIES.read(fields.get("probabilities"))
+    if scores and any(own.label >= k or len(own.false_rates) != len(own.true_rates) for own in scores.curves):
+        raise ValueError("its curves do not fit its classes")
+    return Validation(_confusion(archive, "validation", k), fold_scores, seed, scores)
 
 
 def from_archive(archive: Archive) -> TreeModel:
     """Rebuild a model, checking everything that a kernel would take on trust."""
-    levels = np.array(n_levels(SCHEMA.read(archive.fields["schema"])), np.int64)
-    k = len(archive.fields["classes"])
+    fields = archive.fields
+    levels = np.array(n_levels(SCHEMA.read(fields["schema"])), np.int64)
+    is_regression = _SETTINGS.read(fields["settings"]).algorithm == LEAST_SQUARES
+    k = 1 if is_regression else len(fields["classes"])
     return _MODEL.read(
-        archive.fields,
-        tree=_tree(archive, levels, k),
+        fields,
+        tree=_tree(archive, levels, k, is_regression),
         class_weights=archive.array("class_weights", "f", (k,), _HUGE),
-        training=_confusion(archive, "training", k),
-        validation=_validation(archive, k),
+        training=_RESIDUALS.read(fields["training"]) if is_regression else _confusion(archive, "training", k),
+        validation=_validation(archive, k, is_regression),
     )

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from latentia.core.arrays import BoolArray, FloatArray, IntArray
+from latentia.core.arrays import BoolArray, FloatArray, IntArray, offsets_of, ranges
 from latentia.tree.information import bits
 
 
@@ -25,10 +25,12 @@ class TreeNodes:
     attributes: IntArray  # −1 for a leaf
     levels: IntArray  # of the branch that leads to a node; of a number, 0 is up to the threshold and 1 above it
     thresholds: FloatArray  # NaN but at a test of a number
-    counts: FloatArray  # (nodes, classes)
+    counts: FloatArray  # (nodes, classes); a regression has one class
     searched: FloatArray  # a node's weight when it was scored: less than now, if pruning has raised it
     first_scores: IntArray
     scores: NDArray[np.void]  # records of `kernels.state.SCORE`
+    moments: FloatArray | None = None  # of a regression, each node's mean and variance
+    shrinkage: float = 0.0  # the rows that a parent's estimate counts for in its child's
 
     def __len__(self) -> int:
         return len(self.parents)
@@ -45,23 +47,43 @@ class TreeNodes:
 
     @functools.cached_property
     def shares(self) -> FloatArray:
-        """Each node's distribution of classes."""
+        """The distribution of the classes of each node's training rows."""
         return self.counts / self.weights[:, None]
 
     @functools.cached_property
+    def estimates(self) -> FloatArray:
+        """What each node answers: the classes' probabilities, or one column of means.
+
+        A node of weight n mixes its own rows' estimate with its parent's as n to `shrinkage` (Cestnik's m-estimate).
+        """
+        estimates = (self.shares if self.moments is None else self.moments[:, :1]).copy()
+        first = 1
+        while first < len(self) and self.shrinkage:
+            level = slice(first, self.firsts[first])
+            borrowed = (self.shrinkage / (self.weights[level] + self.shrinkage))[:, None]
+            estimates[level] += borrowed * (estimates[self.parents[level]] - estimates[level])
+            first = level.stop
+        return estimates
+
+    @functools.cached_property
     def labels(self) -> IntArray:
-        """Each node's class."""
-        return likeliest(self.shares)
+        """Each node's most probable class."""
+        return likeliest(self.estimates)
+
+    @functools.cached_property
+    def certainties(self) -> FloatArray:
+        """The probability of each node's class."""
+        return self.estimates.max(axis=1)
 
     @functools.cached_property
     def accuracies(self) -> FloatArray:
         """The share of each node's weight that has its class."""
-        return self.shares.max(axis=1)
+        return self.shares[np.arange(len(self)), self.labels]
 
     @functools.cached_property
-    def entropies(self) -> FloatArray:
-        """The entropy of each node's classes, in bits."""
-        return bits(self.shares)
+    def impurities(self) -> FloatArray:
+        """The entropy of each node's classes in bits, or the variance of its numbers."""
+        return bits(self.shares) if self.moments is None else self.moments[:, 1]
 
     @functools.cached_property
     def depths(self) -> IntArray:
@@ -75,9 +97,9 @@ class TreeNodes:
 
     @functools.cached_property
     def drops(self) -> FloatArray:
-        """How far the entropy falls from each node to its children."""
-        below = np.bincount(self.parents[1:], (self.weights * self.entropies)[1:], len(self))
-        return np.where(self.attributes < 0, 0, np.maximum(self.entropies - below / self.weights, 0))
+        """How far the impurity falls from each node to its children."""
+        below = np.bincount(self.parents[1:], (self.weights * self.impurities)[1:], len(self))
+        return np.where(self.attributes < 0, 0, np.maximum(self.impurities - below / self.weights, 0))
 
     @property
     def leaves(self) -> IntArray:
@@ -110,15 +132,33 @@ class TreeNodes:
         return bool(abs(self.searched[node] / self.weights[node] - 1) > 1e-9)
 
     def gain(self, node: int) -> float:
-        """Return the information gain of a node's test."""
+        """Return the information gain of a node's test, or the share of the node's variance that it removes."""
         if self.attributes[node] < 0 or self.is_raised(node):
             return float(self.drops[node])
         return float(self.chosen_score(node)["gain"])
 
     def importances(self, n_attributes: int) -> FloatArray:
-        """Return each attribute's share of the entropy that the tree removes."""
+        """Return each attribute's share of the impurity that the tree removes."""
         removed = np.bincount(self.attributes + 1, self.weights * self.drops, n_attributes + 1)[1:]
         return removed / (removed.sum() or 1)
+
+    def pruned(self, is_test: BoolArray) -> "TreeNodes":
+        """Return the tree in which only the marked nodes have children. The parent of a marked node is marked."""
+        is_kept = np.append(True, is_test[self.parents[1:]])
+        kept, places = np.flatnonzero(is_kept), is_kept.cumsum() - 1
+        n_scores = np.diff(self.first_scores)[kept]
+        return dataclasses.replace(
+            self,
+            parents=np.append(-1, places[self.parents[kept[1:]]]),
+            attributes=np.where(is_test, self.attributes, -1)[kept],
+            levels=self.levels[kept],
+            thresholds=np.where(is_test, self.thresholds, np.nan)[kept],
+            counts=self.counts[kept],
+            searched=self.searched[kept],
+            first_scores=offsets_of(n_scores),
+            scores=self.scores.take(ranges(self.first_scores[kept], n_scores)),
+            moments=None if self.moments is None else self.moments[kept],
+        )
 
     def top(self, most: int | None, deepest: int | None = None, widest: int | None = None) -> BoolArray:
         """Mark about `most` nodes to show: the heaviest are opened first, each to its `widest` heaviest branches."""

@@ -15,8 +15,9 @@ from latentia.core.arrays import BoolArray, FloatArray, IntArray
 from latentia.data.known import Known
 from latentia.data.schema import Schema, Variable
 from latentia.tree.explaining import wording
-from latentia.tree.learning.growing import ID3, TreeSettings
-from latentia.tree.learning.validation import Confusion, ValidationSettings
+from latentia.tree.learning.scoring import Confusion
+from latentia.tree.learning.settings import ID3, TreeSettings
+from latentia.tree.learning.validation import ValidationSettings
 from latentia.tree.model import TreeModel, fit_model
 from latentia.tree.predicting import ColumnValues
 from latentia.tree.sources import TreeRows
@@ -120,15 +121,16 @@ def _shallow_tree(schema: Schema, values: list[ColumnValues], known: Known) -> T
     rows = TreeRows([column[sample] for column in values])
     known = Known(known.classes, known.labels[sample], weights)
     worth = min(_WORTH_A_RULE, 0.1 / k)
-    models: list[TreeModel] = []
+    costs: dict[TreeModel, float] = {}
     for depth in range(1, max(math.ceil(math.log2(k)) + 2, min(k, 5)) + 1):
         least = max(worth * len(sample), 1)
         settings = TreeSettings(ID3, max_depth=depth, min_samples_leaf=least, reuse_numbers=True, prune=True)
         model = fit_model(schema, rows, known, settings, class_weight=None, plan=ValidationSettings())
         if len(model.tree.leaves) > max(2 * k, 16):
             break
-        models.append(model)
-    return min(models, key=lambda model: model.training.error + worth * len(model.tree.leaves))
+        assert isinstance(model.training, Confusion)
+        costs[model] = model.training.error + worth * len(model.tree.leaves)
+    return min(costs, key=costs.__getitem__)
 
 
 def contrast_groups(

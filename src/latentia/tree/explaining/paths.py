@@ -19,7 +19,11 @@ def _distribution(model: TreeModel, shares: FloatArray) -> str:
 
 
 def _standing(model: TreeModel, node: int) -> str:
-    return f"node {node}, {wording.size_text(model, node)} ({_distribution(model, model.tree.shares[node])})"
+    if model.is_regression:
+        answer = f"about {wording.answer_text(model, node)}"
+    else:
+        answer = _distribution(model, model.tree.estimates[node])
+    return f"node {node}, {wording.size_text(model, node)} ({answer})"
 
 
 def _step(model: TreeModel, node: int, row: list[float]) -> str:
@@ -40,21 +44,25 @@ def _halt(model: TreeModel, node: int, row: list[float]) -> str:
     if not levels or row[attribute] == -1:
         return f"{name} is missing, so the row goes down every branch, in the shares that the training rows did."
     level = "a new level" if row[attribute] == UNSEEN else wording.one_line(levels[int(row[attribute])])
-    return f"{name} is {level}, which no training row had here, so this node's distribution is used."
+    answer = "number" if model.is_regression else "distribution"
+    return f"{name} is {level}, which no training row had here, so this node's {answer} is used."
 
 
 def explain(model: TreeModel, values: Values, at: int) -> dict[str, Any]:
-    """Return a row's nodes, a sentence for each step, its probabilities and its class."""
+    """Return a row's nodes, a sentence for each step, and its probabilities and class, or its number."""
     one: Values = values[at : at + 1] if isinstance(values, np.ndarray) else [column[at : at + 1] for column in values]
     row = one[0].tolist() if isinstance(one, np.ndarray) else [column[0].item() for column in one]
     end = int(model.predictor.ends(one)[0])
-    shares = model.predictor.shares(one)
+    shares = model.predictor.estimates(one)
     nodes = model.tree.path(end)
-    label = int(likeliest(shares)[0])
     steps = [f"Start at {_standing(model, 0)}.", *(_step(model, node, row) for node in nodes)]
     if model.tree.attributes[end] >= 0:
         steps.append(_halt(model, end, row))
-    subject = wording.one_line(model.target) or "the class"
+    subject = wording.subject_text(model)
+    if model.is_regression:
+        steps.append(f"So {subject} is about {wording.number_text(model, shares[0, 0])}.")
+        return {"nodes": [0, *nodes], "steps": steps, "value": float(shares[0, 0])}
+    label = int(likeliest(shares)[0])
     steps.append(f"So {subject} is {wording.class_text(model, label)} ({_distribution(model, shares[0])}).")
     return {
         "nodes": [0, *nodes],

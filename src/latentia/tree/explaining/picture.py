@@ -5,7 +5,7 @@ hangs from the top. A larger one would be too wide, and grows from the left.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,8 +14,8 @@ import numpy as np
 from latentia.core.errors import InputError, whole_number
 from latentia.core.parameters import parameter
 from latentia.io.output import write_text
-from latentia.report.charts import GREY, INK, colour_of
-from latentia.report.drawing import Box, Drawing, Label, Shape, Stroke, text_width, tint
+from latentia.report.charts import BLUE, GREY, INK, colour_of
+from latentia.report.drawing import Box, Drawing, Label, Link, Shape, Stroke, text_width, tint
 from latentia.report.pictures import write_picture
 from latentia.report.svg import to_svg_file
 from latentia.tree.explaining import wording
@@ -26,6 +26,7 @@ _WIDEST, _MOST_ASKED = 16, 20_000  # branches of a node in a part; nodes
 _HEIGHT, _MARGIN, _SPACE, _LEVEL_HEIGHT = 44, 12, 10, 98
 _BROADEST = 1100  # pixels, of a tree that hangs from the top
 _SMALL, _LENGTH, _MOST_KEYS = 10.5, 28, 12
+_THINNEST = 0.004  # share of a bar
 _LINE = "#9aa3ad"
 _CONTROL = re.compile("[\x00-\x1f\x7f]")
 
@@ -60,8 +61,12 @@ def _card(model: TreeModel, node: int, hidden: int) -> _Card:
         sign, value = wording.branch(model, node)
         text = wording.one_line(value, _LENGTH) if sign == "=" else f"{sign.replace('<=', '≤')} {value}"
     if tree.attributes[node] < 0:
-        detail = f"{wording.size_text(model, node)}, {wording.share_text(tree.accuracies[node])}"
-        return _Card(text, wording.class_text(model, tree.labels[node], _LENGTH), detail)
+        if model.is_regression:
+            fit = f"SD {wording.deviation_text(model, node)}"
+        else:
+            fit = wording.share_text(tree.certainties[node])
+        detail = f"#{node}: {wording.size_text(model, node)}, {fit}"
+        return _Card(text, wording.answer_text(model, node, _LENGTH), detail)
     detail = f"+ {wording.leaves_text(hidden)}" if hidden else f"gain {tree.gain(node):.3f}"
     title = wording.attribute_text(model, tree.attributes[node], _LENGTH)
     return _Card(text, f"{title}?", f"{wording.size_text(model, node)}, {detail}")
@@ -118,24 +123,56 @@ def _from_left(outline: _Children, cards: dict[int, _Card]) -> tuple[_Places, li
     return places, shapes
 
 
-def _box(model: TreeModel, node: int, card: _Card, x: float, y: float) -> Iterator[Shape]:
-    """Yield a node's box, its words and a bar of its classes."""
-    tree = model.tree
-    colour = colour_of(int(model.tree.labels[node]))
-    fill, stroke = (tint(colour, 0.16), colour) if tree.attributes[node] < 0 else ("#ffffff", _LINE)
+def colour(model: TreeModel, node: int) -> str:
+    """Return the colour of a node's class, or the one colour of numbers."""
+    return BLUE if model.is_regression else colour_of(int(model.tree.labels[node]))
+
+
+def _range(model: TreeModel) -> tuple[float, float]:
+    """Return the lowest and the highest number that a regression tree answers."""
+    return float(model.tree.estimates.min()), float(model.tree.estimates.max())
+
+
+def bars(model: TreeModel, nodes: Iterable[int]) -> dict[int, list[tuple[str, float]]]:
+    """Return the colours and shares of each node's bar: its classes, or its number's place in the tree's range."""
+    estimates = model.tree.estimates
+    if model.is_regression:
+        low, high = _range(model)
+        return {node: [(BLUE, (estimates[node, 0] - low) / (high - low or 1))] for node in nodes}
+    return {
+        node: [(colour_of(at), estimates[node, at]) for at in np.flatnonzero(estimates[node] >= _THINNEST).tolist()]
+        for node in nodes
+    }
+
+
+def _box(
+    model: TreeModel, node: int, card: _Card, bar: list[tuple[str, float]], place: tuple[float, float], target: str
+) -> Iterator[Shape]:
+    """Yield a node's box, its words and its bar."""
+    x, y = place
+    own = colour(model, node)
+    fill, stroke = (tint(own, 0.16), own) if model.tree.attributes[node] < 0 else ("#ffffff", _LINE)
     yield Box(x, y, card.width, _HEIGHT, fill, stroke, 6)
     yield Label(x, y - 11, card.title, INK, bold=True)
     yield Label(x, y + 4, card.detail, GREY, _SMALL)
-    left = x - card.width / 2 + 7
-    lengths = tree.shares[node] * (card.width - 14)
-    for label in np.flatnonzero(lengths > 0.3).tolist():
-        yield Box(left + lengths[:label].sum() + lengths[label] / 2, y + 15, lengths[label], 4, colour_of(label))
+    left, length = x - card.width / 2 + 7, card.width - 14
+    if model.is_regression:
+        yield Box(x, y + 15, length, 4, tint(_LINE, 0.5))
+    for own, share in bar:
+        yield Box(left + share * length / 2, y + 15, share * length, 4, own)
+        left += share * length
+    if target:
+        yield Link(x, y, card.width, _HEIGHT, target, f"The rule of node {node}")
 
 
 def _key(model: TreeModel, top: float, width: float) -> tuple[list[Shape], float]:
-    """Return the classes' colours in rows from `top`, and where they end."""
-    if len(model.names) > _MOST_KEYS:
+    """Return the classes' colours in rows from `top`, or what the bars measure, and where that ends."""
+    if len(model.names) > _MOST_KEYS or (model.is_regression and len(model.tree) == 1):
         return [], top
+    if model.is_regression:
+        low, high = (wording.number_text(model, end) for end in _range(model))
+        text = f"Bars: {wording.one_line(wording.subject_text(model), _LENGTH)}, from {low} to {high}"
+        return [Label(_MARGIN, top + 8, text, GREY, anchor="start")], top + 16 + _MARGIN
     title = f"{wording.one_line(model.target, _LENGTH) or 'Class'}:"
     shapes = list[Shape]([Label(_MARGIN, top + 8, title, GREY, anchor="start")])
     x = _MARGIN + text_width(title) + 8
@@ -156,8 +193,11 @@ def is_small(model: TreeModel) -> bool:
     return len(model.tree) <= _WHOLE[0] and bool(model.tree.depths[-1] <= _WHOLE[1])
 
 
-def draw(model: TreeModel, most: int | None = None) -> Drawing:
-    """Return the `most` nodes with the most rows; by default, as many as can be read on a page."""
+def draw(model: TreeModel, most: int | None = None, linked: Container[int] = ()) -> Drawing:
+    """Return the `most` nodes with the most rows; by default, as many as can be read on a page.
+
+    The `linked` leaves lead to their rules in the report.
+    """
     shown = model.tree.top(most, None, _WIDEST) if most or is_small(model) else model.tree.top(*_PART, _WIDEST)
     outline = dict(model.tree.outline(shown))
     below = wording.sizes_below(model)
@@ -165,10 +205,10 @@ def draw(model: TreeModel, most: int | None = None) -> Drawing:
         node: _card(model, node, below[node] - sum(below[at] for at in children)) for node, children in outline.items()
     }
     places, shapes = _from_top(model, outline, cards) or _from_left(outline, cards)
-    for node, card in cards.items():
-        shapes += _box(model, node, card, *places[node])
+    for node, bar in bars(model, cards).items():
+        shapes += _box(model, node, cards[node], bar, places[node], f"rule-{node}" if node in linked else "")
     width = max(x + max(cards[node].width, text_width(cards[node].branch)) / 2 for node, (x, _) in places.items())
-    width = max(width + _MARGIN, 260)
+    width = max(width + _MARGIN, 420 if model.is_regression else 260)
     key, height = _key(model, max(y for _, y in places.values()) + _HEIGHT / 2 + _MARGIN, width)
     return Drawing("tree", "The tree", width, height, shapes + key)
 
@@ -190,12 +230,8 @@ def to_dot(model: TreeModel) -> str:
     for node in range(len(tree)):
         card = _card(model, node, 0)
         is_leaf = tree.attributes[node] < 0
-        title = (
-            wording.class_text(model, tree.labels[node])
-            if is_leaf
-            else wording.attribute_text(model, tree.attributes[node])
-        )
-        fill = tint(colour_of(int(tree.labels[node])), 0.16) if is_leaf else "white"
+        title = wording.answer_text(model, node) if is_leaf else wording.attribute_text(model, tree.attributes[node])
+        fill = tint(colour(model, node), 0.16) if is_leaf else "white"
         lines.append(f'{node} [label={_quoted(title, card.detail)}, fillcolor="{fill}"];')
         if node:
             lines.append(f"{tree.parents[node]} -> {node} [label={_quoted(' '.join(wording.branch(model, node)))}];")

@@ -1,6 +1,7 @@
 """A tree in words: its tests, its outline and its rules."""
 
 import functools
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -17,9 +18,14 @@ class Rule(str):
 
     node: int
     conditions: tuple[str, ...]
-    label: object
     support: float  # the weight of the training rows that it covers
-    accuracy: float  # on those rows
+    # Of a class:
+    label: object
+    probability: float
+    accuracy: float  # on the training rows
+    # Of a number:
+    value: float
+    deviation: float  # the standard one, of the training rows
 
 
 def one_line(text: str, length: int = _LONGEST) -> str:
@@ -51,6 +57,23 @@ def share_text(share: float) -> str:
 def amount_text(weight: float) -> str:
     """Write a number of rows, which gaps and weights make a fraction."""
     return figure(round(weight, 9) or weight, 3)
+
+
+def number_text(model: TreeModel, value: float) -> str:
+    """Write a value of a numeric target, in enough digits to tell leaves apart however far from 0 they lie."""
+    spread = math.sqrt(model.tree.impurities[0])
+    lost = math.ceil(math.log10(abs(value)) - math.log10(spread)) if 0 < spread < abs(value) else 0
+    return figure(value, min(max(2 + lost, 3), 15) if spread else 7)
+
+
+def deviation_text(model: TreeModel, node: int) -> str:
+    """Write the standard deviation of a node's numbers."""
+    return figure(math.sqrt(model.tree.impurities[node]), 2)
+
+
+def subject_text(model: TreeModel) -> str:
+    """Return what the tree predicts."""
+    return one_line(model.target) or ("the target" if model.is_regression else "the class")
 
 
 def leaves_text(number: int) -> str:
@@ -102,11 +125,25 @@ def condition_text(model: TreeModel, node: int, at_most: str = "<=") -> str:
     return f"{name} {at_most if sign == '<=' else sign} {value}"
 
 
+def answer_text(model: TreeModel, node: int, length: int = _LONGEST) -> str:
+    """Return a node's class or number."""
+    if model.is_regression:
+        return number_text(model, model.tree.estimates[node, 0])
+    return class_text(model, model.tree.labels[node], length)
+
+
+def detail_text(model: TreeModel, node: int) -> str:
+    """Return a node's size and how well its answer fits. A shrunk probability is not the share that is right."""
+    tree, size = model.tree, size_text(model, node)
+    if model.is_regression:
+        return f"{size}, SD {deviation_text(model, node)}"
+    right = f"{size}, {share_text(tree.accuracies[node])} right"
+    return f"{right}, probability {share_text(tree.certainties[node])}" if tree.shrinkage else right
+
+
 def verdict(model: TreeModel, node: int) -> str:
-    """Return a node's class, size and accuracy."""
-    tree = model.tree
-    right = share_text(tree.accuracies[node])
-    return f"{class_text(model, tree.labels[node])} ({size_text(model, node)}, {right} right)"
+    """Return a node's answer, with its details."""
+    return f"{answer_text(model, node)} ({detail_text(model, node)})"
 
 
 def sizes_below(model: TreeModel) -> list[int]:
@@ -166,22 +203,38 @@ def conditions_of(model: TreeModel, leaves: list[int]) -> list[tuple[str, ...]]:
     ]
 
 
-def rules(model: TreeModel, most: int | None = None) -> list[Rule]:
-    """Return the leaves' rules, those that cover the most first."""
+def broadest_leaves(model: TreeModel) -> list[int]:
+    """Return the leaves, those with the most rows first."""
+    tree = model.tree
+    return list(tree.leaves[np.argsort(-tree.weights[tree.leaves].round(9), kind="stable")].tolist())
+
+
+def rules_of(model: TreeModel, leaves: list[int]) -> list[Rule]:
+    """Return the rules of some leaves."""
     tree = model.tree
     found = []
-    leaves = tree.leaves[np.argsort(-tree.weights[tree.leaves].round(9), kind="stable")][:most].tolist()
-    subject = one_line(model.target) or "the class"
+    subject = subject_text(model)
     labels = model.classes.tolist()
     for leaf, conditions in zip(leaves, conditions_of(model, leaves), strict=True):
         start = f"If {' and '.join(conditions)}, then" if conditions else "Always,"
-        rule = Rule(f"{start} {subject} is {verdict(model, leaf)}.")
+        rule = Rule(f"{start} {subject} is {'about ' if model.is_regression else ''}{verdict(model, leaf)}.")
         rule.node = leaf
         rule.conditions = conditions
-        rule.label = labels[tree.labels[leaf]]
-        rule.support, rule.accuracy = float(tree.weights[leaf]), float(tree.accuracies[leaf])
+        rule.support = float(tree.weights[leaf])
+        if model.is_regression:
+            rule.value = float(tree.estimates[leaf, 0])
+            rule.deviation = math.sqrt(tree.impurities[leaf])
+        else:
+            rule.label = labels[tree.labels[leaf]]
+            rule.probability = float(tree.certainties[leaf])
+            rule.accuracy = float(tree.accuracies[leaf])
         found.append(rule)
     return found
+
+
+def rules(model: TreeModel, most: int | None = None) -> list[Rule]:
+    """Return the leaves' rules, those that cover the most first."""
+    return rules_of(model, broadest_leaves(model)[:most])
 
 
 def shape_text(model: TreeModel) -> str:

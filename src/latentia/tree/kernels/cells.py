@@ -51,14 +51,12 @@ def _sum_densely(keys: IntArray, entries: Any, n_keys: Any, tally: Tally) -> Any
 
 
 @inline
-def _sum_sparsely(keys: IntArray, entries: Any, n_keys: Any, tally: Tally) -> Any:
-    table, words, summary, found = tally.table, tally.words, tally.summary, ZERO
-    for at in range(len(entries)):  # alone in a loop, these scattered loads overlap
-        tally.keys[at] = keys[entries[at].row]
-    is_thick = Index(len(entries)) > n_keys >> _SIX  # then it is quicker to look at every word than to mark them
-    for at in range(len(entries)):
+def sort_keys(tally: Tally, size: Any, n_keys: Any) -> Any:
+    """Replace the tally's first keys by the distinct ones in order, and return their number."""
+    words, summary, found = tally.words, tally.summary, ZERO
+    is_thick = size > n_keys >> _SIX  # then it is quicker to look at every word than to mark them
+    for at in range(size):
         key = Index(tally.keys[at])
-        table[key] += entries[at].weight
         words[key >> _SIX] |= ONE << (key & _LOW)
         if not is_thick:
             summary[key >> _SIX >> _SIX] |= ONE << (key >> _SIX & _LOW)
@@ -74,6 +72,17 @@ def _sum_sparsely(keys: IntArray, entries: Any, n_keys: Any, tally: Tally) -> An
                 tally.keys[found] = (word << _SIX) + trailing_zeros(bits)
                 bits &= bits - ONE
                 found += ONE
+    return found
+
+
+@inline
+def _sum_sparsely(keys: IntArray, entries: Any, n_keys: Any, tally: Tally) -> Any:
+    table = tally.table
+    for at in range(len(entries)):  # alone in a loop, these scattered loads overlap
+        tally.keys[at] = keys[entries[at].row]
+    for at in range(len(entries)):
+        table[tally.keys[at]] += entries[at].weight
+    found = sort_keys(tally, Index(len(entries)), n_keys)
     for at in range(found):
         tally.weights[at], table[tally.keys[at]] = table[tally.keys[at]], 0
     return found

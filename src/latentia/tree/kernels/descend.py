@@ -27,7 +27,7 @@ class Branches(NamedTuple):
     firsts: IntArray  # node i's children are firsts[i] to firsts[i + 1]
     levels: IntArray
     weights: FloatArray
-    shares: FloatArray  # (nodes, classes)
+    estimates: FloatArray  # (nodes, classes); of a number, one column
 
 
 @kernel
@@ -61,7 +61,7 @@ def descend(
 
 
 @inline
-def _child(tree: Branches, node: int, value: float) -> int:
+def child_for(tree: Branches, node: int, value: float) -> int:
     """Return the child that a value leads to, or −1."""
     low, high = tree.firsts[node], tree.firsts[node + 1]
     if tree.thresholds[node] == tree.thresholds[node]:
@@ -76,7 +76,7 @@ def _child(tree: Branches, node: int, value: float) -> int:
 def spread(
     tree: Branches, rows: FloatArray, starts: IntArray, waiting: IntArray, parts: FloatArray, out: FloatArray
 ) -> None:
-    """Add up the distributions that rows reach from their starts, which move down for as long as there is one way.
+    """Add up the estimates that rows reach from their starts, which move down for as long as there is one way.
 
     A gap goes down every branch, by the branch's weight.
     """
@@ -92,11 +92,11 @@ def spread(
                         waiting[n_waiting], parts[n_waiting] = child, part * tree.weights[child] / tree.weights[node]
                         n_waiting += 1
                     continue
-                child = _child(tree, node, value)
+                child = child_for(tree, node, value)
             if child >= 0:
                 waiting[n_waiting] = child
                 starts[row] = child if node == starts[row] else starts[row]
                 n_waiting += 1
             else:
                 for label in range(out.shape[1]):
-                    out[row, label] += part * tree.shares[node, label]
+                    out[row, label] += part * tree.estimates[node, label]

@@ -38,7 +38,7 @@ def _take_logs(scan: Scan, size: int) -> None:
 
 
 @inline
-def _midway(low: float, high: float) -> float:
+def midway(low: float, high: float) -> float:
     """Return the middle as people would write it: 0.15 and not 0.15000000000000002."""
     middle, power = (low + high) / 2, 14 - math.floor(math.log10(max(abs(low), abs(high))))
     if 0 <= power <= 22:
@@ -103,7 +103,7 @@ def _by_threshold(
     if n_thresholds:
         low, high = tally.values[best], tally.values[best + 1]
         score.charge = math.log2(n_thresholds)
-        score.threshold, score.slack = _midway(low, high), (high - low) / 2
+        score.threshold, score.slack = midway(low, high), (high - low) / 2
     return lowest
 
 
@@ -170,7 +170,8 @@ def search(columns: Columns, limits: Limits, growth: Growth, at: int, entries: A
         if scan.uses[attribute] == 0 or (numeric and limits.reuse):
             n_cells, score.attribute = list_cells(columns, attribute, entries, tally), attribute
             node.n_scores += _score(tally, n_cells, scan, n_present, node.weight, numeric, limits, score)
-    growth.filled[N_SCORES] += node.n_scores
     best = _choose(scores[: node.n_scores], columns.levels, limits)
     if best >= 0:
         node.attribute, node.threshold = scores[best].attribute, scores[best].threshold
+    node.n_scores *= limits.keeps_scores
+    growth.filled[N_SCORES] += node.n_scores

@@ -55,13 +55,14 @@ class Limits(NamedTuple):
     crowded: float  # levels, from which an attribute does not count towards the average gain
     confidence: float
     deviate: float  # the normal one, for that confidence
+    keeps_scores: bool  # a fold's tree has no use for them
 
 
 class Growth(NamedTuple):
     """A tree in the making."""
 
     nodes: Any
-    counts: FloatArray  # (nodes, classes)
+    counts: FloatArray  # (nodes, classes); of a regression, each node's weight, mean and variance
     scores: Any
     filled: IntArray  # at N_NODES and N_SCORES
     cursors: Any  # of the walk, and of a trial within it

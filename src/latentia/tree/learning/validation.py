@@ -1,7 +1,9 @@
-"""How often a tree is right: on given rows, and by stratified cross-validation."""
+"""Judging a tree's settings on rows that it has not seen, by stratified cross-validation.
+
+Each fold's tree chooses its own size and shrinkage from its own rows, so the rows that judge it have had no say.
+"""
 
 import dataclasses
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,75 +13,27 @@ from latentia.core.errors import InputError, whole_number
 from latentia.core.progress import Progress, Watcher
 from latentia.core.threads import thread_map
 from latentia.data.known import Known
-from latentia.tree.kernels.state import Columns
-from latentia.tree.learning.growing import TreeSettings, grow_tree
+from latentia.tree.learning.data import TrainingData
+from latentia.tree.learning.folds import Fold, deal
+from latentia.tree.learning.scoring import Confusion, Probabilities, ProbabilityScores, Residuals, curved_classes
+from latentia.tree.learning.selection import learn_tree
+from latentia.tree.learning.settings import TreeSettings
 from latentia.tree.predicting import Predictor
-
-
-class Confusion(NamedTuple):
-    """The weight of each pair of a true and a predicted class that occurs. True class k is any unknown one."""
-
-    actual: IntArray
-    predicted: IntArray
-    weights: FloatArray
-
-    @classmethod
-    def of(cls, known: Known, predicted: IntArray) -> "Confusion":
-        """Count the rows that have a class and a weight."""
-        kept = (known.labels != -1) & (known.weights > 0)
-        k = len(known.classes)
-        pairs = (np.where(known.labels < 0, k, known.labels).astype(np.int64) * k + predicted)[kept]
-        if k * k > len(pairs):
-            found, pairs = np.unique(pairs, return_inverse=True)
-        else:
-            found = np.arange(k * k + k)
-        weights: np.ndarray = np.bincount(pairs, known.weights[kept], len(found))
-        return cls(found[weights > 0] // k, found[weights > 0] % k, weights[weights > 0])
-
-    @property
-    def error(self) -> float:
-        """The share of the weight that got a wrong class."""
-        return float(self.weights[self.actual != self.predicted].sum() / self.weights.sum())
-
-    @property
-    def accuracy(self) -> float:
-        """The share of the weight that got its class."""
-        return 1 - self.error
-
-    @property
-    def baseline(self) -> float:
-        """The accuracy of always answering with the commonest class."""
-        return float(np.bincount(self.actual, self.weights).max() / self.weights.sum())
-
-    def by_class(self, k: int) -> tuple[np.ndarray, ...]:
-        """Return each class's weight, the weight predicted as it, and the weight rightly so."""
-        right = self.weights * (self.actual == self.predicted)
-        return (
-            np.bincount(self.actual, self.weights, k)[:k],
-            np.bincount(self.predicted, self.weights, k),
-            np.bincount(self.predicted, right, k),
-        )
-
-    def matrix(self, shown: Sequence[int]) -> FloatArray:
-        """Return the table of some classes, in order, with a row for each true one."""
-        kept = np.isin(self.actual, shown) & np.isin(self.predicted, shown)
-        table = np.zeros((len(shown), len(shown)))
-        cells = np.searchsorted(shown, self.actual[kept]), np.searchsorted(shown, self.predicted[kept])
-        table[cells] = self.weights[kept]
-        return table
+from latentia.tree.structure import likeliest
 
 
 class Validation(NamedTuple):
     """The result of predicting each fold by a tree grown on the others."""
 
-    confusion: Confusion
-    accuracies: tuple[float, ...]  # of the folds
+    judged: Confusion | Residuals
+    fold_scores: tuple[float, ...]  # the accuracy of each, or its RMSE
     seed: int
+    probabilities: ProbabilityScores | None = None
 
     @property
     def standard_error(self) -> float:
-        """The standard deviation of the folds' accuracies, over the root of their number."""
-        return float(np.std(self.accuracies, ddof=1) / np.sqrt(len(self.accuracies)))
+        """The standard deviation of the folds' scores, over the root of their number."""
+        return float(np.std(self.fold_scores, ddof=1) / np.sqrt(len(self.fold_scores)))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -96,34 +50,59 @@ class ValidationSettings:
             raise InputError("The number of folds must be at least 2, or 0 for no cross-validation.")
 
 
+class _Predicted(NamedTuple):
+    """A fold, and what the tree of the other folds makes of it."""
+
+    fold: Fold
+    answers: np.ndarray  # classes or numbers
+    probabilities: Probabilities
+
+
+def _joined(parts: list[_Predicted]) -> tuple[IntArray, FloatArray, np.ndarray]:
+    """Return the rows of all folds, their weights and their answers."""
+    rows = np.concatenate([part.fold.rows for part in parts])
+    weights = np.concatenate([part.fold.weights for part in parts])
+    return rows, weights, np.concatenate([part.answers for part in parts])
+
+
+def _judge_numbers(numbers: FloatArray, parts: list[_Predicted], seed: int) -> Validation:
+    rows, weights, answers = _joined(parts)
+    errors = (Residuals.of(numbers[part.fold.rows], part.answers, part.fold.weights).rmse for part in parts)
+    return Validation(Residuals.of(numbers[rows], answers, weights, binned=True), tuple(errors), seed)
+
+
+def _judge_classes(data: TrainingData, parts: list[_Predicted], shown: IntArray, seed: int) -> Validation:
+    rows, weights, answers = _joined(parts)
+    labels = data.labels[rows]
+    confusion = Confusion.of(Known(range(len(data.class_weights)), labels, weights), answers)
+    accuracies = (np.average(part.answers == data.labels[part.fold.rows], weights=part.fold.weights) for part in parts)
+    own = np.concatenate([part.probabilities.own for part in parts])
+    columns = np.concatenate([part.probabilities.columns for part in parts])
+    scores = ProbabilityScores.of(Probabilities(own, columns), shown, labels, weights)
+    return Validation(confusion, tuple(map(float, accuracies)), seed, scores)
+
+
 def cross_validate(
-    columns: Columns,
-    values: Sequence[np.ndarray],
-    known: Known,
-    weights: FloatArray,
-    settings: TreeSettings,
-    plan: ValidationSettings,
+    data: TrainingData, weights: FloatArray, settings: TreeSettings, plan: ValidationSettings
 ) -> Validation | None:
-    """Deal each class's rows out to the folds at random. `weights` are for growing, and `known.weights` for judging."""
-    rows = np.random.default_rng(plan.seed).permutation(np.flatnonzero(weights))
-    rows = rows[known.labels[rows].argsort(kind="stable")]
-    n_folds = min(plan.folds, len(rows))
-    if n_folds < 2:
+    """Return the judgement, unless there are too few rows for two folds. The classes' weights only shape the trees."""
+    folds = deal(data, weights, plan.folds, plan.seed)
+    if folds.n_folds < 2:
         return None
-    predicted = np.zeros(len(weights), np.int64)
-    accuracies: list[float] = []
+    shown = curved_classes(np.bincount(np.maximum(data.labels, 0), weights))
 
-    def judge(fold: int) -> float:
-        held = np.sort(rows[fold::n_folds])
-        others = weights.copy()
-        others[held] = 0
-        tree = grow_tree(columns, known.labels, others, len(known.classes), settings)
-        predicted[held] = Predictor(tree, columns.levels.tolist()).labels([column[held] for column in values])
-        return float(np.average(predicted[held] == known.labels[held], weights=known.weights[held]))
+    def predict(number: int) -> _Predicted:
+        fold = folds.fold(number)
+        tree = learn_tree(data, folds.without(fold), settings, plan.seed, keeps_scores=False)[0]
+        estimates = Predictor(tree, data.levels).estimates(data.values_of(fold.rows))
+        answers = likeliest(estimates) if data.numbers is None else estimates[:, 0]
+        return _Predicted(fold, answers, Probabilities.of(estimates, data.labels[fold.rows], shown))
 
-    for first in range(0, n_folds, plan.threads):
-        accuracies += thread_map(judge, range(first, min(first + plan.threads, n_folds)), plan.threads)
+    parts: list[_Predicted] = []
+    for first in range(0, folds.n_folds, plan.threads):
+        parts += thread_map(predict, range(first, min(first + plan.threads, folds.n_folds)), plan.threads)
         if plan.watch:
-            plan.watch(Progress("Cross-validating", len(accuracies), n_folds, minor=True, unit="folds"))
-    judged = known._replace(weights=np.where(weights > 0, known.weights, 0))
-    return Validation(Confusion.of(judged, predicted), tuple(accuracies), plan.seed)
+            plan.watch(Progress("Cross-validating", len(parts), folds.n_folds, minor=True, unit="folds"))
+    if data.numbers is None:
+        return _judge_classes(data, parts, shown, plan.seed)
+    return _judge_numbers(data.numbers, parts, plan.seed)

@@ -4,14 +4,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from latentia.report.charts import BLUE, Chart, Line, colour_of, row_axis, segments, share_axis
+from latentia.core.arrays import BoolArray
+from latentia.report.charts import colour_of
 from latentia.report.result import Page
-from latentia.tree.explaining import picture, tables, wording
+from latentia.tree.explaining import picture, quality, tables, wording
+from latentia.tree.learning.scoring import Confusion
 from latentia.tree.model import TreeModel
-from latentia.tree.report import methods
+from latentia.tree.report import cases, charts, methods
 
 _NODES, _DEEPEST, _WIDEST, _OPEN = 500, 25, 60, 30  # on the page; the tables have them all
-_RULES, _CLASSES, _ATTRIBUTES, _GAINS = 30, 20, 20, 12
+_RULES, _CLASSES, _GAINS = 40, 20, 12
 
 
 class Branch(NamedTuple):
@@ -19,68 +21,78 @@ class Branch(NamedTuple):
 
     node: int
     condition: str
-    bar: list[tuple[str, float]]  # each class's colour and share
+    bar: list[tuple[str, float]]  # colours and shares
     children: list["Branch"]
     hidden: int  # leaves
     is_open: bool
 
 
-def _collapsible(model: TreeModel) -> Branch:
+def _collapsible(model: TreeModel, shown: BoolArray) -> Branch:
     tree = model.tree
     below = wording.sizes_below(model)
+    bars = picture.bars(model, np.flatnonzero(shown).tolist())
     made: dict[int, Branch] = {}
-    shown, opened = tree.top(_NODES, _DEEPEST, _WIDEST), tree.top(_OPEN)
+    opened = tree.top(_OPEN)
     for node, children in reversed(list(tree.outline(shown))):
-        bar = [(colour_of(at), tree.shares[node, at]) for at in np.flatnonzero(tree.shares[node] >= 0.01).tolist()]
         condition = wording.condition_text(model, node, "≤")
         hidden = below[node] - sum(below[child] for child in children) if tree.attributes[node] >= 0 else 0
-        made[node] = Branch(node, condition, bar, [made[at] for at in children], hidden, bool(opened[children].any()))
+        made[node] = Branch(
+            node, condition, bars[node], [made[at] for at in children], hidden, bool(opened[children].any())
+        )
     return made[0]
 
 
-def _importance(model: TreeModel) -> Chart | None:
-    table = tables.importance_table(model).query("importance > 0")[:_ATTRIBUTES]
-    if not len(table):
+def _confusion(model: TreeModel) -> dict[str, Any] | None:
+    confusion = model.validation.judged if model.validation else model.training
+    if not isinstance(confusion, Confusion):
         return None
-    shares = table["importance"].to_numpy()
-    places = np.arange(len(table))
-    names = [wording.attribute_text(model, at) for at in table.index]
-    bars = Line(segments(0 * shares, shares), segments(places, places), BLUE, 13)
-    axes = share_axis("", shares.max()), row_axis(names)
-    return Chart("importance", "Share of the entropy that the tree removes", *axes, [bars], 440, 52 + 21 * len(names))
-
-
-def _confusion(model: TreeModel) -> dict[str, Any]:
-    confusion = model.validation.confusion if model.validation else model.training
     totals, called, right = confusion.by_class(len(model.names))
     shown = sorted(np.argsort(-totals, kind="stable")[:_CLASSES].tolist())
     return {"shown": shown, "matrix": confusion.matrix(shown), "totals": totals, "called": called, "right": right}
 
 
 def tree_page(model: TreeModel) -> Page:
-    """Return the report."""
-    drawing = picture.draw(model)
-    importance = _importance(model)
-    sections = ["Findings", "Tree", "Rules", "Accuracy", "Attributes", "Data", "Methods"]
-    if not importance:
-        sections.remove("Attributes")
-    subject = wording.one_line(model.target) or "the class"
+    """Return the report. It has the broadest rules, and that of every leaf that it shows."""
+    shown = model.tree.top(_NODES, _DEEPEST, _WIDEST)
+    leaves = [leaf for rank, leaf in enumerate(wording.broadest_leaves(model)) if rank < _RULES or shown[leaf]]
+    rules = wording.rules_of(model, leaves)
+    drawing = picture.draw(model, linked=set(leaves))
+    figures = {
+        "importance": charts.importance(model),
+        "roc": charts.roc(model),
+        "calibration": charts.calibration(model),
+        "sizes": charts.sizes(model),
+    }
+    sections = {
+        "findings": "Findings",
+        "tree": "Tree",
+        "case": "Try a case" if len(model.tree) > 1 else "",
+        "rules": "Rules",
+        "accuracy": "Accuracy" if model.validation or not model.is_regression else "",
+        "size": "Size" if figures["sizes"] else "",
+        "attributes": "Attributes" if figures["importance"] else "",
+        "data": "Data" if model.notes else "",
+        "methods": "Methods",
+    }
+    subject = wording.subject_text(model)
     context = {
         "title": f"What predicts {subject} in {model.name}" if model.name else f"What predicts {subject}",
-        "sections": [(name.lower(), name) for name in sections],
+        "sections": [(anchor, name) for anchor, name in sections.items() if name],
         "model": model,
         "tree": model.tree,
         "say": wording,
+        "quality": quality,
         "tables": tables,
         "colour_of": colour_of,
         "drawing": drawing,
         "is_cut": not picture.is_small(model),
-        "root": _collapsible(model),
+        "root": _collapsible(model, shown),
+        "case": cases.case_data(model),
         "most_gains": _GAINS,
-        "rules": wording.rules(model, _RULES),
+        "rules": rules[:_RULES],
+        "further_rules": rules[_RULES:],
         "confusion": _confusion(model),
-        "importance": importance,
         "leading": tables.importance_table(model).query("importance > 0")["importance"][:4],
         "methods": methods.describe(model),
     }
-    return Page(__name__, "tree.html", context, [drawing, importance])
+    return Page(__name__, "tree.html", context | figures, [drawing, *figures.values()])

@@ -7,3 +7,13 @@ for (const button of document.querySelectorAll(".controls button")) {
     document.querySelector("details.node").open = true;
   };
 }
+
+// A rule may lie in a folded part of the page.
+function unfoldTarget() {
+  const target = document.querySelector("tr:target");
+  const folded = target?.closest("details:not([open])");
+  if (folded) folded.open = true;
+  target?.scrollIntoView({ block: "center" });
+}
+addEventListener("hashchange", unfoldTarget);
+unfoldTarget();
