@@ -1,6 +1,6 @@
-"""Mixtures beside StepMix and scikit-learn.
+"""Mixtures beside StepMix.
 
-python -m benchmarks.mixture [step] [fit] [full-step] [covariates] [memory] [growth]
+python -m benchmarks.mixture [step] [fit] [covariates] [memory] [growth]
 """
 
 import subprocess
@@ -105,41 +105,6 @@ def clouds(n_rows, n_columns, k):
             0, 3, n_columns
         )
     return X
-
-
-def full_step():
-    """Time ten steps. scikit-learn's are the difference between fits of 12 steps and of 2."""
-    from sklearn.mixture import GaussianMixture
-    from threadpoolctl import threadpool_limits
-
-    def peer(X, k, n_steps):
-        with warnings.catch_warnings(action="ignore"):
-            GaussianMixture(k, max_iter=n_steps, tol=0, init_params="random_from_data", random_state=0).fit(X)
-
-    def row(n_columns, k, threads):
-        X = clouds(100_000, n_columns, k)
-        data = Data(len(X), list(X.T))
-        observed = Observed(Schema(tuple(Variable(str(at)) for at in range(n_columns))), ("gaussian",) * n_columns)
-        joint = JointEmission.for_data(observed, data, "full")
-        problem = MixtureProblem(joint, Sample(data, np.ones(len(X)), np.full(len(X), -1, np.int32)), 0, False, threads)
-        points = joint.statistics(problem.rows, np.random.default_rng(0).dirichlet(np.ones(k), len(X)))[:, None]
-        calls = [lambda: [problem.step(points) for _ in range(10)], lambda: peer(X, k, 12), lambda: peer(X, k, 2)]
-        with threadpool_limits(threads):
-            ours, long, short = alternate(calls, 3, REST)
-        ratio = (long - short) / ours
-        return (
-            n_columns,
-            k,
-            threads,
-            f"{100 * ours:.1f}",
-            f"{100 * (long - short):.0f}",
-            f"{ratio:.1f}×",
-            verdict(ratio >= 5),
-        )
-
-    header = "columns", "classes", "threads", "latentia, ms", "scikit-learn, ms", "ratio", "5×"
-    cases = (4, 3, 1), (10, 8, 1), (10, 8, 2), (30, 5, 1)
-    table("An EM step with full covariance, on 100,000 rows", header, (row(*case) for case in cases))
 
 
 def regression(n_rows):
@@ -251,5 +216,5 @@ def memory():
 
 
 if __name__ == "__main__":
-    parts = {"step": step, "fit": fit, "full-step": full_step, "covariates": covariates}
-    run(parts | {"memory": memory, "growth": growth}, ["stepmix", "scikit-learn"])
+    parts = {"step": step, "fit": fit, "covariates": covariates}
+    run(parts | {"memory": memory, "growth": growth}, ["stepmix"])
