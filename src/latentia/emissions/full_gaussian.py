@@ -206,11 +206,14 @@ class FullGaussian(GaussianColumns, TabulatedEmission[SortedRows]):
         )
 
     def free_coordinates(self, parameters: EmissionParameters, sizes: FloatArray) -> BoolArray:
-        """For each direction at the floor, the column that the earlier ones leave least of keeps its variance."""
+        """For each direction at the floor, the column that the earlier ones leave least of keeps its variance.
+
+        It also keeps its part in the later columns: a residual that hardly varies says nothing about that.
+        """
         pivots = np.diagonal(np.linalg.cholesky(self._in_z(parameters)[1]), axis1=1, axis2=2) / self._floor
         held = self._n_at_floor(parameters) > pivots.argsort(axis=1).argsort(axis=1).T
-        rows, columns = np.tril_indices(self._size)
-        free = np.vstack([np.ones_like(held), ~(held[rows] & (rows == columns)[:, None])])
+        _, columns = np.tril_indices(self._size)
+        free = np.vstack([np.ones_like(held), ~held[columns]])
         return free & (sizes > BOUNDARY)
 
     def moved(self, parameters: EmissionParameters, steps: FloatArray) -> EmissionParameters:
