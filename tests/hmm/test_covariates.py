@@ -127,7 +127,8 @@ def test_a_move_that_is_ruled_out_has_no_coefficients():
 def test_a_move_that_one_group_never_makes_has_no_interval():
     states = np.where(TABLE["group"] == "control", np.repeat(STATES[::6], 6), STATES)
     table = HMM(covariates=COVARIATES).fit(FRAME, states, lengths=LENGTHS).coefficient_table()
-    assert table["se"].isna().tolist() == [True, True, False] * 2
+    for column in "se", "p", "low", "high":
+        assert table[column].isna().tolist() == [True, True, False] * 2
 
 
 def test_a_model_survives_saving_and_the_stored_example_opens(fitted, tmp_path):

@@ -12,6 +12,7 @@ import scipy
 from latentia import Corpus, Dataset, InputError, NaiveBayesMixture, load
 from latentia.mixture import standard_errors
 from latentia.mixture.verdicts import cautions
+from latentia.report.fits import OddsRatio, describe_units
 from tests.oracles import mixtures as oracle
 from tests.samples import OUTCOME_MEANS, study, survey, themed_table
 
@@ -206,3 +207,52 @@ def test_changing_the_rows_after_a_fit_changes_no_error():
     errors = first.item_table()
     values *= 3
     pd.testing.assert_frame_equal(second.item_table(), errors)
+
+
+def test_a_rare_outcome_that_a_small_class_lacks_is_no_finding():
+    table, kind = study(600, sureness=0.99)
+    small = np.flatnonzero(kind == 2)[30:]
+    table, kind = table[ITEMS].drop(small), np.delete(kind, small)
+    flag = (table.groupby(kind).cumcount().to_numpy() % 25 == 0) & (kind != 2)
+    model = fitted(table.assign(flag=flag.astype(int)), outcomes=["flag"])
+    pearson = scipy.stats.chi2_contingency(pd.crosstab(model.predict(table), flag))
+    assert model.test_table()["p"][0] == pytest.approx(pearson.pvalue) and pearson.pvalue > 0.1
+    assert model.outcome_table()["low"].min() >= 0
+
+
+def test_an_outcome_must_vary_among_the_rows_of_the_fit():
+    table = study(200)[0][[*ITEMS, "x"]].assign(rare="no")
+    table.loc[0, ["x", "rare"]] = np.nan, "yes"
+    with pytest.raises(InputError, match="'rare' is empty, or the same in all rows of the fit"):
+        fitted(table, covariates=["x"], outcomes=["rare"])
+
+
+def test_odds_ratios_are_not_taken_against_a_rare_level():
+    table = study(400)[0]
+    table = table[ITEMS].assign(site=np.where(np.arange(400) % 3, "south", "north"))
+    table.loc[0, "site"] = "abroad"
+    model = fitted(table, covariates=["site"])
+    errors = model.coefficient_table().set_index("term")["se"]
+    assert errors["site=north"].notna().all() and errors["site=abroad"].isna().any()
+    assert describe_units(model._model.features.design) == "for a level against 'site=south'"
+    assert model.score(table) * 400 == pytest.approx(model.log_likelihood_)
+
+
+def test_an_odds_ratio_shows_the_digits_that_matter_and_none_that_do_not():
+    assert str(OddsRatio.of(np.log(2), 0.1)) == "2 (1.64 to 2.43)"
+    assert str(OddsRatio.of(1e-5, 2e-6)) == "1.00001 (1.0000061 to 1.0000139)"
+    assert str(OddsRatio.of(21.3, np.inf)) == "not determined" and str(OddsRatio.of(1e3, None)) == "∞"
+
+
+def test_starts_do_not_crawl_where_a_covariate_separates_the_classes():
+    table, kind = study(300, sureness=0.95)
+    model = fitted(table[ITEMS].assign(site=np.where(kind == 2, 0, table["group"])), covariates=["site"], tol=1e-10)
+    assert model.converged_ and model.n_iter_ < 400 and model.n_agreed_ > 3
+
+
+def test_a_column_that_is_zero_in_one_class_leaves_the_other_errors_known():
+    values = np.random.default_rng(0).normal(np.repeat([[3], [0]], 200, axis=0), size=(400, 3))
+    values[:, 0] = values[:, 0].round(1) * (np.arange(400) < 200)
+    model = fitted(values, 2, covariance="full")
+    np.testing.assert_allclose(model.class_table()["se"].to_numpy(float), np.sqrt(0.25 / 400), rtol=0.01)
+    assert model.item_table()["se"].notna().all()

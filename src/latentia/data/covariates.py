@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from latentia.core.arrays import BoolArray, FloatArray
 from latentia.core.errors import InputError
@@ -19,6 +20,7 @@ from latentia.wording import counted, listed
 
 MOST_COLUMNS = 300  # of the matrix
 _MOST_KNOTS = 11
+_FEW_ROWS = 20  # in a level that the others' odds are taken against
 _REDUNDANT = 1e-10  # a column's share that the columns before it leave unexplained
 
 
@@ -38,16 +40,25 @@ def _read_column(sheet: Sheet, name: str) -> tuple[Covariate, FloatArray]:
     return Covariate(variable, ()), np.where(codes < 0, np.nan, codes)
 
 
-def _with_present_levels(variable: Variable, values: FloatArray, used: BoolArray) -> tuple[Variable, FloatArray]:
-    """Drop the levels that no row of the fit has."""
+def _with_present_levels(
+    variable: Variable, values: FloatArray, used: BoolArray, for_odds: bool
+) -> tuple[Variable, FloatArray]:
+    """Drop the levels that no row of the fit has, and move the commonest to the front if the first is too rare."""
     assert variable.levels is not None
-    present = np.unique(values[used]).astype(int).tolist()
+    counts = np.bincount(values[used].astype(int))
+    present = np.flatnonzero(counts).tolist()
+    n_ordered = sum(level < variable.n_ordered for level in present)
+    if for_odds and len(present) > 2 and counts[present[0]] < min(_FEW_ROWS, counts.max() / 5):
+        commonest = int(counts.argmax())
+        present = [commonest, *(level for level in present if level != commonest)]
+        n_ordered = 0
     variable = variable._replace(
         levels=tuple(variable.levels[level] for level in present),
-        n_ordered=sum(level < variable.n_ordered for level in present),
+        n_ordered=n_ordered,
         codes=tuple(variable.codes[level] for level in present if variable.codes),
     )
-    return variable, np.where(np.isin(values, present), np.searchsorted(present, values), np.nan)
+    places = pd.Index(present, dtype=float).get_indexer(pd.Index(values))
+    return variable, np.where(places < 0, np.nan, places)
 
 
 def _knots(values: FloatArray, name: str) -> tuple[float, ...]:
@@ -132,11 +143,12 @@ def is_complete(values: FloatArray) -> BoolArray:
 
 
 def learn_design(
-    sheet: Sheet, covariates: str | Sequence[str], rows: BoolArray | None = None
+    sheet: Sheet, covariates: str | Sequence[str], rows: BoolArray | None = None, *, for_odds: bool = False
 ) -> tuple[Design, FloatArray]:
     """Return the design, and the values of all the sheet's rows. It is learned from the complete ones of `rows`.
 
-    What becomes of a row with a gap is for the model to decide, and to say.
+    What becomes of a row with a gap is for the model to decide, and to say. With `for_odds`, a rare level is not
+    the first: if it lacked one class or move, no odds ratio against it would be finite.
     """
     terms = read_terms(covariates, sheet.table.cells.columns)
     found = [_read_column(sheet, name) for name in columns_of(terms)]
@@ -150,7 +162,7 @@ def learn_design(
     for place, (covariate, column) in enumerate(found):
         variable = covariate.variable
         if variable.levels is not None:
-            variable, values[:, place] = _with_present_levels(variable, column, used)
+            variable, values[:, place] = _with_present_levels(variable, column, used, for_odds)
         learned.append(_summarised(covariate._replace(variable=variable), values[used, place], variable.name in smooth))
     design = Design(tuple(learned), terms, np.zeros((0, 0)))
     _check_size(design, int(used.sum()))

@@ -20,7 +20,7 @@ from latentia.hmm.report import states_page
 from latentia.hmm.storage import save_hmm
 from latentia.hmm.waves import WAVES, Waves, is_panel, wave_table
 from latentia.io.tidy import cell_text
-from latentia.report.fits import describe_fit, describe_search
+from latentia.report.fits import describe_fit, describe_search, describe_units
 from latentia.report.result import Finding, FitResult, Grid, NamedTable, Page, Result
 from latentia.report.text import and_more
 from latentia.wording import abridged, counted, figure, percent, shorten
@@ -64,12 +64,13 @@ def _transitions(model: HiddenMarkovModel) -> Grid:
 
 
 def _coefficients(model: HiddenMarkovModel) -> Iterator[Finding]:
+    assert model.design is not None
     effects = tables.effects(model)
     grid = [["move", "covariate", "odds ratio", "95% interval", ""]]
     terms = abridged([own.term for own in effects[:_MOST_TERMS]], 30)
     yield grid + [[own.move, term, own.ratio, own.interval, ""] for own, term in zip(effects, terms, strict=False)]
     yield from and_more(len(effects), _MOST_TERMS)
-    yield "An odds ratio is that of the move against staying, for one unit more, or against the first level."
+    yield f"An odds ratio is that of the move against staying, {describe_units(model.design)}."
     if test := tables.covariate_test(model):
         yield str(test)
     yield ""

@@ -18,9 +18,10 @@ from latentia.emissions.registry import (
 from latentia.hmm.learning.transitions import targets
 from latentia.hmm.model import Decoded, HiddenMarkovModel
 from latentia.hmm.waves import present_steps, time_cells
-from latentia.inference.uncertainty import item_errors, normal_interval, probability_interval, with_gaps
-from latentia.io.tidy import beside
-from latentia.wording import abridged, counted, figure, shorten
+from latentia.inference.uncertainty import item_errors, normal_interval, probability_interval, wald_p_values, with_gaps
+from latentia.io.tidy import beside, json_rows
+from latentia.report.fits import OddsRatio, p_text
+from latentia.wording import abridged, counted, shorten
 
 
 def _likeliest_symbols(item: Item, k: int) -> str:
@@ -117,9 +118,9 @@ def coefficient_table(model: HiddenMarkovModel) -> pd.DataFrame:
         low, high = np.exp(normal_interval(estimates, errors))
         return table.assign(
             se=with_gaps(errors),
-            p=2 * scipy.special.ndtr(-np.abs(estimates) / np.maximum(errors, 1e-300)),
+            p=wald_p_values(estimates, errors),
             odds_ratio=with_gaps(np.exp(estimates)),
-            low=low,
+            low=with_gaps(np.where(np.isinf(errors), np.inf, low)),
             high=with_gaps(high),
         )
 
@@ -146,21 +147,14 @@ def effects(model: HiddenMarkovModel) -> list[Effect]:
 
     names = dict(zip(model.names, abridged(model.names, 16), strict=True))
     found = []
-    for row in coefficient_table(model).to_dict("records"):
+    for row in coefficient_table(model).fillna({"se": np.inf, "p": 1}).to_dict("records"):
         source, target, reference = (names[level_text(row[key])] for key in ("from", "to", "against"))
         move = f"{source} to {target}" + ("" if row["against"] == row["from"] else f", against {reference}")
-        scale = row["se"] if model.errors and pd.notna(row["se"]) else abs(row["estimate"])
-        digits = int(np.clip(2.5 - np.log10(scale + 1e-300), 3, 9))  # a small unit's ratio is close to 1
-        ratio, low, high = (
-            "∞" if pd.isna(row.get(key)) else figure(row[key], digits) for key in ("odds_ratio", "low", "high")
-        )
-        interval = f"{low} to {high}" if model.errors else ""
-        if model.errors and pd.isna(row["se"]):
-            ratio, interval = "-", "not determined"
+        odds = OddsRatio.of(row["estimate"], row.get("se"))
         if row["term"] in curves:
             found.append(Effect(move, curves[row["term"]], "-", "a curve", is_clear=False))
         elif row["term"] != INTERCEPT:
-            found.append(Effect(move, row["term"], ratio, interval, row.get("p", 1) < 0.05))
+            found.append(Effect(move, row["term"], odds.ratio, odds.interval, row.get("p", 1) < 0.05))
     return list(dict.fromkeys(found))
 
 
@@ -172,10 +166,9 @@ class RatioTest(NamedTuple):
     p: float
 
     def __str__(self) -> str:
-        p = "p < 0.001" if self.p < 0.001 else f"p = {self.p:.3f}"
         return (
             f"Against constant transitions, the covariates give a likelihood-ratio χ² of {self.statistic:,.2f} on "
-            f"{counted(self.df, 'degree')} of freedom, {p}."
+            f"{counted(self.df, 'degree')} of freedom, {p_text(self.p)}."
         )
 
 
@@ -187,10 +180,6 @@ def covariate_test(model: HiddenMarkovModel) -> RatioTest | None:
     df = (int((model.transition > 0).sum()) - model.k) * (len(model.design.names) - 1)
     statistic = max(2 * (training.chosen.log_likelihood - training.without_covariates), 0.0)
     return RatioTest(statistic, df, float(scipy.special.chdtrc(df, statistic))) if df else None
-
-
-def _records(table: pd.DataFrame) -> list[dict[Any, Any]]:
-    return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
 def step_table(model: HiddenMarkovModel, decoded: Decoded) -> pd.DataFrame:
@@ -264,7 +253,7 @@ def model_json(model: HiddenMarkovModel) -> dict[str, Any]:
     if model.errors:
         result["transition_se"] = np.where(np.isinf(model.errors.transition), None, model.errors.transition).tolist()  # type: ignore[call-overload]
     if model.design:
-        result["coefficients"] = _records(coefficient_table(model))
+        result["coefficients"] = json_rows(coefficient_table(model))
     if test := covariate_test(model):
         result["covariate_test"] = test._asdict()
     if training := model.training:

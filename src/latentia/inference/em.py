@@ -27,6 +27,7 @@ from latentia.core.workers import await_workers, spread
 
 AGREEMENT = 0.01  # starts whose objectives are this close have found the same optimum
 _SAME_ON_SAMPLE = 0.1
+_WITHIN_REACH = 1.0  # of the best objective, for a start that was stopped while it crawled
 _FINALISTS = 6  # at least
 _HEAT = 6  # steps before the first cut; each later heat is that much longer
 _PER_START = "values", "steps", "converged", "_reach"
@@ -68,6 +69,13 @@ class Limits:
     def __post_init__(self) -> None:
         whole_number(self.max_iter, parameter("max_iter"), 1, 10**9)
         amount(self.tol, parameter("tol"))
+
+
+class Finish(NamedTuple):
+    """Dearer steps that end a race in which the usual ones may crawl."""
+
+    problem: Problem
+    limits: Limits
 
 
 class Search(NamedTuple):
@@ -162,6 +170,18 @@ class Runs:
             watch(Progress("EM", len(self.values), len(self.values), "", True, "starts"))
         return self.ranked(alive)
 
+    def finish(self, finalists: IntArray, finish: Finish | None) -> IntArray:
+        """End the best start, and those that might yet reach it, with any dearer steps. Return them all, best first."""
+        if finish is None:
+            return finalists
+        self.problem, self.limits = finish
+        is_near = np.abs(self.values[finalists] - self.values[finalists[0]]) < _WITHIN_REACH
+        which = finalists[is_near & (self.steps[finalists] < self.limits.max_iter)]
+        self.converged[which] = False
+        self.values[which] = -np.inf  # the next objective is still that of a usual step, which gained little
+        self.advance(which, self.limits.max_iter)
+        return self.ranked(finalists)
+
     def search(self, finalists: IntArray) -> Search:
         """Describe the race that these starts finished."""
         best = finalists[0]
@@ -187,13 +207,13 @@ def _advance_part(problem: bytes, job: tuple[Runs, int, int]) -> Runs:
 
 
 def _from_sample(
-    problem: Problem, sampled: Runs, finalists: IntArray, limits: Limits, watch: Watcher | None
+    problem: Problem, sampled: Runs, finalists: IntArray, limits: Limits, watch: Watcher | None, finish: Finish | None
 ) -> tuple[FloatArray, Search]:
     """Carry the different optima of a sample on to all the data."""
     values, size = sampled.values[finalists], sampled.problem.size
     is_new = np.append(True, np.abs(np.diff(values)) > _SAME_ON_SAMPLE)
     runs = Runs(problem, sampled.points[:, finalists[is_new]] * (problem.size / size), limits)
-    best = runs.race(2, watch)
+    best = runs.finish(runs.race(2, watch), finish)
     agreed = np.bincount(np.cumsum(is_new) - 1)[np.abs(runs.values - runs.values[best[0]]) <= AGREEMENT].sum()
     counts = {"n_starts": len(sampled.values), "n_finished": len(finalists), "n_agreed": int(agreed)}
     return runs.points[:, best[0]], runs.search(best)._replace(**counts)  # type: ignore[arg-type]
@@ -204,6 +224,7 @@ def best_of(
     stages: Iterable[tuple[Problem, FloatArray, FloatArray | None]],
     limits: Limits,
     watch: Watcher | None = None,
+    finish: Finish | None = None,
 ) -> tuple[FloatArray, Search]:
     """Return the best start's statistics, of shape (statistics, classes).
 
@@ -215,7 +236,8 @@ def best_of(
         runs = Runs(stage, points, limits if stage is problem else Limits(min(limits.max_iter, 150), 1e-6), values)
         finalists = runs.race(max(len(runs.values) // 8, _FINALISTS if stage is problem else 4), watch)
         if stage is problem:
+            finalists = runs.finish(finalists, finish)
             return runs.points[:, finalists[0]], runs.search(finalists)
         if np.ptp(runs.values[finalists]) < _SAME_ON_SAMPLE:
             break
-    return _from_sample(problem, runs, finalists, limits, watch)
+    return _from_sample(problem, runs, finalists, limits, watch, finish)

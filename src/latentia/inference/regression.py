@@ -12,24 +12,32 @@ from latentia.core.arrays import FloatArray
 
 RIDGE = 1e-6  # keeps the coefficients finite where a covariate separates the classes
 _MOST_HALVINGS = 30
+_BLOCK = 1 << 15  # numbers that stay in the cache
 
 
 def log_probabilities(matrix: FloatArray, coefficients: FloatArray) -> FloatArray:
     """Return log p(class | row), as (rows, classes)."""
-    scores = matrix @ coefficients
-    scores -= scores.max(axis=1, keepdims=True)
-    return scores - np.log(np.exp(scores).sum(axis=1, keepdims=True))
+    scores = coefficients.T @ matrix.T  # classes first: NumPy is slow to reduce along a short last axis
+    scores -= scores.max(axis=0)
+    scores -= np.log(np.exp(scores).sum(axis=0))
+    return scores.T
 
 
 def information(matrix: FloatArray, probabilities: FloatArray, weights: FloatArray) -> FloatArray:
     """Return minus the log-likelihood's Hessian in `coefficients[:, 1:].T.ravel()`, for rows of these weights."""
     n_columns = matrix.shape[1]
-    spread = (probabilities[:, 1:, None] * matrix[:, None, :]).reshape(len(matrix), -1)
-    weighted = spread * weights[:, None]
-    result = -(weighted.T @ spread)
-    for first in range(0, len(result), n_columns):
-        block = slice(first, first + n_columns)
-        result[block, block] += weighted[:, block].T @ matrix
+    size = n_columns * (probabilities.shape[1] - 1)
+    result = np.zeros((size, size))
+    step = max(_BLOCK // (size + 1), size)
+    for first_row in range(0, len(matrix), step):
+        rows = slice(first_row, first_row + step)
+        columns = np.ascontiguousarray(matrix[rows].T)
+        spread = (probabilities[rows, 1:].T[:, None] * columns).reshape(size, columns.shape[1])
+        weighted = spread * weights[rows]
+        result -= weighted @ spread.T
+        for first in range(0, size, n_columns):
+            block = slice(first, first + n_columns)
+            result[block, block] += weighted[block] @ columns.T
     return result
 
 
@@ -39,6 +47,7 @@ def newton_step(matrix: FloatArray, counts: FloatArray, coefficients: FloatArray
     def objective(trial: FloatArray, logs: FloatArray) -> float:
         return float((counts * logs).sum() - RIDGE / 2 * np.square(trial).sum())
 
+    counts = np.asfortranarray(counts)  # as the probabilities are laid out
     weights = counts.sum(axis=1)
     logs = log_probabilities(matrix, coefficients)
     probabilities = np.exp(logs)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import scipy
 
 from latentia.core.arrays import FloatArray
 
@@ -104,6 +105,12 @@ def probability_interval(
 def with_gaps(values: FloatArray) -> "pd.arrays.FloatingArray":
     """Return a table's column, in which what is infinite is a gap."""
     return pd.arrays.FloatingArray(np.array(values, float).ravel(), ~np.isfinite(values).ravel())
+
+
+def wald_p_values(estimates: FloatArray, errors: FloatArray) -> "pd.arrays.FloatingArray":
+    """Return a table's column of the tests that each estimate is 0. One that is not determined has a gap."""
+    p_values = 2 * scipy.special.ndtr(-np.abs(estimates) / np.maximum(errors, 1e-150))
+    return with_gaps(np.where(np.isinf(errors), np.inf, p_values))
 
 
 def item_errors(table: pd.DataFrame, errors: FloatArray, sizes: FloatArray) -> pd.DataFrame:

@@ -5,7 +5,7 @@ import io
 import json
 import re
 from collections.abc import Iterable
-from typing import TextIO
+from typing import Any, TextIO
 
 import numpy as np
 import pandas as pd
@@ -52,6 +52,11 @@ def beside(theirs: pd.DataFrame, own: pd.DataFrame, own_first: bool = False) -> 
         while names[name] in taken:
             names[name] = f"input_{names[name]}"
     return pd.concat([theirs.rename(columns=names), own][:: -1 if own_first else 1], axis=1)
+
+
+def json_rows(table: pd.DataFrame) -> list[dict[Any, Any]]:
+    """Return a table's rows as JSON can hold them, with None for a gap."""
+    return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
 def print_csv(stream: TextIO, table: pd.DataFrame, line_end: str = "\n", header: bool = True) -> None:

@@ -19,7 +19,7 @@ from latentia.emissions.registry import (
 )
 from latentia.emissions.starts import partition_starts
 from latentia.emissions.words import likeliest_smoothing
-from latentia.inference.em import Limits, Runs, Search, best_of
+from latentia.inference.em import Finish, Limits, Runs, Search, best_of
 from latentia.mixture.problem import MixtureParameters, MixtureProblem, Sample
 from latentia.wording import counted
 
@@ -30,6 +30,7 @@ _SMOOTHING_ROUNDS, _SETTLED = 10, 0.03  # at most; the change in log alpha below
 _TEXT_CLASSES = 60  # of all the starts on text together
 _STARTS = 30  # what the random stream is for
 _EFFORT = 1e7  # cells × classes × starts in the race's first steps
+_RACE_STEPS, _RACE_GAIN = 300, 1e-4  # with covariates: where Newton's steps take over, by count or by log-likelihood
 _WORDS_HEARD, _TEMPERATURES, _STEPS_AT_EACH = 5, 12, 7  # the annealing of text
 _SUBSAMPLE, _SUBSAMPLE_PER_CLASS = 3000, 400  # rows
 
@@ -208,6 +209,15 @@ def carry_on(problem: MixtureProblem, statistics: FloatArray, limits: Limits) ->
     return best_of(problem, [(problem, statistics[:, None], None)], limits)
 
 
+def _best_with_covariates(
+    problem: MixtureProblem, k: int, settings: MixtureSettings, watch: Watcher | None
+) -> tuple[FloatArray, Search]:
+    """Race only until the best start is plain. The race's steps crawl where a covariate all but rules a class out."""
+    limits = Limits(min(settings.max_iter // 2 + 1, _RACE_STEPS), max(settings.tol, _RACE_GAIN / problem.size))
+    finish = Finish(problem.finishing(), settings.limits)
+    return best_of(problem, _stages(problem, k, settings, watch), limits, watch, finish)
+
+
 def _best_start(
     problem: MixtureProblem, k: int, settings: MixtureSettings, watch: Watcher | None
 ) -> tuple[FloatArray, Search]:
@@ -215,12 +225,10 @@ def _best_start(
         counted_once = problem.start_from(_labelled(problem, k)[:, 0])
     elif k == 1:
         counted_once = problem.start_from(problem.joint.statistics(problem.rows, problem.sample.weights[:, None]))
+    elif problem.membership:
+        return _best_with_covariates(problem, k, settings, watch)
     else:
-        statistics, search = best_of(problem, _stages(problem, k, settings, watch), settings.limits, watch)
-        if problem.membership:
-            statistics, last = carry_on(problem, statistics, settings.limits)
-            search = search._replace(converged=last.converged)
-        return statistics, search
+        return best_of(problem, _stages(problem, k, settings, watch), settings.limits, watch)
     if problem.joint.imputes(problem.rows) or (problem.membership and k > 1):
         return carry_on(problem, counted_once, settings.limits)
     return counted_once, Search()

@@ -8,7 +8,7 @@ The difference of the two statistics is the gradient in b.
 
 A step uses Böhning's (1992) bound on the curvature, b + 2 (XᵀWX)⁻¹ gradient. It cannot lower the likelihood, and
 unlike Newton's step it needs no further pass and no solving for each of hundreds of starts. But it crawls where
-a class is rare, so the best start ends with Newton's steps.
+a class is rare, so the best starts end with Newton's steps.
 """
 
 import numpy as np
@@ -66,12 +66,15 @@ class Membership:
         return totals, np.vstack([sums[:1], sums[FIRST_LEVEL + 1 :: 2]])[:, :n_classes]
 
     def climb(self, coefficients: FloatArray, gradient: FloatArray) -> FloatArray:
-        """Return the coefficients after one step."""
-        return coefficients + np.einsum("cd,dk->ck", self._bound, gradient)
+        """Return the coefficients after one step. Here they are (columns, starts, classes)."""
+        return coefficients + np.einsum("cd,dsk->csk", self._bound, gradient)
 
     def climb_by_newton(self, coefficients: FloatArray, gradient: FloatArray) -> FloatArray:
-        """Return one start's coefficients after Newton's step. Any counts that have this gradient give the same."""
-        coefficients = coefficients - coefficients[:, :1]
-        priors = np.exp(log_probabilities(self.patterns, coefficients))
-        counts = self.weights[:, None] * (priors + self.patterns @ (self._bound @ gradient / 2))
-        return newton_step(self.patterns, counts, coefficients)
+        """Return them after Newton's step. Any counts that have this gradient give the same."""
+        climbed = coefficients - coefficients[..., :1]
+        for start in range(climbed.shape[1]):
+            priors = np.exp(log_probabilities(self.patterns, climbed[:, start]))
+            shifts = (self._bound @ gradient[:, start] / 2).T @ self.patterns.T
+            counts = self.weights * (priors.T + shifts)
+            climbed[:, start] = newton_step(self.patterns, counts.T, climbed[:, start])
+        return climbed

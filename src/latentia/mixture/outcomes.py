@@ -10,9 +10,10 @@ The covariance is the sandwich of those equations, plus what they take from the 
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import scipy
 
-from latentia.core.arrays import FloatArray
+from latentia.core.arrays import BoolArray, FloatArray, IntArray
 from latentia.core.errors import InputError
 from latentia.core.parameters import parameter
 from latentia.data import columns as kinds
@@ -45,11 +46,13 @@ class Outcome(NamedTuple):
     test: WaldTest | None  # that it is the same in all classes
 
 
-def read_outcome(sheet: Sheet, name: str) -> OutcomeColumn:
-    """Return a column as numbers, or else as a category."""
+def read_outcome(sheet: Sheet, name: str, used: BoolArray) -> OutcomeColumn:
+    """Return a column as numbers or as a category, which two values are too. It must vary in the `used` rows."""
     sheet.find_boxes([name], lists=False)
     (column,) = sheet.typed([name])
-    if column.numbers is not None or column.kind == kinds.EMPTY:
+    is_flag = column.numbers is not None and pd.Series(column.numbers).nunique() == 2
+    is_number = column.numbers is not None and (not is_flag or name in sheet.listed_in("numeric"))
+    if is_number or column.kind == kinds.EMPTY:
         variable = Variable(str(name), decimal=column.decimal, label=sheet.label(name))
         values = sheet.numbers(column if column.kind == kinds.EMPTY else column._replace(kind=kinds.NUMBER)).copy()
     else:
@@ -61,8 +64,8 @@ def read_outcome(sheet: Sheet, name: str) -> OutcomeColumn:
             f"The outcome {name!r} has {len(variable.levels or ()):,} levels, and the limit is {_MOST_LEVELS}. "
             f"Merge them, name it in {parameter('numeric')} if it holds numbers, or {remedy}"
         )
-    if not np.fmin.reduce(values) < np.fmax.reduce(values):
-        raise InputError(f"The outcome {name!r} is empty, or the same in all rows, so {remedy}")
+    if len(np.unique(values[used & ~np.isnan(values)])) < 2:
+        raise InputError(f"The outcome {name!r} is empty, or the same in all rows of the fit, so {remedy}")
     return OutcomeColumn(variable, values)
 
 
@@ -70,6 +73,20 @@ def _test_equality(means: FloatArray, covariance: FloatArray) -> WaldTest | None
     k, width = means.shape
     contrasts = np.kron(np.eye(k)[1:] - np.eye(k)[0], np.eye(width))
     return wald_test(contrasts @ means.ravel(), contrasts @ covariance @ contrasts.T)
+
+
+def _pooled_scatter(answers: BoolArray, members: list[IntArray], weights: FloatArray, robust: bool) -> list[FloatArray]:
+    """Return the scatter of a category in each assigned class, if its levels are as likely in one as in another.
+
+    A test needs this one. A small class that happens to lack a rare level has no scatter of its own there, and would
+    seem certain to differ.
+    """
+    rows = np.concatenate(members)
+    squares = weights**2 if robust else weights
+    chances = weights[rows] @ answers[rows] / weights[rows].sum()
+    seen = squares[rows] @ answers[rows] / squares[rows].sum()
+    one_row = np.diag(seen) - np.outer(seen, seen) + np.outer(seen - chances, seen - chances)
+    return [squares[group].sum() * one_row for group in members]
 
 
 def compare_classes(
@@ -107,6 +124,9 @@ def compare_classes(
         covariance += jacobian @ information.uncertainty.covariance @ jacobian.T
         undetermined = np.isinf(information.uncertainty.errors(jacobian))
     errors = np.where(undetermined, np.inf, np.sqrt(np.maximum(np.diagonal(covariance), 0))).reshape(k, width)
+    if variable.levels:
+        pooled = _pooled_scatter(answers, members, sample.weights, robust)
+        covariance = solve @ scipy.linalg.block_diag(*pooled) @ solve.T
     test = None if undetermined.any() else _test_equality(means, covariance)
     if variable.levels:  # the correction can take a probability past 0 or 1
         means = np.maximum(means, 0)

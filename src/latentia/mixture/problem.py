@@ -170,7 +170,7 @@ class MixtureProblem:
         return other
 
     def finishing(self) -> "MixtureProblem":
-        """Return the problem for one start, in which any regression takes Newton's steps."""
+        """Return the problem for the last few starts, in which any regression takes Newton's steps."""
         other = copy.copy(self)
         other._by_newton = True
         return other
@@ -298,8 +298,8 @@ class MixtureProblem:
             if self.membership and parameters.coefficients is not None:
                 gradient = statistics[self.joint.n_statistics :]
                 climb = self.membership.climb_by_newton if self._by_newton else self.membership.climb
-                climbed = climb(parameters.coefficients, gradient.reshape(len(gradient), -1))
-                gradient[:] = climbed.reshape(gradient.shape) * statistics[0].mean(axis=-1, keepdims=True)
+                climbed = climb(parameters.coefficients.reshape(gradient.shape), gradient)
+                gradient[:] = climbed * statistics[0].mean(axis=-1, keepdims=True)
             return objectives, statistics
 
         return self.by_groups(run, n_starts, k)

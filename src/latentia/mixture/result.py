@@ -14,14 +14,14 @@ from latentia.data.dataset import one_dataset
 from latentia.emissions.gaussian import covariance_matrices
 from latentia.emissions.items import item_json
 from latentia.families import FAMILIES
-from latentia.io.tidy import beside
+from latentia.io.tidy import beside, json_rows
 from latentia.mixture import study_tables, tables, verdicts
 from latentia.mixture.features import InputRows
 from latentia.mixture.model import Mixture, Placed
 from latentia.mixture.report import classes_page
 from latentia.mixture.sources import TrainingRows, new_rows
 from latentia.mixture.storage import save_mixture
-from latentia.report.fits import describe_fit, describe_search
+from latentia.report.fits import describe_fit, describe_search, describe_units
 from latentia.report.result import SAMPLE, Finding, FitResult, Grid, NamedTable, Page, Result, TableResult
 from latentia.report.text import and_more
 from latentia.wording import abridged, counted, figure, percent, shorten
@@ -76,10 +76,10 @@ def _across(heading: str, names: Sequence[str], cells: Sequence[str], rows: Sequ
 def _odds_ratios(model: Mixture) -> list[Finding]:
     if model.features.design is None:
         return []
-    terms = model.features.design.names[1:]
     odds = study_tables.odds_by_term(model)
-    cells = [_with_interval(*own) for term in odds for own in odds[term]]
-    return _across(f"odds ratio against class {shorten(model.names[0], 30)}", model.names[1:], cells, terms)
+    cells = [str(own) for by_class in odds.values() for own in by_class]
+    table = _across(f"odds ratio against class {shorten(model.names[0], 30)}", model.names[1:], cells, list(odds))
+    return [*table, f"An odds ratio is {describe_units(model.features.design)}."] if table else []
 
 
 def _outcomes(model: Mixture) -> list[Finding]:
@@ -105,10 +105,6 @@ def _estimates(model: Mixture) -> list[Finding]:
     return ["", [[*abridged(model.names, 12), "in each class"], *rows]]
 
 
-def _records(table: pd.DataFrame) -> list[Any]:
-    return table.astype(object).where(table.notna(), None).to_dict("records")
-
-
 def _errors_json(model: Mixture) -> dict[str, Any]:
     """Return the errors and the intervals' ends, each in the form of the estimates. What is not determined is null."""
     classes = tables.class_table(model)
@@ -130,13 +126,13 @@ def _study_json(model: Mixture) -> dict[str, Any]:
     if study.classification is not None:
         found["average_posteriors"] = study.classification.round(6).tolist()
     if study.residuals:
-        found["bivariate_residuals"] = _records(study_tables.residual_table(model))
+        found["bivariate_residuals"] = json_rows(study_tables.residual_table(model))
     if model.features.design:
-        found["coefficients"] = _records(study_tables.coefficient_table(model))
+        found["coefficients"] = json_rows(study_tables.coefficient_table(model))
     if study.outcomes:
-        found["outcomes"] = _records(study_tables.outcome_table(model))
+        found["outcomes"] = json_rows(study_tables.outcome_table(model))
     if model.features.design or study.outcomes:
-        found["tests"] = _records(study_tables.test_table(model))
+        found["tests"] = json_rows(study_tables.test_table(model))
     return found
 
 

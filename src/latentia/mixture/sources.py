@@ -64,7 +64,7 @@ def _with_covariates(data: TrainingRows, sheet: Sheet, terms: Sequence[str]) -> 
     """Learn the design. A row that lacks a covariate gets no weight."""
     rows, known = data.rows, data.known
     says_something = (known.weights > 0) & (~rows.data.blank() | (known.labels >= 0))
-    design, values = learn_design(sheet, terms, says_something)
+    design, values = learn_design(sheet, terms, says_something, for_odds=True)
     complete = is_complete(values)
     kinds = (f"{own.name!r} ({'categories' if own.variable.levels else 'a number'})" for own in design.covariates)
     notes = [f"Covariates: {', '.join(kinds)}."]
@@ -114,7 +114,7 @@ def _with_roles(data: TrainingRows, sheet: Sheet, covariates: Any, outcomes: Any
         data = _with_covariates(data, sheet, terms)
     names = dict.fromkeys(sheet.named(outcomes, "outcomes"))
     rows = data.rows
-    columns = [read_outcome(sheet, name) for name in names]
+    columns = [read_outcome(sheet, name, data.known.weights > 0) for name in names]
     if columns:
         rows = rows._replace(notes=[*rows.notes, f"Outcomes, which do not shape the classes: {listed(names, 30)}."])
     return data._replace(rows=rows, outcomes=columns)

@@ -2,17 +2,18 @@
 
 import numpy as np
 import pandas as pd
-import scipy
 
 from latentia.core.arrays import FloatArray
 from latentia.core.errors import InputError
 from latentia.core.parameters import parameter
+from latentia.data.design import INTERCEPT
 from latentia.data.terms import term_name
-from latentia.inference.uncertainty import Z95, normal_interval, probability_interval, with_gaps
+from latentia.inference.uncertainty import Z95, normal_interval, probability_interval, wald_p_values, with_gaps
 from latentia.mixture.model import Mixture
 from latentia.mixture.outcomes import Outcome
 from latentia.mixture.residuals import Residual
 from latentia.mixture.wald import WaldTest
+from latentia.report.fits import OddsRatio
 
 
 def coefficient_table(model: Mixture, reference: int = 0) -> pd.DataFrame:
@@ -28,7 +29,6 @@ def coefficient_table(model: Mixture, reference: int = 0) -> pd.DataFrame:
     if known and known.coefficients is not None:
         errors = known.coefficients[:, others, reference].T.ravel()
     low, high = normal_interval(estimates, errors)
-    p_values = 2 * scipy.special.ndtr(-np.abs(estimates) / np.maximum(errors, 1e-150))
     with np.errstate(over="ignore"):
         columns = {
             "class": model.classes[others].repeat(len(design.names)),
@@ -38,7 +38,7 @@ def coefficient_table(model: Mixture, reference: int = 0) -> pd.DataFrame:
             "se": with_gaps(errors),
             "low": with_gaps(low),
             "high": with_gaps(high),
-            "p": with_gaps(np.where(np.isinf(errors), np.inf, p_values)),
+            "p": wald_p_values(estimates, errors),
             "odds_ratio": with_gaps(np.exp(estimates)),
             "odds_low": with_gaps(np.where(np.isinf(errors), np.inf, np.exp(low))),
             "odds_high": with_gaps(np.exp(high)),
@@ -46,12 +46,14 @@ def coefficient_table(model: Mixture, reference: int = 0) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def odds_by_term(model: Mixture) -> dict[str, FloatArray]:
-    """Return each raw column's (other classes, 3) odds ratios with their low and high ends, and NaN for a gap."""
-    assert model.features.design is not None
-    names = model.features.design.names
-    odds = coefficient_table(model)[["odds_ratio", "odds_low", "odds_high"]].to_numpy(float, na_value=np.nan)
-    return dict(zip(names[1:], odds.reshape(model.k - 1, len(names), 3).transpose(1, 0, 2)[1:], strict=True))
+def odds_by_term(model: Mixture) -> dict[str, list[OddsRatio]]:
+    """Return each raw column's odds ratios, for the classes but the first."""
+    table = coefficient_table(model).fillna({"se": np.inf})
+    found: dict[str, list[OddsRatio]] = {}
+    for term, estimate, error in zip(table["term"], table["estimate"], table["se"], strict=True):
+        if term != INTERCEPT:
+            found.setdefault(term, []).append(OddsRatio.of(estimate, error if model.study.errors else None))
+    return found
 
 
 def outcome_intervals(outcome: Outcome) -> tuple[FloatArray, FloatArray]:

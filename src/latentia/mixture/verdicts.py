@@ -8,16 +8,12 @@ from latentia.mixture.model import Mixture
 from latentia.mixture.residuals import KEPT
 from latentia.mixture.study_tables import covariate_tests
 from latentia.mixture.wald import WaldTest
+from latentia.report.fits import p_text
 from latentia.wording import counted, figure, listed, shorten
 
 _PAIRS_NAMED = 3
 _SEPARATED = 0.6  # the entropy that the three-step method needs
 _ROWS_A_PATTERN = 5  # on average; with fewer, G² and χ² are far from χ²-distributed
-
-
-def p_text(p_value: float) -> str:
-    """Return "p = 0.031", or "p < 0.001"."""
-    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
 
 
 def describe_test(test: WaldTest | None) -> str:

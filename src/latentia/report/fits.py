@@ -1,10 +1,56 @@
 """Sentences about a fit by EM."""
 
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 from latentia.core.parameters import parameter
+from latentia.data.design import Design
 from latentia.inference.em import Search
-from latentia.wording import counted
+from latentia.inference.uncertainty import Z95
+from latentia.wording import counted, figure, listed
+
+NOT_DETERMINED = "not determined"
+
+
+def p_text(p_value: float) -> str:
+    """Return "p = 0.031", or "p < 0.001"."""
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
+
+
+class OddsRatio(NamedTuple):
+    """An odds ratio and its 95% interval, as a reader is shown them."""
+
+    ratio: str
+    interval: str
+
+    def __str__(self) -> str:
+        if self.interval == NOT_DETERMINED:
+            return NOT_DETERMINED
+        return f"{self.ratio} ({self.interval})" if self.interval else self.ratio
+
+    @classmethod
+    def of(cls, log_odds: float, error: float | None) -> "OddsRatio":
+        """`error` is None if the model has no errors. If it is infinite, the estimate is only where EM stopped."""
+        if error == math.inf:
+            return cls("-", NOT_DETERMINED)
+        scale = abs(log_odds) if error is None else error
+        digits = int(min(max(2.5 - math.log10(scale + 1e-300), 3), 12))  # a small unit's ratio is close to 1
+
+        def text(value: float) -> str:
+            return figure(math.exp(value), digits) if value < 700 else "∞"
+
+        if error is None:
+            return cls(text(log_odds), "")
+        return cls(text(log_odds), f"{text(log_odds - Z95 * error)} to {text(log_odds + Z95 * error)}")
+
+
+def describe_units(design: Design) -> str:
+    """Say what the odds ratios of a design's terms compare, naming the level that each category is taken against."""
+    references = [f"{own.name}={own.variable.levels[0]}" for own in design.covariates if own.variable.levels]
+    parts = ["for one unit more of a number"] if len(references) < len(design.covariates) else []
+    if references:
+        parts.append(f"for a level against {listed(references, 30)}")
+    return ", or ".join(parts)
 
 
 def describe_fit(trial: Any) -> str:

@@ -12,7 +12,7 @@ from latentia.hmm.waves import Waves, is_panel
 from latentia.inference.comparison import by_bic
 from latentia.io.tidy import cell_text
 from latentia.report.charts import colour_of, criteria_charts, trace_chart
-from latentia.report.fits import describe_search
+from latentia.report.fits import describe_search, describe_units
 from latentia.report.result import Page
 from latentia.report.svg import stacked
 from latentia.wording import figure
@@ -97,6 +97,7 @@ def states_page(model: HiddenMarkovModel, decoded: Decoded | None) -> Page:
         "wave_rows": _wave_rows(waves, decoded) if waves and decoded else [],
         "effects": effects[:_EFFECTS],
         "n_effects": len(effects),
+        "units": model.design and describe_units(model.design),
         "curves": curves,
         "covariate_test": tables.covariate_test(model),
         "intervals": _intervals(model, shown),

@@ -8,7 +8,7 @@ from latentia.mixture.model import Mixture, Placed
 from latentia.mixture.report import figures, methods, study_figures
 from latentia.mixture.selection import recommend
 from latentia.report.charts import GREY, trace_chart
-from latentia.report.fits import describe_search
+from latentia.report.fits import describe_search, describe_units
 from latentia.report.result import Page
 from latentia.text.markup import readable
 from latentia.tree.explaining.groups import Contrast, contrast_groups, sparse_attributes
@@ -89,6 +89,7 @@ def classes_page(model: Mixture, placed: Placed | None, weights: FloatArray | No
         "dependence": verdicts.describe_dependence(model),
         "cautions": verdicts.cautions(model),
         "odds": odds,
+        "units": model.features.design and describe_units(model.features.design),
         "covariate_charts": covariate_charts,
         "outcomes": [(outcome, study_tables.outcome_intervals(outcome)) for outcome in study.outcomes],
         "outcome_charts": outcome_charts,

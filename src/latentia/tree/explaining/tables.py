@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from latentia.core.arrays import FloatArray
-from latentia.io.tidy import beside
+from latentia.io.tidy import beside, json_rows
 from latentia.tree.explaining import wording
 from latentia.tree.learning.scoring import Confusion, ProbabilityScores, Residuals
 from latentia.tree.model import TreeModel
@@ -185,8 +185,7 @@ def json_label(label: object) -> object:
 
 def gain_records(model: TreeModel, node: int) -> list[dict[str, Any]]:
     """Return a node's scores for JSON."""
-    table = gain_table(model, node, node + 1).drop(columns="node")
-    return table.astype(object).where(table.notna(), None).to_dict("records")
+    return json_rows(gain_table(model, node, node + 1).drop(columns="node"))
 
 
 def _node_summary(model: TreeModel, node: int) -> dict[str, float]:
