@@ -7,6 +7,7 @@ is the correction of Bolck, Croon and Hagenaars (2004) in Vermunt's (2010) form.
 The covariance is the sandwich of those equations, plus what they take from the uncertainty of the classes themselves.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -75,7 +76,9 @@ def _test_equality(means: FloatArray, covariance: FloatArray) -> WaldTest | None
     return wald_test(contrasts @ means.ravel(), contrasts @ covariance @ contrasts.T)
 
 
-def _pooled_scatter(answers: BoolArray, members: list[IntArray], weights: FloatArray, robust: bool) -> list[FloatArray]:
+def _pooled_scatter(
+    answers: FloatArray, members: Sequence[IntArray], weights: FloatArray, robust: bool
+) -> list[FloatArray]:
     """Return the scatter of a category in each assigned class, if its levels are as likely in one as in another.
 
     A test needs this one. A small class that happens to lack a rare level has no scatter of its own there, and would
