@@ -201,7 +201,7 @@ def adult():
     cases += [(others, X["age"], new_others, "regression", depth) for depth in (5, None)]
     race("Adult, one tree on the same arrays", cases, 5)
     cases = [(train, y, test, "default c4.5", None), (others, X["age"], new_others, "default regression", None)]
-    race("Adult, a default fit of five trees against one", cases, 3)
+    race("Adult, a default fit against one tree", cases, 3)
     cases = [(X, y, new, *tree, encoder) for encoder in ("one-hot", "codes") for tree in trees]
     race("Adult, one tree from a table that scikit-learn must encode", cases, 5)
 
@@ -212,7 +212,7 @@ def million():
     cases = [(train, y, test, "c4.5", None), (train, number, test, "regression", None)]
     race("A million rows, one tree on the same arrays", cases, 1)
     cases = [(train, y, test, "default c4.5", None), (train, number, test, "default regression", None)]
-    race("A million rows, a default fit of two trees against one", cases, 1)
+    race("A million rows, a default fit against one tree", cases, 1)
 
 
 def scaling():

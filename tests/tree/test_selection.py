@@ -113,3 +113,14 @@ def test_log_loss_and_auc_are_scikit_learns(k):
     curves = scores.curves[0]
     assert np.trapezoid(curves.true_rates, curves.false_rates) == pytest.approx(curves.auc, abs=1e-3)
     assert sum(own.weight * own.observed for own in curves.bins) == pytest.approx(weights[labels == curves.label].sum())
+
+
+def test_a_sample_stands_for_a_very_large_table(monkeypatch):
+    generator = np.random.default_rng(0)
+    X = generator.normal(size=(12_000, 3))
+    y = np.sin(2 * X[:, 0]) + X[:, 1] + generator.normal(size=12_000) / 2
+    by_all = RegressionTree().fit(X[:8000], y[:8000])
+    monkeypatch.setattr(selection, "_MOST_CASES", 2000)
+    by_sample = RegressionTree().fit(X[:8000], y[:8000])
+    assert by_sample._model.selection.share == 0.25
+    assert by_sample.score(X[8000:], y[8000:]) == pytest.approx(by_all.score(X[8000:], y[8000:]), abs=0.01)

@@ -48,7 +48,9 @@ _BINS = many(Positional(Bin, weight=number, predicted=number, observed=number, d
 _CURVES = Record(Curves, label=count, auc=number, false_rates=_NUMBERS, true_rates=_NUMBERS, bins=_BINS)
 _PROBABILITIES = optional(Record(ProbabilityScores, log_loss=number, baseline=number, curves=many(_CURVES)))
 _RESIDUALS = Record(Residuals, rmse=number, mae=number, baseline=number, bins=_BINS)
-_SELECTION = Record(Selection, n_folds=count, seed=count, leaves=many(count), losses=_NUMBERS, error=number)
+_SELECTION = Record(
+    Selection, n_folds=count, seed=count, leaves=many(count), losses=_NUMBERS, error=number, share=added(number, 1.0)
+)
 _MODEL = Record(
     TreeModel,
     schema=SCHEMA,

@@ -105,25 +105,29 @@ def _list_values(columns: Columns, attribute: int, entries: Any, tally: Tally, m
 
 
 @inline
-def _by_level(weights: FloatArray, sums: FloatArray, least: float) -> float:
-    """Return Σ s² / w over a branch for each level, or −1 if under two are heavy enough."""
+def _by_level(weights: FloatArray, sums: FloatArray, mean: float, least: float) -> float:
+    """Return what a branch for each level removes, or −1 if under two are heavy enough."""
     removed, n_heavy = 0.0, 0
     for at in range(len(weights)):
-        removed += sums[at] / weights[at] * sums[at]
+        removed += (sums[at] / weights[at] - mean) ** 2 * weights[at]
         n_heavy += weights[at] >= least
     return removed if n_heavy >= 2 else -1.0
 
 
 @inline
 def _by_threshold(
-    weights: FloatArray, sums: FloatArray, known: float, total: float, least: float, tie: float
+    weights: FloatArray, sums: FloatArray, known: float, mean: float, least: float, tie: float
 ) -> tuple[float, int]:
-    """Return Σ s² / w over the two sides of the best threshold, and the last value below it; or −1 if there is none."""
+    """Return what the best threshold removes, and the last value below it; or −1 if there is none.
+
+    The sums of the two sides are s and −s, so together they remove s² / (w × (1 − w / known)): one division, not two.
+    """
     below, left, most, best = 0.0, 0.0, -np.inf, -1
+    inverse = 1 / known
     for at in range(len(weights) - 1):
         below += weights[at]
-        left += sums[at]
-        removed = left / below * left + (total - left) / (known - below) * (total - left)
+        left += sums[at] - mean * weights[at]
+        removed = left / (below * ((known - below) * inverse)) * left
         if (removed > most + tie) & (min(below, known - below) >= least):
             most, best = removed, at
     return max(most, -1.0), best
@@ -141,17 +145,17 @@ def _score(
         total += sums[at]
     score.charge, score.split, score.threshold, score.slack = 0.0, 1.0, 0.0, 0.0
     if columns.levels[score.attribute]:
-        removed = _by_level(weights, sums, least)
+        removed = _by_level(weights, sums, total / known, least)
         score.charge = (n_values - 2) / found[WEIGHT]  # what the branches after the second would remove by chance
     else:
-        removed, best = _by_threshold(weights, sums, known, total, least, TIE * squares)
+        removed, best = _by_threshold(weights, sums, known, total / known, least, TIE * squares)
         if best >= 0:
             values = columns.values[columns.starts[score.attribute] :]
             low, high = values[tally.keys[best]], values[tally.keys[best + 1]]
             score.threshold, score.slack = midway(low, high), (high - low) / 2
     if removed < 0:
         return False
-    score.gain = max(removed - total / known * total, 0.0) / squares
+    score.gain = removed / squares
     return True
 
 

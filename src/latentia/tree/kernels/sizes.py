@@ -33,23 +33,35 @@ class Waiting(NamedTuple):
     changes: FloatArray  # of the row's estimate, at each step
 
 
+class Tests(NamedTuple):
+    """A tree's tests, to be pruned."""
+
+    nodes: IntArray  # in order; `find_steps` uses this list up
+    parents: IntArray  # this and the next two are of all nodes
+    removed: FloatArray  # the training loss that a node's own test removes
+    added: IntArray  # the leaves that it adds
+
+
 @kernel
-def find_steps(
-    parents: IntArray, removed: FloatArray, penalties: FloatArray, worth: FloatArray, steps: IntArray
-) -> None:
+def find_steps(tests: Tests, penalties: FloatArray, worth: FloatArray, steps: IntArray) -> None:
     """Find the first of some falling penalties at which each node has children. `steps` starts at their number.
 
-    `removed` is the training loss that a node's own test removes. A subtree's `worth` is all that it removes, less
-    the penalties of the leaves that it adds.
+    A subtree's `worth` is all the loss that it removes, less the penalties of the leaves that it adds. A test that a
+    low penalty has pruned stays pruned at the higher ones, and is not looked at again.
     """
+    nodes, parents, n_left = tests.nodes, tests.parents, len(tests.nodes)
     for step in range(len(penalties) - 1, -1, -1):
-        for node in range(len(parents)):
-            worth[node] = removed[node] + penalties[step]
-        for node in range(len(parents) - 1, 0, -1):
-            worth[parents[node]] += (max(worth[node], 0.0) if removed[node] >= 0 else 0.0) - penalties[step]
-        for node in range(len(parents)):
-            if removed[node] >= 0 and worth[node] > 0 and (node == 0 or steps[parents[node]] == step):
-                steps[node] = step
+        for at in range(n_left):
+            worth[nodes[at]] = tests.removed[nodes[at]] - penalties[step] * tests.added[nodes[at]]
+        for at in range(n_left - 1, 0, -1):
+            worth[parents[nodes[at]]] += max(worth[nodes[at]], 0.0)
+        n_kept = 0
+        for at in range(n_left):
+            node = nodes[at]
+            if worth[node] > 0 and (node == 0 or steps[parents[node]] == step):
+                steps[node], nodes[n_kept] = step, node
+                n_kept += 1
+        n_left = n_kept
 
 
 @inline

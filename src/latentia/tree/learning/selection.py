@@ -12,7 +12,7 @@ import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.threads import thread_map
-from latentia.tree.kernels.sizes import HeldOut, Waiting, find_steps, held_out_losses
+from latentia.tree.kernels.sizes import HeldOut, Tests, Waiting, find_steps, held_out_losses
 from latentia.tree.learning.data import TrainingData
 from latentia.tree.learning.folds import Fold, Folds, deal
 from latentia.tree.learning.growing import grow_tree
@@ -24,7 +24,7 @@ N_FOLDS = 10
 FEW_ROWS = 50  # under this, the folds of classes are too small to tell trees apart
 _USUAL_SHRINKAGE = 1.0  # where none can be learned
 _ENOUGH_CASES, _ENOUGH_IN_MINORITY = 10_000, 2_000  # held out, after which further folds are not grown
-_MOST_CASES = 50_000  # on which only a shrinkage is learned
+_MOST_CASES, _MOST_FOR_SHRINKAGE = 200_000, 50_000  # in all the folds; the latter if the size is not to be chosen
 _SHRINKAGES = tuple(2.0**power for power in range(-2, 11))  # rows
 _N_PENALTIES, _LEAST_PENALTY = 100, 0.05  # the latter in units of one row's loss at the root
 
@@ -37,13 +37,15 @@ class Selection(NamedTuple):
     leaves: tuple[int, ...]  # of each pruning that was tried
     losses: tuple[float, ...]  # log loss, or squared error as a share of the variance
     error: float  # the standard error of the least
+    share: float = 1.0  # of the table's weight that the folds had
 
 
 def pruning_steps(tree: TreeNodes, penalties: FloatArray) -> IntArray:
     """Return the first of some falling penalties, for a unit of weight, that leaves each node its children."""
-    removed = np.where(tree.attributes >= 0, tree.weights / tree.weights[0] * tree.drops, -1.0)
+    removed = tree.weights / tree.weights[0] * tree.drops
+    tests = Tests(np.flatnonzero(tree.attributes >= 0), tree.parents, removed, np.diff(tree.firsts) - 1)
     steps = np.full(len(tree), len(penalties))
-    find_steps(tree.parents, removed, penalties, np.empty(len(tree)), steps)
+    find_steps(tests, penalties, np.empty(len(tree)), steps)
     return steps
 
 
@@ -84,6 +86,14 @@ class _Trial:
         totals, last = np.zeros(n_steps), np.empty(len(self.weights))
         held_out_losses(self._branches, self._steps, shrinkage, self._held, waiting, totals, last)
         return totals, last
+
+
+def _most_cases(data: TrainingData, weights: FloatArray, settings: TreeSettings) -> int:
+    """Return the size of the sample that stands for a very large table. It is larger if nearly all have one class."""
+    by_class = np.bincount(np.maximum(data.labels, 0), weights)
+    minority = 1 - by_class.max() / by_class.sum()
+    most = _MOST_CASES if settings.prunes_by_loss else _MOST_FOR_SHRINKAGE
+    return max(most, int(N_FOLDS * _ENOUGH_IN_MINORITY / minority)) if minority > 0 else most
 
 
 def _folds_to_grow(data: TrainingData, folds: Folds) -> list[Fold]:
@@ -137,7 +147,7 @@ def learn_tree(
     if is_small or (given is not None and not settings.prunes_by_loss):
         return _shrunk(grow_tree(data, weights, settings, keeps_scores), given), None
 
-    folds = deal(data, weights, N_FOLDS, seed, None if settings.prunes_by_loss else _MOST_CASES)
+    folds = deal(data, weights, N_FOLDS, seed, _most_cases(data, weights, settings))
     held = _folds_to_grow(data, folds)
 
     def grow(fold: Fold | None) -> TreeNodes:
@@ -150,7 +160,9 @@ def learn_tree(
         return _shrunk(tree, given), None
     penalties, leaves = _prunings(tree) if settings.prunes_by_loss else (None, np.array([len(tree.leaves)]))
     unit = math.sqrt(tree.impurities[0])
-    trials = [_Trial(data, own, fold, penalties, unit) for own, fold in zip(fold_trees, held, strict=True)]
+    share = round(float(folds.weights.sum() / weights.sum()), 9) or 1.0
+    fold_penalties = None if penalties is None else penalties / share  # a leaf costs a sample as much as the table
+    trials = [_Trial(data, own, fold, fold_penalties, unit) for own, fold in zip(fold_trees, held, strict=True)]
     total = sum(trial.weights.sum() for trial in trials)
     if not total:
         return _shrunk(tree, given), None
@@ -165,5 +177,5 @@ def learn_tree(
     chosen = int(np.argmax(losses <= losses[best] + error))
     if penalties is not None:
         tree = tree.pruned(pruning_steps(tree, penalties) <= chosen)
-    selection = Selection(len(held), seed, tuple(leaves.tolist()), tuple(losses.tolist()), error)
+    selection = Selection(len(held), seed, tuple(leaves.tolist()), tuple(losses.tolist()), error, share)
     return _shrunk(tree, shrinkages[int(table[:, chosen].argmin())]), selection

@@ -24,6 +24,8 @@ def _pruning(model: TreeModel) -> str:
         return "The tree was not pruned."
     if settings.prunes_by_loss and selection:
         folds = f"{N_FOLDS} folds" if selection.n_folds == N_FOLDS else f"{selection.n_folds} of {N_FOLDS} folds"
+        if selection.share < 1:
+            folds += f" of a random {percent(selection.share)} of the rows"
         return (
             "Of its prunings by cost and complexity (Breiman et al. 1984), the smallest was kept whose "
             f"{'squared error' if model.is_regression else 'log loss'} was within a standard error of the best, by "
