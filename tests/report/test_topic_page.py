@@ -9,8 +9,7 @@ from latentia import LDA, Corpus, load
 from latentia.report.charts import Axis, Band, Chart, Line
 from latentia.report.overflow import with_overflow_marked
 from latentia.topics.analysis.segmentation import segment
-from latentia.topics.model import Questions
-from latentia.topics.report.passages import typical_passages
+from latentia.topics.report.passages import TokenSpans, typical_passages
 from latentia.topics.report.segments import passages_page
 from latentia.wording import percent
 from tests.samples import themed_table
@@ -29,7 +28,7 @@ def mixed():
 
 
 def test_a_quotation_tells_its_passages_share_from_its_documents(mixed, tmp_path):
-    first = typical_passages(mixed._study(Questions(), None), [0])[0][0]
+    first = typical_passages(mixed._fitted, [0], TokenSpans(mixed._fitted.corpus))[0][0]
     assert (first.document, first.passage) == (0, 0)
     assert first.passage_share > 0.9 and first.document_share == pytest.approx(0.1, abs=0.03)
     mixed.report(tmp_path / "page.html")
@@ -39,7 +38,8 @@ def test_a_quotation_tells_its_passages_share_from_its_documents(mixed, tmp_path
 
 def test_without_text_whole_documents_are_ranked(mixed, tmp_path):
     mixed.save(tmp_path / "model")
-    first = typical_passages(load(tmp_path / "model")._study(Questions(), None), [0])[0][0]
+    model = load(tmp_path / "model")._fitted
+    first = typical_passages(model, [0], TokenSpans(model.corpus))[0][0]
     assert (first.document, first.passage_share, first.document_share) == (1, None, mixed.doc_topic_[1, 0])
 
 

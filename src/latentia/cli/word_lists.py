@@ -75,6 +75,12 @@ def _names_in_table(path: Path) -> dict[int, str] | None:
     return dict(zip(map(int, table[topics]), table[names], strict=True))
 
 
+def _unquoted(name: str) -> str:
+    """Take off one pair of quotes around the whole name. Any others are part of it."""
+    name = name.strip()
+    return name[1:-1] if len(name) > 1 and name[0] == name[-1] == '"' else name
+
+
 def topic_names(values: Sequence[str]) -> dict[int, str]:
     """Return the names of `--names`. A plain list names topics 0, 1 and so on."""
     names: dict[int, str] = {}
@@ -87,5 +93,5 @@ def topic_names(values: Sequence[str]) -> dict[int, str]:
         numbered = [match for entry in entries if (match := _NAMED.fullmatch(entry))]
         if 0 < len(numbered) < len(entries):
             raise InputError(f"--names {value!r}: give every name its topic's number, as 3=Tax, or none.")
-        names |= {int(match[1]): match[2].strip('"') for match in numbered} or dict(enumerate(entries, len(names)))
+        names |= {int(match[1]): _unquoted(match[2]) for match in numbered} or dict(enumerate(entries, len(names)))
     return names

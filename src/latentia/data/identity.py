@@ -82,6 +82,13 @@ def _sample(cells: pd.Series) -> list[str]:
     return [text for cell in cells.iloc[:: len(cells) // _SAMPLE + 1] if (text := cell_text(cell).strip())]
 
 
+def looks_personal(text: str) -> bool:
+    """Say whether one cell may be a person's name or address."""
+    if not text or text.isdigit():
+        return False
+    return "@" in text or are_addresses([text]) or (text[0].isupper() and bool(_PERSON.fullmatch(text)))
+
+
 def is_personal(name: Any, cells: pd.Series) -> bool:
     """Say whether a column may hold people's names or addresses, by what it is called or by how its cells look."""
     texts = _sample(cells)

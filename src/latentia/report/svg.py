@@ -27,7 +27,11 @@ def _text(x: float, y: float, text: str, more: str = "") -> str:
 
 
 def _lines(x: float, y: float, text: str, more: str) -> str:
-    return "".join(_text(x, y + at * LINE, line, more) for at, line in enumerate(text.split("\n")))
+    """Return one element, however many lines there are, so that a page's script can replace the label."""
+    if "\n" not in text:
+        return _text(x, y, text, more)
+    lines = (_text(x, y + at * LINE, line) for at, line in enumerate(text.split("\n")))
+    return f"<g {more}>{''.join(lines)}</g>"
 
 
 def _scale(axis: Axis, start: float, end: float) -> Scale:
@@ -129,7 +133,7 @@ def to_svg(chart: Chart | Drawing) -> Markup:
     """Return the figure as an `<svg>` element."""
     if isinstance(chart, Drawing):
         return _element(chart, chart.height, map(_shape, chart.shapes))
-    chart = with_lines(chart)
+    given, chart = chart, with_lines(chart)
     left = _left(chart)
     right = chart.width - (14 if chart.x.ticks else 2)
     top = _ROW * (bool(chart.title) + bool(chart.y.label)) + LINE * chart.title.count("\n") + 8
@@ -158,4 +162,4 @@ def to_svg(chart: Chart | Drawing) -> Markup:
         *(_draw(mark, x, y) for mark in chart.marks),
         *legend,
     ]
-    return _element(chart, end, parts)
+    return _element(given, end, parts)

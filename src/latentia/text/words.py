@@ -143,6 +143,10 @@ def word_spans(texts: Sequence[str], tokenizer: Tokenizer) -> IntArray:
     def spans_within(piece: str) -> list[tuple[int, int]]:
         if piece.startswith(_SETTLED):
             return [(0, 0)]
+        if piece.isascii() and piece.isalpha():
+            return [(0, len(piece))]
+        if piece.isascii() and piece[-1] in ",.;:" and piece[:-1].isalpha():
+            return [(0, len(piece) - 1), (len(piece) - 1, len(piece))]
         return [(start, end) for _, start, end in scan(piece, tokenizer.language, tokenizer.unspaced)]
 
     pieces = _number_pieces(texts, tokenizer)

@@ -179,10 +179,10 @@ class TopicResult(FitResult):
     def tables(self) -> Iterator[NamedTable]:
         study, model = self.study, self.study.model
         yield "topics.csv", study.topics.assign(frex_words=list(map(" ".join, study.frex_words)))
-        yield "top_words.csv", tables.word_table(model.estimates, study.top_ids)
+        yield "top_words.csv", tables.with_names(tables.word_table(model.estimates, study.top_ids), model.names)
         if model.has_chain:
             known = known_documents(model, model.corpus, model.state.prior.guide if model.state.prior else None)
-            yield DOCUMENT_TABLE, tables.document_table(model.corpus, model.documents.theta, known)
+            yield DOCUMENT_TABLE, tables.document_table(model.corpus, model.documents.theta, known, model.names)
         optional = {
             "comparison.csv": study.comparison.table() if study.comparison else None,
             "trends.csv": study.prevalence.trend_table(),
@@ -194,10 +194,12 @@ class TopicResult(FitResult):
             "effects.csv": study.effect_table(),
             "curves.csv": study.curve_table(),
         }
-        yield from ((name, table) for name, table in optional.items() if table is not None)
+        for name, table in optional.items():
+            if table is not None:
+                yield name, tables.with_names(table, model.names)
         if self.token_run:
             found = fitting.token_topics(model, np.arange(model.corpus.n_documents), _TOKEN_SAMPLES, self.token_run)
-            yield "token_topics.csv", tables.token_table(model, found)
+            yield "token_topics.csv", tables.with_names(tables.token_table(model, found), model.names)
 
     def files(self) -> Iterator[NamedFile]:
         if self.mallet:
@@ -250,7 +252,7 @@ class AppliedTopics(Result):
         }
 
     def tables(self) -> Iterator[NamedTable]:
-        yield FAMILIES["topics"].applied, tables.document_table(self.corpus, self.shares, self.known)
+        yield FAMILIES["topics"].applied, tables.document_table(self.corpus, self.shares, self.known, self.model.names)
 
 
 def apply_model(

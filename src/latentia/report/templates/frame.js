@@ -2,7 +2,7 @@
 
 // Makes an element. Children that are strings become text, never markup.
 function element(tag, attributes, ...children) {
-  const isDrawn = ["svg", "rect", "text", "path"].includes(tag);
+  const isDrawn = ["svg", "g", "rect", "circle", "text", "path"].includes(tag);
   const made = isDrawn ? document.createElementNS(document.querySelector("svg").namespaceURI, tag) : document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
   made.append(...children);
@@ -17,10 +17,10 @@ function download(blob, name) {
 
 async function saveFigure(figure, kind) {
   const drawing = figure.querySelector("svg").cloneNode(true);
-  const [, , width, height] = drawing.getAttribute("viewBox").split(" ").map(Number);
+  const [x, y, width, height] = drawing.getAttribute("viewBox").split(" ").map(Number);
   drawing.setAttribute("width", width);
   drawing.setAttribute("height", height);
-  drawing.prepend(element("rect", { width, height, fill: "#fff" }));
+  drawing.prepend(element("rect", { x, y, width, height, fill: "#fff" }));
   const source = new XMLSerializer().serializeToString(drawing);
   const name = `${figure.dataset.name}.${kind}`;
   if (kind === "svg") return download(new Blob([source], { type: "image/svg+xml" }), name);

@@ -1,6 +1,6 @@
 """The tidy tables of a topic study."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -32,16 +32,24 @@ def word_table(estimates: TopicEstimates, words: IntArray, level: float = 0.95) 
     )
 
 
-def document_table(corpus: Prepared, shares: FloatArray, known: BoolArray) -> Iterator[pd.DataFrame]:
+def with_names(table: pd.DataFrame, names: Mapping[int, str]) -> pd.DataFrame:
+    """Add a column of names at the end for each column of topics' numbers, if any topic has a name."""
+    columns = [column for column in ("topic", "other", "top_topic") if names and column in table]
+    return table.assign(**{f"{column}_name": table[column].map(dict(names)).fillna("") for column in columns})
+
+
+def document_table(
+    corpus: Prepared, shares: FloatArray, known: BoolArray, names: Mapping[int, str]
+) -> Iterator[pd.DataFrame]:
     """Yield, some rows at a time, the input's other columns, then each document's length, top topic and shares.
 
     A document of which nothing is `known` has the prior's shares, and no top topic.
     """
-    names, step = [f"topic_{topic}" for topic in range(shares.shape[1])], _CELLS_AT_ONCE // shares.shape[1]
+    headings, step = [f"topic_{topic}" for topic in range(shares.shape[1])], _CELLS_AT_ONCE // shares.shape[1]
     for rows in (slice(first, first + step) for first in range(0, len(shares), step)):
         top = pd.Series(shares[rows].argmax(axis=1), dtype="Int64").where(known[rows])
-        found = pd.DataFrame({"n_tokens": corpus.lengths[rows], "top_topic": top})
-        found = pd.concat([found, pd.DataFrame(shares[rows].round(8), columns=names)], axis=1)
+        found = with_names(pd.DataFrame({"n_tokens": corpus.lengths[rows], "top_topic": top}), names)
+        found = pd.concat([found, pd.DataFrame(shares[rows].round(8), columns=headings)], axis=1)
         yield beside(corpus.metadata.iloc[rows].reset_index(drop=True), found)
 
 

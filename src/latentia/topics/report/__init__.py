@@ -1,6 +1,10 @@
 """The report of a topic study."""
 
+import hashlib
 from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
 
 from latentia.core.parameters import parameter
 from latentia.report.charts import Chart
@@ -9,9 +13,12 @@ from latentia.report.result import Page
 from latentia.topics.analysis import comparison, stability
 from latentia.topics.analysis.study import Study
 from latentia.topics.report import figures, methods
+from latentia.topics.report.documents import list_documents
 from latentia.topics.report.effects import EffectFigures
 from latentia.topics.report.explorer import explorer_data
-from latentia.topics.report.passages import typical_passages
+from latentia.topics.report.passages import TokenSpans, typical_passages
+from latentia.topics.report.queries import query_rules
+from latentia.topics.report.sources import sources
 from latentia.topics.report.tree import tree_drawing
 
 MOST_SHOWN = 200  # topics; the tables have them all
@@ -27,6 +34,28 @@ def _all_figures(
     yield from figures.word_charts(study, shown)
 
 
+def _naming(study: Study) -> dict[str, Any]:
+    """Return the topics' names and words. A browser keeps new names under the key, which no other model has."""
+    topics = range(study.model.n_topics)
+    names = [study.model.names.get(topic, "") for topic in topics]
+    key = hashlib.sha256(ascii((names, study.top_words)).encode()).hexdigest()[:16]
+    return {"names": names, "words": list(map(study.word_label, topics)), "key": key}
+
+
+def _documents(study: Study, shown: list[int], charts: figures.Figures) -> dict[str, Any]:
+    """Return the quotations with their sources, and the list of documents."""
+    if not study.model.has_chain:
+        return {"listing": None}
+    spans = TokenSpans(study.model.corpus)
+    quotes = typical_passages(study.model, shown, spans)
+    quoted = [quote.document for own in quotes.values() for quote in own]
+    return {
+        "passages": quotes,
+        "sources": dict(zip(quoted, sources(study, np.array(quoted, int)), strict=True)),
+        "listing": list_documents(study, quotes, spans, charts.points),
+    }
+
+
 def topics_page(study: Study) -> Page:
     """Return the report."""
     model, prevalence = study.model, study.prevalence
@@ -34,6 +63,8 @@ def topics_page(study: Study) -> Page:
     charts = figures.Figures.of(study, shown)
     effects = EffectFigures.of(study, shown)
     sections = [("findings", "Findings"), ("topics", "Topics")]
+    if model.has_chain:
+        sections.append(("documents", "Documents"))
     if effects.terms:
         sections.append(("effects", "Effects"))
     if prevalence.trends:
@@ -51,6 +82,7 @@ def topics_page(study: Study) -> Page:
     if corpus:
         sections.append(("corpus", "Corpus"))
     sections.append(("methods", "Methods"))
+    explorer = explorer_data(model.estimates, shown)
     context = {
         "title": f"Topics of {corpus.name}" if corpus and corpus.name else "Topics",
         "sections": sections,
@@ -62,8 +94,10 @@ def topics_page(study: Study) -> Page:
         "rows": study.topics.to_dict("records"),
         "charts": charts,
         "effects": effects,
-        "passages": typical_passages(study, shown) if corpus else {},
-        "explorer": explorer_data(model.estimates, shown),
+        **_documents(study, shown, charts),
+        "explorer": explorer,
+        "queries": query_rules(model.outline.rules, explorer["words"], corpus.texts if corpus else ()),
+        "naming": _naming(study),
         "tree": tree,
         "merge_example": parameter("merge", study.tree[0].name) if tree else "",
         "together": study.cooccurrence.table()[: min(study.cooccurrence.n_together, _PAIRS)].to_dict("records")

@@ -42,6 +42,7 @@ def explorer_data(estimates: TopicEstimates, shown: list[int]) -> dict[str, Any]
     return {
         "bars": BARS,
         "words": [estimates.vocabulary[word] for word in words],
+        "hasAllWords": bool(len(words) >= used.sum()),
         "counts": estimates.word_counts[words].tolist(),
         "found": found,  # topic, percent, topic, percent…
         "topics": {

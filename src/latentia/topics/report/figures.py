@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentia.core.arrays import BoolArray, FloatArray
+from latentia.core.arrays import BoolArray, FloatArray, IntArray
 from latentia.io.dates import Times
 from latentia.report.charts import (
     BLUE,
@@ -110,31 +110,37 @@ def _lengths(model: TopicModel) -> Chart | None:
     return Chart("lengths", "Lengths of the documents", x, number_axis("documents", [0, max(counts.max(), 4)]), [bars])
 
 
-class _Points(NamedTuple):
+class TrendPoints(NamedTuple):
     """The raw points under the trends."""
 
     times: FloatArray
     shares: FloatArray  # (points, topics)
     series: list[tuple[str, str, BoolArray]]  # label, colour and mask
     caption: str
+    documents: IntArray  # those that have a time
+    dots: IntArray  # the point that each of them belongs to
+    stretches: list[str]  # each point's span of time, unless a point is a document
 
 
-def _points(study: Study, times: Times) -> _Points:
+def _points(study: Study, times: Times) -> TrendPoints:
     timed, groups = study.design.timed, study.design.groups
     values, shares = times.values[timed], study.model.documents.theta[timed]
+    documents = np.flatnonzero(timed)
     if len(values) > _MOST_DOTS:
         _, slices, sizes = np.unique(((values - values.min()) / np.ptp(values) * _SLICES).round(), False, True, True)
         means = np.array([np.bincount(slices, column) / sizes for column in (values, *shares.T)]).T
         series = [("", GREY, sizes > 0)]
-        return _Points(
-            means[:, 0], means[:, 1:], series, "A dot is the mean of the documents in a short stretch of time."
-        )
+        ordered, ends = np.sort(values), np.cumsum(sizes)
+        spans = zip(times.cells(ordered[ends - sizes]), times.cells(ordered[ends - 1]), strict=True)
+        stretches = [" to ".join(map(str, dict.fromkeys(span))) for span in spans]
+        caption = "A dot is the mean of the documents in a short stretch of time."
+        return TrendPoints(means[:, 0], means[:, 1:], series, caption, documents, slices, stretches)
     codes = groups.codes[timed] if groups else np.full(len(values), -1)
     names = groups.names[: len(PALETTE) - (len(groups.names) > len(PALETTE))] if groups else []
     series = [(shorten(name, 24), PALETTE[code], codes == code) for code, name in enumerate(names)]
     if (rest := (codes < 0) | (codes >= len(names))).any():
         series.append(("others" if groups else "", GREY, rest))
-    return _Points(values, shares, series, "A dot is a document.")
+    return TrendPoints(values, shares, series, "A dot is a document.", documents, np.arange(len(values)), [])
 
 
 def with_breaks(trends: Trends, topic: int) -> list[FloatArray]:
@@ -152,7 +158,7 @@ def _curve(trends: Trends, topic: int) -> list[Mark]:
     return [Band(x, low, high, GREY, 0.2), Line(x, mean, INK)]
 
 
-def _trend(study: Study, trends: Trends, times: Times, points: _Points, topic: int) -> tuple[Chart, Chart]:
+def _trend(study: Study, trends: Trends, times: Times, points: TrendPoints, topic: int) -> tuple[Chart, Chart]:
     """Return a topic's chart, and a small one for the overview."""
     shares, curve = points.shares[:, topic], _curve(trends, topic)
     top = max(
@@ -211,23 +217,20 @@ class Figures(NamedTuple):
     comparison: list[Chart]
     trends: dict[int, tuple[Chart, Chart]]
     groups: dict[int, Chart]
-    dots: str  # what a dot in a trend stands for
+    points: TrendPoints | None
 
     @classmethod
     def of(cls, study: Study, shown: list[int]) -> "Figures":
         """Make the charts for these topics."""
         model, design = study.model, study.design
         trends, contrasts = study.prevalence.trends, study.prevalence.contrasts
-        over_time, by_group, dots = {}, {}, ""
+        over_time, by_group, points = {}, {}, None
         if trends and design.times:
             points = _points(study, design.times)
-            over_time, dots = (
-                {topic: _trend(study, trends, design.times, points, topic) for topic in shown},
-                points.caption,
-            )
+            over_time = {topic: _trend(study, trends, design.times, points, topic) for topic in shown}
         if contrasts and design.groups:
             by_group = {topic: _groups(study, contrasts, design.groups, topic) for topic in shown}
-        return cls(_map(study, shown), _lengths(model), _trace(model), _comparison(model), over_time, by_group, dots)
+        return cls(_map(study, shown), _lengths(model), _trace(model), _comparison(model), over_time, by_group, points)
 
     def all(self) -> list[Chart]:
         """Return the charts that are worth a file."""

@@ -7,12 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from latentia.core.arrays import IntArray
-from latentia.data.identity import is_personal
-from latentia.io.tidy import cell_text
 from latentia.text.markup import FILLER, blank_markup
+from latentia.text.prepared import Prepared
 from latentia.text.tokens import Tokens
 from latentia.topics.analysis.rankings import best
-from latentia.topics.analysis.study import Study
 from latentia.topics.model import TopicModel
 from latentia.wording import shorten
 
@@ -30,21 +28,25 @@ Spans = list[tuple[int, int]]
 class Quote(NamedTuple):
     """Part of a passage."""
 
-    source: str
     document: int
-    passage: int | None  # None if the whole document is meant
+    passage: int | None  # from 0 within the document; None if the whole document is meant
     passage_share: float | None  # of its tokens that are in the topic; None if the document is not cut
     document_share: float
     pieces: Pieces
 
 
-def _source(study: Study, document: int) -> str:
-    metadata, (times, groups, units, *_) = study.model.corpus.metadata, study.design
-    columns = [each.column for each in (units, groups, times) if each]
-    cells = [cell_text(metadata[name].iloc[document]) for name in dict.fromkeys(columns) if name in metadata]
-    own_id = study.model.corpus.ids.iloc[[document]]
-    place = f"document {document + 1:,}" if is_personal("id", own_id) else f"id {own_id.iloc[0]}"
-    return " · ".join(shorten(cell, 90) for cell in [*cells, place] if cell)
+class TokenSpans:
+    """Where documents' tokens start and end in their texts. Finding that is slow, so it is done once for each."""
+
+    def __init__(self, corpus: Prepared) -> None:
+        self._corpus = corpus
+        self._known: dict[int, IntArray] = {}
+
+    def of(self, documents: list[int]) -> dict[int, IntArray]:
+        """Return each document's spans, of shape (tokens, 2)."""
+        if texts := {document: self._corpus.texts[document] for document in documents if document not in self._known}:
+            self._known |= self._corpus.locate(texts)
+        return {document: self._known[document] for document in documents}
 
 
 def _quote(text: str, spans: Spans, marked: list[bool]) -> Pieces:
@@ -111,28 +113,27 @@ def _candidates(model: TopicModel) -> list[IntArray]:
     return np.split(kept[1].astype(np.int64), np.searchsorted(kept[0], np.arange(1, model.n_topics)))
 
 
-def _word_lists(study: Study, topic: int, ranked: IntArray) -> Iterator[Quote]:
-    model, tokens = study.model, study.model.corpus.tokens
+def _word_lists(model: TopicModel, topic: int, ranked: IntArray) -> Iterator[Quote]:
+    tokens = model.corpus.tokens
     for document in _choose(tokens, np.arange(model.corpus.n_documents), ranked):
         own = slice(*tokens.offsets[document : document + 2])
         if len(words := tokens.words[own][model.state.assignments[own] == topic]):
             share = model.documents.theta[document, topic]
-            yield Quote(_source(study, document), document, None, None, share, _word_list(model, topic, words))
+            yield Quote(document, None, None, share, _word_list(model, topic, words))
 
 
-def typical_passages(study: Study, topics: list[int]) -> dict[int, list[Quote]]:
+def typical_passages(model: TopicModel, topics: list[int], located: TokenSpans) -> dict[int, list[Quote]]:
     """Return the passages that have most of their tokens in each topic, from different documents.
 
     Without running text there are no passages to read, so whole documents are ranked, and their words listed.
     """
-    model, corpus = study.model, study.model.corpus
+    corpus = model.corpus
     if not corpus.texts:
         typical = typical_documents(model, topics, _CANDIDATES)
-        return {topic: list(_word_lists(study, topic, typical[topic])) for topic in topics}
+        return {topic: list(_word_lists(model, topic, typical[topic])) for topic in topics}
     ranked, documents = _candidates(model), corpus.passages.documents
     chosen = [(topic, at) for topic in topics for at in _choose(corpus.passage_tokens, documents, ranked[topic])]
-    texts = {document: corpus.texts[document] for document in documents[[at for _, at in chosen]].tolist()}
-    spans = corpus.locate(texts) if texts else {}
+    spans = located.of(documents[[at for _, at in chosen]].tolist())
 
     quotes: dict[int, list[Quote]] = {topic: [] for topic in topics}
     for topic, passage in chosen:
@@ -141,8 +142,9 @@ def typical_passages(study: Study, topics: list[int]) -> dict[int, list[Quote]]:
         size = min(_WINDOW, len(in_topic))
         skipped = int(np.convolve(in_topic, np.ones(size), "valid").argmax())
         window = spans[document][first - corpus.tokens.offsets[document] + skipped :][:size]
-        pieces = _quote(blank_markup(texts[document]), window.tolist(), in_topic[skipped:][:size].tolist())
+        pieces = _quote(blank_markup(corpus.texts[document]), window.tolist(), in_topic[skipped:][:size].tolist())
         passage_share = float(in_topic.mean()) if len(in_topic) < corpus.lengths[document] else None
         document_share = model.documents.theta[document, topic]
-        quotes[topic].append(Quote(_source(study, document), document, passage, passage_share, document_share, pieces))
+        place = passage - int(corpus.passages.of_document[document])
+        quotes[topic].append(Quote(document, place, passage_share, document_share, pieces))
     return quotes
