@@ -1,5 +1,6 @@
 """Drawing a chart or a diagram as SVG that needs no style sheet, so that it can be saved from the page as it is."""
 
+import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
 
@@ -36,20 +37,21 @@ def _lines(x: float, y: float, text: str, more: str) -> str:
 
 def _scale(axis: Axis, start: float, end: float) -> Scale:
     return lambda values: (
-        start + np.clip((np.asarray(values) - axis.low) / (axis.high - axis.low), 0, 1) * (end - start)
+        start + np.minimum(np.maximum((np.asarray(values) - axis.low) / (axis.high - axis.low), 0), 1) * (end - start)
     )
 
 
 def _runs(*columns: FloatArray) -> Iterator[FloatArray]:
     """Yield the stretches between rows that have a NaN."""
     rows = np.column_stack(columns).round(1)
-    for run in np.split(rows, np.flatnonzero(np.isnan(rows).any(axis=1))):
-        if len(run := run[~np.isnan(run).any(axis=1)]):
-            yield run
+    gaps = np.flatnonzero(np.isnan(rows).any(axis=1)).tolist()
+    for before, after in itertools.pairwise([-1, *gaps, len(rows)]):
+        if after > before + 1:
+            yield rows[before + 1 : after]
 
 
 def _through(points: FloatArray) -> str:
-    return "M" + " ".join(f"{number:g}" for number in points.ravel().tolist())
+    return "M" + " ".join(["%g"] * points.size) % tuple(points.ravel().tolist())
 
 
 def _draw(mark: Mark, x: Scale, y: Scale) -> str:
@@ -61,7 +63,8 @@ def _draw(mark: Mark, x: Scale, y: Scale) -> str:
         outlines = (np.vstack([run[:, :2], run[::-1, ::2]]) for run in _runs(x(mark.x), y(mark.low), y(mark.high)))
         return f'<path d="{"".join(map(_through, outlines))}" fill="{mark.color}" opacity="{mark.opacity:g}"/>'
     if isinstance(mark, Dots):  # strokes of no length with round ends: a third of the bytes of circles
-        path = "".join(f"M{across:.0f} {down:.0f}h.1" for across, down in zip(x(mark.x), y(mark.y), strict=True))
+        points = np.column_stack([x(mark.x), y(mark.y)])
+        path = "M%.0f %.0fh.1" * len(points) % tuple(points.ravel().tolist())
         style = f'stroke="{mark.color}" stroke-width="{mark.size:g}" stroke-linecap="round" opacity="{mark.opacity:g}"'
         return f'<path d="{path}" {style}/>'
     return _bubble(mark, float(x(mark.x)), float(y(mark.y)))

@@ -42,7 +42,7 @@ def _naming(study: Study) -> dict[str, Any]:
     return {"names": names, "words": list(map(study.word_label, topics)), "key": key}
 
 
-def _documents(study: Study, shown: list[int], charts: figures.Figures) -> dict[str, Any]:
+def _documents(study: Study, shown: list[int], charts: figures.Figures, effects: EffectFigures) -> dict[str, Any]:
     """Return the quotations with their sources, and the list of documents."""
     if not study.model.has_chain:
         return {"listing": None}
@@ -52,7 +52,7 @@ def _documents(study: Study, shown: list[int], charts: figures.Figures) -> dict[
     return {
         "passages": quotes,
         "sources": dict(zip(quoted, sources(study, np.array(quoted, int)), strict=True)),
-        "listing": list_documents(study, quotes, spans, charts.points),
+        "listing": list_documents(study, quotes, spans, charts.points, len([*charts.all(), *effects.all()])),
     }
 
 
@@ -94,7 +94,7 @@ def topics_page(study: Study) -> Page:
         "rows": study.topics.to_dict("records"),
         "charts": charts,
         "effects": effects,
-        **_documents(study, shown, charts),
+        **_documents(study, shown, charts, effects),
         "explorer": explorer,
         "queries": query_rules(model.outline.rules, explorer["words"], corpus.texts if corpus else ()),
         "naming": _naming(study),

@@ -20,7 +20,8 @@ from latentia.wording import shorten
 
 MOST_DOCUMENTS = 5000
 TEXT_BYTES = 3_000_000  # for whole texts
-_LIST_BYTES = 2_500_000  # for all else
+_LIST_BYTES = 2_500_000  # for ids, columns, shares and openings
+_FREE_CHARTS, _MOST_CHARTS = 200, 750  # between these, the charts take over the documents' room
 _ROW_BYTES = 170  # about what a document's numbers take
 _MOST_PASSAGES = 50_000
 _TYPICAL = 10  # documents of each topic
@@ -89,12 +90,12 @@ def _passage_texts(corpus: Prepared, document: int, spans: IntArray) -> list[str
     return [text[start:stop].replace(FILLER, "").strip() for start, stop in itertools.pairwise(cuts)]
 
 
-def _rows(study: Study, wanted: list[int], n_linked: int) -> dict[int, dict[str, Any]]:
+def _rows(study: Study, wanted: list[int], n_linked: int, room: float) -> dict[int, dict[str, Any]]:
     """Return the first `n_linked` documents, and further ones while there is room. Texts go to the first that fit."""
     corpus, documents = study.model.corpus, np.array(wanted)
     ids, cells = public_ids(corpus, documents), source_cells(study, documents)
     words = [] if corpus.texts else list(_frequent_words(corpus, documents))
-    rows, list_room, text_room = {}, _LIST_BYTES, TEXT_BYTES
+    rows, list_room, text_room = {}, room * _LIST_BYTES, room * TEXT_BYTES
     for at, (document, shares) in enumerate(zip(wanted, _main_shares(study.model, documents), strict=True)):
         if at >= n_linked and list_room <= 0:
             break
@@ -148,7 +149,7 @@ def _dots(points: TrendPoints | None, rows: dict[int, dict[str, Any]]) -> dict[s
 
 
 def list_documents(
-    study: Study, quotes: dict[int, list[Quote]], spans: TokenSpans, points: TrendPoints | None
+    study: Study, quotes: dict[int, list[Quote]], spans: TokenSpans, points: TrendPoints | None, n_charts: int
 ) -> Listing:
     """Choose the quoted documents, one for each dot, each topic's most typical ones, and then an even spread."""
     model = study.model
@@ -158,7 +159,8 @@ def list_documents(
         linked += firsts[_spread(len(firsts))].tolist()
     typical = _by_turns([own.tolist() for own in typical_documents(model, list(quotes), _TYPICAL).values()])
     wanted = list(dict.fromkeys([*linked, *typical, *_spread(model.corpus.n_documents)]))
-    rows = _rows(study, wanted[: max(MOST_DOCUMENTS, len(set(linked)))], len(set(linked)))
+    room = float(np.interp(n_charts, [_FREE_CHARTS, _MOST_CHARTS], [1, 0.1]))
+    rows = _rows(study, wanted[: max(MOST_DOCUMENTS, len(set(linked)))], len(set(linked)), room)
     n_whole = sum("text" in row for row in rows.values())
     _add_passages(model, rows, list(itertools.chain(*quotes.values())), spans)
     data = {

@@ -1,9 +1,11 @@
 """The data behind the page's relevance slider and its search."""
 
+import itertools
 from typing import Any
 
 import numpy as np
 
+from latentia.core.arrays import BoolArray, FloatArray, IntArray
 from latentia.topics.analysis.rankings import best, word_probabilities
 from latentia.topics.estimates import TopicEstimates
 
@@ -17,11 +19,28 @@ def _rounded(values: Any) -> list[float]:
     return [float(f"{value:.4g}") for value in values.tolist()]
 
 
+def _contenders(probabilities: FloatArray, lifts: FloatArray) -> IntArray:
+    """Return the words that a position of the slider could show, and few others.
+
+    A word's relevance lies between its probability's and its lift's, so it needs no look if `BARS` words beat it
+    in both. The words that lead at either end and in the middle are tried as those.
+    """
+    is_open = lifts > 0
+    for leaders in best(probabilities * is_open, BARS), best(lifts, BARS), best(probabilities * lifts, BARS):
+        is_open &= (probabilities >= probabilities[leaders].min()) | (lifts >= lifts[leaders].min())
+    return np.flatnonzero(is_open)
+
+
+def _bar_words(probabilities: FloatArray, overall: FloatArray, used: BoolArray) -> IntArray:
+    words = _contenders(probabilities, used * probabilities / overall)
+    scores = probabilities[words] * overall[words] ** (np.linspace(0, 1, _STEPS + 1)[:, None] - 1)
+    return np.unique(words[np.argsort(-scores, axis=1, kind="stable")[:, :BARS]])
+
+
 def explorer_data(estimates: TopicEstimates, shown: list[int]) -> dict[str, Any]:
     """Return, for each topic, every word that some position of the slider shows; and each word's topics."""
     overall, used = word_probabilities(estimates), estimates.word_counts > 0
-    discounts = [used * overall ** (weight - 1) for weight in np.linspace(0, 1, _STEPS + 1)]
-    candidates = {topic: np.unique([best(estimates.phi[topic] * each, BARS) for each in discounts]) for topic in shown}
+    candidates = {topic: _bar_words(estimates.phi[topic], overall, used) for topic in shown}
     padded = np.zeros((len(estimates.phi), max(map(len, candidates.values()))), np.int64)
     for topic, words in candidates.items():
         padded[topic, : len(words)] = words
@@ -34,11 +53,12 @@ def explorer_data(estimates: TopicEstimates, shown: list[int]) -> dict[str, Any]
     place = dict(zip(words.tolist(), range(len(words)), strict=True))
     counts = np.maximum(estimates.phi[:, words].T * estimates.topic_weights - estimates.beta, 1e-12)
     parts = (counts / counts.sum(axis=1, keepdims=True))[:, shown]
-    found: list[list[int]] = [[] for _ in words]
-    for row, column in zip(
-        *np.nonzero(parts >= np.minimum(_LEAST_PART, parts.max(axis=1, keepdims=True))), strict=True
-    ):
-        found[row] += shown[column], round(100 * parts[row, column])
+    rows, columns = np.nonzero(parts >= np.minimum(_LEAST_PART, parts.max(axis=1, keepdims=True)))
+    pairs = (
+        np.column_stack([np.array(shown)[columns], (100 * parts[rows, columns]).round().astype(int)]).ravel().tolist()
+    )
+    edges = (2 * np.searchsorted(rows, np.arange(len(words) + 1))).tolist()
+    found = [pairs[first:end] for first, end in itertools.pairwise(edges)]
     return {
         "bars": BARS,
         "words": [estimates.vocabulary[word] for word in words],

@@ -39,7 +39,10 @@ function chartLabel(drawn) {
 // A longer name needs more room, which the chart gains at its top or on its left.
 function enlarger(svg) {
   const [, , width, height] = svg.getAttribute("viewBox").split(" ").map(Number);
-  return (left, top) => svg.setAttribute("viewBox", `${-left} ${-top} ${width + left} ${height + top}`);
+  return (left, top) => {
+    svg.setAttribute("viewBox", `${-left} ${-top} ${width + left} ${height + top}`);
+    if (left) svg.parentElement.style.maxWidth = `max(34rem, ${width + left}px)`;
+  };
 }
 
 function titleWriter(svg, topic) {

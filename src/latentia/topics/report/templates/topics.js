@@ -113,7 +113,7 @@ function drawSearch() {
     };
     return button;
   });
-  matches.replaceChildren(sentences.join(" "), others.length ? " Other words: " : "", ...others);
+  matches.replaceChildren(sentences.join(" "), others.length ? element("span", { class: "others" }, "Other words: ", ...others) : "");
 }
 
 function drawExamples() {
