@@ -74,6 +74,12 @@ def test_search_finds_a_words_topic(page):
 
 def test_users_text_stays_text(page, folder):
     expect(page.locator("article:visible blockquote p").first).to_contain_text(HOSTILE)
+    page.locator("article:visible cite a").first.click()
+    expect(page.locator("#reading .passage p").first).to_contain_text(HOSTILE)
+    page.fill("#name", HOSTILE)
+    for field in "#find", "#search":
+        page.fill(field, HOSTILE)
+    page.reload()
     assert page.locator("img").count() == 0
     assert page.evaluate("window.hacked") is None
     assert pd.read_csv(folder / "document_topics.csv")["title"].str.startswith("'=SUM(").all()
@@ -99,5 +105,6 @@ def test_figures_are_saved_as_files(folder):
 def test_it_fits_a_phone_and_prints_every_topic(page):
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+    page.pdf()
     page.emulate_media(media="print")
-    expect(page.locator("article:visible .words svg")).to_have_count(3)
+    expect(page.locator("article:visible .words svg[viewBox]")).to_have_count(3)

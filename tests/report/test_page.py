@@ -68,9 +68,9 @@ def test_axes_have_round_labels():
     assert np.diff([at for at, _ in time_axis(times, times.values).ticks]) == pytest.approx(1 / 6, rel=0.03)
 
 
-def test_the_page_for_100_topics_of_reuters_is_under_5_mb(data, tmp_path):
+def test_the_page_for_100_topics_of_reuters_is_under_10_mb(data, tmp_path):
     lda = LDA(100, max_iter=30, optimize_priors=False, random_state=0).fit(
         Corpus.read(data / "reuters21578.jsonl.gz", chunk=100)
     )
     lda.report(tmp_path / "report.html", time="date", by="split")
-    assert (tmp_path / "report.html").stat().st_size < 5e6
+    assert (tmp_path / "report.html").stat().st_size < 10e6

@@ -1,18 +1,23 @@
 """What the topic page says, without a browser."""
 
+import json
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from latentia import LDA, Corpus, load
 from latentia.report.charts import Axis, Band, Chart, Line
 from latentia.report.overflow import with_overflow_marked
+from latentia.topics.analysis.rankings import spell, top_words
 from latentia.topics.analysis.segmentation import segment
+from latentia.topics.report import documents
+from latentia.topics.report.explorer import BARS, explorer_data
 from latentia.topics.report.passages import TokenSpans, typical_passages
 from latentia.topics.report.segments import passages_page
 from latentia.wording import percent
-from tests.samples import themed_table
+from tests.samples import generated_counts, themed_table
 
 TEXTS = themed_table()["text"].tolist()
 FARM, SEA, MUSIC = TEXTS[0], TEXTS[1], TEXTS[-1]
@@ -72,3 +77,49 @@ def test_a_passages_tallest_bar_has_its_colour(themed_model, penalty):
     tallest = np.argmax([band.low - band.high for band in bands], axis=0)[::2]
     topics = found.table["top_topic"].repeat(found.table["n_sentences"])
     assert [bands[row].color for row in tallest] == [shown.colours[topic] for topic in topics]
+
+
+def listed(path):
+    return json.loads(re.search('id="documents-data">(.*?)</script>', path.read_text("utf-8"))[1])["rows"]
+
+
+def test_passages_add_up_to_their_text_and_have_their_topics(mixed, tmp_path):
+    mixed.report(tmp_path / "page.html")
+    passages = listed(tmp_path / "page.html")[0]["passages"]
+    assert " ".join(text for *_, text in passages) == " ".join([SEA, *TEXTS[3:30:3]])
+    assert [topic for topic, *_ in passages] == [0] + [1] * 9
+
+
+def test_a_large_corpus_gets_a_stated_selection_with_all_that_is_quoted(mixed, tmp_path, monkeypatch):
+    monkeypatch.setattr(documents, "MOST_DOCUMENTS", 12)
+    monkeypatch.setattr(documents, "TEXT_BYTES", 1000)
+    mixed.report(tmp_path / "page.html")
+    page, rows = (tmp_path / "page.html").read_text("utf-8"), listed(tmp_path / "page.html")
+    assert len(rows) == 12 and "lists 12 of the 16 documents" in page and "whole text of 1 document," in page
+    by_number = {row["number"]: row for row in rows}
+    quoted = re.findall(r'<cite><a href="#document-(\d+)&amp;passage=(\d+)', page)
+    assert quoted and all(by_number[int(number)]["passages"][int(at) - 1][2] for number, at in quoted)
+    assert [len(passage) for passage in by_number[1]["passages"]].count(2) >= 8
+
+
+def test_every_position_of_the_slider_has_its_words():
+    estimates = LDA(5, max_iter=20, random_state=0).fit(generated_counts(5, 100)[0])._fitted.estimates
+    data = explorer_data(estimates, list(range(5)))
+    for weight in np.linspace(0, 1, 21).tolist():
+        for topic, words in enumerate(spell(estimates, top_words(estimates, BARS, "relevance", weight))):
+            assert set(words) <= {data["words"][at] for at in data["topics"][topic]["words"]}
+
+
+def test_names_reach_every_table_and_figure_uncut(latentia, themed_csv, tmp_path):
+    name = "Ships and the crews that sail them, from the harbour to the end of the voyage"
+    flags = "--time", "year", "--by", "theme", "--figures", "svg", "--iterations", 20, "--token-topics"
+    latentia("topics", "fit", themed_csv, "-k", 3, *flags, "--names", f"0={name}", "-o", tmp_path)
+    tables = {path.name: pd.read_csv(path) for path in tmp_path.glob("*.csv") if path != themed_csv}
+    assert len(tables) > 8 and (tables.pop("topics.csv")["name"] == name).tolist() == [True, False, False]
+    for table in tables.values():
+        for column in {"topic", "other", "top_topic"} & set(table):
+            assert ((table[column] == 0) == (table[f"{column}_name"] == name)).all()
+    for figure in "tree", "topic-0-words", "topic-0-time", "topic-0-groups", "topic-0-group-time":
+        assert name in " ".join(
+            re.findall("<text[^>]*>([^<]*)", (tmp_path / f"figures/{figure}.svg").read_text("utf-8"))
+        )

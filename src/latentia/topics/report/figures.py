@@ -158,18 +158,17 @@ def _curve(trends: Trends, topic: int) -> list[Mark]:
     return [Band(x, low, high, GREY, 0.2), Line(x, mean, INK)]
 
 
-def _trend(study: Study, trends: Trends, times: Times, points: TrendPoints, topic: int) -> tuple[Chart, Chart]:
+def _trend(
+    study: Study, trends: Trends, x: Axis, small_x: Axis, points: TrendPoints, topic: int
+) -> tuple[Chart, Chart]:
     """Return a topic's chart, and a small one for the overview."""
     shares, curve = points.shares[:, topic], _curve(trends, topic)
     top = max(
         np.minimum(trends.high[:, topic], 1.5 * trends.mean[:, topic].max()).max(), float(np.quantile(shares, 0.995))
     )
     dots = [Dots(points.times[mask], shares[mask], color, 4, 0.7, label) for label, color, mask in points.series]
-    span, title = [*points.times, *trends.times], topic_title(study, topic, "over time")
-    large = Chart(
-        f"topic-{topic}-time", title, time_axis(times, span), share_axis("share of a document", top), [*dots, *curve]
-    )
-    small_x = time_axis(times, span, 3)._replace(label="")
+    title = topic_title(study, topic, "over time")
+    large = Chart(f"topic-{topic}-time", title, x, share_axis("share of a document", top), [*dots, *curve])
     small = Chart(title, "", small_x, share_axis("", 1.3 * trends.mean[:, topic].max(), 3), curve, 205, 108)
     return with_overflow_marked(large), with_overflow_marked(small)
 
@@ -227,7 +226,9 @@ class Figures(NamedTuple):
         over_time, by_group, points = {}, {}, None
         if trends and design.times:
             points = _points(study, design.times)
-            over_time = {topic: _trend(study, trends, design.times, points, topic) for topic in shown}
+            span = np.concatenate([points.times, trends.times])
+            x, small_x = time_axis(design.times, span), time_axis(design.times, span, 3)._replace(label="")
+            over_time = {topic: _trend(study, trends, x, small_x, points, topic) for topic in shown}
         if contrasts and design.groups:
             by_group = {topic: _groups(study, contrasts, design.groups, topic) for topic in shown}
         return cls(_map(study, shown), _lengths(model), _trace(model), _comparison(model), over_time, by_group, points)

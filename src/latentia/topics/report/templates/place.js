@@ -5,6 +5,7 @@
 let place = {};
 const drawers = [];
 const lastFocus = new Map(); // by address
+let scrolling; // a timer
 let typing; // the field whose changes share the present step in the history
 
 const byId = (id) => document.getElementById(id);
@@ -47,11 +48,16 @@ function reveal() {
   target.focus({ preventScroll: true });
 }
 
+function rememberScroll() {
+  history.replaceState({ scrollY }, "");
+}
+
 function go(changes, field) {
   const next = { ...place, ...changes };
   const isSameStep = (field && field === typing) || addressOf(next) === location.hash;
   lastFocus.set(location.hash, document.activeElement);
-  history[isSameStep ? "replaceState" : "pushState"]("visited", "", addressOf(next));
+  if (!isSameStep) rememberScroll();
+  history[isSameStep ? "replaceState" : "pushState"]({ scrollY }, "", addressOf(next));
   typing = field;
   showPlace(next);
 }
@@ -63,13 +69,13 @@ function followLink(hash) {
   reveal();
 }
 
-// The browser itself scrolls back to where a reader was. Only a new address has to be scrolled to.
+// A browser would scroll back before the place is drawn, when the page has another height. So it is done here.
 function followAddress() {
   typing = undefined;
   showPlace(parseAddress(location.hash));
-  if (history.state) return lastFocus.get(location.hash)?.focus({ preventScroll: true });
-  history.replaceState("visited", "");
-  reveal();
+  if (!history.state) return reveal();
+  scrollTo(0, history.state.scrollY);
+  lastFocus.get(location.hash)?.focus({ preventScroll: true });
 }
 
 function setField(field, value) {
@@ -82,4 +88,9 @@ document.addEventListener("click", (event) => {
   event.preventDefault();
   followLink(link.getAttribute("href"));
 });
+history.scrollRestoration = "manual";
 addEventListener("popstate", followAddress);
+addEventListener("scroll", () => {
+  clearTimeout(scrolling);
+  scrolling = setTimeout(rememberScroll, 150);
+});
