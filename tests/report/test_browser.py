@@ -98,7 +98,7 @@ def test_figures_can_be_saved_from_the_page(page, figure):
 
 def test_figures_are_saved_as_files(folder):
     paths = list((folder / "figures").iterdir())
-    assert len(paths) == 5 + 3 * 3
+    assert len(paths) == 6 + 3 * 4
     assert all(ElementTree.parse(path).getroot().tag.endswith("svg") for path in paths)
 
 
