@@ -28,7 +28,7 @@ REFUSED = {
 TWO = "variable a { type discrete [2] {x, y}; }\nvariable b { type discrete [2] {u, v}; }\n"
 TWO_AND_A = TWO + "probability (a) { table 0.5, 0.5; }\n"
 
-pytestmark = pytest.mark.filterwarnings("ignore:GeNIe may refuse", "ignore:.*N117")
+pytestmark = pytest.mark.filterwarnings("ignore:So that other programs", "ignore:.*N117")
 
 
 @pytest.fixture

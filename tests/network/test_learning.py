@@ -118,10 +118,10 @@ def test_required_and_forbidden_edges(structure):
         (None, {"required": "B->S", "forbidden": "S--B"}, "both required and forbidden"),
         (None, {"required": "B->S->B"}, "cycle"),
         (None, {"hidden": {"Z": 2}}, "needs a given graph"),
-        ("B->x", {}, "Cut it into bins"),
+        ("B->S", {"bootstrap": 10}, "graph is given"),
     ],
 )
 def test_bad_requests(edges, options, message):
-    rows = TRUE.sample(200, random_state=0).assign(x=np.linspace(0, 1, 200))
+    rows = TRUE.sample(200, random_state=0)
     with pytest.raises(InputError, match=message):
         BayesianNetwork(edges).fit(rows, **options)

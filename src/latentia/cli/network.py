@@ -24,9 +24,9 @@ class LearningFlags:
     graph: Annotated[str | None, Parameter(alias="--edges")] = None
     """The structure, typed as "A->B, C->B" or in a network file. By default it is learned."""
     structure: Literal["hill-climb", "chow-liu"] | None = None
-    """How to learn the structure. Default hill-climb, which starts from --graph if there is one."""
+    """How to learn the structure. Default hill-climb, a search over orders, which also starts from any --graph."""
     score: Literal["bic", "bdeu"] = "bic"
-    """What hill climbing maximises."""
+    """What the search maximises."""
     require: Repeated = ()
     """Edges that the structure must have, as "A->B, C->B"."""
     forbid: Repeated = ()
@@ -42,7 +42,9 @@ class LearningFlags:
     weights: str | None = None
     """The column of the rows' weights, or counts."""
     starts: int | None = None
-    """The number of starts of EM. By default 16 with a hidden variable, and else 1."""
+    """The starts of the search, by default 4. With --graph those of EM: 16 with a hidden variable, and else 1."""
+    bootstrap: int = 0
+    """Say how often each edge is found in so many resamples, such as 200."""
     iterations: int = 1000
     """The most EM steps of one start. Default 1000."""
     figures: Literal["svg", "png"] | None = None
@@ -59,7 +61,7 @@ def fit(
     reading: Input = Input(),
     types: Types = Types(),
 ) -> None:
-    """Learn a Bayesian network from a table of categories, which may have gaps.
+    """Learn a Bayesian network from a table of categories and numbers, which may have gaps.
 
     Example: latentia network fit survey.csv -o out
 
@@ -70,10 +72,11 @@ def fit(
     """
     from latentia.cli.network_input import hidden_of, open_network
     from latentia.data.dataset import Dataset, sheet_of
-    from latentia.network.learning.fitting import LearningSettings, learn
+    from latentia.network.learning.fitting import learn
+    from latentia.network.learning.settings import LearningSettings
     from latentia.network.result import NetworkResult
 
-    files = ["edges.csv", "tables.csv", "network.bif", "graph.svg"]
+    files = ["edges.csv", "tables.csv", "network.bif", "graph.svg", *(["bootstrap.csv"] if model.bootstrap else [])]
     inputs = [table, *files_of(model.graph)]
     with running(common, "network", files, inputs, figures=model.figures) as run:
         learning = LearningSettings(
@@ -87,7 +90,9 @@ def fit(
             hidden=hidden_of(model.hidden),
             n_starts=model.starts,
             max_iter=model.iterations,
+            bootstrap=model.bootstrap,
             seed=run.seed,
+            search_seed=run.seed,
             threads=run.threads,
         )
         graph = None if model.graph is None else open_network(model.graph, None)

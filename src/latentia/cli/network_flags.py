@@ -25,7 +25,9 @@ Encoding = Annotated[str | None, Parameter(help="The file's text encoding, such 
 @dataclass(frozen=True)
 class EvidenceFlags:
     given: Repeated = ()
-    """An observation, as VAR=STATE. Repeat it for more."""
+    """An observation, as VAR=STATE, or a number for a variable that has bins. Repeat it for more."""
+    do: Repeated = ()
+    """An intervention, as VAR=STATE: the variable is set by force, whatever its causes are."""
     likelihood: Repeated = ()
     """Uncertain evidence: a weight for each state, as VAR=0.8,0.2."""
     evidence: Path | None = None

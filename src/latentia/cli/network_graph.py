@@ -53,6 +53,7 @@ def independent(
 
 def compare(
     file: Source,
+    other: str | None = None,
     /,
     *,
     given: Repeated = (),
@@ -60,23 +61,32 @@ def compare(
     encoding: Encoding = None,
     common: Common = Common(),
 ) -> None:
-    """List the independences that a directed graph has and its undirected versions lack, and the reverse.
+    """List how two networks differ; or how one graph's independences differ from its undirected versions'.
+
+    Example: latentia network compare learned/model.latentia "A->B, C->B"
 
     Parameters
     ----------
     file
         A network file, or a graph typed as "A->B, C->B".
+    other
+        A second one.
     given
-        Compare all pairs given these variables, or given nothing with "". By default each gets a minimal set.
+        Of one graph, compare all pairs given these, or given nothing with "". By default each gets a minimal set.
     version
-        Compare with only this version.
+        Compare with only this version; of two networks, compare these versions.
     """
     from latentia.cli.network_input import names_of, open_network
-    from latentia.network.answers.graph import differences
+    from latentia.network.answers.graph import differences, two_networks
 
     with running(common, compiles=False) as run:
-        model = open_network(file, encoding)
-        run.finish(differences(model, version, names_of(model, given) if given else None))
+        if other is None:
+            model = open_network(file, encoding)
+            run.finish(differences(model, version, names_of(model, given) if given else None))
+        elif given:
+            raise InputError("--given is for the independences of one graph. Leave it out to compare two networks.")
+        else:
+            run.finish(two_networks(open_network(file, encoding, version), open_network(other, encoding, version)))
 
 
 def show(
@@ -103,10 +113,10 @@ def show(
     figures
         Also save the graph in the folder figures.
     """
-    from latentia.cli.network_input import evidence_of, open_network
+    from latentia.cli.network_input import evidence_of, intervention_of, open_network
     from latentia.network.answers.graph import Description
 
-    has_evidence = bool(known.given or known.likelihood or known.evidence)
+    has_evidence = bool(known.given or known.do or known.likelihood or known.evidence)
     compiles = common.output is not None
     with asking("network", file, ["graph.svg", REPORT], common, figures=figures, compiles=compiles) as run:
         model = open_network(file, encoding, version)
@@ -118,5 +128,6 @@ def show(
             from latentia.network.inference.exact import ExactInference
             from latentia.network.report.beliefs import beliefs_of
 
-            beliefs = beliefs_of(ExactInference(model, known.max_memory, once=True), evidence, sampling_settings(run))
+            exact = ExactInference(model, known.max_memory, once=True)
+            beliefs = beliefs_of(exact, evidence, sampling_settings(run), do=intervention_of(model, known, evidence))
         run.finish(Description(model, latex, beliefs, run.command))

@@ -22,7 +22,7 @@ def query(
     sampling: SamplingFlags = SamplingFlags(),
     common: Common = Common(),
 ) -> None:
-    """Give the probabilities of variables, after any evidence.
+    """Give the probabilities of variables, after any evidence or intervention.
 
     Example: latentia network query student.bif S --given B=T --given H=T
 
@@ -37,7 +37,7 @@ def query(
     joint
         Give the variables' joint distribution too.
     """
-    from latentia.cli.network_input import asked_of, evidence_of, open_network, states_of
+    from latentia.cli.network_input import asked_of, evidence_of, intervention_of, open_network, states_of
     from latentia.network.answers.query import QueryResult
     from latentia.network.inference.exact import ExactInference
 
@@ -52,7 +52,8 @@ def query(
             raise InputError("--joint needs the variables, as: query FILE A B --joint.")
         settings = sampling_settings(run, sampling, states_of(model, sampling.start, "--start", {}))
         exact = ExactInference(model, known.max_memory, once=True)
-        answer = QueryResult(exact, evidence, asked=asked, joint=joint, settings=settings, command=run.command)
+        do = intervention_of(model, known, evidence)
+        answer = QueryResult(exact, evidence, do=do, asked=asked, joint=joint, settings=settings, command=run.command)
         run.finish(answer.compute(method, run.terminal.watch))
 
 
@@ -73,16 +74,15 @@ def explain(
     variables
         Only these, with the others summed out (marginal MAP).
     """
-    from latentia.cli.network_input import asked_of, evidence_of, open_network
+    from latentia.cli.network_input import asked_of, evidence_of, intervention_of, open_network
     from latentia.network.answers.query import Explanation
     from latentia.network.inference.exact import ExactInference
 
     with asking("explanation", file, ["explanation.csv"], common) as run:
         model = open_network(file, encoding)
         evidence = evidence_of(model, known)
-        run.finish(
-            Explanation(ExactInference(model, known.max_memory, once=True), evidence, asked_of(model, variables))
-        )
+        exact = ExactInference(model, known.max_memory, once=True)
+        run.finish(Explanation(exact, evidence, intervention_of(model, known, evidence), asked_of(model, variables)))
 
 
 def sample(
@@ -95,7 +95,7 @@ def sample(
     known: EvidenceFlags = EvidenceFlags(),
     common: Common = Common(),
 ) -> None:
-    """Draw rows from a network, after any evidence, as CSV.
+    """Draw rows from a network, after any evidence or intervention, as CSV.
 
     Parameters
     ----------
@@ -106,13 +106,16 @@ def sample(
     method
         Independent draws, or every tenth state of four Gibbs chains.
     """
-    from latentia.cli.network_input import evidence_of, open_network
+    from latentia.cli.network_input import evidence_of, intervention_of, open_network
     from latentia.network.inference.cases import as_frame
     from latentia.network.inference.exact import ExactInference
     from latentia.network.inference.methods import draw_rows
+    from latentia.network.intervention import cautions
 
     with asking("sample", file, [SAMPLE], common) as run:
         model = open_network(file, encoding)
-        exact = ExactInference(model, known.max_memory, once=True)
-        codes, warnings = draw_rows(exact, evidence_of(model, known), n, method, sampling_settings(run))
-        run.finish(TableResult(SAMPLE, as_frame(model, codes).astype(object), warnings))
+        evidence = evidence_of(model, known)
+        do = intervention_of(model, known, evidence)
+        exact = ExactInference(model, known.max_memory, once=True).doing(do)
+        codes, warnings = draw_rows(exact, evidence, n, method, sampling_settings(run))
+        run.finish(TableResult(SAMPLE, as_frame(model, codes).astype(object), [*cautions(model, do), *warnings]))

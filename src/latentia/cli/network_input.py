@@ -11,6 +11,7 @@ from latentia.network.formats.notation import from_edges, is_typed_graph
 from latentia.network.formats.uai import read_observed
 from latentia.network.independence import undirected
 from latentia.network.inference.evidence import Evidence, read_evidence
+from latentia.network.intervention import read_intervention
 from latentia.network.model import NetworkModel
 from latentia.wording import listed
 
@@ -77,6 +78,11 @@ def evidence_of(model: NetworkModel, flags: EvidenceFlags) -> Evidence:
         except InputError:
             raise InputError(f"--likelihood takes a number for each state, in order, as {name}=0.8,0.2.") from None
     return read_evidence(model, given)
+
+
+def intervention_of(model: NetworkModel, flags: EvidenceFlags, evidence: Evidence) -> dict[int, int]:
+    """Return the variables that are set by force, with their states."""
+    return read_intervention(model, states_of(model, flags.do, "--do", {}), evidence)
 
 
 def hidden_of(texts: Sequence[str]) -> dict[str, int]:

@@ -1,5 +1,6 @@
 """The class of directed networks."""
 
+import copy
 from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
@@ -8,7 +9,10 @@ from numpy.typing import ArrayLike
 
 from latentia.core.errors import InputError, warn_caller
 from latentia.network import independence
+from latentia.network.arrows import Arrow, arrow_columns, arrows_of
 from latentia.network.formats.notation import Edges
+from latentia.network.inference.evidence import Given
+from latentia.network.intervention import adjustment, intervened
 from latentia.network.markov import MarkovNetwork
 from latentia.network.model import Names, Training
 from latentia.network.probabilistic import Network
@@ -130,6 +134,29 @@ class BayesianNetwork(Network):
         columns = pd.Index(model.states[child], name=model.names[child])
         return pd.DataFrame(table.reshape(-1, len(columns)).copy(), index, columns)
 
+    def intervene(self, do: Given) -> "BayesianNetwork":
+        """Return the network in which {variable: state} are set by force, and so have no parents."""
+        cut = intervened(self._model, self._intervention(do, None))
+        return BayesianNetwork._of(copy.deepcopy(cut))
+
+    def adjustment_set(self, treatments: Names, outcome: Hashable, given: Names = None) -> list[str] | None:
+        """Return variables that meet the back-door criterion, with none to spare, or None if no set does."""
+        model = self._model
+        causes, effect, known = model.variables(treatments), model.variable(outcome), model.variables(given)
+        if not causes or len({*causes, effect, *known}) < len(causes) + 1 + len(known):
+            raise InputError("Name at least one treatment, and no variable twice.")
+        return adjustment(model, causes, effect, known).variables
+
+    def edge_table(self) -> "pd.DataFrame":
+        """Return each edge, and whether it is `reversible`: whether data would fit as well with it turned round.
+
+        After a fit with `bootstrap`, `found` is the share of resamples that join the pair, `this_way` the share of
+        those with this direction, and pairs that only resamples joined follow with `in_network` false.
+        """
+        import pandas as pd
+
+        return pd.DataFrame(arrows_of(self._model), columns=Arrow._fields)[arrow_columns(self._model)]
+
     def moralize(self) -> MarkovNetwork:
         """Return the moral graph, with the same distribution if there are tables."""
         return MarkovNetwork._of(self._model.moralized())
@@ -161,11 +188,14 @@ class BayesianNetwork(Network):
         sample_weight: ArrayLike | str | None = None,
         n_init: int | None = None,
         max_iter: int = 1000,
+        bootstrap: int = 0,
         random_state: "Seed" = None,
         n_jobs: int | None = -1,
         quiet: bool = False,
     ) -> Self:
         """Learn the tables from a `Dataset`, a frame or a file: by counting, or with gaps by EM. Return the network.
+
+        Columns of numbers are cut into bins, which `cuts` lists.
 
         Parameters
         ----------
@@ -179,8 +209,14 @@ class BayesianNetwork(Network):
             {variable: number of states} for variables of the graph that have no column.
         sample_weight
             A number for each row, or the name of their column.
-        n_init, max_iter
-            For EM. By default it has 16 starts if a variable is hidden, and else one.
+        n_init
+            The starts of the search, by default 4. With a given graph those of EM: 16 if a variable is hidden, or 1.
+        max_iter
+            The most steps of EM.
+        bootstrap
+            Search again in so many resamples of the rows, for `edge_table`.
+        random_state
+            Without one the search has the seed 0, so that a table always gives the same graph.
         quiet
             Show no progress bar.
         """
@@ -188,7 +224,8 @@ class BayesianNetwork(Network):
         from latentia.core.threads import resolve_threads
         from latentia.data.dataset import Dataset, as_dataset, sheet_of
         from latentia.data.schema import COUNTS, Weighting
-        from latentia.network.learning.fitting import LearningSettings, learn
+        from latentia.network.learning.fitting import learn
+        from latentia.network.learning.settings import LearningSettings
         from latentia.report.progress import shown_progress
 
         data = as_dataset(data)
@@ -198,6 +235,7 @@ class BayesianNetwork(Network):
                 sheet.usual_weighting = Weighting(sample_weight, COUNTS)
             sheet.roles = sheet.roles._replace(weights=sample_weight)
             sample_weight = None
+        seed = resolve_seed(random_state)
         learning = LearningSettings(
             structure=structure,
             score=score,
@@ -210,7 +248,9 @@ class BayesianNetwork(Network):
             sample_weight=sample_weight,
             n_starts=n_init,
             max_iter=max_iter,
-            seed=resolve_seed(random_state),
+            bootstrap=bootstrap,
+            seed=seed,
+            search_seed=0 if random_state is None else seed,
             threads=resolve_threads(n_jobs),
         )
         with shown_progress(quiet) as watch:

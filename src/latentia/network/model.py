@@ -1,5 +1,6 @@
 """A network as plain data: variables with named states, and tables over some of them."""
 
+import bisect
 import dataclasses
 import functools
 import itertools
@@ -12,6 +13,7 @@ import numpy as np
 from latentia.core.arrays import FloatArray
 from latentia.core.errors import InputError, nearest
 from latentia.data.schema import Schema
+from latentia.network.cuts import cuts_of, finite_number
 from latentia.network.graph.separation import Graph, Scope
 from latentia.wording import listed, shorten
 
@@ -30,6 +32,21 @@ class Factor(NamedTuple):
     table: FloatArray
 
 
+class EdgeSupport(NamedTuple):
+    """In how many resamples of the rows the search joined two variables, and how."""
+
+    first: str
+    second: str
+    forward: int
+    backward: int
+    reversible: int
+
+    @property
+    def found(self) -> int:
+        """In any way."""
+        return self.forward + self.backward + self.reversible
+
+
 class Training(NamedTuple):
     """How a network was learned."""
 
@@ -42,6 +59,9 @@ class Training(NamedTuple):
     missing: Sequence[str] = ()  # the cells that stood for a gap
     schema: Schema = Schema()  # how the table was read
     command: str = ""
+    searched: bool = False  # the edges were learned too
+    n_resamples: int = 0
+    edge_support: Sequence[EdgeSupport] = ()
 
 
 def suggestion(name: str, known: Sequence[str]) -> str:
@@ -128,6 +148,11 @@ class NetworkModel:
         return list(map(len, self.states))
 
     @property
+    def cuts(self) -> dict[str, list[float]]:
+        """The cuts of each variable whose states are bins."""
+        return {name: cuts for name, states in zip(self.names, self.states, strict=True) if (cuts := cuts_of(states))}
+
+    @property
     def n_parameters(self) -> int:
         """The free entries of a directed network's tables, or all of an undirected one's."""
         return sum(
@@ -161,18 +186,20 @@ class NetworkModel:
         return list(dict.fromkeys(map(self.variable, several)))
 
     def state(self, variable: int, name: object) -> int:
-        """Return the number of a state. The number 1 or 1.0 finds the state "1", and True finds "TRUE"."""
+        """Return the number of a state. 1 or 1.0 finds the state "1", True finds "TRUE", and a number its bin."""
         states = self.states[variable]
         text = str(int(name)) if isinstance(name, float) and name.is_integer() else str(name)
         if text in states:
             return states.index(text)
+        if (cuts := cuts_of(states)) and (number := finite_number(text)) is not None:
+            return bisect.bisect_right(cuts, number)
         if isinstance(name, bool | np.bool_ | float):
             for place, state in enumerate(states):
                 if state.lower() == str(name).lower():
                     return place
         raise InputError(
             f"{self.names[variable]!r} has no state {shorten(text, 80)!r}.{suggestion(text, states)} "
-            f"Its states are {listed(states, 12)}."
+            f"Its states are {listed(states, 12)}.{' A number, such as 1200.5, finds its bin.' if cuts else ''}"
         )
 
     def row_name(self, parents: Sequence[int], row: int) -> str:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from latentia.core.arrays import FloatArray
 from latentia.core.errors import InputError, one_of, warn_caller
 from latentia.io.source import PathLike
 from latentia.network.inference.evidence import Evidence, Given, read_evidence
+from latentia.network.intervention import cautions, read_intervention
 from latentia.network.model import Names
 from latentia.network.structural import Structure
 
@@ -62,6 +63,7 @@ class Network(Structure):
     """A distribution over named states.
 
     `given` is {variable: state}. A list or a dict of numbers in place of a state is a likelihood for each state.
+    `do` is {variable: state} too, for variables of a Bayesian network that are set by force.
     """
 
     max_memory = 4.0
@@ -78,6 +80,19 @@ class Network(Structure):
         self._exact()  # a lack of tables is the first thing to say
         return read_evidence(self._model, given)
 
+    def _intervention(self, do: Given, given: Given) -> dict[int, int]:
+        forced = read_intervention(self._model, do, self._evidence(given))
+        warn_caller(cautions(self._model, forced))
+        return forced
+
+    def _doing(self, do: Given, given: Given) -> Self:
+        """Return the cut network, which shares its tables with this one."""
+        exact = self._exact().doing(self._intervention(do, given))
+        cut = self._of(exact.model)
+        cut.max_memory = self.max_memory
+        cut._engine = exact
+        return cut
+
     def _asked(self, variables: Names) -> list[int] | None:
         if isinstance(variables, Mapping):
             raise InputError("The variables are a name or a list of names. Pass evidence as `given`.")
@@ -88,9 +103,17 @@ class Network(Structure):
         return asked
 
     def marginals(
-        self, given: Given = None, variables: Names = None, method: str = "exact", **options: Unpack[SamplingOptions]
+        self,
+        given: Given = None,
+        variables: Names = None,
+        method: str = "exact",
+        *,
+        do: Given = None,
+        **options: Unpack[SamplingOptions],
     ) -> "Marginals":
         """Return {variable: {state: probability}} for all variables, or some. `options` are those of `estimate`."""
+        if do is not None:
+            return self._doing(do, given).marginals(given, variables, method, **options)
         if method != "exact":
             return self.estimate(given, variables, one_of(method, "method", _METHODS), **options).marginals
         if options:
@@ -98,7 +121,13 @@ class Network(Structure):
         return self._exact().marginals(read_evidence(self._model, given), self._asked(variables))[1]
 
     def query(
-        self, variables: Names, given: Given = None, method: str = "exact", **options: Unpack[SamplingOptions]
+        self,
+        variables: Names,
+        given: Given = None,
+        method: str = "exact",
+        *,
+        do: Given = None,
+        **options: Unpack[SamplingOptions],
     ) -> "pd.Series":
         """Return the distribution of a variable, or the joint one of several, as a Series by state.
 
@@ -106,6 +135,8 @@ class Network(Structure):
         """
         import pandas as pd
 
+        if do is not None:
+            return self._doing(do, given).query(variables, given, method, **options)
         model = self._model
         asked = self._asked(() if variables is None else variables) or []
         facts = {}
@@ -138,26 +169,35 @@ class Network(Structure):
         return found
 
     def estimate(
-        self, given: Given = None, variables: Names = None, method: str = "gibbs", **options: Unpack[SamplingOptions]
+        self,
+        given: Given = None,
+        variables: Names = None,
+        method: str = "gibbs",
+        *,
+        do: Given = None,
+        **options: Unpack[SamplingOptions],
     ) -> "Estimate":
         """Return sampled marginals with their standard errors and R-hat, by "gibbs", "weighting" or "forward".
 
         It runs until the standard errors are under `tol` (0.005), or for `n_samples`. Other options are `random_state`
         and `n_jobs`, and for Gibbs `n_chains` (4), a `start` as {variable: state}, and `blocks` (True).
         """
+        if do is not None:
+            return self._doing(do, given).estimate(given, variables, method, **options)
         return self._estimate(self._asked(variables), self._evidence(given), method, False, options)
 
-    def most_probable(self, given: Given = None, variables: Names = None) -> dict[str, str]:
+    def most_probable(self, given: Given = None, variables: Names = None, *, do: Given = None) -> dict[str, str]:
         """Return the most probable joint state of all unobserved variables; or of some, with the others summed out."""
-        return self._exact().most_probable(self._evidence(given), self._asked(variables))[1]
+        exact = self._exact().doing(self._intervention(do, given))
+        return exact.most_probable(self._evidence(given), self._asked(variables))[1]
 
     def log_evidence(self, given: Given = None) -> float:
         """Return log P(evidence); in a Markov network, the log of the partition function with the evidence fixed."""
         return self._exact().log_evidence(self._evidence(given))
 
-    def probability(self, event: Given, given: Given = None) -> float:
+    def probability(self, event: Given, given: Given = None, *, do: Given = None) -> float:
         """Return the probability of some states, which may be 0."""
-        exact = self._exact()
+        exact = self._exact().doing(self._intervention(do, given))
         both = self._evidence(event)
         known = self._evidence(given)
         if set(both.variables) & set(known.variables):
@@ -166,13 +206,16 @@ class Network(Structure):
             raise known.impossible(self._model)
         return math.exp(exact.log_evidence(Evidence(both.hard | known.hard, both.soft | known.soft)) - whole)
 
-    def sample(self, n_samples: int = 1, given: Given = None, method: str = "exact", **options: Any) -> "pd.DataFrame":
+    def sample(
+        self, n_samples: int = 1, given: Given = None, method: str = "exact", *, do: Given = None, **options: Any
+    ) -> "pd.DataFrame":
         """Return independent draws of all variables, or with `method="gibbs"` every tenth state of the chains."""
         from latentia.network.inference.cases import as_frame
         from latentia.network.inference.methods import draw_rows
 
-        codes, cautions = draw_rows(self._exact(), self._evidence(given), n_samples, method, _settings(options))
-        warn_caller(cautions)
+        exact = self._exact().doing(self._intervention(do, given))
+        codes, warnings = draw_rows(exact, self._evidence(given), n_samples, method, _settings(options))
+        warn_caller(warnings)
         return as_frame(self._model, codes)
 
     def _answers(self, data: "Cases", variables: Names, n_jobs: int | None, posteriors: bool = True) -> "CaseAnswers":
@@ -231,7 +274,13 @@ class Network(Structure):
         return float(self.score_samples(data).mean())
 
     def report(
-        self, path: PathLike, data: "Cases | None" = None, *, given: Given = None, figures: str | None = None
+        self,
+        path: PathLike,
+        data: "Cases | None" = None,
+        *,
+        given: Given = None,
+        do: Given = None,
+        figures: str | None = None,
     ) -> None:
         """Write a page with the graph, each variable's marginal before and after the evidence, and the fit to data."""
         from latentia.report.page import write_page
@@ -254,9 +303,9 @@ class Network(Structure):
         from latentia.network.report import network_page
         from latentia.network.report.beliefs import beliefs_of
 
-        wants_numbers = self._model.has_tables or given
-        beliefs = (
-            beliefs_of(self._exact(), self._evidence(given), _settings({"random_state": 0})) if wants_numbers else None
-        )
+        beliefs = None
+        if self._model.has_tables or given or do:
+            forced = self._intervention(do, given)
+            beliefs = beliefs_of(self._exact(), self._evidence(given), _settings({"random_state": 0}), do=forced)
         scores = None if data is None else self.score_samples(data)
         return network_page(self._model, beliefs, scores)

@@ -17,6 +17,7 @@ from latentia.data.weights import weights_of
 from latentia.families import FAMILIES
 from latentia.io.tidy import beside
 from latentia.network.answers.graph import graph_json, outline
+from latentia.network.arrows import Arrow, arrows_of
 from latentia.network.formats import write_network
 from latentia.network.inference.cases import CaseAnswers, answer_cases, read_cases
 from latentia.network.inference.exact import NO_EVIDENCE, ExactInference
@@ -24,7 +25,10 @@ from latentia.network.inference.sampling import SamplingSettings
 from latentia.network.model import NetworkModel, Training
 from latentia.network.storage import save_network
 from latentia.report.result import Finding, FitResult, NamedFile, NamedTable, Page, Result
-from latentia.wording import counted, listed
+from latentia.report.text import and_more
+from latentia.wording import counted, listed, percent
+
+_MOST_EDGES = 30
 
 
 def _tidy_tables(model: NetworkModel) -> pd.DataFrame:
@@ -34,6 +38,28 @@ def _tidy_tables(model: NetworkModel) -> pd.DataFrame:
             given = model.row_name(parents, number) if parents else ""
             rows += [(model.names[child], given, *cell) for cell in zip(model.states[child], row, strict=True)]
     return pd.DataFrame(rows, columns=["variable", "given", "state", "probability"])
+
+
+def _arrow_findings(model: NetworkModel, n_resamples: int) -> Iterator[Finding]:
+    arrows = arrows_of(model)
+    if reversible := [f"{arrow.parent} -> {arrow.child}" for arrow in arrows if arrow.reversible]:
+        share = f"{len(reversible):,} of the {counted(len(model.graph.edges), 'arrow')}"
+        yield f"The data cannot tell the direction of {share}: {listed(reversible, 12)}."
+    if not n_resamples:
+        return
+    rows = [
+        [
+            f"{arrow.parent} -> {arrow.child}{'' if arrow.in_network else ' (not in the network)'}",
+            percent(arrow.found or 0),
+            "" if arrow.this_way is None else percent(arrow.this_way),
+        ]
+        for arrow in sorted(arrows, key=lambda arrow: arrow.found or 0)
+        if arrow.in_network or (arrow.found or 0) >= 0.5
+    ]
+    if rows:
+        yield f"How often each edge is found in {counted(n_resamples, 'resample')}, the least sure first:"
+        yield [["edge", "found", "this way"], *rows[:_MOST_EDGES]]
+        yield from and_more(len(rows), _MOST_EDGES)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,23 +73,33 @@ class NetworkResult(FitResult):
     def findings(self) -> Iterator[Finding]:
         training = self.training
         yield from (f"{counted(training.n_rows, 'row')}.", *training.notes, "", *outline(self.model), "")
+        if training.searched:
+            yield from _arrow_findings(self.model, training.n_resamples)
         yield from (training.method, f"Log-likelihood {training.log_likelihood:,.4f}, BIC {training.bic:,.4f}.")
 
     def warnings(self) -> Sequence[str]:
         return self.training.warnings
 
     def as_json(self) -> dict[str, Any]:
-        return graph_json(self.model) | {
-            "n_rows": self.training.n_rows,
-            "log_likelihood": self.training.log_likelihood,
-            "bic": self.training.bic,
-            "notes": self.training.notes,
-            "warnings": self.training.warnings,
-            "n_parameters": self.model.n_parameters,
-        }
+        resampled = {"bootstrap": [arrow._asdict() for arrow in arrows_of(self.model)]}
+        return (
+            graph_json(self.model)
+            | (resampled if self.training.n_resamples else {})
+            | {
+                "n_rows": self.training.n_rows,
+                "log_likelihood": self.training.log_likelihood,
+                "bic": self.training.bic,
+                "notes": self.training.notes,
+                "warnings": self.training.warnings,
+                "n_parameters": self.model.n_parameters,
+            }
+        )
 
     def tables(self) -> Iterator[NamedTable]:
-        yield "edges.csv", pd.DataFrame(map(self.model.named, self.model.graph.edges), columns=["parent", "child"])
+        arrows = pd.DataFrame(arrows_of(self.model), columns=Arrow._fields)
+        yield "edges.csv", arrows[["parent", "child", "reversible"]].iloc[: len(self.model.graph.edges)]
+        if self.training.n_resamples:
+            yield "bootstrap.csv", arrows
         yield "tables.csv", _tidy_tables(self.model)
 
     def files(self) -> Iterator[NamedFile]:

@@ -7,13 +7,14 @@ import numpy as np
 from latentia.core.errors import InputError, whole_number
 from latentia.data.schema import SCHEMA
 from latentia.io.archive import Archive, open_archive, write_archive
-from latentia.io.fields import TEXTS, Record, added, number
+from latentia.io.fields import TEXTS, Positional, Record, added, count, many, number
 from latentia.io.source import PathLike
 from latentia.network.graph.separation import Scope
-from latentia.network.model import NetworkModel, Training, check_shape, check_states
+from latentia.network.model import EdgeSupport, NetworkModel, Training, check_shape, check_states
 from latentia.report.commands import stored_command
 
 KIND = "network"
+_SUPPORT = Positional(EdgeSupport, first=str, second=str, forward=count, backward=count, reversible=count)
 _TRAINING = Record(
     Training,
     n_rows=lambda stored: whole_number(stored, "n_rows", 1),
@@ -25,6 +26,9 @@ _TRAINING = Record(
     missing=TEXTS,
     schema=added(SCHEMA, [[], [], False, []]),
     command=stored_command,
+    searched=added(bool, False),
+    n_resamples=added(count, 0),
+    edge_support=added(many(_SUPPORT), []),
 )
 
 

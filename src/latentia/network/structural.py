@@ -11,6 +11,7 @@ from latentia.core.arrays import FloatArray
 from latentia.core.errors import InputError
 from latentia.io.source import PathLike
 from latentia.network import independence
+from latentia.network.comparison import NetworkDifferences, compare_networks
 from latentia.network.formats import read_network, write_network
 from latentia.network.formats.notation import Edges, factorization, from_edges
 from latentia.network.model import MOST_STATES, Names, NetworkModel, check_entries, check_shape, check_states
@@ -110,9 +111,20 @@ class Structure:
         return dict(zip(self._model.names, map(list, self._model.states), strict=True))
 
     @property
+    def cuts(self) -> dict[str, list[float]]:
+        """The cuts of each variable that stands for a number. Evidence about it may be a plain number."""
+        return self._model.cuts
+
+    @property
     def edges(self) -> list[tuple[str, str]]:
         """The edges; in a Bayesian network, (parent, child)."""
         return [(self._model.names[one], self._model.names[other]) for one, other in self._model.graph.edges]
+
+    def differences(self, other: "Structure") -> NetworkDifferences:
+        """Return the variables, edges and tables in which another network differs from this one."""
+        if not isinstance(other, Structure):
+            raise InputError("The other network must be a BayesianNetwork or a MarkovNetwork. Read a file first.")
+        return compare_networks(self._model, other._model)
 
     def is_independent(self, first: Names, second: Names, given: Names = None) -> bool:
         """Say whether the graph separates two variables or sets."""

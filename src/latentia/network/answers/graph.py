@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from latentia.network import independence
+from latentia.network.comparison import compare_networks
 from latentia.network.formats.notation import factorization
+from latentia.network.graph.equivalence import reversible_edges
 from latentia.network.model import NetworkModel
 from latentia.report.result import Finding, Page, PlainResult, Result
 from latentia.report.text import and_more
@@ -94,9 +96,44 @@ def differences(model: NetworkModel, version: str | None, given: list[str] | Non
     return PlainResult(lines, as_json, warnings)
 
 
+def two_networks(first: NetworkModel, second: NetworkModel) -> Result:
+    """List the variables, edges and tables in which two networks differ."""
+    found = compare_networks(first, second)
+    signs = [" -> " if model.directed else " -- " for model in (first, second)]
+    gaps = sorted(((gap, name) for name, gap in found.tables.items() if gap > 1e-9), reverse=True)
+    parts = {
+        "Variables only in the first": found.variables_only_in_first,
+        "Variables only in the second": found.variables_only_in_second,
+        "Variables with other states": found.other_states,
+        "Edges only in the first": list(map(signs[0].join, found.edges_only_in_first)),
+        "Edges only in the second": list(map(signs[1].join, found.edges_only_in_second)),
+        "Edges that the second has reversed": list(map(signs[0].join, found.reversed_edges)),
+    }
+    lines = []
+    for heading, items in parts.items():
+        if items:
+            lines += [f"{heading} ({len(items):,}):", *first_lines([f"  {item}" for item in items])]
+    if found.hamming_distance:
+        lines.append(
+            f"The structural Hamming distance is {found.hamming_distance:,}. An arrow that could equally be reversed "
+            "counts as a line."
+        )
+    elif found.reversed_edges:
+        lines.append("The graphs are equivalent: they have the same independences, and no data can tell them apart.")
+    else:
+        lines.append("The graphs have the same edges.")
+    if gaps:
+        largest = ", ".join(f"{name} (by up to {gap:.2g})" for gap, name in gaps[:5])
+        lines.append(f"Of {counted(len(found.tables), 'table')} with the same parents, these differ most: {largest}.")
+    elif found.tables:
+        lines.append(f"No probability differs in the {counted(len(found.tables), 'table')} with the same parents.")
+    return PlainResult(lines, found._asdict())
+
+
 def outline(model: NetworkModel) -> list[str]:
     """Return a line about the whole network, and one for each variable."""
     graph = model.graph
+    cuts = model.cuts
     lines = []
     sizes = [counted(len(model.names), "variable"), counted(len(graph.edges), "edge")]
     if model.has_tables:
@@ -107,17 +144,20 @@ def outline(model: NetworkModel) -> list[str]:
         if others := graph.parents[variable] if model.directed else sorted(graph.neighbours[variable]):
             line += f"{'<-' if model.directed else '--'} {shorten(', '.join(model.named(others)), 200)}  "
         if model.states[variable]:
-            line += f"({shorten(', '.join(model.states[variable]), 60)})"
+            line += f"({shorten(', '.join(model.states[variable]), 120 if model.names[variable] in cuts else 60)})"
         lines.append(line.rstrip())
     return [f"A {'Bayesian' if model.directed else 'Markov'} network of {', '.join(sizes)}.", *first_lines(lines)]
 
 
 def graph_json(model: NetworkModel) -> dict[str, Any]:
     """Return a network's graph."""
+    reversible = reversible_edges(model.graph) if model.directed else set()
     return {
         "directed": model.directed,
         "variables": dict(zip(model.names, model.states, strict=True)),
         "edges": list(map(model.named, model.graph.edges)),
+        "reversible_edges": [model.named(edge) for edge in model.graph.edges if edge in reversible],
+        "cuts": model.cuts,
         "factorization": factorization(model),
         "latex": factorization(model, latex=True),
     }

@@ -15,8 +15,9 @@ import numpy as np
 from latentia.core.arrays import BoolArray, FloatArray
 from latentia.core.errors import InputError
 from latentia.network.formats.draft import Draft, noisy_max, numbers, only_chance, written
+from latentia.network.formats.names import PROPERTY, NameRules, renamed
 from latentia.network.formats.notation import conditional_text
-from latentia.network.formats.scanner import STRING, Scanner, names_in, quoted, unquoted
+from latentia.network.formats.scanner import STRING, Scanner, names_in, unquoted
 from latentia.network.graph.separation import Scope
 from latentia.network.model import MOST_STATES, NetworkModel
 from latentia.wording import listed
@@ -30,7 +31,18 @@ _STATES = re.compile(rf'\{{((?:{STRING}|[^"{{}};]++)*+)\}}', re.DOTALL)
 _NAMES = rf'((?:{STRING}|[^"(){{}};|]++)*+)'
 _HEAD = re.compile(rf"\({_NAMES}(?:\|{_NAMES})?\)", re.DOTALL)
 _ROW = re.compile(rf"(?:\({_NAMES}\)|(table|default)\b)([^;(){{}}]*+);", re.IGNORECASE | re.DOTALL)
-_PLAIN = re.compile(r'(?:(?!//|/\*)[^\s"(){};,|=])+')
+_BRACKETED_ROW = re.compile(r'\(((?:[^"{};)\n]*+\))++)([^;(){}]*+);')  # its states are like (0, 18]
+_BRACKETED = re.compile(r"(?:[(\[][^()\[\]]*+[)\]]|[^,])++")
+_ORIGINALS = re.compile(rf'\s*+{PROPERTY}[\s=]++"([^"]*+)"')
+# pyAgrum takes only these words, and pgmpy would read numbers in a variable called table1.
+_WORD = r"(?!(?:network|variable|probability|property|type|discrete|table|default)\Z)[A-Za-z_][A-Za-z0-9_.-]*"
+_RULES = NameRules(
+    format="BIF",
+    variable=re.compile(rf"(?!.*(?:table|default)[0-9eE.-]){_WORD}"),
+    state=re.compile(rf"{_WORD}|-?[0-9]+"),
+    ignores_case=True,
+    needs_two_states=True,
+)
 _MAX = re.compile(r'[\s"]*+function[\s=:]++max\b', re.IGNORECASE)
 
 
@@ -49,12 +61,24 @@ class _Block(NamedTuple):
     is_max: bool
 
 
+def _states_in(text: str, count: int | None) -> list[str]:
+    """Return a list's states. A comma between brackets belongs to a state, unless the count says otherwise."""
+    if count == 1 and '"' not in text and ("," not in text or _BRACKETED.fullmatch(text)):
+        return [text.strip()]
+    states = names_in(text)
+    if len(states) == count or '"' in text or "," not in text:
+        return states
+    return list(filter(None, map(str.strip, _BRACKETED.findall(text))))
+
+
 def _variable(scanner: Scanner, draft: Draft) -> None:
     name = unquoted(scanner.need(_TITLE, "a name")[0].strip())
     states = None
     scanner.sign("{")
     while not scanner.skip("}"):
-        if scanner.take(_PROPERTY):
+        if remark := scanner.take(_PROPERTY):
+            if originals := _ORIGINALS.match(remark[1]):
+                draft.original_names[name] = originals[1]
             continue
         kind, count = scanner.need(_TYPE, "'type discrete', 'property' or '}'").groups()
         if kind.lower() != "discrete":
@@ -62,7 +86,7 @@ def _variable(scanner: Scanner, draft: Draft) -> None:
         if int(count or 0) > MOST_STATES:
             raise InputError(f"{name!r} declares {int(count):,} states, and the limit is {MOST_STATES:,}.")
         listing = scanner.need(_STATES, "the states, as { yes, no }")[1]
-        states = [listing.strip()] if count == "1" and not {*listing} & {*'",'} else names_in(listing)
+        states = _states_in(listing, int(count) if count else None)
         if count and int(count) != len(states):
             raise InputError(f"{name!r} declares {int(count):,} states, and lists {len(states):,}.")
         draft.declare(name, states)
@@ -88,8 +112,10 @@ def _probability(scanner: Scanner, draft: Draft) -> _Block:
         if row := scanner.take(_ROW):
             label = row[1] if row[1] is not None else ""
             alone = len(names) == 2 and '"' not in label
-            states = [label.strip()] if alone else names_in(label)
+            states = [label.strip()] if alone else _states_in(label, len(names) - 1)
             rows.append(Row(draft.line, row[2].lower() if row[2] else states, numbers(row[3])))
+        elif row := scanner.take(_BRACKETED_ROW):
+            rows.append(Row(draft.line, _states_in(row[1][:-1], len(names) - 1), numbers(row[2])))
         elif remark := scanner.take(_PROPERTY):
             is_max |= bool(_MAX.match(remark[1]))
         elif scanner.skip("}"):
@@ -197,17 +223,15 @@ def parse(text: str, path: Path) -> NetworkModel:
         return draft.finish()
 
 
-def _word(name: str) -> str:
-    return name if _PLAIN.fullmatch(name) or re.fullmatch(r"[<>]=[\w.]+", name) else quoted(name)
-
-
 def lines(model: NetworkModel) -> Iterator[str]:
     """Write BIF with labelled rows, which no reader can take in another order."""
-    names = list(map(_word, model.names))
-    states = [list(map(_word, words)) for words in model.states]
-    yield f"network {model.name if model.name.isidentifier() and model.name.isascii() else 'unknown'} {{\n}}"
-    for name, words in zip(names, states, strict=True):
-        yield f"variable {name} {{\n  type discrete [ {len(words)} ] {{ {', '.join(words)} }};\n}}"
+    model, originals = renamed(model, _RULES)
+    names, states = model.names, model.states
+    is_named = _RULES.variable.fullmatch(model.name) and not re.search("variable|probability", model.name)
+    yield f"network {model.name if is_named else 'unknown'} {{\n}}"
+    for variable, (name, words) in enumerate(zip(names, states, strict=True)):
+        yield f"variable {name} {{\n  type discrete [ {len(words)} ] {{ {', '.join(words)} }};"
+        yield f'  property {PROPERTY} = "{originals[variable]}";\n}}' if variable in originals else "}"
     for (*parents, child), table in model.factors():
         yield f"probability ( {conditional_text([names[member] for member in (*parents, child)])} ) {{"
         labels = itertools.product(*(states[parent] for parent in parents))

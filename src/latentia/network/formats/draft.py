@@ -5,15 +5,18 @@ import contextlib
 import itertools
 import math
 import re
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from latentia.core.arrays import FloatArray
+from latentia.core.arrays import BoolArray, FloatArray
 from latentia.core.errors import InputError
+from latentia.network.formats.names import restored
 from latentia.network.graph.separation import Scope
-from latentia.network.model import MOST_ALL_STATES, NetworkModel, check_shape, check_states
+from latentia.network.inference.support import Support
+from latentia.network.model import MOST_ALL_STATES, Factor, NetworkModel, check_shape, check_states
 from latentia.wording import listed, shorten
 
 MOST_DEPTH = 100  # of brackets or elements
@@ -67,6 +70,8 @@ class Draft:
         self.path = path
         self.model = NetworkModel(True, path.name.split(".")[0])
         self.line = 1
+        self.original_names: dict[str, str] = {}  # the property that has them, of each variable with one
+        self._empty_rows: dict[int, tuple[int, BoolArray]] = {}  # of each table that has some, after its line
         self._entries = self._states = self._parts = 0
 
     @contextlib.contextmanager
@@ -119,7 +124,32 @@ class Draft:
     def define(self, scope: Scope, table: FloatArray, weights: bool = False) -> None:
         """Give a variable its parents and its table."""
         self.model.scopes[scope[-1]] = scope
+        if len(scope) > 1 and (is_empty := ~table.any(axis=-1)).any():
+            self._empty_rows[scope[-1]] = self.line, is_empty
+            table = np.where(is_empty[..., None], 1 / table.shape[-1], table)
         self.model.tables[scope[-1]] = self.model.conditional(scope, table, weights)
+
+    def _check_empty_rows(self) -> None:
+        """A row of zeros will do if its parents' states cannot happen together."""
+        model = self.model
+        for child in (variable for variable in model.graph.order if variable in self._empty_rows):
+            self.line, is_empty = self._empty_rows[child]
+            parents = model.scopes[child][:-1]
+            factors = [Factor(model.scopes[above], model.tables[above]) for above in model.graph.ancestors(parents)]
+            support = Support(model.sizes, [*factors, Factor(parents, is_empty.astype(float))])
+            if (states := support.find(np.random.default_rng(0), {})) is not None:
+                row = np.ravel_multi_index([states[parent] for parent in parents], is_empty.shape)
+                raise InputError(
+                    f"The table of {model.names[child]!r} is invalid: the row for {model.row_name(parents, int(row))} "
+                    "has only zeros, and those states can happen. Give it probabilities."
+                )
+        self.line = 0
+        if self._empty_rows:
+            warnings.warn(
+                f"{self.path}: {listed(model.named(self._empty_rows))}: rows of zeros that cannot be reached are taken "
+                "as uniform. Only an intervention can bring them into play.",
+                stacklevel=7,
+            )
 
     def finish(self) -> NetworkModel:
         """Return the network, if it is whole and has no cycle."""
@@ -128,5 +158,5 @@ class Draft:
             raise InputError("It declares no variables.")
         if lacking := self.model.lacking():
             raise InputError(f"There is no table for {listed(lacking)}. Is the file cut short?")
-        _ = self.model.graph
-        return self.model
+        self._check_empty_rows()
+        return restored(self.model, self.original_names) if self.original_names else self.model

@@ -10,6 +10,7 @@ import numpy as np
 from latentia.core.arrays import FloatArray
 from latentia.core.errors import InputError
 from latentia.network.formats.draft import MOST_DEPTH, Draft, numbers, only_chance, written
+from latentia.network.formats.names import PROPERTY, NameRules, renamed
 from latentia.network.formats.scanner import STRING, Scanner, names_in, quoted, unquoted
 from latentia.network.model import MOST_STATES, NetworkModel
 
@@ -18,7 +19,16 @@ _FIELD = re.compile(r"\w++\s*+=")
 _VALUE = re.compile(rf'(?:{STRING}|[^";{{}}]++)*+', re.DOTALL)
 _HEAD = re.compile(r"\(([^(){};|]*+)(?:\|([^(){};|]*+))?\)")
 _BRACKET = re.compile(r"[()]")
-_NAME = "latentia_name"  # keeps a name that is not one of Hugin's identifiers
+_NAME = "latentia_name"  # in which version 0.1.0 kept a name that is not one of Hugin's identifiers
+# pyAgrum and pgmpy look for the keywords even in names, and pgmpy splits a state at a space or a bracket.
+_KEYWORDS = "net|class|potential|data|states|discrete|continuous|decision|utility|function|instance"
+_RULES = NameRules(
+    format="Hugin",
+    variable=re.compile(rf"(?!(?:{_KEYWORDS}|.*node)\Z)[A-Za-z_][A-Za-z0-9_]*"),
+    state=re.compile(r'(?!.*(?://|/\*|data=))(?:(?![(),"\\])[!-~])+'),
+    needs_two_states=True,
+)
+_LABEL = re.compile(r'(?!.*(?:node |potential|//|/\*))[^"\\=\n]+')
 
 Fields = dict[str, tuple[int, str]]  # each value's line and text
 
@@ -109,6 +119,8 @@ def parse(text: str, path: Path) -> NetworkModel:
                     fields = _fields(scanner)
                     names[name] = unquoted(fields.get(_NAME, (0, name))[1])
                     draft.declare(names[name], _states(name, fields, draft))
+                    if PROPERTY in fields:
+                        draft.original_names[names[name]] = unquoted(fields[PROPERTY][1])
                 else:
                     raise only_chance(scanner.word(), kind if keyword == "node" else keyword)
         for draft.line, parts, fields in potentials:
@@ -117,29 +129,21 @@ def parse(text: str, path: Path) -> NetworkModel:
         return draft.finish()
 
 
-def _identifiers(names: list[str]) -> list[str]:
-    taken = set(names)
-    found: list[str] = []
-    for name in names:
-        identifier = re.sub(r"\W|^(?=\d)", "_", name, flags=re.ASCII)
-        while identifier != name and identifier in taken:
-            identifier += f"_{len(found)}"
-        taken.add(identifier)
-        found.append(identifier)
-    return found
-
-
 def _nested(table: FloatArray) -> str:
     return f"({written(table)})" if table.ndim == 1 else "(" + "\n    ".join(map(_nested, table)) + ")"
 
 
 def lines(model: NetworkModel) -> Iterator[str]:
     """Write a net."""
-    identifiers = _identifiers(model.names)
+    labels = model.names
+    model, originals = renamed(model, _RULES)
+    identifiers = model.names
     yield "net\n{\n}"
-    for identifier, name, states in zip(identifiers, model.names, model.states, strict=True):
+    for variable, (identifier, label, states) in enumerate(zip(identifiers, labels, model.states, strict=True)):
         yield f"node {identifier}\n{{\n  states = ( {' '.join(map(quoted, states))} );"
-        yield f"  label = {quoted(name)};\n  {_NAME} = {quoted(name)};\n}}" if identifier != name else "}"
+        if label != identifier and _LABEL.fullmatch(label):
+            yield f"  label = {quoted(label)};"
+        yield f'  {PROPERTY} = "{originals[variable]}";\n}}' if variable in originals else "}"
     for (*parents, child), table in model.factors():
         yield f"potential ( {identifiers[child]}{' | ' if parents else ''}{' '.join(identifiers[p] for p in parents)} )"
         yield f"{{\n  data = {_nested(table)};\n}}"

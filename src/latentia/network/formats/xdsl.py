@@ -11,12 +11,13 @@ from latentia.core.arrays import FloatArray
 from latentia.core.errors import InputError
 from latentia.network.formats.draft import Draft, noisy_max, numbers, only_chance, words_in, written
 from latentia.network.formats.markup import Element, escaped, read_xml
+from latentia.network.formats.names import PROPERTY, NameRules, renamed
 from latentia.network.graph.separation import Scope
 from latentia.network.model import MOST_AXES, NetworkModel
-from latentia.wording import listed
 
 _KINDS = {"equation": "continuous", "mau": "utility", "noisyadder": "noisy adder"}
 _IDENTIFIER = re.compile(r"[^\W\d_]\w*")
+_RULES = NameRules("XDSL", variable=_IDENTIFIER, state=_IDENTIFIER)
 
 
 def _deterministic(node: Element, scope: Scope, draft: Draft) -> FloatArray:
@@ -69,6 +70,9 @@ def parse(text: str, path: Path) -> NetworkModel:
             if "dynamic" in node.attributes:
                 raise InputError(f"{name!r} is a temporal node. Unroll the network in GeNIe, and save that.")
             draft.declare(name, [state.attributes.get("id", "") for state in node.all("state")])
+            for element in node.all("property"):
+                if element.attributes.get("id") == PROPERTY:
+                    draft.original_names[name] = element.text
         for node in nodes:
             draft.line = node.line
             parents = [name for element in node.all("parents") for name in element.text.split(None, MOST_AXES)]
@@ -83,14 +87,9 @@ def parse(text: str, path: Path) -> NetworkModel:
 
 def lines(model: NetworkModel) -> Iterator[str]:
     """Write XDSL, with parents before their children and a place on the page for each node."""
-    names = [re.sub(r"\s", "_", name) for name in model.names]
-    if len(set(names)) < len(names):
-        raise InputError("XDSL allows no spaces in names, and without them two variables have one name.")
-    everything = dict.fromkeys([*model.names, *(state for states in model.states for state in states)])
-    if odd := [name for name in everything if not _IDENTIFIER.fullmatch(name)]:
-        spaces = " Spaces in the names of variables became underscores." if names != model.names else ""
-        warnings.warn(f"GeNIe may refuse names that are not identifiers: {listed(odd, 4)}.{spaces}", stacklevel=4)
-    names = list(map(escaped, names))
+    labels = model.names
+    model, originals = renamed(model, _RULES)
+    names = model.names
     depths: dict[int, int] = {}
     across: dict[int, int] = {}
     yield '<?xml version="1.0" encoding="UTF-8"?>\n<smile version="1.0" id="Network" numsamples="10000">\n<nodes>'
@@ -101,13 +100,16 @@ def lines(model: NetworkModel) -> Iterator[str]:
         yield from (f'    <state id="{escaped(state)}" />' for state in model.states[variable])
         if parents:
             yield f"    <parents>{' '.join(names[parent] for parent in parents)}</parents>"
-        yield f"    <probabilities>{written(model.tables[variable])}</probabilities>\n  </cpt>"
+        yield f"    <probabilities>{written(model.tables[variable])}</probabilities>"
+        if variable in originals:
+            yield f'    <property id="{PROPERTY}">{originals[variable]}</property>'
+        yield "  </cpt>"
     yield f'</nodes>\n<extensions>\n<genie version="1.0" name="{escaped(model.name or "Network")}">'
     for variable, depth in depths.items():
         across[depth] = across.get(depth, -1) + 1
         left = 20 + 140 * across[depth]
         top = 20 + 100 * depth
-        yield f'  <node id="{names[variable]}">\n    <name>{escaped(model.names[variable])}</name>'
+        yield f'  <node id="{names[variable]}">\n    <name>{escaped(labels[variable])}</name>'
         yield '    <interior color="e5f6f7" /><outline color="000080" /><font color="000000" name="Arial" size="8" />'
         yield f"    <position>{left} {top} {left + 110} {top + 50}</position>\n  </node>"
     yield "</genie>\n</extensions>\n</smile>"

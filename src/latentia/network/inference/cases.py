@@ -17,6 +17,7 @@ from latentia.data.schema import Schema, Variable
 from latentia.data.sheet import Sheet
 from latentia.io.source import PathLike
 from latentia.io.table import find_column
+from latentia.network.cuts import cuts_of
 from latentia.network.inference.evidence import observed
 from latentia.network.inference.exact import NO_EVIDENCE, ExactInference, TooLarge, TreeRequest
 from latentia.network.inference.forest import logarithm
@@ -55,9 +56,16 @@ def columns_of(sheet: Sheet, names: Sequence[str]) -> dict[str, str]:
     return {name: found[name] for name in names if found.get(name) in usable}
 
 
+def _names_states(sheet: Sheet, column: str, states: Sequence[str]) -> bool:
+    return sheet.cells(column).dtype.kind not in "iuf" and not set(states).isdisjoint(sheet.coded(column).texts)
+
+
 def known_states(sheet: Sheet, column: str, variable: Variable) -> IntArray:
-    """Return a column as a variable's states, with −1 for a gap."""
+    """Return a column as a variable's states, with −1 for a gap. Bins may be given by numbers, or by their names."""
     name, states = variable.name, variable.levels or ()
+    if (cuts := cuts_of(states)) and not _names_states(sheet, column, states):
+        numbers = sheet.numbers(sheet.typed([column], (), variable.decimal, want_numbers=True)[0])
+        return np.where(np.isnan(numbers), -1, np.searchsorted(cuts, numbers, "right"))
     codes, unseen = match_levels(sheet.coded(column), states, -2, sheet.aliases(column, variable))
     if unseen:
         row = int(np.argmax(codes == -2))

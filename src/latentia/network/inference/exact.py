@@ -17,12 +17,14 @@ from latentia.network.graph.ordering import HOPELESS, choose_order, neighbours_o
 from latentia.network.graph.separation import Scope
 from latentia.network.inference.evidence import Evidence, constants, simplified_factors
 from latentia.network.inference.junction import JunctionTree, Subnetwork
+from latentia.network.intervention import Intervention, intervened
 from latentia.network.model import NetworkModel, check_shape
 from latentia.wording import figure
 
 MAX_MEMORY = 4.0  # GB
 _CHEAP = 2e5  # the cost of a tree that is not worth pruning
 _COSTLY = 3e8  # and of one that is worth slicing by each piece of evidence, though it then serves no other
+_PLAIN, _BUCKET = 1e6, 2000  # the entries that NumPy passes over sooner than a kernel loads, and a bucket's worth
 _MOST_KEPT = 32
 
 Marginals = dict[str, dict[str, float]]
@@ -61,6 +63,7 @@ class ExactInference:
         self, model: NetworkModel, max_memory: float = MAX_MEMORY, once: bool = False, reloaded: bool = False
     ) -> None:
         self._patience = 0.03 if once else 1
+        self.once = once
         self.model = model
         self.factors = model.factors() if reloaded else simplified_factors(model)
         self.sizes = model.sizes
@@ -70,7 +73,17 @@ class ExactInference:
         self._parts: dict[TreeRequest, Subnetwork] = {}
         self._trees: dict[TreeRequest, JunctionTree] = {}
         self._whole: JunctionTree | None = None
+        self._cut: dict[frozenset[tuple[int, int]], ExactInference] = {}
         self._lock = threading.Lock()
+
+    def doing(self, do: Intervention) -> "ExactInference":
+        """Return the answers of the network that an intervention has cut. The latest is kept."""
+        if not do:
+            return self
+        key = frozenset(do.items())
+        found = self._cut.get(key) or ExactInference(intervened(self.model, do), self.max_memory, self.once)
+        self._cut = {key: found}
+        return found
 
     @functools.cached_property
     def unnormalised(self) -> list[int]:
@@ -125,7 +138,8 @@ class ExactInference:
                 kept = sum(tree.part.n_bytes for tree in self._trees.values())
                 if len(self._trees) > _MOST_KEPT or kept + part.n_bytes > self.most_bytes:
                     self._trees, self._whole = {}, None
-                self._trees[request] = JunctionTree(self.sizes, self.factors, part)
+                plain = self.once and part.plan.entries + _BUCKET * len(part.plan.order) < _PLAIN
+                self._trees[request] = JunctionTree(self.sizes, self.factors, part, plain)
             if request == TreeRequest() and part.plan.cost <= _COSTLY:
                 self._whole = self._trees[request]
             return self._trees[request]

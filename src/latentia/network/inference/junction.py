@@ -17,6 +17,7 @@ from latentia.network.graph.ordering import EliminationOrder
 from latentia.network.graph.separation import Scope
 from latentia.network.inference.evidence import Evidence, sliced
 from latentia.network.inference.forest import Layout, logarithm
+from latentia.network.inference.plain import propagate_plainly
 from latentia.network.kernels.arrays import UNKNOWN, WEIGHED, Work, new_work
 from latentia.network.kernels.logs import collect, descend, spread
 from latentia.network.kernels.scaled import propagate
@@ -41,9 +42,13 @@ class Subnetwork(NamedTuple):
 
 
 class JunctionTree:
-    """Cases are rows of observed states, with one more column for the layout's spare variable."""
+    """Cases are rows of observed states, with one more column for the layout's spare variable.
 
-    def __init__(self, sizes: Sequence[int], factors: Sequence[Factor], part: Subnetwork) -> None:
+    A `plain` tree answers single cases without compiled code.
+    """
+
+    def __init__(self, sizes: Sequence[int], factors: Sequence[Factor], part: Subnetwork, plain: bool = False) -> None:
+        self._plain = plain
         self.part = part
         self.sizes = sizes
         self._lock = threading.Lock()
@@ -65,7 +70,7 @@ class JunctionTree:
 
     def load(self, factors: Sequence[Factor]) -> None:
         """Take new tables over the same scopes."""
-        self._tables = [factor.table for factor in self._sliced(factors)]
+        self.tables = [factor.table for factor in self._sliced(factors)]
         self._works = {}
 
     def twin(self) -> "JunctionTree":
@@ -82,8 +87,8 @@ class JunctionTree:
             if layout.n_rows > 1e7:  # only one kind was allowed for
                 self._works = {}
             work = new_work(self.forest, layout.n_entries, layout.n_rows, self.n_states)
-            layout.fill(entries := work.values[: layout.n_entries], self._tables)
-            taken = [table for table in self._tables if not table.ndim]
+            layout.fill(entries := work.values[: layout.n_entries], self.tables)
+            taken = [table for table in self.tables if not table.ndim]
             if logs:
                 entries[:] = logarithm(entries)
             elif layout.placements:
@@ -119,16 +124,23 @@ class JunctionTree:
         propagate(self.forest, work, cases, out)
         return taken
 
-    def _in_logs(self, case: IntArray, soft: Mapping[int, FloatArray], out: FloatArray | None = None) -> float:
+    def _in_logs(
+        self, case: IntArray, soft: Mapping[int, FloatArray], out: FloatArray | None = None, plain: bool = False
+    ) -> float:
         """Return the logarithm of one case's weight, and fill a row of `out` that has room for posteriors."""
         work, taken = self._work(True)
         for variable, weights in soft.items():
             work.likelihoods[self.layout.columns[variable] :][: len(weights)] = logarithm(weights)
             taken += math.log(weights[0]) if len(weights) == 1 else 0  # such a variable has no bucket
-        total = collect(self.forest, work, case, self._first_maximised) + taken
-        if out is not None and len(out) > 1 and total > -math.inf:
-            out[:], work.posterior[:] = 0, 0
-            spread(self.forest, work, case, out)
+        out = out if out is not None and len(out) > 1 else None
+        if plain:
+            total = propagate_plainly(self.forest, work, case, out) + taken
+        else:
+            total = collect(self.forest, work, case, self._first_maximised) + taken
+        if out is not None and total > -math.inf:
+            if not plain:
+                out[:], work.posterior[:] = 0, 0
+                spread(self.forest, work, case, out)
             out[self.n_states : -1] = work.posterior[: self.width - self.n_states]
             np.minimum(out, 1, out=out)
         return total
@@ -138,9 +150,9 @@ class JunctionTree:
         case = self._case(evidence)
         out = np.zeros((1, self.width + 1 if posteriors else 1))
         with self._lock:
-            total = self._in_numbers(case, evidence.soft, out) + out.item(-1)
+            total = math.nan if self._plain else self._in_numbers(case, evidence.soft, out) + out.item(-1)
             if math.isnan(total):
-                total = self._in_logs(case[0], evidence.soft, out[0])
+                total = self._in_logs(case[0], evidence.soft, out[0], self._plain)
         if posteriors and self.part.fixed:
             out[0, self._ones] = 1
         return total, out[0]

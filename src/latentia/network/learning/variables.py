@@ -1,6 +1,7 @@
 """Which of a table's columns become a network's variables, and with what states."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -13,13 +14,13 @@ from latentia.data.columns import Column
 from latentia.data.levels import match_levels
 from latentia.data.schema import Variable
 from latentia.data.sheet import Sheet
+from latentia.network.cuts import cuts_of
 from latentia.network.inference.cases import columns_of, known_states
 from latentia.network.model import MOST_STATES, NetworkModel, check_states, suggestion
 from latentia.wording import listed
 
-_MOST_NUMBERS = 100  # distinct ones, in a column that the graph names
-
-Variables = dict[str, tuple[Variable, IntArray]]  # each one with its states, and its state in each row
+# Each variable with its state in each row; or, if it has no levels yet, with its numbers.
+Variables = dict[str, tuple[Variable, Any]]
 
 
 def _category(sheet: Sheet, column: Column) -> tuple[Variable, IntArray]:
@@ -31,36 +32,30 @@ def _category(sheet: Sheet, column: Column) -> tuple[Variable, IntArray]:
 
 
 def from_columns(sheet: Sheet) -> Variables:
-    """Take every column that holds categories, or a few whole numbers."""
-    chosen = choose_variables(sheet, Needs(numbers=False, codes=True))
-    describe_choice(sheet, chosen, ["variables"] * len(chosen.values))
-    found = {
-        variable.name: (variable._replace(levels=check_states(variable.name, variable.levels or ())), codes)
-        for variable, codes in zip(chosen.schema.variables, chosen.values, strict=True)
+    """Take every column that holds categories or numbers. A few whole numbers are categories."""
+    chosen = choose_variables(sheet, Needs(codes=True))
+    uses = ["variables" if variable.levels else "numbers, cut into bins" for variable in chosen.schema.variables]
+    describe_choice(sheet, chosen, uses)
+    for variable in chosen.schema.variables:
+        if variable.levels:
+            check_states(variable.name, variable.levels)
+    return {
+        variable.name: (variable, values)
+        for variable, values in zip(chosen.schema.variables, chosen.values, strict=True)
     }
-    if any(column.kind == kinds.NUMBER and column.name not in found for column in chosen.columns):
-        sheet.notes.append(
-            f"Networks are discrete: "
-            f"cut numbers into bins first, or let {parameter('categorical')} make each value a state."
-        )
-    return found
 
 
-def _observed(sheet: Sheet, column: str, name: str, model: NetworkModel) -> tuple[Variable, IntArray]:
-    """States that were only learned from earlier data give way to those of these."""
+def _observed(sheet: Sheet, column: str, name: str, model: NetworkModel) -> tuple[Variable, Any]:
+    """Bins are kept. Other states that were only learned from earlier data give way to those of these."""
     states = model.states[model.places[name]]
-    if states and not (model.training and match_levels(sheet.coded(column), states)[1]):
+    if states and (cuts_of(states) or not (model.training and match_levels(sheet.coded(column), states)[1])):
         variable = Variable(name, states, label=sheet.label(column))
         return variable._replace(name=column), known_states(sheet, column, variable)
     typed = sheet.typed([column])[0]
-    variable, codes = _category(sheet, typed)
-    states = variable.levels or ()
-    if typed.kind == kinds.NUMBER and len(states) > _MOST_NUMBERS:
-        raise InputError(
-            f"{sheet.table.source}: column {column!r} has {len(states):,} different numbers, and a network's "
-            "variables are discrete. Cut it into bins first."
-        )
-    return variable, codes
+    is_measured = typed.kind == kinds.NUMBER and (column in sheet.listed_in("numeric") or not sheet.has_codes(typed))
+    if is_measured and not np.isnan(numbers := sheet.numbers(typed)).all():
+        return Variable(str(column), None, typed.decimal, sheet.label(column)), numbers
+    return _category(sheet, typed)
 
 
 def for_graph(sheet: Sheet, model: NetworkModel, hidden: Mapping[str, int]) -> Variables:

@@ -5,9 +5,19 @@ import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from latentia.core.arrays import FloatArray
+from latentia.network.arrows import arrows_of
 from latentia.network.formats.notation import factorization, weight_sentence
+from latentia.network.intervention import adjustment, phrases
 from latentia.network.model import NetworkModel
-from latentia.network.report.diagram import MOST_DRAWN, MOST_WITH_BARS, chance, draw_graph
+from latentia.network.report.diagram import (
+    BOX_COLOURS,
+    LINE_COLOURS,
+    MOST_DRAWN,
+    MOST_WITH_BARS,
+    Diagram,
+    chance,
+    draw_graph,
+)
 from latentia.report.result import Page
 
 if TYPE_CHECKING:
@@ -15,34 +25,70 @@ if TYPE_CHECKING:
 
 _MOST_CARDS, _MOST_STATES = 1200, 24
 _MOST_TABLES, _MOST_ROWS = 100, 36
+_MOST_ARROWS = 300
+
+
+class Belief(NamedTuple):
+    """A state's probability."""
+
+    number: int
+    name: str
+    before: float
+    after: float
 
 
 class Card(NamedTuple):
     """One variable's marginals."""
 
+    variable: int
     name: str
-    observed: bool
-    shift: float  # the total variation distance from before to after
-    states: list[tuple[str, float, float]]
+    kind: str  # "set", "observed" or "free"
+    states: list[Belief]
     n_more: int
 
     @property
-    def risen(self) -> tuple[str, float, float]:
-        """The state that gains most."""
-        return max(self.states, key=lambda state: state[2] - state[1])
+    def moved(self) -> Belief:
+        """The state whose probability changes most; of two that change alike, the one that gains."""
+        return max(
+            self.states, key=lambda state: (round(abs(state.after - state.before), 9), state.after - state.before)
+        )
+
+    @property
+    def shift(self) -> float:
+        """By how much."""
+        return abs(self.moved.after - self.moved.before)
 
 
 def _cards(model: NetworkModel, beliefs: "Beliefs") -> list[Card]:
-    """Return the evidence, and then the variables that it moves most."""
+    """Return what is known, and then the variables that it moves most."""
     cards = []
-    observed = set(model.named(beliefs.evidence.variables))
-    for name, after in beliefs.after.items():
-        before = beliefs.before[name]
-        shown = set(sorted(after, key=lambda state: -max(after[state], before[state]))[:_MOST_STATES])
-        shift = sum(abs(after[state] - before[state]) for state in after) / 2
-        states = [(state, before[state], after[state]) for state in after if state in shown]
-        cards.append(Card(name, name in observed, shift, states, len(after) - len(shown)))
-    return sorted(cards, key=lambda card: (not card.observed, -round(card.shift, 9)))[:_MOST_CARDS]
+    for variable, name in enumerate(model.names):
+        before, after = beliefs.before[name], beliefs.after[name]
+        states = [Belief(number, state, before[state], after[state]) for number, state in enumerate(after)]
+        shown = sorted(sorted(states, key=lambda state: -max(state.after, state.before))[:_MOST_STATES])
+        cards.append(Card(variable, name, beliefs.kind_of(variable), shown, len(states) - len(shown)))
+    return sorted(cards, key=lambda card: (card.kind == "free", -round(card.shift, 9)))[:_MOST_CARDS]
+
+
+def _script_data(model: NetworkModel, beliefs: "Beliefs", diagram: Diagram | None) -> dict[str, Any]:
+    """Return what `templates/network.js` reads."""
+    evidence = beliefs.evidence
+    known: list[tuple[int, dict[str, Any]]] = [
+        (variable, {"kind": beliefs.kind_of(variable), "state": state})
+        for variable, state in {**beliefs.do, **evidence.hard}.items()
+    ]
+    known += [
+        (variable, {"kind": "observed", "likelihoods": weights.tolist()}) for variable, weights in evidence.soft.items()
+    ]
+    return {
+        "names": model.names,
+        "states": model.states,
+        "tree": beliefs.tree,
+        "known": known,
+        "boxes": diagram.boxes if diagram else [],
+        "arrows": diagram.arrows if diagram else [],
+        "colours": BOX_COLOURS | LINE_COLOURS,
+    }
 
 
 def _tables(model: NetworkModel) -> list[dict[str, Any]]:
@@ -65,10 +111,16 @@ def network_page(
     model: NetworkModel, beliefs: "Beliefs | None", scores: FloatArray | None = None, command: str = ""
 ) -> Page:
     """Return the report. Its plot is the graph."""
-    graph = draw_graph(model, beliefs)
+    diagram = draw_graph(model, beliefs)
+    graph = diagram.drawing if diagram else None
     tables = _tables(model)
     cards = _cards(model, beliefs) if beliefs else []
-    sections = {"Findings": True, "Graph": True, "Marginals": bool(cards), "Tables": bool(tables), "Methods": True}
+    moved = [card for card in cards if card.kind == "free" and card.shift > 0.0005][:5]
+    do, known = (beliefs.do, beliefs.evidence.variables) if beliefs else ({}, [])
+    arrows = arrows_of(model) if model.training and model.training.searched else []
+    arrows = [arrow for arrow in arrows if arrow.in_network or (arrow.found or 0) >= 0.25]
+    sections = {"Findings": True, "Graph": True, "Marginals": bool(cards)}
+    sections |= {"Edges": bool(arrows), "Tables": bool(tables), "Methods": True}
     kind = "Bayesian network" if model.directed else "Markov network"
     sentences = [model.training.method if model.training else "", beliefs.method if beliefs else ""]
     context = {
@@ -78,7 +130,12 @@ def network_page(
         "beliefs": beliefs,
         "given": beliefs.evidence.phrases(model) if beliefs else [],
         "cards": cards,
-        "moved": [card for card in cards if not card.observed and card.shift > 0.0005][:5],
+        "doing": phrases(model, do),
+        "moved": moved,
+        "adjustments": [adjustment(model, do, card.variable, known) for card in moved if do],
+        "arrows": arrows,
+        "most_arrows": _MOST_ARROWS,
+        "script_data": _script_data(model, beliefs, diagram) if beliefs and beliefs.tree else None,
         "graph": graph,
         "most_drawn": MOST_DRAWN,
         "formulas": [factorization(model, latex) for latex in (False, True)] if len(model.names) <= MOST_DRAWN else [],

@@ -17,7 +17,16 @@ if TYPE_CHECKING:
     from latentia.network.report.beliefs import Beliefs
 
 MOST_DRAWN = 500  # variables; and twice as many edges
-MOST_WITH_BARS, _MOST_ROWS = 40, 6
+MOST_WITH_BARS, _MOST_ROWS = 40, 8
+_STATE = 18  # characters
+_GREEN = "#007d5c"
+# The line and the ground of each kind of box; and the colours of the marks of "before", of arrows and of cut ones.
+BOX_COLOURS = {
+    "free": (BLUE, tint(BLUE, 0.05)),
+    "observed": (RED, tint(RED, 0.12)),
+    "set": (_GREEN, tint(_GREEN, 0.14)),
+}
+LINE_COLOURS = {"mark": INK, "arrow": GREY, "cut": tint(GREY, 0.2)}
 _TURNS, _PAGE = 13, 1500  # a wider drawing would have to be scrolled
 _HEAD, _ROW, _BAR, _GAP, _RISE, _MARGIN = 24, 15, 46, 16, 46, 8
 
@@ -127,7 +136,6 @@ class _Boxes:
         self.model = model
         self.beliefs = beliefs
         self.rows = [list[str]() for _ in model.names]
-        self.observed = set(beliefs.evidence.variables if beliefs else ())
         self.names = abridged(model.names, 32)
         if beliefs and len(model.names) <= MOST_WITH_BARS:
             for rows, name in zip(self.rows, model.names, strict=True):
@@ -136,22 +144,26 @@ class _Boxes:
                 rows += [state for state in after if state in shown]
         self.sizes = list(map(self._size, range(len(model.names))))
 
+    def kind_of(self, variable: int) -> str:
+        return self.beliefs.kind_of(variable) if self.beliefs else "free"
+
     def _is_cut(self, variable: int) -> bool:
         return 0 < len(self.rows[variable]) < len(self.model.states[variable])
 
     def _size(self, variable: int) -> tuple[float, float]:
         rows = self.rows[variable]
-        width = max((text_width(state, 10) + _BAR + 56 for state in abridged(rows, 14)), default=34)
+        width = max((text_width(state, 10) + _BAR + 56 for state in abridged(rows, _STATE)), default=34)
         height = _HEAD + _ROW * (len(rows) + self._is_cut(variable)) + (4 if rows else 0)
         return max(width, 1.08 * text_width(self.names[variable]) + 16), height
 
     def shapes(self, variable: int, x: float, y: float) -> Iterator[Shape]:
+        """The page's script counts on this order: two shapes for the head, and five for each row."""
         width, height = self.sizes[variable]
         name = self.model.names[variable]
-        colour = RED if variable in self.observed else BLUE
+        colour, ground = BOX_COLOURS[self.kind_of(variable)]
         top = y - height / 2
         right = x + width / 2 - 7
-        yield Box(x, y, width, height, tint(colour, 0.12 if variable in self.observed else 0.05), colour, 7)
+        yield Box(x, y, width, height, ground, colour, 7)
         yield Label(x, top + _HEAD / 2, self.names[variable], bold=True)
         for number, state in enumerate(self.rows[variable]):
             assert self.beliefs
@@ -159,11 +171,10 @@ class _Boxes:
             start = right - 36 - _BAR
             after = self.beliefs.after[name][state]
             before = self.beliefs.before[name][state]
-            yield Label(start - 5, level, abridged(self.rows[variable], 14)[number], INK, 10, anchor="end")
+            yield Label(start - 5, level, abridged(self.rows[variable], _STATE)[number], INK, 10, anchor="end")
             yield Box(start + _BAR / 2, level, _BAR, 8, RULE)
             yield Box(start + after * _BAR / 2, level, after * _BAR, 8, colour)
-            if self.observed:
-                yield Box(start + before * _BAR, level, 1.5, 12, INK)
+            yield Box(start + before * _BAR, level, 1.5, 12, INK if self.beliefs.are_changed else "none")
             yield Label(right, level, chance(after), INK, 10, anchor="end")
         if self._is_cut(variable):
             yield Label(x, y + height / 2 - 12, f"and {len(self.model.states[variable]) - _MOST_ROWS:,} more", GREY, 10)
@@ -179,7 +190,7 @@ def chance(value: float) -> str:
 class _Arrangement(NamedTuple):
     size: FloatArray
     places: dict[int, FloatArray]
-    lines: list[FloatArray]
+    lines: list[tuple[int, FloatArray]]  # each with the variable that it ends at
 
 
 def _arranged(
@@ -188,7 +199,7 @@ def _arranged(
     """Put the parts side by side, in rows. A sideways graph is one of turned boxes, turned back."""
     turn = slice(None, None, -1 if sideways else 1)
     places: dict[int, FloatArray] = {}
-    lines: list[FloatArray] = []
+    lines: list[tuple[int, FloatArray]] = []
     sizes = [(height, width) for width, height in sizes] if sideways else sizes
     pieces = sorted((_piece(part, sizes) for part in parts), key=lambda piece: (-piece.height, min(piece.places)))
     extents = [np.array([piece.width, piece.height])[turn] for piece in pieces]
@@ -198,14 +209,22 @@ def _arranged(
     for piece, extent in zip(pieces, extents, strict=True):
         if corner[0] + extent[0] > most + _MARGIN + 1:
             corner = np.array([_MARGIN, size[1] + 2 * _GAP])
-        lines += [corner + _edge(piece, route, sizes, directed)[:, turn] for route in piece.routes]
+        lines += [(route[-1], corner + _edge(piece, route, sizes, directed)[:, turn]) for route in piece.routes]
         places |= {node: corner + place[turn] for node, place in piece.places.items() if node < len(sizes)}
         size = np.maximum(size, corner + extent)
         corner[0] += extent[0] + 2 * _GAP
     return _Arrangement(size + _MARGIN, places, lines)
 
 
-def draw_graph(model: NetworkModel, beliefs: "Beliefs | None", name: str = "graph") -> Drawing | None:
+class Diagram(NamedTuple):
+    """A drawing, and where its parts start among its shapes."""
+
+    drawing: Drawing
+    boxes: list[dict[str, object]]  # the shape, the variable and the states that it shows
+    arrows: list[dict[str, int]]  # the shape and the child
+
+
+def draw_graph(model: NetworkModel, beliefs: "Beliefs | None", name: str = "graph") -> Diagram | None:
     """Return the drawing, unless the graph is too large to read. One too wide for the page may run left to right."""
     if not 0 < len(model.names) <= MOST_DRAWN or len(model.graph.edges) > 2 * MOST_DRAWN:
         return None
@@ -216,8 +235,15 @@ def draw_graph(model: NetworkModel, beliefs: "Beliefs | None", name: str = "grap
     if found.size[0] > _PAGE:
         turned = _arranged(parts, boxes.sizes, model.directed, sideways=True)
         found = min(found, turned, key=lambda arrangement: arrangement.size[0])
-    for points in found.lines:
-        shapes += arrow(points) if model.directed else [Stroke(points)]
+    diagram = Diagram(Drawing(name, "The network's graph", found.size[0], found.size[1], shapes), [], [])
+    for child, points in found.lines:
+        if model.directed:
+            diagram.arrows.append({"shape": len(shapes), "child": child})
+            shapes += arrow(points, LINE_COLOURS["cut" if boxes.kind_of(child) == "set" else "arrow"])
+        else:
+            shapes.append(Stroke(points))
     for variable, place in found.places.items():
+        states = list(map(model.states[variable].index, boxes.rows[variable]))
+        diagram.boxes.append({"shape": len(shapes), "variable": variable, "states": states})
         shapes += boxes.shapes(variable, *place)
-    return Drawing(name, "The network's graph", found.size[0], found.size[1], shapes)
+    return diagram
