@@ -1,5 +1,6 @@
-"""Networks beside pyAgrum, on one thread: `python -m benchmarks.network [exact] [large] [gibbs] [files] [uai]`.
+"""Networks beside pyAgrum, on one thread: `python -m benchmarks.network [PART ...]`.
 
+The parts are exact, large, structure, gibbs, files and uai.
 pyAgrum runs in a process of its own, because it can crash or run out of memory.
 """
 
@@ -15,6 +16,7 @@ import tempfile
 import warnings
 from pathlib import Path
 
+from benchmarks.climbing import climb
 from benchmarks.harness import DATA, run, table, timed, verdict
 
 BNLEARN, UAI = DATA / "networks" / "bnlearn", DATA / "networks" / "uai"
@@ -68,6 +70,27 @@ def peer_gibbs(gum, net, cases):
     yield n_free / timed(engine.makeInference)[0] * engine.nbrIterations()
 
 
+def peer_structure(gum, net, table_path):
+    """Yield the seconds and the edges of hill climbing on BIC, and then of MIIC, from a frame in memory."""
+    import pandas as pd
+
+    frame = pd.read_csv(table_path, dtype=str, keep_default_na=False)
+
+    def learn(climbs):
+        learner = gum.BNLearner(frame)
+        learner.setNumberOfThreads(1)
+        if climbs:
+            learner.useGreedyHillClimbing()
+            learner.useScoreBIC()
+        else:
+            learner.useMIIC()
+        return [(learner.nameFromId(one), learner.nameFromId(other)) for one, other in learner.learnDAG().arcs()]
+
+    for climbs in True, False:
+        runs = [timed(lambda climbs=climbs: learn(climbs)) for _ in range(3)]
+        yield statistics.median(seconds for seconds, _ in runs), runs[0][1]
+
+
 def be_the_peer():
     with contextlib.suppress(ImportError, ValueError):  # not every system can cap memory
         import resource
@@ -76,7 +99,10 @@ def be_the_peer():
     import pyagrum
 
     job, path, *arguments = json.load(sys.stdin)
-    for result in {"exact": peer_exact, "gibbs": peer_gibbs}[job](pyagrum, pyagrum.loadBN(path), *arguments):
+    net = None if job == "structure" else pyagrum.loadBN(path)
+    for result in {"exact": peer_exact, "gibbs": peer_gibbs, "structure": peer_structure}[job](
+        pyagrum, net, *arguments
+    ):
         print(json.dumps(result), flush=True)
 
 
@@ -107,27 +133,30 @@ def own_queries(name, n_cases):
 
 
 def exact_rows():
-    ratios = []
+    ratios, first_ratios = [], []
     for name, n_cases in N_CASES.items():
         cases, ours, found = own_queries(name, n_cases)
         results, failure = peer("exact", name, cases, ENGINES)
         times = [duration(ours[0]), duration(statistics.mean(ours[1:]))]
         if not results:
-            yield name, *times, "", "", failure, "", "", ""
+            yield name, *times, "", "", failure, "", "", "", ""
             continue
         engine, theirs, last = min(results, key=lambda result: sum(result[1][1:]))
         gap = max(abs(a - b) for own in last for a, b in zip(last[own], found[own].values(), strict=True))
         median = statistics.median(their / our for their, our in zip(theirs[1:], ours[1:], strict=True))
         ratios.append(sum(theirs[1:]) / sum(ours[1:]))
-        times += [duration(theirs[0]), duration(statistics.mean(theirs[1:]))]
-        yield name, *times, engine, f"{gap:.0e}", f"{median:.1f}×", f"{ratios[-1]:.1f}× {verdict(ratios[-1] >= 5)}"
-    mean = statistics.geometric_mean(ratios)
-    yield "geometric mean", *[""] * 7, f"{mean:.1f}× {verdict(mean >= 20)}"
+        their_first = min(result[1][0] for result in results)
+        first_ratios.append(their_first / ours[0])
+        times += [duration(their_first), duration(statistics.mean(theirs[1:]))]
+        speed_ups = f"{first_ratios[-1]:.1f}×", f"{median:.1f}×", f"{ratios[-1]:.1f}× {verdict(ratios[-1] >= 5)}"
+        yield name, *times, engine, f"{gap:.0e}", *speed_ups
+    first, later = map(statistics.geometric_mean, (first_ratios, ratios))
+    yield "geometric mean", *[""] * 6, f"{first:.1f}× {verdict(first >= 1)}", "", f"{later:.1f}× {verdict(later >= 20)}"
 
 
 def exact():
     header = ["network", "first query", "later", "pyAgrum's first", "later", "its best engine", "largest gap"]
-    table("All marginals under fresh evidence", [*header, "median case", "speed-up"], exact_rows())
+    table("All marginals under fresh evidence", [*header, "first, sooner by", "median case", "speed-up"], exact_rows())
 
 
 def large_rows():
@@ -141,6 +170,49 @@ def large_rows():
 def large():
     header = ["network", "first query", "later", "all four", *(f"all four by {engine}" for engine in ENGINES)]
     table("The largest networks", header, large_rows())
+
+
+def structure_rows():
+    from latentia import BayesianNetwork
+
+    def learn(frame):
+        return BayesianNetwork().fit(frame, n_jobs=1, quiet=True)
+
+    learn(read("asia").sample(100, random_state=0))  # loads the compiled code
+    for name in "alarm", "insurance", "child", "hailfinder":
+        truth = read(name)
+        frame = truth.sample(5000, random_state=1).astype(str)
+        orders = [frame, frame.iloc[:, ::-1], frame.sample(frac=1, axis=1, random_state=0)]
+        runs = [timed(lambda columns=columns: learn(columns)) for columns in orders]
+        seconds, found = statistics.median(seconds for seconds, _ in runs), runs[0][1]
+        is_same = all(set(net.edges) == set(found.edges) for _, net in runs)
+        with tempfile.TemporaryDirectory() as folder:
+            frame.to_csv(path := Path(folder, "rows.csv"), index=False)
+            (their_seconds, climbed), (_, miic) = peer("structure", name, str(path))[0]
+        theirs = [BayesianNetwork(edges, truth.states) for edges in (climbed, miic)]
+        summit = BayesianNetwork(climb(frame, truth.edges), truth.states)
+        reference, their_bic = (BayesianNetwork(net.edges, _seen(frame)).fit(frame).bic_ for net in (summit, theirs[0]))
+        gap = found.bic_ / reference - 1
+        yield (
+            name,
+            f"{reference:,.0f}",
+            f"{gap:+.3%} {verdict(gap <= 0.001 and is_same)}",
+            f"{their_bic / reference - 1:+.3%}",
+            " / ".join(str(truth.differences(net).hamming_distance) for net in (found, summit, *theirs)),
+            duration(seconds),
+            duration(their_seconds),
+            f"{their_seconds / seconds:.1f}× {verdict(seconds <= their_seconds)}",
+        )
+
+
+def _seen(frame):
+    return {name: sorted(set(frame[name])) for name in frame}
+
+
+def structure():
+    header = ["network", "BIC of a climb from the truth", "ours, in three orders of the columns", "pyAgrum's climb"]
+    header += ["Hamming distance: ours / that climb / pyAgrum's / its MIIC", "time", "pyAgrum's climb", "speed-up"]
+    table("Learning a structure from 5,000 rows", header, structure_rows())
 
 
 def gibbs_rows():
@@ -197,5 +269,5 @@ def uai():
 
 
 if __name__ == "__main__":
-    parts = {"exact": exact, "large": large, "gibbs": gibbs, "files": files, "uai": uai}
+    parts = {"exact": exact, "large": large, "structure": structure, "gibbs": gibbs, "files": files, "uai": uai}
     be_the_peer() if sys.argv[1:] == ["--peer"] else run(parts, ["pyagrum"])

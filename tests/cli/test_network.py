@@ -94,7 +94,7 @@ def test_the_report_has_the_graph_and_both_marginals(latentia):
     assert f"<b>R</b> = T: from {before:.3f} to 0.600" in page
     assert {"B", "H", "R", "P", "S"} <= {element.text for element in drawing.iter()}
     assert latentia("network", "show", "<script>--b, b--c--<script>, alone", "-o", "out").status == 0
-    assert Path("out/report.html").read_text("utf-8").count("<script>") == page.count("<script>")
+    assert Path("out/report.html").read_text("utf-8").count("<script>") == 1
     assert {"<script>", "alone"} <= {element.text for element in ElementTree.parse("out/graph.svg").iter()}
 
 

@@ -2,7 +2,8 @@
 
 Eliminating a variable joins its neighbours, and costs the product of their sizes and its own. The best order
 is NP-hard to find, so several greedy rules are tried, and for a costly tree they are tried again with noise
-(Kjærulff, "Triangulation of graphs: algorithms giving small total state space", 1990).
+(Kjærulff, "Triangulation of graphs: algorithms giving small total state space", 1990). The search
+takes about as long as one query at first, and later a quarter of the time that the queries have taken.
 """
 
 import heapq
@@ -16,6 +17,9 @@ from latentia.network.graph.separation import Scope, breadth_first, components
 HOPELESS = 1e15  # entries, at which counting stops
 _WIDE = 50  # neighbours; with more, a variable's fill is not worth counting
 _MOST_EFFORT = 1_500_000  # neighbours looked at in search of a better order: about a second
+_MOST_ATTEMPTS, _N_RULES = 400, 4
+_COST_OF_EFFORT = 2700  # the cost of passes that takes four times as long as looking at a neighbour
+_HEAD_START = 4  # passes
 
 Neighbours = dict[int, set[int]]
 
@@ -33,7 +37,7 @@ def neighbours_of(variables: Iterable[int], scopes: Iterable[Scope]) -> Neighbou
     """Return, for each variable, those of the others that share a scope with it."""
     found: Neighbours = {variable: set() for variable in variables}
     for scope in scopes:
-        inside = [variable for variable in scope if variable in found]
+        inside = found.keys() & scope
         for variable in inside:
             found[variable].update(inside)
     for variable, others in found.items():
@@ -78,15 +82,19 @@ class _Elimination:
         self.effort += 2 * len(others)
         return sum(size(other) * (sum(map(size, others - self.neighbours[other])) - size(other)) for other in others)
 
+    def _count(self, variable: int) -> float:
+        """Add a variable's bucket to the plan, and return its entries."""
+        weight = self.weight(variable)
+        size = self.size(variable)
+        self.entries += weight
+        self.rows += weight / size
+        self.cost += weight / size * (3 + 4 * ((size + 7) // 8))
+        self.order.append(variable)
+        return weight
+
     def remove(self, variable: int) -> set[int]:
         """Eliminate a variable, and return those whose scores change."""
-        weight = self.weight(variable)
-        rows = weight / self.size(variable)
-        vectors = math.ceil(self.size(variable) / 8)
-        self.entries += weight
-        self.rows += rows
-        self.cost += rows * (3 + 4 * vectors)
-        self.order.append(variable)
+        weight = self._count(variable)
         others = self.neighbours.pop(variable)
         changed = set(others)
         self.effort += 5 + 2 * len(others)
@@ -99,11 +107,31 @@ class _Elimination:
                     changed |= adjacent & self.neighbours[new]
         return changed - {variable}
 
-    def greedy(self, score: Callable[[int], float], among: Collection[int], bound: float, most: float) -> None:
-        """Eliminate by the lowest score, until the cost passes `bound` or the score passes `most`."""
+    def peel(self, among: Collection[int]) -> None:
+        """Eliminate the variables whose neighbours are all joined. That adds no edge, so it can do no harm."""
+        neighbours = self.neighbours
+        waiting = set(among)
+        while waiting and self.cost < HOPELESS:
+            touched = set()
+            for variable in sorted(waiting, key=lambda variable: len(neighbours[variable])):
+                others = neighbours[variable]
+                if len(others) > _WIDE:
+                    continue
+                for other in others:
+                    if len(others - neighbours[other]) > 1:
+                        break
+                else:
+                    self._count(variable)
+                    for other in neighbours.pop(variable):
+                        neighbours[other].discard(variable)
+                    touched |= others
+            waiting = {variable for variable in touched if variable in neighbours and variable in among}
+
+    def greedy(self, score: Callable[[int], float], among: Collection[int], bound: float) -> None:
+        """Eliminate by the lowest score, until the cost passes `bound`."""
         keys = {variable: (score(variable), self.weight(variable), variable) for variable in among}
         heap = sorted(keys.values())
-        while heap and heap[0][0] <= most and self.cost < bound:
+        while heap and self.cost < bound:
             key = heapq.heappop(heap)
             if keys.get(key[2]) is key:
                 del keys[key[2]]
@@ -130,31 +158,61 @@ def _score(graph: _Elimination, rule: int, seed: int) -> Callable[[int], float]:
     return lambda variable: plain(variable) * noise[variable]
 
 
-def choose_order(
-    neighbours: Neighbours, sizes: Sequence[int], last: Collection[int] = (), patience: float = 1
-) -> EliminationOrder:
-    """Return the cheapest order found that ends with `last`. The search may cost about 100 passes × `patience`."""
-    start = _Elimination(neighbours, sizes, EliminationOrder([], 0, 0, 0))
-    start.greedy(start.fill, neighbours.keys() - last, HOPELESS, 0)  # these add no edge, so they can do no harm
-    if not start.neighbours:
-        return start.plan
-    best = EliminationOrder([], HOPELESS, HOPELESS, HOPELESS)
-    effort = 0
-    costs: list[float] = []
-    for attempt in range(400):
-        if attempt >= 4 and (effort > min(patience * best.cost / 8, _MOST_EFFORT) or best.cost > 1e13):
-            break
-        graph = _Elimination(start.neighbours, sizes, start.plan)
-        rule = attempt if attempt < 4 else attempt % 3 if attempt % 2 else costs.index(min(costs[:3]))
-        score = _score(graph, rule, max(attempt - 3, 0))
-        for among in graph.neighbours.keys() - last, last:
+class OrderFinder:
+    """A search for the cheapest order that ends with `last`. It goes on as passes are counted; `best` is its result."""
+
+    def __init__(self, neighbours: Neighbours, sizes: Sequence[int], last: Collection[int] = ()) -> None:
+        self._sizes = sizes
+        self._last = last
+        self._start = _Elimination(neighbours, sizes, EliminationOrder([], 0, 0, 0))
+        self._start.peel(neighbours.keys() - last)
+        self._costs: list[float] = []  # of each attempt
+        self._effort = 0
+        self._n_passes: float = _HEAD_START
+        self._due_at = math.inf  # passes
+        self.best = self._start.plan
+        if self._start.neighbours:
+            self.best = EliminationOrder([], HOPELESS, HOPELESS, HOPELESS)
+            self._due_at = 0
+            self._attempt()
+
+    def _attempt(self) -> None:
+        graph = _Elimination(self._start.neighbours, self._sizes, self._start.plan)
+        rule = attempt = len(self._costs)
+        if attempt >= _N_RULES:
+            rule = attempt % 3 if attempt % 2 else self._costs.index(min(self._costs[:3]))
+        if not rule and len(set(map(graph.size, graph.neighbours))) == 1:
+            rule = 1  # which then gives the same order, sooner
+        score = _score(graph, rule, max(attempt - _N_RULES + 1, 0))
+        for among in graph.neighbours.keys() - self._last, self._last:
             if graph.cost < HOPELESS:
-                graph.greedy(score, among, min(best.cost, HOPELESS), math.inf)
-        effort += graph.effort
-        costs.append(graph.cost)
-        if not graph.neighbours and graph.cost < min(best.cost, HOPELESS):
-            best = graph.plan
-    return best
+                graph.greedy(score, among, min(self.best.cost, HOPELESS))
+        self._effort += graph.effort
+        self._costs.append(graph.cost)
+        if not graph.neighbours and graph.cost < min(self.best.cost, HOPELESS):
+            self.best = graph.plan
+
+    @property
+    def _is_exhausted(self) -> bool:
+        is_in_vain = self._effort > _MOST_EFFORT or self.best.cost > 1e13
+        return len(self._costs) >= (_N_RULES if is_in_vain else _MOST_ATTEMPTS)
+
+    def count(self, n_passes: float) -> bool:
+        """Note that the tree will be passed over so many more times, and say whether it is time to search on."""
+        self._n_passes += n_passes
+        return self._n_passes > self._due_at
+
+    def search(self) -> None:
+        """Spend the effort that the passes so far are worth."""
+        while not self._is_exhausted and self._effort * _COST_OF_EFFORT < self._n_passes * self.best.cost:
+            self._attempt()
+        self._due_at = math.inf if self._is_exhausted else 2 * self._effort * _COST_OF_EFFORT / self.best.cost
+
+    def try_each_rule(self) -> EliminationOrder:
+        """Return the best order of the plain rules, however large or small the tree is."""
+        while self._start.neighbours and len(self._costs) < _N_RULES:
+            self._attempt()
+        return self.best
 
 
 def carve(neighbours: Neighbours, sizes: Sequence[int], most: float, wanted: Collection[int]) -> list[int]:

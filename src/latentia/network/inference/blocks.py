@@ -10,7 +10,7 @@ probabilistic expert systems", 1995).
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from latentia.network.graph.ordering import EliminationOrder, Neighbours, carve, choose_order, neighbours_of
+from latentia.network.graph.ordering import EliminationOrder, Neighbours, OrderFinder, carve, neighbours_of
 from latentia.network.graph.separation import Scope, components
 from latentia.network.model import Factor
 
@@ -41,7 +41,7 @@ class _Planner:
     def plan(self, group: set[int]) -> EliminationOrder:
         if len(group) == 1:
             return EliminationOrder([*group], 0, 0, 0)
-        return choose_order(self.within(group), self.sizes, patience=0)
+        return OrderFinder(self.within(group), self.sizes).try_each_rule()
 
     def cover(self, group: set[int], scopes: Iterable[Scope]) -> list[list[int]]:
         """Return blocks such that each variable, and each of the scopes, lies within one."""

@@ -165,7 +165,7 @@ def answer_cases(exact: ExactInference, codes: IntArray, variables: Sequence[int
     else:
         needed = exact.needed([*variables, *np.flatnonzero((rows >= 0).any(axis=0)).tolist()])
         try:
-            results = in_batches(exact.tree(TreeRequest(needed), {}), len(rows), work, threads)
+            results = in_batches(exact.tree(TreeRequest(needed), {}, len(rows)), len(rows), work, threads)
             totals, found = map(np.concatenate, zip(*results, strict=True))
         except TooLarge:
             totals, found = _one_by_one(exact, rows, variables, wanted)

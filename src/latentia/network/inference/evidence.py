@@ -85,9 +85,11 @@ def observed(row: IntArray) -> Evidence:
 
 def sliced(factors: Iterable[Factor], fixed: Mapping[int, int]) -> list[Factor]:
     """Return the factors at these states, without their axes."""
+    if not fixed:
+        return list(factors)
     found = []
     for scope, table in factors:
-        if any(variable in fixed for variable in scope):
+        if not fixed.keys().isdisjoint(scope):
             table = np.asarray(table[tuple(fixed.get(variable, slice(None)) for variable in scope)])
             scope = tuple(variable for variable in scope if variable not in fixed)
         found.append(Factor(scope, table))
@@ -97,8 +99,10 @@ def sliced(factors: Iterable[Factor], fixed: Mapping[int, int]) -> list[Factor]:
 def simplified_factors(model: NetworkModel) -> list[Factor]:
     """Return tables with the same product, in which a variable whose state is certain is nobody's parent."""
     factors = model.factors()
+    if not model.directed or all(np.count_nonzero(table) > 1 for table in model.tables if table.ndim == 1):
+        return factors  # certainty starts from a variable without parents
     certain: dict[int, int] = {}
-    for variable in model.graph.order if model.directed else ():
+    for variable in model.graph.order:
         factors[variable] = factor = sliced([factors[variable]], certain)[0]
         rows = factor.table.reshape(-1, factor.table.shape[-1])
         if np.count_nonzero(rows[0]) == 1 and np.count_nonzero(rows.any(axis=0)) == 1:

@@ -1,5 +1,6 @@
 """Exact answers: which part of a network a question needs, and the trees that are kept for the next one."""
 
+import dataclasses
 import functools
 import itertools
 import math
@@ -9,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentia.core.arrays import FloatArray, IntArray, offsets_of
+from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError, amount
 from latentia.core.memory import require_memory
 from latentia.core.parameters import parameter
-from latentia.network.graph.ordering import HOPELESS, choose_order, neighbours_of
+from latentia.network.graph.ordering import HOPELESS, OrderFinder, neighbours_of
 from latentia.network.graph.separation import Scope
 from latentia.network.inference.evidence import Evidence, constants, simplified_factors
 from latentia.network.inference.junction import JunctionTree, Subnetwork
@@ -26,6 +27,7 @@ _CHEAP = 2e5  # the cost of a tree that is not worth pruning
 _COSTLY = 3e8  # and of one that is worth slicing by each piece of evidence, though it then serves no other
 _PLAIN, _BUCKET = 1e6, 2000  # the entries that NumPy passes over sooner than a kernel loads, and a bucket's worth
 _MOST_KEPT = 32
+_WORTH_REBUILDING = 0.9  # of the present tree's cost
 
 Marginals = dict[str, dict[str, float]]
 NO_EVIDENCE = Evidence({}, {})
@@ -50,29 +52,40 @@ class TreeRequest(NamedTuple):
     joints: tuple[Scope, ...] = ()
     maximised: frozenset[int] = frozenset()
     fixed: tuple[tuple[int, int], ...] = ()
+    for_draws: bool = False  # such a tree keeps its first order, so that a seed always draws the same rows
+
+
+_WHOLE = TreeRequest()
+
+
+@dataclasses.dataclass
+class _Plan:
+    """The search for a tree's order, and the part of the network with the order that is in use."""
+
+    finder: OrderFinder
+    part: Subnetwork
 
 
 class ExactInference:
     """A network's exact answers. The model must not change afterwards.
 
-    If it is asked only `once` or twice, a long search for a good order would not pay. If its trees are
+    If it is asked only `once` or twice, a small tree is not worth compiled code. If its trees are
     `reloaded` with other tables, their shape must not depend on these ones' zeros.
     """
 
     def __init__(
         self, model: NetworkModel, max_memory: float = MAX_MEMORY, once: bool = False, reloaded: bool = False
     ) -> None:
-        self._patience = 0.03 if once else 1
         self.once = once
         self.model = model
         self.factors = model.factors() if reloaded else simplified_factors(model)
         self.sizes = model.sizes
         self.max_memory = max_memory
         self.most_bytes = 1e9 * amount(max_memory, parameter("max_memory"))
-        self.columns: list[int] = offsets_of(self.sizes).tolist()
-        self._parts: dict[TreeRequest, Subnetwork] = {}
+        self.columns = list(itertools.accumulate(self.sizes, initial=0))
+        self._plans: dict[TreeRequest, _Plan] = {}
         self._trees: dict[TreeRequest, JunctionTree] = {}
-        self._whole: JunctionTree | None = None
+        self._whole: tuple[JunctionTree, OrderFinder] | None = None
         self._cut: dict[frozenset[tuple[int, int]], ExactInference] = {}
         self._lock = threading.Lock()
 
@@ -97,20 +110,31 @@ class ExactInference:
         found = self.model.graph.ancestors([*variables, *self.unnormalised])
         return frozenset(found) if len(found) < len(self.sizes) else None
 
-    def part(self, request: TreeRequest) -> Subnetwork:
-        """Plan a tree, without allocating it."""
-        if request not in self._parts:
+    def _plan(self, request: TreeRequest) -> _Plan:
+        if request not in self._plans:
             variables = range(len(self.sizes)) if request.variables is None else sorted(request.variables)
             factors = variables if self.model.directed else range(len(self.factors))
             fixed = constants(self.sizes) | dict(request.fixed)
             scopes = [*(self.factors[number].scope for number in factors), *request.joints]
             neighbours = neighbours_of((variable for variable in variables if variable not in fixed), scopes)
             maximised = request.maximised - fixed.keys()
-            plan = choose_order(neighbours, self.sizes, maximised, min(self._patience, 0.1 if any(request) else 1))
-            if len(self._parts) > _MOST_KEPT:
-                self._parts.clear()
-            self._parts[request] = Subnetwork(factors, fixed, plan, request.joints, len(maximised))
-        return self._parts[request]
+            finder = OrderFinder(neighbours, self.sizes, maximised)
+            if len(self._plans) > 2 * _MOST_KEPT:
+                self._plans = {kept: self._plans[kept] for kept in self._trees}
+            self._plans[request] = _Plan(
+                finder, Subnetwork(factors, fixed, finder.best, request.joints, len(maximised))
+            )
+        return self._plans[request]
+
+    def part(self, request: TreeRequest, n_passes: float = 0) -> Subnetwork:
+        """Plan a tree for so many more passes, without allocating it."""
+        plan = self._plan(request)
+        is_too_large = plan.part.n_bytes > self.most_bytes
+        if plan.finder.count(math.inf if is_too_large else n_passes):
+            plan.finder.search()
+            if plan.finder.best.cost < (1 if is_too_large else _WORTH_REBUILDING) * plan.part.plan.cost:
+                plan.part = plan.part._replace(plan=plan.finder.best)
+        return plan.part
 
     def _require_room(self, part: Subnetwork) -> None:
         advice = f"Sample instead ({parameter('method', 'gibbs')}), or ask about fewer variables"
@@ -124,37 +148,43 @@ class ExactInference:
             )
         require_memory(part.n_bytes, "Exact inference", f"{advice}.")
 
-    def tree(self, request: TreeRequest, hard: Mapping[int, int]) -> JunctionTree:
-        """Return a tree that serves any evidence, unless slicing out this evidence makes a costly one much cheaper."""
+    def tree(self, request: TreeRequest, hard: Mapping[int, int], n_passes: float = 1) -> JunctionTree:
+        """Return a tree that serves any evidence, unless slicing out this evidence makes a costly one much cheaper.
+
+        As its passes add up, it may give way to a tree with a better order.
+        """
         with self._lock:
-            part = self._trees[request].part if request in self._trees else self.part(request)
+            part = self.part(request, n_passes)
             if hard and (part.plan.cost > _COSTLY or part.n_bytes > self.most_bytes):
                 narrow = request._replace(fixed=tuple(sorted(hard.items())))
                 if 4 * self.part(narrow).plan.cost < part.plan.cost or part.n_bytes > self.most_bytes:
                     request = narrow
-                    part = self.part(narrow)
-            if request not in self._trees:
+                    part = self.part(narrow, n_passes)
+            if request not in self._trees or self._trees[request].part is not part:
                 self._require_room(part)
+                self._trees.pop(request, None)
                 kept = sum(tree.part.n_bytes for tree in self._trees.values())
                 if len(self._trees) > _MOST_KEPT or kept + part.n_bytes > self.most_bytes:
                     self._trees, self._whole = {}, None
                 plain = self.once and part.plan.entries + _BUCKET * len(part.plan.order) < _PLAIN
                 self._trees[request] = JunctionTree(self.sizes, self.factors, part, plain)
-            if request == TreeRequest() and part.plan.cost <= _COSTLY:
-                self._whole = self._trees[request]
+            if request == _WHOLE and part.plan.cost <= _COSTLY:
+                self._whole = self._trees[request], self._plan(request).finder
             return self._trees[request]
 
     def _tree_for(self, variables: Sequence[int] | None, evidence: Evidence) -> JunctionTree:
-        if self._whole and (variables is None or self._whole.part.plan.cost < _CHEAP):
-            return self._whole
+        if whole := self._whole:
+            tree, finder = whole
+            if variables is None or tree.part.plan.cost < _CHEAP:
+                return self.tree(_WHOLE, {}, 0) if finder.count(1) else tree
         if variables is None or (len(self.sizes) <= 100 and self._is_cheap):
-            return self.tree(TreeRequest(), evidence.hard)
+            return self.tree(_WHOLE, evidence.hard)
         return self.tree(TreeRequest(self.needed([*variables, *evidence.variables])), evidence.hard)
 
     @functools.cached_property
     def _is_cheap(self) -> bool:
-        neighbours = neighbours_of(range(len(self.sizes)), (factor.scope for factor in self.factors))
-        return choose_order(neighbours, self.sizes, patience=0).cost < min(_CHEAP, self.most_bytes / 24)
+        with self._lock:
+            return self._plan(_WHOLE).part.plan.cost < min(_CHEAP, self.most_bytes / 24)
 
     def _answer(self, tree: JunctionTree, evidence: Evidence) -> tuple[float, FloatArray]:
         total, found = tree.answer(evidence)
@@ -221,7 +251,7 @@ class ExactInference:
         else:
             request = TreeRequest(self.needed([*variables, *evidence.variables]), maximised=frozenset(variables))
         try:
-            tree = self.tree(request, evidence.hard)
+            tree = self.tree(request, evidence.hard, 0)  # another order could break a tie in another way
         except TooLarge as error:
             advice = f"Raise {parameter('max_memory')}, or query the marginals with {parameter('method', 'gibbs')}."
             raise error.advising(advice) from None
@@ -233,7 +263,7 @@ class ExactInference:
 
     def draws(self, evidence: Evidence, n_draws: int, key: np.uint64) -> IntArray:
         """Return independent joint states from the posterior."""
-        total, states = self._tree_for(None, evidence).choose(evidence, n_draws, key)
+        total, states = self.tree(TreeRequest(for_draws=True), evidence.hard, 0).choose(evidence, n_draws, key)
         if total == -math.inf:
             raise evidence.impossible(self.model)
         return states

@@ -6,6 +6,7 @@ of the junction tree, with the smaller ones between them, so that each message s
 
 import copy
 import math
+import sys
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -52,7 +53,7 @@ class JunctionTree:
         self.part = part
         self.sizes = sizes
         self._lock = threading.Lock()
-        scopes = [factor.scope for factor in self._sliced(factors)]
+        scopes, self.tables = self._sliced(factors)
         self.layout = Layout(sizes, scopes)
         joints = [tuple(variable for variable in scope if variable not in part.fixed) for scope in part.joints]
         self.layout.add_block(part.plan.order, [number for number, scope in enumerate(scopes) if scope], joints)
@@ -63,14 +64,14 @@ class JunctionTree:
         self._ones = np.array([self.layout.columns[variable] + state for variable, state in part.fixed.items()], int)
         self._blank = np.full((1, len(sizes) + 1), UNKNOWN, np.int32)
         self._works: dict[bool, tuple[Work, float]] = {}
-        self.load(factors)
 
-    def _sliced(self, factors: Sequence[Factor]) -> list[Factor]:
-        return sliced((factors[number] for number in self.part.factors), self.part.fixed)
+    def _sliced(self, factors: Sequence[Factor]) -> tuple[list[Scope], list[FloatArray]]:
+        found = sliced(map(factors.__getitem__, self.part.factors), self.part.fixed)
+        return [factor.scope for factor in found], [factor.table for factor in found]
 
     def load(self, factors: Sequence[Factor]) -> None:
         """Take new tables over the same scopes."""
-        self.tables = [factor.table for factor in self._sliced(factors)]
+        self.tables = self._sliced(factors)[1]
         self._works = {}
 
     def twin(self) -> "JunctionTree":
@@ -88,21 +89,23 @@ class JunctionTree:
                 self._works = {}
             work = new_work(self.forest, layout.n_entries, layout.n_rows, self.n_states)
             layout.fill(entries := work.values[: layout.n_entries], self.tables)
-            taken = [table for table in self.tables if not table.ndim]
+            taken = [float(table) for table in self.tables if not table.ndim]
             if logs:
                 entries[:] = logarithm(entries)
             elif layout.placements:
-                taken += list(self._scale(entries))
-            self._works[logs] = work, float(logarithm(np.array(taken, float)).sum())
+                taken += self._scale(entries).tolist()
+            self._works[logs] = work, sum(map(math.log, taken)) if all(taken) else -math.inf
         return self._works[logs]
 
     def _scale(self, entries: FloatArray) -> FloatArray:
         """Divide each factor by its largest entry, note its floor, and return the divisors."""
-        _, operands, starts, _ = map(list, zip(*self.layout.placements, strict=True))
-        peaks = np.maximum(np.maximum.reduceat(entries, starts), np.finfo(float).tiny)
+        _, operands, places, _ = zip(*self.layout.placements, strict=True)
+        bounds = np.array([*places, len(entries)])
+        starts = bounds[:-1]
+        peaks = np.maximum(np.maximum.reduceat(entries, starts), sys.float_info.min)
         least = np.minimum.reduceat(np.where(entries, entries, np.inf), starts)
-        self.forest.operands["floor"][operands] = np.minimum(least, peaks) / peaks
-        entries /= np.repeat(peaks, np.diff([*starts, len(entries)]))
+        self.forest.operands["floor"][list(operands)] = np.minimum(least, peaks) / peaks
+        entries /= peaks.repeat(bounds[1:] - starts)
         return peaks
 
     def _case(self, evidence: Evidence) -> IntArray:

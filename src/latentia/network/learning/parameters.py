@@ -20,6 +20,8 @@ from latentia.network.inference.exact import ExactInference, TreeRequest
 from latentia.network.inference.junction import JunctionTree
 from latentia.network.model import Factor, NetworkModel
 
+_USUAL_STEPS = 10  # of EM
+
 
 class WeightedCases(NamedTuple):
     """Distinct cases."""
@@ -36,8 +38,11 @@ class WeightedCases(NamedTuple):
         cells = np.zeros(len(self.weights), np.intp)
         weights = self.weights
         for variable, size in zip(scope, shape, strict=True):
-            cells = cells * size + np.maximum(self.codes[:, variable], 0)
-            weights = weights * (self.codes[:, variable] >= 0)
+            column = self.codes[:, variable]
+            if column.min(initial=0) < 0:
+                weights = weights * (column >= 0)
+                column = np.maximum(column, 0)
+            cells = cells * size + column
         return np.bincount(cells, weights, math.prod(shape)).reshape(shape).astype(float, copy=False)
 
 
@@ -69,7 +74,7 @@ class _Problem:
         self.partial = rows.only(~whole)
         if len(self.partial.weights):
             exact = ExactInference(self.model_at(self.parameters(self.certain)), reloaded=True)
-            self.tree = exact.tree(TreeRequest(joints=(*model.scopes,)), {})
+            self.tree = exact.tree(TreeRequest(joints=(*model.scopes,)), {}, _USUAL_STEPS * len(self.partial.weights))
             self.places = np.concatenate([self.tree.joint_places(number).ravel() for number in range(len(entries))])
 
     def count(self, rows: WeightedCases) -> FloatArray:
