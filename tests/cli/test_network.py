@@ -30,8 +30,8 @@ def test_sampled_query(latentia, method):
 
 
 def test_states_with_signs_in_them(latentia):
-    BayesianNetwork("a->b", {"a": ["<5", ">=7.5"]}, {"a": [0.5, 0.5], "b": [[1, 0], [0, 1]]}).write("net.bif")
-    assert latentia("network", "query", "net.bif", "--given", "a=>=7.5", "--json").json["marginals"]["b"]["1"] == 1
+    BayesianNetwork("a->b", {"a": ["<5", ">=7.5"]}, {"a": [0.5, 0.5], "b": [[1, 0], [0, 1]]}).write("net.xml")
+    assert latentia("network", "query", "net.xml", "--given", "a=>=7.5", "--json").json["marginals"]["b"]["1"] == 1
 
 
 @pytest.mark.parametrize("evidence", ["1 0 1", "1\n1 0 1\n"])

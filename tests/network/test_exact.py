@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 from latentia import BayesianNetwork, InputError, MarkovNetwork
 from latentia.network.formats.uai import read_observed
 from latentia.network.inference import exact, forest, junction
+from latentia.network.inference.evidence import read_evidence
+from latentia.network.inference.exact import ExactInference, TreeRequest
 from tests.network.made import STUDENT, asia, flat, grid, random_network
 from tests.oracles import networks as oracle
 
@@ -154,12 +156,36 @@ def test_cases_in_a_file(tmp_path):
     assert found["S", "T"].tolist() == pytest.approx([0.3695])
 
 
+@given(st.integers(0, 10_000), st.booleans(), st.sampled_from([0.0, 0.4]))
+def test_a_command_s_passes_in_numpy_equal_enumeration(seed, directed, zeros):
+    made = random_network(seed, directed, zeros)
+    weights = oracle.joint(made.sizes, made.factors, made.given)
+    exact, evidence = ExactInference(made.net._model, once=True), read_evidence(made.net._model, made.given)
+    assert np.exp(exact.log_evidence(evidence)) == pytest.approx(weights.sum())
+    if weights.any():
+        wanted = [oracle.margin(weights, [variable]) / weights.sum() for variable in range(weights.ndim)]
+        assert flat(exact.marginals(evidence)[1]) == pytest.approx(np.concatenate(wanted), abs=1e-12)
+        pair = [*range(weights.ndim)][::-2]
+        assert exact.joint(evidence, pair)[1] == pytest.approx(oracle.margin(weights, pair) / weights.sum())
+
+
+def test_repeated_queries_improve_the_order_and_change_no_answer_or_draw(bnlearn):
+    net, known = bnlearn("insurance"), {"Age": "Adult"}
+    first, rows = flat(net.marginals(known)), net.sample(20, known, random_state=0)
+    cost = net._engine.part(TreeRequest()).plan.cost
+    for _ in range(3000):
+        last = net.marginals(known)
+    assert net._engine.part(TreeRequest()).plan.cost < 0.9 * cost
+    assert flat(last) == pytest.approx(first, abs=1e-12) and rows.equals(net.sample(20, known, random_state=0))
+
+
 def test_the_public_methods():
     both = "active_path edges estimate factorization independent_of independent_pairs is_independent log_evidence"
     both += " marginals markov_blanket max_memory most_probable predict predict_proba probability query read report"
-    both += " sample save score score_samples states variables write"
+    both += " sample save score score_samples states variables write cuts differences"
     own = {
-        BayesianNetwork: "bic_ children compare fit log_likelihood_ moralize parents set_table skeleton table",
+        BayesianNetwork: "adjustment_set edge_table intervene "
+        "bic_ children compare fit log_likelihood_ moralize parents set_table skeleton table",
         MarkovNetwork: "add_factor factors log_partition neighbors",
     }
     for kind, names in own.items():

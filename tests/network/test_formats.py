@@ -1,5 +1,7 @@
 import gzip
+import itertools
 import json
+import os
 import random
 import re
 import subprocess
@@ -19,6 +21,7 @@ from latentia.network.formats import draft, parse
 from tests.network.made import STUDENT, asia, flat, random_network
 
 FILES = Path(__file__).parents[1] / "files"
+CASES = FILES / "networks"
 ENDINGS = "bif", "xmlbif", "net", "xdsl", "uai"
 REFUSED = {
     "agrum_default.bif": "line 58: The table of 'n6' is invalid",
@@ -84,6 +87,74 @@ def test_known_values_of_dialects(networks):
 def test_default_rows_and_names_with_spaces(read):
     net = read(TWO_AND_A.replace("x, y", "very low, >=7.5") + "probability (b | a) { (>=7.5) 1 0; default .3 .7; }")
     assert net.table("b")["u"].to_dict() == {("very low",): 0.3, (">=7.5",): 1}
+
+
+def test_states_with_brackets(read):
+    assert BayesianNetwork.read(CASES / "bracket_states.bif").query("out")["yes"] == pytest.approx(0.57)
+    text = TWO_AND_A.replace("x, y", "(0, 18], [18, 65)").replace("u, v", "f(x), (none)")
+    rows = "".join(f"({a}, {b}) 1 0;\n" for a in ("(0, 18]", "[18, 65)") for b in ("f(x)", "(none)"))
+    text += "probability (b | a) { ((0, 18]) 1 0; ([18, 65)) 0 1; }\nvariable c { type discrete [2] {p, q}; }"
+    net = read(f"{text} probability (c | a, b) {{ {rows} }}")
+    assert net.query("b", {"a": "[18, 65)"}).to_dict() == {"f(x)": 0, "(none)": 1}
+
+
+def test_a_row_of_zeros_must_be_out_of_reach(read):
+    with pytest.warns(UserWarning, match="'late': rows of zeros that cannot be reached"):
+        assert BayesianNetwork.read(CASES / "zero_row.net").query("late")["yes"] == pytest.approx(0.3)
+    with pytest.raises(InputError, match=r"line 7: .* season=summer, snow=yes has only zeros, and those states can"):
+        read((CASES / "zero_row.net").read_text().replace("10 0", "9 1"))
+
+
+def test_a_name_that_version_0_1_0_kept_in_a_hugin_file(read):
+    text = 'net {} node a_b { states = ("x" "y"); latentia_name = "a b"; } potential (a_b) { data = (1 1); }'
+    assert read(text).variables == ["a b"]
+
+
+def test_states_in_any_script_reach_a_pipe_in_any_locale():
+    command = [sys.executable, "-m", "latentia", "network", "sample", CASES / "cyrillic.bif", "-n", "20"]
+    done = subprocess.run(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, check=True, capture_output=True)
+    assert set(done.stdout.decode("utf-8-sig").split()) == {"город", "Москва", "Казань"}
+
+
+def test_pyagrum_loads_any_names(latentia):
+    with warnings.catch_warnings(action="default"):
+        assert "'age group' to age_group" in latentia("network", "fit", CASES / "spaced_names.csv", "-o", "out").err
+    odd = [
+        "a b",
+        "a_b",
+        "A_B",
+        "1",
+        "1.5",
+        "é",
+        "Москва",
+        "<5",
+        "[1, 2)",
+        "table",
+        "table1",
+        "node",
+        "data",
+        'a"b',
+        "//",
+    ]
+    states = dict.fromkeys(odd, 2) | {"a b": odd, "1": ["only one"]}
+    net = BayesianNetwork(list(itertools.pairwise(odd)), states)
+    for name in odd:
+        shape = [len(net.states[member]) for member in (*net.parents(name), name)]
+        net.set_table(name, np.random.default_rng(0).dirichlet(np.ones(shape[-1]), shape[:-1]))
+    paths = [f"odd.{ending}" for ending in ("bif", "bifxml", "net", "xdsl")]
+    for path in paths:
+        net.write(path)
+        assert BayesianNetwork.read(path).marginals() == {
+            name: pytest.approx(marginal) for name, marginal in net.marginals().items()
+        }
+    script = "import sys, pyagrum; print([pyagrum.loadBN(path).size() for path in sys.argv[1:]])"
+    done = subprocess.run([sys.executable, "-c", script, "out/network.bif", *paths], check=True, capture_output=True)
+    assert json.loads(done.stdout) == [2, *[len(odd)] * 4]
+
+
+def test_a_name_that_was_edited_elsewhere_stays_edited(read, tmp_path):
+    BayesianNetwork([], {"a b": ["<5", "é"]}, {"a b": [0.5, 0.5]}).write(tmp_path / "net.bif")
+    assert read((tmp_path / "net.bif").read_text().replace("lt_5,", "low,")).states == {"a b": ["low", "é"]}
 
 
 def test_genie_s_deterministic_and_noisy_nodes(read):

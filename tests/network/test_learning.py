@@ -80,7 +80,7 @@ def test_chow_liu_is_the_best_tree():
 
 
 @pytest.mark.parametrize("score", ["bic", "bdeu"])
-def test_hill_climbing_finds_the_best_of_all_small_graphs(score):
+def test_the_search_finds_the_best_of_all_small_graphs(score):
     sizes = [2, 3, 2, 2]
     rows = random_network(2, True, sizes=sizes, density=0.7).net.sample(400, random_state=0)
     plain = rows.astype(int).to_numpy().tolist()

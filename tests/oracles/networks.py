@@ -44,3 +44,36 @@ def family_score(rows, sizes, child, parents, kind, prior=1.0):
             score += math.lgamma(cell * width) - math.lgamma(cell * width + len(states))
             score += sum(math.lgamma(cell + count) - math.lgamma(cell) for count in counts)
     return score
+
+
+def cut(sizes, factors, do):
+    """Return the factors, with that of each variable in {variable: state} replaced by certainty."""
+    kept = [(scope, table) for scope, table in factors if scope[-1] not in do]
+    return kept + [([variable], np.eye(sizes[variable])[state]) for variable, state in do.items()]
+
+
+def _colliders(edges):
+    lines = set(map(frozenset, edges))
+    pairs = itertools.permutations(edges, 2)
+    return {(a, child, b) for (a, child), (b, other) in pairs if child == other and frozenset((a, b)) not in lines}
+
+
+def reversible(n_variables, edges):
+    """Return the edges that point the other way in some graph with the same lines and the same colliders."""
+    found = set()
+    for places in itertools.permutations(range(n_variables)):
+        turned = [(one, other) if places[one] < places[other] else (other, one) for one, other in edges]
+        if _colliders(turned) == _colliders(edges):
+            found |= set(edges) - set(turned)
+    return found
+
+
+def order_score(scores, order):
+    """Return the sum of each variable's best score, of {(parents..., child): score}, with its parents before it."""
+    return sum(
+        max(
+            (score for family, score in scores.items() if family[-1] == child and {*family} <= {*order[: at + 1]}),
+            default=-math.inf,
+        )
+        for at, child in enumerate(order)
+    )

@@ -5,6 +5,7 @@ import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from latentia.core.arrays import FloatArray
+from latentia.core.parameters import parameter
 from latentia.network.arrows import arrows_of
 from latentia.network.formats.notation import factorization, weight_sentence
 from latentia.network.intervention import adjustment, phrases
@@ -91,6 +92,13 @@ def _script_data(model: NetworkModel, beliefs: "Beliefs", diagram: Diagram | Non
     }
 
 
+def _how_to_ask(command: str) -> str:
+    """Return a query, for the face that the page was made by."""
+    if command:
+        return f"latentia network query FILE {parameter('given', {'VAR': 'STATE'})}"
+    return "net.marginals(given={'VAR': 'STATE'})"
+
+
 def _tables(model: NetworkModel) -> list[dict[str, Any]]:
     found = []
     for scope, table in zip(model.scopes, model.tables, strict=True):
@@ -134,6 +142,7 @@ def network_page(
         "moved": moved,
         "adjustments": [adjustment(model, do, card.variable, known) for card in moved if do],
         "arrows": arrows,
+        "how_to_ask": _how_to_ask(command),
         "most_arrows": _MOST_ARROWS,
         "script_data": _script_data(model, beliefs, diagram) if beliefs and beliefs.tree else None,
         "graph": graph,
