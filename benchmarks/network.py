@@ -1,6 +1,6 @@
 """Networks beside pyAgrum, on one thread: `python -m benchmarks.network [PART ...]`.
 
-The parts are exact, large, structure, gibbs, files and uai.
+The parts are exact, large, structure, gibbs, clicks, files and uai.
 pyAgrum runs in a process of its own, because it can crash or run out of memory.
 """
 
@@ -9,6 +9,7 @@ import gzip
 import json
 import math
 import random
+import shutil
 import statistics
 import subprocess
 import sys
@@ -25,6 +26,7 @@ N_CASES |= {"win95pts": 200, "pathfinder": 50, "andes": 30, "pigs": 20, "water":
 N_CASES |= {"diabetes": 10, "munin2": 10}
 LARGE = {"munin1": 3, "link": 3}
 ENGINES = "ShaferShenoyInference", "LazyPropagation"
+MIIC_SECONDS = 60
 PEER_BYTES, PEER_SECONDS, LARGE_SECONDS = 8 << 30, 100, 20
 
 
@@ -84,10 +86,11 @@ def peer_structure(gum, net, table_path):
             learner.useScoreBIC()
         else:
             learner.useMIIC()
+            learner.useMDLCorrection()
         return [(learner.nameFromId(one), learner.nameFromId(other)) for one, other in learner.learnDAG().arcs()]
 
     for climbs in True, False:
-        runs = [timed(lambda climbs=climbs: learn(climbs)) for _ in range(3)]
+        runs = [timed(lambda climbs=climbs: learn(climbs)) for _ in range(3 if climbs else 1)]
         yield statistics.median(seconds for seconds, _ in runs), runs[0][1]
 
 
@@ -188,17 +191,19 @@ def structure_rows():
         is_same = all(set(net.edges) == set(found.edges) for _, net in runs)
         with tempfile.TemporaryDirectory() as folder:
             frame.to_csv(path := Path(folder, "rows.csv"), index=False)
-            (their_seconds, climbed), (_, miic) = peer("structure", name, str(path))[0]
-        theirs = [BayesianNetwork(edges, truth.states) for edges in (climbed, miic)]
+            results, failure = peer("structure", name, str(path), seconds=MIIC_SECONDS)
+        their_seconds = results[0][0]
+        theirs = [BayesianNetwork(edges, truth.states) for _, edges in results]
         summit = BayesianNetwork(climb(frame, truth.edges), truth.states)
         reference, their_bic = (BayesianNetwork(net.edges, _seen(frame)).fit(frame).bic_ for net in (summit, theirs[0]))
+        distances = [str(truth.differences(net).hamming_distance) for net in (found, summit, *theirs)]
         gap = found.bic_ / reference - 1
         yield (
             name,
             f"{reference:,.0f}",
             f"{gap:+.3%} {verdict(gap <= 0.001 and is_same)}",
             f"{their_bic / reference - 1:+.3%}",
-            " / ".join(str(truth.differences(net).hamming_distance) for net in (found, summit, *theirs)),
+            " / ".join([*distances, failure][:4]),
             duration(seconds),
             duration(their_seconds),
             f"{their_seconds / seconds:.1f}× {verdict(seconds <= their_seconds)}",
@@ -237,6 +242,34 @@ def gibbs():
     table("Gibbs sampling: million updates a second", header, gibbs_rows())
 
 
+def page_rows(page, folder):
+    click = """cases => cases.map((facts) => {
+        const started = performance.now();
+        assume(new Map(facts));
+        document.body.offsetHeight;
+        return performance.now() - started;
+    })"""
+    for name in "asia", "alarm", "insurance", "hepar2":
+        net = read(name)
+        net.report(path := Path(folder, f"{name}.html"))
+        page.goto(path.as_uri())
+        cases = [
+            [[net.variables.index(key), {"kind": "observed", "state": net.states[key].index(case[key])}] for key in case]
+            for case in cases_of(net, 20)
+        ]
+        times = page.evaluate(click, cases)
+        yield name, f"{statistics.median(times):.0f}", f"{max(times):.0f} {verdict(max(times) < 100)}"
+
+
+def clicks():
+    """An update is both passes, the changes to the page and its layout."""
+    from playwright.sync_api import sync_playwright
+
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        table("Milliseconds for a click in the report", ["network", "median", "slowest, under 100"], page_rows(page, folder))
+
+
 def files():
     names = sorted(path.name.split(".")[0] for path in BNLEARN.iterdir())
     seconds = ((name, timed(lambda name=name: read(name))[0]) for name in names)
@@ -269,5 +302,5 @@ def uai():
 
 
 if __name__ == "__main__":
-    parts = {"exact": exact, "large": large, "structure": structure, "gibbs": gibbs, "files": files, "uai": uai}
+    parts = {"exact": exact, "large": large, "structure": structure, "gibbs": gibbs, "clicks": clicks, "files": files, "uai": uai}
     be_the_peer() if sys.argv[1:] == ["--peer"] else run(parts, ["pyagrum"])

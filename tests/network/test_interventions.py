@@ -75,7 +75,7 @@ def test_a_hidden_confounder_cannot_be_adjusted_for_and_learned_arrows_draw_a_wa
     net = BayesianNetwork("lung<-Z->bronc, lung->bronc").fit(rows, hidden={"Z": 2}, n_init=1, random_state=0)
     assert net.adjustment_set("lung", "bronc") is None
     learned = BayesianNetwork().fit(pd.DataFrame({"a": [0, 1] * 50, "b": [0, 1] * 50}))
-    with pytest.warns(UserWarning, match="learned arrows for causes.*equally well with '. -> .' reversed"):
+    with pytest.warns(UserWarning, match="learned arrows for causes.*cannot tell the direction of '. -> .'"):
         learned.query("a", do={"b": 1})
 
 

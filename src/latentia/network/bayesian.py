@@ -1,6 +1,5 @@
 """The class of directed networks."""
 
-import copy
 from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
@@ -12,7 +11,7 @@ from latentia.network import independence
 from latentia.network.arrows import Arrow, arrow_columns, arrows_of
 from latentia.network.formats.notation import Edges
 from latentia.network.inference.evidence import Given
-from latentia.network.intervention import adjustment, intervened
+from latentia.network.intervention import adjustment
 from latentia.network.markov import MarkovNetwork
 from latentia.network.model import Names, Training
 from latentia.network.probabilistic import Network
@@ -136,8 +135,7 @@ class BayesianNetwork(Network):
 
     def intervene(self, do: Given) -> "BayesianNetwork":
         """Return the network in which {variable: state} are set by force, and so have no parents."""
-        cut = intervened(self._model, self._intervention(do, None))
-        return BayesianNetwork._of(copy.deepcopy(cut))
+        return BayesianNetwork._of(self._model.intervened(self._intervention(do, None)))
 
     def adjustment_set(self, treatments: Names, outcome: Hashable, given: Names = None) -> list[str] | None:
         """Return variables that meet the back-door criterion, with none to spare, or None if no set does."""

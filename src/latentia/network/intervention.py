@@ -1,19 +1,15 @@
 """Interventions. To set a variable by force is to cut it off from its parents, and to make one state certain."""
 
-import dataclasses
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import NamedTuple
-
-import numpy as np
 
 from latentia.core.errors import InputError
 from latentia.network.graph.adjustment import adjustment_set, descendants
 from latentia.network.graph.equivalence import reversible_edges
-from latentia.network.inference.evidence import Evidence, Given, read_evidence
+from latentia.network.inference.evidence import Evidence, Given, Intervention, read_evidence
 from latentia.network.model import NetworkModel
 from latentia.wording import listed
 
-Intervention = Mapping[int, int]  # the state that each variable is set to
 
 
 def read_intervention(model: NetworkModel, do: Given, evidence: Evidence) -> dict[int, int]:
@@ -26,19 +22,6 @@ def read_intervention(model: NetworkModel, do: Given, evidence: Evidence) -> dic
     if both := sorted(forced.hard.keys() & evidence.variables):
         raise InputError(f"{listed(model.named(both))} cannot be both observed and set. Choose one.")
     return forced.hard
-
-
-def intervened(model: NetworkModel, do: Intervention) -> NetworkModel:
-    """Return the cut network."""
-    if not do:
-        return model
-    scopes, tables = [*model.scopes], [*model.tables]
-    for variable, state in do.items():
-        scopes[variable] = (variable,)
-        tables[variable] = (np.arange(len(model.states[variable])) == state).astype(float)
-    return dataclasses.replace(
-        model, names=[*model.names], states=[*model.states], scopes=scopes, tables=tables, training=None
-    )
 
 
 def as_seen(do: Intervention, evidence: Evidence) -> Evidence:
@@ -83,5 +66,5 @@ def cautions(model: NetworkModel, do: Intervention) -> list[str]:
     if not do or not model.training or not model.training.searched:
         return []
     doubtful = [" -> ".join(model.named(edge)) for edge in sorted(reversible_edges(model.graph)) if do.keys() & edge]
-    reversible = f" The data fit equally well with {listed(doubtful, 4)} reversed." if doubtful else ""
+    reversible = f" The data cannot tell the direction of {listed(doubtful, 4)}." if doubtful else ""
     return [f"This takes learned arrows for causes, and assumes that no common cause is left out.{reversible}"]

@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import itertools
 import math
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -265,6 +265,14 @@ class NetworkModel:
             model.tables = [*self.tables]
         else:
             model.lines = [scope for scope in self.scopes if len(scope) > 1]
+        return model
+
+    def intervened(self, do: Mapping[int, int]) -> "NetworkModel":
+        """Return the directed network in which some variables have no parents, and are sure to be in these states."""
+        model = NetworkModel(True, self.name, [*self.names], [*self.states], [*self.scopes], [*self.tables])
+        for variable, state in do.items():
+            model.scopes[variable] = (variable,)
+            model.tables[variable] = (np.arange(len(self.states[variable])) == state).astype(float)
         return model
 
     def skeleton(self) -> "NetworkModel":

@@ -11,11 +11,11 @@ from latentia.core.progress import Watcher
 from latentia.network.answers.graph import first_lines
 from latentia.network.formats.notation import weight_sentence
 from latentia.network.graph.adjustment import descendants
-from latentia.network.inference.evidence import Evidence
+from latentia.network.inference.evidence import Evidence, Intervention
 from latentia.network.inference.exact import ExactInference, Marginals
 from latentia.network.inference.methods import estimate
 from latentia.network.inference.sampling import SamplingSettings
-from latentia.network.intervention import Adjustment, Intervention, adjustment, as_seen, cautions, phrases
+from latentia.network.intervention import Adjustment, adjustment, as_seen, cautions, phrases
 from latentia.report.result import Finding, NamedTable, Page, Result
 from latentia.wording import abridged, shorten
 

@@ -124,7 +124,7 @@ class Draft:
     def define(self, scope: Scope, table: FloatArray, weights: bool = False) -> None:
         """Give a variable its parents and its table."""
         self.model.scopes[scope[-1]] = scope
-        if len(scope) > 1 and (is_empty := ~table.any(axis=-1)).any():
+        if len(scope) > 1 and (is_empty := np.asarray(~table.any(axis=-1))).any():
             self._empty_rows[scope[-1]] = self.line, is_empty
             table = np.where(is_empty[..., None], 1 / table.shape[-1], table)
         self.model.tables[scope[-1]] = self.model.conditional(scope, table, weights)

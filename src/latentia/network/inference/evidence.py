@@ -1,6 +1,7 @@
 """What is known: observed states, and likelihoods over the states of other variables."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -12,6 +13,8 @@ from latentia.network.model import Factor, NetworkModel
 from latentia.wording import shorten
 
 Given = Mapping[Any, object] | None  # {variable: its state, or a likelihood for each state}; or a Series
+Intervention = Mapping[int, int]  # the state that each variable is set to by force
+_BOUND = re.compile(r"[<>]=?-?[0-9]")
 
 
 class Evidence(NamedTuple):
@@ -26,10 +29,11 @@ class Evidence(NamedTuple):
         return [*self.hard, *self.soft]
 
     def phrases(self, model: NetworkModel) -> list[str]:
-        """Return each piece as it would be typed."""
+        """Return each piece as it would be typed, but as Age>=40 for a state like >=40."""
+        hard = ((model.names[variable], model.states[variable][state]) for variable, state in self.hard.items())
         soft = {variable: ":".join(f"{value:g}" for value in weights) for variable, weights in self.soft.items()}
         return [
-            *(f"{model.names[variable]}={model.states[variable][state]}" for variable, state in self.hard.items()),
+            *(f"{name}{'' if _BOUND.match(state) else '='}{state}" for name, state in hard),
             *(f"{model.names[variable]} with the likelihoods {text}" for variable, text in soft.items()),
         ]
 

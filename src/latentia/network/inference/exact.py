@@ -16,9 +16,8 @@ from latentia.core.memory import require_memory
 from latentia.core.parameters import parameter
 from latentia.network.graph.ordering import HOPELESS, OrderFinder, neighbours_of
 from latentia.network.graph.separation import Scope
-from latentia.network.inference.evidence import Evidence, constants, simplified_factors
+from latentia.network.inference.evidence import Evidence, Intervention, constants, simplified_factors
 from latentia.network.inference.junction import JunctionTree, Subnetwork
-from latentia.network.intervention import Intervention, intervened
 from latentia.network.model import NetworkModel, check_shape
 from latentia.wording import figure
 
@@ -94,7 +93,7 @@ class ExactInference:
         if not do:
             return self
         key = frozenset(do.items())
-        found = self._cut.get(key) or ExactInference(intervened(self.model, do), self.max_memory, self.once)
+        found = self._cut.get(key) or ExactInference(self.model.intervened(do), self.max_memory, self.once)
         self._cut = {key: found}
         return found
 

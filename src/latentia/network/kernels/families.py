@@ -76,7 +76,7 @@ def score_additions(rows: CountedRows, tallies: Tallies, family: IntArray, other
         codes = rows.codes[family[member]]
         for row in range(len(cells)):
             cells[row] = cells[row] * scale + codes[row]
-        n_cells *= size
+        n_cells *= rows.sizes[family[member]]
     for cell in range(n_cells):
         whole[cell] = 0.0
     for row in range(len(cells)):

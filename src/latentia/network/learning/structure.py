@@ -72,7 +72,8 @@ class OrderSearch:
         self._scores = scores
         self._rules = rules
         self._generator = generator
-        self._order = Order(*np.zeros((5, len(names)), np.int64), np.zeros(len(names)))
+        variables, places, chosen, rivals, by_place = np.zeros((5, len(names)), np.int64)
+        self._order = Order(variables, places, chosen, rivals, by_place, totals=np.zeros(len(names)))
 
     def _start_from(self, edges: Sequence[Edge]) -> None:
         """Take a random order in which these edges run forward."""
@@ -116,6 +117,7 @@ class OrderSearch:
         """Climb from a graph, if it has edges of its own; then from random orders; and once more from the best."""
         self._scores.add_graph(start)
         for number in range(n_starts + 2):
+            work: Iterator[None]
             if 0 < number <= n_starts:
                 self._start_from(self._rules.required)
                 work = itertools.chain(self._cool(), self._climb())

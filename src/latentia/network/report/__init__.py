@@ -125,6 +125,7 @@ def network_page(
     cards = _cards(model, beliefs) if beliefs else []
     moved = [card for card in cards if card.kind == "free" and card.shift > 0.0005][:5]
     do, known = (beliefs.do, beliefs.evidence.variables) if beliefs else ({}, [])
+    adjustments = [adjustment(model, do, card.variable, known) for card in moved if do]
     arrows = arrows_of(model) if model.training and model.training.searched else []
     arrows = [arrow for arrow in arrows if arrow.in_network or (arrow.found or 0) >= 0.25]
     sections = {"Findings": True, "Graph": True, "Marginals": bool(cards)}
@@ -140,7 +141,7 @@ def network_page(
         "cards": cards,
         "doing": phrases(model, do),
         "moved": moved,
-        "adjustments": [adjustment(model, do, card.variable, known) for card in moved if do],
+        "adjustments": [found for found in adjustments if found.is_affected],
         "arrows": arrows,
         "how_to_ask": _how_to_ask(command),
         "most_arrows": _MOST_ARROWS,

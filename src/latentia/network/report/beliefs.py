@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from latentia.network.inference.evidence import Evidence
+from latentia.core.errors import InputError
+from latentia.network.inference.evidence import Evidence, Intervention
 from latentia.network.inference.exact import NO_EVIDENCE, ExactInference, Marginals, TooLarge
 from latentia.network.inference.methods import estimate
 from latentia.network.inference.sampling import Estimate, SamplingSettings
-from latentia.network.intervention import Intervention, cautions
+from latentia.network.intervention import as_seen, cautions
 from latentia.network.report.links import Link, strongest_links
 from latentia.network.report.live import tree_data
 
@@ -19,6 +20,7 @@ class Beliefs(NamedTuple):
     do: Intervention
     before: Marginals
     after: Marginals
+    seen: Marginals | None  # if what is set had only been observed, where that can happen and is exact
     log_evidence: float | None  # if it is exact
     method: str
     warnings: Sequence[str]
@@ -49,6 +51,13 @@ def _marginals(
     return None, found.marginals, found
 
 
+def _seen(exact: ExactInference, evidence: Evidence) -> Marginals | None:
+    try:
+        return exact.marginals(evidence)[1]
+    except InputError:
+        return None
+
+
 def beliefs_of(
     exact: ExactInference,
     evidence: Evidence,
@@ -75,6 +84,7 @@ def beliefs_of(
         do=do,
         before=before,
         after=after,
+        seen=_seen(exact, as_seen(do, evidence)) if do else None,
         log_evidence=log_evidence,
         method=described,
         warnings=[*cautions(exact.model, do), *warnings],

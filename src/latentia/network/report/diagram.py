@@ -152,7 +152,7 @@ class _Boxes:
 
     def _size(self, variable: int) -> tuple[float, float]:
         rows = self.rows[variable]
-        width = max((text_width(state, 10) + _BAR + 56 for state in abridged(rows, _STATE)), default=34)
+        width = max((text_width(state, 10) + _BAR + 61 for state in abridged(rows, _STATE)), default=34)
         height = _HEAD + _ROW * (len(rows) + self._is_cut(variable)) + (4 if rows else 0)
         return max(width, 1.08 * text_width(self.names[variable]) + 16), height
 

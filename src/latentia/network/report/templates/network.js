@@ -24,7 +24,9 @@ function chance(value) {
 
 function phrase(variable, fact) {
   const name = network.names[variable];
-  return fact.likelihoods ? `${name} with the likelihoods ${fact.likelihoods.join(":")}` : `${name}=${network.states[variable][fact.state]}`;
+  if (fact.likelihoods) return `${name} with the likelihoods ${fact.likelihoods.join(":")}`;
+  const state = network.states[variable][fact.state];
+  return `${name}${/^[<>]=?-?[0-9]/.test(state) ? "" : "="}${state}`;
 }
 
 function summary() {
