@@ -254,7 +254,10 @@ def page_rows(page, folder):
         net.report(path := Path(folder, f"{name}.html"))
         page.goto(path.as_uri())
         cases = [
-            [[net.variables.index(key), {"kind": "observed", "state": net.states[key].index(case[key])}] for key in case]
+            [
+                [net.variables.index(key), {"kind": "observed", "state": net.states[key].index(case[key])}]
+                for key in case
+            ]
             for case in cases_of(net, 20)
         ]
         times = page.evaluate(click, cases)
@@ -267,7 +270,11 @@ def clicks():
 
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        table("Milliseconds for a click in the report", ["network", "median", "slowest, under 100"], page_rows(page, folder))
+        table(
+            "Milliseconds for a click in the report",
+            ["network", "median", "slowest, under 100"],
+            page_rows(page, folder),
+        )
 
 
 def files():
@@ -302,5 +309,13 @@ def uai():
 
 
 if __name__ == "__main__":
-    parts = {"exact": exact, "large": large, "structure": structure, "gibbs": gibbs, "clicks": clicks, "files": files, "uai": uai}
+    parts = {
+        "exact": exact,
+        "large": large,
+        "structure": structure,
+        "gibbs": gibbs,
+        "clicks": clicks,
+        "files": files,
+        "uai": uai,
+    }
     be_the_peer() if sys.argv[1:] == ["--peer"] else run(parts, ["pyagrum"])

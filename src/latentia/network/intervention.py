@@ -11,7 +11,6 @@ from latentia.network.model import NetworkModel
 from latentia.wording import listed
 
 
-
 def read_intervention(model: NetworkModel, do: Given, evidence: Evidence) -> dict[int, int]:
     """Read {variable: state}, for a question that has this evidence too."""
     forced = read_evidence(model, do)

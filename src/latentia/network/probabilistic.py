@@ -285,7 +285,7 @@ class Network(Structure):
         """Write a page with the graph, each variable's marginal before and after the evidence, and the fit to data."""
         from latentia.report.page import write_page
 
-        write_page(self._page(data, given=given), Path(path), figures)
+        write_page(self._page(data, given=given, do=do), Path(path), figures)
 
     def figures(self, data: "Cases | None" = None, **options: Any) -> "Figures":
         """Return the report's charts by name, as Matplotlib figures. `data` and `options` are those of `report`."""
@@ -299,7 +299,7 @@ class Network(Structure):
 
         return for_notebook(repr(self), outline(self._model))
 
-    def _page(self, data: "Cases | None", *, given: Given = None) -> "Page":
+    def _page(self, data: "Cases | None", *, given: Given = None, do: Given = None) -> "Page":
         from latentia.network.report import network_page
         from latentia.network.report.beliefs import beliefs_of
 
