@@ -182,7 +182,7 @@ def test_repeated_queries_improve_the_order_and_change_no_answer_or_draw(bnlearn
 def test_the_public_methods():
     both = "active_path edges estimate factorization independent_of independent_pairs is_independent log_evidence"
     both += " marginals markov_blanket max_memory most_probable predict predict_proba probability query read report"
-    both += " sample save score score_samples states variables write cuts differences"
+    both += " sample save score score_samples states variables write cuts differences figures"
     own = {
         BayesianNetwork: "adjustment_set edge_table intervene "
         "bic_ children compare fit log_likelihood_ moralize parents set_table skeleton table",
