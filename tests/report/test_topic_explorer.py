@@ -149,7 +149,7 @@ def test_a_name_reaches_every_label_and_comes_back_as_a_file(page, tmp_path):
         stale = page.locator("main :is(h3, td, dd, text, title, option, .multiples a)", has_text=words)
         expect(stale).to_have_count(0)
         page.reload()
-    for figure in f"topic-{SEA}-words", f"topic-{SEA}-time", "effect-0", "tree":
+    for figure in f"topic-{SEA}-words", f"topic-{SEA}-time", "effect-0", "tree", "map":
         outside = """(svg) => [...svg.querySelectorAll("text")].filter((text) => {
             const [own, box] = [text.getBBox(), svg.viewBox.baseVal];
             return own.x < box.x - 1 || own.y < box.y - 1 || own.x + own.width > box.x + box.width + 1;

@@ -119,7 +119,7 @@ def test_names_reach_every_table_and_figure_uncut(latentia, themed_csv, tmp_path
     for table in tables.values():
         for column in {"topic", "other", "top_topic"} & set(table):
             assert ((table[column] == 0) == (table[f"{column}_name"] == name)).all()
-    for figure in "tree", "topic-0-words", "topic-0-time", "topic-0-groups", "topic-0-group-time":
+    for figure in "map", "tree", "topic-0-words", "topic-0-time", "topic-0-groups", "topic-0-group-time":
         assert name in " ".join(
             re.findall("<text[^>]*>([^<]*)", (tmp_path / f"figures/{figure}.svg").read_text("utf-8"))
         )

@@ -17,6 +17,7 @@ function download(blob, name) {
 
 async function saveFigure(figure, kind) {
   const drawing = figure.querySelector("svg").cloneNode(true);
+  figure.dispatchEvent(new CustomEvent("saving", { detail: drawing })); // a page may add to the copy
   const [x, y, width, height] = drawing.getAttribute("viewBox").split(" ").map(Number);
   drawing.setAttribute("width", width);
   drawing.setAttribute("height", height);

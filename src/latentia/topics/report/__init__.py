@@ -28,6 +28,7 @@ _PAIRS = 12  # of topics that occur together
 def _all_figures(
     study: Study, charts: figures.Figures, effects: EffectFigures, shown: list[int]
 ) -> Iterator[Chart | Drawing | None]:
+    yield figures.map_with_key(study, charts.map)
     yield from charts.all()
     yield tree_drawing(study)
     yield from effects.all()

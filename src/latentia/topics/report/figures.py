@@ -8,6 +8,7 @@ from latentia.core.arrays import BoolArray, FloatArray, IntArray
 from latentia.io.dates import Times
 from latentia.report.charts import (
     BLUE,
+    FONT_SIZE,
     GREY,
     INK,
     PALETTE,
@@ -25,7 +26,9 @@ from latentia.report.charts import (
     share_axis,
     time_axis,
 )
+from latentia.report.drawing import Drawing, Label, Shape, Stroke, text_width, tint
 from latentia.report.overflow import with_overflow_marked
+from latentia.report.wrapping import LINE
 from latentia.text.grouping import Grouping
 from latentia.topics.analysis.comparison import recommend
 from latentia.topics.analysis.groups import Contrasts
@@ -55,6 +58,24 @@ def _map(study: Study, shown: list[int]) -> Chart:
         for color in [GREY if topic in study.flags else BLUE]
     ]
     return Chart("map", "Map of topics", Axis("", 0, width - 4), Axis("", 0, height - 30), bubbles, width, height)
+
+
+def map_with_key(study: Study, chart: Chart) -> Drawing:
+    """Return the map as it is saved. It has no list of topics beside it there, so it gets their labels."""
+    bubbles = sorted((mark for mark in chart.marks if isinstance(mark, Bubble)), key=lambda bubble: int(bubble.text))
+    shapes: list[Shape] = [Label(2, 9, chart.title, INK, 13, bold=True, anchor="start")]
+    angles = np.linspace(0, 2 * np.pi, 61)
+    for bubble in bubbles:
+        x, y = 2 + bubble.x, chart.height - 4 - bubble.y
+        outline = bubble.radius * np.column_stack([np.cos(angles), np.sin(angles)]) + (x, y)
+        shapes += [Stroke(outline, tint(bubble.color, 0.2), 0), Stroke(outline, bubble.color, 1)]
+        shapes.append(Label(x, y, bubble.text, size=min(FONT_SIZE, max(8, round(1.2 * bubble.radius)))))
+    lines = [f"{bubble.text} {study.label(int(bubble.text))}" for bubble in bubbles]
+    right, n_rows = float(chart.width), (chart.height - 24) // LINE
+    for column in (lines[first : first + n_rows] for first in range(0, len(lines), n_rows)):
+        shapes += [Label(right + 12, 30 + LINE * row, line, anchor="start") for row, line in enumerate(column)]
+        right += 12 + max(map(text_width, column))
+    return Drawing(chart.name, chart.title, right, chart.height, shapes)
 
 
 def _trace(model: TopicModel) -> Chart | None:
@@ -234,6 +255,6 @@ class Figures(NamedTuple):
         return cls(_map(study, shown), _lengths(model), _trace(model), _comparison(model), over_time, by_group, points)
 
     def all(self) -> list[Chart]:
-        """Return the charts that are worth a file."""
-        single = [self.map, *filter(None, [self.lengths, self.trace]), *self.comparison]
+        """Return the charts that are saved as they are."""
+        single = [*filter(None, [self.lengths, self.trace]), *self.comparison]
         return [*single, *(large for large, _ in self.trends.values()), *self.groups.values()]

@@ -66,7 +66,7 @@ function listItem(row, pattern) {
 
 function drawList() {
   setField(byId("find"), place.find ?? "");
-  setField(byId("in-topic"), place.in ?? "");
+  byId("in-topic").value = place.in ?? "";
   const terms = searchTerms();
   const rows = matchingRows(terms);
   const lastPage = Math.max(Math.ceil(rows.length / PAGE_SIZE) - 1, 0);

@@ -103,6 +103,18 @@ function showName(topic) {
   for (const [own, write] of chartWriters) if (own === topic) write();
 }
 
+// A saved map has no list of topics beside it, so it gets their labels.
+document.querySelector('figure[data-name="map"]').addEventListener("saving", ({ detail: svg }) => {
+  const topics = [...svg.querySelectorAll("a text")].map((number) => Number(number.textContent)).sort((a, b) => a - b);
+  let [, , right, height] = svg.getAttribute("viewBox").split(" ").map(Number);
+  while (topics.length) {
+    const lines = topics.splice(0, Math.floor((height - 24) / LINE)).map((topic) => `${topic} ${labelOf(topic)}`);
+    svg.append(...lines.map((line, row) => element("text", { x: right + 12, y: 34 + LINE * row, "text-anchor": "start", fill: "#1d2530" }, line)));
+    right += 16 + Math.ceil(Math.max(...lines.map((line) => widthOf(line, "12px"))));
+  }
+  svg.setAttribute("viewBox", `0 0 ${right} ${height}`);
+});
+
 // Runs `use` on the browser's storage, which a reader may have turned off.
 function withStorage(use) {
   try {

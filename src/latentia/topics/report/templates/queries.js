@@ -50,12 +50,13 @@ function termsOf(query) {
   return terms;
 }
 
-// Returns other words that the reader may mean, commonest first: longer ones, and else ones that begin alike.
+// Returns other words that the reader may mean, commonest first: ones with another ending, and else ones that begin alike.
 function similarWords({ typed, word }) {
   plainWords ??= data.words.map(unaccented);
   const plain = word === undefined ? unaccented(typed).replaceAll(" ", "_") : plainWords[word];
   const where = (test) => plainWords.flatMap((other, at) => (at !== word && test(other) ? [at] : []));
-  const longer = where((other) => other.startsWith(plain) || other.includes(rules.unspaced ? plain : `_${plain}`));
+  const isStem = (other) => word === undefined && other.length > 2 && other.length > plain.length - 4 && plain.startsWith(other);
+  const longer = where((other) => isStem(other) || other.startsWith(plain) || other.includes(rules.unspaced ? plain : `_${plain}`));
   const beginsAlike = (other) => other.length > 2 && other.startsWith(plain.slice(0, Math.max(3, Math.min(other.length - 1, plain.length - 3))));
   return (longer.length || word !== undefined ? longer : where(beginsAlike)).slice(0, 6);
 }
