@@ -52,8 +52,9 @@ columns = np.column_stack([counts[:, 0] > 1, generator.normal(size=70), np.arang
 for model in latentia.HMM(3), latentia.NaiveBayesMixture(3, poisson=[2]):
     digest.update(b"%.3f" % model.set_params(n_init=3, random_state=0).fit(columns).log_likelihood_)
 columns[::9, 1] = np.nan
-tree = latentia.DecisionTree().fit(columns, counts[:, 1] % 3)
+tree = latentia.DecisionTree(confidence=0.25).fit(columns, counts[:, 1] % 3)
 digest.update(tree.predict_proba(columns).round(6).tobytes())
+digest.update(latentia.RegressionTree().fit(columns, counts[:, 1]).predict(columns).round(6).tobytes())
 shapes = {"ab": (3, 9), "bc": (9, 2), "ac": (3, 2), "cd": (2, 2)}
 net = latentia.MarkovNetwork(factors=[(list(names), generator.random(shape)) for names, shape in shapes.items()])
 digest.update(b"%.6f %a" % (net.marginals({"d": "1"})["a"]["0"], net.most_probable({"c": "0"})))

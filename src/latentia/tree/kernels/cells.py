@@ -1,12 +1,15 @@
 """Numbering a column's cells once, and listing those of a node in order without sorting.
 
-The keys of a node's rows are marked in a bitmap, whose set bits are then read from left to right.
+The keys of a node's rows are marked in a bitmap, whose set bits are then read from left to right. A row's
+place among them is the number of set bits before its own, so no table as long as the column is touched.
 """
 
 from typing import Any
 
 import numpy as np
+from numba import types
 from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.extending import intrinsic
 
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.compile import inline, kernel
@@ -34,6 +37,14 @@ def number_cells(order: IntArray, values: FloatArray, labels: IntArray, latest: 
     return n_cells
 
 
+@intrinsic
+def _count_bits(typing: Any, word: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.ctpop(values[0])
+
+    return types.uint64(types.uint64), emit
+
+
 @inline
 def _sum_densely(keys: IntArray, entries: Any, n_keys: Any, tally: Tally) -> Any:
     """Rows take turns among four copies of the table, since an addition waits for the last one to its cell."""
@@ -51,12 +62,14 @@ def _sum_densely(keys: IntArray, entries: Any, n_keys: Any, tally: Tally) -> Any
 
 
 @inline
-def sort_keys(tally: Tally, size: Any, n_keys: Any) -> Any:
-    """Replace the tally's first keys by the distinct ones in order, and return their number."""
-    words, summary, found = tally.words, tally.summary, ZERO
+def sort_keys(keys: IntArray, entries: Any, n_keys: Any, tally: Tally) -> Any:
+    """List the entries' distinct keys in order, and return their number."""
+    words, summary, size, found = tally.words, tally.summary, Index(len(entries)), ZERO
     is_thick = size > n_keys >> _SIX  # then it is quicker to look at every word than to mark them
+    for at in range(size):  # alone in a loop, these scattered loads overlap
+        tally.entry_keys[at] = keys[entries[at].row]
     for at in range(size):
-        key = Index(tally.keys[at])
+        key = Index(tally.entry_keys[at])
         words[key >> _SIX] |= ONE << (key & _LOW)
         if not is_thick:
             summary[key >> _SIX >> _SIX] |= ONE << (key >> _SIX & _LOW)
@@ -67,6 +80,7 @@ def sort_keys(tally: Tally, size: Any, n_keys: Any) -> Any:
         while marks:
             word = (group << _SIX) + trailing_zeros(marks)
             bits, words[word] = words[word], ZERO
+            tally.ranks[word + word], tally.ranks[word + word + ONE] = bits, found
             marks &= marks - ONE
             while bits:
                 tally.keys[found] = (word << _SIX) + trailing_zeros(bits)
@@ -76,15 +90,21 @@ def sort_keys(tally: Tally, size: Any, n_keys: Any) -> Any:
 
 
 @inline
+def place_of(ranks: IntArray, key: Any) -> Any:
+    """Return a key's place among those that were last sorted."""
+    at = Index(key) >> _SIX << ONE
+    return ranks[at + ONE] + _count_bits(ranks[at] & ((ONE << (Index(key) & _LOW)) - ONE))
+
+
+@inline
 def _sum_sparsely(keys: IntArray, entries: Any, n_keys: Any, tally: Tally) -> Any:
-    table = tally.table
-    for at in range(len(entries)):  # alone in a loop, these scattered loads overlap
-        tally.keys[at] = keys[entries[at].row]
-    for at in range(len(entries)):
-        table[tally.keys[at]] += entries[at].weight
-    found = sort_keys(tally, Index(len(entries)), n_keys)
+    found = sort_keys(keys, entries, n_keys, tally)
     for at in range(found):
-        tally.weights[at], table[tally.keys[at]] = table[tally.keys[at]], 0
+        tally.weights[at] = 0.0
+    for at in range(Index(len(entries))):  # apart from the additions, which would hold these loads up
+        tally.entry_keys[at] = place_of(tally.ranks, tally.entry_keys[at])
+    for at in range(Index(len(entries))):
+        tally.weights[tally.entry_keys[at]] += entries[at].weight
     return found
 
 

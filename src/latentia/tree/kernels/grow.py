@@ -41,9 +41,7 @@ def grow(
             work -= len(entries) * n_attributes
             cursor.entering = node.attribute >= 0
             if cursor.entering:
-                scan.uses[node.attribute] += 1
                 divide(columns, growth, at, sorting, False)
         else:
-            scan.uses[node.attribute] -= 1
             _finish(growth, at, limits.collapse)
         advance(columns, growth.nodes, cursor, sorting)

@@ -11,15 +11,16 @@ import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.compile import inline, kernel
-from latentia.core.vector import ONE, ZERO, Index
-from latentia.tree.kernels.cells import sort_keys
+from latentia.core.vector import LANES, ONE, VECTOR, ZERO, Index, count, load
+from latentia.tree.kernels.cells import place_of, sort_keys
 from latentia.tree.kernels.search import midway
-from latentia.tree.kernels.state import N_NODES, N_SCORES, TIE, Columns, Growth, Limits, Sorting, Tally
+from latentia.tree.kernels.state import N_NODES, N_SCORES, NEVER, TIE, Columns, Growth, Limits, Sorting, Tally
 from latentia.tree.kernels.walk import advance, divide
 
 WEIGHT, MEAN, VARIANCE = range(3)  # the columns of `Growth.counts`
-FEW_ROWS = 48  # up to which a node's rows are ranked by comparing all pairs
-_TWO = Index(2)
+FEW_ROWS = 3 * LANES  # up to which a node's rows are ranked by comparing all pairs
+_NO_KEY = 2**31 - 1
+_TWO, _COPIES = Index(2), Index(4)
 
 
 class Moments(NamedTuple):
@@ -28,8 +29,7 @@ class Moments(NamedTuple):
     targets: FloatArray
     differences: FloatArray  # of each of a node's entries from its mean, times the entry's weight
     sums: FloatArray  # of those, for each value that the tally lists
-    few_keys: IntArray
-    uses: IntArray  # of each attribute, on the path from the root
+    spent: IntArray  # as in `Scan`
 
 
 @inline
@@ -51,15 +51,17 @@ def _describe(entries: Any, moments: Moments, found: FloatArray) -> None:
 
 @inline
 def _sum_few(keys: IntArray, entries: Any, tally: Tally, moments: Moments) -> Any:
-    """Most nodes are small. Counting the smaller keys runs as vectors, and touches no table as long as the column."""
-    size, few_keys, found = Index(len(entries)), moments.few_keys, ZERO
+    """Most nodes are small. Counting the smaller keys runs as vectors, and needs no bitmap."""
+    size, few_keys, found = Index(len(entries)), tally.entry_keys, ZERO
+    for at in range(FEW_ROWS):
+        few_keys[at] = _NO_KEY
     for at in range(size):
         few_keys[at] = keys[entries[at].row]
         tally.weights[at] = moments.sums[at] = 0.0
+    first, second, third = load(few_keys, ZERO), load(few_keys, VECTOR), load(few_keys, VECTOR + VECTOR)
     for at in range(size):
-        key, place = few_keys[at], np.uint32(0)
-        for other in range(size):
-            place = np.uint32(place + np.uint32(few_keys[other] < key))
+        key = few_keys[at]
+        place = count(first < key) + count(second < key) + count(third < key)
         tally.keys[place] = key
         tally.weights[place] += entries[at].weight
         moments.sums[place] += moments.differences[at]
@@ -71,23 +73,36 @@ def _sum_few(keys: IntArray, entries: Any, tally: Tally, moments: Moments) -> An
 
 
 @inline
-def _sum_many(keys: IntArray, entries: Any, n_keys: Any, tally: Tally, moments: Moments) -> Any:
-    table, size, found = tally.table, Index(len(entries)), ZERO  # a key's two sums are adjacent in the table
-    for at in range(size):  # alone in a loop, these scattered loads overlap
-        tally.keys[at] = keys[entries[at].row]
-    for at in range(size):
-        table[_TWO * tally.keys[at]] += entries[at].weight
-        table[_TWO * tally.keys[at] + ONE] += moments.differences[at]
-    if n_keys <= size:
-        for key in range(n_keys):
-            tally.keys[found] = key
-            found += Index(table[_TWO * key] > 0)
-    else:
-        found = sort_keys(tally, size, n_keys)
+def _sum_densely(keys: IntArray, entries: Any, n_keys: Any, tally: Tally, moments: Moments) -> Any:
+    """Rows take turns among four copies of the table, since an addition waits for the last one to its cell."""
+    table, differences, found = tally.table, moments.differences, ZERO
+    for at in range(Index(len(entries))):
+        place = _TWO * (_COPIES * keys[entries[at].row] + at % _COPIES)
+        weight, total = table[place] + entries[at].weight, table[place + ONE] + differences[at]
+        table[place], table[place + ONE] = weight, total
+    for key in range(n_keys):
+        weight, total = 0.0, 0.0
+        for at in range(_COPIES):
+            place = _TWO * (_COPIES * key + at)
+            weight += table[place]
+            total += table[place + ONE]
+            table[place] = table[place + ONE] = 0.0
+        tally.keys[found], tally.weights[found], moments.sums[found] = key, weight, total
+        found += Index(weight > 0)
+    return found
+
+
+@inline
+def _sum_sparsely(keys: IntArray, entries: Any, n_keys: Any, tally: Tally, moments: Moments) -> Any:
+    found = sort_keys(keys, entries, n_keys, tally)
     for at in range(found):
-        place = _TWO * tally.keys[at]
-        tally.weights[at], moments.sums[at] = table[place], table[place + ONE]
-        table[place] = table[place + ONE] = 0.0
+        tally.weights[at] = moments.sums[at] = 0.0
+    for at in range(Index(len(entries))):
+        tally.entry_keys[at] = place_of(tally.ranks, tally.entry_keys[at])
+    for at in range(Index(len(entries))):
+        place = tally.entry_keys[at]
+        tally.weights[place] += entries[at].weight
+        moments.sums[place] += moments.differences[at]
     return found
 
 
@@ -95,10 +110,12 @@ def _sum_many(keys: IntArray, entries: Any, n_keys: Any, tally: Tally, moments: 
 def _list_values(columns: Columns, attribute: int, entries: Any, tally: Tally, moments: Moments) -> int:
     """List the entries' values in order, each with its weight and its sum. Return how many are not gaps."""
     keys, n_keys = columns.keys[attribute], Index(columns.starts[attribute + 1] - columns.starts[attribute])
-    if len(entries) <= FEW_ROWS and n_keys > Index(len(entries)):
+    if n_keys <= Index(len(entries) // 2 + 2):
+        found = np.int64(_sum_densely(keys, entries, n_keys, tally, moments))
+    elif len(entries) <= FEW_ROWS:
         found = np.int64(_sum_few(keys, entries, tally, moments))
     else:
-        found = np.int64(_sum_many(keys, entries, n_keys, tally, moments))
+        found = np.int64(_sum_sparsely(keys, entries, n_keys, tally, moments))
     if found and tally.keys[found - 1] >= columns.first_gaps[attribute]:
         found -= 1
     return int(found)
@@ -170,15 +187,18 @@ def _search(
         return
     highest = 0.0
     for attribute in range(len(columns.levels)):
-        if moments.uses[attribute] and (columns.levels[attribute] or not limits.reuse):
+        if moments.spent[attribute] < node.depth:
             continue
         score = growth.scores[node.first_score + node.n_scores]
         score.attribute = attribute
         n_values = _list_values(columns, attribute, entries, tally, moments)
+        moments.spent[attribute] = NEVER if n_values >= 2 else node.depth
         if n_values >= 2 and _score(columns, n_values, tally, moments, found, least, score):
             node.n_scores += 1
             if score.gain - score.charge > highest + TIE:
                 highest, node.attribute, node.threshold = score.gain - score.charge, attribute, score.threshold
+    if node.attribute >= 0 and (columns.levels[node.attribute] or not limits.reuse):
+        moments.spent[node.attribute] = node.depth
     node.n_scores *= limits.keeps_scores
     growth.filled[N_SCORES] += node.n_scores
 
@@ -203,8 +223,5 @@ def grow_regression(
             work -= len(entries) * n_attributes
             cursor.entering = node.attribute >= 0
             if cursor.entering:
-                moments.uses[node.attribute] += 1
                 divide(columns, growth, at, sorting, False)
-        else:
-            moments.uses[node.attribute] -= 1
         advance(columns, growth.nodes, cursor, sorting)

@@ -13,12 +13,13 @@ from latentia.core.compile import inline
 from latentia.core.elementary import take_logs
 from latentia.core.vector import Index
 from latentia.tree.kernels.cells import list_cells
-from latentia.tree.kernels.state import N_SCORES, TIE, Columns, Growth, Limits, Scan, Tally
+from latentia.tree.kernels.state import N_SCORES, NEVER, TIE, Columns, Growth, Limits, Scan, Tally
 
 _BIT = math.log(2)
 _TINY = 1e-300
 _BLOCK = 256  # cells whose terms stay in the first cache
 _NEAR_AVERAGE = 1e-3  # bits
+_POWERS = np.array([float(10**power) for power in range(23)])  # those of ten that a double holds exactly
 _SIDE_SHARE, _SIDE_MOST = 0.1, 25.0  # C4.5 wants a tenth of a class's mean weight on each side, or this much
 
 
@@ -42,7 +43,7 @@ def midway(low: float, high: float) -> float:
     """Return the middle as people would write it: 0.15 and not 0.15000000000000002."""
     middle, power = (low + high) / 2, 14 - math.floor(math.log10(max(abs(low), abs(high))))
     if 0 <= power <= 22:
-        written = np.rint(middle * 10.0**power) / 10.0**power
+        written = np.rint(middle * _POWERS[power]) / _POWERS[power]
         middle = written if low < written < high else middle
     return middle if middle < high else low
 
@@ -112,8 +113,6 @@ def _score(
     tally: Tally, n_cells: int, scan: Scan, n_present: int, weight: float, numeric: bool, limits: Limits, score: Any
 ) -> bool:
     """Fill in the score of the attribute whose cells are listed, and say whether it can split the node."""
-    if n_cells < 2 or tally.values[0] == tally.values[n_cells - 1]:
-        return False
     known, terms, least = 0.0, 0.0, limits.least
     for label in scan.present[:n_present]:
         scan.known[label] = scan.left[label] = 0
@@ -166,12 +165,20 @@ def search(columns: Columns, limits: Limits, growth: Growth, at: int, entries: A
         return
     scores = growth.scores[node.first_score :]
     for attribute in range(len(columns.levels)):
+        if scan.spent[attribute] < node.depth:
+            continue
+        n_cells = list_cells(columns, attribute, entries, tally)
+        if n_cells < 2 or tally.values[0] == tally.values[n_cells - 1]:
+            scan.spent[attribute] = node.depth  # it has one value here, and so in every node below
+            continue
+        scan.spent[attribute] = NEVER
         numeric, score = columns.levels[attribute] == 0, scores[node.n_scores]
-        if scan.uses[attribute] == 0 or (numeric and limits.reuse):
-            n_cells, score.attribute = list_cells(columns, attribute, entries, tally), attribute
-            node.n_scores += _score(tally, n_cells, scan, n_present, node.weight, numeric, limits, score)
+        score.attribute = attribute
+        node.n_scores += _score(tally, n_cells, scan, n_present, node.weight, numeric, limits, score)
     best = _choose(scores[: node.n_scores], columns.levels, limits)
     if best >= 0:
         node.attribute, node.threshold = scores[best].attribute, scores[best].threshold
+        if columns.levels[node.attribute] or not limits.reuse:
+            scan.spent[node.attribute] = node.depth
     node.n_scores *= limits.keeps_scores
     growth.filled[N_SCORES] += node.n_scores

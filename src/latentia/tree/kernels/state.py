@@ -30,6 +30,7 @@ NODE = np.dtype(
 )
 CURSOR = np.dtype([("node", "i8"), ("root", "i8"), ("entering", "i8"), ("adding", "i8"), ("errors", "f8")])
 N_NODES, N_SCORES = range(2)
+NEVER = 2**40  # a depth
 
 
 class Columns(NamedTuple):
@@ -85,6 +86,8 @@ class Tally(NamedTuple):
     table: FloatArray  # this and the two bitmaps are all zero between uses
     words: IntArray  # a bit for each cell
     summary: IntArray  # a bit for each word
+    ranks: IntArray  # for each word, its bits and then the number of cells before it
+    entry_keys: IntArray  # of the node's rows
     keys: IntArray
     weights: FloatArray
     values: FloatArray
@@ -100,4 +103,4 @@ class Scan(NamedTuple):
     known: FloatArray  # this and the next two are by class
     left: FloatArray
     terms: FloatArray
-    uses: IntArray  # of each attribute, on the path from the root
+    spent: IntArray  # for each attribute, the depth of the node above here below which it has no test, or `NEVER`

@@ -55,11 +55,19 @@ def _sorting(columns: Columns, labels: IntArray, weights: FloatArray) -> Sorting
 
 def _tally(columns: Columns, n_rows: int, sums_per_key: int) -> Tally:
     n_keys = int(np.diff(columns.starts).max())
-    bitmaps = np.zeros(n_keys // 64 + 1, np.uint64), np.zeros(n_keys // 4096 + 1, np.uint64)
-    table = np.zeros(max(sums_per_key * n_keys, 4 * min(n_keys, n_rows // 2 + 16)))
-    size = min(n_keys, n_rows) + 2
-    keys, (weights, values) = np.empty(n_rows + 1, np.uint32), np.empty((2, size))
-    return Tally(table, *bitmaps, keys, weights, values, np.empty(size, np.uint32))
+    n_words = n_keys // 64 + 1
+    size = max(min(n_keys, n_rows) + 2, FEW_ROWS)
+    return Tally(
+        table=np.zeros(4 * sums_per_key * min(n_keys, n_rows // 2 + 16)),
+        words=np.zeros(n_words, np.uint64),
+        summary=np.zeros(n_words // 64 + 1, np.uint64),
+        ranks=np.empty(2 * n_words, np.uint64),
+        entry_keys=np.empty(max(n_rows, FEW_ROWS), np.uint32),
+        keys=np.empty(size, np.uint32),
+        weights=np.empty(size),
+        values=np.empty(size),
+        labels=np.empty(size, np.uint32),
+    )
 
 
 def _scan(columns: Columns, tally: Tally, k: int) -> Scan:
@@ -129,8 +137,7 @@ def _grow_for_numbers(columns: Columns, numbers: FloatArray, sorting: Sorting, l
         targets=numbers,
         differences=np.empty(len(sorting.entries)),
         sums=np.empty_like(tally.weights),
-        few_keys=np.empty(FEW_ROWS, np.uint32),
-        uses=np.zeros_like(columns.levels),
+        spent=np.zeros_like(columns.levels),
     )
 
     def step(growth: Growth) -> None:
