@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from latentia import BayesianNetwork, load
+from latentia.network.inference import junction
 from tests.network.made import COLLIDERS, STUDENT, asia, grid
 
 BOTH = "--given", "B=T", "--given", "H=T"
@@ -27,6 +28,13 @@ def test_sampled_query(latentia, method):
     assert abs(found["marginals"]["S"]["T"] - 0.3695) < 4 * found["standard_errors"]["S"]["T"] < 0.02
     assert found["converged"] and bool(found["r_hat"]) == (method == "gibbs")
     assert pd.read_csv("out/marginals.csv")["probability"][0] == pytest.approx(found["marginals"]["S"]["T"])
+
+
+def test_a_small_query_and_its_report_call_no_kernel(latentia, monkeypatch):
+    for kernel in "propagate", "collect", "spread", "descend":
+        monkeypatch.setattr(junction, kernel, None)
+    for flags in (), BOTH, ("--do", "R=T"):
+        assert latentia("network", "query", STUDENT, *flags, "-o", "out").status == 0
 
 
 def test_states_with_signs_in_them(latentia):

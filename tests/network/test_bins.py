@@ -61,7 +61,7 @@ def test_constants_spikes_gaps_and_extreme_numbers():
     rows = pd.DataFrame({"same": 1.5, "spike": spike, "tiny": generator.normal(size=2000) * 1e-20, "rare": np.nan})
     rows.loc[:1, "rare"] = [0.5, 1e90]
     net = BayesianNetwork().fit(rows, bootstrap=2)
-    assert net.states["same"] == ["1.5"] and set(net.cuts) == {"spike", "tiny", "rare"}
+    assert net.states["same"] == ["<1.5", ">=1.5"] and set(net.cuts) == set(rows)
     assert net.score_samples(rows).sum() == pytest.approx(net.log_likelihood_)
 
 

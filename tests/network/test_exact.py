@@ -173,7 +173,7 @@ def test_repeated_queries_improve_the_order_and_change_no_answer_or_draw(bnlearn
     net, known = bnlearn("insurance"), {"Age": "Adult"}
     first, rows = flat(net.marginals(known)), net.sample(20, known, random_state=0)
     cost = net._engine.part(TreeRequest()).plan.cost
-    for _ in range(3000):
+    for _ in range(8000):
         last = net.marginals(known)
     assert net._engine.part(TreeRequest()).plan.cost < 0.9 * cost
     assert flat(last) == pytest.approx(first, abs=1e-12) and rows.equals(net.sample(20, known, random_state=0))

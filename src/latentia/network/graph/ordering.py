@@ -3,7 +3,7 @@
 Eliminating a variable joins its neighbours, and costs the product of their sizes and its own. The best order
 is NP-hard to find, so several greedy rules are tried, and for a costly tree they are tried again with noise
 (Kjærulff, "Triangulation of graphs: algorithms giving small total state space", 1990). The search
-takes about as long as one query at first, and later a quarter of the time that the queries have taken.
+takes about as long as one query at first, and later a tenth of the time that the queries have taken.
 """
 
 import heapq
@@ -18,8 +18,8 @@ HOPELESS = 1e15  # entries, at which counting stops
 _WIDE = 50  # neighbours; with more, a variable's fill is not worth counting
 _MOST_EFFORT = 1_500_000  # neighbours looked at in search of a better order: about a second
 _MOST_ATTEMPTS, _N_RULES = 400, 4
-_COST_OF_EFFORT = 2700  # the cost of passes that takes four times as long as looking at a neighbour
-_HEAD_START = 4  # passes
+_COST_OF_EFFORT = 6700  # the cost of passes that takes ten times as long as looking at a neighbour
+_HEAD_START = 12  # passes
 
 Neighbours = dict[int, set[int]]
 

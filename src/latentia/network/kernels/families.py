@@ -1,7 +1,7 @@
 """Scores of a variable's table, as it is and with each other variable as one more parent.
 
 Only rows in which the new parent is *not* in its commonest state are counted: that state's counts are what is
-left of the family's own. In most tables this passes over half of the cells or more.
+left of the family's own. That skips at least half of the rows of a variable with two states.
 """
 
 import math

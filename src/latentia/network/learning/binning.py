@@ -38,6 +38,8 @@ def _possible_cuts(values: FloatArray, weights: FloatArray) -> list[float]:
     """Return round cuts between all values, or between percentiles and on both sides of a very common value."""
     counted = ~np.isnan(values) & (weights > 0)
     distinct, places = np.unique(values[counted], return_inverse=True)
+    if len(distinct) < 2:
+        return distinct.tolist() or [0.0]  # even a constant has two bins, so that new data can have any number
     if len(distinct) > _INTERVALS:
         below = np.bincount(places, weights[counted]).cumsum()
         percentiles = below.searchsorted((np.arange(_INTERVALS) + 0.5) / _INTERVALS * below[-1])
@@ -61,16 +63,15 @@ class BinnedNumbers:
         self._weights = weights
         self._intervals = np.where(np.isnan(values), -1, np.searchsorted(self._possible, values, "right"))
         known = self._intervals >= 0
-        below = np.bincount(self._intervals[known], weights[known]).cumsum()[: len(self._possible)]
+        below = np.bincount(self._intervals[known], weights[known], len(self._possible) + 1).cumsum()[:-1]
         wanted = np.arange(1, _FIRST_BINS) / _FIRST_BINS * weights[known].sum()
         # The first interval of each bin but the lowest.
-        self._starts = sorted({int(abs(below - share).argmin()) + 1 for share in wanted}) if len(below) else []
-        self._only = f"{values[np.argmax(known * weights)]:g}"
+        self._starts = sorted({int(abs(below - share).argmin()) + 1 for share in wanted})
 
     @property
     def states(self) -> tuple[str, ...]:
-        """The names of the bins. A constant has one state."""
-        return bin_names([self._possible[start - 1] for start in self._starts]) if self._starts else (self._only,)
+        """The names of the bins."""
+        return bin_names([self._possible[start - 1] for start in self._starts])
 
     @property
     def codes(self) -> IntArray:
@@ -132,8 +133,6 @@ class BinnedNumbers:
 
         The first bins may hide a link. So a variable with no neighbours, if it `may_join` one, tries each.
         """
-        if not self._possible:
-            return
         families = [
             (*(parent for parent in graph.parents[child] if parent != variable), child)
             for child in graph.children[variable]
