@@ -21,7 +21,7 @@ from latentia.wording import shorten
 MOST_DOCUMENTS = 5000
 TEXT_BYTES = 3_000_000  # for whole texts
 _LIST_BYTES = 2_500_000  # for ids, columns, shares and openings
-_FREE_CHARTS, _MOST_CHARTS = 200, 750  # between these, the charts take over the documents' room
+_FREE_CHARTS, _MOST_CHARTS = 200, 600  # between these, the charts take over the documents' room
 _ROW_BYTES = 170  # about what a document's numbers take
 _MOST_PASSAGES = 50_000
 _TYPICAL = 10  # documents of each topic

@@ -31,6 +31,7 @@ from latentia.topics.report.figures import topic_title, with_breaks
 from latentia.wording import points, shorten
 
 MOST_TERMS, MOST_ROWS, MOST_NUMBERS = 24, 30, 6  # that get a chart; the tables have them all
+_MANY_POINTS = 20  # on a curve; fewer may be single times, and all are drawn
 
 
 class TermFigure(NamedTuple):
@@ -84,6 +85,19 @@ def _forest(study: Study, effects: Effects, place: int, number: int, shown: list
     return Chart(f"effect-{number}", f"Effect of {change.term}", x, y, marks, height=80 + 17 * len(rows))
 
 
+def _for_overview(mark: Mark) -> Mark:
+    """Return a mark without its label, and with fewer points: hundreds of small charts would fill the page."""
+    if not isinstance(mark, Band | Line):
+        return mark
+    x = np.asarray(mark.x)
+    is_gap = np.isnan(np.concatenate([[np.nan], x, [np.nan]]))
+    step = 1 if len(x) < _MANY_POINTS else 3 if isinstance(mark, Band) else 2
+    kept = (np.arange(len(x)) % step == 0) | is_gap[:-2] | is_gap[1:-1] | is_gap[2:]
+    if isinstance(mark, Band):
+        return mark._replace(x=x[kept], low=np.asarray(mark.low)[kept], high=np.asarray(mark.high)[kept])
+    return mark._replace(x=x[kept], y=np.asarray(mark.y)[kept], label="")
+
+
 def _pair(name: str, title: str, axis: Times, series: Sequence[_Series]) -> Pair:
     colours = PALETTE if series[0].label else (INK,)
     marks: list[Mark] = []
@@ -95,7 +109,7 @@ def _pair(name: str, title: str, axis: Times, series: Sequence[_Series]) -> Pair
     span = np.concatenate([own.x[np.isfinite(own.x)] for own in series])
     top = float(max(min(np.nanmax(own.high), 1.5 * np.nanmax(own.share)) for own in series))
     large = Chart(name, title, time_axis(axis, span), share_axis("share of a document", top), marks)
-    plain = [mark._replace(label="") if isinstance(mark, Line) else mark for mark in marks]
+    plain = list(map(_for_overview, marks))
     small_x = time_axis(axis, span, 3)._replace(label="")
     small = Chart(title, "", small_x, share_axis("", top, 3), plain, 205, 108)
     return Pair(with_overflow_marked(large), with_overflow_marked(small))
