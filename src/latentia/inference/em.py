@@ -28,6 +28,7 @@ from latentia.core.workers import await_workers, spread
 AGREEMENT = 0.01  # starts whose objectives are this close have found the same optimum
 _SAME_ON_SAMPLE = 0.1
 _WITHIN_REACH = 1.0  # of the best objective, for a start that was stopped while it crawled
+_DEAR_STEPS = 30
 _FINALISTS = 6  # at least
 _HEAT = 6  # steps before the first cut; each later heat is that much longer
 _PER_START = "values", "steps", "converged", "_reach"
@@ -170,17 +171,32 @@ class Runs:
             watch(Progress("EM", len(self.values), len(self.values), "", True, "starts"))
         return self.ranked(alive)
 
+    def _resume(self, which: IntArray, problem: Problem, steps: int) -> None:
+        """Take these starts on by other steps, even if they had converged."""
+        which = which[self.steps[which] < min(steps, self.limits.max_iter)]
+        self.problem = problem
+        self.converged[which] = False
+        self.values[which] = -np.inf  # the next objective is still that of the earlier steps, which gained little
+        self.advance(which, steps)
+
     def finish(self, finalists: IntArray, finish: Finish | None) -> IntArray:
-        """End the best start, and those that might yet reach it, with any dearer steps. Return them all, best first."""
+        """End the finalists of a race that was cut short, if it was, and return them, best first.
+
+        A few dear steps take those near the best past where the usual steps crawl. What they gain after that is
+        cheaper by the usual steps, and only the winner is ended by dear ones.
+        """
         if finish is None:
             return finalists
-        self.problem, self.limits = finish
-        is_near = np.abs(self.values[finalists] - self.values[finalists[0]]) < _WITHIN_REACH
-        which = finalists[is_near & (self.steps[finalists] < self.limits.max_iter)]
-        self.converged[which] = False
-        self.values[which] = -np.inf  # the next objective is still that of a usual step, which gained little
-        self.advance(which, self.limits.max_iter)
-        return self.ranked(finalists)
+        usual = self.problem
+        self.limits = finish.limits
+        near = finalists[np.abs(self.values[finalists] - self.values[finalists[0]]) < _WITHIN_REACH]
+        self._resume(near, finish.problem, int(self.steps[near].max()) + _DEAR_STEPS)
+        rising = near[~self.converged[near]]
+        self._resume(rising, usual, self.limits.max_iter // 2)
+        finalists = self.ranked(finalists)
+        if finalists[0] in rising:
+            self._resume(finalists[:1], finish.problem, self.limits.max_iter)
+        return finalists
 
     def search(self, finalists: IntArray) -> Search:
         """Describe the race that these starts finished."""
