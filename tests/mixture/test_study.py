@@ -11,6 +11,7 @@ import scipy
 
 from latentia import Corpus, Dataset, InputError, NaiveBayesMixture, load
 from latentia.mixture import standard_errors
+from latentia.mixture.study_tables import odds_by_term
 from latentia.mixture.verdicts import cautions
 from latentia.report.fits import OddsRatio, describe_units
 from tests.oracles import mixtures as oracle
@@ -63,7 +64,7 @@ def test_errors_are_those_of_the_plain_likelihoods_derivatives(weighted):
     np.testing.assert_allclose(
         items["se"].astype(float), errors[2:] * items["estimate"] * (1 - items["estimate"]), rtol=2e-3
     )
-    assert model.test_table()["wald"][0] == pytest.approx((best[1] / errors[1]) ** 2, rel=5e-3)
+    assert model.test_table()["statistic"][0] == pytest.approx((best[1] / errors[1]) ** 2, rel=5e-3)
 
 
 def test_with_every_label_the_errors_are_the_textbooks():
@@ -170,6 +171,17 @@ def test_a_level_that_rules_a_class_out_has_no_interval():
     assert "odds ratios of 'site' are not determined" in cautions(model._model)[0]
 
 
+@pytest.mark.parametrize("others", [[], ["x"]])
+def test_a_term_that_rules_a_class_out_is_tested_by_likelihood(others):
+    table, kind = study(400, sureness=0.95)
+    table = table[[*ITEMS, *others]].assign(site=np.where(kind == 2, 0, table["group"]))
+    model = fitted(table, covariates=["site", *others])
+    without = fitted(table.drop(columns="site"), covariates=others or None)
+    tests = model.test_table()
+    assert tests["test"].tolist() == ["likelihood-ratio", *["Wald"] * len(others)] and tests["df"][0] == 2
+    assert tests["statistic"][0] == pytest.approx(2 * (model.log_likelihood_ - without.log_likelihood_), abs=0.01)
+
+
 def test_documents_take_covariates_and_outcomes():
     table = themed_table()
     corpus = Corpus.from_frame(table)
@@ -196,6 +208,7 @@ def test_a_study_is_saved_and_pickled_whole_and_without_its_rows(tmp_path):
         for name in TABLES[: 4 if again is stored else None]:
             pd.testing.assert_frame_equal(getattr(again, name)(), getattr(model, name)(), rtol=0.02, atol=1e-3)
         np.testing.assert_allclose(again.predict_proba(table), model.predict_proba(table), atol=1e-3)
+    assert list(odds_by_term(stored._model)) == ["smooth(x)", "group=1"]
     stored.report(tmp_path / "report.html")
     assert table["income"].to_numpy()[:1].tobytes() not in pickled
     assert stored.fit(Dataset.from_frame(table, weights="weight")).n_parameters_ == model.n_parameters_

@@ -81,6 +81,12 @@ class Design(NamedTuple):
         """The names of the raw columns."""
         return [INTERCEPT, *(name for term in self.terms for name in self.names_of(term))]
 
+    @property
+    def columns_of_terms(self) -> list[slice]:
+        """Where each term stands among the raw columns."""
+        ends = itertools.accumulate((len(self.names_of(term)) for term in self.terms), initial=1)
+        return [slice(first, last) for first, last in itertools.pairwise(ends)]
+
     def raw_matrix(self, values: FloatArray) -> FloatArray:
         """Return the raw columns. A gap counts as the covariate's average."""
         n_bytes = 24 * len(values) * len(self.names)

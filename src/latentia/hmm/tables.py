@@ -9,7 +9,6 @@ import scipy
 from latentia.core.arrays import FloatArray, ranges
 from latentia.data.design import INTERCEPT
 from latentia.data.levels import level_text, typed_levels
-from latentia.data.terms import term_name
 from latentia.emissions.gaussian import covariance_matrices
 from latentia.emissions.items import SPREAD_OF_STATES, Item, describe_class, item_json, item_table
 from latentia.emissions.registry import (
@@ -20,7 +19,7 @@ from latentia.hmm.model import Decoded, HiddenMarkovModel
 from latentia.hmm.waves import present_steps, time_cells
 from latentia.inference.uncertainty import item_errors, normal_interval, probability_interval, wald_p_values, with_gaps
 from latentia.io.tidy import beside, json_rows
-from latentia.report.fits import OddsRatio, p_text
+from latentia.report.fits import CURVE, OddsRatio, curve_names, p_text
 from latentia.wording import abridged, counted, shorten
 
 
@@ -136,15 +135,9 @@ class Effect(NamedTuple):
 
 
 def effects(model: HiddenMarkovModel) -> list[Effect]:
-    """Return the odds ratios of all terms but the intercepts. A curve's mean little one by one, so it has one row."""
+    """Return the odds ratios of all terms but the intercepts. A curve has one row."""
     assert model.design is not None
-    curves = {
-        name: term_name(term)
-        for term in model.design.terms
-        if any(factor.smooth for factor in term)
-        for name in model.design.names_of(term)
-    }
-
+    curves = curve_names(model.design)
     names = dict(zip(model.names, abridged(model.names, 16), strict=True))
     found = []
     for row in coefficient_table(model).fillna({"se": np.inf, "p": 1}).to_dict("records"):
@@ -152,7 +145,7 @@ def effects(model: HiddenMarkovModel) -> list[Effect]:
         move = f"{source} to {target}" + ("" if row["against"] == row["from"] else f", against {reference}")
         odds = OddsRatio.of(row["estimate"], row.get("se"))
         if row["term"] in curves:
-            found.append(Effect(move, curves[row["term"]], "-", "a curve", is_clear=False))
+            found.append(Effect(move, curves[row["term"]], CURVE.ratio, CURVE.interval, is_clear=False))
         elif row["term"] != INTERCEPT:
             found.append(Effect(move, row["term"], odds.ratio, odds.interval, row.get("p", 1) < 0.05))
     return list(dict.fromkeys(found))

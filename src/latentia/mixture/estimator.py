@@ -247,7 +247,7 @@ class NaiveBayesMixture(DensityMixin, EMEstimator[Mixture]):
         return study_tables.outcome_table(self._fitted)
 
     def test_table(self) -> pd.DataFrame:
-        """Return Wald's tests that a covariate makes no difference, and that an outcome is the same in all classes."""
+        """Return the tests that a covariate makes no difference, and that an outcome is the same in all classes."""
         return study_tables.test_table(self._fitted)
 
     def residual_table(self) -> pd.DataFrame:

@@ -22,7 +22,7 @@ from latentia.data.schema import Variable
 from latentia.data.sheet import Sheet
 from latentia.mixture.problem import Sample
 from latentia.mixture.standard_errors import Information
-from latentia.mixture.wald import WaldTest, wald_test
+from latentia.mixture.wald import ChiSquaredTest, wald_test
 
 MOST_COMPARED = 100  # classes
 _MOST_LEVELS = 30
@@ -44,7 +44,7 @@ class Outcome(NamedTuple):
     estimates: FloatArray  # (its mean or its levels, classes)
     errors: FloatArray
     sizes: FloatArray  # (classes,): the rows that have it
-    test: WaldTest | None  # that it is the same in all classes
+    test: ChiSquaredTest | None  # that it is the same in all classes
 
 
 def read_outcome(sheet: Sheet, name: str, used: BoolArray) -> OutcomeColumn:
@@ -70,7 +70,7 @@ def read_outcome(sheet: Sheet, name: str, used: BoolArray) -> OutcomeColumn:
     return OutcomeColumn(variable, values)
 
 
-def _test_equality(means: FloatArray, covariance: FloatArray) -> WaldTest | None:
+def _test_equality(means: FloatArray, covariance: FloatArray) -> ChiSquaredTest | None:
     k, width = means.shape
     contrasts = np.kron(np.eye(k)[1:] - np.eye(k)[0], np.eye(width))
     return wald_test(contrasts @ means.ravel(), contrasts @ covariance @ contrasts.T)

@@ -21,7 +21,7 @@ from latentia.inference.regression import log_probabilities
 from latentia.inference.uncertainty import Uncertainty, observed_information
 from latentia.mixture.fitting import carry_on
 from latentia.mixture.problem import LEAST, MixtureParameters, MixtureProblem, Sample
-from latentia.mixture.wald import WaldTest, wald_test
+from latentia.mixture.wald import ChiSquaredTest, wald_test
 
 _THINNING = 33  # what the random stream is for
 _ENOUGH_ROWS = 100_000  # to tell how much is lost by not knowing the classes
@@ -36,7 +36,7 @@ class StandardErrors(NamedTuple):
     weights: FloatArray
     items: FloatArray  # by the rows of `emissions.items.item_table`
     coefficients: FloatArray | None = None  # (raw columns, classes, the class against which each is taken)
-    terms: tuple[WaldTest | None, ...] = ()  # for each of the design's, that it makes no difference to any class
+    terms: tuple[ChiSquaredTest | None, ...] = ()  # for each of the design's, that it makes no difference to any class
 
 
 def _thinned(
@@ -202,9 +202,7 @@ class Information:
         estimates = design.whitening @ (self.coefficients - self.coefficients[:, :1])
         covariance = self.uncertainty.covariance[: self.n_coefficients, : self.n_coefficients]
         tests = []
-        first = 1
-        for term in design.terms:
-            own = slice(first, first := first + len(design.names_of(term)))
+        for own in design.columns_of_terms:
             rows = jacobian[own, 1:].reshape(estimates[own, 1:].size, self.n_coefficients)
             is_known = np.isfinite(pairs[own]).all()
             tests.append(wald_test(estimates[own, 1:].ravel(), rows @ covariance @ rows.T) if is_known else None)

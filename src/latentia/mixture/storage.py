@@ -25,7 +25,7 @@ from latentia.mixture.residuals import Residual
 from latentia.mixture.selection import MixtureTrial
 from latentia.mixture.standard_errors import StandardErrors
 from latentia.mixture.study import ClassStudy, DeferredStudy
-from latentia.mixture.wald import WaldTest
+from latentia.mixture.wald import ChiSquaredTest
 from latentia.report.commands import stored_command
 from latentia.text.preparation import RULES
 
@@ -94,7 +94,7 @@ def _read_errors(stored: Any) -> FloatArray:
 
 _NUMBERS = Field(_finite_array)
 _ERRORS = Field(_read_errors, lambda errors: np.where(np.isfinite(errors), errors, _UNDETERMINED))
-_TEST = optional(Positional(WaldTest, statistic=number, df=lambda df: whole_number(df, "a test's df", 1)))
+_TEST = optional(Positional(ChiSquaredTest, statistic=number, df=lambda df: whole_number(df, "a test's df", 1)))
 _STUDY = Record(
     ClassStudy,
     errors=optional(

@@ -15,6 +15,7 @@ from latentia.mixture.problem import MixtureParameters, Sample
 from latentia.mixture.residuals import Residual, bivariate_residuals, why_no_residuals
 from latentia.mixture.selection import most_parameters
 from latentia.mixture.standard_errors import Information, StandardErrors
+from latentia.mixture.term_tests import with_ratio_tests
 
 MOST_PARAMETERS = 1500  # for standard errors, which cost an E step for each, and the cube of their number
 MOST_ITEMS = 200
@@ -72,7 +73,7 @@ def _why_no_errors(joint: JointEmission, settings: MixtureSettings, n_parameters
         return "the words of one document are far from independent."
     if n_parameters > most_parameters(joint, bool(sample.labels.max() >= 0), sample.covariates is not None):
         return "the items cannot identify so many parameters."
-    resample = f"Pass {parameter('bootstrap', 200)} for intervals."
+    resample = f"The weights and items get intervals from {parameter('bootstrap')}."
     if settings.assignment == "hard" and sample.labels.min() < 0:
         return f"hard EM does not maximise the likelihood. {resample}"
     if n_parameters > MOST_PARAMETERS:
@@ -135,8 +136,11 @@ def make_study(
     if information:
         information = information.off_the_boundary(found.statistics)
     outcomes, remarks = _outcomes(joint, parameters, rows, information)
+    errors = information.standard_errors(design) if information else None
+    if errors and design and rows.squares is None and len(parameters.weights) > 1:  # weighted ratios are not χ²
+        errors = with_ratio_tests(errors, settings.problem(joint, sample, threads), found, design)
     return ClassStudy(
-        errors=information.standard_errors(design) if information else None,
+        errors=errors,
         robust=rows.squares is not None,
         classification=None if sample.labels.min() >= 0 else _classification(joint, parameters, sample),
         residuals=pairs,

@@ -12,8 +12,8 @@ from latentia.inference.uncertainty import Z95, normal_interval, probability_int
 from latentia.mixture.model import Mixture
 from latentia.mixture.outcomes import Outcome
 from latentia.mixture.residuals import Residual
-from latentia.mixture.wald import WaldTest
-from latentia.report.fits import OddsRatio
+from latentia.mixture.wald import ChiSquaredTest
+from latentia.report.fits import CURVE, OddsRatio, curve_names
 
 
 def coefficient_table(model: Mixture, reference: int = 0) -> pd.DataFrame:
@@ -47,11 +47,15 @@ def coefficient_table(model: Mixture, reference: int = 0) -> pd.DataFrame:
 
 
 def odds_by_term(model: Mixture) -> dict[str, list[OddsRatio]]:
-    """Return each raw column's odds ratios, for the classes but the first."""
+    """Return each raw column's odds ratios, for the classes but the first. A curve has one entry."""
     table = coefficient_table(model).fillna({"se": np.inf})
+    assert model.features.design is not None
+    curves = curve_names(model.features.design)
     found: dict[str, list[OddsRatio]] = {}
     for term, estimate, error in zip(table["term"], table["estimate"], table["se"], strict=True):
-        if term != INTERCEPT:
+        if term in curves:
+            found[curves[term]] = [CURVE] * (model.k - 1)
+        elif term != INTERCEPT:
             found.setdefault(term, []).append(OddsRatio.of(estimate, error if model.study.errors else None))
     return found
 
@@ -83,7 +87,7 @@ def outcome_table(model: Mixture) -> pd.DataFrame:
     return table.assign(**{name: with_gaps(table[name].to_numpy(float)) for name in ("se", "low", "high")})
 
 
-def covariate_tests(model: Mixture) -> dict[str, WaldTest | None]:
+def covariate_tests(model: Mixture) -> dict[str, ChiSquaredTest | None]:
     """Return each term's test, if the model has covariates and standard errors."""
     design, errors = model.features.design, model.study.errors
     if design is None or errors is None or model.k == 1:
@@ -91,13 +95,26 @@ def covariate_tests(model: Mixture) -> dict[str, WaldTest | None]:
     return dict(zip(map(term_name, design.terms), errors.terms, strict=True))
 
 
+def undetermined_terms(model: Mixture) -> list[str]:
+    """Return the terms that have an odds ratio without a standard error. Any test of them is by likelihood."""
+    design, errors = model.features.design, model.study.errors
+    if design is None or errors is None or errors.coefficients is None:
+        return []
+    pairs = zip(design.terms, design.columns_of_terms, strict=True)
+    return [term_name(term) for term, columns in pairs if np.isinf(errors.coefficients[columns]).any()]
+
+
 def test_table(model: Mixture) -> pd.DataFrame:
     """Return a row for each term of the covariates and each outcome."""
-    tests = [("covariate", name, test) for name, test in covariate_tests(model).items()]
-    tests += [("outcome", outcome.variable.name, outcome.test) for outcome in model.study.outcomes]
-    rows = [(role, name, *((*test, test.p_value) if test else (None,) * 3)) for role, name, test in tests]
-    table = pd.DataFrame(rows, columns=["role", "term", "wald", "df", "p"])
-    return table.astype({"wald": "Float64", "df": "Int64", "p": "Float64"})
+    by_likelihood = undetermined_terms(model)
+    tests = [
+        ("covariate", name, "likelihood-ratio" if name in by_likelihood else "Wald", test)
+        for name, test in covariate_tests(model).items()
+    ]
+    tests += [("outcome", outcome.variable.name, "Wald", outcome.test) for outcome in model.study.outcomes]
+    rows = [(role, name, *((kind, *test, test.p_value) if test else (None,) * 4)) for role, name, kind, test in tests]
+    table = pd.DataFrame(rows, columns=["role", "term", "test", "statistic", "df", "p"])
+    return table.astype({"statistic": "Float64", "df": "Int64", "p": "Float64"})
 
 
 def residual_table(model: Mixture) -> pd.DataFrame:

@@ -4,21 +4,16 @@ import numpy as np
 
 from latentia.core.parameters import parameter
 from latentia.emissions.registry import GAUSSIAN
+from latentia.io.tidy import json_rows
 from latentia.mixture.model import Mixture
 from latentia.mixture.residuals import KEPT
-from latentia.mixture.study_tables import covariate_tests
-from latentia.mixture.wald import WaldTest
+from latentia.mixture.study_tables import test_table, undetermined_terms
 from latentia.report.fits import p_text
 from latentia.wording import counted, figure, listed, shorten
 
 _PAIRS_NAMED = 3
 _SEPARATED = 0.6  # the entropy that the three-step method needs
 _ROWS_A_PATTERN = 5  # on average; with fewer, G² and χ² are far from χ²-distributed
-
-
-def describe_test(test: WaldTest | None) -> str:
-    """Give a test's statistic and its p."""
-    return f"Wald χ² {figure(test.statistic)} on {test.df:,} df, {p_text(test.p_value)}" if test else "not testable"
 
 
 def describe_table_fit(model: Mixture) -> str:
@@ -63,13 +58,13 @@ def describe_dependence(model: Mixture) -> str:
 
 def describe_tests(model: Mixture) -> dict[str, str]:
     """Say which covariates predict the classes, and in which outcomes they differ, under those two headings."""
-    outcomes = {outcome.variable.name: outcome.test for outcome in model.study.outcomes if model.k > 1}
-    found = {}
-    for heading, tests in ("Covariates", covariate_tests(model)), ("Outcomes", outcomes):
-        if tests:
-            said = (f"{shorten(name, 200)}: {describe_test(test)}" for name, test in tests.items())
-            found[heading] = "; ".join(said) + "."
-    return found
+    said: dict[str, list[str]] = {}
+    for row in json_rows(test_table(model)) if model.k > 1 else ():
+        verdict = "not testable"
+        if row["test"]:
+            verdict = f"{row['test']} χ² {figure(row['statistic'])} on {row['df']:,} df, {p_text(row['p'])}"
+        said.setdefault(f"{row['role'].title()}s", []).append(f"{shorten(row['term'], 40)}: {verdict}")
+    return {heading: "; ".join(verdicts) + "." for heading, verdicts in said.items()}
 
 
 def cautions(model: Mixture) -> list[str]:
@@ -84,7 +79,7 @@ def cautions(model: Mixture) -> list[str]:
     errors = model.study.errors
     if errors is None:
         return found
-    if unsure := [name for name, test in covariate_tests(model).items() if test is None]:
+    if unsure := undetermined_terms(model):
         found.append(
             f"Some odds ratios of {listed(unsure, 4)} are not determined, and have no interval. Usually a class has no "
             f"row at some level or range. Merge levels, or leave the term out of {parameter('covariates')}."

@@ -8,8 +8,8 @@ import scipy
 from latentia.core.arrays import FloatArray
 
 
-class WaldTest(NamedTuple):
-    """A statistic that is χ² if they are."""
+class ChiSquaredTest(NamedTuple):
+    """A statistic that is χ² if they are: Wald's, or twice a log-likelihood ratio."""
 
     statistic: float
     df: int
@@ -20,7 +20,7 @@ class WaldTest(NamedTuple):
         return float(scipy.special.chdtrc(self.df, self.statistic))
 
 
-def wald_test(estimates: FloatArray, covariance: FloatArray) -> WaldTest | None:
+def wald_test(estimates: FloatArray, covariance: FloatArray) -> ChiSquaredTest | None:
     """Return the test over the directions in which the estimates vary, or None if there is none."""
     scales = np.sqrt(np.maximum(np.diagonal(covariance), 1e-300))
     variances, axes = np.linalg.eigh(covariance / scales / scales[:, None])
@@ -28,4 +28,4 @@ def wald_test(estimates: FloatArray, covariance: FloatArray) -> WaldTest | None:
     if not kept.any():
         return None
     scores = np.clip(estimates / scales, -1e100, 1e100) @ axes[:, kept]
-    return WaldTest(float((scores**2 / variances[kept]).sum()), int(kept.sum()))
+    return ChiSquaredTest(float((scores**2 / variances[kept]).sum()), int(kept.sum()))

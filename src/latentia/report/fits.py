@@ -5,11 +5,10 @@ from typing import Any, NamedTuple
 
 from latentia.core.parameters import parameter
 from latentia.data.design import Design
+from latentia.data.terms import term_name
 from latentia.inference.em import Search
 from latentia.inference.uncertainty import Z95
 from latentia.wording import counted, figure, listed
-
-NOT_DETERMINED = "not determined"
 
 
 def p_text(p_value: float) -> str:
@@ -24,15 +23,15 @@ class OddsRatio(NamedTuple):
     interval: str
 
     def __str__(self) -> str:
-        if self.interval == NOT_DETERMINED:
-            return NOT_DETERMINED
+        if self.ratio == "-":
+            return self.interval
         return f"{self.ratio} ({self.interval})" if self.interval else self.ratio
 
     @classmethod
     def of(cls, log_odds: float, error: float | None) -> "OddsRatio":
         """`error` is None if the model has no errors. If it is infinite, the estimate is only where EM stopped."""
         if error == math.inf:
-            return cls("-", NOT_DETERMINED)
+            return cls("-", "not determined")
         scale = abs(log_odds) if error is None else error
         digits = int(min(max(2.5 - math.log10(scale + 1e-300), 3), 12))  # a small unit's ratio is close to 1
 
@@ -42,6 +41,15 @@ class OddsRatio(NamedTuple):
         if error is None:
             return cls(text(log_odds), "")
         return cls(text(log_odds), f"{text(log_odds - Z95 * error)} to {text(log_odds + Z95 * error)}")
+
+
+CURVE = OddsRatio("-", "a curve")
+
+
+def curve_names(design: Design) -> dict[str, str]:
+    """Return the term of each raw column that is part of a curve. Their odds ratios mean little one by one."""
+    smooth = [term for term in design.terms if any(factor.smooth for factor in term)]
+    return {name: term_name(term) for term in smooth for name in design.names_of(term)}
 
 
 def describe_units(design: Design) -> str:

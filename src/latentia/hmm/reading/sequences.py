@@ -175,7 +175,7 @@ def _learn(sheet: Sheet, emission: EmissionChoice) -> tuple[Observed, list[Any]]
         columns = [column._replace(kind=kinds.CATEGORY) if column.name in words else column for column in columns]
     if not emission and len(numbers) == 1 and not sheet.exact:
         values = next(column.numbers for column in columns if column.name == numbers[0])
-        if values is not None and not ((values < 0) | (values % 1 > 0)).any():
+        if values is not None and not ((values < 0) | (values % 1 > 0)).any() and (values > 1).any():
             sheet.notes.append(f"If {numbers[0]!r} counts events, pass {parameter('emission', FOR_COUNTS)}.")
     return learn_variables(sheet, needs, columns, choices)
 
