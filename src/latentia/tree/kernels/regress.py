@@ -55,9 +55,9 @@ def _sum_few(keys: IntArray, entries: Any, tally: Tally, moments: Moments) -> An
     size, few_keys, found = Index(len(entries)), tally.entry_keys, ZERO
     for at in range(FEW_ROWS):
         few_keys[at] = _NO_KEY
+        tally.weights[at] = moments.sums[at] = 0.0
     for at in range(size):
         few_keys[at] = keys[entries[at].row]
-        tally.weights[at] = moments.sums[at] = 0.0
     first, second, third = load(few_keys, ZERO), load(few_keys, VECTOR), load(few_keys, VECTOR + VECTOR)
     for at in range(size):
         key = few_keys[at]
@@ -107,8 +107,8 @@ def _sum_sparsely(keys: IntArray, entries: Any, n_keys: Any, tally: Tally, momen
 
 
 @inline
-def _list_values(columns: Columns, attribute: int, entries: Any, tally: Tally, moments: Moments) -> int:
-    """List the entries' values in order, each with its weight and its sum. Return how many are not gaps."""
+def _list_values(columns: Columns, attribute: int, entries: Any, tally: Tally, moments: Moments) -> tuple[int, bool]:
+    """List the entries' values in order, with weights and sums. Return how many are not gaps, and if there are gaps."""
     keys, n_keys = columns.keys[attribute], Index(columns.starts[attribute + 1] - columns.starts[attribute])
     if n_keys <= Index(len(entries) // 2 + 2):
         found = np.int64(_sum_densely(keys, entries, n_keys, tally, moments))
@@ -116,9 +116,8 @@ def _list_values(columns: Columns, attribute: int, entries: Any, tally: Tally, m
         found = np.int64(_sum_few(keys, entries, tally, moments))
     else:
         found = np.int64(_sum_sparsely(keys, entries, n_keys, tally, moments))
-    if found and tally.keys[found - 1] >= columns.first_gaps[attribute]:
-        found -= 1
-    return int(found)
+    has_gaps = tally.keys[found - 1] >= columns.first_gaps[attribute]
+    return int(found - has_gaps), has_gaps
 
 
 @inline
@@ -152,20 +151,30 @@ def _by_threshold(
 
 @inline
 def _score(
-    columns: Columns, n_values: int, tally: Tally, moments: Moments, found: FloatArray, least: float, score: Any
+    columns: Columns,
+    n_values: int,
+    has_gaps: bool,
+    tally: Tally,
+    moments: Moments,
+    found: FloatArray,
+    least: float,
+    score: Any,
 ) -> bool:
     """Fill in the score of the attribute whose values are listed, and say whether it can split the node."""
     weights, sums = tally.weights[:n_values], moments.sums[:n_values]
-    known, total, squares = 0.0, 0.0, found[WEIGHT] * found[VARIANCE]
-    for at in range(n_values):
-        known += weights[at]
-        total += sums[at]
+    known, mean, squares = found[WEIGHT], 0.0, found[WEIGHT] * found[VARIANCE]
+    if has_gaps:  # the other rows then have a mean of their own
+        known, total = 0.0, 0.0
+        for at in range(n_values):
+            known += weights[at]
+            total += sums[at]
+        mean = total / known
     score.charge, score.split, score.threshold, score.slack = 0.0, 1.0, 0.0, 0.0
     if columns.levels[score.attribute]:
-        removed = _by_level(weights, sums, total / known, least)
+        removed = _by_level(weights, sums, mean, least)
         score.charge = (n_values - 2) / found[WEIGHT]  # what the branches after the second would remove by chance
     else:
-        removed, best = _by_threshold(weights, sums, known, total / known, least, TIE * squares)
+        removed, best = _by_threshold(weights, sums, known, mean, least, TIE * squares)
         if best >= 0:
             values = columns.values[columns.starts[score.attribute] :]
             low, high = values[tally.keys[best]], values[tally.keys[best + 1]]
@@ -191,9 +200,9 @@ def _search(
             continue
         score = growth.scores[node.first_score + node.n_scores]
         score.attribute = attribute
-        n_values = _list_values(columns, attribute, entries, tally, moments)
+        n_values, has_gaps = _list_values(columns, attribute, entries, tally, moments)
         moments.spent[attribute] = NEVER if n_values >= 2 else node.depth
-        if n_values >= 2 and _score(columns, n_values, tally, moments, found, least, score):
+        if n_values >= 2 and _score(columns, n_values, has_gaps, tally, moments, found, least, score):
             node.n_scores += 1
             if score.gain - score.charge > highest + TIE:
                 highest, node.attribute, node.threshold = score.gain - score.charge, attribute, score.threshold

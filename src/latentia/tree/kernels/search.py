@@ -41,7 +41,10 @@ def _take_logs(scan: Scan, size: int) -> None:
 @inline
 def midway(low: float, high: float) -> float:
     """Return the middle as people would write it: 0.15 and not 0.15000000000000002."""
-    middle, power = (low + high) / 2, 14 - math.floor(math.log10(max(abs(low), abs(high))))
+    middle = (low + high) / 2
+    if low + high == np.rint(low + high) and low < middle < high:  # as between whole numbers: no logarithm is needed
+        return middle
+    power = 14 - math.floor(math.log10(max(abs(low), abs(high))))
     if 0 <= power <= 22:
         written = np.rint(middle * _POWERS[power]) / _POWERS[power]
         middle = written if low < written < high else middle

@@ -20,6 +20,7 @@ from latentia.tree.learning.settings import J48_CONFIDENCE, TreeSettings
 from latentia.tree.structure import TreeNodes
 
 _WORK = 1 << 23  # cells read in one call of a kernel, after which Ctrl-C is seen
+_FIRST_BYTES = 1 << 25  # the most that an array of nodes or scores starts with
 _CROWDED = 0.3  # levels for each row
 
 
@@ -121,9 +122,18 @@ def _finished(growth: Growth, levels: IntArray, is_regression: bool) -> TreeNode
     )
 
 
-def _root(n_rows: int, width: int) -> Growth:
-    arrays = np.zeros(1024, state.NODE), np.zeros((1024, width)), np.zeros(4096, state.SCORE)
-    growth = Growth(*arrays, np.array([1, 0]), np.zeros(2, state.CURSOR))
+def _root(n_rows: int, n_attributes: int, width: int) -> Growth:
+    """Return a tree of one leaf. Room that is never written to costs nothing, and saves copying into longer arrays."""
+    n_nodes = min(2 * n_rows, _FIRST_BYTES // max(state.NODE.itemsize, 8 * width)) + 1
+    n_scores = min(n_rows * n_attributes, _FIRST_BYTES // state.SCORE.itemsize)
+    growth = Growth(
+        nodes=np.empty(n_nodes, state.NODE),
+        counts=np.empty((n_nodes, width)),
+        scores=np.empty(n_scores, state.SCORE),
+        filled=np.array([1, 0]),
+        cursors=np.zeros(2, state.CURSOR),
+    )
+    growth.nodes[0] = 0
     root = growth.nodes[0]
     root["attribute"] = -1
     root["child"] = -1
@@ -143,7 +153,7 @@ def _grow_for_numbers(columns: Columns, numbers: FloatArray, sorting: Sorting, l
     def step(growth: Growth) -> None:
         grow_regression(columns, limits, growth, sorting, tally, moments, _WORK)
 
-    return _walk(_root(len(sorting.entries), 3), columns, sorting, step)
+    return _walk(_root(len(sorting.entries), len(columns.levels), 3), columns, sorting, step)
 
 
 def _grow_for_classes(data: TrainingData, sorting: Sorting, limits: Limits) -> Growth:
@@ -154,7 +164,7 @@ def _grow_for_classes(data: TrainingData, sorting: Sorting, limits: Limits) -> G
     def step(growth: Growth) -> None:
         grow(columns, limits, growth, sorting, tally, scan, _WORK)
 
-    return _walk(_root(len(sorting.entries), k), columns, sorting, step)
+    return _walk(_root(len(sorting.entries), len(columns.levels), k), columns, sorting, step)
 
 
 def grow_tree(data: TrainingData, weights: FloatArray, settings: TreeSettings, keeps_scores: bool = True) -> TreeNodes:
