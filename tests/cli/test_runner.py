@@ -110,7 +110,7 @@ def test_a_new_fit_removes_the_unchanged_leftovers_and_names_the_others(latentia
     Path("out/notes.txt").write_text("mine")
     outcome = latentia(*CLASSES, "-k", 2, "-o", "out")
     assert outcome.status == 0 and "'comparison.csv'" in outcome.err
-    fit = {"model.latentia", "report.html", "rows.csv", "classes.csv", "items.csv"}
+    fit = {"model.latentia", "report.html", "rows.csv", "classes.csv", "items.csv", "residuals.csv"}
     assert listing("out") == fit | {"comparison.csv", "notes.txt", LEDGER}
     assert Path("out/comparison.csv").read_text() == "my notes"
 

@@ -12,6 +12,7 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.io
 
@@ -144,7 +145,11 @@ def use_saved(path):
     if family == "lda":
         assert np.isfinite(model.resume(1).transform(["Sailing ships"])).all()
     elif family in ("mixture", "hmm"):
-        assert np.isfinite(model.predict_proba(model.sample(3, random_state=0)[0])).all()
+        drawn = model.sample(3, random_state=0)[0]
+        if family == "hmm" and model.covariates:  # which a sample lacks
+            drawn = pd.DataFrame({"y": drawn} | dict.fromkeys(model.covariates, np.nan))
+            drawn = drawn.rename(columns={"y": model.emission_table()["column"].iloc[0]})
+        assert np.isfinite(model.predict_proba(drawn)).all()
     elif family != "corpus":
         getattr(model, {"clusters": "cluster_table", "tree": "node_table", "network": "marginals"}[family])()
     if ROUNDS >= 100:
