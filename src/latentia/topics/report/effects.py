@@ -149,6 +149,7 @@ class EffectFigures(NamedTuple):
         """Make the charts for these topics."""
         found = study.effects(with_groups=False)
         places = [(effects, place) for effects in found for place in range(len(effects.changes))]
+        places.sort(key=lambda pair: not pair[0].tested[pair[1]])  # so that the untested crowd out no finding
         terms = [
             TermFigure(effects, place, effects.changes[place], _forest(study, effects, place, number, shown))
             for number, (effects, place) in enumerate(places[:MOST_TERMS])
