@@ -119,8 +119,9 @@ def test_the_commands_fit_apply_and_resume(latentia, themed_csv, folder):
 
     folder.rename("moved")
     assert latentia("topics", "resume", "out", "--iterations", 10, "--json").json["iterations"] == 50
-    assert "rest on the words alone" in latentia(*apply).err
-    assert "words alone" not in latentia(*apply, "--embed", "moved").err
+    refused = latentia(*apply, "-o", "without")
+    assert refused.status == 2 and "the folder of the encoder 'tiny'" in refused.err and not Path("without").exists()
+    assert latentia(*apply, "--embed", "moved").status == 0
     assert "is not the encoder" in latentia(*apply, "--embed", write_encoder(Path("other"), seed=1)).err
 
 

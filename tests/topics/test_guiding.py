@@ -58,8 +58,10 @@ def test_new_documents_gain_from_their_vectors_in_any_batch(lda, tmp_path):
     table, vectors = short_texts(seed=1)
     shares = load(tmp_path / "model").transform(table, embeddings=vectors)
     np.testing.assert_array_equal(lda.transform(table[7:8], embeddings=vectors[7:8]), shares[7:8])
-    with pytest.warns(UserWarning, match="rest on the words alone"):
-        assert agreement(shares, table["truth"]) > agreement(lda.transform(table), table["truth"]) + 0.05
+    by_words = lda.transform(table, embeddings=np.zeros_like(vectors))
+    assert agreement(shares, table["truth"]) > agreement(by_words, table["truth"]) + 0.05
+    with pytest.raises(ValueError, match=r"new documents need theirs.*made as those of the fit"):
+        lda.transform(table)
     np.testing.assert_array_equal(
         model().fit_transform(TABLE, embeddings=VECTORS), lda.transform(TABLE, embeddings=VECTORS)
     )

@@ -1,7 +1,7 @@
 """Which of a table's columns a model uses, and whether the table is really about its text."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -179,6 +179,35 @@ def choose_variables(sheet: Sheet, needs: Needs, columns: list[Column] | None = 
         raise _nothing_to_model(sheet, columns, needs)
     schema = schema_of(sheet, [variable for variable, _ in found])
     return Chosen(schema, [values for _, values in found], columns)
+
+
+def _is_constant(variable: Variable, values: Any) -> bool:
+    known = values[values >= 0] if variable.levels else values[~np.isnan(values)]
+    return bool((known == known[:1]).all())
+
+
+def without_constants(sheet: Sheet, chosen: Chosen, named: Iterable[Any]) -> Chosen:
+    """Leave out a file's columns that have one value, unless the user names them or there are no others.
+
+    They tell no rows apart, but they would count as parameters, and make any other value in new data impossible.
+    """
+    if sheet.exact:
+        return chosen
+    wanted = {*named, *sheet.listed_in("columns"), *sheet.typed_by_user}
+    variables, kept, constants = [], [], set()
+    for variable, values in zip(chosen.schema.variables, chosen.values, strict=True):
+        if variable.name in wanted or not _is_constant(variable, values):
+            variables.append(variable)
+            kept.append(values)
+        else:
+            constants.add(variable.name)
+    if not (variables and constants):
+        return chosen
+    columns = [
+        column._replace(kind=kinds.CONSTANT, remark="it has one value") if column.name in constants else column
+        for column in chosen.columns
+    ]
+    return Chosen(schema_of(sheet, variables), kept, columns)
 
 
 def describe_choice(sheet: Sheet, chosen: Chosen, uses: Sequence[str] | None = None, warn: bool = True) -> None:

@@ -23,6 +23,7 @@ from latentia.wording import counted, listed, shorten
 
 NUMBER, CATEGORY, TEXT, DATE, ID, EMPTY, IGNORED = "number", "category", "text", "date", "id", "empty", "ignored"
 ANSWER, TIME, PLATFORM, WRITE_IN = "known grouping", "time", "the platform's own", "written in"
+CONSTANT = "constant"
 _TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _DATE = re.compile(
     r"\d{4}[-/.]\d\d?[-/.]\d\d?\b|\d\d?[-/. ]+(\d\d?|[A-Za-z]{3,9})[-/. ]+\d\d|[A-Za-z]{3,9}\.? \d\d?, \d{4}"

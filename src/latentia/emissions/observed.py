@@ -8,7 +8,7 @@ import numpy as np
 
 from latentia.core.errors import InputError, one_of
 from latentia.core.parameters import parameter
-from latentia.data.choosing import Needs, choose_variables, describe_choice
+from latentia.data.choosing import Needs, choose_variables, describe_choice, without_constants
 from latentia.data.columns import Column
 from latentia.data.levels import typed_levels
 from latentia.data.schema import SCHEMA, Schema, Variable
@@ -100,7 +100,7 @@ def learn_variables(
     """Give each usable column its distribution, and return their values."""
     if choices.for_all:  # even a column of few whole numbers then has that distribution
         needs = needs._replace(codes=False, only_levels=choices.for_all == CATEGORICAL)
-    chosen = choose_variables(sheet, needs, columns, required)
+    chosen = without_constants(sheet, choose_variables(sheet, needs, columns, required), choices.by_column)
     distributions = tuple(
         CATEGORICAL if variable.levels else choices.by_column.get(variable.name, choices.for_all or GAUSSIAN)
         for variable in chosen.schema.variables

@@ -41,6 +41,20 @@ def information(matrix: FloatArray, probabilities: FloatArray, weights: FloatArr
     return result
 
 
+def _full_step(
+    matrix: FloatArray, counts: FloatArray, probabilities: FloatArray, coefficients: FloatArray
+) -> FloatArray:
+    """Return the step to the top of the objective's quadratic approximation. `probabilities` are overwritten."""
+    weights = counts.sum(axis=1)
+    curvature = information(matrix, probabilities, weights)
+    curvature[np.diag_indices_from(curvature)] += RIDGE
+    expected = np.multiply(probabilities, weights[:, None], out=probabilities)
+    gradient = matrix.T @ np.subtract(counts, expected, out=expected) - RIDGE * coefficients
+    step = np.zeros_like(coefficients)
+    step[:, 1:] = np.linalg.solve(curvature, gradient[:, 1:].T.ravel()).reshape(-1, len(coefficients)).T
+    return step
+
+
 def newton_step(matrix: FloatArray, counts: FloatArray, coefficients: FloatArray) -> FloatArray:
     """Return coefficients under which `counts`, (rows, classes), are likelier. A step is halved until they are."""
 
@@ -48,15 +62,10 @@ def newton_step(matrix: FloatArray, counts: FloatArray, coefficients: FloatArray
         return float((counts * logs).sum() - RIDGE / 2 * np.square(trial).sum())
 
     counts = np.asfortranarray(counts)  # as the probabilities are laid out
-    weights = counts.sum(axis=1)
     logs = log_probabilities(matrix, coefficients)
-    probabilities = np.exp(logs)
-    gradient = matrix.T @ (counts - weights[:, None] * probabilities) - RIDGE * coefficients
-    curvature = information(matrix, probabilities, weights)
-    curvature[np.diag_indices_from(curvature)] += RIDGE
-    step = np.zeros_like(coefficients)
-    step[:, 1:] = np.linalg.solve(curvature, gradient[:, 1:].T.ravel()).reshape(-1, len(coefficients)).T
     before = objective(coefficients, logs)
+    step = _full_step(matrix, counts, np.exp(logs, out=logs), coefficients)
+    del logs  # with many rows, these tables are most of a fit's memory
     for _ in range(_MOST_HALVINGS):
         trial = coefficients + step
         if objective(trial, log_probabilities(matrix, trial)) >= before:

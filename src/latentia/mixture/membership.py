@@ -37,7 +37,7 @@ class Membership:
 
     def __init__(self, matrix: FloatArray, weights: FloatArray) -> None:
         firsts, kinds = distinct_covariates(matrix)
-        self.patterns = matrix[firsts]
+        self.patterns = np.ascontiguousarray(matrix) if len(firsts) == len(matrix) else matrix[firsts]
         self.weights = np.bincount(kinds, weights, len(firsts)).astype(float)
         self.n_columns = matrix.shape[1]
         self._rows = with_covariates(Observations.empty(len(firsts)), self.patterns)
@@ -73,8 +73,8 @@ class Membership:
         """Return them after Newton's step. Any counts that have this gradient give the same."""
         climbed = coefficients - coefficients[..., :1]
         for start in range(climbed.shape[1]):
-            priors = np.exp(log_probabilities(self.patterns, climbed[:, start]))
-            shifts = (self._bound @ gradient[:, start] / 2).T @ self.patterns.T
-            counts = self.weights * (priors.T + shifts)
+            counts = np.exp(log_probabilities(self.patterns, climbed[:, start])).T
+            counts += (self._bound @ gradient[:, start] / 2).T @ self.patterns.T
+            counts *= self.weights
             climbed[:, start] = newton_step(self.patterns, counts.T, climbed[:, start])
         return climbed

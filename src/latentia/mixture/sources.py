@@ -19,9 +19,7 @@ from latentia.data.prose import corpus_in, new_documents, whole_documents
 from latentia.data.sheet import Sheet
 from latentia.data.terms import columns_of, read_terms
 from latentia.emissions.observed import EmissionChoice, apply_choices, learn_variables
-from latentia.emissions.registry import (
-    FOR_COUNTS,
-)
+from latentia.emissions.registry import FOR_COUNTS
 from latentia.io.table import name_list
 from latentia.mixture.features import Features, InputRows, count_rows, rows_of, word_features
 from latentia.mixture.outcomes import OutcomeColumn, read_outcome

@@ -19,7 +19,7 @@ class NewShares(NamedTuple):
 
     shares: FloatArray
     known: BoolArray  # the documents that have a word or a vector
-    cautions: list[str]  # of any covariates or sentence vectors that were lacking
+    cautions: list[str]  # of any covariates that were lacking
 
 
 def known_documents(model: TopicModel, corpus: Prepared, guide: FloatArray | None) -> BoolArray:
@@ -34,10 +34,8 @@ def known_documents(model: TopicModel, corpus: Prepared, guide: FloatArray | Non
 def new_shares(model: TopicModel, corpus: Prepared, date_order: str | None, embeddings: Any, work: Work) -> NewShares:
     """Infer the shares of documents that were prepared by the model's rules."""
     prior, cautions = new_prior(model, corpus, date_order)
-    guide, lacking = guided_priors(model.guide, corpus, embeddings, work)
+    guide = guided_priors(model.guide, corpus, embeddings, work)
     if guide is not None:
         prior = (prior or DocumentPrior())._replace(guide=guide)
-    elif prior and model.guide:  # its coefficients say only how far a passage departs from its guide
-        prior = prior._replace(guide=np.tile(model.estimates.alpha, (len(corpus.passages.offsets) - 1, 1)))
     shares = transform(model.estimates, corpus, work.threads, prior)
-    return NewShares(shares, known_documents(model, corpus, guide), [*cautions, *lacking])
+    return NewShares(shares, known_documents(model, corpus, guide), cautions)

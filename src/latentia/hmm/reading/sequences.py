@@ -17,17 +17,13 @@ from latentia.data.dataset import Dataset, sheet_of
 from latentia.data.design import Design
 from latentia.data.frames import as_array
 from latentia.data.levels import Coded, match_levels, typed_levels
-from latentia.data.schema import Variable
+from latentia.data.schema import Schema, Variable
 from latentia.data.sequences import Order
 from latentia.data.sheet import LARGEST, Sheet
 from latentia.data.spacing import Spacing
 from latentia.emissions.data import Data
 from latentia.emissions.observed import EmissionChoice, Observed, apply_choices, learn_variables
-from latentia.emissions.registry import (
-    CATEGORICAL,
-    FOR_COUNTS,
-    GAUSSIAN,
-)
+from latentia.emissions.registry import CATEGORICAL, FOR_COUNTS, GAUSSIAN
 from latentia.hmm.inference.checks import sequence_offsets
 from latentia.hmm.inference.passes import name_step
 from latentia.hmm.reading.covariates import CovariateChoice, learn_covariates, match_covariates
@@ -152,6 +148,15 @@ def _free_columns(sheet: Sheet) -> list[Any]:
     return [name for name in sheet.table.cells if name not in gone]
 
 
+def _suggest_counts(sheet: Sheet, columns: Sequence[Column]) -> None:
+    """Note that the only column of numbers could be counts, if they are whole and not just 0 and 1."""
+    numeric = [column for column in columns if column.kind == kinds.NUMBER]
+    if len(numeric) != 1 or (values := numeric[0].numbers) is None:
+        return
+    if not ((values < 0) | (values % 1 > 0)).any() and (values > 1).any():
+        sheet.notes.append(f"If {numeric[0].name!r} counts events, pass {parameter('emission', FOR_COUNTS)}.")
+
+
 def _learn(sheet: Sheet, emission: EmissionChoice) -> tuple[Observed, list[Any]]:
     choices = apply_choices(sheet, emission)
     needs = _NEEDS._replace(numeric=choices.numeric)
@@ -173,11 +178,10 @@ def _learn(sheet: Sheet, emission: EmissionChoice) -> tuple[Observed, list[Any]]
         columns = [column._replace(kind="not a number") if column.name in words else column for column in columns]
     else:
         columns = [column._replace(kind=kinds.CATEGORY) if column.name in words else column for column in columns]
-    if not emission and len(numbers) == 1 and not sheet.exact:
-        values = next(column.numbers for column in columns if column.name == numbers[0])
-        if values is not None and not ((values < 0) | (values % 1 > 0)).any() and (values > 1).any():
-            sheet.notes.append(f"If {numbers[0]!r} counts events, pass {parameter('emission', FOR_COUNTS)}.")
-    return learn_variables(sheet, needs, columns, choices)
+    observed, values = learn_variables(sheet, needs, columns, choices)
+    if not (emission or sheet.exact):
+        _suggest_counts(sheet, [column for column in columns if column.name in observed.by_name])
+    return observed, values
 
 
 def learn_sequences(
@@ -224,6 +228,12 @@ def only_column(source: Source, name: str) -> Any:
     return found[0]
 
 
+def _is_laid_out_like(sheet: Sheet, schema: Schema) -> bool:
+    """Say whether a table without a header has the columns of the fit, so that places tell which is emitted."""
+    has_no_choice = sheet.numbered and not sheet.listed_in("columns")
+    return has_no_choice and len(_free_columns(sheet)) > 1 and tuple(sheet.table.cells.columns) == schema.columns
+
+
 def _symbols(
     sheet: Sheet, column: Any, variable: Variable, meanings: Sequence[str], order: Order
 ) -> tuple[Steps, list[tuple[int, str]]]:
@@ -253,7 +263,10 @@ def match_sequences(
     labels = _labels(source, order, _target(source))
     moves = match_covariates(sheet, order, design)
     if len(schema.variables) == 1:
-        name = only_column(source, schema.variables[0].name)
+        if _is_laid_out_like(sheet, schema):
+            (name,) = sheet.places(schema, "the model")
+        else:
+            name = only_column(source, schema.variables[0].name)
         if schema.variables[0].levels:
             steps, unknown_symbols = _symbols(sheet, name, schema.variables[0], meanings, order)
             return Sequences(source, order, steps._replace(covariates=moves), labels, unknown_symbols)

@@ -42,13 +42,16 @@ def _how_to_give(name: EncoderName | None) -> str:
     return f"Pass {parameter('embeddings', True)} to download the encoder {name.name}."
 
 
-def _encoder(corpus: Prepared, source: Any, name: EncoderName | None, work: Work) -> EncoderFiles | None:
-    """Return the model's encoder, or None if it cannot be had unasked. True stands for the model's own."""
+def _encoder(corpus: Prepared, source: Any, name: EncoderName | None, work: Work) -> EncoderFiles:
+    """Return the model's encoder. Only a `source` downloads it, and True stands for the model's own."""
     is_named = is_asked(source) and source is not True
     if name and len(corpus.texts) and not is_named and (files := _encoder_at_hand(name)):
         return files
     if not is_asked(source):
-        return None
+        raise InputError(
+            "The model was fitted with sentence vectors, and new documents need theirs: by their words alone they "
+            f"would get other shares. {_how_to_give(name if len(corpus.texts) else None)}"
+        )
     if not is_named:
         if name is None or name.revision is None:
             raise InputError(f"The model's sentence vectors cannot be made here. {_how_to_give(name)}")
@@ -62,24 +65,19 @@ def _encoder(corpus: Prepared, source: Any, name: EncoderName | None, work: Work
     return files
 
 
-def guided_priors(
-    guide: VectorGuide | None, corpus: Prepared, source: Any, work: Work
-) -> tuple[FloatArray | None, list[str]]:
-    """Return α for each new passage, or a warning if the vectors cannot be had. Only a `source` downloads."""
+def guided_priors(guide: VectorGuide | None, corpus: Prepared, source: Any, work: Work) -> FloatArray | None:
+    """Return α for each new passage, or None if the model was fitted without vectors."""
     if guide is None:
         if is_asked(source):
             raise InputError(f"The model was fitted without sentence vectors. Leave out {parameter('embeddings')}.")
-        return None, []
+        return None
     if is_asked(source) and not names_encoder(source):
         rows = of_passages(given_vectors(corpus, source), corpus)
-    elif files := _encoder(corpus, source, guide.encoder, work):
-        rows = encoded_vectors(corpus, Encoder(files), work)
     else:
-        remedy = _how_to_give(guide.encoder if len(corpus.texts) else None)
-        return None, [f"The model was fitted with sentence vectors, and these shares rest on the words alone. {remedy}"]
+        rows = encoded_vectors(corpus, Encoder(_encoder(corpus, source, guide.encoder, work)), work)
     if rows.shape[1] != len(guide.centre):
         raise InputError(
             f"These vectors have {rows.shape[1]:,} dimensions, and the model's have {len(guide.centre):,}. "
             f"{_how_to_give(guide.encoder)}"
         )
-    return guide.priors(rows), []
+    return guide.priors(rows)
