@@ -111,3 +111,14 @@ def test_covariates_that_cannot_work_are_named(covariates, message):
     frame["name"] = [f"person {row}" for row in range(200)]
     with pytest.raises(InputError, match=message):
         learn_design(sheet_of(frame), covariates)
+
+
+def test_new_rows_may_count_their_dates_under_any_name():
+    table = survey()[["date"]].set_axis(["visit"], axis=1)
+    design, values = learn_design(sheet_of(table), "visit")
+    days = np.arange(len(table))
+    for numbers in 43_831 + days, 1_577_836_800 + 86_400 * days:  # a spreadsheet's, and Unix seconds
+        np.testing.assert_allclose(read_covariates(sheet_of(pd.DataFrame({"visit": numbers})), design), values)
+    assert read_covariates(sheet_of(pd.DataFrame({"visit": [2021]})), design).tolist() == [[2021]]
+    with pytest.raises(InputError, match="'visit' should hold dates, and holds numbers from 0 to 199"):
+        read_covariates(sheet_of(pd.DataFrame({"visit": days})), design)

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from latentia import LDA, Corpus
 from latentia.cli.main import main
-from latentia.cli.word_lists import topic_names
+from latentia.cli.topic_names import topic_names
 from tests.samples import themed_table
 
 SEA, FARM, MUSIC = range(3)

@@ -102,7 +102,7 @@ def _studying(
 ) -> Iterator["StudyCommand"]:
     """Run a command that ends in a study."""
     from latentia.cli.chains import CHAIN_FILE, StudyCommand
-    from latentia.cli.word_lists import topic_names
+    from latentia.cli.topic_names import topic_names
     from latentia.core.workers import connected
     from latentia.topics.mallet import FILES
     from latentia.topics.model import Questions

@@ -14,7 +14,7 @@ from latentia.data.design import Covariate, Design
 from latentia.data.schema import Schema, Variable
 from latentia.data.sheet import Sheet
 from latentia.data.terms import Term, columns_of, read_terms, term_name
-from latentia.io.dates import read_times
+from latentia.io.dates import read_dates
 from latentia.io.table import find_column
 from latentia.wording import counted, listed
 
@@ -30,8 +30,9 @@ def _read_column(sheet: Sheet, name: str) -> tuple[Covariate, FloatArray]:
     (column,) = sheet.typed([name])
     variable = Variable(name, decimal=column.decimal, label=sheet.label(name))
     if column.kind == kinds.DATE:
-        times = read_times(sheet.cells(name), name, sheet.roles.date_order)
-        return Covariate(variable, (), are_dates=True), times.values
+        return Covariate(variable, (), are_dates=True), read_dates(sheet.cells(name), name, sheet.roles.date_order)
+    if column.remark and column.kind != kinds.ID:
+        sheet.note(f"{name!r}: {column.remark}.")
     if column.kind == kinds.EMPTY:
         return Covariate(variable, ()), sheet.numbers(column)
     if column.numbers is not None:  # numbers that count up like ids are still numbers here
@@ -181,7 +182,7 @@ def read_covariates(sheet: Sheet, design: Design, fate: str = "taken as gaps") -
     for place, (covariate, name) in enumerate(zip(design.covariates, names, strict=True)):
         if covariate.are_dates:
             if any(sheet.coded(name).texts):
-                values[:, place] = read_times(sheet.cells(name), str(name), sheet.roles.date_order).values
+                values[:, place] = read_dates(sheet.cells(name), str(name), sheet.roles.date_order)
             continue
         sheet.find_boxes([name], lists=False)
         (column,) = sheet.match(Schema((covariate.variable,), weighting=sheet.usual_weighting), fate, names=[name])

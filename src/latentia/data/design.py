@@ -37,6 +37,12 @@ class Covariate(NamedTuple):
         """The column's name."""
         return self.variable.name
 
+    def describe(self) -> str:
+        """Say how the column was read."""
+        if levels := self.variable.levels:
+            return f"{self.name!r} ({len(levels)} levels, compared with {levels[0]!r})"
+        return f"{self.name!r} ({'dates, counted in years' if self.are_dates else 'a number'})"
+
     def names(self, smooth: bool) -> list[str]:
         """Return the names of its raw columns."""
         if smooth:
@@ -66,6 +72,10 @@ class Design(NamedTuple):
     covariates: tuple[Covariate, ...]
     terms: tuple[Term, ...]
     whitening: FloatArray  # (columns, columns), upper triangular
+
+    def describe(self) -> str:
+        """Say how the columns were read."""
+        return f"Covariates: {', '.join(covariate.describe() for covariate in self.covariates)}."
 
     def place(self, column: str) -> int:
         """Return where a covariate stands among the values."""

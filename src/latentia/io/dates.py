@@ -126,12 +126,16 @@ def _parse_dates(texts: list[str], column: str, order: str | None) -> FloatArray
     )
 
 
-def counted_dates(numbers: FloatArray, column: str) -> tuple[FloatArray, str] | None:
-    """If a column's name and range say that its numbers stand for dates, return those and how they are counted."""
-    for name, least, most, epoch, per_day in _COUNTED_DATES if _DATE_NAME.search(column) else ():
+def _dates_by_range(numbers: FloatArray) -> tuple[FloatArray, str] | None:
+    for name, least, most, epoch, per_day in _COUNTED_DATES:
         if least <= np.nanmin(numbers) and np.nanmax(numbers) <= most:
             return 1970 + (numbers - epoch) / per_day / (_YEAR / pd.Timedelta(days=1)), name
     return None
+
+
+def counted_dates(numbers: FloatArray, column: str) -> tuple[FloatArray, str] | None:
+    """If a column's name and range say that its numbers stand for dates, return those and how they are counted."""
+    return _dates_by_range(numbers) if _DATE_NAME.search(column) else None
 
 
 def _first_day(text: str) -> str | None:
@@ -183,8 +187,22 @@ def read_times(cells: pd.Series, column: str, date_order: str | None = None) -> 
     if np.isin(places, bad).sum() > 0.1 * np.isin(places, present).sum() or not present:
         raise InputError(
             f"Column {column!r} should hold years or dates, and holds {listed(distinct[bad], 3) or 'nothing'}. "
-            f"Name another with {parameter('time')}, or write its dates like 2024-01-31."
+            "Write its dates like 2024-01-31, or name another column."
         )
     if not are_dates and (dates := counted_dates(values, column)):
         return Times(column, dates[0][places], True, dates[1])
     return Times(column, values[places], are_dates)
+
+
+def read_dates(cells: pd.Series, column: str, date_order: str | None = None) -> FloatArray:
+    """Read a column that is known to hold dates, whatever its name. Numbers must be years, or counted dates."""
+    times = read_times(cells, column, date_order)
+    least, most = np.nanmin(times.values), np.nanmax(times.values)
+    if times.are_dates or 1000 <= least <= most < 3000:
+        return times.values
+    if dates := _dates_by_range(times.values):
+        return dates[0]
+    raise InputError(
+        f"Column {column!r} should hold dates, and holds numbers from {least:g} to {most:g}. "
+        "Write its dates like 2024-01-31."
+    )

@@ -64,8 +64,7 @@ def _with_covariates(data: TrainingRows, sheet: Sheet, terms: Sequence[str]) -> 
     says_something = (known.weights > 0) & (~rows.data.blank() | (known.labels >= 0))
     design, values = learn_design(sheet, terms, says_something, for_odds=True)
     complete = is_complete(values)
-    kinds = (f"{own.name!r} ({'categories' if own.variable.levels else 'a number'})" for own in design.covariates)
-    notes = [f"Covariates: {', '.join(kinds)}."]
+    notes = [design.describe()]
     warnings = []
     if n_lacking := int((~complete).sum()):
         gappy = [own.name for own, column in zip(design.covariates, values.T, strict=True) if np.isnan(column).any()]

@@ -88,18 +88,14 @@ def sheet_of_columns(corpus: Prepared, types: ColumnTypes) -> Sheet:
 
 def _found(design: Design, values: FloatArray, corpus: Prepared, sheet: Sheet) -> Covariates:
     has_words = corpus.lengths > 0
-    kinds, notes = [], []
+    notes = []
     for covariate, column in zip(design.covariates, values.T, strict=True):
-        if levels := covariate.variable.levels:
-            kinds.append(f"{covariate.name!r} ({len(levels)} levels, compared with {levels[0]!r})")
-        else:
-            kinds.append(f"{covariate.name!r} ({'dates, counted in years' if covariate.are_dates else 'a number'})")
         if n_gaps := int(np.isnan(column[has_words]).sum()):
             notes.append(
                 f"Left {counted(n_gaps, 'document')} with no {covariate.name!r} out of the effects. "
                 f"In the prior, a gap is {_AVERAGE}."
             )
-    notes = [f"Covariates: {', '.join(kinds)}.", *sheet.notes, *sheet.warnings, *notes]
+    notes = [design.describe(), *sheet.notes, *sheet.warnings, *notes]
     return Covariates(design, values, has_words & is_complete(values), notes)
 
 

@@ -56,7 +56,9 @@ def learn_covariates(sheet: Sheet, order: Order, covariates: CovariateChoice) ->
             f"{sheet.table.source}: every sequence has one step, so there is no move for {parameter('covariates')} "
             f"to explain. Check {parameter('sequence')}."
         )
-    return _by_step(sheet, order, *learn_design(sheet, covariates, order.unsort(has_move), for_odds=True))
+    design, values = learn_design(sheet, covariates, order.unsort(has_move), for_odds=True)
+    sheet.note(design.describe())
+    return _by_step(sheet, order, design, values)
 
 
 def match_covariates(sheet: Sheet, order: Order, design: Design | None) -> StepCovariates | None:

@@ -223,7 +223,7 @@ def find_encoder(source: PathLike, revision: str | None = None, watch: Watcher |
     if not isinstance(source, str) or os.path.exists(name) or not _is_hub_name(name):  # noqa: PTH110
         raise InputError(
             f"{name}: is neither a folder that holds an encoder, nor a name on Hugging Face such as "
-            f"{DEFAULT_ENCODER}. Give {parameter('embeddings')} one of those."
+            f"{DEFAULT_ENCODER}. Give {parameter('embeddings')} one of those, or vectors in a .npy file."
         )
     if name == DEFAULT_ENCODER:
         revision = revision or _DEFAULT_REVISION
