@@ -11,6 +11,7 @@ import scipy
 
 from latentia import Corpus, Dataset, InputError, NaiveBayesMixture, load
 from latentia.mixture import standard_errors
+from latentia.mixture.report.study_figures import priors_along
 from latentia.mixture.study_tables import odds_by_term
 from latentia.mixture.verdicts import cautions
 from latentia.report.fits import OddsRatio, describe_units
@@ -65,6 +66,11 @@ def test_errors_are_those_of_the_plain_likelihoods_derivatives(weighted):
         items["se"].astype(float), errors[2:] * items["estimate"] * (1 - items["estimate"]), rtol=2e-3
     )
     assert model.test_table()["statistic"][0] == pytest.approx((best[1] / errors[1]) ** 2, rel=5e-3)
+    along = np.array([[1, -2], [1, 0.5], [1, 3]])
+    margins = 1.96 * np.sqrt((along @ covariance[:2, :2] * along).sum(axis=1))
+    _, low, high = priors_along(model._model, 0, along[:, 1])
+    np.testing.assert_allclose(low[:, 1], scipy.special.expit(along @ best[:2] - margins), atol=1e-3)
+    np.testing.assert_allclose(high[:, 0], 1 - low[:, 1])
 
 
 def test_with_every_label_the_errors_are_the_textbooks():
@@ -169,6 +175,16 @@ def test_a_level_that_rules_a_class_out_has_no_interval():
     model = fitted(table[ITEMS].assign(site=np.where(kind == 2, 0, table["group"])), y=kind, covariates=["site"])
     assert model.coefficient_table()["se"].isna().tolist() == [False, False, False, True] and model.converged_
     assert "odds ratios of 'site' are not determined" in cautions(model._model)[0]
+    assert np.isnan(priors_along(model._model, 0, np.zeros(1))[1]).all()
+
+
+def test_the_charts_intervals_do_not_depend_on_the_reference_class_and_are_saved(tmp_path):
+    table, kind = study(400)
+    first, second = (fitted(table[[*ITEMS, "x"]], y=labels, covariates=["x"]) for labels in (kind, 2 - kind))
+    second.save(tmp_path / "model")
+    found = [np.array(priors_along(own._model, 0, np.array([-1.0, 2.0]))) for own in (first, load(tmp_path / "model"))]
+    np.testing.assert_allclose(found[0], found[1][..., ::-1], atol=1e-3)
+    assert (found[0][1] < found[0][0]).all() and (found[0][0] < found[0][2]).all()
 
 
 @pytest.mark.parametrize("others", [[], ["x"]])

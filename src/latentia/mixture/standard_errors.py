@@ -28,6 +28,7 @@ _ENOUGH_ROWS = 100_000  # to tell how much is lost by not knowing the classes
 _INSIDE = 0.1  # rows
 _BLOCK = 1 << 21  # numbers
 _ENDLESS = 30  # a standard error of the log odds, over a covariate's whole range
+_MOST_COVARIED = 300  # coefficients whose covariance is kept, since a model file holds their number squared
 
 
 class StandardErrors(NamedTuple):
@@ -37,6 +38,7 @@ class StandardErrors(NamedTuple):
     items: FloatArray  # by the rows of `emissions.items.item_table`
     coefficients: FloatArray | None = None  # (raw columns, classes, the class against which each is taken)
     terms: tuple[ChiSquaredTest | None, ...] = ()  # for each of the design's, that it makes no difference to any class
+    covariance: FloatArray | None = None  # of the free coefficients, if all are determined
 
 
 def _thinned(
@@ -206,4 +208,7 @@ class Information:
             rows = jacobian[own, 1:].reshape(estimates[own, 1:].size, self.n_coefficients)
             is_known = np.isfinite(pairs[own]).all()
             tests.append(wald_test(estimates[own, 1:].ravel(), rows @ covariance @ rows.T) if is_known else None)
-        return errors._replace(coefficients=pairs, terms=tuple(tests))
+        is_kept = np.isfinite(pairs).all() and 0 < self.n_coefficients <= _MOST_COVARIED
+        return errors._replace(
+            coefficients=pairs, terms=tuple(tests), covariance=covariance.copy() if is_kept else None
+        )

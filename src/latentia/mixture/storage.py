@@ -98,7 +98,14 @@ _TEST = optional(Positional(ChiSquaredTest, statistic=number, df=lambda df: whol
 _STUDY = Record(
     ClassStudy,
     errors=optional(
-        Record(StandardErrors, weights=_ERRORS, items=_ERRORS, coefficients=optional(_ERRORS), terms=many(_TEST))
+        Record(
+            StandardErrors,
+            weights=_ERRORS,
+            items=_ERRORS,
+            coefficients=optional(_ERRORS),
+            terms=many(_TEST),
+            covariance=added(optional(_NUMBERS), None),
+        )
     ),
     robust=bool,
     residuals=many(Positional(Residual, first=str, second=str, residual=number, df=count, p=number, dependent=bool)),
@@ -136,6 +143,9 @@ def _check_study(model: Mixture) -> None:
         pairs = () if errors.coefficients is None else errors.coefficients.shape
         shapes.append((pairs, (len(design.names), model.k, model.k) if design else ()))
         shapes.append(((len(errors.terms),), (len(design.terms) if design else 0,)))
+        if errors.covariance is not None:
+            n_free = len(design.names) * (model.k - 1) if design else 0
+            shapes.append((errors.covariance.shape, (n_free, n_free)))
     for outcome in model.study.outcomes:
         shape = len(outcome.variable.levels or [0]), model.k
         shapes += [(outcome.estimates.shape, shape), (outcome.errors.shape, shape), (outcome.sizes.shape, shape[1:])]
