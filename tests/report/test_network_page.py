@@ -112,3 +112,15 @@ def test_a_network_that_is_too_large_gives_the_command(latentia, monkeypatch):
     latentia("network", "show", "asia.bif", "-o", "out")
     page = Path("out/report.html").read_text("utf-8")
     assert "latentia network query FILE --given VAR=STATE" in page and "JunctionTree" not in page
+
+
+def test_the_page_of_a_query_starts_with_its_answer(opened, latentia):
+    page = opened(net := asia())
+    net.write("asia.bif")
+    latentia("network", "query", "asia.bif", "asia", "--given", "xray=yes", "-o", "out")
+    page.goto(Path("out/report.html").absolute().as_uri())
+    answer = net.query("asia", {"xray": "yes"})
+    expect(page.locator("#findings dd").first).to_have_text(
+        f"asia: yes {chance(answer['yes'])}, no {chance(answer['no'])}"
+    )
+    expect(page.locator("dt:text('Moved most') + dd div").first).to_contain_text("either")

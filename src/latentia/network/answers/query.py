@@ -193,7 +193,7 @@ class QueryResult(Result):
         from latentia.network.report.beliefs import beliefs_of
 
         beliefs = beliefs_of(self._exact, self._evidence, self._settings, self._json["method"], self._do)
-        return network_page(self._model, beliefs, command=self._command)
+        return network_page(self._model, beliefs, command=self._command, asked=self._asked or ())
 
 
 class Explanation(Result):

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from latentia.core.arrays import FloatArray
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 _MOST_CARDS, _MOST_STATES = 1200, 24
 _MOST_TABLES, _MOST_ROWS = 100, 36
 _MOST_ARROWS = 300
+_MOST_ANSWERS = 10
 
 
 class Belief(NamedTuple):
@@ -60,15 +62,16 @@ class Card(NamedTuple):
         return abs(self.moved.after - self.moved.before)
 
 
-def _cards(model: NetworkModel, beliefs: "Beliefs") -> list[Card]:
-    """Return what is known, and then the variables that it moves most."""
+def _cards(model: NetworkModel, beliefs: "Beliefs", asked: Sequence[int]) -> list[Card]:
+    """Return what was asked about, what is known, and then the variables that it moves most."""
     cards = []
     for variable, name in enumerate(model.names):
         before, after = beliefs.before[name], beliefs.after[name]
         states = [Belief(number, state, before[state], after[state]) for number, state in enumerate(after)]
         shown = sorted(sorted(states, key=lambda state: -max(state.after, state.before))[:_MOST_STATES])
         cards.append(Card(variable, name, beliefs.kind_of(variable), shown, len(states) - len(shown)))
-    return sorted(cards, key=lambda card: (card.kind == "free", -round(card.shift, 9)))[:_MOST_CARDS]
+    cards.sort(key=lambda card: (card.variable not in asked, card.kind == "free", -round(card.shift, 9)))
+    return cards[:_MOST_CARDS]
 
 
 def _script_data(model: NetworkModel, beliefs: "Beliefs", diagram: Diagram | None) -> dict[str, Any]:
@@ -116,14 +119,19 @@ def _score_summary(scores: FloatArray) -> tuple[int, int, float]:
 
 
 def network_page(
-    model: NetworkModel, beliefs: "Beliefs | None", scores: FloatArray | None = None, command: str = ""
+    model: NetworkModel,
+    beliefs: "Beliefs | None",
+    scores: FloatArray | None = None,
+    command: str = "",
+    asked: Sequence[int] = (),
 ) -> Page:
-    """Return the report. Its plot is the graph."""
+    """Return the report. Its plot is the graph, and its findings start with the variables that were asked about."""
     diagram = draw_graph(model, beliefs)
     graph = diagram.drawing if diagram else None
     tables = _tables(model)
-    cards = _cards(model, beliefs) if beliefs else []
-    moved = [card for card in cards if card.kind == "free" and card.shift > 0.0005][:5]
+    cards = _cards(model, beliefs, asked) if beliefs else []
+    moved = [card for card in cards if card.kind == "free" and card.shift > 0.0005]
+    moved = sorted(moved, key=lambda card: -round(card.shift, 9))[:5]
     do, known = (beliefs.do, beliefs.evidence.variables) if beliefs else ({}, [])
     adjustments = [adjustment(model, do, card.variable, known) for card in moved if do]
     arrows = arrows_of(model) if model.training and model.training.searched else []
@@ -140,6 +148,7 @@ def network_page(
         "given": beliefs.evidence.phrases(model) if beliefs else [],
         "cards": cards,
         "doing": phrases(model, do),
+        "answers": [card for card in cards if card.variable in asked][:_MOST_ANSWERS],
         "moved": moved,
         "adjustments": [found for found in adjustments if found.is_affected],
         "arrows": arrows,

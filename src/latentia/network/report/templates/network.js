@@ -34,7 +34,7 @@ function summary() {
     const phrases = [...known].filter(([, fact]) => fact.kind === kind).map(([variable, fact]) => phrase(variable, fact));
     return phrases.length ? `${verb} ${phrases.join(", ")}.` : "";
   });
-  return parts.join(" ").trim() || "Click a state, and click it again to clear it.";
+  return parts.join(" ").trim() || "Nothing is known yet.";
 }
 
 function showCards(beliefs) {
