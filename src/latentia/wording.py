@@ -4,7 +4,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
+# A carriage return may stand before a line feed. A pattern that starts with one class is searched for much faster.
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f](?!(?<=\r)\n)")
 _WORD = re.compile(r"(?:[^\W\d_\u2e80-\uffff]{1,16}|\d{1,16}|.)[\s_.-]?", re.DOTALL)  # a Chinese character is one
 _SIGNS = {chr(code): chr(0x2400 + code) for code in range(32)} | {"\x7f": "␡", "\x0b": " ", "\x0c": " ", "\r": " "}
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from latentia.core.arrays import FloatArray
 
@@ -31,7 +32,8 @@ def grow_tree(phi: FloatArray, topics: list[int]) -> list[Join]:
     `scipy.cluster` does this too, and takes longer to import than a small fit takes.
     """
     roots = np.sqrt(phi[topics])
-    likeness = roots @ roots.T
+    with threadpool_limits(1, "blas"):  # its threads crawl on a busy machine
+        likeness = roots @ roots.T
     np.fill_diagonal(likeness, -np.inf)
     branches, joins = [[topic] for topic in topics], []
     nearest = likeness.argmax(axis=1)

@@ -1,6 +1,7 @@
 """Placing topics in the plane, so that those with similar words lie near each other."""
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from latentia.core.arrays import FloatArray
 
@@ -8,7 +9,8 @@ _STEPS = 200
 
 
 def _distances(points: FloatArray) -> FloatArray:
-    return np.maximum(np.linalg.norm(points[:, None] - points, axis=2), 1e-9)
+    across, up = (np.subtract.outer(column, column) for column in points.T)
+    return np.maximum(np.sqrt(across * across + up * up), 1e-9)
 
 
 def _scale_to_plane(phi: FloatArray) -> FloatArray:
@@ -28,6 +30,7 @@ def _scale_to_plane(phi: FloatArray) -> FloatArray:
     return points
 
 
+@threadpool_limits.wrap(1, "blas")  # the products are small, and BLAS's threads crawl on a busy machine
 def place_topics(phi: FloatArray, radii: FloatArray, width: float, height: float) -> FloatArray:
     """Return the centres of circles in a box, pushed apart where they would overlap."""
     points, box = _scale_to_plane(phi), np.array([width, height])
