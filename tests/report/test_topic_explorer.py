@@ -182,6 +182,16 @@ def test_the_keyboard_alone_goes_from_a_word_to_a_document_and_back(page):
     tab_to("#name")
     page.keyboard.type("Farm")
     expect(page.locator("article:visible h3")).to_have_text(f"Topic {FARM}: Farm")
+    tab_to("#save-names")
+    with page.expect_download():
+        page.keyboard.press("Enter")
+    tab_to("#relevance")
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator("article:visible .words svg")).to_contain_text("0.95")
+    tab_to("article .save button")
+    with page.expect_download() as download:
+        page.keyboard.press("Enter")
+    assert download.value.suggested_filename == f"topic-{FARM}-words.svg"
     tab_to("svg[tabindex]")
     for key in "ArrowRight", "ArrowRight", "Enter":
         page.keyboard.press(key)
@@ -191,6 +201,9 @@ def test_the_keyboard_alone_goes_from_a_word_to_a_document_and_back(page):
     expect(page.locator("article:visible svg[tabindex]")).to_be_focused()
     tab_to('a[href^="#documents&"]')
     page.keyboard.press("Enter")
+    tab_to("#find")
+    page.keyboard.type("d0")
+    assert listed_ids(page) == ["d0"]
     tab_to("#document-list a")
     page.keyboard.press("Enter")
     expect(page.locator("#reading .passage small").first).to_contain_text("Farm")

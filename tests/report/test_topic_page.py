@@ -11,6 +11,7 @@ from latentia import LDA, Corpus, load
 from latentia.report.charts import Axis, Band, Chart, Line
 from latentia.report.overflow import with_overflow_marked
 from latentia.topics.analysis.rankings import spell, top_words
+from latentia.topics.analysis.segmentation import labels as labels_of
 from latentia.topics.analysis.segmentation import segment
 from latentia.topics.report import documents
 from latentia.topics.report.explorer import BARS, explorer_data
@@ -54,6 +55,7 @@ def test_a_topic_has_one_label_and_a_move_shows_its_figures(themed_model, tmp_pa
     for topic, words in enumerate(themed_model.top_words(3)):
         labels = re.findall(rf'data-label="{topic}">([^<]*)', page) + re.findall(rf'"Topic {topic} \(([^)]*)', page)
         assert len(labels) > 4 and set(labels) == {", ".join(words)}
+    assert labels_of(themed_model._fitted) == [", ".join(words) for words in themed_model.top_words(3)]
     early, *_, late = re.findall(r"([\d.]+)%", re.search(r"<dt>Rose</dt>\s*<dd>(.*)", page)[1])
     assert float(late) - float(early) > 50
 
@@ -123,3 +125,32 @@ def test_names_reach_every_table_and_figure_uncut(latentia, themed_csv, tmp_path
         assert name in " ".join(
             re.findall("<text[^>]*>([^<]*)", (tmp_path / f"figures/{figure}.svg").read_text("utf-8"))
         )
+
+
+def test_an_effect_that_cannot_be_tested_is_named_and_not_drawn(tmp_path):
+    table = themed_table()
+    table["site"] = ["rare", *np.resize(["east", "west"], len(table) - 1)]
+    corpus = Corpus.from_tokens(table["text"].str.findall(r"\w{4,}"), table[["site"]])
+    LDA(3, covariates=["site"], max_iter=20, random_state=0).fit(corpus).report(tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert ["west" in title for title in re.findall('aria-label="Effect of ([^"]*)', page)] == [True]
+    assert re.search("too few documents to tell the effect of [^.]*rare", page)
+
+
+def test_a_group_that_is_too_small_has_no_interval_and_is_no_part_of_what_cannot_be_ruled_out(tmp_path):
+    table = themed_table()
+    table["writer"] = np.random.default_rng(0).permutation(len(table)) % 30
+    table["party"] = np.where(table["writer"] == 0, "solo", np.where(table["writer"] % 2, "left", "right"))
+    corpus = Corpus.from_tokens(table["text"].str.findall(r"\w{4,}"), table[["writer", "party", "year"]])
+    lda = LDA(3, max_iter=20, random_state=0).fit(corpus)
+    page = lda._result(None, time="year", by="party", unit="writer").page()
+    bands = [mark for mark in page.context["effects"].group_trends[0].large.marks if isinstance(mark, Band)]
+    assert [np.nanmax(band.high - band.low) > 0 for band in bands] == [True, True, False]
+    assert float(re.search(r"up to (\S+) points", page.context["prevalence"].describe_groups())[1]) < 60
+
+
+def test_a_merged_topic_names_its_parts(latentia, themed_csv, tmp_path):
+    latentia("topics", "fit", themed_csv, "-k", 4, "--iterations", 20, "-o", tmp_path / "out")
+    latentia("topics", "report", tmp_path / "out", "--merge", "1+3", "-o", tmp_path / "merged")
+    page = (tmp_path / "merged" / "report.html").read_text("utf-8")
+    assert re.search(r'Merged</dt><dd><a href="#topic-1">.*</a> is made of the fitted topics 1\+3\.', page)

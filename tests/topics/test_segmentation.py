@@ -32,7 +32,7 @@ def test_the_cutting_is_the_best_of_all(sentences, seed):
 def test_passages_tile_the_text_and_follow_the_themes(themed_model, method):
     passages = themed_model.segment(TEXT, method=method)
     assert passages["text"].tolist() == PARTS == [TEXT[row.start : row.end] for row in passages.itertuples()]
-    assert [theme_of(label.split()) for label in passages["label"]] == ["sea", "farm", "music"]
+    assert [theme_of(label.split(", ")) for label in passages["label"]] == ["sea", "farm", "music"]
     assert len(themed_model.segment(TEXT, method=method, penalty=100)) == 1
 
 

@@ -194,7 +194,7 @@ class Effects(NamedTuple):
         limits = np.array([[change.limit] for change in self.changes]) * np.ones_like(self.q)
         return self._replace(tested=np.zeros_like(self.tested), low=-limits, high=limits, q=np.ones_like(self.q))
 
-    def reach(self, changes: int | slice = slice(None)) -> float:
+    def reach(self, changes: int | BoolArray) -> float:
         """Return the largest effect on any topic that the intervals allow."""
         return float(np.abs([self.low[changes], self.high[changes]]).max())
 

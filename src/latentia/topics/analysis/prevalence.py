@@ -166,8 +166,9 @@ class Prevalence(NamedTuple):
             text = f"The groups of {groups.column!r} differ in {len(self.differing())} of {topics}, {footing}."
         else:
             text = f"The groups of {groups.column!r} show no clear difference in any of {topics}, {footing}."
-            if self.effects:
-                text += f" Differences of up to {points(self.effects.reach())} points cannot be ruled out."
+            if self.effects and self.effects.tested.any():
+                reach = self.effects.reach(self.effects.tested)
+                text += f" Differences of up to {points(reach)} points cannot be ruled out."
         if not self.differing() and contrasts.least_p * len(contrasts.q) > SIGNIFICANT:
             text += " There are too few units to tell a difference in one topic alone, however wide."
         small = [name for name, tested in zip(groups.names, contrasts.tested, strict=True) if not tested]

@@ -12,9 +12,11 @@ import numpy as np
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.errors import InputError, fraction, whole_number
 from latentia.topics.estimates import TopicEstimates
+from latentia.wording import shorten
 
 WEIGHTS = {"probability": 1.0, "relevance": 0.6, "frex": 0.5}
 TOP = 10  # the words by which a topic is measured
+_LABEL_WORDS, _LONGEST_WORD = 3, 30
 
 
 def best(scores: FloatArray, n: int) -> IntArray:
@@ -55,6 +57,11 @@ def top_words(estimates: TopicEstimates, n: int, ranking: str = "probability", w
 def spell(estimates: TopicEstimates, words: IntArray) -> list[list[str]]:
     """Return rows of word ids as words."""
     return [[estimates.vocabulary[word] for word in row] for row in words.tolist()]
+
+
+def word_label(words: list[str]) -> str:
+    """Return what a topic without a name is called, given its most probable words."""
+    return ", ".join(shorten(word, _LONGEST_WORD) for word in words[:_LABEL_WORDS])
 
 
 def exclusivity(estimates: TopicEstimates, n: int = TOP) -> FloatArray:

@@ -31,7 +31,7 @@ from latentia.text.scanning import BREAK
 from latentia.text.sentences import sentence_starts
 from latentia.text.tokens import Tokens, number_words
 from latentia.topics.analysis.inference import expected_counts
-from latentia.topics.analysis.rankings import spell, top_words
+from latentia.topics.analysis.rankings import TOP, spell, top_words, word_label
 from latentia.topics.model import TopicModel
 
 METHODS = "cohesion", "hmm"
@@ -205,8 +205,8 @@ def _chain(
 def labels(model: TopicModel) -> list[str]:
     """Return each topic's name, or its first words."""
     return [
-        model.names.get(topic) or " ".join(words)
-        for topic, words in enumerate(spell(model.estimates, top_words(model.estimates, 4)))
+        model.names.get(topic) or word_label(words)
+        for topic, words in enumerate(spell(model.estimates, top_words(model.estimates, TOP)))
     ]
 
 

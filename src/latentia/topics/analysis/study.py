@@ -26,10 +26,9 @@ from latentia.topics.analysis.stability import Stability, judge_stability
 from latentia.topics.columns import require_columns
 from latentia.topics.covariates import features_of
 from latentia.topics.model import MissingChain, Questions, TopicModel
-from latentia.wording import counted, listed, shorten
+from latentia.wording import counted, listed
 
 MOST_RELATED = 200  # the largest topics, whose pairs are looked at
-_LABEL_WORDS, _LONGEST_WORD = 3, 30
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -191,7 +190,7 @@ class Study:
 
     def word_label(self, topic: int) -> str:
         """Return a topic's most probable words, with which its list of words and its chart begin too."""
-        return ", ".join(shorten(word, _LONGEST_WORD) for word in self.top_words[topic][:_LABEL_WORDS])
+        return rankings.word_label(self.top_words[topic])
 
     def moved(self, verdict: str) -> list[int]:
         """Return the topics with this verdict on their trend: themes first, and those that moved most."""

@@ -66,7 +66,7 @@ def topics_page(study: Study) -> Page:
     sections = [("findings", "Findings"), ("topics", "Topics")]
     if model.has_chain:
         sections.append(("documents", "Documents"))
-    if effects.terms:
+    if effects.terms or effects.untested:
         sections.append(("effects", "Effects"))
     if prevalence.trends:
         sections.append(("time", "Over time"))

@@ -131,8 +131,18 @@ def _curve_figures(study: Study, curves: Curves, number: int, shown: list[int]) 
     return CurveFigures(curves, charts)
 
 
+def _small_groups(study: Study) -> list[str]:
+    groups, contrasts = study.design.groups, study.prevalence.contrasts
+    if groups is None or contrasts is None:
+        return []
+    return [name for name, is_tested in zip(groups.names, contrasts.tested, strict=True) if not is_tested]
+
+
 def _group_trend(study: Study, times: Times, trends: dict[str, Trends], topic: int) -> Pair:
+    """A group of too few units gets no interval, which would fill the chart from top to bottom."""
+    small = _small_groups(study)
     series = [_Series(name, *with_breaks(own, topic)) for name, own in trends.items()]
+    series = [own._replace(low=own.share, high=own.share) if own.label in small else own for own in series]
     return _pair(f"topic-{topic}-group-time", topic_title(study, topic, "for each group"), times, series)
 
 
@@ -140,25 +150,29 @@ class EffectFigures(NamedTuple):
     """Those charts."""
 
     terms: list[TermFigure]
+    untested: list[str]  # the terms that rest on too few units: their intervals allow anything, and are not drawn
     curves: list[CurveFigures]
     group_trends: dict[int, Pair]
     group_names: list[tuple[str, str]]  # with their colours
+    has_small_groups: bool  # among those, with a curve and no interval
 
     @classmethod
     def of(cls, study: Study, shown: list[int]) -> "EffectFigures":
         """Make the charts for these topics."""
         found = study.effects(with_groups=False)
         places = [(effects, place) for effects in found for place in range(len(effects.changes))]
-        places.sort(key=lambda pair: not pair[0].tested[pair[1]])  # so that the untested crowd out no finding
+        tested = [(effects, place) for effects, place in places if effects.tested[place]]
+        untested = [effects.changes[place].term for effects, place in places if not effects.tested[place]]
         terms = [
             TermFigure(effects, place, effects.changes[place], _forest(study, effects, place, number, shown))
-            for number, (effects, place) in enumerate(places[:MOST_TERMS])
+            for number, (effects, place) in enumerate(tested[:MOST_TERMS])
         ]
         numbers = [curves for effects in found for curves in effects.curves][:MOST_NUMBERS]
         curves = [_curve_figures(study, own, number, shown) for number, own in enumerate(numbers)]
         times, trends = study.design.times, study.prevalence.group_trends or {}
         by_group = {topic: _group_trend(study, times, trends, topic) for topic in shown} if times and trends else {}
-        return cls(terms, curves, by_group, list(zip(trends, PALETTE, strict=False)))
+        has_small_groups = not set(trends).isdisjoint(_small_groups(study))
+        return cls(terms, untested, curves, by_group, list(zip(trends, PALETTE, strict=False)), has_small_groups)
 
     def all(self) -> Iterator[Chart]:
         """Yield the charts that are worth a file."""

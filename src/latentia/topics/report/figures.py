@@ -41,6 +41,7 @@ from latentia.wording import percent, shorten
 
 _MOST_DOTS = 400  # in one chart
 _SLICES = 120  # of time, when there are too many documents to show each
+_SHORT = 60  # tokens; up to here each length has a bar, since a log scale would leave gaps between whole numbers
 
 
 def topic_title(study: Study, topic: int, what: str) -> str:
@@ -120,15 +121,25 @@ def _comparison(model: TopicModel) -> list[Chart]:
 def _lengths(model: TopicModel) -> Chart | None:
     if not model.has_chain:
         return None
-    counts, edges = np.histogram(np.log10(model.corpus.lengths[model.corpus.lengths > 0]), 24)
+    lengths = model.corpus.lengths[model.corpus.lengths > 0]
+    if lengths.max() <= _SHORT:
+        counts, edges = np.histogram(lengths, np.arange(lengths.max() + 1) + 0.5)
+        x = number_axis("tokens kept", edges)
+        x = x._replace(ticks=[tick for tick in x.ticks if float(tick[0]).is_integer()])
+    else:
+        counts, edges = np.histogram(np.log10(lengths), 24)
+        x = _log_axis(edges)
+    bars = Band(np.repeat(edges, 2)[1:-1], np.zeros(2 * len(counts)), np.repeat(counts, 2), opacity=0.75)
+    return Chart("lengths", "Lengths of the documents", x, number_axis("documents", [0, max(counts.max(), 4)]), [bars])
+
+
+def _log_axis(edges: FloatArray) -> Axis:
     x = number_axis("tokens kept (log scale)", edges)
     marks = (1, 2, 5) if x.high - x.low < 2.6 else (1,)
     ticks = [(np.log10(n), f"{n:,}") for power in range(10) for n in np.multiply(marks, 10**power).tolist()]
-    x = x._replace(
+    return x._replace(
         ticks=[tick for tick in ticks if x.low <= tick[0] <= x.high] or [(edges[12], f"{10 ** edges[12]:,.0f}")]
     )
-    bars = Band(np.repeat(edges, 2)[1:-1], np.zeros(2 * len(counts)), np.repeat(counts, 2), opacity=0.75)
-    return Chart("lengths", "Lengths of the documents", x, number_axis("documents", [0, max(counts.max(), 4)]), [bars])
 
 
 class TrendPoints(NamedTuple):

@@ -57,7 +57,7 @@ function matchingRows(terms) {
 
 function listItem(row, pattern) {
   const topic = place.in && sharesOf(row).has(Number(place.in)) ? Number(place.in) : row.shares[0];
-  const about = topic === undefined ? ["no words left"] : [`${percent(sharesOf(row).get(topic))} in ${topic}\u00a0`, labelElement(topic)];
+  const about = topic === undefined ? ["no words left"] : [`${percent(sharesOf(row).get(topic))} in topic ${topic}: `, labelElement(topic)];
   const [hit] = textsOf(row).flatMap(({ text }) => [text.matchAll(pattern).next().value ?? []].filter((match) => match.length));
   const excerpt = hit ? inContext(hit.input, hit, 50) : [textsOf(row)[0]?.text.slice(0, 240) ?? ""];
   const lines = [element("b", {}, sourceOf(row)), element("small", {}, ...about), element("span", { dir: "auto" }, ...excerpt)];
