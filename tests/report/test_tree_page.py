@@ -57,13 +57,16 @@ def test_a_case_gets_the_librarys_path_and_answer(opened, rows, estimator, width
     expect(page.locator("#case-result li")).to_have_count(1)
 
 
-def test_a_case_by_keyboard_leads_to_its_rule(opened):
-    page = opened(DecisionTree().fit(pd.DataFrame({"size": range(20)}), ["small"] * 12 + ["large"] * 8))
+@pytest.mark.parametrize("width", [1200, 360])
+def test_a_case_and_a_leaf_lead_to_their_rules_by_keyboard(opened, width):
+    page = opened(DecisionTree().fit(pd.DataFrame({"size": range(20)}), ["small"] * 12 + ["large"] * 8), width)
     page.get_by_label("size", exact=True).focus()
     page.keyboard.type("15\n")
     for key in "Tab", "Tab", "Enter":
         page.keyboard.press(key)
     expect(page.locator("tr:target")).to_contain_text("size is above 11.5")
+    page.locator("#tree svg a").first.press("Enter")
+    expect(page.locator("tr:target")).to_contain_text("size is at most 11.5")
 
 
 @pytest.mark.parametrize("width", [1200, 360])

@@ -36,7 +36,7 @@ def test_levels_that_go_together_share_a_rule():
     groups = np.array([0, 1, 0, 2, 0, 0, 0, 1, 0])[codes]
     found = contrast_groups([(Variable("party", tuple("abcdefgh")), codes)], groups, 3)
     rules = {group: [" and ".join(rule[0]) for rule in own] for group, own in found.rules.items()}
-    assert rules == {0: ["party is not b, d or h"], 1: ["party is b or h"], 2: ["party is d"]}
+    assert rules == {0: ["party is neither b, d nor h"], 1: ["party is b or h"], 2: ["party is d"]}
     assert found.undecided == pytest.approx(1 / 9)
 
 

@@ -64,12 +64,12 @@ def telling_columns(model: Clustering, n: int) -> IntArray:
     return np.argsort(-standing[:, : model.features.n_numbers], axis=1, kind="stable")[:, :n]
 
 
-def descriptions(model: Clustering, n: int = 3) -> list[str]:
+def descriptions(model: Clustering, n: int = 3, longest_name: int = 32) -> list[str]:
     """Describe each cluster by its words; or by the numbers in which it is high or low, and its levels in excess."""
     features = model.features
     if features.rules:
         return [", ".join(shorten(features.names[at], 30) for at in words) for words in telling_columns(model, 2 * n)]
-    names = abridged(features.headings(), 32)
+    names = abridged(features.headings(), longest_name)
     traits = [
         [(abs(row[at]), f"{'high' if row[at] > 0 else 'low'} {names[at]}") for at in columns if abs(row[at]) >= _MARKED]
         for row, columns in zip(scores(model), telling_columns(model, n), strict=True)

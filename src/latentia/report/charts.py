@@ -201,7 +201,7 @@ def trace_chart(trace: Sequence[Sequence[float]], label: str) -> Chart | None:
     if len(trace) < 3:
         return None
     steps, values = np.array(trace[len(trace) > 4 :], float).T
-    x = number_axis("step", np.append(steps, 0))
+    x = number_axis("iteration", np.append(steps, 0))
     x = x._replace(ticks=[tick for tick in x.ticks if float(tick[0]).is_integer()])
     return Chart("trace", "Convergence", x, number_axis(label, values), [Line(steps, values)])
 

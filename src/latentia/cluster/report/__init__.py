@@ -57,7 +57,7 @@ def clusters_page(model: Clustering, placed: Assignment | None) -> Page:
         "categories": categories,
         "scores": tables.scores(model),
         "separation": tables.separation(model),
-        "descriptions": tables.descriptions(model),
+        "descriptions": tables.descriptions(model, longest_name=50),
         "advice": model.comparison,
         "scatter": scatter,
         "contrast": contrast,

@@ -161,7 +161,7 @@ def comparison(model: Clustering) -> list[Chart]:
         return []
     (k, inertia, silhouette, harabasz, gap, error), best = np.array(model.trials, float).T, model.comparison.k
     measures = [
-        ("inertia", "J, which can only fall", "J", inertia, 0 * k),
+        ("inertia", "J, the spread within the clusters", "it can only fall: look for a bend", inertia, 0 * k),
         ("silhouette", "Silhouette", "higher is better", silhouette, 0 * k),
         ("calinski-harabasz", "Calinski–Harabasz", "higher is better", harabasz, 0 * k),
         ("gap", "Gap statistic", "above one cluster's; higher is better", gap, error),

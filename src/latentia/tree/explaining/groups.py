@@ -88,6 +88,8 @@ def _either(names: Sequence[str], joint: str = "or") -> str:
 def _membership(name: str, levels: Sequence[str], kept: BoolArray) -> str:
     negated = kept.sum() > (~kept).sum()
     names = [wording.one_line(level, 40) for level, is_kept in zip(levels, kept, strict=True) if is_kept != negated]
+    if negated and len(names) > 1:  # "not a or b" can be read in two ways
+        return f"{name} is neither {_either(names, 'nor')}"
     return f"{name} is {'not ' if negated else ''}{_either(names)}"
 
 
