@@ -4,6 +4,9 @@ import pytest
 from matplotlib.figure import Figure
 
 from latentia import HMM, LDA, BayesianNetwork, DecisionTree, KMeans, NaiveBayesMixture, load
+from latentia.report.charts import Axis, Chart, Dots
+from latentia.report.notebook import Figures
+from latentia.report.result import Page
 from tests.samples import customers, survey, weather
 
 MARKUP = "<img src=x>$\\frac"
@@ -57,3 +60,14 @@ def test_the_figures_are_those_that_a_report_saves(family, themed_model, tmp_pat
     assert set(figures) >= {path.stem for path in tmp_path.glob("figures/*.svg")} > set()
     with pytest.raises(KeyError, match=next(iter(figures))):
         figures["absent"]
+
+
+def test_a_figure_fills_its_width_and_its_legend_reads_along_the_rows():
+    marks = [Dots([], [], label=letter) for letter in "abcde"]
+    figure = Figures(Page("", "", {}, [Chart("dots", "Dots", Axis("", 0, 1), Axis("", 0, 1), marks)]))["dots"]
+    figure.draw_without_rendering()
+    assert figure.axes[0].get_position().x0 < 0.05
+    texts = sorted(
+        figure.legends[0].texts, key=lambda text: (-round(text.get_window_extent().y0 / 8), text.get_window_extent().x0)
+    )
+    assert [text.get_text() for text in texts] == list("abcde")

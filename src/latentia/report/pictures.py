@@ -36,7 +36,8 @@ def _draw(axes: Any, mark: Mark, chart: Chart) -> None:
         axes.fill_between(mark.x, mark.low, mark.high, color=mark.color, alpha=mark.opacity, linewidth=0)
     elif isinstance(mark, Dots):
         x, y = np.clip(np.column_stack([mark.x, mark.y]), *np.sort([chart.x[1:3], chart.y[1:3]]).T).T
-        axes.plot(x, y, "o", color=mark.color, ms=mark.size, mew=0, alpha=mark.opacity, label=mark.label, clip_on=False)
+        style = {"color": mark.color, "ms": mark.size, "mew": 0, "alpha": mark.opacity, "label": mark.label}
+        axes.plot(x, y, "o", clip_on=False, in_layout=False, **style)  # else an empty set of dots claims a margin
     else:
         fill = "#ffffffd9" if mark.solid else mark.color + "33"
         axes.plot(mark.x, mark.y, "o", ms=1.9 * mark.radius, mec=mark.color, mfc=fill, clip_on=False)
@@ -58,11 +59,16 @@ def _plot(chart: Chart, figure: Any) -> None:
     figure.suptitle(chart.title, x=0.01, ha="left", color=INK, weight="bold", size=FONT_SIZE)
     if chart.legend:
         labelled = [line for line in axes.lines if line.get_label() in dict(chart.legend)]
+        n_columns = chart.width // 130  # Matplotlib fills columns first, and a scale is read along the rows
+        labelled = [line for column in range(n_columns) for line in labelled[column::n_columns]]
         names = [line.get_label() for line in labelled]  # given outright, or one that starts with _ is left out
-        figure.legend(labelled, names, loc="outside lower center", ncols=chart.width // 130, frameon=False, fontsize=9)
+        legend = figure.legend(labelled, names, loc="outside lower center", ncols=n_columns, frameon=False, fontsize=9)
+        for line in legend.get_lines():
+            line.set(markersize=7, linewidth=min(line.get_linewidth(), 8), alpha=1)
 
 
 def _sketch(drawing: Drawing, figure: Any) -> None:
+    from matplotlib.lines import Line2D
     from matplotlib.patches import FancyBboxPatch, Polygon
 
     figure.set_size_inches(drawing.width / 72, drawing.height / 72)
@@ -80,11 +86,12 @@ def _sketch(drawing: Drawing, figure: Any) -> None:
         elif isinstance(shape, Label):
             font = {"size": 0.92 * shape.size, "weight": "bold" if shape.bold else "normal", "color": shape.color}
             axes.text(shape.x, shape.y + 0.35 * shape.size, shape.text, ha=_SIDES[shape.anchor], zorder=order, **font)
-        elif isinstance(shape, Stroke):
-            style = "none" if shape.width else shape.color
+        elif isinstance(shape, Stroke) and shape.width:
             axes.add_artist(
-                Polygon(shape.points, closed=not shape.width, fc=style, ec=shape.color, lw=shape.width, zorder=order)
+                Line2D(*shape.points.T, color=shape.color, lw=shape.width, solid_capstyle="butt", zorder=order)
             )
+        elif isinstance(shape, Stroke):
+            axes.add_artist(Polygon(shape.points, fc=shape.color, lw=0, zorder=order))
 
 
 def chart_style() -> AbstractContextManager[None]:
