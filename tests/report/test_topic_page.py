@@ -140,7 +140,7 @@ def test_an_effect_that_cannot_be_tested_is_named_and_not_drawn(tmp_path):
 def test_a_group_that_is_too_small_has_no_interval_and_is_no_part_of_what_cannot_be_ruled_out(tmp_path):
     table = themed_table()
     table["writer"] = np.random.default_rng(0).permutation(len(table)) % 30
-    table["party"] = np.where(table["writer"] == 0, "solo", np.where(table["writer"] % 2, "left", "right"))
+    table["party"] = np.where(table["writer"] == 0, "alone", np.where(table["writer"] % 2, "left", "right"))
     corpus = Corpus.from_tokens(table["text"].str.findall(r"\w{4,}"), table[["writer", "party", "year"]])
     lda = LDA(3, max_iter=20, random_state=0).fit(corpus)
     page = lda._result(None, time="year", by="party", unit="writer").page()

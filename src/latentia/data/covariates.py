@@ -41,15 +41,13 @@ def _read_column(sheet: Sheet, name: str) -> tuple[Covariate, FloatArray]:
     return Covariate(variable, ()), np.where(codes < 0, np.nan, codes)
 
 
-def _with_present_levels(
-    variable: Variable, values: FloatArray, used: BoolArray, for_odds: bool
-) -> tuple[Variable, FloatArray]:
+def _with_present_levels(variable: Variable, values: FloatArray, used: BoolArray) -> tuple[Variable, FloatArray]:
     """Drop the levels that no row of the fit has, and move the commonest to the front if the first is too rare."""
     assert variable.levels is not None
     counts = np.bincount(values[used].astype(int))
     present = np.flatnonzero(counts).tolist()
     n_ordered = sum(level < variable.n_ordered for level in present)
-    if for_odds and len(present) > 2 and counts[present[0]] < min(_FEW_ROWS, counts.max() / 5):
+    if len(present) > 2 and counts[present[0]] < min(_FEW_ROWS, counts.max() / 5):
         commonest = int(counts.argmax())
         present = [commonest, *(level for level in present if level != commonest)]
         n_ordered = 0
@@ -144,12 +142,12 @@ def is_complete(values: FloatArray) -> BoolArray:
 
 
 def learn_design(
-    sheet: Sheet, covariates: str | Sequence[str], rows: BoolArray | None = None, *, for_odds: bool = False
+    sheet: Sheet, covariates: str | Sequence[str], rows: BoolArray | None = None
 ) -> tuple[Design, FloatArray]:
     """Return the design, and the values of all the sheet's rows. It is learned from the complete ones of `rows`.
 
-    What becomes of a row with a gap is for the model to decide, and to say. With `for_odds`, a rare level is not
-    the first: if it lacked one class or move, no odds ratio against it would be finite.
+    What becomes of a row with a gap is for the model to decide, and to say. A rare level is not the first: no effect
+    against it could be tested, and if it lacked one class or move, no odds ratio against it would be finite.
     """
     terms = read_terms(covariates, sheet.table.cells.columns)
     found = [_read_column(sheet, name) for name in columns_of(terms)]
@@ -163,7 +161,7 @@ def learn_design(
     for place, (covariate, column) in enumerate(found):
         variable = covariate.variable
         if variable.levels is not None:
-            variable, values[:, place] = _with_present_levels(variable, column, used, for_odds)
+            variable, values[:, place] = _with_present_levels(variable, column, used)
         learned.append(_summarised(covariate._replace(variable=variable), values[used, place], variable.name in smooth))
     design = Design(tuple(learned), terms, np.zeros((0, 0)))
     _check_size(design, int(used.sum()))

@@ -62,7 +62,7 @@ def _with_covariates(data: TrainingRows, sheet: Sheet, terms: Sequence[str]) -> 
     """Learn the design. A row that lacks a covariate gets no weight."""
     rows, known = data.rows, data.known
     says_something = (known.weights > 0) & (~rows.data.blank() | (known.labels >= 0))
-    design, values = learn_design(sheet, terms, says_something, for_odds=True)
+    design, values = learn_design(sheet, terms, says_something)
     complete = is_complete(values)
     notes = [design.describe()]
     warnings = []

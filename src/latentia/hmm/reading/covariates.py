@@ -56,7 +56,7 @@ def learn_covariates(sheet: Sheet, order: Order, covariates: CovariateChoice) ->
             f"{sheet.table.source}: every sequence has one step, so there is no move for {parameter('covariates')} "
             f"to explain. Check {parameter('sequence')}."
         )
-    design, values = learn_design(sheet, covariates, order.unsort(has_move), for_odds=True)
+    design, values = learn_design(sheet, covariates, order.unsort(has_move))
     sheet.note(design.describe())
     return _by_step(sheet, order, design, values)
 
