@@ -116,14 +116,26 @@ class TreeView(Result):
 
 
 @dataclasses.dataclass(frozen=True)
-class AppliedTree(Result):
-    """New rows with their predicted classes, and any true ones."""
+class _AppliedRows(Result):
+    """New rows with a tree's answers."""
 
     model: TreeModel
     rows: TreeRows
-    known: Known | None
     threads: int
     unsaved = "a table"
+
+    def warnings(self) -> Sequence[str]:
+        return self.rows.warnings
+
+    def tables(self) -> Iterator[NamedTable]:
+        yield FAMILIES["tree"].applied, tables.row_table(self.model, self.rows, self.threads)
+
+
+@dataclasses.dataclass(frozen=True)
+class AppliedTree(_AppliedRows):
+    """New rows with their predicted classes, and any true ones."""
+
+    known: Known | None
 
     @functools.cached_property
     def _labels(self) -> IntArray:
@@ -161,9 +173,6 @@ class AppliedTree(Result):
         if self._scores:
             yield quality.probability_text(self._scores)
 
-    def warnings(self) -> Sequence[str]:
-        return self.rows.warnings
-
     def as_json(self) -> dict[str, Any]:
         classes = list(map(tables.json_label, self.model.classes.tolist()))
         return {
@@ -177,19 +186,12 @@ class AppliedTree(Result):
             "notes": [*self.rows.notes, *self.rows.warnings],
         }
 
-    def tables(self) -> Iterator[NamedTable]:
-        yield FAMILIES["tree"].applied, tables.row_table(self.model, self.rows, self.threads)
-
 
 @dataclasses.dataclass(frozen=True)
-class AppliedRegression(Result):
+class AppliedRegression(_AppliedRows):
     """New rows with their predicted numbers, and any true ones."""
 
-    model: TreeModel
-    rows: TreeRows
     measured: Measured | None
-    threads: int
-    unsaved = "a table"
 
     @functools.cached_property
     def _numbers(self) -> FloatArray:
@@ -210,9 +212,6 @@ class AppliedRegression(Result):
                 f"Its own mean has an RMSE of {figure(judged.baseline, 3)}."
             )
 
-    def warnings(self) -> Sequence[str]:
-        return self.rows.warnings
-
     def as_json(self) -> dict[str, Any]:
         return {
             "n_rows": len(self._numbers),
@@ -221,14 +220,11 @@ class AppliedRegression(Result):
             "notes": [*self.rows.notes, *self.rows.warnings],
         }
 
-    def tables(self) -> Iterator[NamedTable]:
-        yield FAMILIES["tree"].applied, tables.row_table(self.model, self.rows, self.threads)
-
 
 def apply_model(model: TreeModel, paths: Sequence[Path], options: dict[str, Any], threads: int) -> Result:
     """Give new rows their classes or numbers, and judge them if the table has the target."""
     sheet = sheet_of(one_dataset(paths, options), model.schema.columns)
     rows = match_rows(sheet, model.schema, model.predictor.used)
     if model.is_regression:
-        return AppliedRegression(model, rows, match_measured(sheet, model.target), threads)
-    return AppliedTree(model, rows, match_known(sheet, model.target, model.classes, model.names), threads)
+        return AppliedRegression(model, rows, threads, match_measured(sheet, model.target))
+    return AppliedTree(model, rows, threads, match_known(sheet, model.target, model.classes, model.names))

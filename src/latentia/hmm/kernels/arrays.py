@@ -1,12 +1,13 @@
 """What the passes read and write. Several starts may lie side by side, and a pass takes one."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.compile import inline, kernel
-from latentia.core.elementary import exp, highest
+from latentia.core.elementary import exp, highest, restorer
 from latentia.core.vector import (
     DOUBLE_LANES,
     DOUBLES,
@@ -115,11 +116,29 @@ class Work(NamedTuple):
     def of(cls, chain: Chain, states: FloatArray, filtered: FloatArray, likelihoods: FloatArray, moves: bool) -> "Work":
         """Make room."""
         width = padded(chain.k, DOUBLE_LANES)
-        heights = width * moves, width * moves, 3 * BATCH + 4
+        move_rows = width if moves else 0
+        heights = move_rows, move_rows, 3 * BATCH + 4
         tables = [aligned_zeros(height * width, float).reshape(height, width) for height in heights]
         if moves and chain.varies:
             tables[0] = np.zeros((len(chain.forth) * chain.k, chain.k))
         return cls(states, filtered, likelihoods, *tables)
+
+
+@inline
+def rescaling(mass: float, doublings: int) -> tuple[bool, float, int]:
+    """Return whether α's sum is too small to trust, the factor for the next step, and the doublings in all."""
+    if mass < SMALL:
+        if mass < LEAST_SUM:
+            return True, 1.0, doublings
+        factor, exponent = restorer(mass)
+        return False, factor, doublings + exponent
+    return False, 1.0, doublings
+
+
+@inline
+def unscaled_log(mass: float, doublings: int) -> float:
+    """Return the logarithm that α's sum would have, had it not been doubled so many times."""
+    return math.log(mass) - doublings * math.log(2)
 
 
 @inline

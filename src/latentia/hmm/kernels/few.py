@@ -5,15 +5,23 @@ registers halve it, as they need no shuffling between lanes. `k` is a constant w
 the work for states that do not exist folds away. The floors and checks are those of `scaled`.
 """
 
-import math
-
 import numpy as np
 
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.compile import fused, inline
 from latentia.core.elementary import restorer
 from latentia.core.vector import DOUBLES, ONE, ZERO, Index
-from latentia.hmm.kernels.arrays import FLOOR, LEAST_OVERLAP, LEAST_SHARE, LEAST_SUM, SMALL, Chain, Evidence, Work
+from latentia.hmm.kernels.arrays import (
+    FLOOR,
+    LEAST_OVERLAP,
+    LEAST_SHARE,
+    LEAST_SUM,
+    SMALL,
+    Chain,
+    Evidence,
+    Work,
+    unscaled_log,
+)
 
 Four = tuple[float, float, float, float]
 Square = tuple[Four, Four, Four, Four]
@@ -94,7 +102,7 @@ def _forward(chain: Chain, evidence: Evidence, which: int, sequence: int, work: 
             factor, exponent = restorer(mass)
             alpha, mass, doublings = _times(alpha, _all(factor)), mass * factor, doublings + exponent
         expected = _product(into, alpha, k)
-    work.likelihoods[sequence] = likelihood + (math.log(mass) - doublings * math.log(2))
+    work.likelihoods[sequence] = likelihood + unscaled_log(mass, doublings)
     return True
 
 

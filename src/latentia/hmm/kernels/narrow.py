@@ -4,11 +4,8 @@
 matrix past it fold away. The floors and checks are those of `scaled`.
 """
 
-import math
-
 from latentia.core.arrays import FloatArray
 from latentia.core.compile import inline
-from latentia.core.elementary import restorer
 from latentia.core.vector import (
     DOUBLES,
     ONE,
@@ -29,12 +26,13 @@ from latentia.hmm.kernels.arrays import (
     FLOOR,
     LEAST_OVERLAP,
     LEAST_SHARE,
-    LEAST_SUM,
     SMALL,
     Chain,
     Evidence,
     Work,
     add_moves,
+    rescaling,
+    unscaled_log,
     write_filtered,
 )
 
@@ -75,16 +73,14 @@ def _forward(chain: Chain, evidence: Evidence, which: int, sequence: int, work: 
             store(states, step * k, alpha)
         elif len(states):
             store_where(states, step * k, alpha, first_lanes(k))
-        mass, factor = total(alpha), 1.0
+        mass = total(alpha)
         likelihood += evidence.tops[row, Index(which)]
         if len(work.filtered):
             write_filtered(work, step * k, k, mass)
-        if mass < SMALL:
-            if mass < LEAST_SUM:
-                return False
-            factor, exponent = restorer(mass)
-            doublings += exponent
-    work.likelihoods[sequence] = likelihood + (math.log(mass * factor) - doublings * math.log(2))
+        is_lost, factor, doublings = rescaling(mass, doublings)
+        if is_lost:
+            return False
+    work.likelihoods[sequence] = likelihood + unscaled_log(mass * factor, doublings)
     return True
 
 

@@ -1,22 +1,20 @@
 """The passes of one chain whose transition matrix changes from step to step. The floors are those of `scaled`."""
 
-import math
-
 import numpy as np
 
 from latentia.core.arrays import IntArray
 from latentia.core.compile import inline, kernel
-from latentia.core.elementary import restorer
 from latentia.hmm.kernels.arrays import (
     FLOOR,
     LEAST_OVERLAP,
     LEAST_SHARE,
-    LEAST_SUM,
     SMALL,
     Chain,
     Evidence,
     Work,
+    rescaling,
     trace_back,
+    unscaled_log,
     write_filtered,
 )
 
@@ -42,13 +40,10 @@ def _forward(chain: Chain, evidence: Evidence, sequence: int, work: Work) -> boo
         likelihood += evidence.tops[row, 0]
         if len(work.filtered):
             write_filtered(work, np.uint64(step * k), np.uint64(k), mass)
-        factor = 1.0
-        if mass < SMALL:
-            if mass < LEAST_SUM:
-                return False
-            factor, exponent = restorer(mass)
-            doublings += exponent
-    work.likelihoods[sequence] = likelihood + (math.log(mass * factor) - doublings * math.log(2))
+        is_lost, factor, doublings = rescaling(mass, doublings)
+        if is_lost:
+            return False
+    work.likelihoods[sequence] = likelihood + unscaled_log(mass * factor, doublings)
     return True
 
 

@@ -1,12 +1,9 @@
 """The passes for any number of states, eight at a time. The floors and checks are those of `scaled`."""
 
-import math
-
 import numpy as np
 
 from latentia.core.arrays import FloatArray
 from latentia.core.compile import inline
-from latentia.core.elementary import restorer
 from latentia.core.vector import (
     DOUBLES,
     ONE,
@@ -26,13 +23,14 @@ from latentia.hmm.kernels.arrays import (
     FLOOR,
     LEAST_OVERLAP,
     LEAST_SHARE,
-    LEAST_SUM,
     SMALL,
     Chain,
     Evidence,
     Work,
     add_moves,
     pack_rows,
+    rescaling,
+    unscaled_log,
     write_filtered,
 )
 
@@ -72,17 +70,15 @@ def _forward(chain: Chain, evidence: Evidence, which: int, sequence: int, work: 
                 store(states, step * k + lane, alpha)
             elif len(states):
                 store_where(states, step * k + lane, alpha, first_lanes(k - lane))
-        mass, factor = total(sums), 1.0
+        mass = total(sums)
         likelihood += evidence.tops[row, which]
         if len(work.filtered):
             write_filtered(work, step * k, k, mass)
-        if mass < SMALL:
-            if mass < LEAST_SUM:
-                return False
-            factor, exponent = restorer(mass)
-            doublings += exponent
+        is_lost, factor, doublings = rescaling(mass, doublings)
+        if is_lost:
+            return False
         now, before = before, now
-    work.likelihoods[sequence] = likelihood + (math.log(mass * factor) - doublings * math.log(2))
+    work.likelihoods[sequence] = likelihood + unscaled_log(mass * factor, doublings)
     return True
 
 

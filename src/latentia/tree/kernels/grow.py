@@ -3,7 +3,7 @@
 from latentia.core.compile import inline, kernel
 from latentia.tree.kernels.search import search
 from latentia.tree.kernels.state import N_NODES, N_SCORES, Columns, Growth, Limits, Scan, Sorting, Tally
-from latentia.tree.kernels.walk import advance, count_classes, divide, minority
+from latentia.tree.kernels.walk import advance, count_classes, divide, is_full, minority
 
 _NO_BETTER = 1e-3  # errors
 
@@ -27,9 +27,8 @@ def grow(
 ) -> None:
     """Go on until the tree is whole, its arrays may be too short for another node, or `work` cells were read."""
     cursor, n_attributes = growth.cursors[0], len(columns.levels)
-    most_nodes, most_scores = len(growth.nodes) - len(sorting.places), len(growth.scores) - n_attributes
     while cursor.node >= 0 and work > 0:
-        if growth.filled[N_NODES] > most_nodes or growth.filled[N_SCORES] > most_scores:
+        if is_full(growth, sorting, n_attributes):
             return
         at = cursor.node
         node, counts = growth.nodes[at], growth.counts[at]

@@ -14,8 +14,8 @@ from latentia.core.compile import inline, kernel
 from latentia.core.vector import LANES, ONE, VECTOR, ZERO, Index, count, load
 from latentia.tree.kernels.cells import place_of, sort_keys
 from latentia.tree.kernels.search import midway
-from latentia.tree.kernels.state import N_NODES, N_SCORES, NEVER, TIE, Columns, Growth, Limits, Sorting, Tally
-from latentia.tree.kernels.walk import advance, divide
+from latentia.tree.kernels.state import N_SCORES, NEVER, TIE, Columns, Growth, Limits, Sorting, Tally
+from latentia.tree.kernels.walk import advance, divide, is_full
 
 WEIGHT, MEAN, VARIANCE = range(3)  # the columns of `Growth.counts`
 FEW_ROWS = 3 * LANES  # up to which a node's rows are ranked by comparing all pairs
@@ -218,9 +218,8 @@ def grow_regression(
 ) -> None:
     """Go on until the tree is whole, its arrays may be too short for another node, or `work` cells were read."""
     cursor, n_attributes = growth.cursors[0], len(columns.levels)
-    most_nodes, most_scores = len(growth.nodes) - len(sorting.places), len(growth.scores) - n_attributes
     while cursor.node >= 0 and work > 0:
-        if growth.filled[N_NODES] > most_nodes or growth.filled[N_SCORES] > most_scores:
+        if is_full(growth, sorting, n_attributes):
             return
         at = cursor.node
         node = growth.nodes[at]

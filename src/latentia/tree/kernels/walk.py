@@ -12,7 +12,14 @@ import numpy as np
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.compile import inline, kernel
 from latentia.core.vector import ONE, Index
-from latentia.tree.kernels.state import N_NODES, Columns, Growth, Sorting
+from latentia.tree.kernels.state import N_NODES, N_SCORES, Columns, Growth, Sorting
+
+
+@inline
+def is_full(growth: Growth, sorting: Sorting, n_attributes: int) -> bool:
+    """Say whether the arrays may be too short for another node's scores or children."""
+    most_nodes, most_scores = len(growth.nodes) - len(sorting.places), len(growth.scores) - n_attributes
+    return bool(growth.filled[N_NODES] > most_nodes or growth.filled[N_SCORES] > most_scores)
 
 
 @inline
