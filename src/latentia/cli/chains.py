@@ -16,9 +16,10 @@ from latentia.io.output import discard_parts
 from latentia.text.prepared import Prepared
 from latentia.topics.analysis.design import read_design
 from latentia.topics.analysis.study import Study
+from latentia.topics.archives import CHAIN_SUFFIX, chain_path
 from latentia.topics.model import Questions, TopicModel
 from latentia.topics.result import TopicResult
-from latentia.topics.storage import CHAIN_SUFFIX, chain_path, save_checkpoint, save_model
+from latentia.topics.storage import save_checkpoint, save_model
 from latentia.topics.training import fitting
 from latentia.topics.training.running import Execution
 from latentia.wording import counted

@@ -189,9 +189,13 @@ def read_arff(text: str, path: Path) -> tuple[pd.DataFrame, tuple[str, ...], str
                 "A gap is written ?, and a value with a space or a comma in quotes."
             )
         row[:] = [*tokens, weight]
-    weights = _WEIGHTS * bool((cells[:, -1] != "1").any())
-    while weights in (own.name for own in attributes if weights):
-        weights += "_"
-    numbers, wanted = [number for number, _ in data], attributes + [_Attribute(weights, "numeric")] * bool(weights)
+    weights = ""
+    wanted = list(attributes)
+    if (cells[:, -1] != "1").any():
+        weights = _WEIGHTS
+        while any(own.name == weights for own in attributes):
+            weights += "_"
+        wanted.append(_Attribute(weights, "numeric"))
+    numbers = [number for number, _ in data]
     columns = {own.name: _column(own, cells[:, at], numbers, path) for at, own in enumerate(wanted)}
     return pd.DataFrame(columns), tuple(own.name for own in attributes if own.kind == "nominal"), weights

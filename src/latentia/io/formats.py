@@ -123,7 +123,7 @@ def text_table(text: str, path: Path, kind: str, reading: Reading) -> Table:
     """Read "json", "arff" or "csv" text."""
     if kind == "arff" or (reading.format is None and ARFF_START.match(text)):
         cells, categories, weights = read_arff(text, path)
-        notes = [f"The rows' weights are in the column {weights!r}."] * bool(weights)
+        notes = [f"The rows' weights are in the column {weights!r}."] if weights else []
         return Table(cells, str(path), notes, ",", categories, weights)
     if kind == "json":
         records = read_records(unfenced(text), path)

@@ -49,7 +49,8 @@ class Readings(NamedTuple):
 def unmistakable(number: float) -> str:
     """Write a file's own number so that its point cannot be taken for a mark of thousands."""
     text = repr(number)
-    return text + "0" * (text[-4:-3] == "." and "e" not in text)
+    has_three_decimals = text[-4:-3] == "." and "e" not in text
+    return text + "0" if has_three_decimals else text
 
 
 def _plain_with_comma(cell: str) -> float:

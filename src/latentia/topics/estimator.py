@@ -1,59 +1,42 @@
-"""`LDA`, the scikit-learn face of the topic model."""
+"""`LDA`, the scikit-learn face of the topic model: fitting, and new documents. Its bases show what was found."""
 
 import contextlib
-import copy
 import functools
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_non_negative, validate_data
 
-from latentia.core.arrays import FloatArray, IntArray
-from latentia.core.errors import InputError
+from latentia.core.arrays import FloatArray
+from latentia.core.errors import InputError, warn_caller
 from latentia.core.random import Seed, resolve_seed
-from latentia.data.dataset import Dataset
 from latentia.data.terms import term_name
-from latentia.estimator import Estimator
 from latentia.inference.loop import Interrupted
 from latentia.io.output import prepare_folder
 from latentia.io.source import PathLike
-from latentia.report.result import FitResult
 from latentia.text.bags import from_counts
-from latentia.text.corpus import Corpus, as_documents, unwrap
+from latentia.text.corpus import Corpus, unwrap
 from latentia.text.documents import Documents
 from latentia.text.preparation import Options
 from latentia.text.prepared import Prepared
 from latentia.topics import mallet
-from latentia.topics.analysis import diagnostics, evaluation, noise, rankings, tables
+from latentia.topics.analysis import evaluation, rankings
 from latentia.topics.analysis.coherence import coherence
-from latentia.topics.analysis.comparison import recommend
-from latentia.topics.analysis.cooccurrence import find_cooccurrence
-from latentia.topics.analysis.likeness import grow_tree, tree_table
 from latentia.topics.analysis.segmentation import segment
-from latentia.topics.analysis.stability import judge_stability, mean_overlaps
-from latentia.topics.analysis.study import Study
 from latentia.topics.applying import new_shares
-from latentia.topics.columns import with_data
 from latentia.topics.covariates import ColumnTypes, CovariateRequest
-from latentia.topics.merging import Merges, merge_topics, new_numbers
-from latentia.topics.model import Questions, TopicModel
-from latentia.topics.storage import save_checkpoint, save_model, with_chain
+from latentia.topics.model import TopicModel
+from latentia.topics.storage import save_checkpoint, with_chain
+from latentia.topics.study_face import StudiedTopics, documents_in
 from latentia.topics.training import fitting
 from latentia.topics.training.running import Execution
 from latentia.topics.training.seeds import SeedWords
 from latentia.topics.training.selection import USUAL_TOPICS, fit_best
 from latentia.topics.vectors.passages import Work, is_asked
-
-
-def _documents_in(data: Any, usual_column: str | None, paths: bool = False) -> Documents | None:
-    if isinstance(data, Dataset):
-        raise InputError("A topic model takes a Corpus, not a Dataset. Use Corpus.read or Corpus.from_frame.")
-    return as_documents(data, usual_column, paths)
 
 
 def _embeddings_argument(source: Any) -> str:
@@ -65,11 +48,7 @@ def _embeddings_argument(source: Any) -> str:
     return ", embeddings=True" if source is True else ", embeddings=vectors"
 
 
-def _as_stored(names: str | Sequence[str] | None) -> str | tuple[str, ...] | None:
-    return names if names is None or isinstance(names, str) else tuple(names)
-
-
-class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicModel]):
+class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StudiedTopics):
     """Latent Dirichlet allocation by collapsed Gibbs sampling.
 
     Wherever documents are taken, they may be a `Corpus`, a document-term matrix, strings, token
@@ -203,15 +182,8 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
             self._adopt(stop.partial)
             raise KeyboardInterrupt from None
 
-    def _adopt(self, model: TopicModel) -> Self:
-        """The other fitted attributes are properties, and `feature_names_in_` belongs to the input."""
-        self._model = model
-        self.n_features_in_ = len(model.estimates.vocabulary)
-        self._describe_comparison(recommend(model.trials, model.beats_noise) if model.trials else None)
-        return self
-
     def _documents(self, X: Any, reset: bool) -> Documents:
-        if (documents := _documents_in(X, None if reset else self._fitted.outline.text_column)) is not None:
+        if (documents := documents_in(X, None if reset else self._fitted.outline.text_column)) is not None:
             return documents
         if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns):
             if reset:
@@ -231,183 +203,36 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
             return unwrap(X)
         return outline.prepare(self._documents(X, reset=False))
 
-    # What was found
-
-    @property
-    def components_(self) -> FloatArray:
-        """p(word | topic), of shape (topics, words). Rows sum to 1."""
-        return self._fitted.estimates.phi
-
-    @property
-    def doc_topic_(self) -> FloatArray:
-        """p(topic | document) for the training documents, averaged over the samples."""
-        return self._fitted.documents.theta
-
-    @property
-    def topic_shares_(self) -> FloatArray:
-        """Each topic's share of the training tokens."""
-        return self._fitted.estimates.shares
-
-    @property
-    def assignments_(self) -> IntArray:
-        """The chain's last topic for each token, in the input's order. A matrix row's tokens go by column."""
-        return self._fitted.state.assignments.astype(np.int32)
-
-    @property
-    def log_likelihood_(self) -> float:
-        """log p(w, z) of the chain's last state."""
-        return self._fitted.log_likelihood
-
-    @property
-    def doc_topic_prior_(self) -> FloatArray:
-        """α for each topic, as learned or given."""
-        return self._fitted.estimates.alpha.copy()
-
-    @property
-    def topic_word_prior_(self) -> float:
-        """β, as learned or given."""
-        return self._fitted.estimates.beta
-
-    @property
-    def n_components_(self) -> int:
-        """The number of topics: the recommended one, if several were compared."""
-        return self._fitted.n_topics
-
-    @property
-    def n_iter_(self) -> int:
-        """The sweeps that the chain has made in all."""
-        return self._fitted.sweeps
-
-    @property
-    def vocabulary_(self) -> list[str]:
-        """The word of each column of `components_`. A plain matrix's words are its column numbers."""
-        return list(self._fitted.estimates.vocabulary)
-
-    @property
-    def topic_names_(self) -> dict[int, str]:
-        """The names of the topics that have one."""
-        return dict(self._fitted.names)
-
-    @property
-    def trace_(self) -> pd.Series:
-        """log p(w, z) at every tenth sweep."""
-        sweeps, values = self._fitted.trace.T
-        return pd.Series(values, pd.Index(sweeps.astype(int), name="sweep"), name="log_likelihood")
-
-    @property
-    def convergence_(self) -> diagnostics.Verdict:
-        """Whether the trace has settled (`.converged`), and that in a sentence (`.text`)."""
-        return diagnostics.convergence(self._fitted)
-
-    @property
-    def stability_(self) -> FloatArray | None:
-        """The probability mass that each topic shares with its match in the other chains, if any were run."""
-        return mean_overlaps(self._fitted)
-
-    @property
-    def n_stable_(self) -> int | None:
-        """How many topics the other chains found again, better than noise would explain, if any were run."""
-        stability = judge_stability(self._fitted, self.has_topics_)
-        return stability.n_stable if stability else None
-
-    @property
-    def has_topics_(self) -> bool | None:
-        """Whether the corpus's words go together more than shuffled ones. Without the chain it may be unknown."""
-        return noise.has_topics(self._fitted)
-
-    def top_words(
-        self, n: int = 10, ranking: str = "probability", weight: float | None = None, *, vocabulary: Any = None
-    ) -> list[list[str]]:
-        """Return each topic's best words by "probability", "relevance" or "frex".
-
-        `weight` is relevance's λ (0.6) or FREX's weight on exclusivity (0.5). After a fit on a plain
-        matrix, pass its `vocabulary`, such as a vectorizer's `get_feature_names_out()`.
-        """
-        words = self.vocabulary_ if vocabulary is None else list(map(str, vocabulary))
-        if len(words) != self.n_features_in_:
-            raise InputError(f"The vocabulary has {len(words):,} words, and the model {self.n_features_in_:,}.")
-        return [[words[word] for word in row] for row in rankings.top_words(self._fitted.estimates, n, ranking, weight)]
-
-    def name_topics(self, names: Mapping[int, str] | Sequence[str]) -> "LDA":
-        """Name topics, in place. The names are saved with the model and shown in its report."""
-        return self._adopt(self._fitted.named(names))
-
-    def merge_topics(self, topics: Merges) -> "LDA":
-        """Return a new model in which these topics are one: `[3, 7]`, `[[3, 7], [1, 2]]` or `"3+7,1+2"`.
-
-        Their counts are added. A merged topic takes the place of its first part, and later topics move down.
-        """
-        return copy.copy(self)._adopt(
-            merge_topics(self._fitted, new_numbers(topics, self.n_components_)).made_by(
-                f"lda = lda.merge_topics({topics!r})"
-            )
-        )
-
-    def topic_tree(self) -> pd.DataFrame:
-        """Return the tree of topics by likeness: a row for each join, written as `merge_topics` takes it."""
-        return tree_table(grow_tree(self.components_, self._fitted.estimates.by_size))
-
-    def topic_table(self) -> pd.DataFrame:
-        """Return a row for each topic: words, share with its interval, coherence, exclusivity and flag."""
-        return self._study(Questions()).topics
-
-    def word_table(self, n: int = 10, level: float = 0.95) -> pd.DataFrame:
-        """Return each topic's top words, with their probabilities and credible intervals."""
-        return tables.word_table(self._fitted.estimates, rankings.top_words(self._fitted.estimates, n), level)
-
-    def doc_topic_interval(self, level: float = 0.95) -> tuple[FloatArray, FloatArray]:
-        """Return the lower and upper credible bounds of `doc_topic_`."""
-        return self._fitted.documents.interval(level)
-
-    def token_topics(self, documents: int | Sequence[int] | None = None, n_samples: int = 20) -> Any:
-        """Return each token's distribution over topics, as a sparse (tokens, topics) array.
-
-        It covers the training documents at these positions, or all. A copy of the chain is run on
-        for ten sweeps a sample.
-        """
-        rows = np.arange(self._fitted.corpus.n_documents)
-        try:
-            rows = rows if documents is None else np.atleast_1d(rows[np.asarray(documents, int)])
-        except IndexError:
-            raise InputError(f"The training documents are numbered 0 to {len(rows) - 1}, not {documents!r}.") from None
-        return fitting.token_topics(self._fitted, rows, n_samples, Execution(self._threads))
-
     # New documents, and evaluation
 
     def transform(self, X: Any, *, embeddings: Any = None) -> FloatArray:
         """Return the topic shares of any documents. Each one's result is the same in any batch.
 
         After a fit with an array of `embeddings`, give these documents' rows. A model's encoder is used if this
-        machine has it; `embeddings=True` allows its download.
+        machine has it; `embeddings=True` allows its download. Without vectors, such a model refuses.
         """
         corpus = self._prepare(X)
         with self._progress() as watch:
             found = new_shares(self._fitted, corpus, self.date_order, embeddings, Work(self._threads, watch))
-        for caution in found.cautions:
-            warnings.warn(caution, stacklevel=3)
+        warn_caller(found.cautions)
         return found.shares
 
     def fit_transform(self, X: Any, y: object = None, *, embeddings: Any = None, **options: Any) -> FloatArray:
         """Fit, and return what `transform` gives the same documents. It takes the keywords of `fit`."""
         return self.fit(X, y, embeddings=embeddings, **options).transform(X, embeddings=embeddings)
 
-    def _problem(self, X: Any) -> tuple[Any, ...]:
-        model = self._fitted
-        return (
-            model.estimates.phi,
-            model.estimates.alpha,
-            self._prepare(X).passage_tokens,
-            model.plan.seed,
-            self._threads,
-        )
-
     def perplexity(self, X: Any) -> float:
         """Return the perplexity of half of each document, given the other half. Lower is better."""
-        return evaluation.complete_documents(*self._problem(X)).perplexity
+        estimates, seed = self._fitted.estimates, self._fitted.plan.seed
+        tokens = self._prepare(X).passage_tokens
+        return evaluation.complete_documents(estimates.phi, estimates.alpha, tokens, seed, self._threads).perplexity
 
     def score(self, X: Any, y: object = None, *, n_particles: int = evaluation.PARTICLES) -> float:
         """Return the log-likelihood of the documents in all, by the left-to-right estimator."""
-        return float(evaluation.left_to_right(*self._problem(X), n_particles).log_likelihoods.sum())  # type: ignore[call-arg]
+        estimates, seed = self._fitted.estimates, self._fitted.plan.seed
+        tokens = self._prepare(X).passage_tokens
+        found = evaluation.left_to_right(estimates.phi, estimates.alpha, tokens, seed, self._threads, n_particles)
+        return float(found.log_likelihoods.sum())
 
     def coherence(self, X: Any = None, measure: str = "npmi", n_words: int = rankings.TOP) -> FloatArray:
         """Return each topic's "npmi" or "umass" coherence in these documents, or in the training corpus."""
@@ -425,164 +250,10 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[TopicMode
         where the topic changes. A `penalty` above 1 gives fewer passages, and below 1 more.
         """
         model = self._fitted
-        documents = _documents_in([text] if isinstance(text, str) else text, model.outline.text_column)
+        documents = documents_in([text] if isinstance(text, str) else text, model.outline.text_column)
         return segment(model, (documents or from_counts(text)).content, method, penalty, self._threads).table
 
-    # Covariates, time and groups
-
-    def _study(self, questions: Questions, data: Any = None) -> Study:
-        model = self._fitted
-        if data is not None:
-            documents = _documents_in(data, model.outline.text_column, paths=True) or from_counts(data)
-            model = with_data(model, documents, questions.columns)
-        study = Study.of(model, questions, self._threads)
-        for warning in study.warnings():
-            warnings.warn(warning, stacklevel=3)
-        return study
-
-    def _effects(self, asked: Questions, data: Any) -> Study:
-        self._fitted.require_chain()
-        questions = asked.after(self._fitted.questions)._replace(time=None, by=None)
-        if not questions.covariates:
-            raise InputError("The model was fitted without covariates. Name some, as in effects(['treatment']).")
-        return self._study(questions, data)
-
-    def effects(
-        self,
-        covariates: str | Sequence[str] | None = None,
-        *,
-        unit: str | None = None,
-        numeric: str | Sequence[str] | None = None,
-        categorical: str | Sequence[str] | None = None,
-        date_order: str | None = None,
-        data: Any = None,
-    ) -> pd.DataFrame:
-        """Return each term's effect on each topic's expected share, its 95% interval and its false discovery rate `q`.
-
-        An effect is the change from the first level, or for one unit, averaged over the documents. `covariates` other
-        than the model's own are estimated with the topics held fixed. `unit` names a column whose documents share a
-        source. `data` is as in `trends`.
-        """
-        asked = Questions(None, None, unit, date_order, *map(_as_stored, (covariates, categorical, numeric)))
-        return self._effects(asked, data).effect_table()
-
-    def curves(
-        self,
-        covariates: str | Sequence[str] | None = None,
-        *,
-        unit: str | None = None,
-        numeric: str | Sequence[str] | None = None,
-        categorical: str | Sequence[str] | None = None,
-        date_order: str | None = None,
-        data: Any = None,
-    ) -> pd.DataFrame:
-        """Return each topic's expected share along each covariate that is a number. The arguments are `effects`'."""
-        asked = Questions(None, None, unit, date_order, *map(_as_stored, (covariates, categorical, numeric)))
-        if (table := self._effects(asked, data).curve_table()) is None:
-            raise InputError("No covariate is a number with three values or more, so there is no curve.")
-        return table
-
-    def trends(
-        self, time: str, *, unit: str | None = None, date_order: str | None = None, data: Any = None
-    ) -> pd.DataFrame:
-        """Return each topic's smoothed share over a metadata column, with 95% bounds and a verdict.
-
-        After `load`, pass the training documents or their path as `data`, if the column was not saved.
-        """
-        found = self._study(Questions(time, None, unit, date_order), data).prevalence
-        return pd.merge(found.trend_table(), found.change_table(), on="topic")
-
-    def compare_groups(
-        self,
-        by: str,
-        *,
-        time: str | None = None,
-        unit: str | None = None,
-        date_order: str | None = None,
-        data: Any = None,
-    ) -> pd.DataFrame:
-        """Return each topic's share in each group, and whether the groups differ once time is allowed for.
-
-        `data` is as in `trends`.
-        """
-        return self._study(Questions(time, by, unit, date_order, categorical=(by,)), data).prevalence.group_table()
-
-    def wording(
-        self,
-        by: str,
-        *,
-        time: str | None = None,
-        unit: str | None = None,
-        date_order: str | None = None,
-        data: Any = None,
-    ) -> pd.DataFrame:
-        """Return the words that lean towards each group within each topic, and whether it clearly `favoured` them.
-
-        The values of `by` are taken as groups, even if they are numbers. `data` is as in `trends`.
-        """
-        self._fitted.require_chain()
-        return self._study(Questions(time, by, unit, date_order, categorical=(by,)), data).wording[0].table
-
-    def cooccurrence(self, *, unit: str | None = None, data: Any = None) -> pd.DataFrame:
-        """Return a row for each pair of topics: the correlation of their shares, and whether they occur `together`."""
-        self._fitted.require_chain()
-        units = self._study(Questions(unit=unit), data).design.unit_codes if unit else None
-        return find_cooccurrence(self._fitted, list(range(self.n_components_)), units).table()
-
-    # Saving and exchange
-
-    def _save(self, model: TopicModel, path: PathLike) -> None:
-        save_model(model, path)
-
-    def report(
-        self,
-        path: PathLike,
-        data: Any = None,
-        *,
-        time: str | None = None,
-        by: str | None = None,
-        unit: str | None = None,
-        date_order: str | None = None,
-        covariates: str | Sequence[str] | None = None,
-        numeric: str | Sequence[str] | None = None,
-        categorical: str | Sequence[str] | None = None,
-        figures: str | None = None,
-        merge: Merges | None = None,
-    ) -> None:
-        """Write the report as one HTML file; with `figures="svg"` or `"png"`, also a folder `figures` beside it.
-
-        After `load`, pass the training documents or their path as `data`, to have passages quoted and to ask
-        about columns that were not saved. Without its chain, a model gives a report of its words alone.
-        `merge` reports on the model that `merge_topics` would return.
-        """
-        columns = {"time": time, "by": by, "unit": unit, "date_order": date_order}
-        terms = {"covariates": covariates, "categorical": categorical, "numeric": numeric}
-        self._write_report(self._result(data, merge, **columns, **terms), path, figures)
-
-    def _result(self, data: Any = None, merge: Merges | None = None, **questions: Any) -> FitResult:
-        from latentia.topics.result import TopicResult
-
-        stored: dict[str, Any] = {name: _as_stored(value) for name, value in questions.items()}
-        asked = Questions(**stored)
-        lda = self if merge is None else self.merge_topics(merge)
-        return TopicResult(lda._study(asked.after(self._fitted.questions), data))
-
-    def to_pyldavis(self) -> dict[str, Any]:
-        """Return the arguments of `pyLDAvis.prepare`, set so that it keeps the topics' numbers."""
-        model = self._fitted
-        return {
-            "topic_term_dists": model.estimates.phi,
-            "doc_topic_dists": model.documents.theta,
-            "doc_lengths": model.corpus.lengths,
-            "vocab": self.vocabulary_,
-            "term_frequency": model.estimates.word_counts,
-            "sort_topics": False,
-            "start_index": 0,
-        }
-
-    def to_mallet(self, folder: PathLike) -> None:
-        """Write MALLET's state, doc-topics and topic-keys files into a folder, with the tokens."""
-        mallet.write_mallet(self._fitted, Path(folder))
+    # Exchange
 
     @classmethod
     def from_mallet(cls, path: PathLike, *, optimize_priors: bool | None = None, random_state: Seed = None) -> "LDA":
