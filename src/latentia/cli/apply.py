@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from latentia.cli.options import Common, Embed, Input, Inputs, Types, embeddings_of, keywords
+from latentia.cli.options import Common, DateOrder, Embed, Input, Inputs, Types, embeddings_of, keywords
 from latentia.cli.runner import running
 from latentia.core.errors import InputError
 from latentia.families import FAMILIES
@@ -14,6 +14,7 @@ def apply(
     /,
     *,
     embed: Embed = None,
+    date_order: DateOrder = None,
     common: Common = Common(),
     reading: Input = Input(),
     types: Types = Types(),
@@ -40,6 +41,7 @@ def apply(
         family, fitted = load_family(model)
     if embed is not None and family.name != "topics":
         raise InputError("--embed is for topic models, and this is not one. Leave it out.")
+    options = keywords(reading, types) | ({"date_order": date_order} if date_order else {})
     with running(common, family.name, [family.applied], inputs, run="applied", model=model_path(model)) as run:
         own = {"embeddings": embeddings_of(embed), "watch": run.terminal.watch} if family.name == "topics" else {}
-        run.finish(family.module("result").apply_model(fitted, inputs, keywords(reading, types), run.threads, **own))
+        run.finish(family.module("result").apply_model(fitted, inputs, options, run.threads, **own))

@@ -5,7 +5,18 @@ from typing import Annotated, Literal
 
 from cyclopts import App, Group, Parameter
 
-from latentia.cli.options import Common, Input, OneInput, Types, Words, compares, keywords, parse_sizes
+from latentia.cli.options import (
+    Common,
+    Input,
+    OneInput,
+    Types,
+    Weights,
+    WeightsAre,
+    Words,
+    compares,
+    keywords,
+    parse_sizes,
+)
 from latentia.cli.runner import running
 from latentia.wording import counted
 
@@ -23,8 +34,8 @@ class ClusterFlags:
     """Give every column a standard deviation of 1, even where they are alike. Centres stay in the original units."""
     raw: bool = False
     """Take only the numbers, exactly as they are: no scaling, logarithms, categories, or rows with gaps."""
-    weights: str | None = None
-    """The column of the rows' weights, or counts."""
+    weights: Weights = None
+    weights_are: WeightsAre = None
     starts: int = 1
     """Independent starts, each with its local search. Default 1."""
     iterations: int = 1000
@@ -66,7 +77,11 @@ def fit(
     sizes = parse_sizes(model.k)
     with running(common, "cluster", table_names(False, compares(sizes)), [table], figures=model.figures) as run:
         settings = ClusterSettings(n_init=model.starts, max_iter=model.iterations, seed=run.seed)
-        options = keywords(reading, types) | text_keywords(words, run.threads) | {"weights": model.weights}
+        options = (
+            keywords(reading, types)
+            | text_keywords(words, run.threads)
+            | {"weights": model.weights, "weights_are": model.weights_are}
+        )
         data = training_data(Dataset(table, options), model.metric, raw=model.raw)
         run.expect(*table_names(has_words=bool(data.features.rules), compares=False))
         size = [] if data.features.rules else [f"{counted(len(data.rows.used), 'row')}."]

@@ -10,6 +10,7 @@ from latentia.cli.emissions import CovarianceFlag, EmissionFlag, parse_emission
 from latentia.cli.options import (
     Common,
     Covariates,
+    DateOrder,
     Input,
     OneInput,
     Scheduler,
@@ -60,8 +61,7 @@ class Steps:
     """The column that tells the sequences apart."""
     time: str | None = None
     """Sort the steps by this column of numbers or dates."""
-    date_order: Literal["dmy", "mdy"] | None = None
-    """How to read 01/02/2024, where no other date settles it."""
+    date_order: DateOrder = None
     target: str | None = None
     """The column of known states. An empty cell is an unknown one."""
     states: str | None = None

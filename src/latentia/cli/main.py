@@ -12,8 +12,8 @@ from cyclopts import App, CycloptsError, Parameter
 import latentia
 from latentia.cli import corpus, topics
 from latentia.cli.apply import apply
-from latentia.cli.runner import COMMAND_LINE
-from latentia.cli.spelling import as_flag
+from latentia.cli.runner import COMMAND_LINE, SPELLING
+from latentia.cli.spelling import CommandSpelling
 from latentia.cli.terminal import say, silence
 from latentia.core.errors import InputError
 from latentia.core.parameters import spelled_by
@@ -40,7 +40,8 @@ def main(arguments: Sequence[str]) -> int:
     COMMAND_LINE.set(("latentia", *arguments))
     try:
         command, bound, _ = app.parse_args(list(arguments), exit_on_error=False)
-        with spelled_by(as_flag):
+        SPELLING.set(CommandSpelling(app, app.parse_commands(list(arguments))[0]))
+        with spelled_by(SPELLING.get()):
             command(*bound.args, **bound.kwargs)
     except CycloptsError:  # already shown
         return 2

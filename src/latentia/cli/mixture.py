@@ -10,10 +10,13 @@ from latentia.cli.emissions import CovarianceFlag, EmissionFlag, parse_emission
 from latentia.cli.options import (
     Common,
     Covariates,
+    DateOrder,
     Input,
     OneInput,
     Scheduler,
     Types,
+    Weights,
+    WeightsAre,
     Words,
     compares,
     keywords,
@@ -33,13 +36,14 @@ class MixtureFlags:
     """The number of classes; or several to compare, as 1..6. By default 1..6, or as many as there are labels."""
     target: str | None = None
     """The column of known classes. An empty cell is an unknown one."""
-    weights: str | None = None
-    """The column of the rows' weights, or counts."""
+    weights: Weights = None
+    weights_are: WeightsAre = None
     poisson: str | None = None
     """Take these columns as Poisson counts, as A,B. --numeric makes columns Gaussian."""
     emission: EmissionFlag = None
     covariance: CovarianceFlag = "auto"
     covariates: Covariates = None
+    date_order: DateOrder = None
     outcomes: str | None = None
     """Compare the classes on these columns, as a,b. They do not shape the classes."""
     assignment: Literal["soft", "hard"] = "soft"
@@ -100,7 +104,12 @@ def fit(
             covariance=model.covariance,
         )
         options = keywords(reading, types) | text_keywords(words, run.threads)
-        options |= {"target": model.target, "weights": model.weights}
+        options |= {
+            "target": model.target,
+            "date_order": model.date_order,
+            "weights": model.weights,
+            "weights_are": model.weights_are,
+        }
         data = training_data(
             Dataset(table, options),
             emission=parse_emission(model.emission),

@@ -9,7 +9,7 @@ from cyclopts import App, Group, Parameter
 from latentia.cli.network_flags import Encoding, Repeated, Source, files_of, sampling_settings
 from latentia.cli.network_graph import compare, independent, show
 from latentia.cli.network_inference import explain, query, sample
-from latentia.cli.options import Common, Input, OneInput, Types, keywords
+from latentia.cli.options import Common, Input, OneInput, Types, Weights, WeightsAre, keywords
 from latentia.cli.runner import running
 from latentia.report.result import PlainResult
 
@@ -39,8 +39,8 @@ class LearningFlags:
     """Instead, add this to every count."""
     hidden: Repeated = ()
     """A variable of the graph that has no column, with its number of states, as VAR=2."""
-    weights: str | None = None
-    """The column of the rows' weights, or counts."""
+    weights: Weights = None
+    weights_are: WeightsAre = None
     starts: int | None = None
     """The starts of the search, by default 4. With --graph those of EM: 16 with a hidden variable, and else 1."""
     bootstrap: int = 0
@@ -96,7 +96,9 @@ def fit(
             threads=run.threads,
         )
         graph = None if model.graph is None else open_network(model.graph, None)
-        sheet = sheet_of(Dataset(table, keywords(reading, types) | {"weights": model.weights}))
+        sheet = sheet_of(
+            Dataset(table, keywords(reading, types) | {"weights": model.weights, "weights_are": model.weights_are})
+        )
         fitted = learn(sheet, graph, learning, run.terminal.watch)
         assert fitted.training
         fitted.training = fitted.training._replace(command=run.command)

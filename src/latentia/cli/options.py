@@ -63,6 +63,14 @@ Covariates = Annotated[
     str | None,
     Parameter(help="Columns to regress on, as a,b. An interaction is a:b, and a curve is smooth(x)."),
 ]
+DateOrder = Annotated[
+    Literal["dmy", "mdy"] | None, Parameter(help="How to read 01/02/2024, where no other date settles it.")
+]
+Weights = Annotated[str | None, Parameter(help="The column of the rows' weights, or counts.")]
+WeightsAre = Annotated[
+    Literal["counts", "sampling"] | None,
+    Parameter(help="Whether those count rows, or are a survey's and get rescaled to a mean of 1."),
+]
 
 
 @Parameter(name="*", group=Group("Reading the input", sort_key=9))
@@ -103,8 +111,6 @@ class Types:
     """Cells that stand for a gap, as NA,99. An empty cell does, unless it is a tick box."""
     order: Annotated[list[str] | None, Parameter(consume_multiple=False)] = None
     """A column's levels from low to high, as COLUMN=a,b,c. Repeat it for more columns."""
-    weights_are: Literal["counts", "sampling"] | None = None
-    """Whether weights count rows, or are a survey's and get rescaled to a mean of 1."""
 
 
 @Parameter(name="*", group=Group("Preparing text", sort_key=2))

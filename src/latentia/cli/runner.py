@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from latentia.cli.options import Common
+from latentia.cli.spelling import CommandSpelling
 from latentia.cli.terminal import Terminal
 from latentia.core.errors import InputError
 from latentia.core.signals import held_interrupt
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from latentia.io.folder import OutputFolder
 
 COMMAND_LINE: contextvars.ContextVar[tuple[str, ...]] = contextvars.ContextVar("command_line", default=())
+SPELLING: contextvars.ContextVar[CommandSpelling] = contextvars.ContextVar("spelling")
 
 
 class Run:
@@ -119,6 +121,8 @@ def running(
         raise InputError("--figures writes files. Say where with -o FOLDER.")
     if common.output is not None and family is None:
         raise InputError("This command has no folder of results, so -o has no use. --json prints them for programs.")
+    if family is not None:
+        SPELLING.get().family = family
     with contextlib.ExitStack() as stack:
         folder = None
         if common.output is not None and family is not None:

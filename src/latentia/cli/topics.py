@@ -14,6 +14,7 @@ from latentia.cli.options import (
     RUNNING,
     Common,
     Covariates,
+    DateOrder,
     Embed,
     Input,
     Inputs,
@@ -76,8 +77,11 @@ class Report:
     """Columns of --covariates or --by to take as numbers, as A,B. Their other cells are gaps."""
     categorical: str | None = None
     """Columns of --covariates or --by whose numbers are codes of groups, as A,B."""
-    date_order: Literal["dmy", "mdy"] | None = None
-    """How to read 01/02/2024, where no other date settles it."""
+    date_order: DateOrder = None
+    decimal: Literal[".", ","] | None = None
+    """The decimal sign in --covariates or --by, where a cell like 1,234 leaves it open."""
+    missing: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
+    """Cells of --covariates or --by that stand for a gap, as NA,99."""
     names: tuple[str, ...] = ()
     """Name topics, as "0=War,3=Tax", or by a file of such lines, or by an edited topics.csv."""
     figures: Literal["svg", "png"] | None = None
@@ -113,9 +117,7 @@ def _studying(
         raise InputError("--mallet and --token-topics write files. Say where with -o FOLDER.")
     if common.output is None and long.checkpoint_every is not None and not long.scheduler:
         raise InputError("--checkpoint-every writes files. Say where with -o FOLDER.")
-    questions = Questions(
-        report.time, report.by, report.unit, report.date_order, report.covariates, report.categorical, report.numeric
-    )
+    questions = Questions(**{name: getattr(report, name) for name in Questions._fields})
     files = [CHAIN_FILE, *table_names(questions, compares=False)]
     if report.mallet:
         files += [f"mallet/{name}" for name in FILES]
@@ -166,9 +168,7 @@ def _fit(
             n_blocks=flags.blocks,
             seed=command.run.seed,
             seed_words=seeds or None,
-            covariates=CovariateRequest.of(
-                report.covariates, ColumnTypes(report.numeric, report.categorical, report.date_order)
-            ),
+            covariates=CovariateRequest.of(report.covariates, ColumnTypes.of(command.questions)),
         )
         n_chains = check_chains(flags.chains)
         corpus = read()

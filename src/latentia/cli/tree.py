@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from cyclopts import App, Group, Parameter
 
-from latentia.cli.options import Common, Input, OneInput, Types, keywords
+from latentia.cli.options import Common, Input, OneInput, Types, Weights, WeightsAre, keywords
 from latentia.cli.runner import running
 from latentia.core.errors import InputError, whole_number
 from latentia.report.result import PlainResult
@@ -34,8 +34,8 @@ class TreeFlags:
     """Prune as Weka's J48 does (its default is 0.25; lower prunes more), and not by cross-validation."""
     shrinkage: float | None = None
     """The rows that a parent's estimate counts for in its child's; 0 for none. By default learned, and for id3 0."""
-    weights: str | None = None
-    """The column of the rows' weights, or counts."""
+    weights: Weights = None
+    weights_are: WeightsAre = None
     class_weight: tuple[str, ...] = ()
     """balanced, or CLASS=WEIGHT, once for each class to weigh."""
     folds: int = 10
@@ -139,7 +139,13 @@ def fit(
     class_weight = _class_weight(model.class_weight)
     with running(common, "tree", [*TABLES, *PICTURES], [table], figures=model.figures) as run:
         plan = ValidationSettings(folds=model.folds, seed=run.seed, threads=run.threads, watch=run.terminal.watch)
-        sheet = sheet_of(Dataset(table, keywords(reading, types) | {"target": model.target, "weights": model.weights}))
+        sheet = sheet_of(
+            Dataset(
+                table,
+                keywords(reading, types)
+                | {"target": model.target, "weights": model.weights, "weights_are": model.weights_are},
+            )
+        )
         truth = read_target(sheet)
         settings = replace(settings, algorithm=_algorithm(model, truth.target, isinstance(truth, Measured)))
         schema, rows = learn_rows(sheet)

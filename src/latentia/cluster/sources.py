@@ -15,7 +15,15 @@ from latentia.core.errors import InputError
 from latentia.core.memory import require_memory
 from latentia.core.parameters import parameter
 from latentia.data import columns as kinds
-from latentia.data.choosing import Chosen, Needs, choose_variables, describe_choice, schema_of, usable_columns
+from latentia.data.choosing import (
+    Chosen,
+    Needs,
+    choose_variables,
+    describe_choice,
+    note_unused_weights,
+    schema_of,
+    usable_columns,
+)
 from latentia.data.dataset import Dataset, sheet_of
 from latentia.data.identity import is_personal
 from latentia.data.prose import corpus_in, new_documents, whole_documents
@@ -141,6 +149,7 @@ def _choose_mixed(sheet: Sheet) -> Chosen:
 def _learn_table(sheet: Sheet, is_mixed: bool, keep_gaps: bool) -> tuple[Features, ClusterRows]:
     chosen = _choose_mixed(sheet) if is_mixed else choose_variables(sheet, _NUMBERS)
     describe_choice(sheet, chosen, warn=False)
+    note_unused_weights(sheet, chosen.schema)
     variables = chosen.schema.variables
     rows = _table_rows(sheet, variables, [variable.name for variable in variables], chosen.values, keep_gaps)
     if not rows.used.any():

@@ -18,6 +18,7 @@ from latentia.wording import listed, shorten
 
 _ANSWER = re.compile(r"(true[ _]?)?(labels?|class|cluster|target|truth)", re.IGNORECASE)
 _TOPIC_SHARE = re.compile(r"topic_\d+")
+_WEIGHTS = re.compile(r"(sampl(e|ing)|survey|final|p|f)?[ _]?(weights?|wt|wgt)", re.IGNORECASE)
 _LISTED = 30
 
 
@@ -208,6 +209,14 @@ def without_constants(sheet: Sheet, chosen: Chosen, named: Iterable[Any]) -> Cho
         for column in chosen.columns
     ]
     return Chosen(schema_of(sheet, variables), kept, columns)
+
+
+def note_unused_weights(sheet: Sheet, schema: Schema) -> None:
+    """Point out a variable that may be a survey's weights. Its name cannot tell those from a body's weight."""
+    for variable in schema.variables if not sheet.exact and sheet.weights_column is None else ():
+        if not variable.levels and _WEIGHTS.fullmatch(str(variable.name)):
+            remedy = parameter("weights", variable.name)
+            sheet.note(f"{variable.name!r} is modelled. If it holds the rows' weights, pass {remedy}.")
 
 
 def describe_choice(sheet: Sheet, chosen: Chosen, uses: Sequence[str] | None = None, warn: bool = True) -> None:

@@ -48,11 +48,11 @@ class Outcome(NamedTuple):
 
 
 def read_outcome(sheet: Sheet, name: str, used: BoolArray) -> OutcomeColumn:
-    """Return a column as numbers or as a category, which two values are too. It must vary in the `used` rows."""
+    """Return a column as numbers or as a category, which two values or a few codes are. It must vary in `used` rows."""
     sheet.find_boxes([name], lists=False)
     (column,) = sheet.typed([name])
-    is_flag = column.numbers is not None and pd.Series(column.numbers).nunique() == 2
-    is_number = column.numbers is not None and (not is_flag or name in sheet.listed_in("numeric"))
+    are_codes = column.numbers is not None and (pd.Series(column.numbers).nunique() == 2 or sheet.has_codes(column))
+    is_number = column.numbers is not None and (not are_codes or name in sheet.listed_in("numeric"))
     if is_number or column.kind == kinds.EMPTY:
         variable = Variable(str(name), decimal=column.decimal, label=sheet.label(name))
         values = sheet.numbers(column if column.kind == kinds.EMPTY else column._replace(kind=kinds.NUMBER)).copy()

@@ -11,7 +11,7 @@ import scipy.sparse
 from latentia.core.arrays import sample_weights
 from latentia.core.errors import InputError
 from latentia.core.parameters import parameter
-from latentia.data.choosing import Needs, usable_columns
+from latentia.data.choosing import Needs, note_unused_weights, usable_columns
 from latentia.data.covariates import is_complete, learn_design, read_covariates
 from latentia.data.dataset import Dataset, sheet_of
 from latentia.data.known import Known, given_known, known_of
@@ -96,6 +96,7 @@ def _learn_sheet(
     sheet.taken = []  # they stay among the schema's columns, for which an array's columns stand
     if corpus is None:
         observed, values = learn_variables(sheet, needs, usable_columns(sheet, needs, aside), choices)
+        note_unused_weights(sheet, observed.schema)
         features = Features(observed.schema, observed.distributions)
         return features, rows_of(features, sheet, values, None)
     named = {*sheet.listed_in("columns"), *sheet.typed_by_user, *needs.numeric} - {corpus.text_column, *aside}
@@ -113,7 +114,9 @@ def _with_roles(data: TrainingRows, sheet: Sheet, covariates: Any, outcomes: Any
     rows = data.rows
     columns = [read_outcome(sheet, name, data.known.weights > 0) for name in names]
     if columns:
-        rows = rows._replace(notes=[*rows.notes, f"Outcomes, which do not shape the classes: {listed(names, 30)}."])
+        kinds = (f"{own.variable.name!r} ({'categories' if own.variable.levels else 'a number'})" for own in columns)
+        note = f"Outcomes, which do not shape the classes: {', '.join(kinds)}."
+        rows = rows._replace(notes=[*rows.notes, note])
     return data._replace(rows=rows, outcomes=columns)
 
 

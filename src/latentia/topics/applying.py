@@ -8,7 +8,7 @@ from latentia.core.arrays import BoolArray, FloatArray
 from latentia.text.prepared import Prepared
 from latentia.topics.analysis.inference import transform
 from latentia.topics.covariates import new_prior
-from latentia.topics.model import TopicModel
+from latentia.topics.model import Questions, TopicModel
 from latentia.topics.sampler.document_priors import DocumentPrior
 from latentia.topics.vectors.new_documents import guided_priors
 from latentia.topics.vectors.passages import Work
@@ -31,9 +31,9 @@ def known_documents(model: TopicModel, corpus: Prepared, guide: FloatArray | Non
     return known
 
 
-def new_shares(model: TopicModel, corpus: Prepared, date_order: str | None, embeddings: Any, work: Work) -> NewShares:
-    """Infer the shares of documents that were prepared by the model's rules."""
-    prior, cautions = new_prior(model, corpus, date_order)
+def new_shares(model: TopicModel, corpus: Prepared, asked: Questions, embeddings: Any, work: Work) -> NewShares:
+    """Infer the shares of documents that were prepared by the model's rules. `asked` says how to read covariates."""
+    prior, cautions = new_prior(model, corpus, asked)
     guide = guided_priors(model.guide, corpus, embeddings, work)
     if guide is not None:
         prior = (prior or DocumentPrior())._replace(guide=guide)

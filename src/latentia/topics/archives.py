@@ -90,6 +90,8 @@ _QUESTIONS = Record(
     covariates=added(optional(_names), None),
     categorical=added(optional(_names), None),
     numeric=added(optional(_names), None),
+    decimal=added(optional(str), None),
+    missing=added(optional(_names), None),
 )
 _TRIAL = Record(
     Trial,
@@ -199,7 +201,9 @@ def _read_prior(archive: Archive, plan: Plan, n_passages: int) -> DocumentPrior 
 def model_archive(model: TopicModel, digest: str) -> Archive:
     """Return a model file's content, which names its chain by the digest."""
     archive = _shared_parts(model)
-    archive.fields.update(outline=_OUTLINE.write(model.outline), chain_digest=digest)
+    asked = model.questions
+    reading = Questions(date_order=asked.date_order, decimal=asked.decimal, missing=asked.missing)
+    archive.fields.update(outline=_OUTLINE.write(model.outline), chain_digest=digest, reading=_QUESTIONS.write(reading))
     archive.arrays.update(frequencies=model.estimates.word_counts)
     return archive
 
@@ -302,6 +306,7 @@ def _read_shared_parts(archive: Archive, outline: CorpusOutline, word_counts: In
         ),
         beats_noise=optional(bool).read(fields.get("beats_noise")),
         merged_from=many(many(count)).read(fields.get("merged_from", ())),
+        questions=optional(_QUESTIONS).read(fields.get("reading")) or Questions(),
     )
     if len(model.merged_from) not in (0, plan.n_topics):
         raise ValueError("its merged topics do not add up")

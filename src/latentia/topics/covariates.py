@@ -16,7 +16,7 @@ from latentia.data.schema import Roles
 from latentia.data.sheet import Sheet
 from latentia.io.table import Table, find_column, name_list
 from latentia.text.prepared import Prepared
-from latentia.topics.model import TopicModel
+from latentia.topics.model import Questions, TopicModel
 from latentia.topics.sampler.document_priors import DocumentPrior, Features
 from latentia.wording import counted, listed
 
@@ -32,12 +32,19 @@ class ColumnTypes(NamedTuple):
     numeric: Names = None
     categorical: Names = None
     date_order: str | None = None
+    decimal: str | None = None
+    missing: Names = None
 
     @classmethod
-    def of(cls, design: Design, corpus: Prepared, date_order: str | None) -> "ColumnTypes":
+    def of(cls, questions: Questions) -> "ColumnTypes":
+        """Return what the questions say about reading columns."""
+        return cls(questions.numeric, questions.categorical, questions.date_order, questions.decimal, questions.missing)
+
+    def for_design(self, design: Design, corpus: Prepared) -> "ColumnTypes":
         """Read as numbers the columns that a model took as such. Their other cells are gaps."""
         names = [own.name for own in design.covariates if not (own.variable.levels or own.are_dates)]
-        return cls([name for name in names if find_column(corpus.metadata.columns, name) is not None], None, date_order)
+        present = [name for name in names if find_column(corpus.metadata.columns, name) is not None]
+        return self._replace(numeric=present, categorical=None)
 
 
 class CovariateRequest(NamedTuple):
@@ -80,7 +87,9 @@ def sheet_of_columns(corpus: Prepared, types: ColumnTypes) -> Sheet:
     for name, kind in metadata.dtypes.items():
         if isinstance(kind, pd.CategoricalDtype) and name not in numeric:
             categorical.append(name)
-    typing = Typing(numeric=numeric or None, categorical=categorical or None)
+    typing = Typing(
+        numeric=numeric or None, categorical=categorical or None, decimal=types.decimal, missing=types.missing
+    )
     sheet = Sheet(Table(metadata, corpus.name or "The documents", []), typing)
     sheet.roles = Roles(date_order=types.date_order)
     return sheet
@@ -110,20 +119,21 @@ def learn_covariates(corpus: Prepared, request: CovariateRequest) -> Covariates:
     return _found(*learn_design(sheet, request.terms, corpus.lengths > 0), corpus, sheet)
 
 
-def known_covariates(corpus: Prepared, design: Design, date_order: str | None) -> Covariates:
+def known_covariates(corpus: Prepared, design: Design, types: ColumnTypes) -> Covariates:
     """Read the covariates of a model's own documents again."""
-    sheet = sheet_of_columns(corpus, ColumnTypes.of(design, corpus, date_order))
+    sheet = sheet_of_columns(corpus, types.for_design(design, corpus))
     return _found(design, read_covariates(sheet, design), corpus, sheet)
 
 
-def new_prior(model: TopicModel, corpus: Prepared, date_order: str | None) -> tuple[DocumentPrior | None, list[str]]:
+def new_prior(model: TopicModel, corpus: Prepared, asked: Questions) -> tuple[DocumentPrior | None, list[str]]:
     """Return the prior of new documents, if the model has covariates, and warnings of any that were not known."""
     design, draws = model.plan.design, model.estimates.coefficients
     if design is None or draws is None:
         return None, []
     present = [own for own in design.covariates if find_column(corpus.metadata.columns, own.name) is not None]
     lacking = [own.name for own in design.covariates if own not in present]
-    sheet = sheet_of_columns(corpus, ColumnTypes.of(design, corpus, date_order))
+    types = ColumnTypes.of(asked.after(model.questions))
+    sheet = sheet_of_columns(corpus, types.for_design(design, corpus))
     values = np.full((corpus.n_documents, len(design.covariates)), np.nan)
     values[:, [design.place(own.name) for own in present]] = read_covariates(
         sheet, design._replace(covariates=tuple(present)), _AVERAGE

@@ -29,7 +29,7 @@ from latentia.topics.analysis.coherence import coherence
 from latentia.topics.analysis.segmentation import segment
 from latentia.topics.applying import new_shares
 from latentia.topics.covariates import ColumnTypes, CovariateRequest
-from latentia.topics.model import TopicModel
+from latentia.topics.model import Questions, TopicModel
 from latentia.topics.storage import save_checkpoint, with_chain
 from latentia.topics.study_face import StudiedTopics, documents_in
 from latentia.topics.training import fitting
@@ -68,6 +68,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StudiedTopics):
       ["treatment", "rating:day", "smooth(day)"]. See `effects`.
     - `numeric`, `categorical`: those of them whose stray words are gaps, and those whose numbers are codes.
     - `date_order`: "dmy" or "mdy", for dates like 01/02/2024.
+    - `decimal`, `missing`: in those columns, the decimal sign where 1,234 leaves it open, and the marks of a gap.
     - `random_state`: one seed gives one result, whatever `n_jobs` is.
     - `quiet`: show no progress bar.
     """
@@ -87,6 +88,8 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StudiedTopics):
         numeric: str | Sequence[str] | None = None,
         categorical: str | Sequence[str] | None = None,
         date_order: str | None = None,
+        decimal: str | None = None,
+        missing: str | Sequence[str] | None = None,
         random_state: Seed = None,
         n_jobs: int | None = -1,
         quiet: bool = False,
@@ -103,6 +106,8 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StudiedTopics):
         self.numeric = numeric
         self.categorical = categorical
         self.date_order = date_order
+        self.decimal = decimal
+        self.missing = missing
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.quiet = quiet
@@ -136,7 +141,8 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StudiedTopics):
             self._seed(),
             self.seed_words,
             covariates=CovariateRequest.of(
-                self.covariates, ColumnTypes(self.numeric, self.categorical, self.date_order)
+                self.covariates,
+                ColumnTypes(self.numeric, self.categorical, self.date_order, self.decimal, self.missing),
             ),
         )
         self.__dict__.pop("feature_names_in_", None)
@@ -212,8 +218,9 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StudiedTopics):
         machine has it; `embeddings=True` allows its download. Without vectors, such a model refuses.
         """
         corpus = self._prepare(X)
+        asked = self._with_marks(Questions(date_order=self.date_order))
         with self._progress() as watch:
-            found = new_shares(self._fitted, corpus, self.date_order, embeddings, Work(self._threads, watch))
+            found = new_shares(self._fitted, corpus, asked, embeddings, Work(self._threads, watch))
         warn_caller(found.cautions)
         return found.shares
 

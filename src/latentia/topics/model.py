@@ -53,6 +53,8 @@ class Questions(NamedTuple):
     covariates: str | tuple[str, ...] | None = None
     categorical: str | tuple[str, ...] | None = None  # the columns whose numbers are codes
     numeric: str | tuple[str, ...] | None = None  # those whose other cells are gaps
+    decimal: str | None = None
+    missing: str | tuple[str, ...] | None = None  # cells that stand for a gap
 
     @property
     def columns(self) -> list[str]:

@@ -268,7 +268,8 @@ def apply_model(
         read_documents(paths, Reading.of(options), model.outline.text_column, n_jobs=threads)
     )
     corpus.require_tokens("Check that this is the right column, in the model's language.")
-    found = new_shares(model, corpus, options.get("date_order"), embeddings, Work(threads, watch))
+    asked = Questions(**{name: options.get(name) for name in ("date_order", "decimal", "missing")})
+    found = new_shares(model, corpus, asked, embeddings, Work(threads, watch))
     return AppliedTopics(model, corpus, *found)
 
 

@@ -38,8 +38,17 @@ def _questions(**asked: Names) -> Questions:
 class StudiedTopics(FittedTopics):
     """The part of `LDA` that relates topics to the documents' other columns."""
 
+    decimal: str | None
+    missing: Names
+
+    def _with_marks(self, questions: Questions) -> Questions:
+        """Add the decimal sign and the marks of a gap, as they are set or else as the model has them."""
+        marks = _questions(decimal=self.decimal, missing=self.missing).after(self._fitted.questions)
+        return questions._replace(decimal=marks.decimal, missing=marks.missing)
+
     def _study(self, questions: Questions, data: Any = None) -> Study:
         model = self._fitted
+        questions = self._with_marks(questions)
         if data is not None:
             documents = documents_in(data, model.outline.text_column, paths=True) or from_counts(data)
             model = with_data(model, documents, questions.columns)

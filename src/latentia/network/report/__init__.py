@@ -98,7 +98,7 @@ def _script_data(model: NetworkModel, beliefs: "Beliefs", diagram: Diagram | Non
 def _how_to_ask(command: str) -> str:
     """Return a query, for the face that the page was made by."""
     if command:
-        return f"latentia network query FILE {parameter('given', {'VAR': 'STATE'})}"
+        return f"latentia network query FILE {parameter('given', {'VAR': 'STATE'}, bare=True)}"
     return "net.marginals(given={'VAR': 'STATE'})"
 
 

@@ -96,14 +96,9 @@ def _read_groups(corpus: Prepared, column: str, usable: BoolArray, notes: list[s
     return Grouping(groups.column, codes, [groups.names[group] for group in kept]), codes >= 0
 
 
-def _column_types(questions: Questions) -> ColumnTypes:
-    """Return what the questions say about reading columns."""
-    return ColumnTypes(questions.numeric, questions.categorical, questions.date_order)
-
-
 def _number(corpus: Prepared, questions: Questions) -> tuple[str, FloatArray] | None:
     """Return the column of `by` if it is a number. Two values are groups, whatever they are."""
-    sheet = sheet_of_columns(corpus, _column_types(questions))
+    sheet = sheet_of_columns(corpus, ColumnTypes.of(questions))
     name = require_column(corpus.metadata.columns, str(questions.by), parameter("by"))
     (column,) = sheet.typed([name])
     if column.numbers is None or column.kind == kinds.DATE:
@@ -134,13 +129,13 @@ def _read_by(
 
 
 def _read_covariates(corpus: Prepared, questions: Questions, fitted: CovariateDesign | None) -> Covariates | None:
-    request = CovariateRequest.of(questions.covariates, _column_types(questions))
+    request = CovariateRequest.of(questions.covariates, ColumnTypes.of(questions))
     if request is None:
         return None
     if fitted and read_terms(request.terms, corpus.metadata.columns) == fitted.terms:
         numbers = [covariate.name for covariate in fitted.covariates if not covariate.variable.levels]
         if not set(numbers) & set(sheet_of_columns(corpus, request.types).listed_in("categorical")):
-            return known_covariates(corpus, fitted, questions.date_order)
+            return known_covariates(corpus, fitted, request.types)
     return learn_covariates(corpus, request)
 
 

@@ -15,6 +15,7 @@ from latentia.core.parameters import parameter
 from latentia.core.progress import Progress
 from latentia.core.workers import spread
 from latentia.data.terms import term_name
+from latentia.io.table import name_list
 from latentia.text.prepared import Prepared
 from latentia.topics.covariates import CovariateRequest, features_of, learn_covariates
 from latentia.topics.model import Questions, TopicModel
@@ -128,8 +129,12 @@ def fit(
     if settings.covariates:
         plan, state = _with_covariates(corpus, plan, state, settings.covariates)
         assert plan.design
+        types = settings.covariates.types
         questions = Questions(
-            date_order=settings.covariates.types.date_order, covariates=tuple(map(term_name, plan.design.terms))
+            date_order=types.date_order,
+            covariates=tuple(map(term_name, plan.design.terms)),
+            decimal=types.decimal,
+            missing=tuple(name_list(types.missing or ())) or None,
         )
     seeded = settings.seed_words if isinstance(settings.seed_words, dict) else ()
     names = {topic: name for topic, name in enumerate(seeded) if isinstance(name, str)}
