@@ -1,5 +1,7 @@
 """What a message advises can be typed."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -83,3 +85,11 @@ def test_an_outcome_of_a_few_codes_gets_no_mean_unless_asked(latentia):
     fit = "mixture", "fit", "a.csv", "-k", 2, "--starts", 2, "--outcomes", "choice"
     assert "'choice' (categories)" in latentia(*fit).out
     assert "choice: mean" in latentia(*fit, "--numeric", "choice").out
+
+
+def test_segmenting_text_of_another_kind_draws_a_warning(latentia, themed_model, themed_csv):
+    themed_model.save("a.latentia")
+    word = themed_model.vocabulary_[0]
+    Path("other.txt").write_text(f"Die Schiffe segeln morgen. Alle Bauern pflügen {word}.", "utf-8")
+    assert "The model knows only 1 of" in latentia("topics", "segment", "a.latentia", "other.txt").err
+    assert "The model knows only" not in latentia("topics", "segment", "a.latentia", themed_csv).err

@@ -300,6 +300,13 @@ class PassagesResult(Result):
         yield [["id", "start", "end", "topic", "words"], *rows]
         yield from and_more(len(table), _PASSAGES)
 
+    def warnings(self) -> Sequence[str]:
+        sentences = self.segments.sentences
+        is_known = sentences.known[sentences.words.words] >= 0
+        if 3 * is_known.sum() < len(is_known):
+            return [f"The model knows only {is_known.sum():,} of {len(is_known):,} tokens. Is this its kind of text?"]
+        return []
+
     def as_json(self) -> dict[str, Any]:
         table = self.segments.table[["document", "start", "end", "n_sentences", "n_tokens", "top_topic", "label"]]
         passages = [
