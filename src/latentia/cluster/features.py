@@ -61,9 +61,11 @@ class ClusterRows(NamedTuple):
     def under(self, metric: str, features: "Features") -> "ClusterRows":
         """Return the rows that can be placed. One of gaps cannot, and one of zeros has no direction for a cosine."""
         if metric == "cosine":
-            kept, cells = np.asarray((features.working(self.matrix) != 0).sum(axis=1) > 0), "zeros"
+            kept = np.asarray((features.working(self.matrix) != 0).sum(axis=1) > 0)
+            cells = "zeros"
         elif features.treatments is not None:
-            kept, cells = np.count_nonzero(~np.isnan(self.matrix), axis=1) > 0, "gaps"
+            kept = np.count_nonzero(~np.isnan(self.matrix), axis=1) > 0
+            cells = "gaps"
         else:
             return self
         if kept.all():

@@ -65,7 +65,8 @@ def stability_of(
         times = generator.poisson(counts) / counts
         drawn = np.flatnonzero(times)
         if len(drawn) < k:  # of so few rows, each cluster's one must be there
-            drawn, times = np.arange(len(rows)), np.maximum(times, 1)
+            drawn = np.arange(len(rows))
+            times = np.maximum(times, 1)
         resample = to_points(sample.matrix[drawn], (weights * times)[drawn], settings.metric)
         once = dataclasses.replace(settings, init="k-means++", n_init=1, seed=int(generator.integers(2**32)))
         centres = fit(resample, k, once, threads, thorough=False).solution.centres

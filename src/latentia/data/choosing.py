@@ -195,7 +195,9 @@ def without_constants(sheet: Sheet, chosen: Chosen, named: Iterable[Any]) -> Cho
     if sheet.exact:
         return chosen
     wanted = {*named, *sheet.listed_in("columns"), *sheet.typed_by_user}
-    variables, kept, constants = [], [], set()
+    variables = []
+    kept = []
+    constants = set()
     for variable, values in zip(chosen.schema.variables, chosen.values, strict=True):
         if variable.name in wanted or not _is_constant(variable, values):
             variables.append(variable)

@@ -21,8 +21,17 @@ from latentia.io.table import Table, name_list, require_column
 from latentia.io.tidy import cell_text
 from latentia.wording import counted, listed, shorten
 
-NUMBER, CATEGORY, TEXT, DATE, ID, EMPTY, IGNORED = "number", "category", "text", "date", "id", "empty", "ignored"
-ANSWER, TIME, PLATFORM, WRITE_IN = "known grouping", "time", "the platform's own", "written in"
+NUMBER = "number"
+CATEGORY = "category"
+TEXT = "text"
+DATE = "date"
+ID = "id"
+EMPTY = "empty"
+IGNORED = "ignored"
+ANSWER = "known grouping"
+TIME = "time"
+PLATFORM = "the platform's own"
+WRITE_IN = "written in"
 CONSTANT = "constant"
 _TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _DATE = re.compile(
@@ -157,7 +166,8 @@ def _are_answers(name: Any, counts: Counter[str]) -> bool:
 
 
 def _word_kind(cells: _Cells) -> Column:
-    name, counts = cells.name, cells.tally(~cells.readings.gaps)
+    name = cells.name
+    counts = cells.tally(~cells.readings.gaps)
     filled = list(counts)
     if are_addresses(filled):
         return Column(name, ID, remark="it holds addresses")
@@ -197,7 +207,8 @@ def _not_numbers(cells: _Cells, strays: BoolArray) -> Column | None:
 def _type_column(cells: _Cells, decimal: int | None, table: Table, forced: bool, chosen: bool) -> Column:
     name, gaps, place = cells.name, cells.readings.gaps, f"{table.source}: column {cells.name!r}"
     values = cells.readings.values[decimal or 0]
-    numbers, strays = cells.by_row(values), np.isnan(values) & ~gaps
+    numbers = cells.by_row(values)
+    strays = np.isnan(values) & ~gaps
     if not forced:
         if gaps.all() and not chosen:
             return Column(name, CATEGORY if len({text.strip() for text in cells.texts} - {""}) > 1 else EMPTY)

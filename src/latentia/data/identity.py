@@ -64,7 +64,8 @@ def numbers_are_ids(name: Any, numbers: FloatArray, headed: bool) -> bool:
         return False
     if is_named or len(present) < 3:
         return is_named
-    span, is_key = np.ptp(present) + 1, bool(_KEY_NAME.fullmatch(str(name)))
+    span = np.ptp(present) + 1
+    is_key = bool(_KEY_NAME.fullmatch(str(name)))
     is_personal = bool(_PERSONAL_NAME.fullmatch(str(name))) and present.min() >= 1e6
     if not (is_key or is_personal or name == "column_0" or _NEARLY_ALL * len(present) <= span <= len(present)):
         return False

@@ -271,7 +271,8 @@ def _by_name(groups: _Groups) -> _Groups:
 
 def _missing_steps(sheet: Sheet, steps: IntArray) -> IntArray:
     """Return how many steps each interval adds, within the limits."""
-    longest, most = LONGEST_GAP, max(MOST_ADDED * sheet.n_rows, _ALWAYS_FINE)
+    longest = LONGEST_GAP
+    most = max(MOST_ADDED * sheet.n_rows, _ALWAYS_FINE)
     while np.minimum(steps - 1, longest).sum() > most:
         longest //= 2
     added = np.minimum(steps - 1, longest)
@@ -284,7 +285,8 @@ def _missing_steps(sheet: Sheet, steps: IntArray) -> IntArray:
 
 def _timed_order(sheet: Sheet, clock: _Clock, groups: _Groups, usual: Spacing | None) -> Order:
     rows = np.lexsort((clock.ticks, groups.ids))
-    times, continues = clock.times._replace(values=clock.times.values[rows]), np.diff(groups.ids[rows]) == 0
+    times = clock.times._replace(values=clock.times.values[rows])
+    continues = np.diff(groups.ids[rows]) == 0
     spacing = usual or (find_spacing(times, continues) if clock.complete else Spacing())
     steps = intervals(times, continues, spacing) if clock.complete else None
     if steps is None and usual and usual.unit != IRREGULAR and clock.complete:
@@ -309,7 +311,9 @@ def arrange(
 
     `offsets` are where the file itself has cut its rows. The `schema` and `spacing` are those of a fitted model.
     """
-    free, sequence, time = _free(sheet, schema), sheet.roles_of("sequence"), sheet.roles_of("time")
+    free = _free(sheet, schema)
+    sequence = sheet.roles_of("sequence")
+    time = sheet.roles_of("time")
     groups = _groups(sheet, sequence) if sequence else _named_groups(sheet, free)
     if groups is None:
         lengths = [sheet.n_rows] if offsets is None else np.diff(offsets)

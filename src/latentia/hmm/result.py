@@ -25,7 +25,11 @@ from latentia.report.result import Finding, FitResult, Grid, NamedTable, Page, R
 from latentia.report.text import and_more
 from latentia.wording import abridged, counted, figure, percent, shorten
 
-_MOST_LISTED, _MOST_ACROSS, _MOST_RUNS, _MOST_TERMS, _MOST_WAVES = 50, 8, 12, 24, 10
+_MOST_LISTED = 50
+_MOST_ACROSS = 8
+_MOST_RUNS = 12
+_MOST_TERMS = 24
+_MOST_WAVES = 10
 
 
 def file_names(compares: bool, forecasts: bool, has_covariates: bool, figures: str | None) -> list[str]:

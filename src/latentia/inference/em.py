@@ -96,9 +96,13 @@ class Runs:
     def __init__(self, problem: Problem, points: FloatArray, limits: Limits, values: FloatArray | None = None) -> None:
         """With `values`, the points come from a first step that had these objectives."""
         n_starts = points.shape[1]
-        self.problem, self.points, self.limits = problem, points.copy(), limits
-        self.values, self.steps = np.full(n_starts, -np.inf), np.zeros(n_starts, np.int64)
-        self.converged, self._reach = np.zeros(n_starts, bool), np.full(n_starts, 2.0)
+        self.problem = problem
+        self.points = points.copy()
+        self.limits = limits
+        self.values = np.full(n_starts, -np.inf)
+        self.steps = np.zeros(n_starts, np.int64)
+        self.converged = np.zeros(n_starts, bool)
+        self._reach = np.full(n_starts, 2.0)
         self._history: list[tuple[IntArray, IntArray, FloatArray]] = []
         if values is not None:
             self.values[:], self.steps[:] = values, 1
@@ -108,7 +112,8 @@ class Runs:
         start = self.points[:, which]
         first = self.problem.step(start)[1]
         before, second = self.problem.step(first)
-        pace, bend = first - start, second - 2 * first + start
+        pace = first - start
+        bend = second - 2 * first + start
         lengths = [np.einsum("psk,psk->s", part, part) + 1e-280 for part in (pace, bend)]
         stride = np.clip(np.sqrt(lengths[0]) / np.sqrt(lengths[1]), 1, self._reach[which])
         landing = start + stride[:, None] * (2 * pace + stride[:, None] * bend)
@@ -135,7 +140,8 @@ class Runs:
 
     def _heat(self, which: IntArray, steps: int, watch: Watcher | None) -> None:
         """Advance here, or deal the starts out to a cluster's workers. No start depends on another."""
-        client, which = _CLIENT.get(), which[~self.converged[which]]
+        client = _CLIENT.get()
+        which = which[~self.converged[which]]
         if client is None or len(which) < 2:
             return self.advance(which, steps, watch)
         workers = await_workers(client)

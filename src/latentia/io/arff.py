@@ -72,7 +72,8 @@ def _lines(text: str, path: Path) -> Iterator[Line]:
 def _attribute(tokens: list[str], place: str) -> _Attribute:
     if len(tokens) < 3:
         raise InputError(f"{place}: an @attribute needs a name and a type.")
-    name, kind = _unquoted(tokens[1]), tokens[2].lower()
+    name = _unquoted(tokens[1])
+    kind = tokens[2].lower()
     if kind == "{" and tokens[-1] == "}":
         return _Attribute(name, "nominal", tuple(dict.fromkeys(map(_unquoted, tokens[3:-1]))))
     if kind == "date":
@@ -88,7 +89,8 @@ def _attribute(tokens: list[str], place: str) -> _Attribute:
 def _header(lines: Iterator[Line], path: Path) -> list[_Attribute]:
     attributes: dict[str, _Attribute] = {}
     for number, tokens in lines:
-        word, place = tokens[0].lower(), f"{path}, line {number}"
+        word = tokens[0].lower()
+        place = f"{path}, line {number}"
         if word == "@data" and attributes:
             return list(attributes.values())
         if word == "@attribute":
@@ -102,7 +104,8 @@ def _header(lines: Iterator[Line], path: Path) -> list[_Attribute]:
 
 def _sparse_row(tokens: list[str], zeros: list[str], place: str) -> list[str]:
     """Fill in what {1 X, 3 Y} leaves out: 0, which of a nominal attribute is its first level."""
-    row, pairs = zeros.copy(), tokens[1:-1]
+    row = zeros.copy()
+    pairs = tokens[1:-1]
     if tokens[-1] != "}" or len(pairs) % 2:
         raise InputError(f"{place}: a sparse row is pairs of an index and a value, within braces.")
     for index, value in zip(pairs[::2], pairs[1::2], strict=True):
@@ -176,9 +179,11 @@ def _column(attribute: _Attribute, tokens: Any, numbers: list[int], path: Path) 
 def read_arff(text: str, path: Path) -> tuple[pd.DataFrame, tuple[str, ...], str]:
     """Return the table, its nominal columns, and the name of a last column of weights, if any row has one."""
     lines = _lines(text, path)
-    attributes, data = _header(lines, path), list(lines)
+    attributes = _header(lines, path)
+    data = list(lines)
     require_memory(24.0 * len(data) * len(attributes), f"{path}, as a dense table,", "Use fewer attributes.")
-    cells, zeros = np.empty((len(data), len(attributes) + 1), object), list(map(_zero, attributes))
+    cells = np.empty((len(data), len(attributes) + 1), object)
+    zeros = list(map(_zero, attributes))
     for row, (number, tokens) in zip(cells, data, strict=True):
         weighted = len(tokens) > 3 and tokens[-3] == "{" and tokens[-1] == "}"
         tokens, weight = (tokens[:-3], tokens[-2]) if weighted else (tokens, "1")

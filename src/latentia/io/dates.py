@@ -31,7 +31,8 @@ _COUNTED_DATES = (  # the range of the numbers, the number of 1970, and how many
     ("Unix seconds", 1e8, 4e9, 0, 86_400),
     ("Unix milliseconds", 1e11, 4e12, 0, 86_400_000),
 )
-_EPOCH, _YEAR = pd.Timestamp(0, tz="UTC").as_unit("s"), pd.Timedelta(days=365.2425).as_unit("s")
+_EPOCH = pd.Timestamp(0, tz="UTC").as_unit("s")
+_YEAR = pd.Timedelta(days=365.2425).as_unit("s")
 
 
 class UnclearDates(InputError):

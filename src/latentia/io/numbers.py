@@ -64,7 +64,8 @@ def _read_cell(cell: str) -> tuple[float, float, str]:
     match = _DRESSED.fullmatch(unicodedata.normalize("NFKC", cell).translate(_SPELLING))
     if match is None or match[1] + match[3] + match[6] not in ("", "+", "-", "()"):
         return np.nan, np.nan, ""
-    sign, digits = 1 if match[1] + match[3] + match[6] in ("", "+") else -1, match[4]
+    sign = 1 if match[1] + match[3] + match[6] in ("", "+") else -1
+    digits = match[4]
     point, comma = (
         sign * float(re.sub(f"[{group}' ]", "", digits).replace(",", "."))
         if _FORMS[decimal].fullmatch(digits)
@@ -98,7 +99,8 @@ def read_numbers(cells: Sequence[str], counts: IntArray | None = None) -> Readin
 
     One whose sign of currency or percent is not the column's is no number.
     """
-    values, gaps = _plain_values(cells), np.zeros(len(cells), bool)
+    values = _plain_values(cells)
+    gaps = np.zeros(len(cells), bool)
     counts = np.ones(len(cells), np.int64) if counts is None else counts
     is_plain = ~np.isnan(values[0])
     rows = np.flatnonzero(~is_plain)

@@ -48,10 +48,12 @@ def _table_fit(problem: MixtureProblem, parameters: MixtureParameters) -> tuple[
     if not len(complete):
         return None
     if len(complete) < data.n_rows:
-        data, weights = data.take(complete), weights[complete]
+        data = data.take(complete)
+        weights = weights[complete]
     if covariates is not None:
         firsts, kinds = data.distinct()
-        data, weights = data.take(firsts), np.bincount(kinds, weights).astype(float)
+        data = data.take(firsts)
+        weights = np.bincount(kinds, weights).astype(float)
     size = weights.sum()
     log_expected = np.concatenate([totals for _, _, totals in posteriors(joint, parameters, data)]) + np.log(size)
     g_squared = 2 * weights @ (np.log(weights) - log_expected)

@@ -95,7 +95,8 @@ class BayesianNetwork(Network):
         if parents is not None and sorted(above := model.variables(parents)) != sorted(model.scopes[child][:-1]):
             raise InputError(f"In the graph, the parents of {name!r} are {listed(self.parents(name)) or 'none'}.")
         if hasattr(table, "columns"):  # as `table` returns it
-            states, table = table.columns, dict(zip(table.index, table.to_numpy(), strict=True)) if above else table
+            states = table.columns
+            table = dict(zip(table.index, table.to_numpy(), strict=True)) if above else table
         elif hasattr(table, "items") and not above:
             states, table = zip(*table.items(), strict=True) if len(table) else (None, [])
         known = [*(model.states[parent] for parent in above), model.states[child]]
@@ -140,7 +141,9 @@ class BayesianNetwork(Network):
     def adjustment_set(self, treatments: Names, outcome: Hashable, given: Names = None) -> list[str] | None:
         """Return variables that meet the back-door criterion, with none to spare, or None if no set does."""
         model = self._model
-        causes, effect, known = model.variables(treatments), model.variable(outcome), model.variables(given)
+        causes = model.variables(treatments)
+        effect = model.variable(outcome)
+        known = model.variables(given)
         if not causes or len({*causes, effect, *known}) < len(causes) + 1 + len(known):
             raise InputError("Name at least one treatment, and no variable twice.")
         return adjustment(model, causes, effect, known).variables

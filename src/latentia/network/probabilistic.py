@@ -247,7 +247,8 @@ class Network(Structure):
         """
         import pandas as pd
 
-        model, found = self._model, self._answers(data, variables, n_jobs).posteriors
+        model = self._model
+        found = self._answers(data, variables, n_jobs).posteriors
         columns = pd.MultiIndex.from_tuples(
             [(model.names[variable], state) for variable in found for state in model.states[variable]]
         )
@@ -258,7 +259,8 @@ class Network(Structure):
         """Return, for each row, the most probable state of each variable of `predict_proba` by itself."""
         import pandas as pd
 
-        model, found = self._model, self._answers(data, variables, n_jobs).posteriors
+        model = self._model
+        found = self._answers(data, variables, n_jobs).posteriors
         best = {
             model.names[variable]: np.array(model.states[variable], object)[found[variable].argmax(axis=1)]
             for variable in found

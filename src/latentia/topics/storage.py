@@ -78,7 +78,8 @@ def save_model(model: TopicModel, target: PathLike) -> None:
     Both are complete before either takes its place. The chain goes first, so that a kill between the two leaves
     the earlier model file, and a new chain that opens by itself.
     """
-    path, digest = Path(target), chain_digest(model)
+    path = Path(target)
+    digest = chain_digest(model)
     if path.is_dir():
         raise InputError(f"{path}: is a folder. Give the model file's own name, such as {path / MODEL_FILE}.")
     if not model.has_chain:

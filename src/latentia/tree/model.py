@@ -161,7 +161,8 @@ def _training_data(
     """Return the coded table, and the rows' weights, which are 0 for those that a tree cannot learn from."""
     labels: IntArray
     if isinstance(truth, Measured):
-        labels, numbers = -np.isnan(truth.numbers).astype(np.int32), np.require(truth.numbers, float, ["C", "W", "A"])
+        labels = -np.isnan(truth.numbers).astype(np.int32)
+        numbers = np.require(truth.numbers, float, ["C", "W", "A"])
     else:
         labels, numbers = truth.labels, None
     weights = np.where(labels >= 0, truth.weights * class_weights[np.maximum(labels, 0)], 0)

@@ -25,7 +25,10 @@ from latentia.wording import counted, figure, percent
 
 TABLES = "rows.csv", "rules.csv", "nodes.csv", "gains.csv", "importance.csv", "confusion.csv"
 PICTURES = "tree.txt", "tree.dot", "tree.svg"
-_MOST_LINES, _MOST_BRANCHES, _MOST_GAINS, _MOST_CLASSES = 50, 16, 10, 50
+_MOST_LINES = 50
+_MOST_BRANCHES = 16
+_MOST_GAINS = 10
+_MOST_CLASSES = 50
 _NODES_WITH_GAINS = 10_000  # in gains.csv
 
 

@@ -64,7 +64,8 @@ def _as_numbers(known: Known) -> FloatArray | None:
 
 def _check_classes(sheet: Sheet, known: Known) -> None:
     place = f"{sheet.table.source}: the target {known.target!r}"
-    n_classes, n_rows = len(known.classes), int((known.labels >= 0).sum())
+    n_classes = len(known.classes)
+    n_rows = int((known.labels >= 0).sum())
     numbers = _as_numbers(known)
     unrepeated = n_classes > max(FEW_CLASSES, n_rows / 2)
     if numbers is not None and (unrepeated or is_measurement(numbers, n_rows)):
@@ -222,5 +223,6 @@ def match_measured(sheet: Sheet, target: str) -> Measured | None:
     """Return the true numbers in a new table, if it has any."""
     if not target or (name := find_column(sheet.table.cells.columns, target)) is None:
         return None
-    numbers, weights = _numbers(sheet, name), weights_of(sheet)
+    numbers = _numbers(sheet, name)
+    weights = weights_of(sheet)
     return Measured(numbers, weights, target) if weights[~np.isnan(numbers)].any() else None

@@ -145,7 +145,8 @@ class TreeNodes:
     def pruned(self, is_test: BoolArray) -> "TreeNodes":
         """Return the tree in which only the marked nodes have children. The parent of a marked node is marked."""
         is_kept = np.append(True, is_test[self.parents[1:]])
-        kept, places = np.flatnonzero(is_kept), is_kept.cumsum() - 1
+        kept = np.flatnonzero(is_kept)
+        places = is_kept.cumsum() - 1
         n_scores = np.diff(self.first_scores)[kept]
         return dataclasses.replace(
             self,

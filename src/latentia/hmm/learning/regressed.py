@@ -68,7 +68,8 @@ class RegressedProblem(SequenceProblem):
         table = self.clamp(table)
         if self.smooth:
             work = run_smoothing(chain, table, room(len(steps.rows), k), NONE, True, 1)
-            values, moves = work.likelihoods, work.moves.reshape(-1, k, k)
+            values = work.likelihoods
+            moves = work.moves.reshape(-1, k, k)
             states = work.states[:-DOUBLE_LANES].reshape(-1, k)
         else:
             values, path = run_viterbi(chain.logs(), table, 0, 1)

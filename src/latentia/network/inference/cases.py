@@ -136,7 +136,8 @@ def _one_by_one(
     exact: ExactInference, rows: IntArray, variables: Sequence[int], wanted: IntArray
 ) -> tuple[FloatArray, ...]:
     """Answer each row from a tree of its own, which its known cells may make small enough."""
-    totals, found = np.zeros(len(rows)), np.zeros((len(rows), len(wanted)))
+    totals = np.zeros(len(rows))
+    found = np.zeros((len(rows), len(wanted)))
     for number, row in enumerate(rows):
         try:
             totals[number] = exact.log_evidence(evidence := observed(row))

@@ -64,7 +64,9 @@ class WordPairs(NamedTuple):
         if not len(higher):
             return np.zeros(len(self.shared))
         shared = self.shared / self.n_documents
-        both, first, second = shared[:, higher, lower] + _EPSILON, shared[:, higher, higher], shared[:, lower, lower]
+        both = shared[:, higher, lower] + _EPSILON
+        first = shared[:, higher, higher]
+        second = shared[:, lower, lower]
         if measure == "umass":
             return np.log(both / np.where(first > 0, first, 1)).mean(axis=1)
         npmi = np.log(both / np.where(first * second > 0, first * second, 1)) / -np.log(both)

@@ -37,7 +37,8 @@ class Cooccurrence(NamedTuple):
 
 def find_cooccurrence(model: TopicModel, topics: list[int], units: IntArray | None) -> Cooccurrence:
     """Correlate the shares that these topics have of the documents' tokens. Documents may be numbered by unit."""
-    documents, chosen = model.documents, np.sort(topics)
+    documents = model.documents
+    chosen = np.sort(topics)
     rows = np.flatnonzero(documents.lengths)
 
     def shares_of(some: IntArray) -> FloatArray:
@@ -56,7 +57,8 @@ def find_cooccurrence(model: TopicModel, topics: list[int], units: IntArray | No
     if units is not None:
         codes = np.unique(units[rows], return_inverse=True)[1]
         by_unit = scipy.sparse.csr_array((np.ones(len(rows)), (codes, np.arange(len(rows)))))
-        centred, n_units = shares_of(rows) - means, by_unit.shape[0]
+        centred = shares_of(rows) - means
+        n_units = by_unit.shape[0]
         variances = np.array([((by_unit @ (centred * column[:, None])) ** 2).sum(axis=0) for column in centred.T])
     first, second = np.triu_indices(len(chosen), 1)
     spreads = np.sqrt(np.maximum(products.diagonal(), 1e-18))

@@ -58,7 +58,8 @@ class Design(NamedTuple):
 
 def _read_times(corpus: Prepared, questions: Questions, notes: list[str]) -> tuple[Times, BoolArray]:
     column = require_column(corpus.metadata.columns, str(questions.time), parameter("time"))
-    times, has_words = read_times(corpus.metadata[column], str(column), questions.date_order), corpus.lengths > 0
+    times = read_times(corpus.metadata[column], str(column), questions.date_order)
+    has_words = corpus.lengths > 0
     timed = has_words & np.isfinite(times.values)
     if len(np.unique(times.values[timed])) < 2:
         raise InputError(
@@ -116,7 +117,8 @@ def _read_by(
     corpus: Prepared, questions: Questions, usable: BoolArray, notes: list[str]
 ) -> tuple[Grouping | None, BoolArray, Covariates | None]:
     if number := _number(corpus, questions):
-        name, by = number[0], _as_covariate(*number, usable)
+        name = number[0]
+        by = _as_covariate(*number, usable)
         notes.append(f"Took {name!r} as a number. If it holds codes of groups, add {parameter('categorical', [name])}")
         if missing := int((usable & ~by.used).sum()):
             notes.append(f"Left {counted(missing, 'document')} with no {name!r} out of its effects.")
@@ -143,7 +145,8 @@ def read_design(corpus: Prepared, questions: Questions, fitted: CovariateDesign 
     """Read the columns, so that a mistake shows before anything is fitted. A model may have been `fitted` with some."""
     covariates = _read_covariates(corpus, questions, fitted)
     notes = list(covariates.notes) if covariates else []
-    has_words, unit_codes = corpus.lengths > 0, np.arange(corpus.n_documents)
+    has_words = corpus.lengths > 0
+    unit_codes = np.arange(corpus.n_documents)
     times, timed = (None, has_words) if questions.time is None else _read_times(corpus, questions, notes)
     groups, grouped, by = (None, timed, None) if questions.by is None else _read_by(corpus, questions, timed, notes)
     units = None if questions.unit is None else read_grouping(corpus.metadata, questions.unit, parameter("unit"))

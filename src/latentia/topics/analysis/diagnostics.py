@@ -89,7 +89,8 @@ def _filler(model: TopicModel, top_words: IntArray, pairs: WordPairs) -> dict[in
     totals = np.maximum(totals, 1)
     spread = totals * np.exp(terms / totals - entr(sizes / sizes.sum()).sum())
     is_thin = (spread > min(2 * np.median(spread), 0.75)) & (leading < _SELDOM_LEADING * totals)
-    npmi, evenness = pairs.coherence("npmi"), _evenness(model, top_words, pairs)
+    npmi = pairs.coherence("npmi")
+    evenness = _evenness(model, top_words, pairs)
     is_general = (npmi < np.median(npmi) / 2) | (evenness > (1 + np.median(evenness)) / 2)
     reason = (
         "It is spread thinly over about {:.0%} of the corpus, is seldom a passage's subject, and has general words."
@@ -102,7 +103,8 @@ def flag_topics(
     model: TopicModel, top_words: IntArray, pairs: WordPairs, units: Grouping | None = None
 ) -> dict[int, Flag]:
     """Return the topics that are nearly empty, come from a single source, or are filler."""
-    counts, flags = model.documents.sums[0], _filler(model, top_words, pairs)
+    counts = model.documents.sums[0]
+    flags = _filler(model, top_words, pairs)
     if units:
         flags |= _sources(model, counts, units.codes, units.names, units.column)
     ids = model.corpus.ids

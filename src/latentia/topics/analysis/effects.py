@@ -235,7 +235,8 @@ class EffectEstimator:
         if adjusters is not None:
             matrix = np.hstack([matrix, adjusters - adjusters.mean(axis=0)])
         self._n_columns = matrix.shape[1]
-        outcomes, units = shares.among(self._used), units[self._used]
+        outcomes = shares.among(self._used)
+        units = units[self._used]
         self._fit = self._independent_fit = LeastSquares(matrix, outcomes, units)
         if len(np.unique(units)) < len(units):
             self._independent_fit = LeastSquares(matrix, outcomes, np.arange(len(units)))
@@ -279,7 +280,8 @@ class EffectEstimator:
         ]
         curve_p = {own.name: p for own, _ in numbers if (p := self._curve_p(own)) is not None}
         p = np.vstack([found.p[found.tested], *curve_p.values()])
-        q, rates = np.ones_like(found.value), false_discovery_rates(p.ravel()).reshape(p.shape)
+        q = np.ones_like(found.value)
+        rates = false_discovery_rates(p.ravel()).reshape(p.shape)
         q[found.tested], curve_rates = np.split(rates, [found.tested.sum()])
         curve_q = dict(zip(curve_p, curve_rates, strict=True))
         limits = np.array([[change.limit] for change in changes])

@@ -116,7 +116,8 @@ def _scores(
     counts: scipy.sparse.csr_array, sizes: IntArray, groups: IntArray, units: IntArray, curves: FloatArray
 ) -> Iterator[tuple[int, FloatArray, FloatArray, FloatArray, FloatArray]]:
     """Yield for each group of one topic its words' counts, their shares in it and in the others, and their z."""
-    roots, totals = np.sqrt(sizes)[:, None], counts.sum(axis=0)
+    roots = np.sqrt(sizes)[:, None]
+    totals = counts.sum(axis=0)
     present, codes = np.unique(groups, return_inverse=True)
     units = np.unique(units, return_inverse=True)[1]
     cells = np.unique(units * len(present) + codes, return_inverse=True)[1]

@@ -59,7 +59,8 @@ def _score_p(residuals: FloatArray, groups: IntArray, units: IntArray, basis: Fl
     members = np.eye(groups.max() + 1)[groups]
     directions, sizes, _ = np.linalg.svd(members - basis @ (basis.T @ members), False)
     directions = directions[:, sizes > 1e-6]  # what is left of the groups once time is known
-    by_unit, p = summing(units), np.ones(residuals.shape[1])
+    by_unit = summing(units)
+    p = np.ones(residuals.shape[1])
     for topic, column in enumerate(residuals.T if directions.size else ()):
         scores = by_unit @ (directions * column[:, None])
         total = scores.sum(axis=0)
@@ -74,11 +75,13 @@ def _least_permutation_p(sizes: list[int]) -> float:
 
 
 def _permutation_p(residuals: FloatArray, groups: IntArray, seed: int) -> FloatArray:
-    by_group, sizes = summing(groups), np.bincount(groups)[:, None]
+    by_group = summing(groups)
+    sizes = np.bincount(groups)[:, None]
     observed = ((by_group @ residuals) ** 2 / sizes).sum(axis=0) * (1 - 1e-9)
     enough = max(999, 1.5 * len(observed) / SIGNIFICANT)  # for one topic alone to pass
     n_draws = int(max(enough, min(4e9 / (residuals.size + 20 * len(groups)), 9999)))
-    generator, reached = np.random.default_rng(int(stream_key(seed, _PERMUTING))), np.ones(len(observed))
+    generator = np.random.default_rng(int(stream_key(seed, _PERMUTING)))
+    reached = np.ones(len(observed))
     for _ in range(n_draws):
         generator.shuffle(by_group.indices)
         reached += ((by_group @ residuals) ** 2 / sizes).sum(axis=0) >= observed
@@ -100,7 +103,9 @@ def compare_groups(
     n_units = np.bincount(groups)
     means = [weighted_mean(shares, (groups == group).astype(float), units) for group in range(len(n_units))]
     mean, low, high = np.clip([(each.value, *each.interval()) for each in means], 0, 1).transpose(1, 0, 2)
-    tested, excess, q = n_units >= LEAST_UNITS, np.zeros_like(mean), None
+    tested = n_units >= LEAST_UNITS
+    excess = np.zeros_like(mean)
+    q = None
     least_p = 1.0
     if tested.sum() > 1:
         rows = tested[groups]

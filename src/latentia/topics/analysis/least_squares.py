@@ -60,7 +60,8 @@ class Estimates(NamedTuple):
 
 def _corrected(basis: FloatArray, by_unit: scipy.sparse.csr_array) -> FloatArray:
     """Return (I − H)^−½ × basis within each unit, which makes up for residuals being smaller than errors."""
-    leverages, sizes = by_unit @ np.square(basis).sum(axis=1), np.diff(by_unit.indptr)
+    leverages = by_unit @ np.square(basis).sum(axis=1)
+    sizes = np.diff(by_unit.indptr)
 
     def gain(leverage: FloatArray) -> FloatArray:
         return np.where(leverage < 1 - 1e-6, np.maximum(1 - leverage, 1e-6) ** -0.5, 0)
@@ -91,7 +92,8 @@ class LeastSquares:
     def _pooled_covariance(self, residuals: FloatArray) -> FloatArray:
         """Return the covariance if a topic has one variance within all units, and one between them."""
         n_rows, rank = self._basis.shape
-        sizes, squares = np.diff(self._by_unit.indptr), np.square(residuals).sum(axis=0)
+        sizes = np.diff(self._by_unit.indptr)
+        squares = np.square(residuals).sum(axis=0)
         total = squares / max(n_rows - rank, 1)
         products = np.square(self._by_unit @ residuals).sum(axis=0) - squares
         shared = np.clip(products / max(int(sizes @ (sizes - 1.0)), 1), 0, total)

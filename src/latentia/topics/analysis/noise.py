@@ -35,7 +35,8 @@ _SHUFFLING = 31  # what the random stream is for
 def _triangles(columns: IntArray, offsets: IntArray) -> float:
     """Return trace(R³). `columns` numbers each token's word among those that are compared, or is -1."""
     kept = np.flatnonzero(columns >= 0)
-    words, starts = columns[kept], np.searchsorted(kept, offsets)
+    words = columns[kept]
+    starts = np.searchsorted(kept, offsets)
     totals = np.bincount(words)
     weights = np.repeat(np.diff(offsets) ** -0.5, np.diff(starts))
     scaled = scipy.sparse.csr_array((weights, words, starts), (len(starts) - 1, len(totals)))

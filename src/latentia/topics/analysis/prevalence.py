@@ -89,7 +89,10 @@ class Prevalence(NamedTuple):
     @classmethod
     def of(cls, model: TopicModel, design: Design, threads: int) -> "Prevalence":
         """Relate documents' topic shares to the design."""
-        times, groups, units, grouped = design.times, design.groups, design.unit_codes, design.grouped
+        times = design.times
+        groups = design.groups
+        units = design.unit_codes
+        grouped = design.grouped
         if not (times or groups or design.by):
             return cls(design)
         if times or design.by:

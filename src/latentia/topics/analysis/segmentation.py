@@ -69,7 +69,8 @@ def _parts(text: str, starts: IntArray) -> Iterator[tuple[str, IntArray]]:
 
 def read_sentences(model: TopicModel, texts: Sequence[str]) -> Sentences:
     """Words that the model lacks are kept: a rare name is what holds a passage together."""
-    rules, starts = model.outline.rules, list(map(sentence_starts, texts))
+    rules = model.outline.rules
+    starts = list(map(sentence_starts, texts))
     if model.outline.numbered:
         raise InputError("The model was fitted on a matrix without words, so it cannot read text.")
     parts = [part for text, own in zip(texts, starts, strict=True) for part in _parts(text, own)]
@@ -79,7 +80,8 @@ def read_sentences(model: TopicModel, texts: Sequence[str]) -> Sentences:
         first + np.searchsorted(letters, cuts)
         for first, letters, (_, cuts) in zip(tokens.offsets, places, parts, strict=False)
     ]
-    ids, stems = rules.lookup(tokens.vocabulary), number_words([rules.keys(tokens.vocabulary)])
+    ids = rules.lookup(tokens.vocabulary)
+    stems = number_words([rules.keys(tokens.vocabulary)])
     usable = [
         reason is None and word != BREAK
         for word, reason in zip(tokens.vocabulary, rules.reasons(tokens.vocabulary), strict=True)
@@ -172,7 +174,8 @@ def cut_by_cohesion(
     words: IntArray, offsets: IntArray, measures: FloatArray, weights: FloatArray, price: float
 ) -> list[int]:
     """Return the sentences at which one document's passages start."""
-    order, previous = np.argsort(words, kind="stable"), np.full(len(words), -1)
+    order = np.argsort(words, kind="stable")
+    previous = np.full(len(words), -1)
     previous[order[1:]] = np.where(words[order[1:]] == words[order[:-1]], order[:-1], -1)
     most = min(len(offsets), _LONGEST)
     beam = _Beam(np.empty(most, np.int64), np.empty(most), np.empty((most, len(weights))))
@@ -212,7 +215,8 @@ def labels(model: TopicModel) -> list[str]:
 
 def segment(model: TopicModel, texts: Content, method: str, penalty: float, threads: int) -> Segments:
     """Cut each text. `penalty` multiplies the price of a boundary."""
-    method, penalty = one_of(method, "method", METHODS), amount(penalty, "penalty")
+    method = one_of(method, "method", METHODS)
+    penalty = amount(penalty, "penalty")
     if isinstance(texts, Tokens):
         raise InputError("Only running text can be cut: word lists and counts have no sentences.")
     sentences, weights = (
@@ -231,7 +235,8 @@ def segment(model: TopicModel, texts: Content, method: str, penalty: float, thre
         return sentences.offsets[number] + np.array(cut_by_cohesion(*document, weights, _PRICE * penalty))
 
     found = thread_map(cuts, range(len(texts)), threads)
-    offsets, sizes = np.concatenate([*found, sentences.offsets[-1:]]), list(map(len, found))
+    offsets = np.concatenate([*found, sentences.offsets[-1:]])
+    sizes = list(map(len, found))
     passages = sentences.words._replace(offsets=sentences.words.offsets[offsets]).rename(
         sentences.known, model.estimates.vocabulary
     )

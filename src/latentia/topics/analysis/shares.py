@@ -71,7 +71,8 @@ class RegressedShares(NamedTuple):
         cls, model: TopicModel, used: BoolArray, sums: FloatArray, prior: DocumentPrior, draws: FloatArray
     ) -> "RegressedShares":
         assert prior.features
-        corpus, lengths = model.corpus, model.corpus.lengths * used.astype(float)
+        corpus = model.corpus
+        lengths = model.corpus.lengths * used.astype(float)
         matrix = prior.features.rows[prior.features.of_passage[corpus.passages.of_document[:-1][used]]]
         basis = matrix @ orthonormalising(matrix)
         values = sums[0][used] / (len(draws) * lengths[used, None])
@@ -93,7 +94,8 @@ class RegressedShares(NamedTuple):
 
     def posterior_variance(self, weights: FloatArray, documents: BoolArray) -> FloatArray:
         """Return how weighted sums of these documents' expected shares vary over the draws of λ, as (sums, topics)."""
-        n_passages, n_topics = np.diff(self.model.corpus.passages.of_document), self.model.n_topics
+        n_passages = np.diff(self.model.corpus.passages.of_document)
+        n_topics = self.model.n_topics
         n_draws = max(_CELLS_OF_DRAWS // (int(n_passages.sum()) * n_topics), _LEAST_DRAWS)
         sums, means = [], []
         for prior in self.priors[:: max(len(self.priors) // n_draws, 1)]:

@@ -45,7 +45,8 @@ def document_table(
 
     A document of which nothing is `known` has the prior's shares, and no top topic.
     """
-    headings, step = [f"topic_{topic}" for topic in range(shares.shape[1])], _CELLS_AT_ONCE // shares.shape[1]
+    headings = [f"topic_{topic}" for topic in range(shares.shape[1])]
+    step = _CELLS_AT_ONCE // shares.shape[1]
     for rows in (slice(first, first + step) for first in range(0, len(shares), step)):
         top = pd.Series(shares[rows].argmax(axis=1), dtype="Int64").where(known[rows])
         found = with_names(pd.DataFrame({"n_tokens": corpus.lengths[rows], "top_topic": top}), names)
@@ -55,7 +56,8 @@ def document_table(
 
 def token_table(model: TopicModel, probabilities: Any) -> pd.DataFrame:
     """Return a row for each token and each topic that it was sampled in."""
-    corpus, entries = model.corpus, probabilities.tocoo()
+    corpus = model.corpus
+    entries = probabilities.tocoo()
     documents = np.repeat(np.arange(corpus.n_documents), corpus.lengths)[entries.row]
     return pd.DataFrame(
         {

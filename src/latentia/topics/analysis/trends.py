@@ -71,7 +71,8 @@ def weighted_mean(shares: FloatArray, weights: FloatArray, units: IntArray) -> M
     rows = np.flatnonzero(weights)
     present, codes = np.unique(units[rows], return_inverse=True)
     by_unit = scipy.sparse.csr_array((weights[rows] / weights.sum(), (codes, rows)), (len(present), len(weights)))
-    sums, mass = by_unit @ shares, by_unit.sum(axis=1)[:, None]
+    sums = by_unit @ shares
+    mass = by_unit.sum(axis=1)[:, None]
     value = sums.sum(axis=0)
     # A heavy unit pulls the mean towards itself, which shrinks its residual by about √(1 − mass).
     errors = (sums - mass * value) / np.sqrt(np.maximum(1 - mass, 1e-12))
@@ -141,7 +142,8 @@ def _periods_p(means: list[Mean]) -> FloatArray:
 
 def _extremes_p(mean: FloatArray, variance: FloatArray, freedom: FloatArray) -> FloatArray:
     """Test each curve's highest point against its lowest, corrected for all pairs. Periods miss a short spike."""
-    ends, topics = np.array([mean.argmax(axis=0), mean.argmin(axis=0)]), np.arange(mean.shape[1])
+    ends = np.array([mean.argmax(axis=0), mean.argmin(axis=0)])
+    topics = np.arange(mean.shape[1])
     ratios = np.ptp(mean, axis=0) / np.sqrt(variance[ends, topics].sum(axis=0) + 1e-18)
     least = freedom[ends].min(axis=0)
     return np.where(least >= 1, len(mean) * len(mean) * stdtr(np.maximum(least, 1), -ratios), np.inf)
@@ -149,7 +151,8 @@ def _extremes_p(mean: FloatArray, variance: FloatArray, freedom: FloatArray) -> 
 
 def find_trends(shares: FloatArray, times: FloatArray, units: IntArray) -> Trends:
     """Smooth the shares with a Gaussian window, and compare the early, middle and late thirds of the documents."""
-    points, bandwidth = np.unique(times), 0.0
+    points = np.unique(times)
+    bandwidth = 0.0
     if len(points) > FEW_TIMES:
         bandwidth = float(np.ptp(times) * np.clip(2 / len(np.unique(units)), 1 / 50, 1 / 5))
         grid = np.linspace(points[0], points[-1], _POINTS)

@@ -97,7 +97,8 @@ class Encoder:
 
     def _frame(self, prompt: str) -> tuple[list[int], list[int]]:
         """Return the pieces that go before and after each window, such as [CLS] and [SEP]."""
-        bare, framed = self._pieces("a"), self._tokenizer.encode("a").ids
+        bare = self._pieces("a")
+        framed = self._tokenizer.encode("a").ids
         start = framed.index(bare[0])
         return framed[:start] + self._pieces(prompt.strip()), framed[start + len(bare) :]
 
@@ -144,7 +145,8 @@ class Encoder:
         def run(batch: list[int]) -> None:
             found[batch] = self._run([windows[at] for at in batch])
 
-        batches, step = list(self._batches(list(map(len, windows)))), _BATCHES_A_STEP * threads
+        batches = list(self._batches(list(map(len, windows))))
+        step = _BATCHES_A_STEP * threads
         for first in range(0, len(batches), step):
             report(first / len(batches))
             thread_map(run, batches[first : first + step], threads)

@@ -217,7 +217,8 @@ def _from_hub(name: str, revision: str, watch: Watcher | None) -> Path:
 
 def find_encoder(source: PathLike, revision: str | None = None, watch: Watcher | None = None) -> EncoderFiles:
     """Return the encoder in a folder, or else the one of this name on Hugging Face, downloading it if need be."""
-    folder, name = Path(source).expanduser(), str(source)
+    folder = Path(source).expanduser()
+    name = str(source)
     if name and os.path.isdir(folder):  # noqa: PTH112  # the name may be too long for a path
         return EncoderFiles.in_folder(folder)
     if not isinstance(source, str) or os.path.exists(name) or not _is_hub_name(name):  # noqa: PTH110

@@ -88,7 +88,8 @@ def encoded_vectors(corpus: Prepared, encoder: Encoder, work: Work) -> FloatArra
 
     with contextlib.closing(VectorCache(encoder.name.digest, encoder.n_dimensions)) as cache:
         for first, end in batches(offsets_of(sizes_of(corpus.texts)), _BYTES_AT_ONCE * threads):
-            texts, start = list(passage_texts(corpus, first, end)), int(of_document[first])
+            texts = list(passage_texts(corpus, first, end))
+            start = int(of_document[first])
             report(start)
             known = cache.find(texts)
             n_cached += sum(text in known for text in texts)

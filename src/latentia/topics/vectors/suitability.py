@@ -19,7 +19,8 @@ _MOST_FREEDOM = 50  # the dimensions that count as independent
 
 def language_cautions(corpus: Prepared, encoder: Encoder) -> Iterator[str]:
     """Say so if the encoder does not know the corpus's language."""
-    known, language = encoder.languages(), corpus.rules.language
+    known = encoder.languages()
+    language = corpus.rules.language
     if not known or language in known or "multilingual" in known:
         return
     if language == UNKNOWN:  # as are English keywords and headlines, which lack function words

@@ -23,7 +23,10 @@ from latentia.tree.model import TreeModel
 
 _WHOLE, _PART = (45, 8), (32, 5)  # nodes and depth: up to which a tree is drawn whole, and of the part of a larger one
 _WIDEST, _MOST_ASKED = 16, 20_000  # branches of a node in a part; nodes
-_HEIGHT, _MARGIN, _SPACE, _LEVEL_HEIGHT = 44, 12, 10, 98
+_HEIGHT = 44
+_MARGIN = 12
+_SPACE = 10
+_LEVEL_HEIGHT = 98
 _BROADEST = 1100  # pixels, of a tree that hangs from the top
 _SMALL, _LENGTH, _MOST_KEYS = 10.5, 28, 12
 _THINNEST = 0.004  # share of a bar
@@ -155,7 +158,8 @@ def _box(
     yield Box(x, y, card.width, _HEIGHT, fill, stroke, 6)
     yield Label(x, y - 11, card.title, INK, bold=True)
     yield Label(x, y + 4, card.detail, GREY, _SMALL)
-    left, length = x - card.width / 2 + 7, card.width - 14
+    left = x - card.width / 2 + 7
+    length = card.width - 14
     if model.is_regression:
         yield Box(x, y + 15, length, 4, tint(_LINE, 0.5))
     for own, share in bar:
@@ -179,7 +183,8 @@ def _key(model: TreeModel, top: float, width: float) -> tuple[list[Shape], float
     for label in range(len(model.names)):
         name = wording.class_text(model, label, _LENGTH)
         if x + text_width(name) + 14 > width:
-            x, top = _MARGIN, top + 18
+            x = _MARGIN
+            top = top + 18
         shapes += [
             Box(x + 5, top + 8, 10, 10, colour_of(label), radius=2),
             Label(x + 14, top + 8, name, anchor="start"),

@@ -127,7 +127,8 @@ def gain_heading(model: TreeModel, node: int) -> str:
     if tree.moments is None:
         text += f"entropy {tree.impurities[node]:.4f} bits."
     else:
-        mean, deviation = wording.number_text(model, tree.moments[node, 0]), wording.deviation_text(model, node)
+        mean = wording.number_text(model, tree.moments[node, 0])
+        deviation = wording.deviation_text(model, node)
         text += f"mean {mean} and standard deviation {deviation}."
     if not len(tree.scores_at(node)):
         if tree.impurities[node] > 0:

@@ -134,7 +134,8 @@ def answer_text(model: TreeModel, node: int, length: int = _LONGEST) -> str:
 
 def detail_text(model: TreeModel, node: int) -> str:
     """Return a node's size and how well its answer fits. A shrunk probability is not the share that is right."""
-    tree, size = model.tree, size_text(model, node)
+    tree = model.tree
+    size = size_text(model, node)
     if model.is_regression:
         return f"{size}, SD {deviation_text(model, node)}"
     right = f"{size}, {share_text(tree.accuracies[node])} right"
@@ -148,7 +149,8 @@ def verdict(model: TreeModel, node: int) -> str:
 
 def sizes_below(model: TreeModel) -> list[int]:
     """Return the number of leaves under each node."""
-    sizes, parents = (model.tree.attributes < 0).astype(int).tolist(), model.tree.parents.tolist()
+    sizes = (model.tree.attributes < 0).astype(int).tolist()
+    parents = model.tree.parents.tolist()
     for node in range(len(sizes) - 1, 0, -1):
         sizes[parents[node]] += sizes[node]
     return sizes

@@ -41,7 +41,8 @@ class TrainingData:
 
         Columns are packed into one integer while it has room, and those after the last tie are never read.
         """
-        columns, n_rows = self.columns, len(self.labels)
+        columns = self.columns
+        n_rows = len(self.labels)
         packed: IntArray = np.zeros(n_rows, np.int64)
         size = 1
         for attribute, keys in enumerate(columns.keys):

@@ -157,7 +157,8 @@ def _grow_for_numbers(columns: Columns, numbers: FloatArray, sorting: Sorting, l
 
 
 def _grow_for_classes(data: TrainingData, sorting: Sorting, limits: Limits) -> Growth:
-    columns, k = data.columns, len(data.class_weights)
+    columns = data.columns
+    k = len(data.class_weights)
     tally = _tally(columns, len(data.labels), sums_per_key=1)
     scan = _scan(columns, tally, k)
 
@@ -169,14 +170,16 @@ def _grow_for_classes(data: TrainingData, sorting: Sorting, limits: Limits) -> G
 
 def grow_tree(data: TrainingData, weights: FloatArray, settings: TreeSettings, keeps_scores: bool = True) -> TreeNodes:
     """Return the tree of the rows that have any weight, of which there must be one. It is not pruned by loss."""
-    columns, weights = data.columns, data.weighted(weights)
+    columns = data.columns
+    weights = data.weighted(weights)
     sorting = _sorting(columns, data.labels, weights)
     limits = _limits(settings, columns.levels, sorting.entries, keeps_scores)
     if data.numbers is not None:
         return _finished(_grow_for_numbers(columns, data.numbers, sorting, limits), columns.levels, is_regression=True)
     growth = _grow_for_classes(data, sorting, limits)
     if settings.prunes and not settings.prunes_by_loss:
-        sorting, counts = _sorting(columns, data.labels, weights), np.zeros(len(data.class_weights))
+        sorting = _sorting(columns, data.labels, weights)
+        counts = np.zeros(len(data.class_weights))
         growth = _walk(
             growth, columns, sorting, lambda current: prune(columns, limits, current, sorting, counts, _WORK)
         )

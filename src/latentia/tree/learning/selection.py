@@ -83,7 +83,8 @@ class _Trial:
         """Return the total loss of each of the first prunings, and each row's loss at the last of them."""
         room = len(self._steps)
         waiting = Waiting(np.empty(room, np.int64), np.empty(room), np.empty(room), np.empty(n_steps))
-        totals, last = np.zeros(n_steps), np.empty(len(self.weights))
+        totals = np.zeros(n_steps)
+        last = np.empty(len(self.weights))
         held_out_losses(self._branches, self._steps, shrinkage, self._held, waiting, totals, last)
         return totals, last
 
@@ -173,7 +174,8 @@ def learn_tree(
     shrinkages = _shrinkages(data, given)
     table = np.array(thread_map(mean_losses, shrinkages, threads)).round(12)  # so that rounding breaks no tie
     best_shrinkage, best = divmod(int(table.argmin()), len(leaves))
-    losses, error = table.min(axis=0), _standard_error(trials, shrinkages[best_shrinkage], best)
+    losses = table.min(axis=0)
+    error = _standard_error(trials, shrinkages[best_shrinkage], best)
     chosen = int(np.argmax(losses <= losses[best] + error))
     if penalties is not None:
         tree = tree.pruned(pruning_steps(tree, penalties) <= chosen)
