@@ -31,6 +31,7 @@ def test_each_form_gives_the_same_names(tmp_path, file, text):
     ("text", "message"),
     [
         ("topic,name\n#REF!,Sea\n1,Tax\n", "line 2: '#REF!' is not a topic's number"),
+        ("#REF!,Sea\n1,Tax\n", "line 1: '#REF!' is not"),
         ("Sea,0\nTax,1\n", "'Tax' is not a topic's number"),
         ("topic,share,label\n0,0.5,Sea\n", "needs a column 'topic'"),
         ("topic\n0\n1\n", "holds no names"),

@@ -60,7 +60,7 @@ def test_new_documents_gain_from_their_vectors_in_any_batch(lda, tmp_path):
     np.testing.assert_array_equal(lda.transform(table[7:8], embeddings=vectors[7:8]), shares[7:8])
     by_words = lda.transform(table, embeddings=np.zeros_like(vectors))
     assert agreement(shares, table["truth"]) > agreement(by_words, table["truth"]) + 0.05
-    with pytest.raises(ValueError, match=r"new documents need theirs.*made as those of the fit"):
+    with pytest.raises(InputError, match=r"new documents need theirs.*made as those of the fit"):
         lda.transform(table)
     np.testing.assert_array_equal(
         model().fit_transform(TABLE, embeddings=VECTORS), lda.transform(TABLE, embeddings=VECTORS)
@@ -140,6 +140,8 @@ def test_bad_vectors_are_refused(vectors, message):
 def test_new_vectors_must_be_of_the_models_kind(lda, themed_model):
     with pytest.raises(InputError, match="5 dimensions, and the model's have 12"):
         lda.transform(TABLE, embeddings=VECTORS[:, :5])
+    with pytest.raises(InputError, match="numbers the rows"):
+        model().fit(TABLE, embeddings=pd.DataFrame(VECTORS).reset_index())
     with pytest.raises(InputError, match="cannot be made here"):
         lda.transform(TABLE, embeddings=True)
     with pytest.raises(InputError, match="fitted without sentence vectors"):

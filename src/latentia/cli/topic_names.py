@@ -8,6 +8,7 @@ from latentia.cli.word_lists import is_file, lines_of
 from latentia.core.errors import InputError
 from latentia.io.delimited import Row, read_delimited
 from latentia.io.formats import Reading
+from latentia.io.numbers import GAPS
 from latentia.io.source import read_bytes, read_text
 from latentia.io.table import loose
 from latentia.io.workbook import read_workbook
@@ -54,6 +55,12 @@ def _table_rows(path: Path) -> list[Row] | None:
     return [(line, cells) for line, cells in stripped if any(cells) and not _is_comment(cells)]
 
 
+def _is_header(cells: Sequence[str]) -> bool:
+    """Tell titles such as "number" and "label" from a first row whose number is damaged."""
+    first, *others = map(loose, cells)
+    return "name" in others or (first.replace(" ", "").isalpha() and first not in GAPS)
+
+
 def _numbers_and_names(rows: Sequence[Row], path: Path) -> list[Row]:
     """Return each row's two cells: those under 'topic' and 'name', or else its only two."""
     for at, (_, header) in enumerate(rows):
@@ -64,7 +71,7 @@ def _numbers_and_names(rows: Sequence[Row], path: Path) -> list[Row]:
             return [(line, [cells[place] for place in places]) for line, cells in below]
     if any(any(cells[2:]) for _, cells in rows):
         raise InputError(f"{path}: needs a column 'topic' of numbers, and a column 'name'.")
-    has_header = not _TOPIC_CELL.fullmatch(rows[0][1][0]) and len(rows) > 1
+    has_header = len(rows) > 1 and _is_header(rows[0][1])
     return [(line, [*cells, ""][:2]) for line, cells in (rows[1:] if has_header else rows)]
 
 

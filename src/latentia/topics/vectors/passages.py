@@ -32,6 +32,7 @@ from latentia.wording import counted
 MOST_DIMENSIONS = 4096  # the discriminant costs the cube of it
 _BYTES_AT_ONCE = 150_000  # of text for each thread, between two writes to the cache: some seconds of work
 _ROWS_AT_ONCE = 4096
+_LEAST_NUMBERED = 5  # rows: fewer could count up by chance
 
 
 class PassageVectors(NamedTuple):
@@ -131,6 +132,8 @@ def given_vectors(corpus: Prepared, given: Any) -> FloatArray:
         raise InputError(
             f"{name} has {counted(len(array), 'row')} for {counted(corpus.n_documents, 'document')}. {advice}"
         )
+    if len(array) >= _LEAST_NUMBERED and (np.diff(array[:, 0].astype(float)) == 1).all():
+        raise InputError(f"The first column of {name} numbers the rows, and would outweigh the others. Leave it out.")
     rows = np.empty(array.shape, np.float16)
     for first in range(0, len(array), _ROWS_AT_ONCE):
         part = array[first : first + _ROWS_AT_ONCE].astype(float)
