@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from latentia.core.lazy import lazy_exports
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "HMM",
     "LDA",

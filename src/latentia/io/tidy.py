@@ -1,21 +1,24 @@
 """Writing tidy tables as CSV, in which users' text stays text."""
 
-import csv
 import io
+import itertools
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, TextIO
 
 import numpy as np
 import pandas as pd
 
 from latentia.io.output import replacing
+from latentia.io.share_text import are_rounded_shares, share_rows
 from latentia.io.source import PathLike
 from latentia.wording import printable
 
 _FORMULA = re.compile(r"\s*[=@]|\s*[+-](?![\d.,]*(?:[eE][+-]?\d+)?%?$)|[\t\r]")
+_NEEDS_QUOTES = re.compile(r'[,"\r\n]')
 _ROWS_AT_ONCE = 4096
+_JSON = json.JSONEncoder(ensure_ascii=False, default=str)
 
 
 def cell_text(value: object) -> str:
@@ -23,25 +26,45 @@ def cell_text(value: object) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False, default=str)
+        return _JSON.encode(value)
     return "" if pd.isna(value) is True else str(value)
 
 
 def _safe(value: object) -> str:
-    """Put an apostrophe before text that a spreadsheet would run as a formula, and show control characters."""
+    """Return a CSV field. Control characters are shown, and what a spreadsheet would run gets an apostrophe."""
     text = printable(cell_text(value))
-    return "'" + text if _FORMULA.match(text) else text
+    if _FORMULA.match(text):
+        text = "'" + text
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
 def _column_text(column: pd.Series) -> list[str]:
     if column.dtype.kind != "f":
         cells = column.tolist()
-        if set(map(type, cells)) not in ({str}, {int}):
+        kinds = set(map(type, cells))
+        if kinds == {int}:
+            return list(map(str, cells))
+        if kinds != {str}:
             return list(map(_safe, cells))
         return list(map({cell: _safe(cell) for cell in set(cells)}.__getitem__, cells))  # categories repeat
-    values, places = np.unique(column.to_numpy(), return_inverse=True)  # shares repeat a great deal
+    values, places = np.unique(column.to_numpy(), return_inverse=True)  # measurements often repeat
     texts = ["" if value != value else repr(value) for value in values.tolist()]
     return np.array(texts, object)[places].tolist()
+
+
+def _fields(rows: pd.DataFrame, are_shares: list[bool]) -> Iterator[list[str]]:
+    """Yield the fields of each column. Columns of shares that stand side by side come as one."""
+    for is_shares, run in itertools.groupby(range(len(are_shares)), are_shares.__getitem__):
+        columns = rows.iloc[:, list(run)]
+        if is_shares:
+            yield share_rows(columns.to_numpy())
+        else:
+            yield from (_column_text(column) for _, column in columns.items())
+
+
+def _lines(columns: list[list[str]], line_end: str) -> str:
+    """Join fields into lines. A lone empty field is quoted, since readers skip empty lines."""
+    return "".join((",".join(row) or '""') + line_end for row in zip(*columns, strict=True))
 
 
 def beside(theirs: pd.DataFrame, own: pd.DataFrame, own_first: bool = False) -> pd.DataFrame:
@@ -61,12 +84,11 @@ def json_rows(table: pd.DataFrame) -> list[dict[Any, Any]]:
 
 def print_csv(stream: TextIO, table: pd.DataFrame, line_end: str = "\n", header: bool = True) -> None:
     """Write a table to an open stream."""
-    writer = csv.writer(stream, lineterminator=line_end)
     if header:
-        writer.writerow(map(_safe, table.columns))
+        stream.write(_lines([[_safe(name)] for name in table.columns], line_end))
+    are_shares = [are_rounded_shares(column) for _, column in table.items()]
     for start in range(0, len(table), _ROWS_AT_ONCE):
-        columns = (_column_text(column) for _, column in table.iloc[start : start + _ROWS_AT_ONCE].items())
-        writer.writerows(zip(*columns, strict=True))
+        stream.write(_lines(list(_fields(table.iloc[start : start + _ROWS_AT_ONCE], are_shares)), line_end))
 
 
 def write_csv(path: PathLike, table: pd.DataFrame | Iterable[pd.DataFrame]) -> None:

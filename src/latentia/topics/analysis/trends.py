@@ -32,9 +32,13 @@ class Mean(NamedTuple):
     units: IntArray
     freedom: float
 
+    def variance(self) -> FloatArray:
+        """Return the square of each topic's standard error."""
+        return np.einsum("ut,ut->t", self.errors, self.errors)
+
     def interval(self) -> tuple[FloatArray, FloatArray]:
         """Return 95% bounds, which with barely more than one unit are those of any share."""
-        margin = stdtrit(self.freedom, 0.975) * np.sqrt((self.errors**2).sum(axis=0)) if self.freedom >= 0.5 else 1
+        margin = stdtrit(self.freedom, 0.975) * np.sqrt(self.variance()) if self.freedom >= 0.5 else 1
         return self.value - margin, self.value + margin
 
 
@@ -75,7 +79,9 @@ def weighted_mean(shares: FloatArray, weights: FloatArray, units: IntArray) -> M
     mass = by_unit.sum(axis=1)[:, None]
     value = sums.sum(axis=0)
     # A heavy unit pulls the mean towards itself, which shrinks its residual by about √(1 − mass).
-    errors = (sums - mass * value) / np.sqrt(np.maximum(1 - mass, 1e-12))
+    errors = sums  # changed in place, since it can be as large as the shares
+    errors -= mass * value
+    errors /= np.sqrt(np.maximum(1 - mass, 1e-12))
     return Mean(value, errors, present, float(1 / (mass**2).sum() - 1))
 
 
@@ -97,7 +103,7 @@ def _difference_p(first: Mean, second: Mean) -> FloatArray:
         return np.ones(len(first.value))
     _, here, there = np.intersect1d(first.units, second.units, return_indices=True)
     shared = (first.errors[here] * second.errors[there]).sum(axis=0)
-    variance = (first.errors**2).sum(axis=0) + (second.errors**2).sum(axis=0) - 2 * shared
+    variance = first.variance() + second.variance() - 2 * shared
     return 2 * stdtr(freedom, -np.abs(first.value - second.value) / np.sqrt(np.maximum(variance, 1e-18)))
 
 
@@ -168,7 +174,7 @@ def find_trends(shares: FloatArray, times: FloatArray, units: IntArray) -> Trend
     curve, variances, freedoms = [], [], []
     for point in (weighted_mean(shares, window(time), units) for time in points):
         curve.append((point.value, *point.interval()))
-        variances.append(np.square(point.errors).sum(axis=0))
+        variances.append(point.variance())
         freedoms.append(point.freedom)
     mean, low, high = np.clip(curve, 0, 1).transpose(1, 0, 2)
     thirds = _thirds(times)
