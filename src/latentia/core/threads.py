@@ -124,11 +124,7 @@ def run_rounds(work: Callable[[IntArray, int], None], rounds: range, tasks_per_r
             raise
 
     threads = busy_threads(threads)
-    with ThreadPoolExecutor(threads) as pool:
-        helpers = [pool.submit(keep_working, thread) for thread in range(1, threads)]
-        keep_working(0)
-        for helper in helpers:
-            helper.result()
+    thread_map(keep_working, range(threads), threads)
 
 
 def _slot(context: Any, builder: Any, signature: Any, values: Any) -> Any:

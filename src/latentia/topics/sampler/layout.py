@@ -78,11 +78,9 @@ def choose_blocks(n_tokens: int, sparse: bool) -> int:
 def _deal_words(by_frequency: IntArray, frequencies: IntArray, n_blocks: int) -> IntArray:
     """Give each word, most frequent first, to the block that has the fewest tokens so far."""
     blocks = np.zeros(len(frequencies), np.int32)
-    loads = [(0, block) for block in range(n_blocks)]
-    for word, frequency in zip(by_frequency.tolist(), frequencies[by_frequency].tolist(), strict=True):
-        load, block = loads[0]
-        blocks[word] = block
-        heapq.heapreplace(loads, (load + frequency, block))
+    loads = list(range(n_blocks))  # a heap of tokens × n_blocks + block, as plain numbers compare quickest
+    steps = frequencies[by_frequency].astype(np.int64) * n_blocks
+    blocks[by_frequency] = [heapq.heapreplace(loads, loads[0] + step) % n_blocks for step in steps.tolist()]
     return blocks
 
 

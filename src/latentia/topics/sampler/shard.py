@@ -4,6 +4,7 @@ In round r a shard of document blocks [a, b) holds the word blocks [a + r, b + r
 round it hands its first word block to the shard before it, and gets a new last one from the next.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ import numpy as np
 from latentia.core.arrays import FloatArray, IntArray
 from latentia.core.compile import kernel
 from latentia.core.random import stream_key
-from latentia.core.threads import busy_threads, run_rounds
+from latentia.core.threads import busy_threads, run_rounds, thread_map
 from latentia.core.vector import LANES, VECTOR, Index, aligned_zeros, padded
 from latentia.topics.sampler.coefficients import Tables, draw_tables
 from latentia.topics.sampler.document_priors import DocumentPrior, PriorTable
@@ -131,6 +132,8 @@ class Shard:
 
     def held_words(self) -> IntArray:
         """Return the words whose counts are here now."""
+        if not self._exchange:
+            return np.arange(len(self.layout.word_blocks))
         return np.flatnonzero(np.isin(self.layout.word_blocks, self._held()))
 
     def _block(self, block: int) -> tuple[IntArray, int]:
@@ -197,14 +200,23 @@ class Shard:
             run(1)
             self._end_round(self.counts.totals - before)
 
-    def tallies(self) -> tuple[Tally, Tally]:
+    def _tally_words(self, total: int) -> Tally:
+        if self._exchange or self.plan.sparse:
+            spans = []
+            for cells, first_listed in map(self._block, self._held()):
+                spans += [(cells[:first_listed], -1), (cells[first_listed:], COUNT_MASK)]
+        else:
+            spans = [(self.counts.word_topic, -1)]
+        parts = (tally_table(cells.reshape(-1, LANES), total, mask) for cells, mask in spans)
+        return Tally.join(*(part._replace(columns=0 * part.columns) for part in parts))
+
+    def _tally_documents(self, total: int) -> Tally:
+        return Tally.join(tally_table(self._passage_rows(), total))
+
+    def tallies(self) -> list[Tally]:
         """Tally the counts of this shard's documents, and of the words that it holds."""
-        total, words = int(self.counts.totals.sum()), []
-        for cells, first_listed in map(self._block, self._held()):
-            words.append(tally_table(cells[:first_listed].reshape(-1, LANES), total))
-            words.append(tally_table(cells[first_listed:].reshape(-1, LANES), total, COUNT_MASK))
-        documents = tally_table(self._passage_rows(), total)
-        return Tally.join(documents), Tally.join(*(block._replace(columns=0 * block.columns) for block in words))
+        total = int(self.counts.totals.sum())
+        return thread_map(lambda tally: tally(total), [self._tally_documents, self._tally_words], self._threads)
 
     def totals(self) -> IntArray:
         """Return the tokens per topic in the whole corpus."""
@@ -231,8 +243,11 @@ class Shard:
         self._add(np.zeros(0, np.int64), np.zeros((2, 0, 1), np.float32))  # which compiles
 
     def _add(self, words: IntArray, documents: FloatArray) -> None:
-        add_words(self.layout, self.counts.word_topic, words, self._word_sums)
-        add_documents(self._passage_rows(), self._of_document, np.zeros(self.width, np.float32), documents)
+        scratch = np.zeros(self.width, np.float32)
+        jobs = [functools.partial(add_documents, self._passage_rows(), self._of_document, scratch, documents)]
+        for some in np.array_split(words, self._threads):
+            jobs.append(functools.partial(add_words, self.layout, self.counts.word_topic, some, self._word_sums))
+        thread_map(lambda job: job(), jobs, self._threads)
 
     def add_sample(self, afresh: bool) -> IntArray:
         """Add the present counts. Return those of the first and the last document, which other shards may share."""
