@@ -8,15 +8,14 @@ from pathlib import Path
 DOCS = Path(__file__).parents[1] / "docs"
 TOPICS = (
     "defaults",
+    "coherence",
     "sweeps",
     "scaling",
-    "quality",
     "sections",
     "effects",
     "covariates",
     "covariate-sweeps",
     "vectors",
-    "equal-quality",
     "steps",
     "segments",
     "verdicts",

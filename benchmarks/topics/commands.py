@@ -1,6 +1,7 @@
 """Whole commands, start-up included."""
 
 import re
+import resource
 import shutil
 import signal
 import statistics
@@ -13,6 +14,7 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 from benchmarks.harness import DATA, ENVIRONMENT, alternate, table, timed, verdict
+from benchmarks.small import ROOT, released_source
 
 _TEXTBOOK = "reuters.mat", "-k 20 --alpha 1 --beta 1 --fixed-priors --iterations 1000"
 
@@ -75,6 +77,31 @@ def page_rows(path):
     yield _row("a first search of its documents", documents)
 
 
+def _beside_the_release(folder):
+    """Return the seconds of the Reuters command, now and in the last release."""
+
+    def command(source, name, flags=""):
+        arguments = _fit("reuters21578.jsonl.gz", f"-k 100 --time date {flags}", folder / name)
+        return timed(lambda: _run(arguments, PYTHONPATH=str(source)))[0]
+
+    with released_source() as released:
+        versions = (ROOT / "src", "now"), (released, "then")
+        for version in versions:
+            command(*version, "--iterations 1")  # compiles
+        rounds = [[command(*version) for version in versions] for _ in range(2)]
+    return map(statistics.median, zip(*rounds, strict=True))
+
+
+def _cost_of_crowding(folder):
+    def processor_seconds(threads):
+        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        _run(_fit("bbc.jsonl.gz", f"-k 50 --threads {threads}", folder / "crowded"))
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+    processor_seconds(2)  # compiles
+    return statistics.median(processor_seconds(16) / processor_seconds(2) for _ in range(3))
+
+
 def _rows(folder):
     def seconds(name, flags):
         _run(_fit(name, f"{flags} --iterations 1", folder))  # compiles for these numbers of topics
@@ -90,11 +117,17 @@ def _rows(folder):
     cold, warm = (timed(lambda: _run(small, NUMBA_CACHE_DIR=str(folder / "cache")))[0] for _ in range(2))
     yield _row("compilation on the first run", cold - warm, 30)
     yield _row("Reuters-21578, 20 topics, file to report", seconds("reuters21578.jsonl.gz", "-k 20"))
-    yield _row("Reuters-21578, 100 topics, with `--time`", seconds("reuters21578.jsonl.gz", "-k 100 --time date"))
-    yield from page_rows(folder / "report.html")
+    now, then = _beside_the_release(folder)
+    yield _row("Reuters-21578, 100 topics, with `--time`", now)
+    yield _row("the same with version 0.1.0", then)
+    yield "the share of that time that it now takes", f"{now / then:.0%}", f"a third, {verdict(now <= then / 3)}"
+    yield from page_rows(folder / "now" / "report.html")
     yield _row("from Ctrl-C in that fit to its exit, chain saved", statistics.median(map(_interrupt, [folder] * 3)), 1)
     study = "-k 10,20,40 --time year --by party --unit name"
     yield _row(f"State of the Union, `{study}`", seconds("sotu.jsonl.gz", study), 180)
+    yield _row(
+        "BBC, 50 topics: processor time with 16 threads, over that with 2", _cost_of_crowding(folder), 1.5, "times"
+    )
 
 
 def report():

@@ -1,6 +1,6 @@
 """Each library's default fit: when it ends, how good it is, and how soon latentia is as good.
 
-One case runs by itself: `python -m benchmarks.topics.defaults --corpus ap -k 100 --threads 1 --seeds 1`.
+One case runs by itself: `python -m benchmarks.topics.defaults --corpus ap -k 100 --threads 1`.
 """
 
 import argparse
@@ -83,9 +83,9 @@ def _rows(race):
         )
 
 
-def _coherence_row(name, task, k, n_seeds):
+def _coherence_row(name, task, k):
     ours, theirs = (
-        statistics.mean(task.npmi(fit(task, k, 1, seed)[1]) for seed in range(n_seeds))
+        statistics.mean(task.npmi(fit(task, k, 1, seed)[1]) for seed in range(SEEDS))
         for fit in (fit_latentia, PEERS["tomotopy"])
     )
     return name, k, f"{ours:.3f}", f"{theirs:.3f}", verdict(ours >= theirs)
@@ -110,8 +110,8 @@ def draw(races, path):
     figure.savefig(path, metadata={"Date": None})
 
 
-def report(corpora=tuple(TASKS), topics=TOPICS, threads=THREADS, peers=tuple(PEERS), n_seeds=SEEDS, picture=PICTURE):
-    """Run the races. The picture shows those on the first number of threads. With one seed, coherence is left out."""
+def report(corpora=tuple(TASKS), topics=TOPICS, threads=THREADS, peers=tuple(PEERS), picture=PICTURE):
+    """Run the races. The picture shows those on the first number of threads."""
     tasks, shown = {name: TASKS[name]() for name in corpora}, []
     header = ["library", "seconds", "perplexity", "NPMI", "latentia ends sooner", "its perplexity", "is as good sooner"]
     for name, k, n_threads in itertools.product(corpora, topics, threads):
@@ -121,9 +121,13 @@ def report(corpora=tuple(TASKS), topics=TOPICS, threads=THREADS, peers=tuple(PEE
         if n_threads == threads[0]:
             shown.append(race)
             draw(shown, picture)
-    if n_seeds > 1:
-        rows = (_coherence_row(name, tasks[name], k, n_seeds) for name, k in itertools.product(corpora, topics))
-        table(f"Mean NPMI over {n_seeds} seeds", ["corpus", "topics", "latentia", "tomotopy", "no lower"], rows)
+
+
+def report_coherence():
+    rows = (_coherence_row(name, make(), k) for name, make in TASKS.items() for k in TOPICS)
+    table(
+        f"Mean NPMI of default fits over {SEEDS} seeds", ["corpus", "topics", "latentia", "tomotopy", "no lower"], rows
+    )
 
 
 if __name__ == "__main__":
@@ -132,7 +136,6 @@ if __name__ == "__main__":
     parser.add_argument("-k", dest="topics", nargs="+", type=int, default=TOPICS)
     parser.add_argument("--threads", nargs="+", type=int, default=THREADS)
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
-    parser.add_argument("--seeds", dest="n_seeds", type=int, default=SEEDS)
     parser.add_argument("--picture", type=Path, default=PICTURE)
     options = parser.parse_args()
     harness.introduce(PACKAGES)

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import DATA, table, timed, verdict
+from benchmarks.harness import DATA, alternate, table, timed, verdict
 from latentia import LDA, Corpus
 from latentia.text.sentences import sentence_starts
 
@@ -36,7 +36,7 @@ def mean_pk(passages, texts, truths):
     )
 
 
-def segments():
+def report():
     bbc = pd.read_json(DATA / "text" / "bbc.jsonl.gz", lines=True).drop_duplicates("text").reset_index(drop=True)
     held = bbc[bbc.index % 5 == 0]
     lda = LDA(20, random_state=0).fit(Corpus.from_texts(bbc["text"].drop(held.index), chunk=0))
@@ -69,3 +69,7 @@ def segments():
         "Pk ≤ 0.05",
     )
     table("Five held-out BBC articles joined, 20 topics", header, map(row, ["cohesion", "hmm"]))
+    articles = bbc["text"].tolist()
+    many, one = alternate([lambda: lda.segment(articles), lambda: lda.segment(["\n\n".join(articles)])], 3)
+    row = f"{len(articles):,}", f"{many:.1f}", f"{one:.1f}", f"{one / many:.2f}"
+    table("Seconds to segment the same text", ["articles", "apart", "as one document", "ratio"], [row])

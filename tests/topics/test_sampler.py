@@ -213,6 +213,19 @@ def test_the_warm_start_finds_every_planted_topic(seed):
     assert (np.sqrt(phi) @ np.sqrt(found).T).max(axis=1).min() > 0.97
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_small_topics_outlast_the_warm_start(seed):
+    """Of 20 topics, the smallest has 2% of the tokens, and all have a third of their words in common."""
+    generator = np.random.default_rng(seed)
+    common, sizes = 1 / np.arange(20, 3020), 1 / np.arange(2, 22)
+    own = generator.gamma(0.05, size=(20, 3000)) * np.sqrt(common)
+    own /= own.sum(axis=1, keepdims=True)
+    phi = 0.7 * own + 0.3 * common / common.sum()
+    counts = generator.multinomial(80, generator.dirichlet(1.5 * sizes / sizes.sum(), 3000) @ phi)
+    found = LDA(20, max_iter=120, random_state=seed).fit(counts).components_
+    assert np.corrcoef(phi, found)[:20, 20:].max(axis=1).min() > 0.8
+
+
 def test_samples_are_evenly_spaced_after_the_burn_in_and_a_short_resume_adds_to_them(counts):
     assert sampling_sweeps(0, 1000, None)[0] == range(510, 1001, 10)
     lda = LDA(3, max_iter=200, random_state=0).fit(counts)

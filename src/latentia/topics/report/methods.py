@@ -15,7 +15,7 @@ from latentia.topics.model import CorpusOutline, TopicModel
 from latentia.topics.sampler.chain import REVIEW_EVERY
 from latentia.topics.sampler.coefficients import EFFECT_SCALE
 from latentia.topics.sampler.plan import LEARN_FROM
-from latentia.topics.sampler.start import WARM_SWEEPS
+from latentia.topics.sampler.start import count_warm_sweeps, reforms_topics
 from latentia.topics.training.selection import HELD_OUT
 from latentia.wording import counted
 
@@ -110,8 +110,10 @@ def _model(model: TopicModel) -> Iterator[str]:
     )
     if plan.warm_start:
         ends = ["α = {:.3g}, β = {:.3g}".format(*pair) for pair in (plan.warm_priors, plan.last_warm_priors) if pair]
-        priors = f" ({', growing to '.join(ends)})" if ends else ""
-        yield f"It started from {WARM_SWEEPS} sweeps with extra topics{priors}, of which the most similar were merged."
+        ending = ", and small again at the end" if reforms_topics(plan) else ""
+        priors = f" ({', growing to '.join(ends)}{ending})" if ends else ""
+        sweeps = count_warm_sweeps(plan)
+        yield f"It started from {sweeps} sweeps with extra topics{priors}, of which the most similar were merged."
     if model.guide:
         from latentia.topics.training.guiding import describe_guiding  # which brings k-means
 

@@ -4,7 +4,8 @@ From a random start, a chain often puts two themes into one topic and splits a t
 and no number of sweeps mends that. The *warm start* samples more topics than are wanted for a few
 sweeps, so that every theme has room, and then merges the most similar until the number is right.
 Its priors grow with each sweep, which dissolves the topics that little holds together. Those are then
-the ones that are merged away, and the rest are more coherent.
+the ones that are merged away, and the rest are more coherent. A small true topic can dissolve too,
+so where topics are few and each counts, some sweeps under small priors let it form again first.
 """
 
 from collections.abc import Iterator
@@ -20,12 +21,14 @@ from latentia.topics.sampler.layout import topic_type
 from latentia.topics.sampler.plan import Plan, State
 
 WARM_UP_TO = 300  # topics; with more, one misplaced topic matters little
-WARM_SWEEPS = 30
+_WARM_SWEEPS = 30
+_REFORMING_UP_TO = 40  # topics; with more, what forms again is mostly incoherent
+_GROWING_SWEEPS, _REFORMING_SWEEPS = 24, 16  # of a start that has both
 _MOST_EXTRA = 60  # topics
 _LEAST_BETA = 0.1  # for a plan that names none
 _ALPHA_PART, _LEAST_LOOSE_ALPHA, _MOST_ALPHA = 0.2, 0.1, 2.0
 _BETA_PART, _LEAST_LOOSE_BETA, _MOST_BETA = 0.13, 0.01, 0.1
-_WARM_LOOSENESS = 2, 6  # at the warm start's first sweep and at its last
+_WARM_LOOSENESS = 2, 6  # where the warm start's priors begin, and what they grow to
 _SAMPLED_SWEEPS = 150  # in a short chain, a longer average predicts better than a longer burn-in
 _COMPARED = 10_000  # the most words, and the most passages, by which topics are compared
 _SCALE = 2.0**20
@@ -95,12 +98,26 @@ def roomy_start(words: IntArray, offsets: IntArray, n_words: int, plan: Plan, st
     return roomy, State(random_topics(words, offsets, n_words, roomy), np.full(roomy.n_topics, alpha), beta)
 
 
-def warm_sweeps(chain: Chain) -> Iterator[None]:
+def reforms_topics(plan: Plan) -> bool:
+    """Whether a plan's warm start ends under small priors."""
+    return plan.last_warm_priors is not None and plan.n_topics <= _REFORMING_UP_TO
+
+
+def count_warm_sweeps(plan: Plan) -> int:
+    """Return the length of a plan's warm start."""
+    return _GROWING_SWEEPS + _REFORMING_SWEEPS if reforms_topics(plan) else _WARM_SWEEPS
+
+
+def warm_sweeps(chain: Chain, plan: Plan) -> Iterator[None]:
     """Make the sweeps of the chain with extra topics, pausing often. Its priors grow by a constant factor."""
     first = chain.alpha[0], chain.beta
-    growth = np.divide(chain.plan.last_warm_priors or first, first)
-    for sweep in range(WARM_SWEEPS):
-        alpha, chain.beta = (first * growth ** (sweep / (WARM_SWEEPS - 1))).tolist()
+    growth = np.divide(plan.last_warm_priors or first, first)
+    n_growing = _GROWING_SWEEPS if reforms_topics(plan) else _WARM_SWEEPS
+    for sweep in range(count_warm_sweeps(plan)):
+        if sweep < n_growing:
+            alpha, chain.beta = (first * growth ** (sweep / (n_growing - 1))).tolist()
+        else:
+            alpha, chain.beta = max(first[0] / 2, _LEAST_LOOSE_ALPHA), first[1]
         chain.alpha = np.full(chain.plan.n_topics, alpha)
         yield from chain.advance(sweep + 1)
 

@@ -26,7 +26,7 @@ from latentia.topics.sampler.averages import Averages, Collector, sampling_sweep
 from latentia.topics.sampler.chain import Chain, TeamFactory
 from latentia.topics.sampler.convergence import next_goal
 from latentia.topics.sampler.plan import Plan, State
-from latentia.topics.sampler.start import WARM_SWEEPS, merged_topics, random_topics, roomy_start, warm_sweeps
+from latentia.topics.sampler.start import count_warm_sweeps, merged_topics, random_topics, roomy_start, warm_sweeps
 
 CHECKPOINT_SECONDS = 60
 _WORK_PER_PAUSE = 20  # by default, checkpoints take no more than a twentieth of the time
@@ -151,7 +151,10 @@ class ChainRunner:
             return state if len(state.assignments) else self._random(state)
         with contextlib.closing(self._chain(*roomy_start(*tokens_of(self._corpus), self._plan, state))) as chain:
             chain.compile()
-            steps = (Progress("Finding a start", chain.sweeps, WARM_SWEEPS, minor=True) for _ in warm_sweeps(chain))
+            total = count_warm_sweeps(self._plan)
+            steps = (
+                Progress("Finding a start", chain.sweeps, total, minor=True) for _ in warm_sweeps(chain, self._plan)
+            )
             return (
                 state._replace(assignments=merged_topics(chain, self._plan.n_topics))
                 if drive(steps, self._execution.watch)
