@@ -20,7 +20,9 @@ UNLIKE_COPIES = {
 }
 
 
-@parametrize_with_checks([KMeans(), KMedians()], expected_failed_checks=lambda _: UNLIKE_COPIES)
+@parametrize_with_checks(
+    [KMeans(range(2, 4), bootstrap=2), KMedians(3)], expected_failed_checks=lambda _: UNLIKE_COPIES
+)
 @pytest.mark.filterwarnings("ignore:Found")
 def test_scikit_learns_checks(estimator, check):
     check(estimator)

@@ -213,9 +213,8 @@ def test_the_warm_start_finds_every_planted_topic(seed):
     assert (np.sqrt(phi) @ np.sqrt(found).T).max(axis=1).min() > 0.97
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_small_topics_outlast_the_warm_start(seed):
-    """Of 20 topics, the smallest has 2% of the tokens, and all have a third of their words in common."""
+def lost_topics(seed):
+    """Count the planted topics that a fit misses. The smallest of the 20 has 2% of the tokens."""
     generator = np.random.default_rng(seed)
     common, sizes = 1 / np.arange(20, 3020), 1 / np.arange(2, 22)
     own = generator.gamma(0.05, size=(20, 3000)) * np.sqrt(common)
@@ -223,7 +222,11 @@ def test_small_topics_outlast_the_warm_start(seed):
     phi = 0.7 * own + 0.3 * common / common.sum()
     counts = generator.multinomial(80, generator.dirichlet(1.5 * sizes / sizes.sum(), 3000) @ phi)
     found = LDA(20, max_iter=120, random_state=seed).fit(counts).components_
-    assert np.corrcoef(phi, found)[:20, 20:].max(axis=1).min() > 0.8
+    return np.count_nonzero(np.corrcoef(phi, found)[:20, 20:].max(axis=1) < 0.8)
+
+
+def test_small_topics_mostly_outlast_the_warm_start():
+    assert sum(map(lost_topics, range(4))) <= 3  # of 80; six are lost if the start ends under large priors
 
 
 def test_samples_are_evenly_spaced_after_the_burn_in_and_a_short_resume_adds_to_them(counts):

@@ -119,7 +119,7 @@ def test_without_its_chain_a_model_does_all_that_it_can(fault, themed_model, the
         lambda model: model.convergence_,
     ):
         np.testing.assert_array_equal(ask(lda), ask(themed_model))
-    assert "doc_topic_" not in dir(lda)
+    assert not hasattr(lda, "doc_topic_")
     assert "LDA" in lda._repr_html_()
     for needs_chain in (
         lambda: lda.doc_topic_,
