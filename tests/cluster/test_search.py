@@ -84,6 +84,13 @@ def test_planted_clusters_are_counted(k):
     assert KMeans(range(1, 10), random_state=0).fit(blobs(k, 30, 3, spread=0.12)[0]).n_clusters_ == k
 
 
+def test_two_clusters_that_are_nearer_to_each_other_than_to_a_third_are_parted():
+    centres = np.repeat([[0, 0], [5.5, 0], [2.75, 12]], 100, axis=0)
+    model = KMeans(range(1, 7), random_state=0).fit(centres + np.random.default_rng(0).normal(size=centres.shape))
+    assert model.comparison_.set_index("k")["silhouette"].idxmax() == 2
+    assert model.recommendation_ == "Every measure prefers 3 clusters."
+
+
 def test_five_clusters_are_bbcs_sections(data):
     corpus = Corpus.read(data / "bbc.jsonl.gz")
     labels = KMeans(5, metric="cosine", random_state=0).fit_predict(corpus)

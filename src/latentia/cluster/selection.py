@@ -11,6 +11,7 @@ long tail has a wide gap too, so it must also be wide beside one cloud that has 
 """
 
 import dataclasses
+import itertools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -34,10 +35,12 @@ from latentia.wording import figure, listed
 
 SILHOUETTE_ROWS, GAP_ROWS, _HUMP_ROWS = 5000, 2000, 5000
 _OVERLAPPING = 0.25  # a silhouette
+_STEEP_FALL, _PART_OF_FALL = 0.1, 1 / 3  # of the silhouette; and how far below its best it may be before that
 _FAINT, _CLEAR = 3.5, 5  # standard errors of the gap
 _NARROW = 0.03  # a gap that means nothing beside a cloud, whose shape is only close to the data's
 _CHECKED = 3  # numbers of clusters that are measured against a cloud as well
 _BLOCK = 250  # rows whose distances are held at once
+_SILHOUETTE = "the silhouette"
 _SAMPLING, _SHAPE = 21, 23  # what the random streams are for
 
 
@@ -202,11 +205,26 @@ def compare_sizes(
     return trials, Evidence(float(gaps.max()), humps)
 
 
+def _before_the_fall(trials: Sequence[ClusterTrial], best: int) -> int:
+    """Return the most clusters whose silhouette is about as high as the best, if it falls steeply after them.
+
+    The silhouette tends to join two clusters that are nearer to each other than to the rest. Parting those hardly
+    lowers it, while cutting through a true cluster does.
+    """
+    later = [(trial.k, trial.silhouette) for trial in trials if trial.k >= best and trial.silhouette is not None]
+    highest = later[0][1]
+    for (k, score), (_, following) in itertools.pairwise(later):
+        fall = score - following
+        if fall >= _STEEP_FALL:
+            return k if highest - score <= _PART_OF_FALL * fall else best
+    return best
+
+
 def votes(trials: Sequence[ClusterTrial]) -> dict[str, int]:
     """Return the number that each measure prefers. The gap takes the fewest within a standard error of its best."""
     several = [trial for trial in trials if trial.k > 1]
     found = {}
-    for name, field in ("the silhouette", "silhouette"), ("Calinski–Harabasz", "calinski_harabasz"):
+    for name, field in (_SILHOUETTE, "silhouette"), ("Calinski–Harabasz", "calinski_harabasz"):
         if defined := [trial for trial in several if getattr(trial, field) is not None]:
             found[name] = max(defined, key=lambda trial: getattr(trial, field)).k
     widest = max(several or trials, key=lambda trial: trial.gap)
@@ -216,6 +234,8 @@ def votes(trials: Sequence[ClusterTrial]) -> dict[str, int]:
 def recommend(trials: Sequence[ClusterTrial], evidence: Evidence | None) -> Comparison:
     """Return the middle one of the votes, and the reason. Where no evidence was kept, the trials' gaps are all."""
     cast = votes(trials)
+    if evidence and _SILHOUETTE in cast:  # a model that kept no evidence was chosen by the highest silhouette
+        cast[_SILHOUETTE] = _before_the_fall(trials, cast[_SILHOUETTE])
     k = sorted(cast.values())[len(cast) // 2]
     gap, humps = evidence or Evidence(float(_in_errors([(trial.gap, trial.gap_error) for trial in trials]).max()))
     if gap < _FAINT and not humps:
