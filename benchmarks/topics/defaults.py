@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks import harness
 from benchmarks.harness import table, verdict
 from benchmarks.topics.judge import TASKS
-from benchmarks.topics.libraries import GIBBS_DEFAULTS, PEERS, fit_latentia
+from benchmarks.topics.libraries import GIBBS_DEFAULTS, ONE_THREAD, PEERS, fit_latentia
 
 PACKAGES = ["tomotopy", "topica", "pyrmallet", "gensim", "scikit-learn"]
 PICTURE = Path(__file__).parents[2] / "docs" / "perplexity.svg"
@@ -116,7 +116,8 @@ def report(corpora=tuple(TASKS), topics=TOPICS, threads=THREADS, peers=tuple(PEE
     header = ["library", "seconds", "perplexity", "NPMI", "latentia ends sooner", "its perplexity", "is as good sooner"]
     for name, k, n_threads in itertools.product(corpora, topics, threads):
         title = f"{name} at {k} topics, on {'one thread' if n_threads == 1 else f'{n_threads} threads'}"
-        race = _race(title, tasks[name], k, n_threads, peers)
+        entrants = [peer for peer in peers if n_threads == 1 or peer not in ONE_THREAD]
+        race = _race(title, tasks[name], k, n_threads, entrants)
         table(f"Default fits of {title}", header, _rows(race))
         if n_threads == threads[0]:
             shown.append(race)

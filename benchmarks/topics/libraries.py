@@ -76,4 +76,5 @@ PEERS = {
     "gensim": fit_gensim,
     "scikit-learn": fit_scikit_learn,
 }
+ONE_THREAD = ("pyrmallet",)
 GIBBS_DEFAULTS = "tomotopy", "topica", "pyrmallet"  # warp is not a default, and its steps are not exact
