@@ -18,7 +18,9 @@ def report():
         mean = statistics.mean(scores)
         return name, f"{mean:.3f}", f"{min(scores):.3f} to {max(scores):.3f}", f"0.85, {verdict(mean >= 0.85)}"
 
-    rows = map(row, ["Python (whole articles)", "command line (passages)"], [0, 100])
+    rows = map(row, ["passages, the default", "whole articles"], [100, 0])
     table(
-        "NMI of each BBC article's top topic and its section, 5 topics", ["defaults", "mean", "range", "target"], rows
+        "NMI of each BBC article's top topic and its section, 5 topics",
+        ["modelled as", "mean", "range", "target"],
+        rows,
     )
