@@ -16,6 +16,7 @@ import pytest
 import rdata
 
 from latentia import HMM, BayesianNetwork, Corpus, Dataset, DecisionTree, InputError, KMeans, NaiveBayesMixture
+from latentia.io.workbook import read_workbook
 
 ROWS = [["region", "size"], ["north", 1], [None, 2], ["south", 4], [None, 8]]
 FILLED = {"region": ["north", "north", "south", "south"], "size": ["1", "2", "4", "8"]}
@@ -52,6 +53,19 @@ def test_a_merged_heading_names_the_columns_under_it():
     assert Dataset.read("a.xlsx").schema.labels == {"height": "size [height]", "width": "size [width]"}
     workbook([["a", None, "b", None], ["low", "high"] * 2, *[[1, 2, 3, 5]] * 3], ["A1:B1", "C1:D1"])
     assert list(cells()) == ["a [low]", "a [high]", "b [low]", "b [high]"]
+
+
+def test_a_hidden_chart_is_not_offered_as_a_sheet():
+    book = openpyxl.Workbook()
+    for row in ["a", "b"], [1, 2], [3, 4]:
+        book.active.append(row)
+    chart = book.create_chartsheet("Chart")
+    chart.add_chart(openpyxl.chart.BarChart())
+    chart.sheet_state = "hidden"
+    book.save("a.xlsx")
+    notes = []
+    rows = read_workbook(Path("a.xlsx").read_bytes(), Path("a.xlsx"), None, notes)
+    assert (len(rows), notes) == (3, [])
 
 
 def test_an_opendocument_sheets_merged_cells_are_filled():

@@ -143,7 +143,8 @@ def use_saved(path):
     else:
         model = load(path)
     if family == "lda":
-        assert np.isfinite(model.resume(1).transform(["Sailing ships"])).all()
+        vectors = np.ones((1, 8)) if "vectors" in path.name else None
+        assert np.isfinite(model.resume(1).transform(["Sailing ships"], embeddings=vectors)).all()
     elif family in ("mixture", "hmm"):
         drawn = model.sample(3, random_state=0)[0]
         if family == "hmm" and model.covariates:  # which a sample lacks

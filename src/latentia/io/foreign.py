@@ -7,7 +7,7 @@ import pandas as pd
 
 def _pandas_column(column: Any) -> Any:
     """Go by way of NumPy, because polars needs pyarrow to make pandas' columns itself."""
-    import narwhals
+    import narwhals.stable.v2 as narwhals
 
     if column.dtype == narwhals.Enum or (column.dtype == narwhals.Categorical and column.implementation.is_pyarrow()):
         levels = column.cat.get_categories().to_list()
@@ -23,7 +23,7 @@ def as_pandas(data: Any) -> Any:
     """Return a polars or Arrow table or column as pandas' own, with its names, and anything else as it is."""
     if type(data).__module__.partition(".")[0] not in ("polars", "pyarrow"):
         return data
-    import narwhals
+    import narwhals.stable.v2 as narwhals
 
     found = narwhals.from_native(data, pass_through=True, allow_series=True)
     if isinstance(found, narwhals.Series):

@@ -30,7 +30,6 @@ _ALWAYS_FINE, _MOST_CELLS = 1_000_000, 100_000_000  # in the rectangle around a 
 _CELL_BYTES = 48
 _CELL = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Z]{1,3})([0-9]{1,9})["'][^>]*(?<!/)>""")
 _CELL_END = re.compile(rb"</(?:\w+:)?c>")
-_ERROR_TYPE = re.compile(rb"""(?<=\s)t=["']e["'](?=[^<>]*>)""")
 _ERROR = re.compile(r"#(DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|CALC!|GETTING_DATA)|Err:5\d\d")
 _ODF = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _DIMENSIONS = re.compile(rb"\x94\x01\x10(.{16})", re.DOTALL)  # the record BrtWsDim of a binary sheet
@@ -89,7 +88,7 @@ def _without_strays(xml: bytes, path: Path) -> tuple[bytes, int]:
 
 
 def _prepared(data: bytes, path: Path) -> tuple[bytes, int]:
-    """Return a workbook that is safe to open, and in which errors are text; and how many far cells were taken out."""
+    """Return a workbook that is safe to open, and how many far cells were taken out."""
     if not zipfile.is_zipfile(io.BytesIO(data)):
         return data, 0
     changed, n_strays, copy = {}, 0, io.BytesIO()
@@ -98,7 +97,7 @@ def _prepared(data: bytes, path: Path) -> tuple[bytes, int]:
             if name.lower().endswith(".xml") and b"sheetData" in (xml := bundle.read(name)):
                 kept, n_far = _without_strays(xml, path)
                 n_strays += n_far
-                if (kept := _ERROR_TYPE.sub(b't="str"', kept)) != xml:
+                if n_far:
                     changed[name] = kept
             elif re.search(r"worksheets/[^/]+\.bin$", name) and (record := _DIMENSIONS.search(bundle.read(name))):
                 corners = np.frombuffer(record[1], "<u4")
@@ -141,14 +140,28 @@ def _fill(rows: dict[int, list[str]], merged: list[Range], left: int) -> None:
             rows[number][span] = [cell or text for cell in rows[number][span]]
 
 
-def _read_sheet(sheet: python_calamine.CalamineSheet, data: bytes) -> _Sheet:
+def _with_merged(
+    book: python_calamine.CalamineWorkbook, name: str, data: bytes
+) -> tuple[python_calamine.CalamineSheet, list[Range]]:
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+    except python_calamine.MergedCellsNotSupported:
+        return book.get_sheet_by_name(name, load_merged_cells=False), list(_ods_merged(data, name))
+    return sheet, sheet.merged_cell_ranges
+
+
+def _cell_text(cell: object) -> str:
+    return "#N/A" if isinstance(cell, python_calamine.CellError) else typed_cell(cell)
+
+
+def _read_sheet(sheet: python_calamine.CalamineSheet, merged: list[Range]) -> _Sheet:
     if sheet.start is None or sheet.end is None:
         return _Sheet([])
     top, left = sheet.start
     width = sheet.end[1] - left + 1
     rows = {
-        number: list(map(typed_cell, cells))
-        for number, cells in enumerate(sheet.to_python(skip_empty_area=True), top)
+        number: list(map(_cell_text, cells))
+        for number, cells in enumerate(sheet.to_python(skip_empty_area=True, preserve_errors=True), top)
         if cells.count("") < width
     }
     if not rows:
@@ -158,7 +171,7 @@ def _read_sheet(sheet: python_calamine.CalamineSheet, data: bytes) -> _Sheet:
     is_stray = _are_strays(numbers[places], columns)
     for number, column in zip(numbers[places[is_stray]].tolist(), columns[is_stray].tolist(), strict=True):
         rows[number][column] = ""
-    _fill(rows, sheet.merged_cell_ranges or list(_ods_merged(data, sheet.name)), left)
+    _fill(rows, merged, left)
     n_errors, found = 0, list[Row]()
     for number, cells in rows.items():
         errors = [at for at, cell in enumerate(cells) if cell[:1] in "#E" and _ERROR.fullmatch(cell)]
@@ -171,12 +184,22 @@ def _read_sheet(sheet: python_calamine.CalamineSheet, data: bytes) -> _Sheet:
     return _Sheet(found, n_errors, int(is_stray.sum()))
 
 
+def _worksheets(book: python_calamine.CalamineWorkbook, visible: bool) -> list[str]:
+    """Return the visible or the hidden sheets of cells. A chart may be a sheet too."""
+    return [
+        own.name
+        for own in book.sheets_metadata
+        if own.typ == python_calamine.SheetTypeEnum.WorkSheet
+        and (own.visible == python_calamine.SheetVisibleEnum.Visible) == visible
+    ]
+
+
 def _sheets_to_read(book: python_calamine.CalamineWorkbook, path: Path, wanted: str | None) -> list[str]:
     if wanted:
         if (chosen := find_column(book.sheet_names, wanted)) is None:
             raise InputError(f"{path}: has no sheet {wanted!r}. Its sheets are {listed(book.sheet_names)}.")
         return [chosen]
-    return [own.name for own in book.sheets_metadata if own.visible == python_calamine.SheetVisibleEnum.Visible]
+    return _worksheets(book, visible=True)
 
 
 def read_workbook(data: bytes, path: Path, wanted: str | None, notes: list[str]) -> list[Row]:
@@ -184,7 +207,7 @@ def read_workbook(data: bytes, path: Path, wanted: str | None, notes: list[str])
     try:
         data, n_far = _prepared(data, path)
         book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
-        sheets = {name: _read_sheet(book.get_sheet_by_name(name), data) for name in _sheets_to_read(book, path, wanted)}
+        sheets = {name: _read_sheet(*_with_merged(book, name, data)) for name in _sheets_to_read(book, path, wanted)}
     except InputError:
         raise
     except (
@@ -199,7 +222,7 @@ def read_workbook(data: bytes, path: Path, wanted: str | None, notes: list[str])
     ) as error:
         raise InputError(f"{path}: cannot be opened as a workbook ({error}). Save it again, or as CSV.") from None
     sizes = {name: sum(len(cell) for _, cells in sheet.rows for cell in cells) for name, sheet in sheets.items()}
-    hidden = [] if wanted else [name for name in book.sheet_names if name not in sheets]
+    hidden = [] if wanted else _worksheets(book, visible=False)
     if hidden and not any(sizes.values()):
         raise InputError(
             f"{path}: has nothing but hidden sheets, {listed(hidden)}. Name one with {parameter('sheet')}."
