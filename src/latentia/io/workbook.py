@@ -6,7 +6,7 @@ import itertools
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -159,9 +159,10 @@ def _read_sheet(sheet: python_calamine.CalamineSheet, merged: list[Range]) -> _S
         return _Sheet([])
     top, left = sheet.start
     width = sheet.end[1] - left + 1
+    values: Sequence[Sequence[object]] = sheet.to_python(skip_empty_area=True, preserve_errors=True)
     rows = {
         number: list(map(_cell_text, cells))
-        for number, cells in enumerate(sheet.to_python(skip_empty_area=True, preserve_errors=True), top)
+        for number, cells in enumerate(values, top)
         if cells.count("") < width
     }
     if not rows:
