@@ -100,7 +100,7 @@ def draw(races, path):
         axes = figure.add_subplot(n_rows, n_columns, place)
         seconds, perplexities, _ = zip(*sorted([*race.ladder, race.default, race.long]), strict=True)
         axes.plot(seconds, perplexities, ".-", color="C0", label=f"latentia, 1 to {LONG:,} sweeps")
-        axes.plot(*race.default[:2], "*", color="C0", markersize=14, label="latentia")
+        axes.plot(*race.default[:2], "*", color="C0", markersize=14, label="latentia's default")
         for number, (name, peer) in enumerate(race.peers.items()):
             axes.plot(*peer[:2], "osD^vP"[number], color=f"C{number + 1}", label=name)
         axes.set(title=race.title, xlabel="seconds", ylabel="held-out perplexity", xscale="log")
