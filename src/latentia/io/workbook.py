@@ -160,11 +160,7 @@ def _read_sheet(sheet: python_calamine.CalamineSheet, merged: list[Range]) -> _S
     top, left = sheet.start
     width = sheet.end[1] - left + 1
     values: Sequence[Sequence[object]] = sheet.to_python(skip_empty_area=True, preserve_errors=True)
-    rows = {
-        number: list(map(_cell_text, cells))
-        for number, cells in enumerate(values, top)
-        if cells.count("") < width
-    }
+    rows = {number: list(map(_cell_text, cells)) for number, cells in enumerate(values, top) if cells.count("") < width}
     if not rows:
         return _Sheet([])
     numbers = np.array(list(rows))
