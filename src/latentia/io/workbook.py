@@ -1,6 +1,5 @@
 """A workbook's cells, as its owner sees them: merged cells filled in, and hidden sheets and stray cells left out."""
 
-import contextlib
 import io
 import itertools
 import re
@@ -112,8 +111,7 @@ def _prepared(data: bytes, path: Path) -> tuple[bytes, int]:
 
 def _ods_merged(data: bytes, sheet: str) -> Iterator[Range]:
     """Yield an OpenDocument sheet's merged ranges, which the library does not tell."""
-    xml = b""
-    with contextlib.suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(io.BytesIO(data)) as bundle:
+    with zipfile.ZipFile(io.BytesIO(data)) as bundle:
         xml = bundle.read("content.xml")
     for table in ElementTree.fromstring(xml).iter(f"{_ODF}table") if b"-spanned" in xml else ():
         top = 0
